@@ -1,0 +1,34 @@
+"""`(4, 4)` matrices in float64, for work that is done once and not every frame."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles
+
+
+def compose(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Doubles:
+    """Translation x rotation x scale, for one transform or an array of them."""
+    linear = quat.to_matrix(rotation) * np.asarray(scale)[..., None, :]
+    matrix = np.zeros((*linear.shape[:-2], 4, 4))
+    matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = linear, position, 1
+    return matrix
+
+
+def decompose(matrix: Array, signs: ArrayLike = (1, 1, 1)) -> tuple[Doubles, Doubles, Doubles]:
+    """The position, rotation and scale nearest to one matrix; shear is lost.
+
+    The scale takes `signs`, but for its X if the matrix's handedness says otherwise.
+    """
+    linear = matrix[:3, :3].astype(np.float64)
+    scale = np.copysign(np.linalg.norm(linear, axis=0), signs)
+    axes = linear / np.where(scale == 0, 1, scale)
+    if np.linalg.det(axes) < -1e-12:
+        scale[0], axes[:, 0] = -scale[0], -axes[:, 0]
+    return matrix[:3, 3].astype(np.float64), quat.from_matrix(axes), scale
+
+
+def map_points(matrix: Array, points: Array) -> Doubles:
+    """`(N, 3)` points under one matrix, or under one each."""
+    mapped: Doubles = np.einsum("...ij,...j->...i", matrix[..., :3, :3], points) + matrix[..., :3, 3]
+    return mapped

@@ -1,0 +1,32 @@
+"""Axis-aligned boxes."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.asset.frozen import freeze_array
+
+
+class Bounds(NamedTuple):
+    """The lowest and the highest corner of a box."""
+
+    min: Floats
+    max: Floats
+
+    @property
+    def center(self) -> Floats:
+        return self.min / 2 + self.max / 2
+
+    @property
+    def size(self) -> Floats:
+        return self.max - self.min
+
+
+def bounds_of(point_sets: Iterable[Array]) -> Bounds | None:
+    """The box around several `(N, 3)` arrays, or None if they hold no point."""
+    corners = [c for points in point_sets if len(points) for c in (points.min(0), points.max(0))]
+    if not corners:
+        return None
+    return Bounds(*freeze_array([np.min(corners, 0), np.max(corners, 0)], np.float32))

@@ -1,0 +1,92 @@
+"""Fills in what a `Collider` leaves out, from the geometry that it stands for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.physics import Collider
+
+# The share of a bone's vertices inside its fitted radius: a stray few must not inflate a limb.
+_BONE_COVERAGE = 0.9
+_SIZES = {"capsule": ("radius", "height"), "sphere": ("radius",), "box": ("size",)}
+
+
+def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
+    """The vertices that a joint moves more than any other joint does, in the joint's space.
+
+    `skinned` gives each mesh that it moves, with its index and inverse bind in that mesh's skin.
+    """
+    primitives = []
+    for mesh, joint, inverse_bind in skinned:
+        for primitive in mesh.primitives:
+            if primitive.influences:
+                joints, weights = primitive.influences
+                moved = (weights * (joints == joint)).sum(axis=1) >= weights.max(axis=1)
+                points = affine.map_points(inverse_bind, primitive.positions[moved])
+                primitives.append(Primitive({"POSITION": points}, mode="points"))
+    return MeshData(primitives)
+
+
+def is_fitted(collider: Collider) -> bool:
+    return collider.center is not None and not _missing(collider)
+
+
+def _missing(collider: Collider) -> list[str]:
+    return [name for name in _SIZES.get(collider.shape, ("mesh",)) if getattr(collider, name) is None]
+
+
+def fit_collider(
+    collider: Collider,
+    geometry: Callable[[], MeshData | None],
+    child_joints: Sequence[Sequence[float]] | None,
+) -> Collider:
+    """A collider with its sizes and centre all given. Raises ValueError if nothing gives them.
+
+    `child_joints` holds the positions of a joint's child joints, and is None for any other node.
+    """
+    on_joint = child_joints is not None
+    shape_to_node = quat.between((0, 1, 0), collider.axis)
+    if collider.shape == "capsule" and collider.height is None and child_joints:
+        reach = float(quat.rotate(quat.inverse(shape_to_node), child_joints)[:, 1].max())
+        collider = replace(collider, height=reach) if reach > 0 else collider
+
+    if missing := _missing(collider):
+        mesh = geometry()
+        if mesh is None or mesh.bounds is None or not mesh.bounds.size.any():
+            raise ValueError(f"the {collider.shape} has no {' or '.join(missing)}, and no vertices to fit to")
+        if missing == ["mesh"]:
+            collider = replace(collider, mesh=mesh)
+        else:
+            points = np.concatenate([primitive.positions for primitive in mesh.primitives])
+            collider = _fit_sizes(collider, points, shape_to_node, on_joint)
+
+    if collider.center is not None:
+        return collider
+    along = (collider.height or 0) / 2 if on_joint else 0
+    return replace(collider, center=tuple(quat.rotate(shape_to_node, (0, along, 0))))
+
+
+def _fit_sizes(collider: Collider, points_node: Array, shape_to_node: Doubles, on_joint: bool) -> Collider:
+    node_to_shape = quat.inverse(shape_to_node)
+    points = quat.rotate(node_to_shape, points_node)
+    if collider.shape == "capsule" and on_joint and collider.center is None:
+        radius = collider.radius or float(np.quantile(np.hypot(points[:, 0], points[:, 2]), _BONE_COVERAGE))
+        height = max(points[:, 1].max() - radius, 0) if collider.height is None else collider.height
+        return replace(collider, radius=radius, height=height)
+
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    center = middle if collider.center is None else quat.rotate(node_to_shape, collider.center)
+    offsets = abs(points - center)
+    collider = replace(collider, center=tuple(quat.rotate(shape_to_node, center)))
+    if collider.shape == "box":
+        return replace(collider, size=tuple(2 * offsets.max(axis=0)))
+    if collider.shape == "sphere":
+        return replace(collider, radius=np.linalg.norm(offsets, axis=1).max())
+    radius = collider.radius or float(np.hypot(offsets[:, 0], offsets[:, 2]).max())
+    height = 2 * max(offsets[:, 1].max() - radius, 0) if collider.height is None else collider.height
+    return replace(collider, radius=radius, height=height)

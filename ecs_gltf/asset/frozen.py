@@ -1,0 +1,128 @@
+"""What makes assets read-only all the way down, and keeps them so through pickling."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ecs_gltf.arrays import FLOAT32_MAX, Array
+from ecs_gltf.errors import suggest
+
+
+def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
+    raise TypeError("asset data is read-only, because instances share it: change a copy instead")
+
+
+class FrozenDict(dict[str, Any]):
+    """A dict to `==` and `json`, but read-only."""
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class FrozenList(list[Any]):
+    """A list to `==` and `json`, but read-only."""
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+NO_EXTRAS = FrozenDict()
+
+
+def freeze_json(value: Any) -> Any:
+    """A read-only copy of JSON-like data."""
+    if isinstance(value, FrozenDict | FrozenList):
+        return value
+    if isinstance(value, Mapping):
+        return FrozenDict({key: freeze_json(item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        return FrozenList(map(freeze_json, value))
+    return value
+
+
+def freeze_array(value: ArrayLike, dtype: DTypeLike) -> Array:
+    """A read-only, contiguous array that no later write to `value` can change."""
+    if isinstance(value, np.ndarray) and value.dtype == dtype:
+        flags = value.flags
+        if not flags.writeable and flags.c_contiguous and flags.aligned and _is_sealed(value):
+            return value
+    # Overflow becomes infinity, which validation then finds and locates.
+    with np.errstate(over="ignore", invalid="ignore"):
+        array = np.array(value, dtype, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def _is_sealed(array: Array) -> bool:
+    base: object = array.base
+    while isinstance(base, np.ndarray) and not base.flags.writeable:
+        base = base.base
+    return base is None or isinstance(base, bytes) or (isinstance(base, memoryview) and base.readonly)
+
+
+class Frozen:
+    """Base of frozen dataclasses that convert what they are given in `__post_init__`."""
+
+    def __post_init__(self) -> None:
+        extras = self.__dict__.get("extras", NO_EXTRAS)
+        if extras is not NO_EXTRAS:
+            self._set(extras=NO_EXTRAS if extras is None else freeze_json(extras))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, because pickled arrays come back writable.
+        given = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return _construct, (type(self), given)
+
+    def _set(self, **values: object) -> None:
+        self.__dict__.update(values)
+
+    def _fail(self, field: str, expected: str) -> NoReturn:
+        raise ValueError(f"{type(self).__name__}.{field} must be {expected}, not {getattr(self, field)!r}")
+
+    def _check_choice(self, field: str, choices: tuple[str, ...]) -> None:
+        value = getattr(self, field)
+        if value not in choices:
+            raise ValueError(
+                f"{type(self).__name__}.{field} cannot be {value!r}. {suggest(str(value), choices)}"
+            )
+
+    def _check_numbers(self, *names: str, least: float = -FLOAT32_MAX, positive: bool = False) -> None:
+        """Makes floats of the fields that are not None, refusing what is not finite or too low."""
+        for name in names:
+            value = getattr(self, name)
+            if value is None:
+                continue
+            try:
+                number = float(value)
+            except (TypeError, ValueError, OverflowError):
+                number = math.nan
+            if not least <= number <= FLOAT32_MAX or (positive and number <= 0):
+                floor = f" of at least {least:g}" if least > -FLOAT32_MAX else ""
+                self._fail(name, "a number above 0" if positive else f"a finite number{floor}")
+            self._set(**{name: number})
+
+    def _check_vector(self, name: str, size: int, *, finite: bool = True) -> None:
+        """Makes a tuple of `size` floats of a field, unless it is None."""
+        value = getattr(self, name)
+        if value is None:
+            return
+        try:
+            vector = tuple(map(float, value))
+        except (TypeError, ValueError, OverflowError):
+            vector = ()
+        if len(vector) != size or (finite and not all(abs(x) <= FLOAT32_MAX for x in vector)):
+            self._fail(name, f"{size} finite numbers")
+        self._set(**{name: vector})
+
+
+def _construct(kind: type[Frozen], given: dict[str, Any]) -> Frozen:
+    return kind(**given)

@@ -1,0 +1,110 @@
+"""The components that say how a node collides, moves and is jointed. All are immutable."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, get_args
+
+from ecs_gltf.asset.frozen import Frozen
+from ecs_gltf.asset.mesh import MeshData
+
+ShapeType = Literal["capsule", "box", "sphere", "convex", "mesh"]
+Motion = Literal["static", "kinematic", "dynamic"]
+LimitType = Literal["hinge", "ball_socket"]
+Vector3 = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Collider(Frozen):
+    """A shape in its node's own units, which follows the node's world scale.
+
+    What is left as None is fitted to the node's mesh, or to the vertices that its joint moves.
+    A capsule on a joint runs from the joint along `axis`; other shapes of a given size are centred
+    on the node. A collider with no `RigidBody` is static.
+    """
+
+    shape: ShapeType
+    _: KW_ONLY
+    radius: float | None = None  # capsule, sphere
+    height: float | None = None  # capsule: between the centres of its caps
+    size: Vector3 | None = None  # box: full extents
+    mesh: MeshData | None = field(default=None, repr=False)  # convex, mesh
+    center: Vector3 | None = None
+    axis: Vector3 = (0.0, 1.0, 0.0)  # where the shape's own +Y points
+    friction: float = 0.8
+    restitution: float = 0.0
+    trigger: bool = False  # a volume that nothing collides with
+    surface: str | None = None
+
+    def __post_init__(self) -> None:
+        self._check_choice("shape", get_args(ShapeType))
+        self._check_numbers("radius", positive=True)
+        self._check_numbers("height", "friction", "restitution", least=0)
+        for name in ("size", "center", "axis"):
+            self._check_vector(name, 3)
+        if self.size is not None and (min(self.size) < 0 or sorted(self.size)[1] == 0):
+            self._fail("size", "three lengths, of which at most one is 0")
+        if math.hypot(*self.axis) < 1e-12:
+            self._fail("axis", "a direction")
+        if self.mesh is not None and not (isinstance(self.mesh, MeshData) and self.mesh.primitives):
+            self._fail("mesh", "MeshData with a primitive")
+        for name, shapes in _USED_BY.items():
+            if getattr(self, name) is not None and self.shape not in shapes:
+                raise ValueError(f"a {self.shape} collider has no {name}")
+
+
+_USED_BY = {
+    "radius": ("capsule", "sphere"),
+    "height": ("capsule",),
+    "size": ("box",),
+    "mesh": ("convex", "mesh"),
+}
+
+
+@dataclass(frozen=True)
+class RigidBody(Frozen):
+    """What moves a `Collider`: nothing, its `Transform`, or the simulation.
+
+    A static body that is moved becomes kinematic. A joint follows its animation whatever `motion`
+    says, until its `Ragdoll` is activated. With no `mass` (kg), a body weighs as much as water.
+    """
+
+    motion: Motion = "dynamic"
+    _: KW_ONLY
+    mass: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check_choice("motion", get_args(Motion))
+        self._check_numbers("mass", positive=True)
+
+
+@dataclass(frozen=True)
+class JointLimit(Frozen):
+    """Ties a body, at its node's origin, to its nearest ancestor with a collider, or to the world.
+
+    Angles are radians from the rest pose, right-handed about `axis` in the node's own frame.
+    A `hinge` turns from `min` to `max`. A `ball_socket` keeps `axis` within `swing` of where it
+    rests, and twists by up to `twist` either way. A half turn is no limit.
+    """
+
+    type: LimitType
+    _: KW_ONLY
+    axis: Vector3 | None = None  # +Z for a hinge, +Y for a ball and socket
+    min: float = -math.pi
+    max: float = math.pi
+    swing: float = math.pi
+    twist: float = math.pi
+
+    def __post_init__(self) -> None:
+        self._check_choice("type", get_args(LimitType))
+        if self.axis is None:
+            self._set(axis=(0, 0, 1) if self.type == "hinge" else (0, 1, 0))
+        self._check_vector("axis", 3)
+        if math.hypot(*self.axis or ()) < 1e-12:
+            self._fail("axis", "a direction")
+        self._check_numbers("min", "max")
+        self._check_numbers("swing", "twist", least=0)
+        if self.min > self.max:
+            raise ValueError("JointLimit.min must not be above max")
+        for name in ("min", "max", "swing", "twist"):
+            if abs(getattr(self, name)) > math.tau + 1e-6:
+                self._fail(name, "within a full turn (2 pi radians in code, 360 degrees in extras)")

@@ -1,0 +1,90 @@
+"""What was wrong with an asset, and where."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NoReturn
+
+Severity = Literal["error", "warning", "info"]
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Issue:
+    """One fault, or `count` faults of one kind in one place.
+
+    An `error` was dropped, a `warning` was repaired, and an `info` lost nothing that is required.
+    `pointer` is a JSON pointer into the glTF document, or to where the part would stand in one.
+    """
+
+    severity: Severity
+    code: str
+    pointer: str
+    message: str
+    count: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.pointer}: {self.message}" if self.pointer else self.message
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """The issues found while an asset was read and validated."""
+
+    issues: tuple[Issue, ...] = ()
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many faults there were of each code."""
+        counts = Counter[str]()
+        for issue in self.issues:
+            counts[issue.code] += issue.count
+        return counts
+
+    def __str__(self) -> str:
+        return "\n".join(f"{issue.severity}: {issue}" for issue in self.issues) or "no issues"
+
+
+class AssetError(Exception):
+    """An asset cannot be used. `source` names it, and `issues` say where and why."""
+
+    def __init__(self, source: str, issues: Iterable[Issue]) -> None:
+        self.source, self.issues = source, tuple(issues)
+        super().__init__(source, self.issues)
+
+    def __str__(self) -> str:
+        lines = [f"{self.source}: {issue}" for issue in self.issues[:_MOST_SHOWN]]
+        if len(self.issues) > _MOST_SHOWN:
+            lines.append(f"and {len(self.issues) - _MOST_SHOWN} more")
+        return "\n".join(lines)
+
+
+class IssueLog:
+    """Collects the issues of one asset."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.issues: list[Issue] = []
+
+    def dropped(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        self.issues.append(Issue("error", code, pointer, message, count))
+
+    def repaired(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        self.issues.append(Issue("warning", code, pointer, message, count))
+
+    def note(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        self.issues.append(Issue("info", code, pointer, message, count))
+
+    def reject(self, code: str, pointer: str, message: str) -> NoReturn:
+        raise AssetError(self.source, [Issue("error", code, pointer, message)]) from None
+
+    def finish(self, *, strict: bool) -> ImportReport:
+        faults = [issue for issue in self.issues if issue.severity != "info"]
+        if strict and faults:
+            raise AssetError(self.source, faults)
+        return ImportReport(tuple(self.issues))
+
+
+def pointer_to(parent: str, key: str | int) -> str:
+    """The JSON pointer (RFC 6901) to a member of `parent`."""
+    return f"{parent}/{str(key).replace('~', '~0').replace('/', '~1')}"

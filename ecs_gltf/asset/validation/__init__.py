@@ -1,0 +1,27 @@
+"""The boundary: past it every index is in range and every float finite, so kernels run unchecked.
+
+Tables keep their length and order, so a file's indices and JSON pointers stay good.
+"""
+
+from dataclasses import replace
+
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.clips import check_clip
+from ecs_gltf.asset.validation.colliders import check_colliders
+from ecs_gltf.asset.validation.hierarchy import check_hierarchy
+from ecs_gltf.asset.validation.meshes import check_mesh
+from ecs_gltf.asset.validation.nodes import check_nodes
+from ecs_gltf.asset.validation.skins import check_skinned_meshes, check_skins
+
+
+def validate(asset: ModelAsset, log: IssueLog) -> ModelAsset:
+    """A repaired copy of `asset`. What was dropped or repaired goes to `log`."""
+    asset = check_hierarchy(asset, log)
+    meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(asset.meshes)]
+    asset = replace(asset, meshes=meshes, skins=check_skins(asset, log))
+    asset = replace(asset, nodes=check_nodes(asset, log))
+    asset = check_skinned_meshes(asset, log)
+    clips = [check_clip(clip, asset, f"/animations/{i}", log) for i, clip in enumerate(asset.clips)]
+    asset = replace(asset, clips=clips)
+    return replace(asset, nodes=check_colliders(asset, log))

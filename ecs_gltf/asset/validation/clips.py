@@ -1,0 +1,111 @@
+"""Checks animation channels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.asset.clip import Channel, Clip
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.numbers import ROUNDING, check_index
+
+_WIDTHS = {"position": 3, "rotation": 4, "scale": 3}
+
+
+def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
+    shaped: dict[tuple[int, str], tuple[Channel, str]] = {}
+    for index, channel in enumerate(clip.channels):
+        place = f"{pointer}/channels/{index}"
+        if channel is PLACEHOLDER or not check_index(
+            channel.node, asset.nodes, "node", f"{place}/target/node", log
+        ):
+            continue
+        if (channel.node, channel.target) in shaped:
+            message = f"an earlier channel already animates the {channel.target} of node {channel.node}; it is dropped"
+            log.dropped("channel-repeated", place, message)
+        elif checked := _check_shape(channel, asset, place, log):
+            shaped[channel.node, channel.target] = checked, place
+
+    channels = [channel for channel, _ in shaped.values()]
+    # Characters have thousands of channels and nearly never a fault: look at them all at once first.
+    if channels and not _all_sound(channels):
+        repaired = (_check_keys(channel, place, log) for channel, place in shaped.values())
+        channels = [channel for channel in repaired if channel]
+    return replace(clip, channels=channels)
+
+
+# Stands for a channel that a reader has dropped and reported, so that later ones keep their numbers.
+PLACEHOLDER = Channel(-1, "position", (), ())
+
+
+def _check_shape(channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog) -> Channel | None:
+    mesh = asset.nodes[channel.node].mesh
+    width = _WIDTHS.get(channel.target) or (0 if mesh is None else asset.meshes[mesh].target_count)
+    times, values = channel.times, channel.values
+    rows = times.size * channel.rows_per_key
+    if not width:
+        log.dropped(
+            "no-morph-targets", pointer, f"node {channel.node} has no morph targets; the channel is dropped"
+        )
+        return None
+    if times.ndim == 1 and rows:
+        if values.shape == (rows, width):
+            return channel
+        if values.shape == (rows * width,):
+            return replace(channel, values=values.reshape(rows, width))
+    message = (
+        f"{channel.interpolation} {channel.target} keys at times of shape {times.shape} cannot have "
+        f"values of shape {values.shape}; the channel is dropped"
+    )
+    log.dropped("length-mismatch", pointer, message)
+    return None
+
+
+def _key_values(channel: Channel) -> Array:
+    values: Array = channel.values[1::3] if channel.interpolation == "cubic" else channel.values
+    return values
+
+
+def _lengths(quaternions: Array) -> Array:
+    lengths: Array = np.linalg.norm(quaternions.astype(np.float64), axis=1)
+    return lengths
+
+
+def _all_sound(channels: Sequence[Channel]) -> bool:
+    timelines = {id(channel.times): channel.times for channel in channels}.values()
+    rotations = [_key_values(channel) for channel in channels if channel.target == "rotation"]
+    return bool(
+        np.isfinite(np.concatenate([*timelines, *(channel.values for channel in channels)], axis=None)).all()
+        and all((times[1:] >= times[:-1]).all() for times in timelines)
+        and (not rotations or (abs(_lengths(np.concatenate(rotations)) - 1) <= ROUNDING).all())
+    )
+
+
+def _check_keys(channel: Channel, pointer: str, log: IssueLog) -> Channel | None:
+    times, keys = channel.times, channel.values.reshape(len(channel.times), -1)
+    keep = np.isfinite(times) & np.isfinite(keys).all(axis=1)
+    if not keep.all():
+        count = int((~keep).sum())
+        message = f"{count} keys, the first of them {keep.argmin()}, hold NaN or infinity; they are dropped"
+        log.dropped("non-finite", pointer, message, count)
+
+    if channel.target == "rotation":
+        lengths = np.ones(len(times))
+        lengths[keep] = _lengths(_key_values(channel)[keep])
+        wrong = abs(lengths - 1) > ROUNDING
+        if wrong.any():
+            message = (
+                f"{wrong.sum()} keys, the first of them {wrong.argmax()}, are not unit quaternions; "
+                "they play normalized, and those of length 0 are dropped"
+            )
+            log.repaired("rotation-not-unit", pointer, message, int(wrong.sum()))
+        keep &= lengths > 0
+
+    times, keys = times[keep], keys[keep]
+    if backwards := int((times[1:] < times[:-1]).sum()):
+        log.repaired("keys-out-of-order", pointer, "key times go backwards; the keys are sorted", backwards)
+    order = np.argsort(times, kind="stable")
+    values = keys[order].reshape(-1, channel.values.shape[1])
+    return replace(channel, times=times[order], values=values) if len(times) else None

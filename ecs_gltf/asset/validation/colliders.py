@@ -1,0 +1,62 @@
+"""Completes each node's collider and body."""
+
+from dataclasses import replace
+from functools import partial
+
+from ecs_gltf.asset.fit import fit_collider, joint_geometry
+from ecs_gltf.asset.mesh import MeshData
+from ecs_gltf.asset.model import ModelAsset, Node, walk
+from ecs_gltf.asset.physics import RigidBody
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.meshes import check_mesh
+
+
+def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
+    nodes = list(asset.nodes)
+    if not any(node.collider or node.joint_limit for node in nodes):
+        return nodes
+    joints = {joint for skin in asset.skins for joint in skin.joints}
+    animated = {c.node for clip in asset.clips for c in clip.channels if c.target != "weights"}
+    moving = set(walk(nodes, list(joints | animated)))
+    for index, node in enumerate(asset.nodes):
+        pointer, collider = f"/nodes/{index}/extras", node.collider
+        if collider is None:
+            if node.joint_limit:
+                log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
+            continue
+        if collider.mesh is not None:
+            collider = replace(collider, mesh=check_mesh(collider.mesh, f"{pointer}/mesh", log))
+        children = [nodes[child].position for child in node.children if child in joints]
+        try:
+            collider = fit_collider(
+                collider, partial(_geometry, asset, index), children if index in joints else None
+            )
+        except ValueError as error:
+            log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
+            nodes[index] = replace(node, collider=None, body=None)
+            continue
+        body = node.body or RigidBody("kinematic" if index in moving else "static")
+        if index in joints:
+            body = replace(body, motion="kinematic")
+        elif node.joint_limit and body.motion != "dynamic":
+            log.note(
+                "unused-limit",
+                pointer,
+                f"node {node.name!r} has a joint limit but no mass, so it will not swing",
+            )
+        nodes[index] = replace(node, collider=collider, body=body)
+    return nodes
+
+
+def _geometry(asset: ModelAsset, index: int) -> MeshData | None:
+    own = asset.nodes[index].mesh
+    if own is not None:
+        return asset.meshes[own]
+    skinned = []
+    for node in asset.nodes:
+        if node.mesh is not None and node.skin is not None:
+            skin = asset.skins[node.skin]
+            if index in skin.joints:
+                joint = skin.joints.index(index)
+                skinned.append((asset.meshes[node.mesh], joint, skin.inverse_binds[joint]))
+    return joint_geometry(skinned)

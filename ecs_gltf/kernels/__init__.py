@@ -1,0 +1,1 @@
+"""numba functions from arrays to arrays. They own nothing, allocate nothing and check nothing."""

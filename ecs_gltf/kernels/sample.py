@@ -1,0 +1,111 @@
+"""Keyframe interpolation, as in appendix C of the glTF 2.0 specification.
+
+A pose is an array of `Vec4` slots: a node's position, rotation or scale, or four morph weights.
+A clip's channels are grouped by timeline, so that one key search serves a whole group and its
+values lie side by side.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.simd import load, store, vec
+from ecs_gltf.kernels.vector import lerp, slerp, unit
+
+STEP, LINEAR, CUBIC = range(3)
+# A channel's `field` is POSITION, ROTATION, SCALE, or MORPH + k for morph weights 4k to 4k + 3.
+MORPH = 3
+
+CLIP = np.dtype(
+    [
+        ("start", "f8"),  # seconds: the first key
+        ("end", "f8"),  # and the last
+        ("groups", "i4"),  # where its rows begin in each table of `Clips`
+        ("channels", "i4"),
+        ("times", "i4"),
+        ("values", "i4"),
+        ("group_count", "i4"),
+        ("channel_count", "i4"),
+    ]
+)
+GROUP = np.dtype(
+    [
+        ("channels", "i4"),  # where its rows begin, counted from the clip's
+        ("times", "i4"),
+        ("values", "i4"),  # key by key; for CUBIC in-tangents, values, then out-tangents
+        ("channel_count", "i4"),
+        ("rotation_count", "i4"),  # rotations come first
+        ("key_count", "i4"),
+        ("interpolation", "i4"),
+    ]
+)
+CHANNEL = np.dtype([("slot", "i4"), ("node", "i4"), ("field", "i4")])
+
+
+class Clips(NamedTuple):
+    """Every clip that a world's players use."""
+
+    clips: Array  # CLIP
+    groups: Array  # GROUP
+    channels: Array  # CHANNEL
+    times: Floats
+    values: Floats  # (N, 4)
+
+
+@inline
+def _find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
+    """The last key at or before `time`, how far on to the next it is (0 to 1), and their gap."""
+    start, end = times[first], times[first + count - 1]
+    if time >= end:
+        return count - 1, 0.0, 0.0
+    if time < start:
+        return 0, 0.0, 0.0
+    # Exporters mostly space keys evenly, which makes this guess right.
+    key = min(int((np.float64(time) - start) / (np.float64(end) - start) * (count - 1)), count - 2)
+    if not times[first + key] <= time < times[first + key + 1]:
+        key, after = 0, count - 1
+        while after - key > 1:
+            middle = (key + after) // 2
+            if times[first + middle] <= time:
+                key = middle
+            else:
+                after = middle
+    gap = np.float64(times[first + key + 1]) - times[first + key]
+    return key, (np.float64(time) - times[first + key]) / gap, gap
+
+
+@inline
+def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floats) -> None:
+    values, width, rotations = library.values, group["channel_count"], group["rotation_count"]
+    channels = library.channels[clip["channels"] + group["channels"] :]
+    key, t, gap = _find_key(library.times, clip["times"] + group["times"], group["key_count"], time)
+    at = clip["values"] + group["values"]
+    at += (3 * key + 1) * width if group["interpolation"] == CUBIC else key * width
+
+    if t == 0 or group["interpolation"] == STEP:
+        for i in range(width):
+            store(pose, channels[i]["slot"], load(values, at + i))
+    elif group["interpolation"] == LINEAR:
+        for i in range(rotations):
+            store(pose, channels[i]["slot"], slerp(load(values, at + i), load(values, at + width + i), t))
+        for i in range(rotations, width):
+            store(pose, channels[i]["slot"], lerp(load(values, at + i), load(values, at + width + i), t))
+    else:
+        for i in range(width):
+            value = (
+                lerp(load(values, at + i), load(values, at + 3 * width + i), t * t * (3 - 2 * t))
+                + load(values, at + width + i) * (gap * t * (t - 1) ** 2)
+                + load(values, at + 2 * width + i) * (gap * t * t * (t - 1))
+            )
+            store(pose, channels[i]["slot"], unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
+
+
+@inline
+def sample(library: Clips, clip: Any, time: float, pose: Floats) -> None:
+    """Writes the slots that `clip` animates, and leaves the rest of `pose` alone."""
+    # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
+    rounded: Any = np.float32(time)
+    for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
+        _sample_group(library, clip, library.groups[index], rounded, pose)

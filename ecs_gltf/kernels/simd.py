@@ -1,0 +1,150 @@
+"""`Vec4`: four float32 lanes in one vector register.
+
+numba vectorizes long loops but not the short sums of 3D maths, so this teaches it one LLVM vector
+type. Kernels use `+`, `-`, `*` and `v[lane]` on it, and the functions below. Each function's Python
+body says what it means; the code generator above it is what runs.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from ecs_gltf.arrays import Array
+
+Vec4: TypeAlias = Any
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Takes numba's context, the IR builder, the argument types and the argument values.
+_Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
+
+_LANES = ir.VectorType(ir.FloatType(), 4)
+
+
+class _Vec4Type(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Vec4")
+
+
+_VEC4 = _Vec4Type()
+register_model(_Vec4Type)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
+
+
+def _define(result: Any, accepts: tuple[Any, ...], emit: _Generator) -> Callable[[_Function], _Function]:
+    """Makes calls of a function with arguments of the `accepts` types compile to `emit`'s code."""
+
+    def typed(*given: Any) -> Any:
+        return result if all(map(isinstance, given, accepts)) else None
+
+    # numba reads the typer's signature, and does not accept *args there.
+    typers: list[Callable[..., Any]] = [
+        lambda a: typed(a),
+        lambda a, b: typed(a, b),
+        lambda a, b, c: typed(a, b, c),
+        lambda a, b, c, d: typed(a, b, c, d),
+    ]
+
+    def register(function: _Function) -> _Function:
+        type_callable(function)(lambda context: typers[len(accepts) - 1])
+        lower_builtin(function, *accepts)(
+            lambda context, builder, signature, values: emit(context, builder, signature.args, values)
+        )
+        return function
+
+    return register
+
+
+def _gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    vector = ir.Constant(_LANES, ir.Undefined)
+    for lane, (kind, value) in enumerate(zip(kinds, values, strict=True)):
+        scalar = context.cast(builder, value, kind, types.float32)
+        vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
+    return vector
+
+
+def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    assert kinds[0].layout == "C"
+    assert kinds[0].dtype == types.float32
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = context.cast(builder, values[1], kinds[1], types.intp)
+    if context.enable_boundscheck:
+        count = builder.sdiv(array.nitems, index.type(4))
+        cgutils.do_boundscheck(context, builder, index, count)
+    return builder.gep(builder.bitcast(array.data, _LANES.as_pointer()), [index])
+
+
+def _emit_load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, kinds, values), align=4)
+
+
+def _emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    builder.store(values[2], _address(context, builder, kinds, values), align=4)
+    return context.get_dummy_value()
+
+
+def _emit_differs(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    lanes = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(4))
+    return builder.icmp_unsigned("!=", lanes, lanes.type(0))
+
+
+def _emit_lane(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.extract_element(*values)
+
+
+def _select(comparison: str) -> _Generator:
+    def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, *values), *values)
+
+    return emit
+
+
+def _arithmetic(instruction: str) -> _Generator:
+    def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        a, b = values
+        if kinds[1] != _VEC4:
+            b = _gather(context, builder, [kinds[1]] * 4, [b] * 4)
+        return getattr(builder, instruction)(a, b, flags=("contract",))
+
+    return emit
+
+
+_PAIR = (_Vec4Type, _Vec4Type)
+_define(_VEC4, _PAIR, _arithmetic("fadd"))(operator.add)
+_define(_VEC4, _PAIR, _arithmetic("fsub"))(operator.sub)
+_define(_VEC4, _PAIR, _arithmetic("fmul"))(operator.mul)
+_define(_VEC4, (_Vec4Type, types.Number), _arithmetic("fmul"))(operator.mul)
+_define(types.float32, (_Vec4Type, types.Integer), _emit_lane)(operator.getitem)
+
+
+@_define(_VEC4, (types.Number,) * 4, _gather)
+def vec(x: float, y: float, z: float, w: float) -> Vec4:
+    return np.array([x, y, z, w], np.float32)
+
+
+@_define(_VEC4, (types.Array, types.Integer), _emit_load)
+def load(array: Array, index: int) -> Vec4:
+    """The `index`-th group of four floats of a contiguous array, whatever its shape."""
+    return array.reshape(-1, 4)[index].copy()
+
+
+@_define(types.none, (types.Array, types.Integer, _Vec4Type), _emit_store)
+def store(array: Array, index: int, value: Vec4) -> None:
+    array.reshape(-1, 4)[index] = value
+
+
+@_define(types.boolean, _PAIR, _emit_differs)
+def differs(a: Vec4, b: Vec4) -> bool:
+    return bool((a != b).any())
+
+
+@_define(_VEC4, _PAIR, _select("<"))
+def minimum(a: Vec4, b: Vec4) -> Vec4:
+    return np.minimum(a, b)
+
+
+@_define(_VEC4, _PAIR, _select(">"))
+def maximum(a: Vec4, b: Vec4) -> Vec4:
+    return np.maximum(a, b)
