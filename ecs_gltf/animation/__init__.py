@@ -1,0 +1,1 @@
+"""Players, and clips in the form that the kernels play."""

@@ -1,0 +1,94 @@
+"""Nodes, with the physics that their extras describe."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.mesh import MeshData
+from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.formats.gltf.element import Element
+from ecs_gltf.formats.physics_extras import Tags, read_physics
+
+_IDENTITY = tuple(np.eye(4).flat)
+_PARTS = {"position": ("translation", 3), "rotation": ("rotation", 4), "scale": ("scale", 3)}
+# Matrices written with six digits are this far from what their parts compose to.
+_SHEAR_TOLERANCE = 1e-4
+
+
+class NodeReader:
+    def __init__(self, root: Element, meshes: Sequence[MeshData]) -> None:
+        self._nodes, self._meshes = root.children("nodes"), meshes
+
+    def read(self) -> list[Node]:
+        return [self._read(index, node) for index, node in enumerate(self._nodes)]
+
+    def _read(self, index: int, node: Element) -> Node:
+        mesh = self._mesh_of(node)
+        places = [Tags(node.extras, f"{node.pointer}/extras")] if node.extras else []
+        if mesh and mesh.extras:
+            places.append(Tags(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
+        physics = (
+            read_physics(node.name, places, partial(self._surface, index), node.log)._asdict()
+            if places
+            else {}
+        )
+        return Node(
+            node.name,
+            children=node.integers("children"),
+            mesh=node.integer("mesh", None),
+            skin=node.integer("skin", None),
+            weights=node.raw_numbers("weights"),
+            camera=node.integer("camera", None),
+            light=node.extension("KHR_lights_punctual").integer("light", None),
+            extras=node.extras,
+            **_read_transform(node),
+            **physics,
+        )
+
+    def _mesh_of(self, node: Element) -> MeshData | None:
+        index = node.integer("mesh", -1)
+        return self._meshes[index] if in_range(index, self._meshes) else None
+
+    @cached_property
+    def _parents(self) -> dict[int, int]:
+        return {child: index for index, node in enumerate(self._nodes) for child in node.integers("children")}
+
+    def _surface(self, index: int) -> str | None:
+        for extras in self._surface_places(index):
+            if isinstance(extras, Mapping) and isinstance(extras.get("surface"), str):
+                return str(extras["surface"])
+        return None
+
+    def _surface_places(self, index: int) -> Iterator[Any]:
+        mesh, seen = self._mesh_of(self._nodes[index]), set[int]()
+        while index not in seen:  # Cycles are only broken later.
+            seen.add(index)
+            yield self._nodes[index].extras
+            index = self._parents.get(index, index)
+        if mesh:
+            yield mesh.extras
+            yield from (primitive.material.extras for primitive in mesh.primitives if primitive.material)
+
+
+def _read_transform(node: Element) -> dict[str, Any]:
+    parts = {field: node.raw_numbers(key, size) for field, (key, size) in _PARTS.items() if key in node}
+    columns = node.numbers("matrix", _IDENTITY)
+    if columns == _IDENTITY:
+        return parts
+    if parts:
+        node.log.repaired(
+            "matrix-and-parts",
+            node.at("matrix"),
+            f"the node also has a {' and '.join(parts)}; the matrix wins",
+        )
+    matrix = np.reshape(columns, (4, 4)).T
+    position, rotation, scale = affine.decompose(matrix)
+    error = abs(affine.compose(position, rotation, scale) - matrix)
+    if error[:3, :3].max() > _SHEAR_TOLERANCE * abs(scale).max() or error[3].max() > _SHEAR_TOLERANCE:
+        message = "it has shear or perspective, which glTF forbids; the nearest rotation and scale are used"
+        node.log.repaired("matrix-sheared", node.at("matrix"), message)
+    return {"position": position, "rotation": rotation, "scale": scale}

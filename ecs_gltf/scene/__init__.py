@@ -1,0 +1,1 @@
+"""Components, the tables behind them, and spawning."""

@@ -1,0 +1,127 @@
+"""The only module that touches esper's private state. Its contract tests hold esper to it.
+
+esper has no hooks, and polling would cost the size of the world. So its index from component type
+to entities is replaced by one that journals changes to the engine's types.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeAlias
+
+import esper
+
+Components: TypeAlias = dict[type[Any], Any]
+
+
+class _JournalledSet(set[int]):
+    __slots__ = ("changed",)
+    changed: dict[int, None]
+
+    def add(self, entity: int) -> None:
+        self.changed[entity] = None
+        set.add(self, entity)
+
+    def discard(self, entity: Any) -> None:
+        self.changed[entity] = None
+        set.discard(self, entity)
+
+
+class Journal(dict[type[Any], set[int]]):
+    """Stands in for `esper._components` in one context, from construction until `close`."""
+
+    def __init__(
+        self, watched: Iterable[type], sync: Callable[[], None], cleared: Callable[[], None]
+    ) -> None:
+        if isinstance(esper._components, Journal):
+            raise RuntimeError(
+                f"esper context {esper.current_world!r} already has an open World: close it, or "
+                "call esper.switch_world() before making another"
+            )
+        super().__init__()
+        self.context = esper.current_world
+        self.entities: dict[int, Components] = esper._entities
+        # Entities that gained, lost or replaced a watched component, in the order that they did.
+        self.changed: dict[int, None] = {}
+        self.sync, self._cleared, self._watched = sync, cleared, frozenset(watched)
+        for kind, members in esper._components.items():
+            self[kind] = members
+            if kind in self._watched:
+                self.changed.update(dict.fromkeys(sorted(members)))
+        esper._components = self
+
+    def __setitem__(self, kind: type[Any], members: set[int]) -> None:
+        if kind in self._watched:
+            members = _JournalledSet(members)
+            members.changed = self.changed
+        super().__setitem__(kind, members)
+
+    def clear(self) -> None:
+        # esper.clear_database() restarts entity ids, so this cannot wait for the next step.
+        super().clear()
+        self.changed.clear()
+        self._cleared()
+
+    @property
+    def is_current(self) -> bool:
+        return esper._components is self
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """Makes its context the current one for a while. A deleted context stays deleted."""
+        previous, existed = esper.current_world, self.context in esper.list_worlds()
+        esper.switch_world(self.context)
+        try:
+            yield
+        finally:
+            esper.switch_world(previous)
+            if not existed:
+                esper.delete_world(self.context)
+
+    def close(self) -> None:
+        if self.is_current:
+            esper._components = {kind: set(members) for kind, members in self.items()}
+
+    def reserve(self, count: int) -> list[int]:
+        """Consecutive entity ids for `insert`."""
+        return list(islice(esper._entity_count, count))
+
+    def insert(
+        self, ids: Sequence[int], components: Sequence[Components], members: Mapping[type, Sequence[int]]
+    ) -> None:
+        """Creates entities, unjournalled. `members` says which of them, by place, has each type."""
+        self.entities.update(zip(ids, components, strict=True))
+        for kind, places in members.items():
+            if kind not in self:
+                self[kind] = set()
+            self[kind].update(map(ids.__getitem__, places))
+        esper.clear_cache()
+
+
+def sync_current() -> None:
+    """Has the World of the current context, if it has one, take in esper's changes now."""
+    if isinstance(esper._components, Journal):
+        esper._components.sync()
+
+
+def delete_later(entities: Iterable[int]) -> None:
+    """`esper.delete_entity` for each that is still there."""
+    esper._dead_entities.update(filter(esper._entities.__contains__, entities))
+
+
+def forget_deleted() -> None:
+    """A deferred delete of an entity that has since gone would make `esper.process` raise."""
+    if esper._dead_entities:
+        esper._dead_entities -= {entity for entity in esper._dead_entities if entity not in esper._entities}
+
+
+def has_processor(processor: esper.Processor) -> bool:
+    return any(installed is processor for installed in esper._processors)
+
+
+def remove_processor(processor: esper.Processor) -> None:
+    """By instance: esper's own call goes by type, and so cannot tell two of a kind apart."""
+    esper._processors[:] = [other for other in esper._processors if other is not processor]
+    kind = type(processor)
+    esper._processors_dict.pop(kind, None)
+    esper._processors_dict.update({kind: other for other in esper._processors if type(other) is kind})

@@ -1,0 +1,112 @@
+"""Spawns the instances of prefabs, and finds entities in them."""
+
+from collections.abc import Iterator, Sequence
+
+import esper
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.scene.labels import Joint, Name
+from ecs_gltf.scene.layout import Layout
+from ecs_gltf.scene.mesh import Mesh
+from ecs_gltf.scene.skin import Skin
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.transform import Transform
+
+
+class Instances(Store):
+    """An instance's entity ids are consecutive: the entity at a place is its root plus the place."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._layouts: dict[int, Layout] = {}  # by root entity
+
+    def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> int:
+        """Makes an instance whose root has the given row of `local`, and returns the root."""
+        storage, asset, table = self._storage, layout.asset, self._storage.transforms
+        ids = storage.journal.reserve(len(layout.shared))
+        first = table.add(ids, layout.local, layout.links)
+        table.local[first] = local
+        if parent_row != NONE:
+            table.move(first, parent_row)
+
+        components = [shared.copy() for shared in layout.shared]
+        for own, transform in zip(components, table.make_handles(first, len(ids)), strict=True):
+            own[Transform] = transform
+        for place, mesh, weights in layout.meshes:
+            components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
+        for index, places in layout.skins.items():
+            joints = tuple(map(ids.__getitem__, layout.joint_places[index]))
+            skin = Skin.__new__(Skin)._set_up(joints, asset.skins[index])
+            for place in places:
+                components[place][Skin] = skin
+
+        storage.journal.insert(ids, components, layout.members)
+        self._layouts[ids[0]] = layout
+        for store in storage.stores:
+            for place in layout.places_with(store.kinds):
+                store.update(ids[place], components[place])
+        return ids[0]
+
+    def despawn_all(self) -> None:
+        """Despawns all that was ever spawned, wherever it has been moved since."""
+        table = self._storage.transforms
+        for entity in [entity for entity in table.rows if entity not in self._storage.by_hand]:
+            if entity not in table.despawned:
+                self._storage.despawn(entity)
+
+    def release(self, entities: Sequence[int]) -> None:
+        for root in self._layouts.keys() & entities:
+            del self._layouts[root]
+
+    def is_root(self, entity: int) -> bool:
+        return entity in self._layouts
+
+    def rest_of(self, entity: int) -> Floats | None:
+        """A spawned entity's row of `local` as its file has it, while its root lives."""
+        table = self._storage.transforms
+        root = table.entities[table.blocks[table.rows[entity]]]
+        return self._layouts[root].local[entity - root] if root in self._layouts else None
+
+    def find_node(self, root: int, node: int) -> int:
+        self._storage.row_of(root, despawned=True)
+        layout = self._layouts.get(root)
+        if layout is None:
+            raise NotFoundError(
+                f"{self._storage.describe(root)} is not the root of an instance, so it has no node numbers"
+            )
+        if node not in layout.places:
+            raise NotFoundError(f"this instance of {layout.asset.source} has no node {node!r}")
+        if not self._belongs(root + layout.places[node], root):
+            raise NotFoundError(f"node {node} of this instance of {layout.asset.source} has been despawned")
+        return root + layout.places[node]
+
+    def find_name(self, root: int, name: str) -> int:
+        """The instance's own node of that name, wherever it now is; else any entity below `root`."""
+        row, layout = self._storage.row_of(root, despawned=True), self._layouts.get(root)
+        if layout and name in layout.names:
+            entity = root + layout.names[name]
+            if self._belongs(entity, root) and self._name_of(entity) == name:
+                return entity
+        names = []
+        for entity in self._below(row, root):
+            names.append(self._name_of(entity))
+            if names[-1] == name:
+                return entity
+        raise NotFoundError(
+            f"nothing below {self._storage.describe(root)} is named {name!r}. {suggest(name, names)}"
+        )
+
+    def _below(self, row: int, root: int) -> Iterator[int]:
+        return (entity for entity in self._storage.transforms.subtree(row) if self._belongs(entity, root))
+
+    def _belongs(self, entity: int, root: int) -> bool:
+        # A despawned instance can be searched until the next step, just as its handles work.
+        table = self._storage.transforms
+        return entity in table.rows and (entity not in table.despawned or root in table.despawned)
+
+    def _name_of(self, entity: int) -> str:
+        name, joint = esper.try_component(entity, Name), esper.try_component(entity, Joint)
+        return name or (joint.name if joint else "")

@@ -1,0 +1,106 @@
+"""One scene of an asset, laid out so that spawning it is little more than copying."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ecs_gltf.asset.model import ModelAsset, Scene, parents_of, walk
+from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.labels import Extras, Joint, Name
+from ecs_gltf.scene.mesh import Mesh, trust
+from ecs_gltf.scene.skin import Skin
+from ecs_gltf.scene.transform import Transform
+from ecs_gltf.scene.transform_table import link
+
+
+class Layout:
+    """An instance's entities by *place*: the new root is place 0, and the nodes follow."""
+
+    def __init__(self, asset: ModelAsset, scene: Scene) -> None:
+        self.asset = asset
+        parents, shown = parents_of(asset.nodes), walk(asset.nodes, scene.nodes)
+        skins = {asset.nodes[index].skin for index in shown}
+        # A skin may use joints that its scene does not list. They come along as bare bones.
+        joints = {joint for skin in skins if skin is not None for joint in asset.skins[skin].joints}
+        hidden = _with_ancestors(sorted(joints), parents, set(shown))
+        for root in scene.nodes:
+            parents.pop(root, None)
+        self.places = {index: place for place, index in enumerate([*shown, *hidden], 1)}  # by node
+
+        count = len(self.places) + 1
+        nodes = [asset.nodes[index] for index in self.places]
+        self.local = np.zeros((count, 3, 4), np.float32)
+        self.local[:, POSITION, :3] = [(0, 0, 0), *(node.position for node in nodes)]
+        self.local[:, ROTATION] = [(0, 0, 0, 1), *(node.rotation for node in nodes)]
+        self.local[:, SCALE, :3] = [(1, 1, 1), *(node.scale for node in nodes)]
+        self.links = np.full((count, 4), NONE, np.int32)
+        for index, place in self.places.items():
+            link(self.links, place, self.places[parents[index]] if index in parents else 0)
+
+        # The components that instances share, and what is needed to make the others.
+        self.shared: list[Components] = [{Extras: Extras(scene.extras)} if scene.extras else {}]
+        self.meshes: list[tuple[int, int, Sequence[float]]] = []  # place, mesh, morph weights
+        self.skins: defaultdict[int, list[int]] = defaultdict(list)  # the places that use each
+        self._fill(set(hidden))
+        self.joint_places = {
+            skin: [self.places[joint] for joint in asset.skins[skin].joints] for skin in self.skins
+        }
+
+        self.members: defaultdict[type, list[int]] = defaultdict(list)  # the places that have each type
+        for place, components in enumerate(self.shared):
+            for kind in (Transform, *components):
+                self.members[kind].append(place)
+        for kind, places in (
+            (Mesh, [mesh[0] for mesh in self.meshes]),
+            (Skin, [p for ps in self.skins.values() for p in ps]),
+        ):
+            if places:
+                self.members[kind] = places
+        # Of several nodes with one name, the first in the file wins.
+        self.names = {
+            asset.nodes[index].name: self.places[index] for index in sorted(self.places, reverse=True)
+        }
+        self._places_with: dict[tuple[type, ...], list[int]] = {}
+
+    def places_with(self, kinds: tuple[type, ...]) -> list[int]:
+        """The places that have a component of any of `kinds`."""
+        if kinds not in self._places_with:
+            self._places_with[kinds] = sorted(
+                {place for kind in kinds for place in self.members.get(kind, ())}
+            )
+        return self._places_with[kinds]
+
+    def _fill(self, hidden: set[int]) -> None:
+        asset = self.asset
+        joints = {joint: i for skin in reversed(asset.skins) for i, joint in enumerate(skin.joints)}
+        for index, place in self.places.items():
+            node = asset.nodes[index]
+            parts: list[object] = [
+                Name(node.name) if node.name else None,
+                Joint(joints[index], node.name) if index in joints else None,
+                None if node.extras == {} else Extras(node.extras),
+                node.collider,
+                node.body,
+                node.joint_limit,
+            ]
+            if index not in hidden:
+                parts.append(None if node.camera is None else asset.cameras[node.camera])
+                parts.append(None if node.light is None else asset.lights[node.light])
+                if node.mesh is not None:
+                    trust(asset.meshes[node.mesh])
+                    self.meshes.append((place, node.mesh, node.weights or asset.meshes[node.mesh].weights))
+                if node.skin is not None:
+                    self.skins[node.skin].append(place)
+            self.shared.append({type(part): part for part in parts if part is not None})
+
+
+def _with_ancestors(nodes: list[int], parents: dict[int, int], known: set[int]) -> list[int]:
+    found: dict[int, None] = {}
+    for node in nodes:
+        index: int | None = node
+        while index is not None and index not in known and index not in found:
+            found[index] = None
+            index = parents.get(index)
+    return list(found)

@@ -1,0 +1,127 @@
+"""The table behind every `Mesh`: its skin, morph weights and posed bounds."""
+
+from collections.abc import Sequence
+from copy import copy
+
+import esper
+import numpy as np
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.kernels.bounds import MESH, Meshes, update_bounds
+from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.handle import GONE
+from ecs_gltf.scene.mesh import Mesh
+from ecs_gltf.scene.mesh_boxes import boxes_of
+from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
+from ecs_gltf.scene.skin import Skin, SkinTable
+from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.transform_table import TransformTable
+
+_BOX = np.dtype((np.float32, (2, 4)))
+
+
+def _weight_rows(count: int) -> int:
+    return -(-count // 4)
+
+
+class MeshTable(Store):
+    kinds = (Mesh, Skin)
+
+    def __init__(self, transforms: TransformTable) -> None:
+        self._transforms = transforms
+        self.skin_table = SkinTable(transforms)
+        self.meshes: dict[int, Mesh] = {}  # by entity
+        self.skins: dict[int, Skin] = {}
+        self.records, self.weights = Pool(MESH, _BOX), Pool(VEC4)
+        self._boxes, self._reach = SharedPool(_BOX, "i4"), SharedPool(VEC4)
+        self.pending = False  # whether any mesh may be stale
+        self._tick = 0
+
+    def update(self, entity: int, components: Components) -> None:
+        mesh, skin = components.get(Mesh), components.get(Skin)
+        if mesh is self.meshes.get(entity) and skin is self.skins.get(entity):
+            return
+        self._remove(entity, despawned=False)
+        if mesh is not None and mesh._table is not None:
+            # One Mesh given to several entities: each needs its own weights and bounds.
+            mesh = components[Mesh] = Mesh(mesh.data) if mesh._table is GONE else copy(mesh)
+            esper.clear_cache()
+        if mesh and skin and mesh.data.joint_count > len(skin.joints):
+            raise ValueError(
+                f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, but its Skin has {len(skin.joints)}"
+            )
+        skin_row = NONE
+        if skin:
+            skin_row = self.skin_table.acquire(skin, entity)
+            self.skins[entity] = skin
+        if mesh:
+            self._add(entity, mesh, skin_row)
+
+    def _add(self, entity: int, mesh: Mesh, skin_row: int) -> None:
+        data, node = mesh.data, self._transforms.rows[entity]
+        boxes, row = boxes_of(data), self.records.allocate()
+        self.records.data[row] = (
+            -1,
+            node,
+            skin_row,
+            self._boxes.acquire(data, lambda: (boxes.boxes, boxes.box_joints)),
+            self.weights.allocate(_weight_rows(data.target_count)),
+            self._reach.acquire(data, lambda: (boxes.reach,)),
+            len(boxes.boxes),
+            data.target_count,
+            True,
+            True,
+            True,
+        )
+        if data.target_count:
+            self.set_weights(row, mesh._loose_weights)
+        mesh._table, mesh._row, self.meshes[entity] = self, row, mesh
+        self._transforms.nodes.mesh[node] = row
+        self.pending = True
+
+    def _remove(self, entity: int, *, despawned: bool) -> None:
+        if skin := self.skins.pop(entity, None):
+            self.skin_table.release(skin, despawned=despawned)
+        if mesh := self.meshes.pop(entity, None):
+            record = self.records.data[mesh._row]
+            if not despawned:
+                mesh._loose_weights = mesh.weights.tolist()
+            record["live"] = record["visible"] = False
+            self._transforms.nodes.mesh[record["row"]] = NONE
+            self.weights.free(int(record["weights"]), _weight_rows(mesh.data.target_count))
+            self._boxes.release(mesh.data)
+            self._reach.release(mesh.data)
+            self.records.free(mesh._row)
+            mesh._table = GONE if despawned else None
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for entity in self.meshes.keys() & entities:
+            self.records.data["visible"][self.meshes[entity]._row] = False
+
+    def release(self, entities: Sequence[int]) -> None:
+        for entity in entities:
+            if entity in self.meshes or entity in self.skins:
+                self._remove(entity, despawned=True)
+
+    def refresh(self) -> None:
+        """Brings world matrices, joint matrices and bounds up to date."""
+        self.skin_table.refresh()
+        if self.meshes and (self.pending or self._tick != self._transforms.tick):
+            (records, bounds), (boxes, box_joints) = self.records.columns, self._boxes.columns
+            tables = Meshes(records, bounds, boxes, box_joints, self.weights.data, self._reach.data)
+            update_bounds(tables, self.records.end, self.skin_table.columns, self._transforms.nodes)
+        self.pending, self._tick = False, self._transforms.tick
+
+    def bounds_of(self, row: int) -> Floats:
+        self.refresh()
+        return self.records.columns[1][row, :, :3]
+
+    def weights_of(self, row: int) -> Floats:
+        """A view of one mesh's morph weights."""
+        record = self.records.data[row]
+        return self.weights.data[record["weights"] :].reshape(-1)[: record["weight_count"]]
+
+    def set_weights(self, row: int, weights: Sequence[float]) -> None:
+        self.weights_of(row)[:] = weights
+        self.records.data["stale"][row] = self.pending = True

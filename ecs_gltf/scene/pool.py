@@ -1,0 +1,82 @@
+"""Growable tables whose rows never change their numbers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ecs_gltf.arrays import Array
+
+VEC4 = np.dtype((np.float32, (4,)))
+MATRIX = np.dtype((np.float32, (4, 4)))
+
+
+class Pool:
+    """Parallel arrays, handed out in blocks of consecutive rows.
+
+    A freed block goes to the next request of the same length, so an instance's rows stay side by
+    side however long a game spawns and despawns. Growing replaces the arrays: do not keep them.
+    """
+
+    def __init__(self, *columns: DTypeLike) -> None:
+        self.columns: list[Array] = [np.zeros(16, column) for column in columns]
+        self.data = self.columns[0]
+        self.end = 0  # No row from here on has ever been used.
+        self._free: defaultdict[int, list[int]] = defaultdict(list)
+
+    def allocate(self, count: int = 1) -> int:
+        """The first of `count` rows, which hold whatever their last owner left."""
+        if reusable := self._free.get(count):
+            return reusable.pop()
+        start, self.end = self.end, self.end + count
+        if self.end > len(self.data):
+            size = max(self.end, 2 * len(self.data))
+            for index, old in enumerate(self.columns):
+                self.columns[index] = np.zeros((size, *old.shape[1:]), old.dtype)
+                self.columns[index][:start] = old[:start]
+            self.data = self.columns[0]
+        return start
+
+    def add(self, *values: Array) -> int:
+        """Allocates a block, and fills the first columns from `values`."""
+        start = self.allocate(len(values[0]))
+        for column, value in zip(self.columns, values, strict=False):
+            column[start : start + len(value)] = value
+        return start
+
+    def free(self, start: int, count: int = 1) -> None:
+        if count:
+            self._free[count].append(start)
+
+
+@dataclass(slots=True)
+class _Share:
+    owner: object  # kept alive, so that its id is not reused
+    start: int
+    count: int
+    users: int = 0
+
+
+class SharedPool(Pool):
+    """A pool with one block for each immutable object, however many instances use it."""
+
+    def __init__(self, *columns: DTypeLike) -> None:
+        super().__init__(*columns)
+        self._shares: dict[int, _Share] = {}
+
+    def acquire(self, owner: object, make: Callable[[], Sequence[Array]]) -> int:
+        share = self._shares.get(id(owner))
+        if share is None:
+            values = make()
+            share = self._shares[id(owner)] = _Share(owner, self.add(*values), len(values[0]))
+        share.users += 1
+        return share.start
+
+    def release(self, owner: object) -> None:
+        share = self._shares[id(owner)]
+        share.users -= 1
+        if not share.users:
+            self.free(share.start, share.count)
+            del self._shares[id(owner)]

@@ -1,0 +1,64 @@
+"""`Prefab`: a validated asset, ready to spawn."""
+
+from typing import Any, Self
+
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.report import ImportReport, IssueLog
+from ecs_gltf.asset.validation import validate
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.scene.layout import Layout
+
+
+class Prefab:
+    """Validates a `ModelAsset`. It belongs to no world, and any number of worlds can spawn it.
+
+    With `strict`, anything that would be dropped or repaired raises `AssetError`.
+    """
+
+    def __init__(self, asset: ModelAsset, *, strict: bool = False) -> None:
+        if not isinstance(asset, ModelAsset):
+            raise TypeError(
+                f"Prefab() takes a ModelAsset, not a {type(asset).__name__}: for a file, call load()"
+            )
+        self._validate(asset, IssueLog(asset.source), strict)
+
+    @classmethod
+    def _from_reader(cls, asset: ModelAsset, log: IssueLog, *, strict: bool) -> Self:
+        prefab = cls.__new__(cls)
+        prefab._validate(asset, log, strict)
+        return prefab
+
+    def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool) -> None:
+        self._asset = validate(asset, log)
+        self._report = log.finish(strict=strict)
+        self._layouts: dict[int, Layout] = {}
+
+    @property
+    def asset(self) -> ModelAsset:
+        """The model, after repairs."""
+        return self._asset
+
+    @property
+    def report(self) -> ImportReport:
+        """What was dropped, repaired or ignored."""
+        return self._report
+
+    def _layout(self, scene: int | str | None) -> Layout:
+        scenes, index = self._asset.scenes, self._asset.default_scene if scene is None else scene
+        if isinstance(index, str):
+            names = [scene.name for scene in scenes]
+            if index not in names:
+                raise NotFoundError(f"{self._asset.source} has no scene {index!r}. {suggest(index, names)}")
+            index = names.index(index)
+        if index not in self._layouts:
+            if not in_range(index, scenes):
+                raise NotFoundError(f"{self._asset.source} has {len(scenes)} scenes, so no scene {index!r}")
+            self._layouts[index] = Layout(self._asset, scenes[index])
+        return self._layouts[index]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_layouts": {}}
+
+    def __repr__(self) -> str:
+        return f"<Prefab {self._asset.source!r}>"

@@ -1,0 +1,129 @@
+"""The `Transform` component."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset import affine
+from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
+from ecs_gltf.scene.esper_bridge import sync_current
+from ecs_gltf.scene.handle import GONE, not_in_world
+from ecs_gltf.scene.values import as_rotation, as_scale, as_vector, snapshot
+
+
+class Loose:
+    """A table of one row, for a `Transform` that no World holds."""
+
+    def __init__(self, local: Floats, parent: int | None) -> None:
+        self.local, self.parent = local[None].copy(), parent
+
+    def touch(self, row: int) -> None:
+        pass
+
+    def parent_of(self, row: int) -> int | None:
+        return self.parent
+
+    def children_of(self, row: int) -> tuple[int, ...]:
+        return ()
+
+    def world_of(self, row: int) -> Floats:
+        if self.parent is not None:
+            raise not_in_world(Transform)
+        position, rotation, scale = self.local[0]
+        return affine.compose(position[:3], rotation, scale[:3]).astype(np.float32)
+
+
+def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Floats:
+    """A checked row of the `local` column."""
+    row = [*as_vector(position, 3, "position"), 0, *as_rotation(rotation), *as_scale(scale), 0]
+    return np.array(row, np.float32).reshape(3, 4)
+
+
+class Transform:
+    """Where an entity is, relative to its parent.
+
+    What it returns are read-only snapshots: assign a whole value, or use `+=`, to move the entity.
+    """
+
+    __slots__ = ("_row", "_table")
+
+    def __init__(
+        self,
+        position: ArrayLike = (0, 0, 0),
+        rotation: ArrayLike = (0, 0, 0, 1),
+        scale: ArrayLike = 1,
+        *,
+        parent: int | None = None,
+    ) -> None:
+        if parent is not None and not isinstance(parent, int | np.integer):
+            raise TypeError(f"parent must be an entity id, not a {type(parent).__name__}")
+        self._table: Any = Loose(local_row(position, rotation, scale), parent)
+        self._row = 0
+
+    @property
+    def position(self) -> Floats:
+        """`(x, y, z)` in the parent's space."""
+        return snapshot(self._table.local[self._row, POSITION, :3])
+
+    @position.setter
+    def position(self, value: ArrayLike) -> None:
+        self._table.local[self._row, POSITION, :3] = as_vector(value, 3, "position")
+        self._table.touch(self._row)
+
+    @property
+    def rotation(self) -> Floats:
+        """A quaternion `(x, y, z, w)`, normalized when it is set. `ecs_gltf.quat` makes them."""
+        return snapshot(self._table.local[self._row, ROTATION])
+
+    @rotation.setter
+    def rotation(self, value: ArrayLike) -> None:
+        self._table.local[self._row, ROTATION] = as_rotation(value)
+        self._table.touch(self._row)
+
+    @property
+    def scale(self) -> Floats:
+        """A factor along each of its own axes. One number sets all three."""
+        return snapshot(self._table.local[self._row, SCALE, :3])
+
+    @scale.setter
+    def scale(self, value: ArrayLike) -> None:
+        self._table.local[self._row, SCALE, :3] = as_scale(value)
+        self._table.touch(self._row)
+
+    @property
+    def world_matrix(self) -> Floats:
+        """`(4, 4)` from its own space to the world's. Always current."""
+        sync_current()
+        return snapshot(self._table.world_of(self._row))
+
+    @property
+    def world_position(self) -> Floats:
+        """Its origin in world space. Always current."""
+        sync_current()
+        return snapshot(self._table.world_of(self._row)[:3, 3])
+
+    @property
+    def parent(self) -> int | None:
+        """The parent entity. `World.set_parent` changes it."""
+        sync_current()
+        parent: int | None = self._table.parent_of(self._row)
+        return parent
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        """The child entities, in the order that they were attached."""
+        sync_current()
+        children: tuple[int, ...] = self._table.children_of(self._row)
+        return children
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy is a new, free transform with the same values, never a second handle on one row.
+        return Transform, (self.position.tolist(), self.rotation.tolist(), self.scale.tolist())
+
+    def __repr__(self) -> str:
+        if self._table is GONE:
+            return "<Transform of a despawned entity>"
+        parts = (", ".join(f"{x:g}" for x in part) for part in (self.position, self.rotation, self.scale))
+        return "Transform(position=({}), rotation=({}), scale=({}))".format(*parts)

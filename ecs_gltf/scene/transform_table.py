@@ -1,0 +1,177 @@
+"""The table behind every `Transform`, and the tree that its rows form."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels import hierarchy
+from ecs_gltf.kernels.hierarchy import FIRST_CHILD, NEXT, NONE, PARENT, PREVIOUS, Nodes
+from ecs_gltf.scene.handle import GONE
+from ecs_gltf.scene.pool import MATRIX, Pool
+from ecs_gltf.scene.transform import Loose, Transform
+
+
+def link(links: Ints, row: int, parent: int) -> None:
+    """Makes a row that has no parent the last child of `parent`."""
+    first = links[parent, FIRST_CHILD]
+    links[row, PARENT], links[row, NEXT] = parent, NONE
+    if first == NONE:
+        links[parent, FIRST_CHILD] = links[row, PREVIOUS] = row
+    else:
+        last = links[row, PREVIOUS] = links[first, PREVIOUS]
+        links[last, NEXT] = links[first, PREVIOUS] = row
+
+
+def unlink(links: Ints, row: int) -> None:
+    parent, _, following, previous = links[row].tolist()
+    if parent == NONE:
+        return
+    first = links[parent, FIRST_CHILD]
+    links[first if following == NONE else following, PREVIOUS] = previous
+    if row == first:
+        links[parent, FIRST_CHILD] = following
+    else:
+        links[previous, NEXT] = following
+    links[row, PARENT] = links[row, NEXT] = links[row, PREVIOUS] = NONE
+
+
+class TransformTable:
+    """Rows come in blocks, one a spawn. A block is reused only when nothing holds any row of it.
+
+    Entities hold their own rows; skins and players hold those that their kernels read and write.
+    That is why a despawned bone can never lead a kernel to the row's next owner.
+    """
+
+    def __init__(self) -> None:
+        self._pool = Pool(("f4", (3, 4)), MATRIX, ("i4", (4,)), "?", "i8", "?", "i4", "i4", "i4")
+        self._look_at_pool()
+        self.rows: dict[int, int] = {}  # by entity
+        self.entities: list[int] = []  # by row
+        self.handles: list[Transform | None] = []  # by row
+        self.despawned: dict[int, None] = {}  # entities that keep their rows until the next step
+        self.tick = 0  # counts the propagations that did anything
+        self.pending = False  # whether any row may be dirty
+        self.generation = 0  # counts the times that entities gave up rows
+        self._holds: dict[int, int] = {}  # by block, which is known by its first row
+        self._lengths: dict[int, int] = {}
+
+    def _look_at_pool(self) -> None:
+        *columns, self.blocks, self._scratch = self._pool.columns
+        self.nodes = Nodes(*columns)
+        self.local, self.links = self.nodes.local, self.nodes.links
+
+    def add(self, entities: Sequence[int], local: Floats, links: Ints) -> int:
+        """Gives entities consecutive rows, and returns the first. `links` count from that row."""
+        count = len(entities)
+        first = self._pool.allocate(count)
+        if self._pool.data is not self.local:
+            self._look_at_pool()
+        rows, nodes = slice(first, first + count), self.nodes
+        nodes.local[rows] = local
+        nodes.links[rows] = np.where(links == NONE, NONE, links + first)
+        nodes.dirty[rows], nodes.simulated[rows], nodes.mesh[rows] = True, False, NONE
+        self.blocks[rows] = first
+        self.entities[rows], self.handles[rows] = entities, [None] * count
+        self.rows.update(zip(entities, range(first, first + count), strict=True))
+        self._holds[first] = self._lengths[first] = count
+        self.pending = True
+        return first
+
+    def make_handles(self, first: int, count: int) -> list[Transform]:
+        handles = [object.__new__(Transform) for _ in range(count)]
+        for row, handle in enumerate(handles, first):
+            handle._table, handle._row = self, row
+        self.handles[first : first + count] = handles
+        return handles
+
+    def attach(self, handle: Transform, row: int) -> None:
+        """Has a loose transform take over a row."""
+        self.local[row] = handle._table.local[0]
+        handle._table, handle._row, self.handles[row] = self, row, handle
+        self.touch(row)
+
+    def detach(self, row: int, parent: int | None = None) -> None:
+        """Sets a row's handle loose, with the row's values."""
+        if handle := self.handles[row]:
+            handle._table, handle._row, self.handles[row] = Loose(self.local[row], parent), 0, None
+
+    def release_despawned(self) -> None:
+        rows = [self.rows.pop(entity) for entity in self.despawned]
+        self.propagate()  # A skin that outlives a joint goes on reading its last world matrix.
+        parents, leaving = self.links[rows, PARENT].tolist(), set(rows)
+        for row, parent in zip(rows, parents, strict=True):
+            if parent not in leaving:
+                unlink(self.links, row)
+            if handle := self.handles[row]:
+                handle._table, self.handles[row] = GONE, None
+        self.links[rows] = NONE
+        self.let_go(self.blocks[rows].tolist())
+        self.despawned.clear()
+        self.generation += 1
+
+    def hold(self, rows: Array) -> set[int]:
+        """Keeps rows from being reused until `let_go` is given the result."""
+        blocks = set(self.blocks[rows].tolist())
+        for block in blocks:
+            self._holds[block] += 1
+        return blocks
+
+    def let_go(self, blocks: Iterable[int]) -> None:
+        for block in blocks:
+            self._holds[block] -= 1
+            if not self._holds[block]:
+                del self._holds[block]
+                first, count = block, self._lengths.pop(block)
+                self.nodes.dirty[first : first + count] = False
+                self._pool.free(first, count)
+
+    def touch(self, row: int | Array) -> None:
+        self.nodes.dirty[row] = self.pending = True
+
+    def propagate(self) -> None:
+        if self.pending:
+            self.tick += 1
+            hierarchy.propagate(self.nodes, self._pool.end, self.tick)
+            self.pending = False
+
+    def move(self, row: int, parent: int) -> None:
+        """Reparents a row (to NONE for no parent). Raises ValueError if that would close a cycle."""
+        if row == parent or (self.links[row, FIRST_CHILD] != NONE and row in self.ancestors(parent)):
+            raise ValueError(
+                f"entity {self.entities[parent]} cannot be the parent of entity "
+                f"{self.entities[row]}: that would be a cycle"
+            )
+        unlink(self.links, row)
+        if parent != NONE:
+            link(self.links, row, parent)
+        self.touch(row)
+
+    def ancestors(self, row: int) -> Iterable[int]:
+        """The rows above `row`, nearest first."""
+        while row != NONE and (row := self.links.item(row, PARENT)) != NONE:
+            yield row
+
+    def subtree(self, row: int) -> list[int]:
+        """The entities at and below a row, parents first."""
+        count = hierarchy.collect_subtree(self.links, row, self._scratch)
+        return list(map(self.entities.__getitem__, self._scratch[:count].tolist()))
+
+    def parent_of(self, row: int) -> int | None:
+        parent = self.links.item(row, PARENT)
+        return None if parent == NONE else self.entities[parent]
+
+    def children_of(self, row: int) -> tuple[int, ...]:
+        children, child = [], self.links.item(row, FIRST_CHILD)
+        while child != NONE:
+            children.append(self.entities[child])
+            child = self.links.item(child, NEXT)
+        if self.entities[row] in self.despawned:
+            return tuple(children)
+        return tuple(child for child in children if child not in self.despawned)
+
+    def world_of(self, row: int) -> Floats:
+        """A row's current world matrix, or the identity for NONE."""
+        columns = np.empty((4, 4), np.float32)
+        hierarchy.read_world(self.nodes, row, columns)
+        return columns.T

@@ -1,0 +1,79 @@
+"""Vectors as values: read-only on the way out of a table, checked on the way in."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
+
+
+def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
+    """`t.position += v` must make a new value for the setter, not change the one that was read."""
+    in_place, fresh = getattr(np.ndarray, f"__i{name}__"), getattr(np.ndarray, f"__{name}__")
+    return lambda self, other: (in_place if self.flags.writeable else fresh)(self, other)
+
+
+class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
+    """A read-only copy of a component's value. Copies of it and sums with it are ordinary arrays."""
+
+    __iadd__, __isub__ = _out_of_place("add"), _out_of_place("sub")
+    __imul__, __itruediv__ = _out_of_place("mul"), _out_of_place("truediv")
+    __imod__, __imatmul__ = _out_of_place("mod"), _out_of_place("matmul")
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not self.flags.writeable:
+            raise ValueError(
+                "this array is a read-only snapshot, so writing to it would change nothing. Assign "
+                "the whole value: `t.position += (0, 1, 0)`, or `p = t.position.copy(); p[1] += 1; "
+                "t.position = p`"
+            )
+        super().__setitem__(key, value)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+def snapshot(values: Array) -> Floats:
+    result = values.view(Snapshot).copy()
+    result.setflags(write=False)
+    return result
+
+
+def as_vector(value: ArrayLike, size: int, what: str) -> list[float]:
+    """`size` numbers that are finite in float32."""
+    try:
+        numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)  # type: ignore[arg-type]
+        if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
+            return [float(number) for number in numbers]
+    except (TypeError, OverflowError):
+        pass
+    raise ValueError(f"{what} must be {size} finite numbers, not {value!r}")
+
+
+def as_rotation(value: ArrayLike) -> list[float]:
+    numbers = as_vector(value, 4, "rotation (a quaternion x, y, z, w)")
+    length = math.hypot(*numbers)
+    if not length:
+        raise ValueError("rotation cannot be all zeros: no rotation is (0, 0, 0, 1)")
+    return [number / length for number in numbers]
+
+
+def as_scale(value: ArrayLike) -> list[float]:
+    """Three factors, from three or from one for all."""
+    return as_vector([value] * 3 if isinstance(value, int | float | np.number) else value, 3, "scale")
+
+
+def as_number(value: float, what: str, least: float = -math.inf) -> float:
+    try:
+        if math.isfinite(value) and value >= least:
+            return float(value)
+    except TypeError:
+        pass
+    floor = f" of at least {least:g}" if least > -math.inf else ""
+    raise ValueError(f"{what} must be a finite number{floor}, not {value!r}")
