@@ -1,0 +1,66 @@
+"""glTF scenes as esper entities that animate, skin, collide and fall as ragdolls.
+
+The names below are the public interface. Submodules other than `quat` are internal.
+"""
+
+from ecs_gltf import quat
+from ecs_gltf.animation.player import AnimationPlayer
+from ecs_gltf.animation.reference import sample_clip
+from ecs_gltf.asset.bounds import Bounds
+from ecs_gltf.asset.clip import Channel, Clip
+from ecs_gltf.asset.material import Material, Texture, TextureSource
+from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
+from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+from ecs_gltf.errors import DespawnedError
+from ecs_gltf.formats.loading import load
+from ecs_gltf.physics.api import Hit
+from ecs_gltf.physics.ragdoll import Ragdoll
+from ecs_gltf.scene.labels import Extras, Joint, Name
+from ecs_gltf.scene.mesh import Mesh
+from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.scene.skin import Skin
+from ecs_gltf.scene.transform import Transform
+from ecs_gltf.systems.schedule import Stage
+from ecs_gltf.world import World
+
+__all__ = [
+    "AnimationPlayer",
+    "AssetError",
+    "Bounds",
+    "Camera",
+    "Channel",
+    "Clip",
+    "Collider",
+    "DespawnedError",
+    "Extras",
+    "Hit",
+    "ImportReport",
+    "Issue",
+    "Joint",
+    "JointLimit",
+    "Light",
+    "Material",
+    "Mesh",
+    "MeshData",
+    "ModelAsset",
+    "Name",
+    "Node",
+    "Prefab",
+    "Primitive",
+    "Ragdoll",
+    "RigidBody",
+    "Scene",
+    "Skin",
+    "SkinData",
+    "Stage",
+    "Texture",
+    "TextureSource",
+    "Transform",
+    "World",
+    "load",
+    "quat",
+    "sample_clip",
+]

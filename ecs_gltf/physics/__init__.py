@@ -1,0 +1,1 @@
+"""Colliders, rigid bodies and ragdolls, over an exchangeable engine."""

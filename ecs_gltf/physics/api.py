@@ -1,0 +1,100 @@
+"""`world.physics`: what game code asks of the simulation."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.errors import NotFoundError
+from ecs_gltf.kernels.bodies import SEEN
+from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.values import as_number, as_vector
+
+_FURTHEST = 1e5  # metres: engines lose precision on longer rays
+
+
+@dataclass(frozen=True, eq=False)
+class Hit:
+    """Where a ray met a collider, in world space. `surface` is the collider's tag, if it has one."""
+
+    entity: int
+    point: Doubles
+    normal: Doubles
+    distance: float
+    surface: str | None
+
+
+class Physics:
+    """Impulses and queries. Both see every spawn, despawn and move so far, with no step needed."""
+
+    def __init__(self, storage: Storage, assemblies: Assemblies, simulation: Simulation) -> None:
+        self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
+
+    def apply_impulse(self, entity: int, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
+        """Strikes a body with `impulse` (N·s), at `point` or at its centre of mass, in world space.
+
+        An entity with no collider, such as an instance's root, stands for the bodies below it:
+        the one nearest `point` takes the blow, or else all gain the same velocity. With none below,
+        it stands for the one above. Static and kinematic bodies do not respond.
+        """
+        self._storage.enter()
+        blow = np.array(as_vector(impulse, 3, "impulse"))
+        at = None if point is None else np.array(as_vector(point, 3, "point"))
+        bodies = self._bodies_for(entity)
+        self._simulation.prepare()
+        masses = {
+            body: body.assembly.links[body.link].mass for body in bodies if body.assembly and body.simulated
+        }
+        if masses and at is not None:
+            centres = self._assemblies.table.read([body.row for body in masses], SEEN)[:, :3]
+            masses = {list(masses)[np.linalg.norm(centres - at, axis=1).argmin()]: 1}
+        total = sum(masses.values())
+        for body, mass in masses.items():
+            self._simulation.impulses.append((body, blow * (mass / total if total else 1 / len(masses)), at))
+
+    def _bodies_for(self, entity: int) -> list[Body]:
+        table, known = self._storage.transforms, self._assemblies.table.by_entity
+        row = self._storage.row_of(entity, despawned=True)
+        if entity in known or entity in table.despawned:
+            return [known[entity]] if entity in known else []
+        below = [known[other] for other in table.subtree(row) if other in known]
+        above = [
+            known[table.entities[other]] for other in table.ancestors(row) if table.entities[other] in known
+        ]
+        if not below and not above:
+            raise NotFoundError(
+                f"{self._storage.describe(entity)} has no solid Collider, nor has anything above or below it"
+            )
+        return below or above[:1]
+
+    def raycast(self, origin: ArrayLike, direction: ArrayLike, max_distance: float) -> Hit | None:
+        """The first collider along a ray, if there is one. `direction` may have any length but 0."""
+        self._storage.enter()
+        start, heading = (np.array(as_vector(origin, 3, "origin")), as_vector(direction, 3, "direction"))
+        if not any(heading):
+            raise ValueError("a ray's direction cannot be (0, 0, 0)")
+        reach = (
+            _FURTHEST
+            if max_distance == math.inf
+            else min(as_number(max_distance, "max_distance", 0), _FURTHEST)
+        )
+        self._simulation.prepare_queries()
+        if not self._assemblies.by_id or not reach:
+            return None
+        span = np.array(heading) / math.hypot(*heading) * reach
+        hit = self._assemblies.backend.raycast(start, start + span)
+        body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
+        if not hit or not body:
+            return None
+        return Hit(
+            body.entity,
+            start + span * hit.fraction,
+            np.array(hit.normal),
+            reach * hit.fraction,
+            body.collider.surface,
+        )

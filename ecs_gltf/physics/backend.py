@@ -1,0 +1,92 @@
+"""All that a physics engine has to do.
+
+An *assembly* is a tree of links that is added and removed as one: a crate, a door on its post, a
+ragdoll. Everything is in metres and kilograms, with scale already applied. A link's frame sits at
+its centre of mass. A *pose* is seven numbers, position then quaternion; a *velocity* is six,
+linear then angular, both in world space.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.asset.physics import Motion, ShapeType
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Centred on its link's origin. Capsules lie along their own Z."""
+
+    type: ShapeType
+    rotation: Doubles  # from the shape's frame to the link's
+    sizes: tuple[float, ...] = ()  # sphere: radius; capsule: radius, height; box: half extents
+    points: Array | None = None  # convex and mesh
+    triangles: Array | None = None  # mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """How a link hangs from an earlier one. A ball and socket twists about the link's Z."""
+
+    type: Literal["fixed", "hinge", "ball_socket"]
+    parent: int
+    rest: Doubles  # the link's pose in its parent's frame, at an angle of zero
+    pivot: Doubles  # in the link's frame
+    axis: Doubles  # a hinge's, in the link's frame
+    min: float = 0  # radians, as in `JointLimit`
+    max: float = 0
+    swing: float = 0
+    twist: float = 0
+    friction: float = 0  # N·m
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Only an assembly's first link has no constraint, and only it can be other than dynamic."""
+
+    motion: Motion
+    shape: Shape | None = None
+    constraint: Constraint | None = None
+    mass: float = 0
+    inertia: tuple[float, ...] = (0, 0, 0)  # about the link's axes
+    friction: float = 0
+    restitution: float = 0
+    solid: bool = True  # if not, only rays hit it
+
+
+class RayHit(NamedTuple):
+    assembly: int
+    link: int
+    fraction: float
+    normal: Sequence[float]
+
+
+class Backend(Protocol):
+    """An engine, made with a gravity and a fixed time step. Assemblies are known by number."""
+
+    def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
+        """Links that are jointed, or that overlap at rest or in `poses`, never collide."""
+
+    def remove(self, assembly: int) -> None: ...
+
+    def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
+        """Teleports every link. The poses agree with the constraints."""
+
+    def drive(self, assemblies: Sequence[int], poses: Doubles, velocities: Doubles) -> None:
+        """Puts kinematic first links at `poses`, from where each step moves them at `velocities`."""
+
+    def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
+        """Applies an impulse, at a point in world space, in the next step."""
+
+    def step(self) -> None: ...
+
+    def poses(self, assemblies: Sequence[int]) -> Doubles:
+        """One row for each link of each assembly, in order."""
+
+    def velocities(self, assembly: int) -> Doubles: ...
+
+    def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
+        """Sees every `add`, `place`, `drive` and `remove` so far, with or without a step."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,51 @@
+"""What the physics layer knows of one entity with a `Collider`."""
+
+from dataclasses import dataclass, field
+
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.physics import Collider, JointLimit, Motion, RigidBody
+from ecs_gltf.physics.backend import Link
+
+
+@dataclass(eq=False, slots=True)
+class Body:
+    entity: int
+    node: int  # its row in the transform table
+    row: int  # and in the body table
+
+    # From its components.
+    given: tuple[object, ...]  # the components themselves, to tell when they change
+    collider: Collider  # fitted
+    rigid: RigidBody
+    limit: JointLimit | None
+    is_bone: bool
+    rest_rotation: Doubles  # local; what its limit is measured from
+    was_moved: bool = False  # which makes a static body kinematic
+
+    # From its place in the tree, worked out whenever that changes.
+    depth: int = 0
+    motion: Motion = "static"
+    tie: "Body | None" = None  # the body that it hangs from
+    welded: bool = False  # to `tie`, rather than jointed
+    riding: bool = False  # a dynamic ancestor carries it, and must not collide with it
+    ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
+
+    assembly: "Assembly | None" = None
+    link: int = 0
+
+    @property
+    def simulated(self) -> bool:
+        return self.motion == "dynamic"
+
+
+@dataclass(eq=False, slots=True)
+class Assembly:
+    """Bodies that the engine holds as one tree."""
+
+    id: int
+    links: list[Link]
+    bodies: list[Body | None] = field(repr=False)  # by link; None for an anchor to the world
+
+    @property
+    def members(self) -> list[Body]:
+        return [body for body in self.bodies if body]

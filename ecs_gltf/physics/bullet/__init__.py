@@ -1,0 +1,1 @@
+"""The pybullet back end."""

@@ -1,0 +1,177 @@
+"""Runs the engine in fixed steps, and keeps nodes and bodies in step both ways."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.kernels import bodies as kernels
+from ecs_gltf.kernels.bodies import CURRENT, EDITED, MOVED, PREVIOUS, RESCALED, SEEN, VELOCITY
+from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.body import Assembly, Body
+from ecs_gltf.scene.storage import Storage
+
+TIME_STEP = 1 / 120
+# After a long frame the simulation slows down, since catching up would make the next one longer.
+_MOST_STEPS = 15
+_HAIR = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
+
+
+class _Readback(NamedTuple):
+    """Where the poses of the dynamic assemblies go."""
+
+    version: int
+    ids: list[int]
+    simulated: Array  # bool per link
+    rows: Ints  # per simulated link
+    parents_first: Ints  # the same rows
+
+
+class Simulation:
+    """The engine runs just past the frame's time and poses are interpolated back: there is no lag."""
+
+    def __init__(self, storage: Storage, assemblies: Assemblies) -> None:
+        self._storage, self._assemblies, self._table = storage, assemblies, assemblies.table
+        self.impulses: list[tuple[Body, Doubles, Doubles | None]] = []  # for the next fixed step
+        self._ahead = 0.0  # seconds that the engine is past the frame's time
+        self._observed = -1  # the transforms' tick
+        self._stepping = False
+        # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
+        self._misplaced: set[int] = set()
+        self._undriven: set[int] = set()
+        self._readback = _Readback(-1, [], np.zeros(0, bool), np.zeros(0, np.int32), np.zeros(0, np.int32))
+
+    def prepare(self) -> None:
+        """Has the engine take in all that was added, removed, reparented, rescaled or teleported."""
+        transforms, table = self._storage.transforms, self._table
+        self._storage.sync()
+        if table.by_entity:
+            transforms.propagate()
+            if self._observed != transforms.tick:
+                self._observed = transforms.tick
+                count = kernels.observe(table.columns, table.pool.end, transforms.nodes, table.found)
+                self._react(dict(table.found[:count].tolist()))
+        self._assemblies.rebuild()
+
+    def _react(self, changes: dict[int, int]) -> None:
+        stale, teleported = self._table.stale, list[Assembly]()
+        for row, flags in changes.items():
+            body = self._table.by_row[row]
+            if flags & RESCALED or body.assembly is None:
+                stale[body.entity] = None
+            elif body.motion == "static":
+                body.was_moved, stale[body.entity] = True, None
+            elif body.motion == "kinematic":
+                self._misplaced.add(row)
+            elif body.ragdoll is not None:
+                continue  # Physics is the one writer of a ragdoll's bones.
+            elif body.link == 0:
+                teleported.append(body.assembly)
+            elif (
+                flags & EDITED
+                or not (first := body.assembly.bodies[0])
+                or not changes.get(first.row, 0) & MOVED
+            ):
+                stale[body.entity] = None  # It has moved relative to what it hangs from.
+        for assembly in teleported:
+            self._assemblies.teleport(assembly)
+
+    def prepare_queries(self) -> None:
+        """Also puts kinematic bodies where their nodes are, unless the engine is moving them there."""
+        self.prepare()
+        if self._misplaced and not self._stepping:
+            self._undriven |= self._misplaced
+            self._drive(self._misplaced, 0)
+            self._misplaced.clear()
+
+    def advance(self, dt: float, before_step: Callable[[float], None] | None) -> None:
+        """One frame. `before_step` runs before each fixed step, and sees the poses of the last."""
+        self.prepare()
+        table, assemblies = self._table, self._assemblies
+        if table.by_entity:
+            count = kernels.measure(table.columns, table.pool.end, dt, table.found)
+            self._undriven.update(table.found[:count, 0].tolist())
+
+        behind = dt - self._ahead
+        steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
+        self._ahead = steps * TIME_STEP - behind if steps <= _MOST_STEPS else 0
+        steps = min(steps, _MOST_STEPS)
+        between = self._ahead > _HAIR * TIME_STEP
+        self._stepping = True
+        try:
+            for step in range(steps):
+                if before_step:
+                    self._pull(1)
+                    before_step(TIME_STEP)
+                    self.prepare()
+                # With nothing to push, kinematic bodies are left alone until a ray needs them.
+                if assemblies.dynamic:
+                    self._step((steps - step) * TIME_STEP - self._ahead)
+                    if before_step or step == steps - 1 or (between and step == steps - 2):
+                        self._read()
+                self.impulses.clear()
+        finally:
+            self._stepping = False
+        self._pull(1 - self._ahead / TIME_STEP if between else 1)
+
+    def _step(self, seconds_early: float) -> None:
+        backend = self._assemblies.backend
+        if self._undriven:
+            self._drive(self._undriven, seconds_early)
+            self._misplaced |= self._undriven
+            self._undriven.clear()
+        for body, impulse, point in self.impulses:
+            if body.assembly and body.simulated:
+                at = backend.poses([body.assembly.id])[body.link, :3] if point is None else point
+                backend.push(body.assembly.id, body.link, impulse, at)
+        backend.step()
+
+    def _drive(self, rows: set[int], seconds_early: float) -> None:
+        """Starts kinematic bodies from where they were that long before the frame's time."""
+        bodies = (self._table.by_row.get(row) for row in sorted(rows))
+        ids = {
+            body.row: body.assembly.id
+            for body in bodies
+            if body and body.assembly and body.motion == "kinematic"
+        }
+        if not ids:
+            return
+        poses, velocities = self._table.read(list(ids), SEEN), self._table.read(list(ids), VELOCITY)
+        if seconds_early:
+            poses[:, :3] -= velocities[:, :3] * seconds_early
+            speeds = np.linalg.norm(velocities[:, 3:], axis=1)
+            axes = np.where(speeds[:, None] > 0, velocities[:, 3:], 1)
+            poses[:, 3:] = quat.multiply(quat.from_axis_angle(axes, -speeds * seconds_early), poses[:, 3:])
+        self._assemblies.backend.drive(list(ids.values()), poses, velocities)
+
+    def _plan_readback(self) -> _Readback:
+        if self._readback.version != self._assemblies.version:
+            dynamic = self._assemblies.dynamic
+            links = [body for assembly in dynamic.values() for body in assembly.bodies]
+            bodies = [body for body in links if body and body.simulated]
+            self._readback = _Readback(
+                self._assemblies.version,
+                list(dynamic),
+                np.array([body is not None and body.simulated for body in links], bool),
+                np.array([body.row for body in bodies], np.int32),
+                np.array([body.row for body in sorted(bodies, key=lambda body: body.depth)], np.int32),
+            )
+        return self._readback
+
+    def _read(self) -> None:
+        plan, state = self._plan_readback(), self._table.columns.state
+        state[plan.rows, PREVIOUS : PREVIOUS + 2] = state[plan.rows, CURRENT : CURRENT + 2]
+        poses = self._assemblies.backend.poses(plan.ids)[plan.simulated]
+        finite = np.isfinite(poses).all(axis=1)  # An engine that blows up must not poison the tables.
+        self._table.write(plan.rows[finite], CURRENT, poses[finite])
+
+    def _pull(self, fraction: float) -> None:
+        if self._assemblies.dynamic:
+            transforms, order = self._storage.transforms, self._plan_readback().parents_first
+            kernels.pull(self._table.columns, order, float(fraction), transforms.nodes)
+            transforms.pending = True
+            transforms.propagate()
+            kernels.accept(self._table.columns, order, transforms.nodes)

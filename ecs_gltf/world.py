@@ -1,0 +1,257 @@
+"""`World`: owns the tables and installs the systems."""
+
+from functools import partial
+from typing import Self, TypeVar
+from weakref import WeakKeyDictionary
+
+import esper
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.animation.player import AnimationPlayer
+from ecs_gltf.animation.rig import Rig
+from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.bounds import Bounds, bounds_of
+from ecs_gltf.asset.physics import Collider
+from ecs_gltf.errors import NotFoundError
+from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.physics.api import Physics
+from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.engines import engine_named
+from ecs_gltf.physics.ragdoll import Ragdoll
+from ecs_gltf.physics.ragdoll_table import RagdollTable
+from ecs_gltf.physics.simulation import TIME_STEP, Simulation
+from ecs_gltf.physics.table import BodyTable
+from ecs_gltf.scene import deform, esper_bridge
+from ecs_gltf.scene.bulk import Transforms
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.labels import Joint
+from ecs_gltf.scene.layout import Layout
+from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.transform import Transform, local_row
+from ecs_gltf.scene.values import as_number, as_vector
+from ecs_gltf.systems.animation import AnimationSystem
+from ecs_gltf.systems.begin import BeginSystem
+from ecs_gltf.systems.end import EndSystem
+from ecs_gltf.systems.physics import PhysicsSystem
+from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
+from ecs_gltf.systems.skinning import SkinningSystem
+from ecs_gltf.systems.transform import TransformSystem
+
+_Component = TypeVar("_Component")
+
+
+class World:
+    """Runs glTF scenes in the current esper context, which can have one open world at a time.
+
+    Use it as a context manager, or call `close`.
+    """
+
+    def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
+        down = np.array(as_vector(gravity, 3, "gravity"))
+        start_engine = partial(engine_named(physics), down.tolist(), TIME_STEP)
+        self._storage = storage = Storage([*PlayerTable.kinds, *BodyTable.kinds, *RagdollTable.kinds, Joint])
+        self._instances, self._players = Instances(storage), PlayerTable(storage)
+        self._assemblies = assemblies = Assemblies(
+            storage, self._instances, start_engine, float(np.linalg.norm(down))
+        )
+        simulation = Simulation(storage, assemblies)
+        self._ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
+        storage.stores += [self._players, assemblies.table, self._ragdolls, self._instances]
+        self._transforms, self._physics = (Transforms(storage), Physics(storage, assemblies, simulation))
+        self._rigs = WeakKeyDictionary[Prefab, Rig]()
+        self._stepping = False
+
+        self._schedule = schedule = Schedule()
+        schedule.install(BeginSystem(storage, schedule), FIRST)
+        schedule.install(
+            AnimationSystem(storage, self._players, self._ragdolls), priority_of(Stage.ANIMATION)
+        )
+        schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
+        schedule.install(PhysicsSystem(simulation, schedule), priority_of(Stage.PHYSICS))
+        schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
+        schedule.install(EndSystem(storage), LAST)
+
+    def __enter__(self) -> Self:
+        self._storage.check_open()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Removes its systems, and all that it spawned with whatever is attached below that.
+
+        Entities that you made through esper stay, and the next world takes them in.
+        """
+        if self._storage.closed:
+            return
+        if self._stepping:
+            raise RuntimeError(
+                "a World cannot be closed by one of its own systems: close it after step() returns"
+            )
+        with self._storage.journal.visit():
+            try:
+                if self._storage.journal.is_current:  # If not, its context has been deleted.
+                    self._schedule.close()
+                    self._storage.sync()
+            finally:
+                self._instances.despawn_all()
+                self._storage.close()
+                self._assemblies.close()
+
+    @property
+    def transforms(self) -> Transforms:
+        """Reads and writes many entities' transforms as arrays."""
+        return self._transforms
+
+    @property
+    def physics(self) -> Physics:
+        """Impulses and rays."""
+        return self._physics
+
+    def spawn(
+        self,
+        prefab: Prefab,
+        *components: object,
+        position: ArrayLike = (0, 0, 0),
+        rotation: ArrayLike = (0, 0, 0, 1),
+        scale: ArrayLike = 1,
+        parent: int | None = None,
+        scene: int | str | None = None,
+    ) -> int:
+        """Makes an instance of one of a prefab's scenes, and returns its root.
+
+        The root is a new entity above the file's nodes. It has `components`, an `AnimationPlayer`
+        if there are clips, and a `Ragdoll` if there are joints with colliders. Nothing plays yet.
+        """
+        layout, local = self._layout(prefab, scene), local_row(position, rotation, scale)
+        for component in components:
+            if isinstance(component, type):
+                raise TypeError(
+                    f"a component is an instance: write {component.__name__}(), not {component.__name__}"
+                )
+            if isinstance(component, Transform):
+                raise TypeError("spawn() makes the Transform: give it position=, rotation= and scale=")
+            if isinstance(component, tuple | list | np.ndarray) and not hasattr(component, "_fields"):
+                raise TypeError(f"{component!r} is not a component: if it is a place, write position=")
+        root = self._spawn(prefab, layout, local, NONE if parent is None else self._storage.row_of(parent))
+        for component in components:
+            esper.add_component(root, component)
+        try:
+            self._storage.sync()
+        except Exception:
+            self._storage.undo(root)
+            raise
+        return root
+
+    def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
+        """Makes an instance at each of `(N, 3)` positions, and returns their roots."""
+        layout, points = self._layout(prefab, None), np.asarray(positions)
+        if points.size and points.shape[1:] != (3,):
+            raise ValueError(f"positions must have shape (N, 3), not {points.shape}")
+        rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
+        roots = [self._spawn(prefab, layout, local, NONE) for local in rows]
+        self._storage.sync()
+        return roots
+
+    def _layout(self, prefab: Prefab, scene: int | str | None) -> Layout:
+        self._storage.enter()
+        if not isinstance(prefab, Prefab):
+            raise TypeError(
+                f"expected a Prefab, from load(path) or Prefab(asset), not a {type(prefab).__name__}"
+            )
+        return prefab._layout(scene)
+
+    def _spawn(self, prefab: Prefab, layout: Layout, local: Floats, parent_row: int) -> int:
+        root = self._instances.spawn(layout, local, parent_row)
+        if prefab.asset.clips:
+            rig = self._rigs.get(prefab) or self._rigs.setdefault(prefab, Rig(prefab.asset))
+            nodes = [root + layout.places[node] if node in layout.places else NONE for node in rig.nodes]
+            esper.add_component(root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig))
+        if any(Joint in layout.shared[place] for place in layout.places_with((Collider,))):
+            esper.add_component(root, Ragdoll())
+        return root
+
+    def despawn(self, entity: int) -> None:
+        """Removes an entity, all below it and their bodies. Safe to repeat, and inside a query's loop.
+
+        They cease to exist at once. Their components work until the next step, and then raise.
+        """
+        self._storage.enter()
+        if not isinstance(entity, int | np.integer):
+            raise TypeError(f"expected an entity id, not a {type(entity).__name__}")
+        self._storage.despawn(int(entity))
+
+    def find(self, root: int, name: str | None = None, *, node: int | None = None) -> int:
+        """An entity of one instance, by name or by glTF node index. Raises `KeyError` if none.
+
+        Of nodes with the same name, the first in the file is found.
+        """
+        self._storage.enter()
+        if isinstance(name, str) and node is None:
+            return self._instances.find_name(root, name)
+        if name is None and node is not None:
+            return self._instances.find_node(root, node)
+        raise TypeError("find() takes a name, or node= with a glTF node index")
+
+    def get(self, entity: int, kind: type[_Component]) -> _Component:
+        """An entity's component of a type. Raises `KeyError` if it has none."""
+        self._storage.enter()
+        try:
+            return esper.component_for_entity(entity, kind)
+        except KeyError:
+            raise NotFoundError(self._storage.explain_missing(entity, kind)) from None
+
+    def set_parent(self, child: int, parent: int | None, *, keep_world: bool = False) -> None:
+        """Attaches `child` to `parent`, or to nothing. Raises `ValueError` for a cycle.
+
+        With `keep_world` it stays where it is, as nearly as is possible without shear.
+        """
+        self._storage.enter()
+        self._storage.set_parent(child, parent, keep_world=keep_world)
+
+    def add_system(self, processor: esper.Processor, stage: Stage = Stage.UPDATE) -> None:
+        """Runs `processor` in `stage`, after the systems already there, from the next step on."""
+        self._storage.check_open()
+        self._schedule.add(processor, stage)
+
+    def remove_system(self, processor: esper.Processor) -> None:
+        """Stops running `processor`, from the next step on."""
+        self._storage.check_open()
+        self._schedule.remove(processor)
+
+    def step(self, dt: float) -> None:
+        """Runs one frame of `dt` seconds, as `esper.process(dt)` does. `step(0)` only poses."""
+        self._storage.check_open()
+        if self._stepping:
+            raise RuntimeError("step() was called by a system, during a step")
+        dt = as_number(dt, "dt", 0)
+        esper_bridge.forget_deleted()
+        self._stepping = True
+        try:
+            esper.process(dt)
+        finally:
+            self._stepping = False
+
+    def vertices(self, entity: int, primitive: int = 0) -> Floats:
+        """World-space `(V, 3)` positions after morphing and skinning, in the file's vertex order."""
+        self._storage.enter()
+        return deform.posed_positions(self._storage, entity, primitive)
+
+    def normals(self, entity: int, primitive: int = 0) -> Floats:
+        """Unit normals for `vertices`. If the file has none, they are made from the posed triangles."""
+        self._storage.enter()
+        return deform.posed_normals(self._storage, entity, primitive)
+
+    def bounds(self, entity: int) -> Bounds | None:
+        """A world-space box that contains every mesh at and below `entity`, as posed now."""
+        self._storage.enter()
+        table, meshes = self._storage.transforms, self._storage.meshes.meshes
+        below = [
+            other for other in table.subtree(self._storage.row_of(entity)) if other not in table.despawned
+        ]
+        boxes = [meshes[other].bounds for other in below if other in meshes]
+        return bounds_of(np.array(box) for box in boxes if box)

@@ -1,0 +1,1 @@
+"""The built-in esper processors, and the order in which a frame runs them."""

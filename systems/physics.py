@@ -1,0 +1,20 @@
+"""The PHYSICS stage, with FIXED inside it."""
+
+import esper
+
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.systems.schedule import Schedule
+
+
+class PhysicsSystem(esper.Processor):
+    """Pushes kinematic poses, steps the engine, and pulls dynamic poses back."""
+
+    def __init__(self, simulation: Simulation, schedule: Schedule) -> None:
+        self._simulation, self._schedule = simulation, schedule
+
+    def process(self, dt: float) -> None:
+        self._simulation.advance(float(dt), self._run_fixed if self._schedule.fixed else None)
+
+    def _run_fixed(self, dt: float) -> None:
+        for processor in self._schedule.fixed:
+            processor.process(dt)
