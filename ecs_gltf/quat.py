@@ -3,6 +3,8 @@
 Every function takes one value or an array of them, and broadcasts as numpy does.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,8 +15,12 @@ __all__ = ["between", "from_axis_angle", "from_matrix", "inverse", "multiply", "
 
 def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
     """A right-handed turn of `angle` radians about `axis`, which may have any length but 0."""
-    half = _doubles(angle)[..., None] / 2
-    return _join(_unit(axis) * np.sin(half), np.cos(half))
+    (x, y, z), half = _parts(axis, 3), _doubles(angle) / 2
+    length = (x * x + y * y + z * z) ** 0.5
+    if not (length.all() if isinstance(length, np.ndarray) else length):
+        raise ValueError("an axis cannot have zero length")
+    scale = np.sin(half) / length
+    return _pack(x * scale, y * scale, z * scale, np.cos(half))
 
 
 def between(start: ArrayLike, end: ArrayLike) -> Doubles:
@@ -22,28 +28,36 @@ def between(start: ArrayLike, end: ArrayLike) -> Doubles:
     a, b = np.broadcast_arrays(_unit(start), _unit(end))
     w = 1 + _dot(a, b)
     # Opposite directions leave the axis open: any perpendicular will do.
-    perpendicular = _cross(a, np.eye(3)[np.argmin(abs(a), axis=-1)])
+    perpendicular = np.cross(a, np.eye(3)[np.argmin(abs(a), axis=-1)])
     opposite = w < 1e-12
-    return _unit(_join(np.where(opposite, perpendicular, _cross(a, b)), np.where(opposite, 0, w)))
+    axis = np.where(opposite, perpendicular, np.cross(a, b))
+    return _unit(np.concatenate([axis, np.where(opposite, 0, w)], axis=-1))
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Doubles:
     """The turn `b` followed by the turn `a`."""
-    p, q = _doubles(a), _doubles(b)
-    pv, pw, qv, qw = p[..., :3], p[..., 3:], q[..., :3], q[..., 3:]
-    return _join(pw * qv + qw * pv + _cross(pv, qv), pw * qw - _dot(pv, qv))
+    (ax, ay, az, aw), (bx, by, bz, bw) = _parts(a, 4), _parts(b, 4)
+    return _pack(
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
 
 
 def inverse(rotation: ArrayLike) -> Doubles:
     """The turn that undoes `rotation`."""
-    return _doubles(rotation) * np.array([-1.0, -1.0, -1.0, 1.0])
+    x, y, z, w = _parts(rotation, 4)
+    return _pack(-x, -y, -z, w)
 
 
 def rotate(rotation: ArrayLike, vector: ArrayLike) -> Doubles:
     """`vector` turned by `rotation`."""
-    q, v = _doubles(rotation), _doubles(vector)
-    twice = 2 * _cross(q[..., :3], v)
-    return _doubles(v + q[..., 3:] * twice + _cross(q[..., :3], twice))
+    (qx, qy, qz, w), (x, y, z) = _parts(rotation, 4), _parts(vector, 3)
+    tx, ty, tz = 2 * (qy * z - qz * y), 2 * (qz * x - qx * z), 2 * (qx * y - qy * x)
+    return _pack(
+        x + w * tx + qy * tz - qz * ty, y + w * ty + qz * tx - qx * tz, z + w * tz + qx * ty - qy * tx
+    )
 
 
 def slerp(a: ArrayLike, b: ArrayLike, fraction: ArrayLike) -> Doubles:
@@ -81,11 +95,6 @@ def _dot(a: Doubles, b: Doubles) -> Doubles:
     return _doubles((a * b).sum(axis=-1, keepdims=True))
 
 
-def _cross(a: Doubles, b: Doubles) -> Doubles:
-    # Several times faster than np.cross on short arrays.
-    return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
-
-
 def _unit(value: ArrayLike) -> Doubles:
     vector = _doubles(value)
     length = np.sqrt(_dot(vector, vector))
@@ -94,7 +103,15 @@ def _unit(value: ArrayLike) -> Doubles:
     return _doubles(vector / length)
 
 
-def _join(xyz: Doubles, w: Doubles) -> Doubles:
-    result = np.empty((*xyz.shape[:-1], 4))
-    result[..., :3], result[..., 3:] = xyz, w
-    return result
+def _parts(value: ArrayLike, size: int) -> Any:
+    """Its components: floats for one value, which Python handles far faster than numpy, else arrays."""
+    array = _doubles(value)
+    if array.shape[-1:] != (size,):
+        raise ValueError(f"expected {size} numbers, or rows of {size}, not an array of shape {array.shape}")
+    return array.tolist() if array.ndim == 1 else np.moveaxis(array, -1, 0)
+
+
+def _pack(*parts: Any) -> Doubles:
+    if isinstance(parts[0], np.ndarray):
+        return np.stack(np.broadcast_arrays(*parts), axis=-1)
+    return np.array(parts)

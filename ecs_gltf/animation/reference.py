@@ -44,4 +44,6 @@ def _sample(channel: Channel, time: float) -> Doubles:
         + (-2 * t**3 + 3 * t**2) * values[k + 1]
         + gap * (t**3 - t**2) * keys[k + 1, 0]
     )
-    return result / np.linalg.norm(result) if is_rotation else result
+    if is_rotation:
+        result /= np.linalg.norm(result)
+    return result

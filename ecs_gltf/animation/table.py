@@ -10,6 +10,7 @@ from ecs_gltf.animation.library import Library
 from ecs_gltf.animation.player import AnimationPlayer, Track
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Array
+from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.clips import check_clip
@@ -88,7 +89,7 @@ class PlayerTable(Store):
 
     def _rig_by_hand(self, entity: int, player: AnimationPlayer) -> Rig:
         """The nodes' present pose becomes the rest pose, and the clips are checked against them."""
-        storage, nodes, meshes = self._storage, [], []
+        storage, nodes, meshes = self._storage, list[Node](), list[MeshData]()
         for node in player._nodes:
             position, rotation, scale = storage.transforms.local[storage.row_of(node)].tolist()
             mesh = storage.journal.entities.get(node, {}).get(Mesh)

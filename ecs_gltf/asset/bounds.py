@@ -17,7 +17,7 @@ class Bounds(NamedTuple):
 
     @property
     def center(self) -> Floats:
-        return self.min / 2 + self.max / 2
+        return np.asarray(self.min / 2 + self.max / 2, np.float32)
 
     @property
     def size(self) -> Floats:

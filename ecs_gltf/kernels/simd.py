@@ -24,7 +24,7 @@ _Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
 _LANES = ir.VectorType(ir.FloatType(), 4)
 
 
-class _Vec4Type(types.Type):  # type: ignore[misc]
+class _Vec4Type(types.Type):
     def __init__(self) -> None:
         super().__init__(name="Vec4")
 

@@ -16,6 +16,7 @@ from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.values import as_number, as_vector
 
 _FURTHEST = 1e5  # metres: engines lose precision on longer rays
+_PAST_SURFACE = 1e-3  # metres: where a ray resumes inside a collider that it ignores
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,29 +73,37 @@ class Physics:
             )
         return below or above[:1]
 
-    def raycast(self, origin: ArrayLike, direction: ArrayLike, max_distance: float) -> Hit | None:
-        """The first collider along a ray, if there is one. `direction` may have any length but 0."""
+    def raycast(
+        self, origin: ArrayLike, direction: ArrayLike, max_distance: float, *, ignore: int | None = None
+    ) -> Hit | None:
+        """The first collider along a ray, passing through the entity `ignore` and all below it.
+
+        `direction` may have any length but 0. A ray does not hit a solid shape that it starts inside.
+        """
         self._storage.enter()
-        start, heading = (np.array(as_vector(origin, 3, "origin")), as_vector(direction, 3, "direction"))
+        start, heading = np.array(as_vector(origin, 3, "origin")), as_vector(direction, 3, "direction")
         if not any(heading):
             raise ValueError("a ray's direction cannot be (0, 0, 0)")
-        reach = (
-            _FURTHEST
-            if max_distance == math.inf
-            else min(as_number(max_distance, "max_distance", 0), _FURTHEST)
+        reach = as_number(min(max_distance, _FURTHEST), "max_distance", 0)
+        table = self._storage.transforms
+        ignored = (
+            set() if ignore is None else set(table.subtree(self._storage.row_of(ignore, despawned=True)))
         )
         self._simulation.prepare_queries()
-        if not self._assemblies.by_id or not reach:
-            return None
-        span = np.array(heading) / math.hypot(*heading) * reach
-        hit = self._assemblies.backend.raycast(start, start + span)
-        body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
-        if not hit or not body:
-            return None
-        return Hit(
-            body.entity,
-            start + span * hit.fraction,
-            np.array(hit.normal),
-            reach * hit.fraction,
-            body.collider.surface,
-        )
+        unit, distance = np.array(heading) / math.hypot(*heading), 0.0
+        while self._assemblies.by_id and distance < reach:
+            hit = self._assemblies.backend.raycast(start + unit * distance, start + unit * reach)
+            body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
+            if not hit or not body:
+                break
+            distance += (reach - distance) * hit.fraction
+            if body.entity not in ignored:
+                return Hit(
+                    body.entity,
+                    start + unit * distance,
+                    np.array(hit.normal),
+                    distance,
+                    body.collider.surface,
+                )
+            distance += _PAST_SURFACE
+        return None

@@ -112,7 +112,7 @@ class Assemblies:
         matrices = self._transforms.nodes.world[[body.node for body in bodies]]
         scales = frames_of(matrices)[:, SCALE, :3]
         usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
-        absent = {body for body, ok in zip(bodies, usable.tolist(), strict=True) if not ok}
+        absent = {body for body, ok in zip(bodies, np.atleast_1d(usable), strict=True) if not ok}
         for body in absent:
             self.table.pool.data[body.row] = (
                 self._transforms.nodes.stamp[body.node],

@@ -152,14 +152,14 @@ class RagdollTable(Store):
             for bone in bones
             if not any(table.entities[r] in bones for r in table.ancestors(table.rows[bone]))
         ]
-        places = [table.world_of(top)[:3, 3] for top in tops]
+        places = [table.world_of(top)[:3, 3].astype(np.float64) for top in tops]
         entity_to_world = table.world_of(row)
         offset = entity_to_world[:3, :3] @ stance[:3]
         # The bones are out of the engine now, so the ray cannot hit the body itself.
         drop = up * abs(offset @ up)
         hit = self._assemblies.backend.raycast(places[0], places[0] - drop) if drop.any() else None
         origin = places[0] - offset + (drop * (1 - hit.fraction) if hit else 0)
-        for moved, position in [(row, origin), *zip(tops, places, strict=True)]:
+        for moved, position in zip([row, *tops], [origin, *places], strict=True):
             world_to_parent = np.linalg.pinv(
                 table.world_of(table.links.item(moved, PARENT)).astype(np.float64)
             )

@@ -124,4 +124,6 @@ def remove_processor(processor: esper.Processor) -> None:
     esper._processors[:] = [other for other in esper._processors if other is not processor]
     kind = type(processor)
     esper._processors_dict.pop(kind, None)
-    esper._processors_dict.update({kind: other for other in esper._processors if type(other) is kind})
+    for other in esper._processors:
+        if type(other) is kind:
+            esper._processors_dict[kind] = other

@@ -50,7 +50,7 @@ class Layout:
 
         self.members: defaultdict[type, list[int]] = defaultdict(list)  # the places that have each type
         for place, components in enumerate(self.shared):
-            for kind in (Transform, *components):
+            for kind in [*components, Transform]:
                 self.members[kind].append(place)
         for kind, places in (
             (Mesh, [mesh[0] for mesh in self.meshes]),

@@ -49,7 +49,8 @@ class MeshTable(Store):
             esper.clear_cache()
         if mesh and skin and mesh.data.joint_count > len(skin.joints):
             raise ValueError(
-                f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, but its Skin has {len(skin.joints)}"
+                f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, "
+                f"but its Skin has {len(skin.joints)}"
             )
         skin_row = NONE
         if skin:

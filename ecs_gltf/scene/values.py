@@ -45,10 +45,10 @@ def snapshot(values: Array) -> Floats:
     return result
 
 
-def as_vector(value: ArrayLike, size: int, what: str) -> list[float]:
+def as_vector(value: Any, size: int, what: str) -> list[float]:
     """`size` numbers that are finite in float32."""
     try:
-        numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)  # type: ignore[arg-type]
+        numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)
         if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
             return [float(number) for number in numbers]
     except (TypeError, OverflowError):

@@ -23,7 +23,9 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
         ):
             continue
         if (channel.node, channel.target) in shaped:
-            message = f"an earlier channel already animates the {channel.target} of node {channel.node}; it is dropped"
+            message = (
+                f"the {channel.target} of node {channel.node} already has a channel; this one is dropped"
+            )
             log.dropped("channel-repeated", place, message)
         elif checked := _check_shape(channel, asset, place, log):
             shaped[channel.node, channel.target] = checked, place

@@ -2,9 +2,12 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+import shutil
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +35,7 @@ class BulletBackend:
         self._built: dict[int, _Built] = {}
         self._shapes: dict[object, int] = {}  # Bullet never frees a shape, so equal ones are shared.
         self._rules: dict[int, set[Pair]] = {}  # by body number, which they outlive
+        self._cleanup: Callable[[], object] = lambda: None
         self._client.resetSimulation(bullet.RESET_USE_DISCRETE_DYNAMICS_WORLD)
         self._client.setGravity(*gravity)
         self._client.setPhysicsEngineParameter(
@@ -95,10 +99,15 @@ class BulletBackend:
         if shape.type == "box":
             return int(create(bullet.GEOM_BOX, halfExtents=shape.sizes))
         flags = bullet.GEOM_FORCE_CONCAVE_TRIMESH if shape.type == "mesh" else 0
-        with TemporaryDirectory() as folder:
-            return int(
-                create(bullet.GEOM_MESH, fileName=write_obj(shape, Path(folder) / "shape.obj"), flags=flags)
-            )
+        path = write_obj(shape, self._folder / f"{len(self._shapes)}.obj")
+        return int(create(bullet.GEOM_MESH, fileName=path, flags=flags))
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Bullet reopens a shape's file for each body that uses it, so the files last until `close`."""
+        folder = mkdtemp(prefix="ecs_gltf-")
+        self._cleanup = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
 
     def _set_material(self, body: int, index: int, link: Link) -> None:
         dynamic = link.motion == "dynamic"
@@ -167,7 +176,7 @@ class BulletBackend:
                 assembly, indices, computeLinkVelocity=1, computeForwardKinematics=1
             )
             rows += [state[6] + state[7] for state in states]
-        return np.nan_to_num(np.array(rows), posinf=0, neginf=0)
+        return np.where(np.isfinite(rows), rows, 0.0)
 
     def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
         body, index, fraction, _, normal = self._client.rayTest(start.tolist(), end.tolist())[0]
@@ -175,3 +184,4 @@ class BulletBackend:
 
     def close(self) -> None:
         self._client.disconnect()
+        self._cleanup()

@@ -40,7 +40,8 @@ def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
         if link.shape:
             concave = ' concave="yes"' if link.shape.type == "mesh" else ""
             geometry = _geometry(link.shape, folder / f"{index}.obj")
-            collision = f"<collision{concave}>{_origin(-pivots[index], link.shape.rotation)}<geometry>{geometry}</geometry></collision>"
+            origin = _origin(-pivots[index], link.shape.rotation)
+            collision = f"<collision{concave}>{origin}<geometry>{geometry}</geometry></collision>"
         parts.append(_link(str(index), collision, link.mass, link.inertia, -pivots[index]))
         if joint := link.constraint:
             at = joint.rest[:3] + quat.rotate(joint.rest[3:], joint.pivot) - pivots[joint.parent]
@@ -82,7 +83,8 @@ def _limits(link: Link, joint: Constraint, effort: float) -> tuple[str, str]:
     twist = max(joint.twist, 1e-4) if joint.twist < math.pi else _UNLIMITED
     return (
         "spherical",
-        f'<axis xyz="0 0 1"/><limit lower="{swing}" upper="{swing}" twist="{twist}" effort="{effort}" velocity="100"/>',
+        f'<axis xyz="0 0 1"/><limit lower="{swing}" upper="{swing}" twist="{twist}" '
+        f'effort="{effort}" velocity="100"/>',
     )
 
 
@@ -126,7 +128,8 @@ def _link(
 
 
 def _joint(child: str, kind: str, parent: int, content: str) -> str:
-    return f'<joint name="{child}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>{content}</joint>'
+    ends = f'<parent link="{parent}"/><child link="{child}"/>'
+    return f'<joint name="{child}" type="{kind}">{ends}{content}</joint>'
 
 
 def _origin(position: Iterable[float], rotation: Doubles | None = None) -> str:

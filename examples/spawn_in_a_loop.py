@@ -1,0 +1,46 @@
+"""Spawns a prefab in a game loop: each mannequin walks, goes limp, and is cleared away."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+import esper
+
+import ecs_gltf as eg
+
+ASSETS = files("ecs_gltf.app") / "assets"
+
+
+@dataclass
+class Age:
+    seconds: float = 0
+
+
+class LiveAndDie(esper.Processor):
+    def __init__(self, world):
+        self.world = world
+
+    def process(self, dt):
+        for entity, (age, transform, ragdoll) in esper.get_components(Age, eg.Transform, eg.Ragdoll):
+            age.seconds += dt
+            if age.seconds < 1:
+                transform.position += (0, 0, 1.2 * dt)
+            elif age.seconds < 3:
+                ragdoll.activate()
+            else:
+                hips = self.world.get(self.world.find(entity, "hips"), eg.Transform)
+                print(f"entity {entity} ends with its hips {hips.world_position[1]:.2f} m up")
+                self.world.despawn(entity)  # Safe inside the loop.
+
+
+# Load once, spawn often.
+playground, mannequin = eg.load(ASSETS / "playground.glb"), eg.load(ASSETS / "mannequin.glb")
+
+with eg.World() as world:
+    world.spawn(playground)
+    world.add_system(LiveAndDie(world))
+    for frame in range(400):
+        if frame % 60 == 0:
+            root = world.spawn(mannequin, Age(), position=(2 * (frame // 60) - 6, 0, 5))
+            world.get(root, eg.AnimationPlayer).play("Walk", fade=0.2)
+        world.step(1 / 60)
+    print(f"{len(esper.get_component(Age))} are left")

@@ -1,0 +1,273 @@
+import math
+
+import esper
+import numpy as np
+import pytest
+
+import ecs_gltf as eg
+from tests.physics.test_colliders import CORNER
+from tests.support import (
+    DT,
+    MANNEQUIN,
+    PLAYGROUND,
+    close,
+    load_once,
+    matrix,
+    place,
+    rotation_matrix,
+    run,
+    transform,
+    turn,
+)
+from tests.systems.test_frame import Call
+
+BALL, CUBE = eg.Collider("sphere", radius=0.5), eg.Collider("box", size=(1, 1, 1))
+
+
+def floor():
+    return esper.create_entity(eg.Transform((0, -0.5, 0)), eg.Collider("box", size=(100, 1, 100)))
+
+
+def prop(position, collider=CUBE, mass=2, **placed):
+    return esper.create_entity(eg.Transform(position, **placed), collider, eg.RigidBody(mass=mass))
+
+
+@pytest.fixture
+def space():
+    with eg.World(gravity=(0, 0, 0)) as world:
+        yield world
+
+
+@pytest.mark.parametrize("rate", [30, 60, 144, 500])
+def test_free_fall_is_smooth_and_on_time_at_any_frame_rate(world, rate):
+    ball = prop((0, 0, 0), BALL)
+    for frame in range(1, rate + 1):
+        world.step(1 / rate)
+        t = frame / rate
+        # Semi-implicit Euler is ahead of the true curve by half a step's travel.
+        close(place(world, ball)[1], -9.81 / 2 * t * (t + 1 / 120), 2e-4)
+
+
+@pytest.mark.parametrize(
+    ("collider", "height"),
+    [
+        (CUBE, 0.5),
+        (BALL, 0.5),
+        (eg.Collider("capsule", radius=0.25, height=1, axis=(1, 0, 0)), 0.25),
+        (eg.Collider("convex", mesh=CORNER), 0),
+        (eg.Collider("mesh", mesh=CORNER), 0),
+    ],
+)
+def test_each_shape_comes_to_rest_on_the_floor(world, collider, height):
+    floor()
+    entity = prop((0, 1, 0), collider)
+    run(world, 2)
+    close(place(world, entity), (0, height, 0), 0.01)
+
+
+@pytest.mark.parametrize("scale", [0.01, (-2, 2, 2)])
+def test_a_body_under_a_turned_and_scaled_parent_falls_straight_and_keeps_its_size(world, scale):
+    parent = esper.create_entity(eg.Transform((1, 2, 3), turn((1, 1, 0), 50), scale))
+    entity = prop((1, 1, 1), rotation=turn((0, 1, 1), 20), scale=(1, -2, 3), parent=parent)
+    expected = np.array(transform(world, entity).world_matrix)
+    run(world, 0.5)
+    expected[1, 3] -= 9.81 / 2 * 0.5 * (0.5 + 1 / 120)
+    close(transform(world, entity).world_matrix, expected, 1e-4)
+
+
+def test_an_impulse_gives_its_momentum_once(space):
+    cube = prop((0, 0, 0))
+    space.physics.apply_impulse(cube, (6, 0, 0))
+    space.step(0)
+    run(space, 1)
+    close(transform(space, cube).world_matrix, matrix((3, 0, 0)), 1e-3)
+
+
+def test_an_impulse_off_centre_spins_by_the_inertia_of_a_cube(space):
+    cube = prop((0, 0, 0))
+    space.physics.apply_impulse(cube, (0, 0.2, 0), point=(0.5, 0, 0))
+    run(space, 0.25)
+    spin = 0.2 * 0.5 / (2 / 6)
+    close(
+        transform(space, cube).world_matrix,
+        matrix((0, 0.025, 0), turn((0, 0, 1), math.degrees(spin * 0.25))),
+        2e-3,
+    )
+
+
+def test_a_body_without_a_mass_weighs_as_much_as_water(space):
+    cube = prop((0, 0, 0), mass=None, scale=0.5)
+    space.physics.apply_impulse(cube, (125, 0, 0))
+    run(space, 1)
+    close(place(space, cube), (1, 0, 0), 1e-3)
+
+
+def test_an_impulse_needs_a_collider_but_not_a_dynamic_one(world):
+    ground = floor()
+    world.physics.apply_impulse(ground, (100, 0, 0))
+    run(world, 0.1)
+    close(place(world, ground), (0, -0.5, 0))
+    with pytest.raises(KeyError, match="no solid Collider"):
+        world.physics.apply_impulse(esper.create_entity(eg.Transform()), (1, 0, 0))
+
+
+def test_friction_stops_a_sliding_box_where_coulomb_says(world):
+    floor()
+    box = prop((0, 0.1, 0), eg.Collider("box", size=(1, 0.2, 1), friction=0.2))
+    run(world, 0.2)
+    world.physics.apply_impulse(box, (8, 0, 0))
+    run(world, 2)
+    assert place(world, box)[0] == pytest.approx(4**2 / (2 * math.sqrt(0.2 * 0.8) * 9.81), rel=0.05)
+
+
+def test_a_bouncy_ball_bounces_on_an_untagged_floor(world):
+    floor()
+    ball, heights = prop((0, 2.5, 0), eg.Collider("sphere", radius=0.5, restitution=0.7)), []
+    for _ in range(90):
+        world.step(DT)
+        heights.append(place(world, ball)[1] - 0.5)
+    assert max(heights[45:]) == pytest.approx(2 * 0.7**2, rel=0.2)
+
+
+@pytest.mark.parametrize("by_parent", [False, True])
+def test_writing_a_transform_teleports_a_dynamic_body(space, by_parent):
+    parent = esper.create_entity(eg.Transform())
+    cube = prop((0, 0, 0), parent=parent)
+    space.physics.apply_impulse(parent, (2, 0, 0))
+    run(space, 1)
+    transform(space, parent if by_parent else cube).position += (0, 10, 0)
+    run(space, 1)
+    close(place(space, cube), (2, 10, 0), 1e-3)
+
+
+@pytest.mark.parametrize("motion", ["kinematic", "static"])
+@pytest.mark.parametrize("rate", [60, 144])
+def test_a_moving_platform_carries_what_stands_on_it(world, motion, rate):
+    platform = esper.create_entity(
+        eg.Transform((0, -0.5, 0)), eg.Collider("box", size=(4, 1, 4)), eg.RigidBody(motion)
+    )
+    crate = prop((0, 0.5, 0))
+    for _ in range(2 * rate):
+        transform(world, platform).position += (1 / rate, 0, 0)
+        world.step(1 / rate)
+    close(place(world, crate), (1.93, 0.5, 0), 0.05)  # It slips v² / 2µg while it gets going.
+    run(world, 1)
+    stopped = place(world, crate)
+    run(world, 1)
+    close(place(world, crate), stopped, 1e-3)
+    close(world.physics.raycast((10, -0.5, 0), (-1, 0, 0), 20).point[0], 4, 2e-3)
+
+
+def test_a_teleported_platform_does_not_hurl_its_load(world):
+    platform = esper.create_entity(
+        eg.Transform((0, -0.5, 0)), eg.Collider("box", size=(40, 1, 40)), eg.RigidBody("kinematic")
+    )
+    crate = prop((0, 0.5, 0))
+    run(world, 0.2)
+    transform(world, platform).position += (5, 0, 0)
+    run(world, 0.5)
+    close(place(world, crate), (0, 0.5, 0), 1e-3)
+
+
+def test_a_body_falls_when_its_support_is_despawned(world):
+    ground, crate = floor(), prop((0, 0.5, 0))
+    run(world, 3)
+    world.despawn(ground)
+    run(world, 1)
+    assert place(world, crate)[1] < -4
+
+
+def test_a_collider_under_a_dynamic_body_is_part_of_it(world):
+    floor()
+    top = prop((0, 3, 0))
+    leg = esper.create_entity(eg.Transform((0, -0.75, 0), parent=top), CUBE)
+    run(world, 2)
+    close(place(world, top), (0, 1.25, 0), 0.02)
+    assert world.physics.raycast((5, 0.2, 0), (-1, 0, 0), 10).entity == leg
+    world.despawn(leg)
+    run(world, 2)
+    close(place(world, top)[1], 0.5, 0.01)
+
+
+def test_fixed_systems_see_and_steer_every_step(world):
+    ball, heights = prop((0, 0, 0), BALL), []
+
+    def hover(dt):
+        heights.append(place(world, ball)[1])
+        world.physics.apply_impulse(ball, (0, 2 * (9.81 + 1) * dt, 0))
+
+    world.add_system(Call(hover), eg.Stage.FIXED)
+    run(world, 1, 1 / 30)
+    close(heights, [n * (n + 1) / 2 / 120**2 for n in range(120)], 1e-4)
+
+
+def test_the_playground_stands_still(world):
+    level = world.spawn(load_once(PLAYGROUND))
+    props = [world.find(level, name) for name in ("crate_1", "crate_2", "crate_3", "sword", "door")]
+    before = world.transforms.read(props, "world_matrix")
+    run(world, 3)
+    close(world.transforms.read(props, "world_matrix"), before, 5e-3)
+
+
+def door_angle(world, door):
+    turned = rotation_matrix(transform(world, door).rotation)
+    close(turned[:, 1], (0, 1, 0), 1e-3)
+    return math.degrees(math.atan2(turned[0, 2], turned[0, 0]))
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (-1, 1, 1)])
+def test_the_door_swings_on_its_hinge_between_its_limits(world, scale):
+    door = world.find(world.spawn(load_once(PLAYGROUND), scale=scale), "door")
+    hinge, angles = place(world, door), []
+    for impulse in (30, -30):
+        world.physics.apply_impulse(door, (0, 0, impulse))
+        for _ in range(90):
+            world.step(DT)
+            angles.append(door_angle(world, door))
+    assert (min(angles), max(angles)) == (pytest.approx(0, abs=2), pytest.approx(110, abs=2))
+    close(place(world, door), hinge)
+
+
+def test_a_door_can_be_opened_from_code_and_keeps_its_limits(world):
+    door = world.find(world.spawn(load_once(PLAYGROUND)), "door")
+    world.step(DT)
+    for asked, allowed in [(60, 60), (150, 110)]:
+        transform(world, door).rotation = turn((0, 1, 0), asked)
+        run(world, 0.2)
+        assert door_angle(world, door) == pytest.approx(allowed, abs=1)
+
+
+@pytest.mark.parametrize("swing", [5, 30, 60])
+@pytest.mark.parametrize("heading", [0, 45])
+def test_a_ball_and_socket_stops_at_a_round_cone(swing, heading):
+    sideways = np.array([math.cos(math.radians(heading)), 0, math.sin(math.radians(heading))])
+    with eg.World(gravity=9.81 * sideways) as world:
+        arm = prop((0, 0, 0), eg.Collider("capsule", radius=0.1, height=1, center=(0, 0.5, 0)))
+        esper.add_component(arm, eg.JointLimit("ball_socket", swing=math.radians(swing), twist=0.3))
+        run(world, 4)
+        tilt = math.degrees(math.acos(transform(world, arm).world_matrix[1, 1]))
+        assert tilt == pytest.approx(swing, abs=2)
+        close(place(world, arm), (0, 0, 0))
+
+
+def test_a_sword_in_a_hand_is_carried_falls_with_its_bearer_and_can_be_dropped(world):
+    sword = world.find(world.spawn(load_once(PLAYGROUND)), "sword")
+    hero = world.spawn(load_once(MANNEQUIN), position=(0, 0, 7))
+    hand = world.find(hero, "hand_r")
+    world.step(DT)
+    world.set_parent(sword, hand)
+    transform(world, sword).position = (0, 0.1, 0)
+    world.get(hero, eg.AnimationPlayer).play("Wave")
+    run(world, 1)
+    assert place(world, sword)[1] > 1
+    world.get(hero, eg.Ragdoll).activate()
+    run(world, 4)
+    close(transform(world, sword).position, (0, 0.1, 0))
+    assert np.linalg.norm(place(world, sword) - (0, 0, 7)) < 2
+
+    world.get(hero, eg.Ragdoll).deactivate()
+    run(world, 0.5)
+    world.set_parent(sword, None, keep_world=True)
+    world.despawn(hero)
+    run(world, 3)
+    assert place(world, sword)[1] < 0.05

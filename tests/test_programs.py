@@ -1,0 +1,62 @@
+"""What users run: the command line, the examples and the code in the docs."""
+
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from ecs_gltf.app.cli import main
+from tests.support import MANNEQUIN, REPO
+
+
+def test_the_demo_knocks_every_mannequin_down(capfd):
+    assert main(["demo", "--headless"]) == 0
+    out, err = capfd.readouterr()
+    assert "5 of 5 fell, and 5 came to rest." in out
+    assert re.search(r"Props that moved: .*crate.*door", out)
+    assert re.search(r"720 frames: median [\d.]+ ms", out)
+    assert "b3Warning" not in out
+    assert err == ""
+
+
+def test_a_bad_option_is_explained(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["demo", "--seconds", "nan"])
+    assert "a number above 0" in capsys.readouterr().err
+
+
+EXAMPLE_OUTPUT = {
+    "custom_system": r"differ by at most 0\.0000",
+    "hand_made_skeleton": r"\(1\.00, 1\.00, 0\.00\)\n.*\(-0\.71, 1\.71, 0\.00\)\nfallen.*, 0\.0\d, ",
+    "spawn_in_a_loop": r"(hips 0\.[12]\d m up\n.*){4}3 are left",
+}
+
+
+@pytest.mark.parametrize("path", sorted((REPO / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_example(path, capsys):
+    runpy.run_path(str(path), run_name="__main__")
+    assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
+
+
+def test_the_readme_example_fells_its_guard(monkeypatch, capsys):
+    monkeypatch.chdir(REPO)
+    exec(re.search(r"```python\n(.*?)```", (REPO / "README.md").read_text("utf-8"), re.S)[1], {})
+    assert 0 < float(capsys.readouterr().out.split()[-1]) < 0.5
+
+
+def test_nothing_heavy_is_imported_before_a_collider_needs_it():
+    script = f"""
+import sys, ecs_gltf as eg
+heavy = lambda: sorted({{"pybullet", "pyglet", "pygltflib"}} & set(sys.modules))
+prefab = eg.load({str(MANNEQUIN)!r})
+with eg.World() as world:
+    world.step(0.1)
+    print(heavy())
+    world.spawn(prefab)
+    world.step(0.1)
+    print(heavy())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (done.stdout.splitlines(), done.stderr) == (["[]", "['pybullet']"], "")
