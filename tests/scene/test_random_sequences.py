@@ -37,6 +37,12 @@ class Game:
     def pick(self, *more):
         return self.chance.choice([*self.nodes, *more])
 
+    def pick_known(self):
+        """A transform that comes and goes before the world has seen it never gets a row to lose."""
+        entity = self.pick()
+        assert self.nodes[entity].handle.parent == self.nodes[entity].parent
+        return entity
+
     def vector(self, size=3):
         return tuple(self.chance.uniform(-1, 1) for _ in range(size))
 
@@ -71,7 +77,7 @@ class Game:
         self.add(esper.create_entity(eg.Transform(position, parent=parent)), Naive(parent, position))
 
     def despawn(self):
-        entity, way = self.pick(), self.chance.randrange(3)
+        entity, way = self.pick_known(), self.chance.randrange(3)
         self.dead += [(gone, self.nodes.pop(gone).handle) for gone in self.subtree(entity)]
         if way == 0:
             self.world.despawn(entity)
@@ -111,7 +117,7 @@ class Game:
             self.world.transforms.write([entity], field, value)
 
     def replace(self):
-        entity, position = self.pick(), self.vector()
+        entity, position = self.pick_known(), self.vector()
         esper.add_component(entity, eg.Transform(position))
         self.add(entity, Naive(self.nodes[entity].parent, position))
 

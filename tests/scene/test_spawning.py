@@ -1,4 +1,5 @@
 import gc
+import sys
 import tracemalloc
 from dataclasses import dataclass
 
@@ -215,12 +216,14 @@ def test_churn_does_not_grow_memory(world):
             world.despawn(root)
             world.step(DT)
         gc.collect()
+        # numba's calls leave thousands of strings in Python's bounded method cache.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return tracemalloc.get_traced_memory()[0]
 
     churn(2)
     tracemalloc.start()
     try:
         before = churn(100)
-        assert churn(1000) - before < 8000
+        assert churn(1000) - before < 4000
     finally:
         tracemalloc.stop()

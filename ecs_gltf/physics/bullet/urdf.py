@@ -35,6 +35,10 @@ def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
     pivots = [link.constraint.pivot if link.constraint else np.zeros(3) for link in links]
     effort = 15 * sum(link.mass for link in links)  # more than any blow needs of a limit
     parts = []
+    if links[0].motion != "dynamic":
+        # On a fixed base Bullet takes all that is welded to its first joint for static, though
+        # that joint may move. So the first joint is a spare.
+        parts += [_link("spare", ""), _joint("spare", "fixed", 0, "")]
     for index, link in enumerate(links):
         collision = ""
         if link.shape:
