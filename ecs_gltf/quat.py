@@ -72,7 +72,13 @@ def slerp(a: ArrayLike, b: ArrayLike, fraction: ArrayLike) -> Doubles:
 
 def to_matrix(rotation: ArrayLike) -> Doubles:
     """The `(3, 3)` matrix of a rotation, acting on column vectors."""
-    return rotate(_doubles(rotation)[..., None, :], np.eye(3)).swapaxes(-1, -2)
+    x, y, z, w = _parts(rotation, 4)
+    rows = _pack(
+        *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+        *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+        *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
+    )
+    return rows.reshape(*rows.shape[:-1], 3, 3)
 
 
 def from_matrix(matrix: ArrayLike) -> Doubles:
@@ -108,10 +114,14 @@ def _parts(value: ArrayLike, size: int) -> Any:
     array = _doubles(value)
     if array.shape[-1:] != (size,):
         raise ValueError(f"expected {size} numbers, or rows of {size}, not an array of shape {array.shape}")
-    return array.tolist() if array.ndim == 1 else np.moveaxis(array, -1, 0)
+    return array.tolist() if array.ndim == 1 else [array[..., index] for index in range(size)]
 
 
 def _pack(*parts: Any) -> Doubles:
-    if isinstance(parts[0], np.ndarray):
-        return np.stack(np.broadcast_arrays(*parts), axis=-1)
-    return np.array(parts)
+    """The reverse of `_parts`. The others must broadcast to the first."""
+    if not isinstance(parts[0], np.ndarray):
+        return np.array(parts)
+    packed = np.empty((*parts[0].shape, len(parts)))
+    for index, part in enumerate(parts):
+        packed[..., index] = part
+    return packed

@@ -57,6 +57,8 @@ with eg.World() as world:
     world.spawn(prefab)
     world.step(0.1)
     print(heavy())
+    world.physics.raycast((0, 5, 0), (0, -1, 0), 9)
+    print(heavy())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert (done.stdout.splitlines(), done.stderr) == (["[]", "['pybullet']"], "")
+    assert (done.stdout.splitlines(), done.stderr) == (["[]", "[]", "['pybullet']"], "")

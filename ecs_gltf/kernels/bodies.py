@@ -41,15 +41,19 @@ BODY = np.dtype(
     [
         ("stamp", "i8"),  # its node's, when last observed
         ("row", "i4"),  # in the transform table
+        ("reach", "f4"),  # from its centre to its furthest point
         ("writes", "u1"),
         ("live", "?"),
         ("kinematic", "?"),
         ("moving", "?"),  # kinematic, and it may have moved or stopped since the last frame
+        ("proxy", "?"),  # an animated bone, which the engine needs only when something is near
+        ("parked", "?"),  # a proxy that the engine does not have now
     ],
     align=True,
 )
 
 _NOISE = 2e-6  # of float32 matrix products, relative
+_INSTANT = 1e-9  # seconds: too short to have a velocity
 _RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
 # Speeding up by more than this (m/s² and rad/s²) is a teleport or a cut between clips, not motion.
 _JUMP, _SPIN_JUMP = 200.0, 600.0
@@ -111,7 +115,7 @@ def observe(tables: Bodies, count: int, nodes: Nodes, found: Ints) -> int:
         if not _near(scale, seen_scale, 10 * _NOISE):
             _set(state, index, SCALES, scale, built_scale)
             flags |= 0 if _near(scale, built_scale, _RESCALE) else RESCALED
-        if flags:
+        if flags & RESCALED or (flags and not body["parked"]):
             found[listed, 0], found[listed, 1] = index, flags
             listed += 1
     return listed
@@ -142,9 +146,10 @@ def measure(tables: Bodies, count: int, dt: float, found: Ints) -> int:
             _get(state, index, LAST_FRAME),
         )
         _set(state, index, LAST_FRAME, position, rotation)
-        found[listed, 0] = index
-        listed += 1
-        if dt == 0:
+        if not body["parked"]:
+            found[listed, 0] = index
+            listed += 1
+        if dt < _INSTANT:
             continue
         body["moving"] = differs(position, last_position) or differs(rotation, last_rotation)
         linear = (position - last_position) * (1 / dt)

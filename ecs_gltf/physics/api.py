@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.bodies import SEEN
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.impulses import Blow
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.values import as_number, as_vector
@@ -46,17 +46,7 @@ class Physics:
         self._storage.enter()
         blow = np.array(as_vector(impulse, 3, "impulse"))
         at = None if point is None else np.array(as_vector(point, 3, "point"))
-        bodies = self._bodies_for(entity)
-        self._simulation.prepare()
-        masses = {
-            body: body.assembly.links[body.link].mass for body in bodies if body.assembly and body.simulated
-        }
-        if masses and at is not None:
-            centres = self._assemblies.table.read([body.row for body in masses], SEEN)[:, :3]
-            masses = {list(masses)[np.linalg.norm(centres - at, axis=1).argmin()]: 1}
-        total = sum(masses.values())
-        for body, mass in masses.items():
-            self._simulation.impulses.append((body, blow * (mass / total if total else 1 / len(masses)), at))
+        self._simulation.blows.append(Blow(self._bodies_for(entity), blow, at))
 
     def _bodies_for(self, entity: int) -> list[Body]:
         table, known = self._storage.transforms, self._assemblies.table.by_entity
@@ -90,7 +80,18 @@ class Physics:
             set() if ignore is None else set(table.subtree(self._storage.row_of(ignore, despawned=True)))
         )
         self._simulation.prepare_queries()
-        unit, distance = np.array(heading) / math.hypot(*heading), 0.0
+        unit = np.array(heading) / math.hypot(*heading)
+        hit = self._cast(start, unit, reach, ignored)
+        # Parked bones go into the engine nearest first, until none can be nearer than the hit.
+        for nearest, bone in self._simulation.proxies.along(start, unit):
+            if nearest > (hit.distance if hit else reach):
+                break
+            if bone.entity not in ignored and self._simulation.proxies.wake(bone):
+                hit = self._cast(start, unit, reach, ignored)
+        return hit
+
+    def _cast(self, start: Doubles, unit: Doubles, reach: float, ignored: set[int]) -> Hit | None:
+        distance = 0.0
         while self._assemblies.by_id and distance < reach:
             hit = self._assemblies.backend.raycast(start + unit * distance, start + unit * reach)
             body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]

@@ -1,10 +1,10 @@
-"""Decides what moves each body and what it hangs from, and has the engine build it so."""
+"""Groups bodies into assemblies, and has the engine build them."""
 
 from collections.abc import Callable, Iterable
 
-import esper
 import numpy as np
 
+from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels import bodies as kernels
 from ecs_gltf.kernels.bodies import (
     CURRENT,
@@ -17,13 +17,14 @@ from ecs_gltf.kernels.bodies import (
     VELOCITY,
 )
 from ecs_gltf.kernels.hierarchy import SCALE
-from ecs_gltf.physics.backend import Backend
-from ecs_gltf.physics.blueprint import draw_up, frames_of
+from ecs_gltf.physics.backend import Backend, Link
+from ecs_gltf.physics.blueprint import draw_up, frames_of, lone_link
 from ecs_gltf.physics.body import Assembly, Body
 from ecs_gltf.physics.joints import within_limits
+from ecs_gltf.physics.roles import assign_role
+from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.physics.table import BodyTable
 from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.storage import Storage
 
 # Outside these, a world scale means "hidden" or "broken", and there is no body.
@@ -74,27 +75,40 @@ class Assemblies:
         """Builds whatever is new, stale or left over. The transforms must be propagated."""
         if not self.table.stale and not self._loose:
             return
+        try:
+            groups = self._regroup()
+        finally:
+            self._loose.clear()
+            self.table.stale.clear()
+        proxies = []
+        for group in groups:
+            if len(group) == 1 and group[0].is_bone and not group[0].simulated:
+                proxies += group
+            else:
+                self._build(group)
+        if proxies:
+            self._make_proxies(proxies)
+
+    def _regroup(self) -> list[list[Body]]:
+        """Takes apart all that has to change, and returns the new assemblies' bodies, parents first."""
         stale, present = self._stale_bodies(), self.table.by_entity
         for body in stale:
             self.take_apart(body)
             self._loose[body] = None
-        absent = self._without_volume([body for body in self._loose if present.get(body.entity) is body])
+        self._check_volumes([body for body in self._loose if present.get(body.entity) is body])
         for body in stale:
-            self._classify(body, absent)
-            if body.tie and body not in absent:
+            assign_role(body, present, self.limp, self._transforms)
+            if body.tie and body.has_volume:
                 self.take_apart(body.tie)
+                self._loose[body.tie] = None
 
         groups: dict[Body, list[Body]] = {}  # by each of their members
         for body in sorted(self._loose, key=lambda body: (body.depth, body.entity)):
-            if present.get(body.entity) is body and body not in absent:
+            if present.get(body.entity) is body and body.has_volume:
                 body.tie = body.tie if body.tie in groups else None
                 groups[body] = groups[body.tie] if body.tie else []
                 groups[body].append(body)
-        for body, group in groups.items():
-            if body is group[0]:
-                self._build(group)
-        self._loose.clear()
-        self.table.stale.clear()
+        return [group for body, group in groups.items() if body is group[0]]
 
     def _stale_bodies(self) -> list[Body]:
         """Parents first."""
@@ -107,84 +121,76 @@ class Assemblies:
             body.depth = sum(1 for _ in table.ancestors(body.node))
         return sorted(bodies, key=lambda body: body.depth)
 
-    def _without_volume(self, bodies: list[Body]) -> set[Body]:
-        """Those that are scaled to nothing. They are watched, and come back with their size."""
+    def _check_volumes(self, bodies: list[Body]) -> None:
+        """A body that is scaled to nothing is only watched, so that it comes back with its size."""
         matrices = self._transforms.nodes.world[[body.node for body in bodies]]
         scales = frames_of(matrices)[:, SCALE, :3]
         usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
-        absent = {body for body, ok in zip(bodies, np.atleast_1d(usable), strict=True) if not ok}
-        for body in absent:
-            self.table.pool.data[body.row] = (
-                self._transforms.nodes.stamp[body.node],
-                body.node,
-                0,
-                True,
-                False,
-                False,
-            )
-            self.table.columns.state[body.row, SCALES : SCALES + 2] = 0
-        return absent
-
-    def _classify(self, body: Body, absent: set[Body]) -> None:
-        table = self._transforms
-        above = [table.entities[row] for row in table.ancestors(body.node)]
-        holders = (self.table.by_entity.get(entity) for entity in above)
-        parent = next(
-            (b for b in holders if b and b not in absent and (b.assembly or b in self._loose)), None
-        )
-        carried = parent is not None and (parent.simulated or parent.riding)
-        body.ragdoll = self.limp.get(body.entity) if body.is_bone else None
-        body.tie, body.welded = None, False
-        if body.ragdoll is not None:
-            body.motion = "dynamic"
-            body.tie = parent if parent and parent.ragdoll == body.ragdoll else None
-        elif body.is_bone:
-            body.motion = "kinematic"
-        elif body.rigid.motion == "dynamic" and body.limit:
-            body.motion, body.tie = "dynamic", parent
-        else:
-            held = any(esper.try_component(entity, Joint) for entity in above)
-            if body.rigid.motion == "dynamic" and not held:
-                body.motion = "dynamic"
-            elif parent and parent.simulated:
-                body.motion, body.tie, body.welded = "dynamic", parent, True
-            else:
-                body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
-        body.riding = carried and not body.simulated
+        for body, has_volume in zip(bodies, np.atleast_1d(usable), strict=True):
+            body.has_volume = bool(has_volume)
+            if not has_volume:
+                self.table.watch(body, 0)
+                self.table.columns.state[body.row] = 0
 
     def _build(self, group: list[Body]) -> None:
         plan, table = draw_up(group, self._transforms, self._gravity), self.table
-        rows, own = np.array([body.row for body in group], np.int32), slice(-len(group), None)
+        rows, own = [body.row for body in group], slice(-len(group), None)
         velocities = np.zeros((len(plan.links), 6))
         velocities[own] = table.read(rows, VELOCITY) * [[body.simulated] for body in group]
         poses = within_limits(plan.links, plan.poses)
-        assembly = Assembly(self.backend.add(plan.links, poses, velocities), plan.links, plan.bodies)
-
-        self.by_id[assembly.id] = assembly
-        for link, body in enumerate(plan.bodies):
-            if body:
-                body.assembly, body.link = assembly, link
-                table.pool.data[body.row] = (
-                    -1,
-                    body.node,
-                    _writes(body, link),
-                    True,
-                    body.motion == "kinematic",
-                    False,
-                )
-                self._transforms.nodes.simulated[body.node] |= body.simulated
+        assembly = self._add(plan.bodies, plan.links, poses, velocities)
+        for body, reach in zip(group, plan.reaches, strict=True):
+            table.watch(body, reach, _writes(body))
+            self._transforms.nodes.simulated[body.node] |= body.simulated
         if any(body.simulated for body in group):
             self.dynamic[assembly.id] = assembly
             self.version += 1
-
-        table.write(rows, OFFSET, plan.offsets[own])
-        table.write(rows, SCALES, np.tile(plan.scales[own], 2))
-        for pair in (VELOCITY, RAW_VELOCITY):
-            table.write(rows, pair, velocities[own])
+        self._start_tracking(rows, plan.offsets, plan.scales, velocities[own])
         for pair in (PREVIOUS, CURRENT):
             table.write(rows, pair, poses[own])
-        kernels.accept(table.columns, rows, self._transforms.nodes)
+
+    def _add(
+        self, bodies: list[Body | None], links: list[Link], poses: Doubles, velocities: Doubles
+    ) -> Assembly:
+        assembly = Assembly(self.backend.add(links, poses, velocities), links, bodies)
+        self.by_id[assembly.id] = assembly
+        for link, body in enumerate(bodies):
+            if body:
+                body.assembly, body.link = assembly, link
+        return assembly
+
+    def _start_tracking(
+        self, rows: list[int], offsets: Doubles, scales: Doubles, velocities: Doubles
+    ) -> None:
+        table = self.table
+        table.write(rows, OFFSET, offsets)
+        table.write(rows, SCALES, np.tile(scales, 2))
+        for pair in (VELOCITY, RAW_VELOCITY):
+            table.write(rows, pair, velocities)
+        kernels.accept(table.columns, np.array(rows, np.int32), self._transforms.nodes)
         table.write(rows, LAST_FRAME, table.read(rows, SEEN))
+
+    def _make_proxies(self, bones: list[Body]) -> None:
+        scales = frames_of(self._transforms.nodes.world[[bone.node for bone in bones]])[:, SCALE, :3]
+        offsets = np.empty((len(bones), 7))
+        for bone, scale, offset in zip(bones, scales, offsets, strict=True):
+            bone.proxy = solid = make_solid(bone.collider, scale, concave=True)
+            offset[:3], offset[3:] = solid.center, solid.rotation
+            self.table.watch(bone, solid.reach, proxy=True)
+        self._start_tracking([bone.row for bone in bones], offsets, scales, np.zeros((len(bones), 6)))
+
+    def unpark(self, body: Body) -> None:
+        assert body.proxy is not None
+        pose, velocity = (self.table.read([body.row], pair) for pair in (SEEN, VELOCITY))
+        self._add([body], [lone_link(body, body.proxy)], pose, velocity)
+        self.table.pool.data["parked"][body.row] = False
+
+    def park(self, body: Body) -> None:
+        """Takes a body out of the engine, if it is still a proxy."""
+        if body.assembly and self.table.pool.data["proxy"][body.row]:
+            self.take_apart(body)
+            del self._loose[body]
+            self.table.pool.data["parked"][body.row] = True
 
     def teleport(self, assembly: Assembly) -> None:
         """Puts a free assembly where its nodes have been put."""
@@ -199,7 +205,7 @@ class Assemblies:
         self.table.stale.update(dict.fromkeys(entities))
 
 
-def _writes(body: Body, link: int) -> int:
+def _writes(body: Body) -> int:
     if not body.simulated or body.welded:
         return kernels.NOTHING
-    return kernels.ROTATION_ONLY if link else kernels.EVERYTHING
+    return kernels.ROTATION_ONLY if body.link else kernels.EVERYTHING

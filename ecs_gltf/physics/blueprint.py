@@ -27,13 +27,14 @@ _ORIGIN = np.array([0.0, 0.0, 0.0, *NO_TURN])
 
 
 class Blueprint(NamedTuple):
-    """Each has one item per link."""
+    """The first three have one item per link, and the others one per body."""
 
     bodies: list[Body | None]
     links: list[Link]
     poses: Doubles
     offsets: Doubles  # each body's frame in its node's unscaled frame
     scales: Doubles
+    reaches: Doubles
 
 
 def frames_of(matrices: Array) -> Doubles:
@@ -85,15 +86,15 @@ def draw_up(bodies: Sequence[Body], table: TransformTable, gravity: float) -> Bl
                 not body.riding,
             )
         )
-    if not anchored:
-        return Blueprint(list(bodies), links, poses, offsets, scales)
-    return Blueprint(
-        [None, *bodies],
-        links,
-        np.vstack([_ORIGIN, poses]),
-        np.vstack([_ORIGIN, offsets]),
-        np.vstack([np.ones(3), scales]),
-    )
+    if anchored:
+        return Blueprint([None, *bodies], links, np.vstack([_ORIGIN, poses]), offsets, scales, reaches)
+    return Blueprint(list(bodies), links, poses, offsets, scales, reaches)
+
+
+def lone_link(body: Body, solid: Solid) -> Link:
+    """The link of a kinematic body that nothing hangs from."""
+    friction, restitution = body.collider.friction, body.collider.restitution
+    return Link("kinematic", solid.shape, friction=friction, restitution=restitution, solid=not body.riding)
 
 
 def _limit_of(body: Body) -> JointLimit | None:

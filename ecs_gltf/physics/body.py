@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics import Collider, JointLimit, Motion, RigidBody
 from ecs_gltf.physics.backend import Link
+from ecs_gltf.physics.solids import Solid
 
 
 @dataclass(eq=False, slots=True)
@@ -24,14 +25,16 @@ class Body:
 
     # From its place in the tree, worked out whenever that changes.
     depth: int = 0
+    has_volume: bool = False  # a body that is scaled to nothing is only watched
     motion: Motion = "static"
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed
     riding: bool = False  # a dynamic ancestor carries it, and must not collide with it
     ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
 
-    assembly: "Assembly | None" = None
+    assembly: "Assembly | None" = None  # None also while it is a parked proxy
     link: int = 0
+    proxy: Solid | None = None  # its shape as an animated bone
 
     @property
     def simulated(self) -> bool:

@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels import bodies as kernels
 from ecs_gltf.kernels.bodies import CURRENT, EDITED, MOVED, PREVIOUS, RESCALED, SEEN, VELOCITY
 from ecs_gltf.physics.assemblies import Assemblies
-from ecs_gltf.physics.body import Assembly, Body
+from ecs_gltf.physics.body import Assembly
+from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.proxies import Proxies
 from ecs_gltf.scene.storage import Storage
 
 TIME_STEP = 1 / 120
 # After a long frame the simulation slows down, since catching up would make the next one longer.
 _MOST_STEPS = 15
+_WAKING_REACH = 1.5  # times its size: how near a dynamic body wakes a bone, besides its speed
 _HAIR = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
 
 
@@ -35,7 +38,8 @@ class Simulation:
 
     def __init__(self, storage: Storage, assemblies: Assemblies) -> None:
         self._storage, self._assemblies, self._table = storage, assemblies, assemblies.table
-        self.impulses: list[tuple[Body, Doubles, Doubles | None]] = []  # for the next fixed step
+        self.proxies = Proxies(assemblies)
+        self.blows: list[Blow] = []
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
         self._stepping = False
@@ -94,11 +98,11 @@ class Simulation:
         if table.by_entity:
             count = kernels.measure(table.columns, table.pool.end, dt, table.found)
             self._undriven.update(table.found[:count, 0].tolist())
+        self.proxies.age(dt)
 
-        behind = dt - self._ahead
+        behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
         steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
-        self._ahead = steps * TIME_STEP - behind if steps <= _MOST_STEPS else 0
-        steps = min(steps, _MOST_STEPS)
+        self._ahead = steps * TIME_STEP - behind
         between = self._ahead > _HAIR * TIME_STEP
         self._stepping = True
         try:
@@ -109,10 +113,12 @@ class Simulation:
                     self.prepare()
                 # With nothing to push, kinematic bodies are left alone until a ray needs them.
                 if assemblies.dynamic:
+                    if before_step or step == 0:
+                        self._wake_proxies(TIME_STEP if before_step else steps * TIME_STEP, dt)
                     self._step((steps - step) * TIME_STEP - self._ahead)
                     if before_step or step == steps - 1 or (between and step == steps - 2):
                         self._read()
-                self.impulses.clear()
+                self.blows.clear()
         finally:
             self._stepping = False
         self._pull(1 - self._ahead / TIME_STEP if between else 1)
@@ -123,11 +129,29 @@ class Simulation:
             self._drive(self._undriven, seconds_early)
             self._misplaced |= self._undriven
             self._undriven.clear()
-        for body, impulse, point in self.impulses:
-            if body.assembly and body.simulated:
-                at = backend.poses([body.assembly.id])[body.link, :3] if point is None else point
+        for blow in self.blows:
+            for body, impulse in blow.shares(self._table).items():
+                assert body.assembly is not None
+                at = backend.poses([body.assembly.id])[body.link, :3] if blow.point is None else blow.point
                 backend.push(body.assembly.id, body.link, impulse, at)
         backend.step()
+
+    def _wake_proxies(self, seconds: float, dt: float) -> None:
+        """Gives the engine the bones that a dynamic body can reach in the next `seconds`."""
+        table, rows = self._table, self._plan_readback().rows
+        state = table.columns.state
+        # A new body has only the velocity that it was built with; an older one shows it by moving.
+        speeds = np.linalg.norm(state[rows, CURRENT] - state[rows, PREVIOUS], axis=1) / TIME_STEP
+        speeds = np.maximum(speeds, np.linalg.norm(state[rows, VELOCITY], axis=1))
+        for blow in self.blows:
+            for body, impulse in blow.shares(table).items():
+                assert body.assembly is not None
+                speeds[rows == body.row] += np.linalg.norm(impulse) / (
+                    body.assembly.links[body.link].mass or 1
+                )
+        spheres = state[rows, CURRENT]
+        spheres[:, 3] = _WAKING_REACH * table.pool.data["reach"][rows] + speeds * seconds
+        self._undriven.update(self.proxies.wake_near(spheres, dt))
 
     def _drive(self, rows: set[int], seconds_early: float) -> None:
         """Starts kinematic bodies from where they were that long before the frame's time."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
-from ecs_gltf.kernels.bodies import BODY, STATE_VECTORS, VELOCITY, Bodies
+from ecs_gltf.kernels.bodies import BODY, NOTHING, STATE_VECTORS, VELOCITY, Bodies
 from ecs_gltf.kernels.hierarchy import ROTATION
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.fitting import fitted
@@ -49,6 +49,11 @@ class BodyTable(Store):
         state = self.pool.columns[1]
         state[rows, pair, :3], state[rows, pair + 1, : values.shape[1] - 3] = (values[:, :3], values[:, 3:])
 
+    def watch(self, body: Body, reach: float, writes: int = NOTHING, *, proxy: bool = False) -> None:
+        """Has the kernels follow a body's node, starting from where it is now."""
+        stamp, kinematic = self._storage.transforms.nodes.stamp[body.node], body.motion == "kinematic"
+        self.pool.data[body.row] = (stamp, body.node, reach, writes, True, kinematic, False, proxy, proxy)
+
     def update(self, entity: int, components: Components) -> None:
         collider, body = components.get(Collider), self.by_entity.get(entity)
         if collider is None and body is None:
@@ -73,7 +78,7 @@ class BodyTable(Store):
             self.retire([entity])
         elif body is None:
             node, row = self._storage.transforms.rows[entity], self.pool.allocate()
-            self.pool.data[row], self.pool.columns[1][row] = (-1, node, 0, False, False, False), 0
+            self.pool.columns[1][row] = 0
             rest = self._rest_rotation(entity, is_bone)
             self.by_entity[entity] = self.by_row[row] = Body(
                 entity, node, row, given, collider, rigid, limit, is_bone, rest

@@ -243,3 +243,12 @@ def test_a_ragdoll_with_no_bones_says_so(world):
     esper.create_entity(ragdoll := eg.Ragdoll())
     with pytest.raises(RuntimeError, match="has no bones"):
         ragdoll.activate()
+
+
+def test_it_may_be_struck_before_it_is_activated():
+    with eg.World(gravity=(0, 0, 0)) as world:
+        root = world.spawn(load_once(MANNEQUIN))
+        world.physics.apply_impulse(world.find(root, "chest"), (0, 0, 100))
+        world.get(root, eg.Ragdoll).activate()
+        run(world, 1)
+        assert place(world, world.find(root, "chest"))[2] > 1
