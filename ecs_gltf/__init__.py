@@ -16,8 +16,10 @@ from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
 from ecs_gltf.errors import DespawnedError
 from ecs_gltf.formats.loading import load
-from ecs_gltf.physics.api import Hit
+from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.ragdoll import Ragdoll
+from ecs_gltf.physics.rays import Hit
+from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.labels import Extras, Joint, Name
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.prefab import Prefab
@@ -48,6 +50,7 @@ __all__ = [
     "ModelAsset",
     "Name",
     "Node",
+    "Physics",
     "Prefab",
     "Primitive",
     "Ragdoll",
@@ -59,6 +62,7 @@ __all__ = [
     "Texture",
     "TextureSource",
     "Transform",
+    "Transforms",
     "World",
     "load",
     "quat",

@@ -1,5 +1,6 @@
 """`World`: owns the tables and installs the systems."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -18,18 +19,20 @@ from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.engines import engine_named
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.ragdoll_table import RagdollTable
-from ecs_gltf.physics.simulation import TIME_STEP, Simulation
+from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
-from ecs_gltf.scene import deform, esper_bridge
+from ecs_gltf.scene import deform
 from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.store import FAULTS
 from ecs_gltf.scene.transform import Transform, local_row
 from ecs_gltf.scene.values import as_number, as_vector
 from ecs_gltf.systems.animation import AnimationSystem
@@ -58,8 +61,8 @@ class World:
             storage, self._instances, start_engine, float(np.linalg.norm(down))
         )
         simulation = Simulation(storage, assemblies)
-        self._ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
-        storage.stores += [self._players, assemblies.table, self._ragdolls, self._instances]
+        ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
+        storage.stores += [self._players, assemblies.table, ragdolls, self._instances]
         self._transforms, self._physics = (Transforms(storage), Physics(storage, assemblies, simulation))
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
         self._stepping = False
@@ -67,7 +70,7 @@ class World:
         self._schedule = schedule = Schedule()
         schedule.install(BeginSystem(storage, schedule), FIRST)
         schedule.install(
-            AnimationSystem(storage, self._players, self._ragdolls), priority_of(Stage.ANIMATION)
+            AnimationSystem(storage, self._players, ragdolls.recoveries), priority_of(Stage.ANIMATION)
         )
         schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
         schedule.install(PhysicsSystem(simulation, schedule), priority_of(Stage.PHYSICS))
@@ -93,14 +96,13 @@ class World:
                 "a World cannot be closed by one of its own systems: close it after step() returns"
             )
         with self._storage.journal.visit():
-            try:
-                if self._storage.journal.is_current:  # If not, its context has been deleted.
-                    self._schedule.close()
+            if self._storage.journal.is_current:  # If not, its context has been deleted.
+                self._schedule.close()
+                with suppress(*FAULTS):  # A component that never took effect no longer matters.
                     self._storage.sync()
-            finally:
-                self._instances.despawn_all()
-                self._storage.close()
-                self._assemblies.close()
+            self._instances.despawn_all()
+            self._storage.close()
+            self._assemblies.close()
 
     @property
     def transforms(self) -> Transforms:
@@ -229,7 +231,6 @@ class World:
         if self._stepping:
             raise RuntimeError("step() was called by a system, during a step")
         dt = as_number(dt, "dt", 0)
-        esper_bridge.forget_deleted()
         self._stepping = True
         try:
             esper.process(dt)

@@ -1,12 +1,13 @@
 """The `AnimationPlayer` component."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.asset.clip import Clip
+from ecs_gltf.errors import NotFoundError
 from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import GONE, despawned, not_in_world
+from ecs_gltf.scene.handle import GONE, Handle, despawned, not_in_world
 from ecs_gltf.scene.values import as_number
 
 
@@ -24,7 +25,7 @@ class Track(NamedTuple):
     started: bool
 
 
-class AnimationPlayer:
+class AnimationPlayer(Handle):
     """Plays clips on an instance's nodes. What it is told shows after the next step.
 
     `World.spawn` puts one on the root of a model that has clips. To animate entities made by hand,
@@ -48,21 +49,21 @@ class AnimationPlayer:
 
     def play(
         self,
-        clip: str | int,
+        clip: str | int | Clip,
         *,
         loop: bool | None = None,
         speed: float = 1,
         start: float | None = None,
         fade: float = 0,
     ) -> None:
-        """Starts a clip, by name or index, crossfading from the present pose over `fade` seconds.
+        """Starts one of its clips, crossfading from the present pose over `fade` seconds.
 
         `loop` defaults to what the clip's extras say, or else True. `start` is seconds on the
         clip's own axis, and defaults to the end that `speed` runs from.
         """
         table = self._bound()
         assert self._rig is not None
-        index, speed, fade = (self._rig.index_of(clip), as_number(speed, "speed"), as_number(fade, "fade", 0))
+        index, speed, fade = (self._index_of(clip), as_number(speed, "speed"), as_number(fade, "fade", 0))
         data = self._rig.clips[index]
         loop = _loops(data) if loop is None else bool(loop)
         time = (
@@ -73,6 +74,14 @@ class AnimationPlayer:
         row = table.library.row_of(self._rig, index)
         table.fade_to(self, fade, Track(time, speed, 0 if fade else 1, 1, fade, row, 0, loop, False))
         self._current = data
+
+    def _index_of(self, clip: str | int | Clip) -> int:
+        assert self._rig is not None
+        if not isinstance(clip, Clip):
+            return self._rig.index_of(clip)
+        if clip not in self._clips:
+            raise NotFoundError(f"clip {clip.name!r} is not one of this player's clips")
+        return self._clips.index(clip)
 
     def stop(self, *, fade: float = 0) -> None:
         """Returns the animated nodes to their rest pose, and then leaves them to you."""
@@ -98,20 +107,28 @@ class AnimationPlayer:
         return self._clips
 
     @property
-    def clip(self) -> Clip | None:
-        """The clip last started, unless it was stopped."""
+    def clip(self) -> str | int | None:
+        """The name of the clip last started, or its index if no name singles it out; None if stopped."""
         self._bound()
-        return self._current
+        if self._rig is None or self._current is None:
+            return None
+        return self._rig.label_of(self._current)
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the current clip's first key to its last; 0 with no clip."""
+        self._bound()
+        return self._current.duration if self._current else 0.0
 
     @property
     def time(self) -> float:
         """Seconds on the current clip's own axis; 0 with no clip."""
-        return float(self._playing("time")[0]["time"]) if self.clip else 0.0
+        return float(self._playing("time")[0]["time"]) if self.clip is not None else 0.0
 
     @property
     def speed(self) -> float:
         """The current clip's speed, which is negative in reverse; 0 with no clip."""
-        return float(self._playing("speed")[0]["speed"]) if self.clip else 0.0
+        return float(self._playing("speed")[0]["speed"]) if self.clip is not None else 0.0
 
     @speed.setter
     def speed(self, value: float) -> None:
@@ -144,6 +161,11 @@ class AnimationPlayer:
         if self._current is None:
             raise RuntimeError(f"there is no clip to {verb}: call play() first")
         return tracks[-1], self._current
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "an AnimationPlayer is tied to its nodes: save its `clip`, `time` and `speed` instead"
+        )
 
     def __repr__(self) -> str:
         playing = f", playing {self._current.name!r}" if self._current else ""

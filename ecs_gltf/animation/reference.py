@@ -30,20 +30,14 @@ def _sample(channel: Channel, time: float) -> Doubles:
         return np.array(values[max(k, 0)])
     gap = times[k + 1] - times[k]
     t = (time - times[k]) / gap
-    result: Doubles
-    if channel.interpolation == "linear":
+    if channel.interpolation == "cubic":
         result = (
-            quat.slerp(values[k], values[k + 1], t)
-            if is_rotation
-            else (1 - t) * values[k] + t * values[k + 1]
+            (2 * t**3 - 3 * t**2 + 1) * values[k]
+            + gap * (t**3 - 2 * t**2 + t) * keys[k, 2]
+            + (-2 * t**3 + 3 * t**2) * values[k + 1]
+            + gap * (t**3 - t**2) * keys[k + 1, 0]
         )
-        return result
-    result = (
-        (2 * t**3 - 3 * t**2 + 1) * values[k]
-        + gap * (t**3 - 2 * t**2 + t) * keys[k, 2]
-        + (-2 * t**3 + 3 * t**2) * values[k + 1]
-        + gap * (t**3 - t**2) * keys[k + 1, 0]
-    )
+        return np.array(result / np.linalg.norm(result) if is_rotation else result)
     if is_rotation:
-        result /= np.linalg.norm(result)
-    return result
+        return quat.slerp(values[k], values[k + 1], t)
+    return np.array((1 - t) * values[k] + t * values[k + 1])

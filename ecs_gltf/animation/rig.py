@@ -49,6 +49,11 @@ class Rig:
             raise NotFoundError(f"{self._source} has {len(self.clips)} clips, so no clip {clip!r}")
         return int(clip)
 
+    def label_of(self, clip: Clip) -> str | int:
+        """What `index_of` takes to find `clip`: its name if that will do."""
+        named = self._indices.get(clip.name)
+        return clip.name if named is not None and self.clips[named] is clip else self.clips.index(clip)
+
     def packed(self, index: int) -> PackedClip:
         """Packed when first played: a game uses a handful of a character's dozens of clips."""
         if index not in self._packed:

@@ -22,10 +22,10 @@ from ecs_gltf.scene.handle import GONE, already_used
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.pool import Pool
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, rejecting
 
 # Crossfades that interrupt each other pile up tracks; past this many the faintest is merged away.
-_MOST_TRACKS = 8
+_MOST_TRACKS = 64
 
 
 class PlayerTable(Store):
@@ -68,9 +68,10 @@ class PlayerTable(Store):
             return
         self._remove(entity, None)
         if player is not None:
-            if player._table is not None:
-                raise already_used(AnimationPlayer, entity)
-            self._add(entity, player)
+            with rejecting(entity, AnimationPlayer):
+                if player._table is not None:
+                    raise already_used(AnimationPlayer, entity)
+                self._add(entity, player)
 
     def _add(self, entity: int, player: AnimationPlayer) -> None:
         transforms = self._storage.transforms

@@ -121,6 +121,7 @@ def _warm_up(mannequin: eg.Prefab) -> None:
         world.step(_DT)
         world.get(root, eg.Ragdoll).activate()
         world.step(_DT)
+        world.physics.raycast((0, 5, 0), (0, -1, 0), 10)
 
 
 def _format(point: np.ndarray) -> str:

@@ -33,11 +33,19 @@ def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
 
 
 def is_fitted(collider: Collider) -> bool:
-    return collider.center is not None and not _missing(collider)
+    return (
+        collider.center is not None
+        and not _missing(collider)
+        and (not collider.mesh or _has_extent(collider.mesh))
+    )
 
 
 def _missing(collider: Collider) -> list[str]:
     return [name for name in _SIZES.get(collider.shape, ("mesh",)) if getattr(collider, name) is None]
+
+
+def _has_extent(mesh: MeshData) -> bool:
+    return mesh.bounds is not None and bool((mesh.bounds.max > mesh.bounds.min).any())
 
 
 def fit_collider(
@@ -49,6 +57,8 @@ def fit_collider(
 
     `child_joints` holds the positions of a joint's child joints, and is None for any other node.
     """
+    if collider.mesh is not None and not _has_extent(collider.mesh):
+        raise ValueError(f"the mesh of the {collider.shape} has no size")
     on_joint = child_joints is not None
     shape_to_node = quat.between((0, 1, 0), collider.axis)
     if collider.shape == "capsule" and collider.height is None and child_joints:
@@ -57,7 +67,7 @@ def fit_collider(
 
     if missing := _missing(collider):
         mesh = geometry()
-        if mesh is None or mesh.bounds is None or not mesh.bounds.size.any():
+        if mesh is None or not _has_extent(mesh):
             raise ValueError(f"the {collider.shape} has no {' or '.join(missing)}, and no vertices to fit to")
         if missing == ["mesh"]:
             collider = replace(collider, mesh=mesh)

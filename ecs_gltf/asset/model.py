@@ -34,7 +34,7 @@ class Node(Frozen):
     camera: int | None = None
     light: int | None = None
     collider: Collider | None = None
-    body: RigidBody | None = None
+    rigid_body: RigidBody | None = None
     joint_limit: JointLimit | None = None
     extras: Any = None
 

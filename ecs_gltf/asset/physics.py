@@ -10,6 +10,7 @@ from ecs_gltf.asset.mesh import MeshData
 ShapeType = Literal["capsule", "box", "sphere", "convex", "mesh"]
 Motion = Literal["static", "kinematic", "dynamic"]
 LimitType = Literal["hinge", "ball_socket"]
+UNUSED_ANGLES = {"hinge": ("swing", "twist"), "ball_socket": ("min", "max")}
 Vector3 = tuple[float, float, float]
 
 
@@ -103,6 +104,9 @@ class JointLimit(Frozen):
             self._fail("axis", "a direction")
         self._check_numbers("min", "max")
         self._check_numbers("swing", "twist", least=0)
+        for name in UNUSED_ANGLES[self.type]:
+            if abs(getattr(self, name)) != math.pi:
+                raise ValueError(f"a {self.type} has no {name}")
         if self.min > self.max:
             raise ValueError("JointLimit.min must not be above max")
         for name in ("min", "max", "swing", "twist"):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics import UNUSED_ANGLES, Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import IssueLog, pointer_to
 from ecs_gltf.errors import suggest
 
@@ -23,7 +23,7 @@ class Tags(NamedTuple):
 
 class NodePhysics(NamedTuple):
     collider: Collider | None
-    body: RigidBody | None
+    rigid_body: RigidBody | None
     joint_limit: JointLimit | None
 
 
@@ -89,6 +89,10 @@ def read_physics(
         return Collider(**given, surface=surface()), RigidBody(mass=mass) if mass else None
 
     def make_limit(**given: Any) -> JointLimit | None:
+        for angle in UNUSED_ANGLES.get(given["type"], ()):
+            if limit_block and given.pop(angle, None) is not None:
+                message = f"node {name!r}: a {given['type']} has no {angle}; it is ignored"
+                log.repaired("unknown-key", limit_block.pointer, message)
         return None if given["type"] == "none" else JointLimit(**given)
 
     collider, body = reader.build(shape_block, _COLLIDER_KEYS, make_collider) or (None, None)

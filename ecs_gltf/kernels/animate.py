@@ -18,7 +18,9 @@ def _write_pose(
         if row == NONE:
             continue
         if field < MORPH:
-            if not nodes.simulated[row] and differs(value, load(nodes.local, 3 * row + field)):
+            if nodes.simulated[row]:
+                store(nodes.animated, 3 * row + field, value)
+            elif differs(value, load(nodes.local, 3 * row + field)):
                 store(nodes.local, 3 * row + field, value)
                 nodes.dirty[row] = True
         elif nodes.mesh[row] != NONE:

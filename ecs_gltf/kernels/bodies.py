@@ -13,6 +13,7 @@ from ecs_gltf.kernels.matrix import (
     determinant,
     from_parts,
     load_matrix,
+    multiply,
     rotation_of,
     to_parts,
     unmap_direction,
@@ -34,6 +35,8 @@ STATE_VECTORS = 18
 
 # What `pull` writes to a body's node.
 NOTHING, ROTATION_ONLY, EVERYTHING = range(3)
+# Whether a kinematic body is moved once a frame, or by a FIXED system once a step.
+BY_FRAME, BY_STEP, BY_EITHER = 1, 2, 3
 # What `observe` reports.
 MOVED, EDITED, RESCALED = 1, 2, 4
 
@@ -43,6 +46,7 @@ BODY = np.dtype(
         ("row", "i4"),  # in the transform table
         ("reach", "f4"),  # from its centre to its furthest point
         ("writes", "u1"),
+        ("clock", "u1"),  # by which it was last moved
         ("live", "?"),
         ("kinematic", "?"),
         ("moving", "?"),  # kinematic, and it may have moved or stopped since the last frame
@@ -90,7 +94,7 @@ def _near(a: Vec4, b: Vec4, tolerance: float) -> bool:
 
 
 @kernel
-def observe(tables: Bodies, count: int, nodes: Nodes, found: Ints) -> int:
+def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints) -> int:
     """Lists in `found`, as (body, flags), the bodies whose nodes something other than `pull` moved."""
     listed, state = 0, tables.state
     for index in range(count):
@@ -104,7 +108,7 @@ def observe(tables: Bodies, count: int, nodes: Nodes, found: Ints) -> int:
         turned = min(length(rotation - seen_rotation), length(rotation + seen_rotation))
         if length(position - seen_position) > _NOISE * (1 + length(position)) or turned > _NOISE:
             _set(state, index, SEEN, position, rotation)
-            body["moving"] = body["kinematic"]
+            body["moving"], body["clock"] = body["kinematic"], BY_STEP if in_fixed else BY_FRAME
             flags |= MOVED
         written_position, written_rotation = _get(state, index, WRITTEN)
         if differs(written_position, load(nodes.local, 3 * row + POSITION)) or differs(
@@ -134,12 +138,12 @@ def _jumped(now: Vec4, before: Vec4, most: float) -> bool:
 
 
 @kernel
-def measure(tables: Bodies, count: int, dt: float, found: Ints) -> int:
+def measure(tables: Bodies, count: int, dt: float, clocks: int, found: Ints) -> int:
     """Finds the velocities of kinematic bodies, and lists those that moved or have just stopped."""
     listed, state = 0, tables.state
     for index in range(count):
         body = tables.bodies[index]
-        if not body["moving"]:
+        if not body["moving"] or not body["clock"] & clocks:
             continue
         (position, rotation), (last_position, last_rotation) = (
             _get(state, index, SEEN),
@@ -163,6 +167,28 @@ def measure(tables: Bodies, count: int, dt: float, found: Ints) -> int:
         ):
             _set(state, index, VELOCITY, linear, angular)
     return listed
+
+
+@inline
+def _is_uneven(m: Matrix) -> bool:
+    sizes = vec(length(m[0]), length(m[1]), length(m[2]), 0)
+    return not _near(sizes, splat(sizes[0]), _RESCALE)
+
+
+@inline
+def _keep_size(nodes: Nodes, row: int, parent: Matrix, rotation: Vec4, size: Vec4) -> None:
+    """Turning below an unevenly scaled parent would stretch a node: its own scale makes up for it."""
+    axes = multiply(parent, from_parts(splat(0), rotation, splat(1)))
+    old = load(nodes.local, 3 * row + SCALE)
+    scale = vec(
+        math.copysign(size[0] / length(axes[0]), old[0]),
+        math.copysign(size[1] / length(axes[1]), old[1]),
+        math.copysign(size[2] / length(axes[2]), old[2]),
+        0,
+    )
+    if differs(scale, old):
+        store(nodes.local, 3 * row + SCALE, scale)
+        nodes.dirty[row] = True
 
 
 @kernel
@@ -192,6 +218,8 @@ def pull(tables: Bodies, order: Ints, fraction: float, nodes: Nodes) -> None:
             )
             if body["writes"] == EVERYTHING:
                 position = unmap_direction(parent, wanted[3] - parent[3])
+                if _is_uneven(parent):
+                    _keep_size(nodes, row, parent, rotation, _get(state, index, SCALES)[1])
         if differs(position, load(nodes.local, at + POSITION)) or differs(
             rotation, load(nodes.local, at + ROTATION)
         ):

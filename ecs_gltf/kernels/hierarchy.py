@@ -22,7 +22,8 @@ class Nodes(NamedTuple):
     links: Ints  # (N, 4) rows, or NONE
     dirty: Array  # (N,) bool: `local` or the parent has changed since `world` was computed
     stamp: Array  # (N,) int64: the tick that last computed `world`
-    simulated: Array  # (N,) bool: physics owns `local`, and animation keeps off
+    simulated: Array  # (N,) bool: physics owns `local`, or the row is dead
+    animated: Floats  # (N, 3, 4) what clips write to in place of a simulated row's `local`
     mesh: Ints  # (N,) row in the mesh table, or NONE
 
 

@@ -1,33 +1,21 @@
 """`world.physics`: what game code asks of the simulation."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.arrays import Doubles
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.rays import Hit, Rays
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.values import as_number, as_vector
 
 _FURTHEST = 1e5  # metres: engines lose precision on longer rays
-_PAST_SURFACE = 1e-3  # metres: where a ray resumes inside a collider that it ignores
-
-
-@dataclass(frozen=True, eq=False)
-class Hit:
-    """Where a ray met a collider, in world space. `surface` is the collider's tag, if it has one."""
-
-    entity: int
-    point: Doubles
-    normal: Doubles
-    distance: float
-    surface: str | None
 
 
 class Physics:
@@ -35,6 +23,7 @@ class Physics:
 
     def __init__(self, storage: Storage, assemblies: Assemblies, simulation: Simulation) -> None:
         self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
+        self._rays = Rays(assemblies, simulation)
 
     def apply_impulse(self, entity: int, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
         """Strikes a body with `impulse` (N·s), at `point` or at its centre of mass, in world space.
@@ -64,9 +53,14 @@ class Physics:
         return below or above[:1]
 
     def raycast(
-        self, origin: ArrayLike, direction: ArrayLike, max_distance: float, *, ignore: int | None = None
+        self,
+        origin: ArrayLike,
+        direction: ArrayLike,
+        max_distance: float,
+        *,
+        ignore: int | Iterable[int] | None = None,
     ) -> Hit | None:
-        """The first collider along a ray, passing through the entity `ignore` and all below it.
+        """The first collider along a ray, passing through the entities in `ignore` and all below them.
 
         `direction` may have any length but 0. A ray does not hit a solid shape that it starts inside.
         """
@@ -76,35 +70,8 @@ class Physics:
             raise ValueError("a ray's direction cannot be (0, 0, 0)")
         reach = as_number(min(max_distance, _FURTHEST), "max_distance", 0)
         table = self._storage.transforms
-        ignored = (
-            set() if ignore is None else set(table.subtree(self._storage.row_of(ignore, despawned=True)))
-        )
-        self._simulation.prepare_queries()
-        unit = np.array(heading) / math.hypot(*heading)
-        hit = self._cast(start, unit, reach, ignored)
-        # Parked bones go into the engine nearest first, until none can be nearer than the hit.
-        for nearest, bone in self._simulation.proxies.along(start, unit):
-            if nearest > (hit.distance if hit else reach):
-                break
-            if bone.entity not in ignored and self._simulation.proxies.wake(bone):
-                hit = self._cast(start, unit, reach, ignored)
-        return hit
-
-    def _cast(self, start: Doubles, unit: Doubles, reach: float, ignored: set[int]) -> Hit | None:
-        distance = 0.0
-        while self._assemblies.by_id and distance < reach:
-            hit = self._assemblies.backend.raycast(start + unit * distance, start + unit * reach)
-            body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
-            if not hit or not body:
-                break
-            distance += (reach - distance) * hit.fraction
-            if body.entity not in ignored:
-                return Hit(
-                    body.entity,
-                    start + unit * distance,
-                    np.array(hit.normal),
-                    distance,
-                    body.collider.surface,
-                )
-            distance += _PAST_SURFACE
-        return None
+        tops = () if ignore is None else ignore if isinstance(ignore, Iterable) else [ignore]
+        ignored = {
+            entity for top in tops for entity in table.subtree(self._storage.row_of(top, despawned=True))
+        }
+        return self._rays.cast(start, np.array(heading) / math.hypot(*heading), reach, ignored)

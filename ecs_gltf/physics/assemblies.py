@@ -17,10 +17,10 @@ from ecs_gltf.kernels.bodies import (
     VELOCITY,
 )
 from ecs_gltf.kernels.hierarchy import SCALE
-from ecs_gltf.physics.backend import Backend, Link
-from ecs_gltf.physics.blueprint import draw_up, frames_of, lone_link
+from ecs_gltf.physics.backend import TIME_STEP, Backend, Link
+from ecs_gltf.physics.blueprint import draw_up, frames_of, lone_link, shape_scale
 from ecs_gltf.physics.body import Assembly, Body
-from ecs_gltf.physics.joints import within_limits
+from ecs_gltf.physics.joints import buckle, coast, within_limits
 from ecs_gltf.physics.roles import assign_role
 from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.physics.table import BodyTable
@@ -39,7 +39,8 @@ class Assemblies:
         self.table = BodyTable(storage, instances, self.take_apart)
         self.by_id: dict[int, Assembly] = {}
         self.dynamic: dict[int, Assembly] = {}  # those of them with a simulated link
-        self.limp: dict[int, int] = {}  # the bones of active ragdolls, and the ragdoll of each
+        self.limp: dict[int, int] = {}  # the bodies of active ragdolls, and the ragdoll of each
+        self.lead = 0.0  # seconds that the engine is ahead of the transforms
         self.version = 0  # counts changes to `dynamic`
         self._loose: dict[Body, None] = {}  # left over from an assembly that was taken apart
         self._backend: Backend | None = None
@@ -98,13 +99,13 @@ class Assemblies:
         self._check_volumes([body for body in self._loose if present.get(body.entity) is body])
         for body in stale:
             assign_role(body, present, self.limp, self._transforms)
-            if body.tie and body.has_volume:
+            if body.tie and body.present:
                 self.take_apart(body.tie)
                 self._loose[body.tie] = None
 
         groups: dict[Body, list[Body]] = {}  # by each of their members
         for body in sorted(self._loose, key=lambda body: (body.depth, body.entity)):
-            if present.get(body.entity) is body and body.has_volume:
+            if present.get(body.entity) is body and body.present:
                 body.tie = body.tie if body.tie in groups else None
                 groups[body] = groups[body.tie] if body.tie else []
                 groups[body].append(body)
@@ -126,9 +127,12 @@ class Assemblies:
         matrices = self._transforms.nodes.world[[body.node for body in bodies]]
         scales = frames_of(matrices)[:, SCALE, :3]
         usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
-        for body, has_volume in zip(bodies, np.atleast_1d(usable), strict=True):
-            body.has_volume = bool(has_volume)
-            if not has_volume:
+        for body, present in zip(bodies, np.atleast_1d(usable), strict=True):
+            switched_off = body.entity in self.limp and not body.is_bone
+            body.present = bool(present) and not switched_off
+            if switched_off:
+                self.table.pool.data[body.row] = self.table.columns.state[body.row] = 0
+            elif not present:
                 self.table.watch(body, 0)
                 self.table.columns.state[body.row] = 0
 
@@ -137,17 +141,28 @@ class Assemblies:
         rows, own = [body.row for body in group], slice(-len(group), None)
         velocities = np.zeros((len(plan.links), 6))
         velocities[own] = table.read(rows, VELOCITY) * [[body.simulated] for body in group]
-        poses = within_limits(plan.links, plan.poses)
+        if group[0].ragdoll is not None and not group[0].falling:
+            velocities = buckle(plan.links, plan.poses, velocities, self._gravity)
+        previous, poses = self._around_now(plan.links, plan.poses, velocities)
         assembly = self._add(plan.bodies, plan.links, poses, velocities)
         for body, reach in zip(group, plan.reaches, strict=True):
+            body.falling = body.ragdoll is not None
             table.watch(body, reach, _writes(body))
             self._transforms.nodes.simulated[body.node] |= body.simulated
         if any(body.simulated for body in group):
             self.dynamic[assembly.id] = assembly
             self.version += 1
         self._start_tracking(rows, plan.offsets, plan.scales, velocities[own])
-        for pair in (PREVIOUS, CURRENT):
-            table.write(rows, pair, poses[own])
+        table.write(rows, PREVIOUS, previous[own])
+        table.write(rows, CURRENT, poses[own])
+
+    def _around_now(self, links: list[Link], poses: Doubles, velocities: Doubles) -> tuple[Doubles, Doubles]:
+        """Poses at the fixed steps before and after the frame's time. Using `poses` would lose time."""
+        now = within_limits(links, poses)
+        if not self.lead or not velocities.any():
+            return now, now
+        before, after = (coast(now, velocities, seconds) for seconds in (self.lead - TIME_STEP, self.lead))
+        return before, within_limits(links, after)
 
     def _add(
         self, bodies: list[Body | None], links: list[Link], poses: Doubles, velocities: Doubles
@@ -174,7 +189,8 @@ class Assemblies:
         scales = frames_of(self._transforms.nodes.world[[bone.node for bone in bones]])[:, SCALE, :3]
         offsets = np.empty((len(bones), 7))
         for bone, scale, offset in zip(bones, scales, offsets, strict=True):
-            bone.proxy = solid = make_solid(bone.collider, scale, concave=True)
+            bone.falling = False
+            bone.proxy = solid = make_solid(bone.collider, shape_scale(bone, scale), concave=True)
             offset[:3], offset[3:] = solid.center, solid.rotation
             self.table.watch(bone, solid.reach, proxy=True)
         self._start_tracking([bone.row for bone in bones], offsets, scales, np.zeros((len(bones), 6)))
@@ -195,10 +211,11 @@ class Assemblies:
     def teleport(self, assembly: Assembly) -> None:
         """Puts a free assembly where its nodes have been put."""
         rows = [body.row for body in assembly.members]
-        poses = within_limits(assembly.links, self.table.read(rows, SEEN))
-        self.backend.place(assembly.id, poses, self.backend.velocities(assembly.id))
-        for pair in (PREVIOUS, CURRENT):
-            self.table.write(rows, pair, poses)
+        velocities = self.backend.velocities(assembly.id)
+        previous, poses = self._around_now(assembly.links, self.table.read(rows, SEEN), velocities)
+        self.backend.place(assembly.id, poses, velocities)
+        self.table.write(rows, PREVIOUS, previous)
+        self.table.write(rows, CURRENT, poses)
         kernels.accept(self.table.columns, np.array(rows, np.int32), self._transforms.nodes)
 
     def mark_stale(self, entities: Iterable[int]) -> None:

@@ -13,6 +13,8 @@ from typing import Literal, NamedTuple, Protocol
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import Motion, ShapeType
 
+TIME_STEP = 1 / 120
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:

@@ -10,7 +10,7 @@ from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics import JointLimit
 from ecs_gltf.kernels.bodies import split
-from ecs_gltf.kernels.hierarchy import PARENT, POSITION, ROTATION, SCALE
+from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
 from ecs_gltf.physics.backend import Constraint, Link
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.solids import NO_TURN, Solid, make_solid
@@ -22,6 +22,7 @@ _DENSITY = 1000.0  # kg/m³: water, and near enough flesh
 _INERTIA_FLOOR = 1e-4
 # Joint friction, as a share of the torque of the link's weight at the assembly's length.
 _BONE_FRICTION, _PROP_FRICTION = 0.018, 0.002
+_MANY_RESCALES, _RUNG = 10, 1.01
 _FREE = JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
 _ORIGIN = np.array([0.0, 0.0, 0.0, *NO_TURN])
 
@@ -91,6 +92,14 @@ def draw_up(bodies: Sequence[Body], table: TransformTable, gravity: float) -> Bl
     return Blueprint(list(bodies), links, poses, offsets, scales, reaches)
 
 
+def shape_scale(body: Body, scale: Doubles) -> Doubles:
+    """A body that keeps changing size goes by a ladder of sizes, since engines may never free a shape."""
+    if body.rescales < _MANY_RESCALES:
+        return scale
+    rung: Doubles = np.copysign(_RUNG ** np.round(np.log(abs(scale)) / np.log(_RUNG)), scale)
+    return rung
+
+
 def lone_link(body: Body, solid: Solid) -> Link:
     """The link of a kinematic body that nothing hangs from."""
     friction, restitution = body.collider.friction, body.collider.restitution
@@ -106,7 +115,7 @@ def _limit_of(body: Body) -> JointLimit | None:
 
 
 def _solid_of(body: Body, limit: JointLimit | None, scale: Doubles) -> Solid:
-    solid = make_solid(body.collider, scale, concave=not body.simulated)
+    solid = make_solid(body.collider, shape_scale(body, scale), concave=not body.simulated)
     return solid.along(_axis_node(limit, scale)) if limit and limit.type == "ball_socket" else solid
 
 
@@ -133,9 +142,7 @@ def _body_poses(frames: Doubles, offsets: Doubles) -> Doubles:
 def _rest_pose(body: Body, table: TransformTable, offset: Doubles) -> Doubles:
     """Where the body would be at its rest rotation, with every node above it as it is now."""
     position, _, scale = table.local[body.node, :, :3]
-    node_to_world = table.world_of(table.links.item(body.node, PARENT)) @ affine.compose(
-        position, body.rest_rotation, scale
-    )
+    node_to_world = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
     pose: Doubles = _body_poses(frames_of(node_to_world.T[None]), offset[None])[0]
     return pose
 

@@ -21,11 +21,13 @@ class Body:
     limit: JointLimit | None
     is_bone: bool
     rest_rotation: Doubles  # local; what its limit is measured from
+    rescales: int = 0
+    falling: bool = False  # it has been built as part of the ragdoll that it is in
     was_moved: bool = False  # which makes a static body kinematic
 
     # From its place in the tree, worked out whenever that changes.
     depth: int = 0
-    has_volume: bool = False  # a body that is scaled to nothing is only watched
+    present: bool = False  # not if it is scaled to nothing, or is the hull of an active ragdoll
     motion: Motion = "static"
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed

@@ -1,4 +1,4 @@
-"""The angles of constraints, from and to the poses of their links."""
+"""Geometry of linked bodies: the angles of constraints, and poses that respect them."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,10 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.physics.backend import Constraint, Link
 from ecs_gltf.physics.solids import NO_TURN
+
+# For `buckle`, in units of the body's size and of the time that it takes to fall that far.
+_STILL, _BUCKLE = 0.1, 0.5
+_STRAIGHT = 0.1  # of a hinge's range, from either end
 
 
 def joint_rotation(constraint: Constraint, parent_pose: Doubles, pose: Doubles) -> Doubles:
@@ -53,3 +57,31 @@ def _clamp(constraint: Constraint, turn: Doubles) -> Doubles:
     return quat.multiply(
         swing, quat.from_axis_angle((0, 0, 1), np.clip(twist, -constraint.twist, constraint.twist))
     )
+
+
+def coast(poses: Doubles, velocities: Doubles, seconds: float) -> Doubles:
+    """Where steady velocities take poses in a time, which may be negative."""
+    speeds = np.linalg.norm(velocities[:, 3:], axis=1)
+    turns = quat.from_axis_angle(np.where(speeds[:, None] > 0, velocities[:, 3:], 1), speeds * seconds)
+    return np.hstack([poses[:, :3] + velocities[:, :3] * seconds, quat.multiply(turns, poses[:, 3:])])
+
+
+def buckle(links: Sequence[Link], poses: Doubles, velocities: Doubles, gravity: float) -> Doubles:
+    """Velocities that start hinges bending where they are straight and nearly still.
+
+    A limp figure on locked knees is in balance, and would stand for seconds before it toppled.
+    """
+    size = float(np.linalg.norm(np.ptp(poses[:, :3], axis=0)))
+    still = np.linalg.norm(velocities[:, :3], axis=1) < _STILL * math.sqrt(gravity * size)
+    nudged = velocities.copy()
+    for index, link in enumerate(links):
+        joint = link.constraint
+        if joint and joint.type == "hinge" and joint.max > joint.min and still[index] and still[joint.parent]:
+            angle = hinge_angle(joint, joint_rotation(joint, poses[joint.parent], poses[index]))
+            along = (angle - joint.min) / (joint.max - joint.min)
+            inwards = (along < _STRAIGHT) - (along > 1 - _STRAIGHT)
+            spin = quat.rotate(poses[index, 3:], joint.axis) * inwards * _BUCKLE * math.sqrt(gravity / size)
+            # The two halves turn against each other, so that the limb's far end stays planted.
+            nudged[index, 3:] += spin
+            nudged[joint.parent, 3:] -= spin if joint.parent else 0
+    return nudged

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import not_in_world
+from ecs_gltf.scene.handle import Handle, not_in_world
 from ecs_gltf.scene.values import as_number
 
 
-class Ragdoll:
+class Ragdoll(Handle):
     """Switches the joints with colliders at and below its entity between animation and physics.
 
     `World.spawn` puts one on the root of a model that has such joints.
@@ -36,6 +36,9 @@ class Ragdoll:
     def bones(self) -> tuple[int, ...]:
         """The entities that have a body, parents first."""
         return tuple(self._bound().bones_of(self._entity))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ragdoll, ()
 
     def _bound(self) -> Any:
         sync_current()

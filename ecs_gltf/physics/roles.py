@@ -14,9 +14,7 @@ def assign_role(
 ) -> None:
     """Its ancestors must have their roles. `limp` gives the active ragdoll of each bone that has one."""
     above = [table.entities[row] for row in table.ancestors(body.node)]
-    parent = next(
-        (bodies[entity] for entity in above if entity in bodies and bodies[entity].has_volume), None
-    )
+    parent = next((bodies[entity] for entity in above if entity in bodies and bodies[entity].present), None)
     body.ragdoll = limp.get(body.entity) if body.is_bone else None
     body.tie, body.welded = None, False
     if body.ragdoll is not None:

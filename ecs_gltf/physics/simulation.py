@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels import bodies as kernels
 from ecs_gltf.kernels.bodies import CURRENT, EDITED, MOVED, PREVIOUS, RESCALED, SEEN, VELOCITY
 from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.body import Assembly
 from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.joints import coast
 from ecs_gltf.physics.proxies import Proxies
 from ecs_gltf.scene.storage import Storage
 
-TIME_STEP = 1 / 120
 # After a long frame the simulation slows down, since catching up would make the next one longer.
 _MOST_STEPS = 15
 _WAKING_REACH = 1.5  # times its size: how near a dynamic body wakes a bone, besides its speed
@@ -42,7 +42,7 @@ class Simulation:
         self.blows: list[Blow] = []
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
-        self._stepping = False
+        self._in_fixed = False  # whether a FIXED system is running
         # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
         self._misplaced: set[int] = set()
         self._undriven: set[int] = set()
@@ -56,7 +56,9 @@ class Simulation:
             transforms.propagate()
             if self._observed != transforms.tick:
                 self._observed = transforms.tick
-                count = kernels.observe(table.columns, table.pool.end, transforms.nodes, table.found)
+                count = kernels.observe(
+                    table.columns, table.pool.end, transforms.nodes, self._in_fixed, table.found
+                )
                 self._react(dict(table.found[:count].tolist()))
         self._assemblies.rebuild()
 
@@ -65,6 +67,7 @@ class Simulation:
         for row, flags in changes.items():
             body = self._table.by_row[row]
             if flags & RESCALED or body.assembly is None:
+                body.rescales += 1
                 stale[body.entity] = None
             elif body.motion == "static":
                 body.was_moved, stale[body.entity] = True, None
@@ -86,7 +89,7 @@ class Simulation:
     def prepare_queries(self) -> None:
         """Also puts kinematic bodies where their nodes are, unless the engine is moving them there."""
         self.prepare()
-        if self._misplaced and not self._stepping:
+        if self._misplaced and not (self._in_fixed and self._assemblies.dynamic):
             self._undriven |= self._misplaced
             self._drive(self._misplaced, 0)
             self._misplaced.clear()
@@ -94,34 +97,50 @@ class Simulation:
     def advance(self, dt: float, before_step: Callable[[float], None] | None) -> None:
         """One frame. `before_step` runs before each fixed step, and sees the poses of the last."""
         self.prepare()
-        table, assemblies = self._table, self._assemblies
-        if table.by_entity:
-            count = kernels.measure(table.columns, table.pool.end, dt, table.found)
-            self._undriven.update(table.found[:count, 0].tolist())
+        assemblies = self._assemblies
+        self._undriven.update(self._measure(dt, kernels.BY_FRAME if before_step else kernels.BY_EITHER))
         self.proxies.age(dt)
 
         behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
         steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
         self._ahead = steps * TIME_STEP - behind
         between = self._ahead > _HAIR * TIME_STEP
-        self._stepping = True
+        for step in range(steps):
+            stepped = self._run_fixed(before_step) if before_step else set()
+            # With nothing to push, kinematic bodies are left alone until a ray needs them.
+            if assemblies.dynamic:
+                if before_step or step == 0:
+                    self._wake_proxies(TIME_STEP if before_step else steps * TIME_STEP, dt)
+                self._drive(stepped, TIME_STEP)
+                self._undriven -= stepped
+                self._step((steps - step) * TIME_STEP - self._ahead)
+                if before_step or step == steps - 1 or (between and step == steps - 2):
+                    self._read()
+            self.blows.clear()
+        assemblies.lead = self._ahead if between else 0
+        self.repose()
+
+    def _run_fixed(self, systems: Callable[[float], None]) -> set[int]:
+        """Returns the kinematic bodies that they moved, which go by the fixed clock."""
+        self._assemblies.lead = 0
+        self.repose()
+        self._in_fixed = True
         try:
-            for step in range(steps):
-                if before_step:
-                    self._pull(1)
-                    before_step(TIME_STEP)
-                    self.prepare()
-                # With nothing to push, kinematic bodies are left alone until a ray needs them.
-                if assemblies.dynamic:
-                    if before_step or step == 0:
-                        self._wake_proxies(TIME_STEP if before_step else steps * TIME_STEP, dt)
-                    self._step((steps - step) * TIME_STEP - self._ahead)
-                    if before_step or step == steps - 1 or (between and step == steps - 2):
-                        self._read()
-                self.blows.clear()
+            systems(TIME_STEP)
+            self.prepare()
         finally:
-            self._stepping = False
-        self._pull(1 - self._ahead / TIME_STEP if between else 1)
+            self._in_fixed = False
+        stepped = set(self._measure(TIME_STEP, kernels.BY_STEP))
+        self._misplaced |= stepped
+        return stepped
+
+    def _measure(self, dt: float, clocks: int) -> list[int]:
+        table = self._table
+        if not table.by_entity:
+            return []
+        count = kernels.measure(table.columns, table.pool.end, dt, clocks, table.found)
+        rows: list[int] = table.found[:count, 0].tolist()
+        return rows
 
     def _step(self, seconds_early: float) -> None:
         backend = self._assemblies.backend
@@ -164,12 +183,12 @@ class Simulation:
         if not ids:
             return
         poses, velocities = self._table.read(list(ids), SEEN), self._table.read(list(ids), VELOCITY)
-        if seconds_early:
-            poses[:, :3] -= velocities[:, :3] * seconds_early
-            speeds = np.linalg.norm(velocities[:, 3:], axis=1)
-            axes = np.where(speeds[:, None] > 0, velocities[:, 3:], 1)
-            poses[:, 3:] = quat.multiply(quat.from_axis_angle(axes, -speeds * seconds_early), poses[:, 3:])
+        poses = coast(poses, velocities, -seconds_early) if seconds_early else poses
         self._assemblies.backend.drive(list(ids.values()), poses, velocities)
+
+    @property
+    def simulated_rows(self) -> Ints:
+        return self._plan_readback().rows
 
     def _plan_readback(self) -> _Readback:
         if self._readback.version != self._assemblies.version:
@@ -192,10 +211,11 @@ class Simulation:
         finite = np.isfinite(poses).all(axis=1)  # An engine that blows up must not poison the tables.
         self._table.write(plan.rows[finite], CURRENT, poses[finite])
 
-    def _pull(self, fraction: float) -> None:
+    def repose(self) -> None:
+        """Poses the nodes of simulated bodies for the frame's time."""
         if self._assemblies.dynamic:
             transforms, order = self._storage.transforms, self._plan_readback().parents_first
-            kernels.pull(self._table.columns, order, float(fraction), transforms.nodes)
+            kernels.pull(self._table.columns, order, 1 - self._assemblies.lead / TIME_STEP, transforms.nodes)
             transforms.pending = True
             transforms.propagate()
             kernels.accept(self._table.columns, order, transforms.nodes)

@@ -15,7 +15,7 @@ from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.pool import Pool
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, rejecting
 
 _STATIC = RigidBody("static")
 
@@ -52,47 +52,34 @@ class BodyTable(Store):
     def watch(self, body: Body, reach: float, writes: int = NOTHING, *, proxy: bool = False) -> None:
         """Has the kernels follow a body's node, starting from where it is now."""
         stamp, kinematic = self._storage.transforms.nodes.stamp[body.node], body.motion == "kinematic"
-        self.pool.data[body.row] = (stamp, body.node, reach, writes, True, kinematic, False, proxy, proxy)
+        self.pool.data[body.row] = (stamp, body.node, reach, writes, 0, True, kinematic, False, proxy, proxy)
 
     def update(self, entity: int, components: Components) -> None:
         collider, body = components.get(Collider), self.by_entity.get(entity)
         if collider is None and body is None:
             return
-        rigid, limit, is_bone = (
-            components.get(RigidBody, _STATIC),
-            components.get(JointLimit),
-            Joint in components,
-        )
+        rigid, limit = components.get(RigidBody, _STATIC), components.get(JointLimit)
+        is_bone = Joint in components
         given = collider, rigid, limit, is_bone
         if body and body.given == given:
             return
         self.stale[entity] = None
-        try:
-            collider = (
-                None if collider is None or collider.trigger else fitted(self._storage, entity, collider)
-            )
-        except Exception:
+        if collider is None or collider.trigger:
             self.retire([entity])
-            raise
-        if collider is None:
-            self.retire([entity])
-        elif body is None:
+            return
+        with rejecting(entity, Collider):
+            collider = fitted(self._storage, entity, collider)
+        if body is None:
             node, row = self._storage.transforms.rows[entity], self.pool.allocate()
             self.pool.columns[1][row] = 0
             rest = self._rest_rotation(entity, is_bone)
-            self.by_entity[entity] = self.by_row[row] = Body(
-                entity, node, row, given, collider, rigid, limit, is_bone, rest
-            )
-        else:
-            if body.limit is None and not body.is_bone:
-                body.rest_rotation = self._rest_rotation(entity, is_bone)
-            body.given, body.collider, body.rigid, body.limit, body.is_bone = (
-                given,
-                collider,
-                rigid,
-                limit,
-                is_bone,
-            )
+            body = Body(entity, node, row, given, collider, rigid, limit, is_bone, rest)
+            self.by_entity[entity] = self.by_row[row] = body
+            return
+        if body.limit is None and not body.is_bone:
+            body.rest_rotation = self._rest_rotation(entity, is_bone)
+        body.given, body.collider, body.rigid = given, collider, rigid
+        body.limit, body.is_bone = limit, is_bone
 
     def _rest_rotation(self, entity: int, is_bone: bool) -> Doubles:
         """A spawned bone's is the file's, even in mid-clip. Anything else rests as it is now."""

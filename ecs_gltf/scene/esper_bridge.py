@@ -27,6 +27,13 @@ class _JournalledSet(set[int]):
         set.discard(self, entity)
 
 
+class _Deferred(set[int]):
+    """Stands in for `esper._dead_entities`. esper raises on one that has meanwhile been deleted at once."""
+
+    def __iter__(self) -> Iterator[int]:
+        return filter(esper._entities.__contains__, set.__iter__(self))
+
+
 class Journal(dict[type[Any], set[int]]):
     """Stands in for `esper._components` in one context, from construction until `close`."""
 
@@ -48,7 +55,7 @@ class Journal(dict[type[Any], set[int]]):
             self[kind] = members
             if kind in self._watched:
                 self.changed.update(dict.fromkeys(sorted(members)))
-        esper._components = self
+        esper._components, esper._dead_entities = self, _Deferred(esper._dead_entities)
 
     def __setitem__(self, kind: type[Any], members: set[int]) -> None:
         if kind in self._watched:
@@ -81,6 +88,7 @@ class Journal(dict[type[Any], set[int]]):
     def close(self) -> None:
         if self.is_current:
             esper._components = {kind: set(members) for kind, members in self.items()}
+            esper._dead_entities = set(iter(esper._dead_entities))
 
     def reserve(self, count: int) -> list[int]:
         """Consecutive entity ids for `insert`."""
@@ -107,12 +115,6 @@ def sync_current() -> None:
 def delete_later(entities: Iterable[int]) -> None:
     """`esper.delete_entity` for each that is still there."""
     esper._dead_entities.update(filter(esper._entities.__contains__, entities))
-
-
-def forget_deleted() -> None:
-    """A deferred delete of an entity that has since gone would make `esper.process` raise."""
-    if esper._dead_entities:
-        esper._dead_entities -= {entity for entity in esper._dead_entities if entity not in esper._entities}
 
 
 def has_processor(processor: esper.Processor) -> bool:

@@ -5,6 +5,19 @@ from typing import Any, NoReturn
 from ecs_gltf.errors import DespawnedError
 
 
+class Handle:
+    """Base of the components that stand for a row."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        if Handle not in cls.__bases__:
+            raise TypeError(
+                f"{cls.__name__} would be ignored, because esper matches components by exact type: "
+                "put your own data in a component of its own"
+            )
+
+
 class _Gone:
     """Takes the table's place in a handle whose row has been given back."""
 

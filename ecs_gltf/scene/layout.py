@@ -82,9 +82,11 @@ class Layout:
                 Joint(joints[index], node.name) if index in joints else None,
                 None if node.extras == {} else Extras(node.extras),
                 node.collider,
-                node.body,
+                node.rigid_body,
                 node.joint_limit,
             ]
+            if node.collider and node.collider.mesh:
+                trust(node.collider.mesh)
             if index not in hidden:
                 parts.append(None if node.camera is None else asset.cameras[node.camera])
                 parts.append(None if node.light is None else asset.lights[node.light])

@@ -1,6 +1,7 @@
 """The `Mesh` component."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
 from ecs_gltf.asset.validation.skins import limit_joints
 from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import not_in_world
+from ecs_gltf.scene.handle import Handle, not_in_world
 from ecs_gltf.scene.values import as_vector, snapshot
 
 # Each mesh that has been validated, and its repaired copy; None if it is such a copy itself.
@@ -40,7 +41,7 @@ def validated(data: MeshData) -> MeshData:
     return _validated[data] or data
 
 
-class Mesh:
+class Mesh(Handle):
     """An entity's geometry: shared `data`, and its own morph `weights`."""
 
     __slots__ = ("_data", "_loose_weights", "_row", "_table")
@@ -91,8 +92,8 @@ class Mesh:
         low, high = snapshot(self._table.bounds_of(self._row))
         return Bounds(low, high) if (low <= high).all() else None
 
-    def __copy__(self) -> "Mesh":
-        return Mesh(self._data, weights=self.weights)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Mesh, weights=self.weights.tolist()), (self._data,)
 
     def __repr__(self) -> str:
         return f"<Mesh {self._data.name!r} of {len(self._data.primitives)} primitives>"

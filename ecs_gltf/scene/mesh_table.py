@@ -15,7 +15,7 @@ from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.mesh_boxes import boxes_of
 from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.skin import Skin, SkinTable
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, rejecting
 from ecs_gltf.scene.transform_table import TransformTable
 
 _BOX = np.dtype((np.float32, (2, 4)))
@@ -42,20 +42,23 @@ class MeshTable(Store):
         mesh, skin = components.get(Mesh), components.get(Skin)
         if mesh is self.meshes.get(entity) and skin is self.skins.get(entity):
             return
+        if mesh and skin and mesh.data.joint_count > len(skin.joints):
+            with rejecting(entity, Mesh if skin is self.skins.get(entity) else Skin):
+                raise ValueError(
+                    f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, "
+                    f"but its Skin has {len(skin.joints)}"
+                )
+        skin_row = NONE
+        if skin:  # Before the old one is released, since they may be one and the same.
+            with rejecting(entity, Skin):
+                skin_row = self.skin_table.acquire(skin, entity)
         self._remove(entity, despawned=False)
-        if mesh is not None and mesh._table is not None:
+        if skin:
+            self.skins[entity] = skin
+        if mesh and mesh._table is not None:
             # One Mesh given to several entities: each needs its own weights and bounds.
             mesh = components[Mesh] = Mesh(mesh.data) if mesh._table is GONE else copy(mesh)
             esper.clear_cache()
-        if mesh and skin and mesh.data.joint_count > len(skin.joints):
-            raise ValueError(
-                f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, "
-                f"but its Skin has {len(skin.joints)}"
-            )
-        skin_row = NONE
-        if skin:
-            skin_row = self.skin_table.acquire(skin, entity)
-            self.skins[entity] = skin
         if mesh:
             self._add(entity, mesh, skin_row)
 

@@ -1,6 +1,7 @@
 """The `Skin` component and its table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.model import SkinData
 from ecs_gltf.kernels.skin import SKIN, Skins, update_joint_matrices
 from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import GONE, already_used, not_in_world
+from ecs_gltf.scene.handle import GONE, Handle, already_used, not_in_world
 from ecs_gltf.scene.pool import MATRIX, Pool, SharedPool
 from ecs_gltf.scene.transform_table import TransformTable
 from ecs_gltf.scene.values import snapshot
 
 
-class Skin:
+class Skin(Handle):
     """Makes its entity's `Mesh` follow `joints` in place of its own `Transform`.
 
     `inverse_binds` is `(J, 4, 4)`, from the mesh's space into each joint's; identities if left out.
@@ -68,6 +69,9 @@ class Skin:
         if self._table is None:
             raise not_in_world(Skin)
         return snapshot(self._table.matrices_of(self._row).swapaxes(1, 2))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Skin, name=self._name), (self._joints, self._inverse_binds)
 
     def __repr__(self) -> str:
         return f"<Skin {self._name!r} of {len(self._joints)} joints>"

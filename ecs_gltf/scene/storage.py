@@ -7,7 +7,6 @@ import esper
 import numpy as np
 
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.report import AssetError
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, SCALE
 from ecs_gltf.scene import esper_bridge
@@ -15,7 +14,7 @@ from ecs_gltf.scene.esper_bridge import Components, Journal
 from ecs_gltf.scene.handle import already_used
 from ecs_gltf.scene.labels import Name
 from ecs_gltf.scene.mesh_table import MeshTable
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import FAULTS, Store
 from ecs_gltf.scene.transform import Loose, Transform, local_row
 from ecs_gltf.scene.transform_table import TransformTable
 
@@ -116,7 +115,6 @@ class Storage:
         self.despawn(root)
         for entity in entities:
             esper.delete_entity(entity, immediate=True)
-        esper_bridge.forget_deleted()
 
     def _retire(self, entities: list[int]) -> None:
         self.transforms.despawned.update(dict.fromkeys(entities))
@@ -150,7 +148,6 @@ class Storage:
         if self.journal.is_current:
             for entity in table.despawned.keys() & self.journal.entities.keys():
                 esper.delete_entity(entity, immediate=True)
-            esper_bridge.forget_deleted()
         self._release()
         for entity, row in table.rows.items():
             for store in self.stores:
@@ -184,7 +181,7 @@ class Storage:
         def attempt(action: Callable[..., Any], *args: Any) -> Any:
             try:
                 return action(*args)
-            except (ValueError, NotFoundError, AssetError) as fault:
+            except FAULTS as fault:
                 faults.append(fault)
                 return None
 

@@ -1,9 +1,27 @@
 """How a table hears of its components."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import ClassVar
 
+import esper
+
+from ecs_gltf.asset.report import AssetError
+from ecs_gltf.errors import NotFoundError
 from ecs_gltf.scene.esper_bridge import Components
+
+# What a component that cannot work raises.
+FAULTS = (ValueError, NotFoundError, AssetError)
+
+
+@contextmanager
+def rejecting(entity: int, kind: type) -> Iterator[None]:
+    """Takes a component off its entity if it proves faulty, so that it raises only once."""
+    try:
+        yield
+    except FAULTS:
+        esper.remove_component(entity, kind)
+        raise
 
 
 class Store:
@@ -12,7 +30,7 @@ class Store:
     kinds: ClassVar[tuple[type, ...]] = ()
 
     def update(self, entity: int, components: Components) -> None:
-        """`entity` now has `components`. Raising ValueError leaves the faulty one without effect."""
+        """`entity` now has `components`. A faulty one is rejected, and this is then called again."""
 
     def reparented(self, entity: int) -> None:
         """`entity` has a new parent."""

@@ -1,6 +1,6 @@
 """The `Transform` component."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,8 @@ from ecs_gltf.arrays import Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
 from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import GONE, not_in_world
-from ecs_gltf.scene.values import as_rotation, as_scale, as_vector, snapshot
+from ecs_gltf.scene.handle import GONE, Handle, not_in_world
+from ecs_gltf.scene.values import RotationSnapshot, as_rotation, as_scale, as_vector, snapshot
 
 
 class Loose:
@@ -28,11 +28,14 @@ class Loose:
     def children_of(self, row: int) -> tuple[int, ...]:
         return ()
 
-    def world_of(self, row: int) -> Floats:
+    def world_above(self, row: int) -> Floats:
         if self.parent is not None:
             raise not_in_world(Transform)
+        return np.eye(4, dtype=np.float32)
+
+    def world_of(self, row: int) -> Floats:
         position, rotation, scale = self.local[0]
-        return affine.compose(position[:3], rotation, scale[:3]).astype(np.float32)
+        return (self.world_above(row) @ affine.compose(position[:3], rotation, scale[:3])).astype(np.float32)
 
 
 def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Floats:
@@ -41,7 +44,7 @@ def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Flo
     return np.array(row, np.float32).reshape(3, 4)
 
 
-class Transform:
+class Transform(Handle):
     """Where an entity is, relative to its parent.
 
     What it returns are read-only snapshots: assign a whole value, or use `+=`, to move the entity.
@@ -75,7 +78,7 @@ class Transform:
     @property
     def rotation(self) -> Floats:
         """A quaternion `(x, y, z, w)`, normalized when it is set. `ecs_gltf.quat` makes them."""
-        return snapshot(self._table.local[self._row, ROTATION])
+        return snapshot(self._table.local[self._row, ROTATION], RotationSnapshot)
 
     @rotation.setter
     def rotation(self, value: ArrayLike) -> None:
@@ -100,9 +103,18 @@ class Transform:
 
     @property
     def world_position(self) -> Floats:
-        """Its origin in world space. Always current."""
+        """Its origin in world space. Always current, and it can be set."""
         sync_current()
         return snapshot(self._table.world_of(self._row)[:3, 3])
+
+    @world_position.setter
+    def world_position(self, value: ArrayLike) -> None:
+        point = [*as_vector(value, 3, "world_position"), 1]
+        sync_current()
+        try:
+            self.position = np.linalg.solve(self._table.world_above(self._row).astype(np.float64), point)[:3]
+        except np.linalg.LinAlgError:
+            raise ValueError("world_position cannot be set below a parent with a scale of 0") from None
 
     @property
     def parent(self) -> int | None:
@@ -110,6 +122,10 @@ class Transform:
         sync_current()
         parent: int | None = self._table.parent_of(self._row)
         return parent
+
+    @parent.setter
+    def parent(self, value: NoReturn) -> None:
+        raise AttributeError("to change a parent, call world.set_parent(child, parent)")
 
     @property
     def children(self) -> tuple[int, ...]:

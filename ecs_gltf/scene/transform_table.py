@@ -11,6 +11,8 @@ from ecs_gltf.scene.handle import GONE
 from ecs_gltf.scene.pool import MATRIX, Pool
 from ecs_gltf.scene.transform import Loose, Transform
 
+_LOCAL = np.dtype((np.float32, (3, 4)))
+
 
 def link(links: Ints, row: int, parent: int) -> None:
     """Makes a row that has no parent the last child of `parent`."""
@@ -44,7 +46,7 @@ class TransformTable:
     """
 
     def __init__(self) -> None:
-        self._pool = Pool(("f4", (3, 4)), MATRIX, ("i4", (4,)), "?", "i8", "?", "i4", "i4", "i4")
+        self._pool = Pool(_LOCAL, MATRIX, ("i4", (4,)), "?", "i8", "?", _LOCAL, "i4", "i4", "i4")
         self._look_at_pool()
         self.rows: dict[int, int] = {}  # by entity
         self.entities: list[int] = []  # by row
@@ -105,7 +107,7 @@ class TransformTable:
                 unlink(self.links, row)
             if handle := self.handles[row]:
                 handle._table, self.handles[row] = GONE, None
-        self.links[rows] = NONE
+        self.links[rows], self.nodes.simulated[rows] = NONE, True  # A player may outlive them too.
         self.let_go(self.blocks[rows].tolist())
         self.despawned.clear()
         self.generation += 1
@@ -169,6 +171,10 @@ class TransformTable:
         if self.entities[row] in self.despawned:
             return tuple(children)
         return tuple(child for child in children if child not in self.despawned)
+
+    def world_above(self, row: int) -> Floats:
+        """The current world matrix of a row's parent."""
+        return self.world_of(self.links.item(row, PARENT))
 
     def world_of(self, row: int) -> Floats:
         """A row's current world matrix, or the identity for NONE."""

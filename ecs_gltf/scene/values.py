@@ -39,8 +39,22 @@ class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
         return repr(np.asarray(self))
 
 
-def snapshot(values: Array) -> Floats:
-    result = values.view(Snapshot).copy()
+class RotationSnapshot(Snapshot):
+    """Refuses the product that numpy would take component by component."""
+
+    def __mul__(self, other: Any) -> Any:
+        if self.shape == np.shape(other) == (4,):
+            raise TypeError(
+                "* does not combine rotations: write `t.rotation = eg.quat.multiply(turn, t.rotation)`"
+            )
+        return super().__mul__(other)
+
+    def __imul__(self, other: Any) -> Any:
+        return self * other
+
+
+def snapshot(values: Array, kind: type[Snapshot] = Snapshot) -> Floats:
+    result = values.view(kind).copy()
     result.setflags(write=False)
     return result
 

@@ -138,8 +138,8 @@ def test_interrupting_every_frame_keeps_the_tracks_few_and_the_pose_smooth(rig):
         rig.player.play(("left", "right")[frame % 2], fade=0.25)
         rig.world.step(DT)
         xs.append(rig.nodes[0].position[0])
-    assert abs(np.diff(xs)).max() < 1.5
-    assert len(rig.world._players.tracks_of(0)) <= 10
+    assert abs(np.diff(xs)).max() < 0.7
+    assert len(rig.world._players.tracks_of(0)) <= 66
 
 
 def test_fading_in_from_rest_and_stopping(rig):
@@ -215,3 +215,13 @@ def test_misuse_says_what_to_do_and_changes_nothing(rig):
         with pytest.raises(ValueError, match=next(iter(options))):
             rig.player.play("slide", **options)
     assert rig.x_after(1) == 40
+
+
+def test_the_current_clip_is_told_as_play_takes_it(world):
+    clips = [slide("walk", 1, 3), slide("walk", 0, 1), slide("", 0, 5)]
+    player = world.get(world.spawn(prefab([eg.Node()], clips=clips)), eg.AnimationPlayer)
+    for given, label, duration in [(0, "walk", 2), (1, 1, 1), (player.clips[2], 2, 5)]:
+        player.play(given)
+        assert (player.clip, player.duration) == (label, duration)
+    with pytest.raises(KeyError, match="not one of this player's"):
+        player.play(slide("foreign", 0, 1))

@@ -24,12 +24,15 @@ def test_a_bone_as_the_artist_tagged_it():
     assert nodes["head"].joint_limit == eg.JointLimit(
         "ball_socket", swing=math.radians(45), twist=math.radians(60)
     )
-    assert (nodes["shin_l"].body, nodes["spine"].collider) == (eg.RigidBody("kinematic"), None)
+    assert (nodes["shin_l"].rigid_body, nodes["spine"].collider) == (eg.RigidBody("kinematic"), None)
 
 
 def test_props_as_the_artist_tagged_them():
     nodes = nodes_of(PLAYGROUND)
-    assert (nodes["floor"].body, nodes["crate_1"].body) == (eg.RigidBody("static"), eg.RigidBody(mass=10))
+    assert (nodes["floor"].rigid_body, nodes["crate_1"].rigid_body) == (
+        eg.RigidBody("static"),
+        eg.RigidBody(mass=10),
+    )
     assert [nodes[name].collider.surface for name in ("floor", "stairs", "ramp")] == [
         "grass",
         "stone",
@@ -47,7 +50,7 @@ def test_other_spellings_give_the_same_definitions(spelling):
             plain[name].joint_limit,
         )
     if spelling != "strings":
-        assert sum(node.body.mass for node in other.values() if node.body) == pytest.approx(74)
+        assert sum(node.rigid_body.mass for node in other.values() if node.rigid_body) == pytest.approx(74)
 
 
 def test_a_misspelt_key_is_reported_with_the_likely_one():
@@ -110,4 +113,13 @@ def test_a_bone_is_fitted_to_its_skin_and_reaches_its_child(name, unit):
 def test_a_prop_without_mass_is_kinematic_if_a_clip_moves_it():
     gltf = Gltf(nodes=[{"children": [1]}, {"extras": {"physics": {"type": "sphere", "radius": 1}}}])
     gltf.clip(0, "translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
-    assert gltf.load().asset.nodes[1].body == eg.RigidBody("kinematic")
+    assert gltf.load().asset.nodes[1].rigid_body == eg.RigidBody("kinematic")
+
+
+def test_an_angle_that_the_joint_does_not_have_is_reported():
+    prefab = tagged(
+        physics={"type": "sphere", "radius": 1, "mass": 1}, joint_limit={"type": "ball_socket", "max": 40}
+    ).load()
+    assert issues(prefab) == [("warning", "unknown-key", "/nodes/0/extras/joint_limit")]
+    with pytest.raises(ValueError, match="a hinge has no swing"):
+        eg.JointLimit("hinge", swing=1)

@@ -120,14 +120,69 @@ def test_friction_stops_a_sliding_box_where_coulomb_says(world):
     assert place(world, box)[0] == pytest.approx(4**2 / (2 * math.sqrt(0.2 * 0.8) * 9.81), rel=0.05)
 
 
-def test_a_bouncy_ball_bounces_on_an_untagged_floor(world):
+@pytest.mark.parametrize("drop", [1.9, 1.97, 2.04])
+@pytest.mark.parametrize("restitution", [0.6, 0.9])
+def test_a_ball_bounces_on_an_untagged_floor_by_the_square_of_its_restitution(world, drop, restitution):
     floor()
-    ball, heights = prop((0, 2.5, 0), eg.Collider("sphere", radius=0.5, restitution=0.7)), []
+    ball, heights = prop((0, drop + 0.5, 0), eg.Collider("sphere", radius=0.5, restitution=restitution)), []
     for _ in range(90):
         world.step(DT)
         heights.append(place(world, ball)[1] - 0.5)
-    # Ideally to 2 x 0.7² m. Bullet brakes a little before the contact, and so loses some more.
-    assert 0.6 < max(heights[45:]) <= 0.98
+    assert max(heights[45:]) == pytest.approx(drop * restitution**2, rel=0.05)
+
+
+@pytest.mark.parametrize("rate", [50, 144])
+@pytest.mark.parametrize("field", ["rotation", "scale"])
+def test_writing_a_transform_in_every_frame_costs_a_body_no_time(world, rate, field):
+    ball = prop((0, 0, 0), BALL)
+    for frame in range(rate):
+        setattr(
+            transform(world, ball), field, turn((0, 1, 0), frame) if field == "rotation" else 1 + frame / 50
+        )
+        world.step(1 / rate)
+    close(place(world, ball)[1], -9.81 / 2 * (1 + 1 / 120), 2e-3)
+
+
+@pytest.mark.parametrize("rate", [60, 144])
+def test_rays_find_fast_bodies_where_their_transforms_are(space, rate):
+    ball, root = prop((5, 0, 0), eg.Collider("sphere", radius=0.05)), space.spawn(load_once(MANNEQUIN))
+    shin = space.find(root, "shin_l")
+    space.get(root, eg.Ragdoll).activate()
+    space.physics.apply_impulse(root, (0, 0, 1600))
+    space.physics.apply_impulse(ball, (0, 0, 40))
+    for _ in range(20):
+        space.step(1 / rate)
+        for entity, along in [(ball, 0), (shin, 0.2)]:
+            centre = (transform(space, entity).world_matrix @ (0, along, 0, 1))[:3]
+            hit = space.physics.raycast(np.add(centre, (1, 0, 0)), (-1, 0, 0), 2)
+            assert hit.entity == entity
+            close([*(hit.point - centre), hit.normal[0]], [0.05, 0, 0, 1], 5e-3)
+
+
+def test_a_prop_below_an_uneven_scale_keeps_its_shape_when_it_has_fallen_over(world):
+    floor()
+    post = prop((0, 0.5, 0), parent=esper.create_entity(eg.Transform(scale=(0.3, 3, 0.3))))
+    world.physics.apply_impulse(post, (2, 0, 0), point=(0, 2.9, 0))
+    run(world, 5)
+    m = transform(world, post).world_matrix
+    close(
+        [m[1, 3], abs(m[1, :3]).sum() / 2, *np.linalg.norm(m[:3, :3], axis=0)],
+        [0.15, 0.15, 0.3, 3, 0.3],
+        0.01,
+    )
+
+
+@pytest.mark.parametrize("rate", [30, 144, 240])
+def test_a_platform_moved_by_a_fixed_system_carries_its_load(world, rate):
+    platform = esper.create_entity(
+        eg.Transform((0, -0.5, 0)), eg.Collider("box", size=(4, 1, 4)), eg.RigidBody("kinematic")
+    )
+    crate, t = prop((0, 0.5, 0)), transform(world, platform)
+    world.add_system(
+        Call(lambda dt: setattr(t, "position", np.add(t.position, (2 * dt, 0, 0)))), eg.Stage.FIXED
+    )
+    run(world, 2, 1 / rate)
+    close(place(world, crate), (4 - 2**2 / (2 * 0.8 * 9.81), 0.5, 0), 0.05)
 
 
 @pytest.mark.parametrize("by_parent", [False, True])

@@ -89,6 +89,7 @@ def test_a_hit_says_what_where_and_on_which_surface(world):
     assert world.physics.raycast((-4, 5, -1.45), (0, -1, 0), 4.6) is None
     assert height_at(world, -4.5, 3) == 0.25  # the bench, under two non-uniform scales
     assert height_at(world, -4.5, 3, ignore=world.find(level, "bench_root")) == 0
+    assert height_at(world, -4.5, 3, ignore=[world.find(level, "bench"), world.find(level, "floor")]) is None
     with pytest.raises(ValueError, match="direction"):
         world.physics.raycast((0, 0, 0), (0, 0, 0), 1)
 
@@ -108,3 +109,18 @@ def test_an_unknown_engine_is_refused_before_the_context_is_taken():
         esper.create_entity(eg.Collider("sphere", radius=1))
         world.step(DT)
         assert height_at(world, 0) == 1
+
+
+def test_a_pulsing_collider_keeps_its_size_and_reuses_its_shapes(world):
+    t = transform(world, esper.create_entity(eg.Collider("sphere", radius=1)))
+    for frame in range(300):
+        t.scale = size = 1 + 0.1 * math.sin(frame)
+        assert world.physics.raycast((0, 5, 0), (0, -1, 0), 9).point[1] == pytest.approx(size, rel=0.012)
+    assert len(world._assemblies.backend._shapes) < 35
+
+
+def test_a_hull_of_nothing_is_refused(world):
+    point = eg.MeshData([eg.Primitive({"POSITION": [(1, 1, 1)]}, mode="points")])
+    esper.create_entity(eg.Collider("convex", mesh=point, center=(0, 0, 0)))
+    with pytest.raises(ValueError, match="has no size"):
+        world.step(DT)

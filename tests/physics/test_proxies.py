@@ -49,7 +49,7 @@ def test_a_lantern_hangs_from_a_bone_that_was_parked(world):
         "lantern",
         position=(1, 0, 0),
         collider=lantern,
-        body=eg.RigidBody(mass=1),
+        rigid_body=eg.RigidBody(mass=1),
         joint_limit=eg.JointLimit("hinge", min=-np.pi / 2, max=0),
     )
     hook = world.find(

@@ -252,3 +252,48 @@ def test_it_may_be_struck_before_it_is_activated():
         world.get(root, eg.Ragdoll).activate()
         run(world, 1)
         assert place(world, world.find(root, "chest"))[2] > 1
+
+
+@pytest.mark.parametrize("clip", [None, "Idle", "Wave"])
+def test_a_figure_standing_still_collapses_at_once(world, clip):
+    floor()
+    root = world.spawn(load_once(MANNEQUIN))
+    if clip:
+        world.get(root, eg.AnimationPlayer).play(clip)
+    run(world, 0.3)
+    world.get(root, eg.Ragdoll).activate()
+    run(world, 0.8)
+    assert place(world, world.find(root, "head"))[1] < 1.2
+
+
+@pytest.mark.parametrize("motion", ["kinematic", "dynamic"])
+def test_a_hull_on_the_root_is_off_while_it_is_limp(world, motion):
+    floor()
+    walker = Walker(world)
+    esper.add_component(walker.root, eg.Collider("box", size=(0.8, 2, 0.8), center=(0, 1, 0)))
+    esper.add_component(walker.root, eg.RigidBody(motion, mass=80))
+    world.step(DT)
+    walker.ragdoll.activate()
+    run(world, 3)
+    assert np.linalg.norm(place(world, walker["hips"])) < 1.2
+    walker.ragdoll.deactivate()
+    run(world, 0.5)
+    assert (
+        world.physics.raycast(np.add(place(world, walker.root), (0, 5, 0)), (0, -1, 0), 5).entity
+        == walker.root
+    )
+
+
+def test_what_the_player_is_told_while_limp_holds_when_it_gets_up(world):
+    floor()
+    walker = Walker(world)
+    walker.ragdoll.activate()
+    world.get(walker.root, eg.AnimationPlayer).stop()
+    run(world, 2)
+    hips = place(world, walker["hips"])
+    transform(world, walker.root).position += (10, 0, 0)
+    walker.ragdoll.deactivate(fade=0.3)
+    close(place(world, walker["hips"]), hips, 1e-3)
+    run(world, 0.5)
+    for node in walker.prefab.asset.nodes:
+        close(rotation_matrix(transform(world, walker[node.name]).rotation), rotation_matrix(node.rotation))

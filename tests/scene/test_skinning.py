@@ -95,6 +95,7 @@ def test_hand_made_parts_are_checked_before_a_kernel_sees_them(world):
     with pytest.raises(ValueError, match=r"shape \(2, 4, 4\)"):
         eg.Skin([1, 2], [np.eye(4)])
     data = eg.MeshData([eg.Primitive({"POSITION": TRIANGLE, "JOINTS_0": [4] * 3, "WEIGHTS_0": [1] * 3})])
-    esper.create_entity(eg.Mesh(data), eg.Skin([esper.create_entity(eg.Transform())]))
+    entity = esper.create_entity(eg.Mesh(data), eg.Skin([esper.create_entity(eg.Transform())]))
     with pytest.raises(ValueError, match="needs 5 joints, but its Skin has 1"):
         world.step(0)
+    close(world.vertices(entity), TRIANGLE)

@@ -1,4 +1,6 @@
+import copy
 import gc
+import pickle
 import sys
 import tracemalloc
 from dataclasses import dataclass
@@ -173,14 +175,14 @@ def test_a_despawned_mesh_is_hidden_at_once(world):
 
 
 def test_a_player_and_a_skin_outlive_a_bone_without_touching_anyone_else(world, mannequin):
-    root = world.spawn(mannequin)
+    root = world.spawn(mannequin, position=(50, 0, 0))
     world.get(root, eg.AnimationPlayer).play("Walk")
     world.despawn(world.find(root, "forearm_l"))
     world.step(DT)
     others = [esper.create_entity(eg.Transform((100, 0, 0))) for _ in range(5)]
     world.step(DT)
     close(world.transforms.read(others, "world_position"), [(100, 0, 0)] * 5)
-    assert abs(world.vertices(world.find(root, "Body"))).max() < 2
+    assert abs(world.vertices(world.find(root, "Body")) - (50, 0, 0)).max() < 2
 
 
 def test_what_was_moved_out_survives_its_instance(world, mannequin):
@@ -227,3 +229,19 @@ def test_churn_does_not_grow_memory(world):
         assert churn(1000) - before < 4000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
+)
+def test_a_copied_component_is_never_a_second_handle_on_a_row(world, mannequin, duplicate):
+    root = world.spawn(mannequin)
+    body = world.find(root, "Body")
+    mesh, skin = duplicate(world.get(body, eg.Mesh)), duplicate(world.get(body, eg.Skin))
+    mesh.weights = [1]
+    assert (world.get(body, eg.Mesh).weights[0], skin.joints) == (0, world.get(body, eg.Skin).joints)
+    for use in (lambda: skin.joint_matrices, duplicate(world.get(root, eg.Ragdoll)).activate):
+        with pytest.raises(RuntimeError, match="not on an entity"):
+            use()
+    with pytest.raises(TypeError, match="tied to its nodes"):
+        duplicate(world.get(root, eg.AnimationPlayer))

@@ -148,3 +148,22 @@ def test_a_faulty_bulk_write_writes_nothing(world):
     with pytest.raises(KeyError, match="has no Transform"):
         world.transforms.write([*roots, esper.create_entity()], "position", (1, 1, 1))
     close(world.transforms.read(roots, "world_matrix"), [np.eye(4)] * 2)
+
+
+def test_a_world_position_can_be_set(world):
+    hand = world.find(
+        world.spawn(ARM, position=(1, 2, 3), rotation=turn((1, 1, 0), 70), scale=(1, 2, 3)), "hand"
+    )
+    transform(world, hand).world_position = (4, 5, 6)
+    close(place(world, hand), (4, 5, 6))
+
+
+def test_what_would_silently_do_the_wrong_thing_says_what_to_write(world):
+    t = transform(world, world.spawn(ARM))
+    with pytest.raises(TypeError, match=r"quat\.multiply"):
+        t.rotation *= turn((0, 1, 0), 90)
+    close(t.rotation * -1, (0, 0, 0, -1))
+    with pytest.raises(AttributeError, match="set_parent"):
+        t.parent = None
+    with pytest.raises(TypeError, match="exact type"):
+        type("Mine", (eg.Transform,), {})

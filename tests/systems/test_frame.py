@@ -180,3 +180,9 @@ def test_a_world_can_be_closed_from_another_context(delete):
     )
     esper.switch_world("test")
     assert list(esper.get_entities()) == []
+
+
+def test_a_faulty_component_does_not_stop_a_world_from_closing():
+    with eg.World():
+        entity = esper.create_entity(eg.Collider("box"))
+    assert not esper.has_component(entity, eg.Collider)

@@ -33,9 +33,9 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             )
         except ValueError as error:
             log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
-            nodes[index] = replace(node, collider=None, body=None)
+            nodes[index] = replace(node, collider=None, rigid_body=None)
             continue
-        body = node.body or RigidBody("kinematic" if index in moving else "static")
+        body = node.rigid_body or RigidBody("kinematic" if index in moving else "static")
         if index in joints:
             body = replace(body, motion="kinematic")
         elif node.joint_limit and body.motion != "dynamic":
@@ -44,7 +44,11 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
                 pointer,
                 f"node {node.name!r} has a joint limit but no mass, so it will not swing",
             )
-        nodes[index] = replace(node, collider=collider, body=body)
+        if collider.trigger and body.motion == "dynamic":
+            log.note(
+                "unused-mass", pointer, f"node {node.name!r} is a trigger, so its mass will not make it fall"
+            )
+        nodes[index] = replace(node, collider=collider, rigid_body=body)
     return nodes
 
 

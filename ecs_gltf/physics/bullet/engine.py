@@ -22,6 +22,7 @@ from ecs_gltf.physics.bullet.urdf import write_obj
 # Collision groups. Rays are in the first, and miss any body whose mask leaves it out.
 _RAYS, _DYNAMIC, _FIXED, _GHOST = 1, 2, 4, 8
 _SPIN_DAMPING = 0.04
+_BOUNCY_ERP, _RIGID = 0.005, 1e9
 
 
 class _Built(NamedTuple):
@@ -35,6 +36,8 @@ class BulletBackend:
         self._built: dict[int, _Built] = {}
         self._shapes: dict[object, int] = {}  # Bullet never frees a shape, so equal ones are shared.
         self._rules: dict[int, set[Pair]] = {}  # by body number, which they outlive
+        # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
+        self._boxes_stale = False
         self._cleanup: Callable[[], object] = lambda: None
         self._client.resetSimulation(bullet.RESET_USE_DISCRETE_DYNAMICS_WORLD)
         self._client.setGravity(*gravity)
@@ -117,6 +120,16 @@ class BulletBackend:
         self._client.changeDynamics(
             body, index, lateralFriction=math.sqrt(link.friction), restitution=restitution
         )
+        if dynamic and link.restitution:
+            # Bullet adds the push that undoes penetration to a bounce, and takes away the braking
+            # before contact. This makes the first tiny, and turns the second off.
+            self._client.changeDynamics(
+                body,
+                index,
+                contactStiffness=_BOUNCY_ERP * _RIGID / self._time_step,
+                contactDamping=_RIGID,
+                contactProcessingThreshold=0,
+            )
         if not link.solid:
             group, mask = _GHOST, _RAYS
         else:
@@ -148,6 +161,7 @@ class BulletBackend:
         for body, pose, velocity in zip(assemblies, poses.tolist(), velocities.tolist(), strict=True):
             put(body, pose[:3], pose[3:])  # first, because it zeroes the velocity
             launch(body, velocity[:3], velocity[3:])
+            self._boxes_stale |= len(self._built[body].links) > 1
 
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
         force = (impulse / self._time_step).tolist()  # which Bullet clears after one step
@@ -157,6 +171,7 @@ class BulletBackend:
 
     def step(self) -> None:
         self._client.stepSimulation()
+        self._boxes_stale = True
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
         rows = []
@@ -179,6 +194,9 @@ class BulletBackend:
         return np.where(np.isfinite(rows), rows, 0.0)
 
     def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
+        if self._boxes_stale:
+            self._client.performCollisionDetection()
+            self._boxes_stale = False
         body, index, fraction, _, normal = self._client.rayTest(start.tolist(), end.tolist())[0]
         return None if body < 0 else RayHit(body, self._built[body].indices.index(index), fraction, normal)
 

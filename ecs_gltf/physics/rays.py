@@ -1,0 +1,100 @@
+"""Casts rays at bodies where their transforms say that they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.kernels.bodies import CURRENT, SEEN
+from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.simulation import Simulation
+
+_PAST_SURFACE = 1e-3  # metres: where a ray resumes inside a collider that it ignores
+_UNNOTICED = 1e-3  # metres that the engine may be ahead of a body's transform
+
+
+@dataclass(frozen=True, eq=False)
+class Hit:
+    """Where a ray met a collider, in world space. `surface` is the collider's tag, if it has one."""
+
+    entity: int
+    point: Doubles
+    normal: Doubles
+    distance: float
+    surface: str | None
+
+
+class Rays:
+    def __init__(self, assemblies: Assemblies, simulation: Simulation) -> None:
+        self._assemblies, self._simulation, self._table = assemblies, simulation, assemblies.table
+
+    def cast(self, start: Doubles, unit: Doubles, reach: float, ignored: set[int]) -> Hit | None:
+        self._simulation.prepare_queries()
+        ahead, crossed = self._ahead_of_their_nodes(start, unit)
+        skipped = ignored | ahead
+
+        def counts(body: Body) -> bool:
+            return body.entity not in skipped
+
+        hit = self._first(start, unit, reach, counts)
+        # Parked bones go into the engine nearest first, until none can be nearer than the hit.
+        for nearest, bone in self._simulation.proxies.along(start, unit):
+            if nearest > (hit.distance if hit else reach):
+                break
+            if counts(bone) and self._simulation.proxies.wake(bone):
+                hit = self._first(start, unit, reach, counts)
+        for body in crossed:
+            if body.entity not in ignored:
+                hit = self._at_moving(body, start, unit, hit.distance if hit else reach) or hit
+        return hit
+
+    def _ahead_of_their_nodes(self, start: Doubles, unit: Doubles) -> tuple[set[int], list[Body]]:
+        """Between fixed steps the engine leads. The entities that it shows wrongly; those near the ray."""
+        if not self._assemblies.lead or not self._assemblies.dynamic:
+            return set(), []
+        table, rows = self._table, self._simulation.simulated_rows
+        shown, actual, reaches = (
+            table.read(rows, SEEN),
+            table.read(rows, CURRENT),
+            table.pool.data["reach"][rows],
+        )
+        turned = 2 * np.linalg.norm(quat.multiply(actual[:, 3:], quat.inverse(shown[:, 3:]))[:, :3], axis=1)
+        ahead = np.linalg.norm(actual[:, :3] - shown[:, :3], axis=1) + turned * reaches > _UNNOTICED
+        offsets = shown[:, :3] - start
+        near = np.linalg.norm(offsets - np.outer(offsets @ unit, unit), axis=1) <= reaches
+        entities = {table.by_row[row].entity for row in rows[ahead].tolist()}
+        return entities, [table.by_row[row] for row in rows[ahead & near].tolist()]
+
+    def _at_moving(self, body: Body, start: Doubles, unit: Doubles, reach: float) -> Hit | None:
+        """Moves the ray along with the body to where the engine has it, and the answer back."""
+        (shown,), (actual,) = (self._table.read([body.row], pair) for pair in (SEEN, CURRENT))
+        turn = quat.multiply(actual[3:], quat.inverse(shown[3:]))
+        moved_start = actual[:3] + quat.rotate(turn, start - shown[:3])
+        hit = self._first(moved_start, quat.rotate(turn, unit), reach, lambda other: other is body)
+        return hit and replace(
+            hit, point=start + unit * hit.distance, normal=quat.rotate(quat.inverse(turn), hit.normal)
+        )
+
+    def _first(
+        self, start: Doubles, unit: Doubles, reach: float, counts: Callable[[Body], bool]
+    ) -> Hit | None:
+        distance = 0.0
+        while self._assemblies.by_id and distance < reach:
+            hit = self._assemblies.backend.raycast(start + unit * distance, start + unit * reach)
+            body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
+            if not hit or not body:
+                break
+            distance += (reach - distance) * hit.fraction
+            if counts(body):
+                return Hit(
+                    body.entity,
+                    start + unit * distance,
+                    np.array(hit.normal),
+                    distance,
+                    body.collider.surface,
+                )
+            distance += _PAST_SURFACE
+        return None
