@@ -1,6 +1,6 @@
 """From a fallen body back to its animation."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,9 +52,10 @@ class Recoveries:
             {node: local[rows[node]].copy() for node in nodes if node in rows}, seconds
         )
 
-    def cancel(self, ragdoll: int) -> bool:
-        """Whether it was getting up."""
-        return self._fades.pop(ragdoll, None) is not None
+    def cancel(self, ragdoll: int) -> Collection[int]:
+        """Returns the nodes that it was blending, if it was getting up."""
+        fade = self._fades.pop(ragdoll, None)
+        return fade.fallen.keys() if fade else ()
 
     def before_animation(self) -> None:
         """Takes last frame's blend off, so that it never feeds on itself."""

@@ -103,12 +103,13 @@ class RagdollTable(Store):
             for node in (entity, *nodes)
             if node in bodies and not bodies[node].is_bone and node not in self._storage.meshes.meshes
         ]
-        rows = [table.rows[node] for node in nodes]
-        if not self.recoveries.cancel(entity):
-            table.nodes.animated[rows] = table.local[rows]
+        rising = self.recoveries.cancel(entity)
+        posed = [table.rows[node] for node in nodes if node not in rising]
+        table.nodes.animated[posed] = table.local[posed]
+        if not rising:
             world_to_root = np.linalg.pinv(table.world_of(table.rows[entity]).astype(np.float64))
             self._stances[entity] = (world_to_root @ table.world_of(table.rows[bones[0]]))[:3, 3]
-        table.nodes.simulated[rows] = True
+        table.nodes.simulated[[table.rows[node] for node in nodes]] = True
         self._limp[entity] = _Fall(list(nodes), bones + hulls)
         self._assemblies.limp.update(dict.fromkeys(bones + hulls, entity))
         self._assemblies.mark_stale(bones + hulls)
