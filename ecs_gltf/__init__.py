@@ -14,6 +14,7 @@ from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+from ecs_gltf.collector import relaxed_gc
 from ecs_gltf.errors import DespawnedError
 from ecs_gltf.formats.loading import load
 from ecs_gltf.physics.api import Physics
@@ -66,5 +67,6 @@ __all__ = [
     "World",
     "load",
     "quat",
+    "relaxed_gc",
     "sample_clip",
 ]

@@ -35,7 +35,7 @@ class LiveAndDie(esper.Processor):
 # Load once, spawn often.
 playground, mannequin = eg.load(ASSETS / "playground.glb"), eg.load(ASSETS / "mannequin.glb")
 
-with eg.World() as world:
+with eg.World() as world, eg.relaxed_gc():
     world.spawn(playground)
     world.add_system(LiveAndDie(world))
     for frame in range(400):

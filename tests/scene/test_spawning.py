@@ -245,3 +245,24 @@ def test_a_copied_component_is_never_a_second_handle_on_a_row(world, mannequin, 
             use()
     with pytest.raises(TypeError, match="tied to its nodes"):
         duplicate(world.get(root, eg.AnimationPlayer))
+
+
+def test_spawning_and_despawning_do_the_same_work_in_a_world_of_any_size(world, mannequin):
+    def calls_in_a_life():
+        calls = []
+        sys.setprofile(lambda frame, event, arg: calls.append(event))
+        root = world.spawn(mannequin)
+        world.step(DT)
+        world.despawn(root)
+        world.step(DT)
+        sys.setprofile(None)
+        return len(calls)
+
+    counts = []
+    for crowd in (1, 300):
+        world.spawn_many(mannequin, np.zeros((crowd, 3)))
+        calls_in_a_life()  # The tables may grow in this one.
+        gc.collect()
+        with eg.relaxed_gc():
+            counts.append(calls_in_a_life())
+    assert counts[0] == counts[1]
