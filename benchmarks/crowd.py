@@ -9,6 +9,7 @@ The two sides take turns in short rounds, so that a busy machine slows both.
 """
 
 import argparse
+import contextlib
 import platform
 import time
 from pathlib import Path
@@ -111,10 +112,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", nargs="?", type=Path, default=MODEL)
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--default-gc", action="store_true", help="run without eg.relaxed_gc()")
     args = parser.parse_args()
     if not args.model.is_file():
         parser.error(f"there is no {args.model}: pass CesiumMan.glb from Khronos' glTF-Sample-Assets")
+    with contextlib.nullcontext() if args.default_gc else eg.relaxed_gc():
+        compare(args)
 
+
+def compare(args):
     sides = [Ours(args.model), Panda(args.model)]
     phases = np.random.default_rng(0).permutation(args.count) / args.count
     spawns, frames = ([], []), ([], [])

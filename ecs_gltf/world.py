@@ -61,7 +61,7 @@ class World:
             storage, self._instances, start_engine, float(np.linalg.norm(down))
         )
         simulation = Simulation(storage, assemblies)
-        ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
+        self._ragdolls = ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
         storage.stores += [self._players, assemblies.table, ragdolls, self._instances]
         self._transforms, self._physics = (Transforms(storage), Physics(storage, assemblies, simulation))
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
@@ -155,9 +155,7 @@ class World:
         if points.size and points.shape[1:] != (3,):
             raise ValueError(f"positions must have shape (N, 3), not {points.shape}")
         rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
-        roots = [self._spawn(prefab, layout, local, NONE) for local in rows]
-        self._storage.sync()
-        return roots
+        return [self._spawn(prefab, layout, local, NONE) for local in rows]
 
     def _layout(self, prefab: Prefab, scene: int | str | None) -> Layout:
         self._storage.enter()
@@ -172,9 +170,10 @@ class World:
         if prefab.asset.clips:
             rig = self._rigs.get(prefab) or self._rigs.setdefault(prefab, Rig(prefab.asset))
             nodes = [root + layout.places[node] if node in layout.places else NONE for node in rig.nodes]
-            esper.add_component(root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig))
+            player = AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig)
+            self._storage.give(root, player, self._players)
         if any(Joint in layout.shared[place] for place in layout.places_with((Collider,))):
-            esper.add_component(root, Ragdoll())
+            self._storage.give(root, Ragdoll(), self._ragdolls)
         return root
 
     def despawn(self, entity: int) -> None:

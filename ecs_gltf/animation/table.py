@@ -133,7 +133,8 @@ class PlayerTable(Store):
             player._room = 1 << (len(tracks) - 1).bit_length()
             record["tracks"] = self._tracks.allocate(player._room)
         record["track_count"] = len(tracks)
-        self.tracks_of(player._row)[:] = tracks
+        for row, track in enumerate(tracks, int(record["tracks"])):
+            self._tracks.data[row] = track
 
     def fade_to(self, player: AnimationPlayer, fade: float, incoming: Track | None) -> None:
         """Fades every track out, and `incoming` in, from the weights that they have now."""

@@ -82,6 +82,12 @@ class Storage:
                 message += f" Above or below it, these have one: {', '.join(having[:5])}."
         return message
 
+    def give(self, entity: int, component: object, store: Store) -> None:
+        """Adds a sound component to an entity just spawned, without the cost of a `sync`."""
+        esper.add_component(entity, component)
+        del self.journal.changed[entity]
+        store.update(entity, self.journal.entities[entity])
+
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool) -> None:
         table = self.transforms
         row, parent_row = self.row_of(child), NONE if parent is None else self.row_of(parent)
