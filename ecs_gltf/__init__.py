@@ -1,11 +1,13 @@
 """glTF scenes as esper entities that animate, skin, collide and fall as ragdolls.
 
-The names below are the public interface. Submodules other than `quat` are internal.
+The names below are the public interface. Submodules other than `quat` and `shapes` are internal.
 """
 
-from ecs_gltf import quat
+from ecs_gltf import quat, shapes
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.reference import sample_clip
+from ecs_gltf.app.loop import run
+from ecs_gltf.app.window_input import feed_input
 from ecs_gltf.asset.bounds import Bounds
 from ecs_gltf.asset.clip import Channel, Clip
 from ecs_gltf.asset.material import Material, Texture, TextureSource
@@ -14,12 +16,16 @@ from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+from ecs_gltf.asset.shader import Shader
 from ecs_gltf.collector import relaxed_gc
-from ecs_gltf.errors import DespawnedError
+from ecs_gltf.errors import DespawnedError, GraphicsError
 from ecs_gltf.formats.loading import load
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.rays import Hit
+from ecs_gltf.render.model import FrameStats, RenderModel
+from ecs_gltf.render.renderer import Renderer
+from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.labels import Extras, Joint, Name
 from ecs_gltf.scene.mesh import Mesh
@@ -27,20 +33,34 @@ from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.skin import Skin
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.systems.schedule import Stage
+from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
+from ecs_gltf.view.debug import Debug
+from ecs_gltf.view.environment import Environment
+from ecs_gltf.view.input import Input
+from ecs_gltf.view.text import Text
+from ecs_gltf.view.view import Ray, View
 from ecs_gltf.world import World
 
 __all__ = [
     "AnimationPlayer",
+    "Appearance",
     "AssetError",
     "Bounds",
     "Camera",
     "Channel",
     "Clip",
     "Collider",
+    "Debug",
     "DespawnedError",
+    "Environment",
     "Extras",
+    "FlyCamera",
+    "FollowCamera",
+    "FrameStats",
+    "GraphicsError",
     "Hit",
     "ImportReport",
+    "Input",
     "Issue",
     "Joint",
     "JointLimit",
@@ -51,22 +71,32 @@ __all__ = [
     "ModelAsset",
     "Name",
     "Node",
+    "OrbitCamera",
     "Physics",
     "Prefab",
     "Primitive",
     "Ragdoll",
+    "Ray",
+    "RenderModel",
+    "Renderer",
     "RigidBody",
     "Scene",
+    "Shader",
     "Skin",
     "SkinData",
     "Stage",
+    "Text",
     "Texture",
     "TextureSource",
     "Transform",
     "Transforms",
+    "View",
     "World",
+    "feed_input",
     "load",
     "quat",
     "relaxed_gc",
+    "run",
     "sample_clip",
+    "shapes",
 ]

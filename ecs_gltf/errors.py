@@ -17,6 +17,10 @@ class DespawnedError(RuntimeError):
     """A component was used after the step that removed its entity."""
 
 
+class GraphicsError(RuntimeError):
+    """There is no OpenGL or no display to draw with, or a shader cannot be used."""
+
+
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that names the near matches of `wanted`, or else what there is."""
     names = list(dict.fromkeys(name for name in known if name))

@@ -37,11 +37,17 @@ from ecs_gltf.scene.transform import Transform, local_row
 from ecs_gltf.scene.values import as_number, as_vector
 from ecs_gltf.systems.animation import AnimationSystem
 from ecs_gltf.systems.begin import BeginSystem
+from ecs_gltf.systems.cameras import CameraSystem
 from ecs_gltf.systems.end import EndSystem
 from ecs_gltf.systems.physics import PhysicsSystem
 from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
 from ecs_gltf.systems.skinning import SkinningSystem
 from ecs_gltf.systems.transform import TransformSystem
+from ecs_gltf.view.debug import Debug
+from ecs_gltf.view.environment import Environment
+from ecs_gltf.view.input import Input
+from ecs_gltf.view.table import OpticsTable
+from ecs_gltf.view.view import View
 
 _Component = TypeVar("_Component")
 
@@ -55,27 +61,33 @@ class World:
     def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
         down = np.array(as_vector(gravity, 3, "gravity"))
         start_engine = partial(engine_named(physics), down.tolist(), TIME_STEP)
-        self._storage = storage = Storage([*PlayerTable.kinds, *BodyTable.kinds, *RagdollTable.kinds, Joint])
+        tables = PlayerTable, BodyTable, RagdollTable, OpticsTable
+        self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)])
         self._instances, self._players = Instances(storage), PlayerTable(storage)
         self._assemblies = assemblies = Assemblies(
             storage, self._instances, start_engine, float(np.linalg.norm(down))
         )
-        simulation = Simulation(storage, assemblies)
+        self._simulation = simulation = Simulation(storage, assemblies)
         self._ragdolls = ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
-        storage.stores += [self._players, assemblies.table, ragdolls, self._instances]
+        self._optics, self._input, self._debug = OpticsTable(), Input(), Debug()
+        self._view, self._environment = View(storage, self._optics, self._input), Environment()
+        storage.stores += [self._players, assemblies.table, ragdolls, self._instances, self._optics]
         self._transforms, self._physics = (Transforms(storage), Physics(storage, assemblies, simulation))
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
-        self._stepping = False
+        self._stepping = self._quitting = False
 
         self._schedule = schedule = Schedule()
-        schedule.install(BeginSystem(storage, schedule), FIRST)
+        self._begin = BeginSystem(storage, schedule, self._debug)
+        schedule.install(self._begin, FIRST)
         schedule.install(
             AnimationSystem(storage, self._players, ragdolls.recoveries), priority_of(Stage.ANIMATION)
         )
         schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
         schedule.install(PhysicsSystem(simulation, schedule), priority_of(Stage.PHYSICS))
         schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
-        schedule.install(EndSystem(storage), LAST)
+        cameras = CameraSystem(storage, self._optics, self._view, self._input)
+        schedule.install(cameras, priority_of(Stage.LATE))
+        schedule.install(EndSystem(storage, self._input, self._debug), LAST)
 
     def __enter__(self) -> Self:
         self._storage.check_open()
@@ -113,6 +125,35 @@ class World:
     def physics(self) -> Physics:
         """Impulses and rays."""
         return self._physics
+
+    @property
+    def input(self) -> Input:
+        """The keyboard and mouse."""
+        return self._input
+
+    @property
+    def view(self) -> View:
+        """The camera in use, and rays through pixels."""
+        return self._view
+
+    @property
+    def environment(self) -> Environment:
+        """The sky, the default sun, shadows and exposure."""
+        return self._environment
+
+    @property
+    def debug(self) -> Debug:
+        """Skeletons, colliders and lines, drawn over the picture."""
+        return self._debug
+
+    @property
+    def time(self) -> float:
+        """The seconds that have been stepped, this step's included."""
+        return self._begin.time
+
+    def quit(self) -> None:
+        """Has `run` return once this frame is over."""
+        self._quitting = True
 
     def spawn(
         self,

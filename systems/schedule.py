@@ -25,7 +25,7 @@ class Stage(Enum):
     SKINNING = 6
     """Joint matrices and bounds are made."""
     LATE = 7
-    """For reading the final pose. What it moves or spawns is propagated before the step ends."""
+    """Cameras move. For reading the final pose: what it moves is propagated before the step ends."""
 
 
 # So far from 0 that any priority given to `esper.add_processor` stays within UPDATE.

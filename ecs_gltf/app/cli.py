@@ -2,28 +2,141 @@
 
 import argparse
 import math
-from collections.abc import Sequence
+import re
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from ecs_gltf.app.demo import run_headless
+import ecs_gltf as eg
+from ecs_gltf.app import pictures
+from ecs_gltf.app.controls import VIEWS
+from ecs_gltf.app.demo.modes import run_film, run_headless, run_window
+from ecs_gltf.app.viewer import Viewer
+from ecs_gltf.render.context import has_display
+
+_WINDOW, _FILM = (1280, 720), (720, 404)
+_HEADLESS_SECONDS, _FILM_SECONDS = 12.0, 7.0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ecs-gltf", description="glTF scenes as esper entities.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    demo = commands.add_parser("demo", help="walk mannequins through a playground and knock them down")
-    demo.add_argument("--headless", action="store_true", help="simulate with no window, and print a summary")
-    demo.add_argument("--seconds", type=_positive, default=12.0, help="game time to run for (default: 12)")
-    options = parser.parse_args(arguments)
-    if not options.headless:
-        print("This version has no renderer, so the demo runs headless.")
-    run_headless(options.seconds)
+    options = _parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            options.command(options)
+    except (eg.AssetError, eg.GraphicsError, OSError, _UsageError) as error:
+        print(f"ecs-gltf: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
 
 
-def _positive(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+class _UsageError(Exception):
+    pass
+
+
+def _demo(options: argparse.Namespace) -> None:
+    if not options.headless:
+        try:
+            if options.output or not has_display():
+                output = options.output or Path("ragdoll-demo.gif")
+                run_film(options.seconds or _FILM_SECONDS, output, options.size or _FILM)
+            else:
+                run_window(options.seconds, options.size or _WINDOW)
+            return
+        except eg.GraphicsError as error:
+            if options.output:
+                raise
+            advice = f"Nothing was drawn. {error}"
+    run_headless(options.seconds or _HEADLESS_SECONDS)
+    if not options.headless:
+        print(advice)
+
+
+def _view(options: argparse.Namespace) -> None:
+    prefab = eg.load(options.file)
+    for issue in prefab.report.issues:
+        print(f"{issue.severity}: {options.file}: {issue}", file=sys.stderr)
+    if not options.screenshot and not has_display():
+        raise _UsageError("there is no display to open a window on: use --screenshot out.png")
+    # A window plays the first clip. A screenshot is of the rest pose, unless it is told otherwise.
+    playing = options.time is not None or (prefab.asset.clips and not options.screenshot)
+    with eg.World() as world:
+        world.view.size = options.size
+        try:
+            viewer = Viewer(
+                world, prefab, 0 if playing and options.clip is None else options.clip, options.time
+            )
+        except KeyError as error:
+            raise _UsageError(error.args[0]) from None
+        for view in options.show:
+            setattr(world.debug, view, True)
+        if options.screenshot:
+            with eg.Renderer(world, size=options.size) as renderer:
+                pictures.save(options.screenshot, [renderer.capture()])
+            print(f"Wrote {options.screenshot}")
+        else:
+            viewer.add_controls()
+            eg.run(world, title=f"{options.file.name} - ecs-gltf view", size=options.size)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ecs-gltf", description="glTF scenes as esper entities.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="knock mannequins down a playground's stairs")
+    demo.set_defaults(command=_demo)
+    mode = demo.add_mutually_exclusive_group()
+    mode.add_argument("--headless", action="store_true", help="draw nothing, and print a summary")
+    mode.add_argument(
+        "--output",
+        type=_picture(pictures.ANIMATED),
+        metavar="FILE",
+        help="write an animated picture (default with no display: ragdoll-demo.gif)",
+    )
+    demo.add_argument("--seconds", type=_number(0), help="game time to run for")
+    demo.add_argument("--size", type=_size, metavar="WxH", help="of the window or the picture")
+
+    view = commands.add_parser("view", help="look at a model and its clips")
+    view.set_defaults(command=_view)
+    view.add_argument("file", type=Path, metavar="FILE", help="a .gltf or .glb file")
+    view.add_argument("--clip", help="a name or a number")
+    view.add_argument("--time", type=_number(), metavar="SECONDS", help="pause the clip there")
+    view.add_argument("--size", type=_size, default=_WINDOW, metavar="WxH", help="default: 1280x720")
+    view.add_argument("--show", choices=VIEWS, action="append", default=[], help="a debug view; repeatable")
+    view.add_argument(
+        "--screenshot", type=_picture(pictures.STILL), metavar="OUT", help="write a picture, with no window"
+    )
+    return parser
+
+
+def _number(above: float = -math.inf) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if above < float(text) < math.inf:
+                return float(text)
+        except ValueError:
+            pass
+        floor = f" above {above:g}" if above > -math.inf else ""
+        raise argparse.ArgumentTypeError(f"expected a number{floor}, not {text!r}")
+
+    return parse
+
+
+def _size(text: str) -> tuple[int, int]:
+    if found := re.fullmatch(r"([1-9]\d{0,5})(?:[xX,]([1-9]\d{0,5}))?", text.strip()):
+        return int(found[1]), int(found[2] or found[1])
+    raise argparse.ArgumentTypeError(f"expected a width and a height, such as 1280x720, not {text!r}")
+
+
+def _picture(suffixes: Sequence[str]) -> Callable[[str], Path]:
+    def parse(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"{text!r} must end in one of {', '.join(suffixes)}")
+        if not Path(text).parent.is_dir():
+            raise argparse.ArgumentTypeError(f"there is no folder {Path(text).parent}")
+        return Path(text)
+
+    return parse

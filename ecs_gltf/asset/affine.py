@@ -28,6 +28,16 @@ def decompose(matrix: Array, signs: ArrayLike = (1, 1, 1)) -> tuple[Doubles, Dou
     return matrix[:3, 3].astype(np.float64), quat.from_matrix(axes), scale
 
 
+def facing(z_axis: Doubles, up: Doubles) -> Doubles:
+    """The rotation that points Z along `z_axis`, and Y as near to `up` as that allows."""
+    z = z_axis / (np.linalg.norm(z_axis) or 1)
+    x = np.cross(up, z)
+    if np.linalg.norm(x) <= 1e-9 * np.linalg.norm(up):
+        return quat.between((0, 0, 1), z if z.any() else (0, 0, 1))
+    x /= np.linalg.norm(x)
+    return quat.from_matrix(np.column_stack([x, np.cross(z, x), z]))
+
+
 def map_points(matrix: Array, points: Array) -> Doubles:
     """`(N, 3)` points under one matrix, or under one each."""
     mapped: Doubles = np.einsum("...ij,...j->...i", matrix[..., :3, :3], points) + matrix[..., :3, 3]

@@ -1,14 +1,18 @@
 """Metallic-roughness materials and their textures. Colours are linear."""
 
+from collections.abc import Sized
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from ecs_gltf.asset.frozen import Frozen
+from ecs_gltf.asset.shader import Shader
 
 AlphaMode = Literal["opaque", "mask", "blend"]
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["nearest", "linear"]
+TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emissive")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +50,10 @@ class Texture(Frozen):
     mip_filter: Filter | None = "linear"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.source, TextureSource):
+            self._fail("source", "a TextureSource, such as TextureSource(path=...)")
+        if not isinstance(self.uv_set, Integral) or self.uv_set < 0:
+            self._fail("uv_set", "a whole number of at least 0")
         self._check_vector("offset", 2)
         self._check_vector("scale", 2)
         self._check_numbers("rotation")
@@ -59,7 +67,7 @@ class Texture(Frozen):
 class Material(Frozen):
     """How a surface looks. The defaults are glTF's; each texture multiplies its factor."""
 
-    base_color: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0)
+    base_color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # RGBA; an alpha that is left out is 1
     metallic: float = 1.0
     roughness: float = 1.0
     emissive: tuple[float, float, float] = (0.0, 0.0, 0.0)
@@ -75,13 +83,21 @@ class Material(Frozen):
     alpha_cutoff: float = 0.5
     double_sided: bool = False
     unlit: bool = False
+    shader: Shader | None = None
     name: str = ""
     extras: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.base_color, Sized) and len(self.base_color) == 3:
+            self._set(base_color=(*self.base_color, 1))
         self._check_vector("base_color", 4)
         self._check_vector("emissive", 3)
         self._check_numbers("metallic", "roughness", "emissive_strength", "normal_scale")
         self._check_numbers("occlusion_strength", "alpha_cutoff")
         self._check_choice("alpha_mode", get_args(AlphaMode))
+        for role in TEXTURE_ROLES:
+            if not isinstance(getattr(self, f"{role}_texture"), Texture | None):
+                self._fail(f"{role}_texture", "a Texture, such as Texture(TextureSource(path=...))")
+        if not isinstance(self.shader, Shader | None):
+            self._fail("shader", "a Shader")

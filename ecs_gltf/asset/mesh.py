@@ -40,6 +40,8 @@ class Primitive(Frozen):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_choice("mode", get_args(Mode))
+        if not isinstance(self.material, Material | None):
+            self._fail("material", "a Material")
         self._set(attributes=_freeze(self.attributes), targets=tuple(map(_freeze, self.targets)))
         if self.indices is not None:
             indices = np.asarray(self.indices).reshape(-1)

@@ -24,6 +24,8 @@ MESH = np.dtype(
         ("boxes", "i4"),  # where its rows begin in each table of `Meshes`
         ("weights", "i4"),
         ("reach", "i4"),
+        ("parts", "i4"),  # and in the part table
+        ("part_count", "i4"),
         ("box_count", "i4"),
         ("weight_count", "i4"),
         ("stale", "?"),  # its morph weights have changed since its bounds were made

@@ -7,15 +7,16 @@ from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.mesh import Primitive, morphed, smooth_normals
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.skin import skin_normals, skin_positions
+from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.storage import Storage
 
 
 def posed_positions(storage: Storage, entity: int, index: int) -> Floats:
-    return _pose(storage, entity, _primitive(storage, entity, index), "POSITION")
+    return _pose(storage, entity, primitive_of(storage, entity, index), "POSITION")
 
 
 def posed_normals(storage: Storage, entity: int, index: int) -> Floats:
-    primitive = _primitive(storage, entity, index)
+    primitive = primitive_of(storage, entity, index)
     if "NORMAL" in primitive.attributes:
         return _pose(storage, entity, primitive, "NORMAL")
     normals = smooth_normals(_pose(storage, entity, primitive, "POSITION"), primitive.triangles)
@@ -24,13 +25,11 @@ def posed_normals(storage: Storage, entity: int, index: int) -> Floats:
     return -normals if np.linalg.det(world) < 0 else normals
 
 
-def _primitive(storage: Storage, entity: int, index: int) -> Primitive:
+def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
     mesh = storage.meshes.meshes.get(entity)
     if mesh is None:
-        below = storage.transforms.subtree(storage.row_of(entity, despawned=True))
-        having = [storage.describe(other) for other in below if other in storage.meshes.meshes]
-        hint = f" Below it, these do: {', '.join(having[:5])}." if having else ""
-        raise NotFoundError(f"{storage.describe(entity)} has no Mesh.{hint}")
+        storage.row_of(entity, despawned=True)
+        raise NotFoundError(storage.explain_missing(entity, Mesh))
     if not -len(mesh.primitives) <= index < len(mesh.primitives):
         raise IndexError(
             f"{storage.describe(entity)} has {len(mesh.primitives)} primitives, so no primitive {index}"

@@ -91,7 +91,6 @@ class Layout:
                 parts.append(None if node.camera is None else asset.cameras[node.camera])
                 parts.append(None if node.light is None else asset.lights[node.light])
                 if node.mesh is not None:
-                    trust(asset.meshes[node.mesh])
                     self.meshes.append((place, node.mesh, node.weights or asset.meshes[node.mesh].weights))
                 if node.skin is not None:
                     self.skins[node.skin].append(place)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.bounds import Bounds
 from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
 from ecs_gltf.asset.validation.skins import limit_joints
@@ -20,11 +21,18 @@ from ecs_gltf.scene.values import as_vector, snapshot
 
 # Each mesh that has been validated, and its repaired copy; None if it is such a copy itself.
 _validated = WeakKeyDictionary[MeshData, MeshData | None]()
+_origins = WeakKeyDictionary[MeshData, ref[ModelAsset]]()
 
 
-def trust(data: MeshData) -> None:
-    """Records that validation made `data`."""
+def trust(data: MeshData, origin: ModelAsset | None = None) -> None:
+    """Records that validation made `data`, and which asset it is one of the meshes of."""
     _validated[data] = None
+    if origin:
+        _origins[data] = ref(origin)
+
+
+def origin_of(data: MeshData) -> ModelAsset | None:
+    return _origins[data]() if data in _origins else None
 
 
 def validated(data: MeshData) -> MeshData:

@@ -13,6 +13,7 @@ from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import GONE
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.mesh_boxes import boxes_of
+from ecs_gltf.scene.parts import PartTable
 from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.skin import Skin, SkinTable
 from ecs_gltf.scene.store import Store, rejecting
@@ -30,13 +31,18 @@ class MeshTable(Store):
 
     def __init__(self, transforms: TransformTable) -> None:
         self._transforms = transforms
-        self.skin_table = SkinTable(transforms)
+        self.skin_table, self.parts = SkinTable(transforms), PartTable()
         self.meshes: dict[int, Mesh] = {}  # by entity
         self.skins: dict[int, Skin] = {}
         self.records, self.weights = Pool(MESH, _BOX), Pool(VEC4)
         self._boxes, self._reach = SharedPool(_BOX, "i4"), SharedPool(VEC4)
         self.pending = False  # whether any mesh may be stale
         self._tick = 0
+
+    @property
+    def columns(self) -> Meshes:
+        (records, bounds), (boxes, box_joints) = self.records.columns, self._boxes.columns
+        return Meshes(records, bounds, boxes, box_joints, self.weights.data, self._reach.data)
 
     def update(self, entity: int, components: Components) -> None:
         mesh, skin = components.get(Mesh), components.get(Skin)
@@ -72,6 +78,8 @@ class MeshTable(Store):
             self._boxes.acquire(data, lambda: (boxes.boxes, boxes.box_joints)),
             self.weights.allocate(_weight_rows(data.target_count)),
             self._reach.acquire(data, lambda: (boxes.reach,)),
+            self.parts.acquire(data),
+            len(data.primitives),
             len(boxes.boxes),
             data.target_count,
             True,
@@ -96,6 +104,7 @@ class MeshTable(Store):
             self.weights.free(int(record["weights"]), _weight_rows(mesh.data.target_count))
             self._boxes.release(mesh.data)
             self._reach.release(mesh.data)
+            self.parts.release(mesh.data)
             self.records.free(mesh._row)
             mesh._table = GONE if despawned else None
 
@@ -112,9 +121,7 @@ class MeshTable(Store):
         """Brings world matrices, joint matrices and bounds up to date."""
         self.skin_table.refresh()
         if self.meshes and (self.pending or self._tick != self._transforms.tick):
-            (records, bounds), (boxes, box_joints) = self.records.columns, self._boxes.columns
-            tables = Meshes(records, bounds, boxes, box_joints, self.weights.data, self._reach.data)
-            update_bounds(tables, self.records.end, self.skin_table.columns, self._transforms.nodes)
+            update_bounds(self.columns, self.records.end, self.skin_table.columns, self._transforms.nodes)
         self.pending, self._tick = False, self._transforms.tick
 
     def bounds_of(self, row: int) -> Floats:

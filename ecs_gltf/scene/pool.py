@@ -65,18 +65,23 @@ class SharedPool(Pool):
     def __init__(self, *columns: DTypeLike) -> None:
         super().__init__(*columns)
         self._shares: dict[int, _Share] = {}
+        self.version = 0  # counts the blocks that were ever filled
 
     def acquire(self, owner: object, make: Callable[[], Sequence[Array]]) -> int:
         share = self._shares.get(id(owner))
         if share is None:
             values = make()
             share = self._shares[id(owner)] = _Share(owner, self.add(*values), len(values[0]))
+            self.version += 1
         share.users += 1
         return share.start
 
-    def release(self, owner: object) -> None:
+    def release(self, owner: object) -> slice | None:
+        """Returns the block's rows, if that was its last user."""
         share = self._shares[id(owner)]
         share.users -= 1
-        if not share.users:
-            self.free(share.start, share.count)
-            del self._shares[id(owner)]
+        if share.users:
+            return None
+        self.free(share.start, share.count)
+        del self._shares[id(owner)]
+        return slice(share.start, share.start + share.count)

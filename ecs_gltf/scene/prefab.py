@@ -8,6 +8,7 @@ from ecs_gltf.asset.validation import validate
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.scene.layout import Layout
+from ecs_gltf.scene.mesh import trust
 
 
 class Prefab:
@@ -33,6 +34,11 @@ class Prefab:
         self._asset = validate(asset, log)
         self._report = log.finish(strict=strict)
         self._layouts: dict[int, Layout] = {}
+        self._vouch()
+
+    def _vouch(self) -> None:
+        for mesh in self._asset.meshes:
+            trust(mesh, self._asset)
 
     @property
     def asset(self) -> ModelAsset:
@@ -59,6 +65,10 @@ class Prefab:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_layouts": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._vouch()
 
     def __repr__(self) -> str:
         return f"<Prefab {self._asset.source!r}>"

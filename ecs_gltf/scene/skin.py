@@ -90,6 +90,11 @@ class SkinTable:
         rows, matrices = self._joints.columns
         return Skins(self._skins.data, rows, matrices, self._binds.data)
 
+    @property
+    def binds_version(self) -> int:
+        """Changes whenever `columns.inverse_binds` does."""
+        return self._binds.version
+
     def acquire(self, skin: Skin, entity: int) -> int:
         """The row of a skin that one more entity uses."""
         if skin._table is None:

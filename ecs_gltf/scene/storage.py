@@ -10,6 +10,7 @@ from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, SCALE
 from ecs_gltf.scene import esper_bridge
+from ecs_gltf.scene.appearance import AppearanceTable
 from ecs_gltf.scene.esper_bridge import Components, Journal
 from ecs_gltf.scene.handle import already_used
 from ecs_gltf.scene.labels import Name
@@ -30,8 +31,10 @@ class Storage:
         """`kinds` are the component types of the stores that will be appended to `stores`."""
         self.transforms = TransformTable()
         self.meshes = MeshTable(self.transforms)
-        self.stores: list[Store] = [self.meshes]
-        self.journal = Journal([Transform, _Pivot, *MeshTable.kinds, *kinds], self.sync, self._forget_all)
+        self.appearances = AppearanceTable(self.transforms, self.meshes.parts)
+        self.stores: list[Store] = [self.meshes, self.appearances]
+        watched = [Transform, _Pivot, *MeshTable.kinds, *AppearanceTable.kinds, *kinds]
+        self.journal = Journal(watched, self.sync, self._forget_all)
         self.by_hand: set[int] = set()  # the entities in the tables that no spawn made
         self._syncing = self.closed = False
 

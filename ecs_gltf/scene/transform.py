@@ -116,6 +116,14 @@ class Transform(Handle):
         except np.linalg.LinAlgError:
             raise ValueError("world_position cannot be set below a parent with a scale of 0") from None
 
+    def look_at(self, point: ArrayLike, up: ArrayLike = (0, 1, 0)) -> None:
+        """Turns its -Z, along which cameras and lights point, to a point in world space."""
+        target, upwards = as_vector(point, 3, "point"), as_vector(up, 3, "up")
+        back = self.world_position.astype(np.float64) - target
+        if back.any():
+            to_parent = np.linalg.pinv(self._table.world_above(self._row)[:3, :3].astype(np.float64))
+            self.rotation = affine.facing(to_parent @ back, to_parent @ upwards)
+
     @property
     def parent(self) -> int | None:
         """The parent entity. `World.set_parent` changes it."""

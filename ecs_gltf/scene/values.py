@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
+
+Color: TypeAlias = tuple[float, ...]
 
 
 def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
@@ -81,6 +84,24 @@ def as_rotation(value: ArrayLike) -> list[float]:
 def as_scale(value: ArrayLike) -> list[float]:
     """Three factors, from three or from one for all."""
     return as_vector([value] * 3 if isinstance(value, int | float | np.number) else value, 3, "scale")
+
+
+def as_color(value: Any, what: str) -> Color:
+    """RGBA, from four numbers or from three."""
+    for size in (4, 3):
+        with suppress(ValueError):
+            if min(numbers := as_vector(value, size, what)) >= 0:
+                return (*numbers, 1.0)[:4]
+    raise ValueError(f"{what} must be 3 or 4 numbers, from 0 for none to 1 for full, not {value!r}")
+
+
+def as_size(value: Any) -> tuple[int, int]:
+    """A width and a height in pixels."""
+    with suppress(ValueError):
+        width, height = as_vector(value, 2, "size")
+        if min(width, height) >= 1 and width.is_integer() and height.is_integer():
+            return int(width), int(height)
+    raise ValueError(f"size must be a width and a height in whole pixels, not {value!r}")
 
 
 def as_number(value: float, what: str, least: float = -math.inf) -> float:

@@ -1,0 +1,158 @@
+"""The demo in a window, as a film, and with no graphics."""
+
+import math
+import time
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import esper
+import numpy as np
+
+import ecs_gltf as eg
+from ecs_gltf.app import pictures
+from ecs_gltf.app.controls import Controls
+from ecs_gltf.app.demo.hand import Hand
+from ecs_gltf.app.demo.walkers import CAST, Stroll, Walker
+from ecs_gltf.app.ground import chequered
+
+_DT = 1 / 60
+_STEPS_PER_PICTURE = 3
+_LAWN = chequered((0.17, 0.3, 0.085), 1)
+_KEYS = [
+    "Click\tShoot",
+    "Drag\tPull a mannequin or a prop",
+    "Right drag, wheel\tLook around, zoom",
+    "W A S D Q E\tMove the flying camera",
+    "Space\tKnock them all down",
+    "R\tStart again",
+]
+
+
+def run_headless(seconds: float) -> None:
+    with _world() as world:
+        _simulate(world, seconds, None)
+
+
+def run_film(seconds: float, path: Path, size: tuple[int, int]) -> None:
+    """Raises `GraphicsError` before it simulates anything, if there is no OpenGL."""
+    with _world() as world, eg.Renderer(world, size=size) as renderer:
+        frames = _simulate(world, seconds, renderer)
+    pictures.save(path, frames, _STEPS_PER_PICTURE * _DT)
+    print(f"Wrote an animated picture to {path.resolve()}")
+
+
+def run_window(seconds: float | None, size: tuple[int, int]) -> None:
+    with _world() as world:
+        world.add_system(Game(world, seconds))
+        eg.run(world, title="ecs_gltf ragdoll demo", size=size)
+
+
+class Game(esper.Processor):
+    """Only the one at the top of the stairs falls by itself. The rest is up to the player."""
+
+    def __init__(self, world: eg.World, seconds: float | None) -> None:
+        self._world, self._end = world, seconds or math.inf
+        self._stroll = stroll = Stroll(world, _prefab("mannequin"), lambda news: None, again=True)
+        self._follow = eg.FollowCamera(0, 4.5, offset=(0, 0.2, 0), yaw=0.7, lag=0.25)
+        stroll.on_start = self._follow_first
+        self._level = 0
+        self._restart()
+        orbit = _dress(world)
+        fly = esper.create_entity(eg.Transform((0, 2, 9)), eg.FlyCamera(), eg.Name("flying"))
+        cameras = [orbit, esper.create_entity(self._follow, eg.Name("following")), fly]
+        hand = Hand(world, stroll)
+        for system in (hand, stroll, Controls(world, _KEYS, cameras)):
+            world.add_system(system)
+        world.add_system(hand.spring, eg.Stage.FIXED)
+
+    def process(self, dt: float) -> None:
+        world = self._world
+        if world.time >= self._end:
+            world.quit()
+        if world.input.pressed("space"):
+            for entity, _ in esper.get_component(Walker):
+                self._stroll.strike(entity)
+        if world.input.pressed("r"):
+            self._restart()
+
+    def _restart(self) -> None:
+        for entity in [self._level, *(entity for entity, _ in esper.get_component(Walker))]:
+            self._world.despawn(entity)
+        self._level = _spawn_level(self._world)
+        for walker in CAST:
+            self._stroll.set_off(walker if walker is CAST[0] else replace(walker, struck_at=math.inf))
+
+    def _follow_first(self, root: int, walker: Walker) -> None:
+        if walker.errand == CAST[0].errand:
+            self._follow.target = self._world.find(root, "hips")
+
+
+@cache
+def _prefab(name: str) -> eg.Prefab:
+    return eg.load((files("ecs_gltf.app") / "assets" / f"{name}.glb").read_bytes())
+
+
+def _world() -> eg.World:
+    """Runs every kernel once first, so that the frame times are the game's and not the compiler's."""
+    print("Warming up. The first run ever compiles the kernels, which takes some seconds.", flush=True)
+    with eg.World() as world:
+        root = world.spawn(_prefab("mannequin"))
+        world.get(root, eg.AnimationPlayer).play("Walk")
+        world.step(_DT)
+        world.get(root, eg.Ragdoll).activate()
+        world.step(_DT)
+        world.physics.raycast((0, 5, 0), (0, -1, 0), 10)
+    return eg.World()
+
+
+def _spawn_level(world: eg.World) -> int:
+    level = world.spawn(_prefab("playground"))
+    esper.add_component(world.find(level, "floor"), eg.Appearance(material=_LAWN))
+    return level
+
+
+def _dress(world: eg.World) -> int:
+    """Puts land around the playground, and returns the camera."""
+    land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
+    world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
+    world.environment.fog, world.environment.shadow_distance = 110, 40
+    orbit = eg.OrbitCamera((-0.9, 0.35, -0.6), 10, yaw=-0.5, pitch=0.27, button="mouse_right")
+    camera = world.view.camera = esper.create_entity(orbit, eg.Name("orbiting"))
+    return camera
+
+
+def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> list[np.ndarray]:
+    """Prints what happens, and returns the pictures."""
+    _spawn_level(world)
+    camera = _dress(world)
+    props = [entity for entity, body in esper.get_component(eg.RigidBody) if body.motion == "dynamic"]
+    props_before = world.transforms.read(props, "world_matrix")
+    stroll = Stroll(
+        world, _prefab("mannequin"), lambda news: print(f"{world.time:5.1f} s  {news}"), again=False
+    )
+    for walker in CAST:
+        stroll.set_off(walker)
+    world.add_system(stroll)
+    print(f"{len(CAST)} mannequins set off through a playground with {len(props)} loose props.")
+
+    times, frames = [], []
+    for step in range(max(round(seconds / _DT), 1)):
+        start = time.perf_counter()
+        world.step(_DT)
+        times.append(1e3 * (time.perf_counter() - start))
+        if renderer and step % _STEPS_PER_PICTURE == 0:
+            frames.append(renderer.capture())
+    world.despawn(camera)
+
+    fallen = sum(ragdoll.active for _, ragdoll in esper.get_component(eg.Ragdoll))
+    print(f"{fallen} of {len(CAST)} fell, and {stroll.at_rest} came to rest.")
+    moved = abs(world.transforms.read(props, "world_matrix") - props_before).max(axis=(1, 2)) > 0.05
+    names = sorted(world.get(prop, eg.Name) for prop, did in zip(props, moved, strict=True) if did)
+    print(f"Props that moved: {', '.join(names) or 'none'}.")
+    median, slow, worst = np.percentile(times, [50, 99, 100])
+    print(
+        f"{len(times)} frames: median {median:.1f} ms, 99th percentile {slow:.1f} ms, worst {worst:.1f} ms."
+    )
+    return frames

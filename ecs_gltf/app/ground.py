@@ -1,0 +1,19 @@
+"""Chequered ground, which shows scale and motion."""
+
+import ecs_gltf as eg
+
+# The squares fade to their mean where they are too small to see.
+_SQUARES = """
+uniform float side;
+
+void fragment(inout Surface s) {
+    vec2 at = s.position.xz / side, blur = fwidth(at) + 1e-5;
+    vec2 wave = (abs(fract((at - blur / 2.0) / 2.0) - 0.5) - abs(fract((at + blur / 2.0) / 2.0) - 0.5)) * 2.0 / blur;
+    s.color.rgb *= 1.0 + 0.07 * wave.x * wave.y;
+}
+"""
+
+
+def chequered(color: tuple[float, float, float], side: float) -> eg.Material:
+    shader = eg.Shader(fragment=_SQUARES, uniforms={"side": side})
+    return eg.Material(base_color=color, metallic=0, roughness=1, shader=shader, name="ground")

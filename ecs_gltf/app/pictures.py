@@ -1,0 +1,32 @@
+"""Writes still and animated pictures."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ecs_gltf.arrays import Array
+
+STILL, ANIMATED = (".png", ".jpg", ".jpeg", ".webp"), (".gif", ".webp", ".png")
+
+
+def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
+    """The suffix gives the format. If writing fails, a file that was there stays as it was."""
+    images, data = [Image.fromarray(frame) for frame in frames], io.BytesIO()
+    kind = Image.registered_extensions()[path.suffix.lower()]
+    if kind == "GIF":  # One palette and no dither, so that what stands still is stored once.
+        palette = Image.fromarray(np.vstack(frames[:: len(frames) // 6 + 1])).quantize(255, kmeans=2)
+        images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
+    timing = {"save_all": True, "append_images": images[1:], "duration": round(1e3 * seconds_each), "loop": 0}
+    images[0].save(data, kind, quality=90, **(timing if images[1:] else {}))
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(data.getvalue())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(f"{path} cannot be written: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)

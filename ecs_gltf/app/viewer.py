@@ -1,0 +1,159 @@
+"""`ecs-gltf view`. It uses only the public interface."""
+
+import math
+from collections.abc import Iterator
+
+import esper
+import numpy as np
+
+import ecs_gltf as eg
+from ecs_gltf.app.controls import PANEL, Controls
+from ecs_gltf.app.ground import chequered
+
+_KEYS = [
+    "Drag, wheel\tOrbit, zoom (Shift pans)",
+    "Up, Down\tChoose a clip",
+    "Space\tPlay or pause",
+    "Left, Right\tScrub (or drag with the right button)",
+    "R\tDrop as a ragdoll, and stand up",
+    "F\tFrame the model",
+    "G\tGround",
+    "W\tSkin weights; , and . choose the joint",
+]
+_LISTED = 12  # clips at a time
+_SCRUB = 1 / 30  # seconds for a tap of a key
+_BAR = 30  # characters
+
+
+class Viewer(esper.Processor):
+    """Stands a model on the ground, framed. With no `clip` it is at rest."""
+
+    def __init__(
+        self, world: eg.World, prefab: eg.Prefab, clip: str | int | None, time: float | None
+    ) -> None:
+        self._world, self._prefab, self._root = world, prefab, world.spawn(prefab)
+        self._player = esper.try_component(self._root, eg.AnimationPlayer)
+        self._clip, self._joint, self._note = -1, -1, ""  # -1 is the rest pose, and no heat map
+        self._status = eg.Text(size=14, background=PANEL)
+        if clip is not None:
+            self._start(clip, time)
+        world.step(0)
+
+        self._floor, self._ground = eg.Appearance(), 0
+        self._orbit = world.view.camera = esper.create_entity(eg.OrbitCamera(), eg.Name("orbit"))
+        self._frame()
+
+    def add_controls(self) -> None:
+        cameras = [self._orbit, *(entity for entity, _ in sorted(esper.get_component(eg.Camera)))]
+        esper.create_entity(self._status)
+        self._world.add_system(self)
+        self._world.add_system(Controls(self._world, _KEYS, cameras))
+
+    def process(self, dt: float) -> None:
+        keys = self._world.input
+        if keys.pressed("f"):
+            self._frame()
+        if keys.pressed("r"):
+            self._drop()
+        self._floor.visible ^= keys.pressed("g")
+        if self._player:
+            self._steer(self._player, dt)
+        self._paint_weights()
+        self._status.text = "\n".join(self._describe())
+
+    def _start(self, clip: str | int, time: float | None) -> None:
+        if self._player is None:
+            raise KeyError(f"{self._prefab.asset.source} has no clips")
+        clips = self._player.clips
+        if isinstance(clip, str) and clip.isdecimal() and all(other.name != clip for other in clips):
+            clip = int(clip)
+        # A time beyond a clip's end shows its last pose.
+        self._player.play(clip, loop=time is None, start=time)
+        self._clip = [other.name for other in clips].index(clip) if isinstance(clip, str) else clip
+        if time is not None:
+            self._player.play(clip, loop=True, start=self._player.time)
+            self._player.pause()
+
+    def _steer(self, player: eg.AnimationPlayer, dt: float) -> None:
+        keys = self._world.input
+        if turn := keys.pressed("down") - keys.pressed("up"):
+            self._clip = (self._clip + 1 + turn) % (len(player.clips) + 1) - 1
+            player.stop() if self._clip < 0 else player.play(self._clip, loop=True, fade=0.15)
+        if self._clip < 0:
+            return
+        if keys.pressed("space"):
+            player.resume() if player.paused else player.pause()
+        taps = keys.pressed("right") - keys.pressed("left")
+        scrub = taps * _SCRUB if taps else keys.axis("left", "right") * dt / 2
+        if keys.held("mouse_right") or keys.released("mouse_right"):
+            scrub += keys.mouse_motion[0] / self._world.view.size[0] * 2 * player.duration
+        if scrub:
+            clip = player.clips[self._clip]
+            player.play(self._clip, loop=True, start=min(max(player.time + scrub, clip.start), clip.end))
+            player.pause()
+
+    def _paint_weights(self) -> None:
+        keys = self._world.input
+        if keys.pressed("w") or keys.pressed(",") or keys.pressed("."):
+            joints = [entity for entity, _ in sorted(esper.get_component(eg.Joint))]
+            showing = bool(joints) and (self._world.debug.weights is None or not keys.pressed("w"))
+            self._joint = (max(self._joint, 0) + keys.pressed(".") - keys.pressed(",")) % max(len(joints), 1)
+            self._world.debug.weights = joints[self._joint] if showing else None
+            self._note = "" if joints else "It has no skin."
+
+    def _drop(self) -> None:
+        ragdoll, root = esper.try_component(self._root, eg.Ragdoll), self._world.get(self._root, eg.Transform)
+        if ragdoll is None:
+            self._note = "It has no ragdoll: no bone is tagged with a collider."
+        elif ragdoll.active:
+            ragdoll.deactivate(fade=0.5)
+        else:
+            root.position = root.position + np.multiply((0, 0.25, 0), self._extent().size)
+            ragdoll.activate()
+
+    def _frame(self) -> None:
+        world, box = self._world, self._extent()
+        size = float(np.linalg.norm(box.size.astype(np.float64))) or 1.0
+        world.view.camera = self._orbit
+        world.view.frame(box)
+        world.environment.fog = 30 * size
+        if self._ground:
+            world.despawn(self._ground)
+        # Solid only if anything can land on it, since that starts the physics engine.
+        solid = any(node.collider for node in self._prefab.asset.nodes)
+        material = chequered((0.3, 0.3, 0.3), 10 ** round(math.log10(size / 4)))
+        plane = eg.shapes.plane(100 * size, material=material, solid=solid)
+        self._floor = eg.Appearance(visible=self._floor.visible)
+        x, _, z = box.center.tolist()
+        self._ground = world.spawn(plane, self._floor, position=(x, box.min[1] - size / 1000, z))
+
+    def _extent(self) -> eg.Bounds:
+        """Of its vertices as posed, or with none, of its nodes."""
+        world, nodes = self._world, [self._root]
+        for node in nodes:
+            nodes += world.get(node, eg.Transform).children
+        meshes = [(node, mesh) for node in nodes if (mesh := esper.try_component(node, eg.Mesh))]
+        parts = [
+            world.vertices(node, index) for node, mesh in meshes for index in range(len(mesh.primitives))
+        ]
+        points = np.concatenate([np.zeros((0, 3), np.float32), *parts])
+        points = points[np.isfinite(points).all(axis=1)]
+        points = points if len(points) else np.nan_to_num(world.transforms.read(nodes, "world_position"))
+        return eg.Bounds(points.min(axis=0), points.max(axis=0))
+
+    def _describe(self) -> Iterator[str]:
+        player, joint = self._player, self._world.debug.weights
+        if player:
+            first = max(min(self._clip - _LISTED // 2, len(player.clips) - _LISTED), -1)
+            for index in range(first, min(first + _LISTED + 1, len(player.clips))):
+                name = f"{index}  {player.clips[index].name}" if index >= 0 else "Rest pose"
+                yield f"{'>' * (index == self._clip)}\t{name}"
+        if player and self._clip >= 0:
+            clip = player.clips[self._clip]
+            done = round(_BAR * (player.time - clip.start) / (clip.duration or 1))
+            yield f"\t{'|' * done}{'.' * (_BAR - done)}"
+            yield f"\t{player.time:.2f} of {clip.end:.2f} s{', paused' * player.paused}"
+        if joint is not None:
+            yield f"Weights of {self._world.get(joint, eg.Joint).name or f'joint {self._joint}'}"
+        if self._note:
+            yield self._note

@@ -1,0 +1,78 @@
+"""Passes a pyglet window's events on to `world.input`."""
+
+from typing import Any
+
+from ecs_gltf.view.input import KEYS, MOUSE_BUTTONS
+from ecs_gltf.world import World
+
+# pyglet's names for keys, where they are not ours in capitals.
+_SPELLINGS = {
+    **{digit: [f"_{digit}"] for digit in "0123456789"},
+    **{name: [f"L{name.upper()}", f"R{name.upper()}"] for name in ("shift", "ctrl")},
+    "alt": ["LALT", "RALT", "LOPTION", "ROPTION"],
+    "enter": ["ENTER", "NUM_ENTER"],
+    "page_up": ["PAGEUP"],
+    "page_down": ["PAGEDOWN"],
+}
+
+
+def feed_input(world: World, window: Any) -> None:
+    """Has a pyglet window of yours fill `world.input`. Its own handlers still get every event."""
+    # pyglet holds a handler's object weakly, but a plain function strongly.
+    feed = _Feed(world, window)
+    window.push_handlers(
+        **{name: _strongly(getattr(feed, name)) for name in dir(feed) if name.startswith("on_")}
+    )
+
+
+def _strongly(method: Any) -> Any:
+    return lambda *arguments: method(*arguments)
+
+
+class _Feed:
+    def __init__(self, world: World, window: Any) -> None:
+        from pyglet.window import key, mouse
+
+        self._input, self._window, self._down = world.input, window, set[int]()
+        self._buttons = dict(zip((mouse.LEFT, mouse.MIDDLE, mouse.RIGHT), MOUSE_BUTTONS, strict=True))
+        # Punctuation's symbols are its character codes.
+        self._keys: dict[int, str] = {
+            getattr(key, spelling, ord(name[0])): name
+            for name in KEYS
+            for spelling in _SPELLINGS.get(name, [name.upper()])
+        }
+
+    def on_key_press(self, symbol: int, modifiers: int) -> None:
+        if symbol in self._keys:
+            self._down.add(symbol)
+            self._input.press(self._keys[symbol])
+
+    def on_key_release(self, symbol: int, modifiers: int) -> None:
+        self._down.discard(symbol)
+        name = self._keys.get(symbol)
+        if name and not any(self._keys[other] == name for other in self._down):
+            self._input.release(name)
+
+    def on_mouse_motion(self, x: float, y: float, dx: float, dy: float) -> None:
+        self._input.move_mouse(x, self._window.get_size()[1] - y, (dx, -dy))
+
+    def on_mouse_drag(self, x: float, y: float, dx: float, dy: float, buttons: int, modifiers: int) -> None:
+        self.on_mouse_motion(x, y, dx, dy)
+
+    def on_mouse_press(self, x: float, y: float, button: int, modifiers: int) -> None:
+        self.on_mouse_motion(x, y, 0, 0)
+        if button in self._buttons:
+            self._input.press(self._buttons[button])
+
+    def on_mouse_release(self, x: float, y: float, button: int, modifiers: int) -> None:
+        if button in self._buttons:
+            self._input.release(self._buttons[button])
+
+    def on_mouse_scroll(self, x: float, y: float, across: float, along: float) -> None:
+        self._input.turn_wheel(along)
+
+    def on_deactivate(self) -> None:
+        """The window will not hear of what is released while it lacks the focus."""
+        self._down.clear()
+        for name in (*KEYS, *MOUSE_BUTTONS):
+            self._input.release(name)

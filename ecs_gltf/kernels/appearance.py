@@ -1,0 +1,56 @@
+"""What a mesh inherits from the `Appearance` of its node and of the nodes above it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels.hierarchy import NONE, PARENT
+from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.simd import Vec4, load
+from ecs_gltf.kernels.vector import splat
+
+ANY = -2  # in `overrides`: whatever the material is
+
+APPEARANCE = np.dtype([("overrides", "i4"), ("override_count", "i4"), ("hidden", "?")], align=True)
+
+
+class Appearances(NamedTuple):
+    by_node: Ints  # a row of `appearances` for each row of the transform table, or NONE
+    appearances: Array  # APPEARANCE
+    tints: Floats  # (N, 4)
+    overrides: Ints  # (N, 2) a material, or ANY, and the one to use in its place
+
+
+@inline
+def inherited(looks: Appearances, links: Ints, node: int) -> tuple[bool, bool, Vec4]:
+    """Whether a node is shown, whether any of its materials may be overridden, and its tint."""
+    shown, overridden, tint = True, False, splat(1)
+    while node != NONE:
+        row = looks.by_node[node]
+        if row != NONE:
+            shown = shown and not looks.appearances[row]["hidden"]
+            overridden = overridden or looks.appearances[row]["override_count"] > 0
+            tint = tint * load(looks.tints, row)
+        node = links[node, PARENT]
+    return shown, overridden, tint
+
+
+@inline
+def material_at(looks: Appearances, links: Ints, node: int, material: int) -> int:
+    """What the nearest override at or above a node makes of a material."""
+    while node != NONE:
+        if looks.by_node[node] != NONE:
+            look = looks.appearances[looks.by_node[node]]
+            for at in range(look["overrides"], look["overrides"] + look["override_count"]):
+                if looks.overrides[at, 0] == ANY or looks.overrides[at, 0] == material:
+                    found: int = looks.overrides[at, 1]
+                    return found
+        node = links[node, PARENT]
+    return material
+
+
+@kernel
+def find_shown(looks: Appearances, links: Ints, nodes: Ints, shown: Array) -> None:
+    for index in range(len(nodes)):
+        shown[index] = inherited(looks, links, nodes[index])[0]

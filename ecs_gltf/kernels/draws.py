@@ -1,0 +1,269 @@
+"""Turns the mesh table into sorted, instanced draws.
+
+An *item* is one part of one mesh in one view. View 0 is the camera, and the others are shadow maps.
+Items are sorted by a key, and each run that differs only in depth becomes a draw.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels.appearance import Appearances, inherited, material_at
+from ecs_gltf.kernels.hierarchy import NONE, Nodes
+from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.matrix import Matrix, determinant, load_matrix, map_point
+from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, vec
+from ecs_gltf.kernels.skin import Skins
+from ecs_gltf.kernels.vector import absolute, dot, splat
+
+PART = np.dtype([("material", "i4"), ("skinnable", "?"), ("surface", "?"), ("casts_shadow", "?")], align=True)
+# The columns of `items`, and then the two more that a draw has.
+VIEW, ITEM_PART, MATERIAL, FLAGS, ITEM_MESH = range(5)
+FIRST, COUNT = 4, 5
+SKINNED, MIRRORED, BLENDED = 1, 2, 4  # FLAGS
+# The columns of `slots`.
+NODE_SLOT, SKIN_SLOT, WEIGHTS_AT, MARKED_JOINT = range(4)
+
+_FADED = 0.5  # A tint's alpha below this casts no shadow.
+
+
+class Parts(NamedTuple):
+    parts: Array  # PART
+    centres: Floats  # (N, 4) in mesh space
+    blends: Array  # bool per material
+
+
+class Sights(NamedTuple):
+    """What a frame finds out about each mesh."""
+
+    shown: Array  # bool
+    dressers: Ints  # its node if any material of it may be overridden, else NONE
+    tints: Floats  # (N, 4)
+    views: Ints  # a bit for each view that it is in
+    slots: Ints  # (N, 4)
+
+
+class Palette(NamedTuple):
+    """The matrices of a frame: one for each rigid mesh, and one for each joint of each skin."""
+
+    matrices: Floats  # (N, 3, 4) row-major
+    binds: Ints  # the inverse bind that each has still to be multiplied by, or NONE
+    skin_slots: Ints  # where each skin's begin
+
+
+@inline
+def _dressed(parts: Parts, looks: Appearances, links: Ints, row: int, node: int) -> tuple[int, bool]:
+    """A part's material under the overrides at and above `node`, and whether it then casts a shadow."""
+    part = parts.parts[row]
+    material = material_at(looks, links, node, part["material"])
+    if parts.blends[material] == parts.blends[part["material"]]:
+        return material, part["casts_shadow"]
+    return material, part["surface"] and not parts.blends[material]
+
+
+@inline
+def _include(boxes: Floats, box: int, low: Vec4, high: Vec4) -> None:
+    store(boxes, 2 * box, minimum(load(boxes, 2 * box), low))
+    store(boxes, 2 * box + 1, maximum(load(boxes, 2 * box + 1), high))
+
+
+@kernel
+def survey(
+    meshes: Array, bounds: Floats, parts: Parts, looks: Appearances, links: Ints, out: Sights, boxes: Floats
+) -> None:
+    """Finds what each mesh inherits, and grows two `(2, 4)` boxes: around all shown, and all that cast."""
+    for index in range(len(meshes)):
+        mesh, out.shown[index] = meshes[index], False
+        if not mesh["live"]:
+            continue
+        shown, overridden, tint = inherited(looks, links, mesh["row"])
+        out.dressers[index] = mesh["row"] if overridden else NONE
+        store(out.tints, index, tint)
+        low, high = load(bounds, 2 * index), load(bounds, 2 * index + 1)
+        size = high - low
+        if mesh["visible"] and shown and tint[3] > 0 and 0 <= size[0] + size[1] + size[2] < np.inf:
+            out.shown[index] = True
+            _include(boxes, 0, low, high)
+            for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
+                if _dressed(parts, looks, links, row, out.dressers[index])[1]:
+                    _include(boxes, 1, low, high)
+
+
+@kernel
+def cull(bounds: Floats, count: int, planes: Floats, out: Sights) -> None:
+    """`planes` is `(views, planes, 4)`, facing inwards."""
+    per_view = planes.shape[1]
+    for index in range(count):
+        views = 0
+        if out.shown[index]:
+            low, high = load(bounds, 2 * index), load(bounds, 2 * index + 1)
+            centre, half = (low + high) * 0.5, (high - low) * 0.5
+            for view in range(len(planes)):
+                inside = True
+                for at in range(view * per_view, (view + 1) * per_view):
+                    plane = load(planes, at)
+                    inside = inside and dot(plane, centre) + dot(absolute(plane), half) >= 0
+                views |= int(inside) << view
+        out.views[index] = views
+
+
+@inline
+def _put(palette: Palette, slot: int, m: Matrix, bind: int) -> None:
+    store(palette.matrices, 3 * slot, vec(m[0][0], m[1][0], m[2][0], m[3][0]))
+    store(palette.matrices, 3 * slot + 1, vec(m[0][1], m[1][1], m[2][1], m[3][1]))
+    store(palette.matrices, 3 * slot + 2, vec(m[0][2], m[1][2], m[2][2], m[3][2]))
+    palette.binds[slot] = bind
+
+
+@kernel
+def fill_palette(
+    meshes: Array, skins: Skins, world: Floats, on_gpu: bool, marked: int, sights: Sights, out: Palette
+) -> int:
+    """Gives each mesh that is in a view its `slots`, and returns how many matrices there are.
+
+    If `on_gpu`, joints get their world matrices, for a shader to multiply. `marked` is a node.
+    """
+    out.skin_slots[:] = NONE
+    used = 0
+    for index in range(len(meshes)):
+        if not sights.views[index]:
+            continue
+        mesh, first, marked_joint = meshes[index], NONE, NONE
+        _put(out, used, load_matrix(world, mesh["row"]), NONE)
+        sights.slots[index, NODE_SLOT], used = used, used + 1
+        if mesh["skin"] != NONE:
+            skin = skins.skins[mesh["skin"]]
+            joints, first = skin["joints"], out.skin_slots[mesh["skin"]]
+            if first == NONE:
+                first = out.skin_slots[mesh["skin"]] = used
+                used += skin["joint_count"]
+                for j in range(skin["joint_count"]):
+                    if on_gpu:
+                        m = load_matrix(world, skins.joint_rows[joints + j])
+                        _put(out, first + j, m, skin["inverse_binds"] + j)
+                    else:
+                        _put(out, first + j, load_matrix(skins.joint_matrices, joints + j), NONE)
+            for j in range(skin["joint_count"] if marked != NONE else 0):
+                if skins.joint_rows[joints + j] == marked:
+                    marked_joint = j
+        sights.slots[index, SKIN_SLOT], sights.slots[index, MARKED_JOINT] = first, marked_joint
+        sights.slots[index, WEIGHTS_AT] = 4 * mesh["weights"]
+    return used
+
+
+@kernel
+def list_items(
+    meshes: Array,
+    bounds: Floats,
+    box_joints: Ints,
+    skins: Skins,
+    nodes: Nodes,
+    parts: Parts,
+    looks: Appearances,
+    sights: Sights,
+    depth_plane: Floats,
+    items: Ints,
+    depths: Floats,
+) -> int:
+    """Fills `items`, and the depth of each along the camera's view. Returns how many there are."""
+    count, towards = 0, load(depth_plane, 0)
+    for index in range(len(meshes)):
+        if not sights.views[index]:
+            continue
+        mesh, alpha = meshes[index], sights.tints[index, 3]
+        node = joint = load_matrix(nodes.world, mesh["row"])
+        # Boxes are in the order of their joints, so the last is of a joint that moves something.
+        last = box_joints[mesh["boxes"] + mesh["box_count"] - 1]
+        if mesh["skin"] != NONE and last != NONE:
+            joint = load_matrix(skins.joint_matrices, skins.skins[mesh["skin"]]["joints"] + last)
+        for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
+            material, casts = _dressed(parts, looks, nodes.links, row, sights.dressers[index])
+            if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
+                flags = SKINNED | (MIRRORED if determinant(joint) < 0 else 0)
+                centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
+            else:
+                flags = MIRRORED if determinant(node) < 0 else 0
+                centre = map_point(node, load(parts.centres, row))
+            views, view = sights.views[index] & (-1 if casts and alpha >= _FADED else 1), 0
+            while views:
+                if views & 1:
+                    blended = view == 0 and (alpha < 1 or parts.blends[material])
+                    items[count, VIEW], items[count, FLAGS] = view, flags | (BLENDED if blended else 0)
+                    items[count, ITEM_PART], items[count, MATERIAL] = row, material
+                    items[count, ITEM_MESH], depths[count] = index, dot(towards, centre)
+                    count += 1
+                views, view = views >> 1, view + 1
+    return count
+
+
+@inline
+def _state(items: Ints, item: int) -> int:
+    """What two items of one view share if one draw can hold both. Materials change least often."""
+    state: int = (np.int64(items[item, MATERIAL]) << 23) | (np.int64(items[item, ITEM_PART]) << 2)
+    return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED))
+
+
+@inline
+def _cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[int, int, int, int]:
+    """The columns and rows of a square grid over the screen that a box may cover."""
+    least, most = splat(1), splat(-1)
+    for corner in range(8):
+        pick = vec(corner & 1, corner >> 1 & 1, corner >> 2, 0)
+        clip = map_point(to_clip, low + (high - low) * pick)
+        if not clip[3] > 0:
+            return 0, side, 0, side
+        least, most = minimum(least, clip * (1 / clip[3])), maximum(most, clip * (1 / clip[3]))
+    least = (maximum(least, splat(-1)) + splat(1)) * (side / 2)
+    most = (minimum(most, splat(1)) + splat(1)) * (side / 2)
+    return int(least[0]), min(int(most[0]) + 1, side), int(least[1]), min(int(most[1]) + 1, side)
+
+
+@kernel
+def make_keys(items: Ints, order: Array, bounds: Floats, to_clip: Floats, grid: Array, keys: Array) -> None:
+    """Gives a key to each item in `order`, which has transparent ones from far to near.
+
+    Their order matters only where they overlap on screen. So each goes into the lowest *layer*
+    above those behind it, and draws grow with the depth of the pile, not with the size of the
+    crowd. `grid` is `(side, side, 2)`, for the top layer and its state in each cell.
+    """
+    ready = False
+    for at in range(len(order)):
+        item = order[at]
+        layer, state = 0, _state(items, item)
+        if items[item, FLAGS] & BLENDED:
+            if not ready:
+                grid[:], ready = NONE, True
+            mesh, layer = items[item, ITEM_MESH], 1
+            low, high = load(bounds, 2 * mesh), load(bounds, 2 * mesh + 1)
+            left, right, bottom, top = _cells(low, high, load_matrix(to_clip, 0), len(grid))
+            for y in range(bottom, top):
+                for x in range(left, right):
+                    layer = max(layer, grid[y, x, 0] + (grid[y, x, 1] != state))
+            for y in range(bottom, top):
+                for x in range(left, right):
+                    grid[y, x, 0], grid[y, x, 1] = layer, state
+        keys[at] = (np.int64(items[item, VIEW]) << 60) | (min(layer, 0xFFFF) << 44) | state
+
+
+@kernel
+def make_draws(items: Ints, order: Array, sights: Sights, instances: Floats, draws: Ints) -> int:
+    """Writes `(N, 2, 4)` slots and tints in `order`, and a draw for each run. Returns how many."""
+    count = 0
+    for at in range(len(order)):
+        item, same = order[at], count > 0
+        for column in range(ITEM_MESH):
+            same = same and draws[count - 1, column] == items[item, column]
+        if not same:
+            for column in range(ITEM_MESH):
+                draws[count, column] = items[item, column]
+            draws[count, FIRST], draws[count, COUNT] = at, 0
+            count += 1
+        draws[count - 1, COUNT] += 1
+        mesh = items[item, ITEM_MESH]
+        slot = sights.slots[mesh, SKIN_SLOT if items[item, FLAGS] & SKINNED else NODE_SLOT]
+        facing = -1 if items[item, FLAGS] & MIRRORED else 1
+        where = vec(slot, sights.slots[mesh, WEIGHTS_AT], sights.slots[mesh, MARKED_JOINT], facing)
+        store(instances, 2 * at, where)
+        store(instances, 2 * at + 1, load(sights.tints, mesh))
+    return count

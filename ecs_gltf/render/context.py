@@ -1,0 +1,79 @@
+"""Gets an OpenGL context from pyglet, which is not imported until one is wanted."""
+
+import os
+import sys
+from typing import Any
+
+from ecs_gltf.errors import GraphicsError
+
+_PACKAGES = "on Debian or Ubuntu: sudo apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
+# NVIDIA gives the version that is asked for, and macOS has nothing after 4.1.
+_VERSIONS = ((4, 3), (3, 3))
+
+
+def has_display() -> bool:
+    """Whether a window can be shown."""
+    import pyglet
+
+    if pyglet.options["headless"]:
+        return False
+    if sys.platform in ("darwin", "win32") or "pyglet.window" in sys.modules:
+        return True
+    try:
+        from pyglet.libs.x11 import xlib
+    except ImportError:
+        return False
+    if display := xlib.XOpenDisplay(None):
+        xlib.XCloseDisplay(display)
+    return bool(display)
+
+
+def open_window(**options: Any) -> Any:
+    """A pyglet window with the newest context that is of use. With no display, it is one of EGL's."""
+    import pyglet
+
+    if "pyglet.gl" not in sys.modules:  # pyglet reads these once, as that is imported.
+        pyglet.options["headless"] = not has_display()
+        pyglet.options["debug_gl"] &= "PYGLET_DEBUG_GL" in os.environ  # It doubles the cost of a call.
+        pyglet.options["shadow_window"] = False
+    for major, minor in _VERSIONS:
+        try:
+            config = pyglet.gl.Config(
+                double_buffer=True, major_version=major, minor_version=minor, forward_compatible=True
+            )
+            _displays.add(pyglet.display.get_display())
+            return pyglet.window.Window(config=config, **options)
+        except Exception as error:  # A missing library, driver or version each raises its own kind.
+            cause = error
+    advice = (
+        f"Install Mesa or your graphics driver ({_PACKAGES})"
+        if sys.platform == "linux"
+        else "Update the graphics driver"
+    )
+    raise GraphicsError(
+        f"OpenGL 3.3 is not available ({str(cause).rstrip('.') or type(cause).__name__}). {advice}."
+    ) from cause
+
+
+# pyglet shuts EGL down when it collects a display, which would end every other context too.
+_displays: set[Any] = set()
+
+
+class Offscreen:
+    """A hidden window that pyglet's event loop does not know of, and so neither draws nor waits for."""
+
+    def __init__(self) -> None:
+        import pyglet
+
+        self.window = open_window(width=1, height=1, visible=False)
+        pyglet.app.windows.remove(self.window)
+
+    def close(self) -> None:
+        import pyglet
+
+        pyglet.app.windows.add(self.window)
+        self.window.close()
+
+
+def current_context() -> Any:
+    return getattr(sys.modules.get("pyglet.gl"), "current_context", None)

@@ -1,0 +1,134 @@
+"""A primitive's vertices, on the GPU."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pyglet import gl
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.asset.mesh import Primitive
+from ecs_gltf.errors import GraphicsError, suggest
+from ecs_gltf.render.gl.device import Device, Resource, Table, Unit
+from ecs_gltf.render.gl.program import Program
+from ecs_gltf.render.gl.uniforms import TYPES
+
+_MODES = {
+    "points": gl.GL_POINTS,
+    "lines": gl.GL_LINES,
+    "line_loop": gl.GL_LINE_LOOP,
+    "line_strip": gl.GL_LINE_STRIP,
+}
+_NUMBERS = {
+    "float32": gl.GL_FLOAT,
+    "int8": gl.GL_BYTE,
+    "uint8": gl.GL_UNSIGNED_BYTE,
+    "int16": gl.GL_SHORT,
+    "uint16": gl.GL_UNSIGNED_SHORT,
+    "int32": gl.GL_INT,
+    "uint32": gl.GL_UNSIGNED_INT,
+}
+_IN_ATTRIBUTES = 4  # influences; any more are in a table
+
+
+def excess_of(primitive: Primitive, max_texels: int) -> str | None:
+    """What a primitive has more of than the GPU's tables hold."""
+    count, influences = len(primitive.positions), primitive.influences
+    if count * len(primitive.targets) * len(_morphed(primitive)) > max_texels:
+        return f"{len(primitive.targets)} morph targets of {count} vertices"
+    if influences and count * (influences[0].shape[1] - _IN_ATTRIBUTES) > max_texels:
+        return f"{influences[0].shape[1]} influences on each of {count} vertices"
+    return None
+
+
+class Geometry:
+    """Holds nothing of its primitive, so that the two can be freed together."""
+
+    def __init__(self, device: Device, primitive: Primitive) -> None:
+        self._device, self.vertex_count = device, len(primitive.positions)
+        self.mode: int = _MODES.get(primitive.mode, gl.GL_TRIANGLES)
+        self.attributes: dict[str, tuple[Resource, int, int]] = {}  # buffer, width, type of number
+        self.tables: list[Table] = []
+        self.more_influences, self.target_count, self.morphed = 0, len(primitive.targets), _morphed(primitive)
+        self.batches = WeakKeyDictionary[Any, dict[int, Any]]()  # by material and variant
+        self._arrays = WeakKeyDictionary[Program, Resource]()
+
+        for name, values in primitive.attributes.items():
+            if not name.startswith(("JOINTS_", "WEIGHTS_")):
+                self._add(name, values)
+        if primitive.influences:
+            self._add_influences(*primitive.influences)
+        if self.morphed:
+            self._add_targets(primitive)
+        indices = primitive.triangles if self.mode == gl.GL_TRIANGLES else primitive.indices
+        indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
+        self._indices, self.index_count = device.buffer(indices), indices.size
+        self.index_type = _NUMBERS[indices.dtype.name]
+
+    def _add(self, name: str, values: Array) -> None:
+        values = values if values.dtype.name in _NUMBERS else values.astype(np.int32)
+        if 0 < (width := values[:1].size) <= 4:
+            self.attributes[name] = self._device.buffer(values), width, _NUMBERS[values.dtype.name]
+
+    def _add_influences(self, joints: Array, weights: Array) -> None:
+        """Strongest first, so that the shader can stop at the first that is 0."""
+        spare = (0, 0), (0, _IN_ATTRIBUTES)
+        joints, weights = np.pad(joints, spare), np.pad(weights, spare)
+        order = np.argsort(-weights, axis=1, kind="stable")
+        joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
+        self._add("eg_joints", _narrowed(joints[:, :_IN_ATTRIBUTES]))
+        self._add("eg_weights", weights[:, :_IN_ATTRIBUTES])
+        self.more_influences = max(int(weights.any(axis=0).sum()) - _IN_ATTRIBUTES, 0)
+        if self.more_influences:
+            pairs = np.dstack([joints, weights])[:, _IN_ATTRIBUTES:][:, : self.more_influences]
+            self.tables.append(Table(self._device, Unit.INFLUENCES, gl.GL_RG32F, pairs.astype(np.float32)))
+
+    def _add_targets(self, primitive: Primitive) -> None:
+        offsets = np.zeros((self.vertex_count, self.target_count, len(self.morphed), 4), np.float32)
+        for number, target in enumerate(primitive.targets):
+            for slot, name in enumerate(self.morphed):
+                if name in target:
+                    offsets[:, number, slot, : target[name].shape[1]] = target[name]
+        self.tables.append(Table(self._device, Unit.TARGETS, gl.GL_RGBA32F, offsets))
+
+    def array_for(self, program: Program, label: str) -> Resource:
+        """The vertex array that feeds a program the attributes of the names that it declares."""
+        if program in self._arrays:
+            return self._arrays[program]
+        array = self._device.make("VertexArrays")
+        gl.glBindVertexArray(array.id)
+        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._indices.id)
+        for name, variable in program.attributes.items():
+            if name not in self.attributes or variable.type not in TYPES:
+                names = [other for other in self.attributes if not other.startswith("eg_")]
+                raise GraphicsError(
+                    f"the shader of {label} reads attribute {name!r}, but the mesh has no scalar or "
+                    f"vector of that name. {suggest(name, names)}"
+                )
+            buffer, width, number = self.attributes[name]
+            gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
+            gl.glEnableVertexAttribArray(variable.location)
+            if TYPES[variable.type][1] is gl.GLfloat:
+                gl.glVertexAttribPointer(variable.location, width, number, gl.GL_FALSE, 0, None)
+            elif number != gl.GL_FLOAT:
+                gl.glVertexAttribIPointer(variable.location, width, number, 0, None)
+            else:
+                raise GraphicsError(
+                    f"the shader of {label} reads attribute {name!r} as integers; it has floats"
+                )
+        self._arrays[program] = array
+        return array
+
+
+def _morphed(primitive: Primitive) -> list[str]:
+    """The attributes that shaders morph, in the order that the table has them."""
+    return [
+        name
+        for name in sorted(primitive.attributes)
+        if (name in ("POSITION", "NORMAL", "TANGENT", "COLOR_0") or name.startswith("TEXCOORD_"))
+        and any(name in target for target in primitive.targets)
+    ]
+
+
+def _narrowed(numbers: Array) -> Array:
+    return numbers.astype(np.uint16 if numbers.max(initial=0) < 2**16 - 1 else np.uint32)

@@ -1,0 +1,57 @@
+"""A material's numbers and textures, on the GPU."""
+
+import math
+
+import numpy as np
+from pyglet import gl
+
+from ecs_gltf.asset.material import TEXTURE_ROLES, Material, Texture
+from ecs_gltf.render.gl.device import Block, Device, Unit
+from ecs_gltf.render.gl.textures import Binding, Complaint, Textures
+
+_COLORS = ("base_color", "emissive")  # the roles whose images are sRGB
+
+
+class Finish:
+    """An uploaded material. It holds nothing of the `Material` but its shader."""
+
+    def __init__(self, device: Device, textures: Textures, material: Material, complain: Complaint) -> None:
+        self.label = f"material {material.name!r}" if material.name else "a material"
+        self.shader, self.alpha_mode = material.shader, material.alpha_mode
+        self.double_sided, self.unlit = material.double_sided, material.unlit
+        self.bindings: dict[Unit, Binding] = {}
+        self.uv_sets: dict[str, int] = {}  # by each role that has a texture of its own
+        self.packs_occlusion = False
+
+        roles = {role: getattr(material, f"{role}_texture") for role in TEXTURE_ROLES}
+        numbers = [*material.base_color, *np.multiply(material.emissive, material.emissive_strength)]
+        numbers += [material.alpha_cutoff, material.metallic, material.roughness]
+        numbers += [material.normal_scale, material.occlusion_strength]
+        for texture in roles.values():
+            numbers += _uv_transform(texture) if texture else [0] * 8
+        self._numbers = device.buffer(np.clip(numbers, -1e30, 1e30).astype(np.float32))
+
+        occlusion, rest = material.occlusion_texture, material.metallic_roughness_texture
+        if occlusion and rest and (packed := textures.packed(occlusion, rest, complain)):
+            self.packs_occlusion, self.bindings[Unit.METALLIC_ROUGHNESS] = True, packed
+            self.uv_sets["metallic_roughness"] = rest.uv_set
+            del roles["occlusion"], roles["metallic_roughness"]
+        for role, texture in roles.items():
+            if texture and (binding := textures.binding(texture, complain, srgb=role in _COLORS)):
+                self.bindings[Unit[role.upper()]], self.uv_sets[role] = binding, texture.uv_set
+
+    def bind(self) -> None:
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgMaterial, self._numbers.id)
+        for unit, binding in self.bindings.items():
+            binding.bind(unit)
+
+
+def _uv_transform(texture: Texture) -> list[float]:
+    """Two rows of four. With v running down the image, a positive rotation turns UVs anticlockwise."""
+    cos, sin, (x, y), (u, v) = (
+        math.cos(texture.rotation),
+        math.sin(texture.rotation),
+        texture.scale,
+        texture.offset,
+    )
+    return [cos * x, sin * y, u, 0, -sin * x, cos * y, v, 0]

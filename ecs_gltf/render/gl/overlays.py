@@ -1,0 +1,84 @@
+"""The passes that draw no mesh: the background, debug lines, text, and the copy to a window."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from pyglet import gl
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.render.gl.device import Device, Resource, bind, fill, texture_2d
+from ecs_gltf.render.gl.program import Program, source
+from ecs_gltf.render.lettering import Style, corner_of, letter, style_of
+from ecs_gltf.view.text import Text
+
+_EVERYWHERE = (-1, -1, 1, 1)
+_HIDDEN_OPACITY = 0.45
+
+
+class Overlays:
+    def __init__(self, device: Device) -> None:
+        self._device, self._no_attributes = device, device.make("VertexArrays")
+        quad = source("quad.vert.glsl")
+        self._background = Program(
+            device, "the background", vertex=quad, fragment=source("background.frag.glsl")
+        )
+        self._image = Program(device, "text", vertex=quad, fragment=source("image.frag.glsl"))
+        self._present = Program(
+            device, "the picture", vertex=quad, fragment=source("image.frag.glsl", {"DECODED": 1})
+        )
+        self._labels: dict[Style, tuple[Resource, tuple[int, int]]] = {}
+
+        self._line = Program(
+            device, "lines", vertex=source("line.vert.glsl"), fragment=source("line.frag.glsl")
+        )
+        self._lines, self._line_array = device.buffer(np.zeros(10, np.float32)), device.make("VertexArrays")
+        gl.glBindVertexArray(self._line_array.id)
+        for location, (width, offset) in enumerate([(3, 0), (3, 12), (4, 24)]):
+            gl.glEnableVertexAttribArray(location)
+            gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, gl.GL_FALSE, 40, offset)
+            gl.glVertexAttribDivisor(location, 1)
+
+    def background(self) -> None:
+        self._quad(self._background, _EVERYWHERE)
+
+    def lines(self, lines: Floats) -> None:
+        """`(N, 10)` starts, ends and colours."""
+        if not len(lines):
+            return
+        fill(self._lines, lines)
+        self._line.use()
+        gl.glBindVertexArray(self._line_array.id)
+        for test, opacity in ((gl.GL_GREATER, _HIDDEN_OPACITY), (gl.GL_LEQUAL, 1)):
+            gl.glDepthFunc(test)
+            gl.glUniform1f(self._line.uniforms["opacity"].location, opacity)
+            gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, len(lines))
+
+    def texts(self, texts: Iterable[Text], size: tuple[int, int], scale: float) -> None:
+        """Keeps the picture of each until a frame goes without it."""
+        known, self._labels = self._labels, {}
+        for text in texts:
+            style = style_of(text, scale)
+            if style not in known:
+                image = letter(style, self._device.max_side)
+                known[style] = (
+                    texture_2d(self._device, image.size, gl.GL_RGBA8, np.asarray(image)),
+                    image.size,
+                )
+            texture, (width, height) = self._labels[style] = known[style]
+            left, top = corner_of(text, (width, height), size, scale)
+            pixels = np.array([left, top, left + width, top + height])
+            self._copy(self._image, texture, pixels / (*size, *size) * (2, -2, 2, -2) + (-1, 1, -1, 1))
+
+    def present(self, texture: Resource) -> None:
+        self._copy(self._present, texture, _EVERYWHERE)
+
+    def _copy(self, program: Program, texture: Resource, rectangle: Iterable[float]) -> None:
+        bind(0, texture)
+        gl.glBindSampler(0, 0)
+        self._quad(program, rectangle)
+
+    def _quad(self, program: Program, rectangle: Iterable[float]) -> None:
+        program.use()
+        gl.glUniform4f(program.uniforms["rectangle"].location, *rectangle)
+        gl.glBindVertexArray(self._no_attributes.id)
+        gl.glDrawArrays(gl.GL_TRIANGLE_STRIP, 0, 4)

@@ -1,0 +1,109 @@
+"""Compiles shaders. pyglet's own class cannot describe buffer textures or shadow samplers."""
+
+import ctypes
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from pyglet import gl
+
+from ecs_gltf.errors import GraphicsError
+from ecs_gltf.render.gl.device import Block, Device, Unit
+from ecs_gltf.render.lighting import MAX_LIGHTS
+
+_STAGES = {"vertex": gl.GL_VERTEX_SHADER, "fragment": gl.GL_FRAGMENT_SHADER, "compute": gl.GL_COMPUTE_SHADER}
+_BUILT_IN_LINES = 10_000  # Built-in code is numbered from here, so that a user's lines count from 1.
+
+
+class Variable(NamedTuple):
+    location: int
+    type: int
+    length: int
+    is_array: bool
+
+
+def source(name: str, defines: Mapping[str, object] | None = None, user: str = "") -> str:
+    """A whole shader, from a file in `shaders/` and the text that stands for its `#include user`."""
+
+    def expand(text: str) -> str:
+        return re.sub(r"^#include (\S+)$", lambda found: included(found[1]), text, flags=re.M)
+
+    def included(part: str) -> str:
+        return f"#line 1\n{user}\n#line {_BUILT_IN_LINES}" if part == "user" else expand(_read(part))
+
+    head = ["#version 430 core" if ".comp." in name else "#version 330 core"]
+    head += [f"#define {key} {value}" for key, value in {"MAX_LIGHTS": MAX_LIGHTS, **(defines or {})}.items()]
+    return "\n".join([*head, f"#line {_BUILT_IN_LINES}", _read("frame.glsl"), included(name)])
+
+
+@cache
+def _read(name: str) -> str:
+    return (files("ecs_gltf.render.gl") / "shaders" / name).read_text("utf-8")
+
+
+class Program:
+    """`label` names it in errors. With `feedback`, its `gl_Position` can be recorded."""
+
+    def __init__(self, device: Device, label: str, *, feedback: bool = False, **stages: str) -> None:
+        self._resource = device.make("Program")
+        self.id = program = self._resource.id
+        for stage, text in stages.items():
+            shader = gl.glCreateShader(_STAGES[stage])
+            gl.glShaderSource(shader, 1, _strings(text), None)
+            gl.glCompileShader(shader)
+            gl.glAttachShader(program, shader)
+            gl.glDeleteShader(shader)  # It lasts as long as the program.
+            if not _number(gl.glGetShaderiv, shader, gl.GL_COMPILE_STATUS):
+                log = _log(gl.glGetShaderInfoLog, shader)
+                raise GraphicsError(f"the {stage} shader of {label} does not compile:\n{log}")
+        if feedback:
+            gl.glTransformFeedbackVaryings(program, 1, _strings("gl_Position"), gl.GL_INTERLEAVED_ATTRIBS)
+        gl.glLinkProgram(program)
+        if not _number(gl.glGetProgramiv, program, gl.GL_LINK_STATUS):
+            raise GraphicsError(
+                f"the shaders of {label} do not link:\n{_log(gl.glGetProgramInfoLog, program)}"
+            )
+
+        self.attributes = self._list(gl.GL_ACTIVE_ATTRIBUTES, gl.glGetActiveAttrib, gl.glGetAttribLocation)
+        self.uniforms = self._list(gl.GL_ACTIVE_UNIFORMS, gl.glGetActiveUniform, gl.glGetUniformLocation)
+        self.use()
+        for unit in Unit:
+            if sampler := self.uniforms.get(f"eg_{unit.name.lower()}"):
+                gl.glUniform1i(sampler.location, unit)
+        for block in Block:
+            if (index := gl.glGetUniformBlockIndex(program, block.name.encode())) != gl.GL_INVALID_INDEX:
+                gl.glUniformBlockBinding(program, index, block)
+
+    def use(self) -> None:
+        gl.glUseProgram(self.id)
+
+    def _list(self, kind: int, describe: Any, locate: Any) -> dict[str, Variable]:
+        found, name, count, type_ = {}, ctypes.create_string_buffer(1024), gl.GLint(), gl.GLenum()
+        for index in range(_number(gl.glGetProgramiv, self.id, kind)):
+            describe(self.id, index, len(name), None, count, type_, name)
+            if (location := locate(self.id, name)) >= 0:
+                text = name.value.decode()
+                found[text.removesuffix("[0]")] = Variable(
+                    location, type_.value, count.value, text[-1] == "]"
+                )
+        return found
+
+
+def _strings(text: str) -> Any:
+    # GLSL is ASCII, and some drivers refuse anything else even in a comment.
+    texts = (ctypes.c_char_p * 1)(text.encode("ascii", "replace"))
+    return ctypes.cast(texts, ctypes.POINTER(ctypes.POINTER(ctypes.c_char)))
+
+
+def _number(query: Any, name: int, what: int) -> int:
+    value = gl.GLint()
+    query(name, what, value)
+    return int(value.value)
+
+
+def _log(query: Any, name: int) -> str:
+    text = ctypes.create_string_buffer(4096)
+    query(name, len(text), None, text)
+    return text.value.decode(errors="replace").strip()

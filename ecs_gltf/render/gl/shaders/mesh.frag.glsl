@@ -1,0 +1,151 @@
+// Reads a material, and lights it. Each *_MAP is defined as the UVs that its texture is read at.
+
+#define STAGE in
+#include varyings.glsl
+
+struct Surface {
+    vec3 position;
+    vec3 normal;
+    vec2 uv;
+    vec4 color;
+    float metallic;
+    float roughness;
+    float occlusion;
+    vec3 emissive;
+};
+
+#include user
+#include sky.glsl
+#include shadow.glsl
+#include lighting.glsl
+
+// `render/gl/materials.py` fills it, in this order.
+layout(std140) uniform EgMaterial {
+    vec4 base_color;
+    vec3 emissive;  float alpha_cutoff;
+    float metallic, roughness, normal_scale, occlusion_strength;
+    mat2x4 uv_transforms[5];
+} eg_material;
+
+uniform sampler2D eg_base_color, eg_metallic_roughness, eg_normal, eg_occlusion, eg_emissive;
+
+out vec4 eg_out;
+
+vec2 eg_uv(vec2 uv, int role) {
+    return vec4(uv, 1.0, 0.0) * eg_material.uv_transforms[role];
+}
+
+vec3 eg_unit_or(vec3 v, vec3 fallback) {
+    float size = max(max(abs(v.x), abs(v.y)), abs(v.z));
+    return size > 0.0 ? normalize(v / size) : fallback;
+}
+
+// A mesh with no normals is flat shaded, as glTF asks. Either way the result faces the camera's side.
+vec3 eg_geometric_normal(vec3 view) {
+#if defined(HAS_NORMAL) && !defined(SURFACE)
+    return eg_unit_or(eg_at.normal, view);
+#elif defined(HAS_NORMAL)
+    float squared = dot(eg_at.normal, eg_at.normal);
+    return squared > 0.0 ? eg_at.normal * (gl_FrontFacing ? 1.0 : -1.0) * inversesqrt(squared) : view;
+#else
+    vec3 across = eg_unit_or(dFdx(eg_at.position), view), up = eg_unit_or(dFdy(eg_at.position), view);
+    return eg_unit_or(cross(across, up), view);
+#endif
+}
+
+#ifdef NORMAL_MAP
+vec3 eg_mapped_normal(vec3 normal) {
+    vec2 uv = eg_uv(NORMAL_MAP, 2);
+    vec3 local = texture(eg_normal, uv).xyz * 2.0 - 1.0;
+    local.xy *= eg_material.normal_scale;
+    float side = gl_FrontFacing ? 1.0 : -1.0;
+#ifdef HAS_TANGENT
+    vec3 tangent = eg_at.tangent.xyz;
+    float handedness = eg_at.tangent.w * side;
+#else
+    // The way that u runs over the surface. A map's green points up the image, against v.
+    vec3 dx = dFdx(eg_at.position), dy = dFdy(eg_at.position);
+    vec2 ux = dFdx(uv), uy = dFdy(uv);
+    float turn = sign(ux.x * uy.y - ux.y * uy.x);
+    vec3 tangent = (dx * uy.y - dy * ux.y) * turn;
+    float handedness = -turn;
+#endif
+    tangent = eg_unit_or(tangent - normal * dot(normal, tangent), vec3(0.0));
+    vec3 bitangent = cross(normal, tangent) * sign(handedness);
+    return eg_unit_or((tangent * local.x + bitangent * local.y) * side + normal * local.z, normal);
+}
+#endif
+
+Surface eg_surface(vec3 normal) {
+    Surface s = Surface(eg_at.position, normal, vec2(0.0), eg_material.base_color, eg_material.metallic,
+                        eg_material.roughness, 1.0, eg_material.emissive);
+#ifdef HAS_UV
+    s.uv = eg_at.uv;
+#endif
+#ifdef HAS_COLOR
+    s.color *= eg_at.color;
+#endif
+#ifdef BASE_COLOR_MAP
+    s.color *= texture(eg_base_color, eg_uv(BASE_COLOR_MAP, 0));
+#endif
+#ifdef METALLIC_ROUGHNESS_MAP
+    vec3 orm = texture(eg_metallic_roughness, eg_uv(METALLIC_ROUGHNESS_MAP, 1)).rgb;
+    s.roughness *= orm.g;
+    s.metallic *= orm.b;
+#endif
+#ifdef OCCLUSION_IS_PACKED
+    s.occlusion = orm.r;
+#elif defined(OCCLUSION_MAP)
+    s.occlusion = texture(eg_occlusion, eg_uv(OCCLUSION_MAP, 3)).r;
+#endif
+    s.occlusion = mix(1.0, s.occlusion, eg_material.occlusion_strength);
+#ifdef NORMAL_MAP
+    s.normal = eg_mapped_normal(normal);
+#endif
+#ifdef EMISSIVE_MAP
+    s.emissive *= texture(eg_emissive, eg_uv(EMISSIVE_MAP, 4)).rgb;
+#endif
+    return s;
+}
+
+void main() {
+    vec3 to_eye = eg_frame.eye - eg_at.position;
+    vec3 view = eg_frame.perspective != 0.0 ? normalize(to_eye) : eg_frame.back;
+    vec3 normal = eg_geometric_normal(view);
+    Surface s = eg_surface(normal);
+#ifdef USER_FRAGMENT
+    fragment(s);
+    s.normal = eg_unit_or(s.normal, normal);
+#endif
+#ifdef BACK_THEN_FRONT
+    if (gl_FrontFacing != ((eg_at.instance & 1) == 1)) discard;
+#endif
+#ifdef ALPHA_MASK
+    if (s.color.a < eg_material.alpha_cutoff) discard;
+#endif
+#ifndef ALPHA_BLEND
+    s.color.a = 1.0;
+#endif
+
+#ifndef DEPTH_ONLY
+    s.color = max(s.color, 0.0) * texelFetch(eg_instances, eg_at.instance | 1);
+    s.metallic = clamp(s.metallic, 0.0, 1.0);
+    s.roughness = clamp(s.roughness, 0.0, 1.0);
+#if defined(HEAT_MAP)
+    vec3 heat = clamp(vec3(4.0 * eg_at.heat - 2.0, 2.0 - abs(4.0 * eg_at.heat - 2.0), 2.0 - 4.0 * eg_at.heat), 0.0, 1.0);
+    eg_out = vec4(heat * (0.35 + 0.65 * abs(dot(normal, view))), 1.0);
+    return;
+#elif defined(UNLIT)
+    vec3 color = s.color.rgb;
+#elif !defined(SURFACE) && !defined(HAS_NORMAL)
+    vec3 color = s.color.rgb + s.emissive;
+#else
+    vec3 color = eg_tone_mapped(eg_lit(s, view, normal));
+#endif
+    if (eg_frame.fog_density > 0.0) {
+        float depth = length(to_eye) * eg_frame.fog_density;
+        color = mix(eg_background(-view), color, exp(-depth * depth));
+    }
+    eg_out = vec4(color, min(s.color.a, 1.0));
+#endif
+}

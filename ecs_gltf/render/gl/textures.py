@@ -1,0 +1,109 @@
+"""Images and samplers, on the GPU."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from PIL import Image
+from pyglet import gl
+
+from ecs_gltf.asset.material import Texture, TextureSource
+from ecs_gltf.render.gl.device import Device, Resource, bind, texture_2d
+from ecs_gltf.render.images import decode
+
+# Takes the part that is at fault, a code and a message.
+Complaint: TypeAlias = Callable[[object, str, str], None]
+
+_WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
+_ANISOTROPY, _MAX_ANISOTROPY = 8.0, 0x84FE
+
+
+class Binding(NamedTuple):
+    image: Resource
+    sampler: Resource
+
+    def bind(self, unit: int) -> None:
+        bind(unit, self.image)
+        gl.glBindSampler(unit, self.sampler.id)
+
+
+class Textures:
+    """An image stays for as long as its `TextureSource` does."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._images = WeakKeyDictionary[TextureSource, dict[bool, Resource | None]]()
+        self._packed = WeakKeyDictionary[TextureSource, WeakKeyDictionary[TextureSource, Resource | None]]()
+        self._samplers: dict[tuple[Any, ...], Resource] = {}
+        white = self._upload(Image.new("RGBA", (1, 1), "white"), srgb=False)
+        self.white = Binding(white, self._sampler(Texture(TextureSource())))
+
+    def binding(self, texture: Texture, complain: Complaint, *, srgb: bool) -> Binding | None:
+        """None if its image cannot be read."""
+        images = self._images.setdefault(texture.source, {})
+        if srgb not in images:
+            image = None if None in images.values() else self._decode(texture.source, complain)
+            images[srgb] = self._upload(image, srgb=srgb) if image else None
+        found = images[srgb]
+        return found and Binding(found, self._sampler(texture))
+
+    def packed(self, occlusion: Texture, rest: Texture, complain: Complaint) -> Binding | None:
+        """One texture of occlusion, roughness and metalness, if the two are read alike and are one size."""
+        if _mapping(occlusion) != _mapping(rest):
+            return None
+        if occlusion.source is rest.source:
+            return self.binding(rest, complain, srgb=False)
+        pairs = self._packed.setdefault(rest.source, WeakKeyDictionary())
+        if occlusion.source not in pairs:
+            red, others = (self._decode(part.source, lambda *_: None) for part in (occlusion, rest))
+            fits = red and others and red.size == others.size and max(red.size) < self._device.max_side
+            pairs[occlusion.source] = None
+            if red and others and fits:
+                merged = Image.merge("RGBA", [red.getchannel("R"), *others.split()[1:]])
+                pairs[occlusion.source] = self._upload(merged, srgb=False)
+        found = pairs[occlusion.source]
+        return found and Binding(found, self._sampler(rest))
+
+    def _decode(self, source: TextureSource, complain: Complaint) -> Image.Image | None:
+        try:
+            image = decode(source)
+        except ValueError as error:
+            complain(source, "unreadable-image", f"{error}; materials go without it")
+            return None
+        if max(image.size) > (side := self._device.max_side):
+            message = f"it is {image.width} x {image.height}, but this GPU takes {side} at most; it is shrunk"
+            complain(source, "oversized-image", message)
+            image = image.resize((min(image.width, side), min(image.height, side)))
+        return image
+
+    def _upload(self, image: Image.Image, *, srgb: bool) -> Resource:
+        made = texture_2d(
+            self._device, image.size, gl.GL_SRGB8_ALPHA8 if srgb else gl.GL_RGBA8, np.asarray(image)
+        )
+        gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
+        return made
+
+    def _sampler(self, texture: Texture) -> Resource:
+        key = _sampling(texture)
+        if key not in self._samplers:
+            self._samplers[key] = sampler = self._device.make("Samplers")
+            shrinking = texture.min_filter + (f"_mipmap_{texture.mip_filter}" if texture.mip_filter else "")
+            for name, value in (
+                (gl.GL_TEXTURE_WRAP_S, _WRAPS[texture.wrap_u]),
+                (gl.GL_TEXTURE_WRAP_T, _WRAPS[texture.wrap_v]),
+                (gl.GL_TEXTURE_MAG_FILTER, getattr(gl, f"GL_{texture.mag_filter.upper()}")),
+                (gl.GL_TEXTURE_MIN_FILTER, getattr(gl, f"GL_{shrinking.upper()}")),
+            ):
+                gl.glSamplerParameteri(sampler.id, name, value)
+            if self._device.anisotropic and set(key[2:]) == {"linear"}:
+                gl.glSamplerParameterf(sampler.id, _MAX_ANISOTROPY, _ANISOTROPY)
+        return self._samplers[key]
+
+
+def _sampling(texture: Texture) -> tuple[Any, ...]:
+    return texture.wrap_u, texture.wrap_v, texture.mag_filter, texture.min_filter, texture.mip_filter
+
+
+def _mapping(texture: Texture) -> tuple[Any, ...]:
+    return texture.uv_set, texture.offset, texture.rotation, texture.scale, _sampling(texture)

@@ -1,0 +1,61 @@
+"""Sets the uniforms of a user's `Shader`."""
+
+import math
+import re
+from collections.abc import Callable
+from ctypes import POINTER
+
+import numpy as np
+from pyglet import gl
+
+from ecs_gltf.asset.material import Texture
+from ecs_gltf.asset.shader import Shader
+from ecs_gltf.errors import GraphicsError, suggest
+from ecs_gltf.render.gl.device import Unit
+from ecs_gltf.render.gl.program import Program, Variable
+
+_SCALARS = {"FLOAT": ("f", gl.GLfloat), "INT": ("i", gl.GLint), "BOOL": ("i", gl.GLint)}
+_SCALARS["UNSIGNED_INT"] = ("ui", gl.GLuint)
+# By OpenGL's number for a type: its setter, the type of its numbers, and its shape.
+TYPES = {
+    getattr(gl, f"GL_{name}_VEC{n}" if n > 1 else f"GL_{name}"): (f"glUniform{n}{letter}v", number, (n,))
+    for name, (letter, number) in _SCALARS.items()
+    for n in (1, 2, 3, 4)
+} | {getattr(gl, f"GL_FLOAT_MAT{n}"): (f"glUniformMatrix{n}fv", gl.GLfloat, (n, n)) for n in (2, 3, 4)}
+MAX_TEXTURES = 8  # With the built-in seven, a fragment shader stays within the sixteen that OpenGL promises.
+
+
+def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture], None], label: str) -> None:
+    unit = len(Unit)
+    for name, value in shader.uniforms.items():
+        variable, what = program.uniforms.get(name), f"uniform {name!r} of {label}"
+        if variable is None:  # The compiler removes those that make no difference.
+            words = re.findall(r"\w+", f"{shader.vertex} {shader.fragment}")
+            if re.split(r"[.\[]", name)[0] not in words:
+                raise GraphicsError(f"{what} is not in its shader. {suggest(name, words)}")
+        elif variable.type != gl.GL_SAMPLER_2D:
+            _set_numbers(variable, value, what)
+        elif not isinstance(value, Texture):
+            raise GraphicsError(f"{what} must be a Texture, not {value!r}")
+        elif unit == len(Unit) + MAX_TEXTURES:
+            raise GraphicsError(f"{what} is one too many: a Shader can have {MAX_TEXTURES} textures")
+        else:
+            bind(unit, value)
+            gl.glUniform1i(variable.location, unit)
+            unit += 1
+
+
+def _set_numbers(variable: Variable, value: object, what: str) -> None:
+    if variable.type not in TYPES:
+        raise GraphicsError(f"{what} must be a number, a vector, a square matrix or a sampler2D")
+    setter, number, shape = TYPES[variable.type]
+    try:
+        numbers = np.array(value, np.float64).astype(number, order="C").reshape(-1, *shape)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    # The compiler also shortens an array to the part that is read.
+    if not len(numbers) or (len(numbers) > 1 and not variable.is_array) or value is None:
+        raise GraphicsError(f"{what} takes {math.prod(shape)} numbers, not {value!r}")
+    row_major = [gl.GL_TRUE] if len(shape) == 2 else []
+    count = min(len(numbers), variable.length)
+    getattr(gl, setter)(variable.location, count, *row_major, numbers.ctypes.data_as(POINTER(number)))

@@ -1,0 +1,94 @@
+"""Chooses a frame's sun, lamps and exposure."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset.optics import Light
+from ecs_gltf.kernels.appearance import find_shown
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.view.environment import Environment
+from ecs_gltf.view.eye import Eye, planes_of
+from ecs_gltf.view.table import OpticsTable
+
+MAX_LIGHTS = 64
+_DAYLIGHT = 3.0  # on the screen's scale: a white wall that faces it is nearly white
+# Blender exports a watt as this many lumens; other tools write lights of about 1.
+_BLENDER, _BRIGHTEST_PLAIN_LAMP = 683.0, 8.0
+_DIRECTIONAL = -1  # in place of 1 / range
+_NO_LAMPS = np.zeros((0, 3, 4), np.float32)
+
+
+class Lights(NamedTuple):
+    to_sun: Doubles
+    sun_color: Doubles
+    lamps: Floats  # (N, 3, 4): the `EgLight` of frame.glsl
+
+
+class Lighting:
+    def __init__(self, storage: Storage, optics: OpticsTable) -> None:
+        self._storage, self._optics, self._version = storage, optics, -1
+        self._rows, self._lamps = np.zeros(0, np.int32), _NO_LAMPS
+        # The brightest so far, not now: a light that dims or flickers must not change the exposure.
+        self._peak_sun = self._peak_lamp = 0.0
+
+    def gather(self, environment: Environment, eye: Eye, to_clip: Doubles) -> Lights:
+        """The transforms must be propagated."""
+        if self._version != self._optics.version:
+            self._pack()
+        to_sun = np.divide(environment.sun_direction, math.hypot(*environment.sun_direction))
+        sun_color = np.multiply(environment.sun_color[:3], _DAYLIGHT)
+        if not len(self._rows):
+            return Lights(to_sun, sun_color, _NO_LAMPS)
+
+        transforms, shown = self._storage.transforms, np.zeros(len(self._rows), bool)
+        find_shown(self._storage.appearances.columns, transforms.links, self._rows, shown)
+        lamps, world = self._lamps.copy(), transforms.nodes.world[self._rows].astype(np.float64)
+        lengths = np.linalg.norm(world[:, 2, :3], axis=1, keepdims=True)
+        lamps[:, 0, :3], lamps[:, 1, :3] = world[:, 3, :3], -world[:, 2, :3] / np.maximum(lengths, 1e-30)
+        lamps[:, 2, :3] *= environment.exposure or self._exposure()
+        directional, strength = lamps[:, 0, 3] == _DIRECTIONAL, lamps[:, 2, :3].max(axis=1) * shown
+        if directional.any():
+            sun = np.where(directional, strength, -1).argmax()
+            to_sun = -lamps[sun, 1, :3].astype(np.float64) if lengths[sun] else to_sun
+            sun_color, strength[sun] = lamps[sun, 2, :3] * np.float64(shown[sun]), 0
+
+        # A lamp whose range ends outside the view lights nothing in it. Of the rest, the nearest count.
+        planes = planes_of(to_clip)
+        outside = -(lamps[:, 0, :3] @ planes[:, :3].T + planes[:, 3]) * lamps[:, 0, 3:]
+        strength[(outside > np.linalg.norm(planes[:, :3], axis=1)).any(axis=1) & ~directional] = 0
+        rank = np.where(directional, 0, ((lamps[:, 0, :3] - eye.position) ** 2).sum(axis=1))
+        chosen = np.flatnonzero(strength > 0)
+        chosen = chosen[np.argsort(rank[chosen] / strength[chosen], kind="stable")[:MAX_LIGHTS]]
+        return Lights(to_sun, sun_color, lamps[chosen])
+
+    def _pack(self) -> None:
+        lights, rows = self._optics.lights, self._storage.transforms.rows
+        self._version, self._rows = (
+            self._optics.version,
+            np.array([rows[entity] for entity in lights], np.int32),
+        )
+        self._lamps = np.array(list(map(_packed, lights.values())), np.float32).reshape(-1, 3, 4)
+        suns = [light.intensity for light in lights.values() if light.type == "directional"]
+        self._peak_sun = max([self._peak_sun, *suns]) if suns else 0
+        self._peak_lamp = (
+            max([self._peak_lamp, *(light.intensity for light in lights.values())]) if lights else 0
+        )
+
+    def _exposure(self) -> float:
+        if self._peak_sun:
+            return _DAYLIGHT / max(self._peak_sun, 1)
+        return 1 / min(max(self._peak_lamp / _BRIGHTEST_PLAIN_LAMP, 1), _BLENDER)
+
+
+def _packed(light: Light) -> list[float]:
+    """Without its position and direction. A spot's falloff is that of KHR_lights_punctual."""
+    slope, offset = 0.0, 1.0
+    if light.type == "spot":
+        slope = 1 / max(math.cos(light.inner_angle) - math.cos(light.outer_angle), 1e-3)
+        offset = -math.cos(light.outer_angle) * slope
+    reach = _DIRECTIONAL if light.type == "directional" else min(1 / (light.range or math.inf), 1e9)
+    color = (min(max(part * light.intensity, 0), 1e30) for part in light.color)
+    return [0, 0, 0, reach, 0, 0, 0, slope, *color, offset]

@@ -1,0 +1,70 @@
+"""Line drawings of shapes and limits, as `(N, 2, 3)` segments."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.physics.backend import Shape
+
+_X, _Y, _Z = np.eye(3)
+_STEP = math.tau / 32
+_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float64)
+CUBE = _CORNERS[[(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit]]  # from -1 to 1
+
+
+def shape_outline(shape: Shape, triangles: Array | None = None) -> Doubles:
+    """In the shape's own frame. A hull has no faces of its own, so it takes `(T, 3, 3)` `triangles`."""
+    if shape.type == "box":
+        return np.asarray(CUBE * shape.sizes, np.float64)
+    if triangles is not None:
+        edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
+        return edges.reshape(-1, 2, 3).astype(np.float64)
+    radius, height = (*shape.sizes, 0)[:2]
+    lift, parts = _Z * height / 2, []
+    for end in (1, -1):
+        parts.append(arc(_X * radius, _Y * radius, 0, math.tau) + end * lift)
+        for side in (_X, _Y):
+            parts.append(arc(side * radius, end * _Z * radius, 0, math.pi) + end * lift)
+            parts.append(np.array([[end * side * radius - lift, end * side * radius + lift]]))
+    return np.concatenate(parts)
+
+
+def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
+    """At a radius of 1, in the node's frame at rest. `needle` is from `needle_of`."""
+    axis = np.divide(limit.axis or 0, math.hypot(*limit.axis or ()))
+    if limit.type == "hinge":
+        return _fan(needle, np.cross(axis, needle), limit.min, limit.max)
+    side, swing = _across(axis), min(limit.swing, math.pi)
+    other = np.cross(axis, side)
+    rim = arc(side * math.sin(swing), other * math.sin(swing), 0, math.tau) + axis * math.cos(swing)
+    twist = _fan(side, other, -limit.twist, limit.twist) / 3
+    return np.concatenate([rim, rim[::4] * [[1], [0]], twist])
+
+
+def needle_of(limit: JointLimit, towards_body: ArrayLike) -> Doubles:
+    """The direction in the node's frame that shows where a joint is: for a hinge, along its body."""
+    axis: Doubles = np.divide(limit.axis or 0, math.hypot(*limit.axis or ()))
+    if limit.type != "hinge":
+        return axis
+    flat: Doubles = towards_body - axis * (axis @ np.asarray(towards_body))
+    length = float(np.linalg.norm(flat))
+    return flat / length if length > 1e-3 * np.linalg.norm(towards_body) else _across(axis)
+
+
+def arc(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Doubles:
+    angles = np.linspace(start, end, max(math.ceil((end - start) / _STEP - 1e-9), 1) + 1)[:, None]
+    points = np.cos(angles) * at_zero + np.sin(angles) * at_quarter
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _fan(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Doubles:
+    rim = arc(at_zero, at_quarter, start, end)
+    return np.concatenate([rim, rim[:1] * [[1], [0]], rim[-1:] * [[0], [1]]])
+
+
+def _across(axis: Doubles) -> Doubles:
+    return quat.rotate(quat.between(_Y, axis), _X)

@@ -1,0 +1,123 @@
+"""The lines of `world.debug`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+import esper
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.physics import Collider, JointLimit
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
+from ecs_gltf.physics.blueprint import frames_of
+from ecs_gltf.physics.fitting import fitted
+from ecs_gltf.physics.solids import make_solid
+from ecs_gltf.render.outlines import CUBE, limit_outline, needle_of, shape_outline
+from ecs_gltf.scene.labels import Joint
+from ecs_gltf.view.debug import colored
+from ecs_gltf.world import World
+
+STATES = {
+    "static": (0.8, 0.8, 0.8, 1),
+    "kinematic": (0.0, 0.45, 1.0, 1),
+    "dynamic": (0.05, 1.0, 0.05, 1),
+    "ragdoll": (1.0, 0.2, 0.0, 1),
+    "trigger": (1.0, 0.9, 0.0, 1),
+}
+BONE, LIMIT, NEEDLE, BOUNDS = (0.0, 1.0, 1.0, 1), (1.0, 0.0, 1.0, 1), (1.0, 1.0, 1.0, 1), (1.0, 0.6, 0.6, 1)
+_BONE_WIDTH = 0.08  # of its length
+_NO_LINES = np.zeros((0, 10), np.float32)
+# A bone is an octahedron between its head (0), a ring (1 to 4) and its tail (5).
+_BONE_EDGES = [edge for at in range(1, 5) for edge in ((0, at), (at, at % 4 + 1), (at, 5))]
+
+
+def debug_lines(world: World) -> Floats:
+    """`(N, 10)` starts, ends and colours."""
+    debug = world.debug
+    lines = list(debug._spend())
+    if debug.colliders or debug.limits:
+        world._simulation.prepare()
+    for wanted, make in (
+        (debug.bounds, _bounds),
+        (debug.colliders, _colliders),
+        (debug.limits, _limits),
+        (debug.skeletons, _skeletons),
+    ):
+        if wanted:
+            lines += make(world)
+    return np.concatenate(lines) if lines else _NO_LINES
+
+
+def _bounds(world: World) -> Iterator[Floats]:
+    records, bounds = world._storage.meshes.records.columns
+    boxes = bounds[records["visible"] & (bounds[:, 0, 0] <= bounds[:, 1, 0])][:, :, None, None, :3]
+    yield colored(np.where(CUBE > 0, boxes[:, 1], boxes[:, 0]), BOUNDS)
+
+
+def _skeletons(world: World) -> Iterator[Floats]:
+    table, skins = world._storage.transforms, set(world._storage.meshes.skins.values())
+    joints = {entity for entity, _ in esper.get_component(Joint)}.union(*(skin.joints for skin in skins))
+    rows = np.array(
+        [table.rows[e] for e in sorted(joints) if e in table.rows and e not in table.despawned], int
+    )
+    parents = table.links[rows, PARENT]
+    jointed = np.isin(parents, rows) & (parents != NONE)
+    heads, tails = table.nodes.world[parents[jointed], 3, :3], table.nodes.world[rows[jointed], 3, :3]
+    along = (tails - heads).astype(np.float64)
+    heads, tails, along = (part[along.any(axis=1)] for part in (heads, tails, along))
+    side = np.cross(along, np.eye(3)[abs(along).argmin(axis=1)])
+    side /= np.linalg.norm(side, axis=1, keepdims=True)
+    other, side = np.cross(along, side), side * np.linalg.norm(along, axis=1, keepdims=True)
+    ring = [heads + 0.15 * along + _BONE_WIDTH * out for out in (side, other, -side, -other)]
+    yield colored(np.stack([heads, *ring, tails], axis=1)[:, _BONE_EDGES], BONE)
+
+
+def _colliders(world: World) -> Iterator[Floats]:
+    storage, found = world._storage, list[tuple[int, Collider, str]]()
+    for body in world._assemblies.table.by_entity.values():
+        if body.present:
+            found.append((body.node, body.collider, body.motion if body.ragdoll is None else "ragdoll"))
+    for entity, collider in esper.get_component(Collider):
+        if collider.trigger and esper.entity_exists(entity) and entity in storage.transforms.rows:
+            with suppress(ValueError):  # One that cannot be fitted has no shape to show.
+                found.append((storage.transforms.rows[entity], fitted(storage, entity, collider), "trigger"))
+    frames = frames_of(storage.transforms.nodes.world[[node for node, _, _ in found]])
+    turns = quat.to_matrix(frames[:, ROTATION])
+    for (_, collider, state), frame, turn in zip(found, frames, turns, strict=True):
+        if (scale := frame[SCALE, :3]).all() and np.isfinite(frame).all():
+            outline = _outline(collider, tuple(float(f"{factor:.4g}") for factor in scale))
+            yield colored(outline @ turn.T + frame[POSITION, :3], STATES[state])
+
+
+@lru_cache(maxsize=512)
+def _outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
+    """In the node's unscaled frame, and of the shape that the engine is given."""
+    solid = make_solid(collider, np.array(scale), concave=True)
+    if collider.mesh:
+        corners = np.concatenate([part.positions[part.triangles] for part in collider.mesh.primitives])
+        placed = quat.rotate(quat.between((0, 1, 0), collider.axis), corners) + (collider.center or 0)
+        return shape_outline(solid.shape, placed * scale)
+    return quat.rotate(solid.rotation, shape_outline(solid.shape)) + solid.center
+
+
+def _limits(world: World) -> Iterator[Floats]:
+    table = world._storage.transforms
+    for body in world._assemblies.table.by_entity.values():
+        if body.limit and body.present:
+            needle, outline = _limit(body.collider, body.limit)
+            position, _, scale = table.local[body.node, :, :3]
+            at_rest = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
+            yield colored(affine.map_points(at_rest, outline), LIMIT)
+            yield colored(affine.map_points(table.world_of(body.node), needle), NEEDLE)
+
+
+@lru_cache(maxsize=512)
+def _limit(collider: Collider, limit: JointLimit) -> tuple[Doubles, Doubles]:
+    """The needle and the range, in the node's own units, at a size that suits its collider."""
+    solid = make_solid(collider, np.ones(3), concave=False)
+    needle = needle_of(limit, solid.center)
+    radius = 0.7 * solid.reach
+    return np.array([0 * needle, 1.3 * radius * needle]), limit_outline(limit, needle) * radius

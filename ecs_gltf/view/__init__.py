@@ -1,0 +1,1 @@
+"""What game code says about input and the picture. None of it needs a window or OpenGL."""

@@ -1,0 +1,43 @@
+"""Keeps track of the entities that see and the entities that shine."""
+
+from collections.abc import Sequence
+
+from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.store import Store
+from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
+
+CONTROLLERS = (OrbitCamera, FlyCamera, FollowCamera)
+
+
+class OpticsTable(Store):
+    kinds = (Camera, Light, *CONTROLLERS)
+
+    def __init__(self) -> None:
+        self.cameras: dict[int, Components] = {}  # by entity, oldest first
+        self.controlled: dict[int, Components] = {}  # those of them with a controller
+        self.lights: dict[int, Light] = {}
+        self.version = 0  # counts changes to `lights`
+
+    def update(self, entity: int, components: Components) -> None:
+        controlled = any(kind in components for kind in CONTROLLERS)
+        for table, belongs in (
+            (self.cameras, controlled or Camera in components),
+            (self.controlled, controlled),
+        ):
+            if belongs:
+                table[entity] = components
+            else:
+                table.pop(entity, None)
+        light = components.get(Light)
+        if light is not self.lights.get(entity):
+            self.version += 1
+            if light:
+                self.lights[entity] = light
+            else:
+                del self.lights[entity]
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for table in (self.cameras, self.lights):
+            for entity in table.keys() & entities if table else ():
+                self.update(entity, {})
