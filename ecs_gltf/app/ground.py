@@ -6,9 +6,11 @@ import ecs_gltf as eg
 _SQUARES = """
 uniform float side;
 
+vec2 zigzag(vec2 at) { return abs(mod(at, 2.0) - 1.0); }  // Its slope is a square wave.
+
 void fragment(inout Surface s) {
     vec2 at = s.position.xz / side, blur = fwidth(at) + 1e-5;
-    vec2 wave = (abs(fract((at - blur / 2.0) / 2.0) - 0.5) - abs(fract((at + blur / 2.0) / 2.0) - 0.5)) * 2.0 / blur;
+    vec2 wave = (zigzag(at + blur / 2.0) - zigzag(at - blur / 2.0)) / blur;
     s.color.rgb *= 1.0 + 0.07 * wave.x * wave.y;
 }
 """

@@ -48,7 +48,7 @@ def run(
         relaxed_gc(),
     ):
         # Escape is the game's to hear; pyglet's own handler would close the window.
-        window.push_handlers(on_key_press=lambda *_: True, on_close=lambda: world.quit() or True)
+        window.push_handlers(on_key_press=lambda *_: True)
         feed_input(world, window)
         world._quitting = False
         _loop(world, window, renderer, escape_quits)
@@ -59,7 +59,7 @@ def _loop(world: World, window: Any, renderer: Renderer, escape_quits: bool) -> 
 
     captured, camera, last = False, None, None
     try:
-        while not world._quitting:
+        while not (world._quitting or window.has_exit):
             window.dispatch_events()
             pyglet.clock.tick()  # These two keep pyglet's timers and sound going.
             pyglet.app.platform_event_loop.dispatch_posted_events()

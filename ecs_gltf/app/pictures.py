@@ -18,7 +18,7 @@ def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
     images, data = [Image.fromarray(frame) for frame in frames], io.BytesIO()
     kind = Image.registered_extensions()[path.suffix.lower()]
     if kind == "GIF":  # One palette and no dither, so that what stands still is stored once.
-        palette = Image.fromarray(np.vstack(frames[:: len(frames) // 6 + 1])).quantize(255, kmeans=2)
+        palette = _palette(frames[:: len(frames) // 8 + 1])
         images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
     timing = {"save_all": True, "append_images": images[1:], "duration": round(1e3 * seconds_each), "loop": 0}
     images[0].save(data, kind, quality=90, **(timing if images[1:] else {}))
@@ -30,3 +30,10 @@ def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
         raise OSError(f"{path} cannot be written: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _palette(frames: Sequence[Array]) -> Image.Image:
+    """Counts each colour by the root of its area, or the ground would take the entries of small things."""
+    packed, counts = np.unique(np.reshape(frames, (-1, 3)) @ (1 << 16, 1 << 8, 1), return_counts=True)
+    colors = (packed[:, None] >> (16, 8, 0)).astype(np.uint8).repeat(np.sqrt(counts).astype(int), axis=0)
+    return Image.fromarray(colors[None]).quantize(255, kmeans=4)

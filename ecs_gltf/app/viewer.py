@@ -121,7 +121,7 @@ class Viewer(esper.Processor):
             world.despawn(self._ground)
         # Solid only if anything can land on it, since that starts the physics engine.
         solid = any(node.collider for node in self._prefab.asset.nodes)
-        material = chequered((0.3, 0.3, 0.3), 10 ** round(math.log10(size / 4)))
+        material = chequered((0.24, 0.235, 0.22), 10 ** round(math.log10(size / 4)))
         plane = eg.shapes.plane(100 * size, material=material, solid=solid)
         self._floor = eg.Appearance(visible=self._floor.visible)
         x, _, z = box.center.tolist()

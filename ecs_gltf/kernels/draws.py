@@ -10,9 +10,9 @@ import numpy as np
 
 from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.appearance import Appearances, inherited, material_at
-from ecs_gltf.kernels.hierarchy import NONE, Nodes
+from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import inline, kernel
-from ecs_gltf.kernels.matrix import Matrix, determinant, load_matrix, map_point
+from ecs_gltf.kernels.matrix import Matrix, determinant, load_matrix, map_point, store_matrix
 from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, vec
 from ecs_gltf.kernels.skin import Skins
 from ecs_gltf.kernels.vector import absolute, dot, splat
@@ -62,17 +62,13 @@ def _dressed(parts: Parts, looks: Appearances, links: Ints, row: int, node: int)
     return material, part["surface"] and not parts.blends[material]
 
 
-@inline
-def _include(boxes: Floats, box: int, low: Vec4, high: Vec4) -> None:
-    store(boxes, 2 * box, minimum(load(boxes, 2 * box), low))
-    store(boxes, 2 * box + 1, maximum(load(boxes, 2 * box + 1), high))
-
-
 @kernel
 def survey(
     meshes: Array, bounds: Floats, parts: Parts, looks: Appearances, links: Ints, out: Sights, boxes: Floats
 ) -> None:
-    """Finds what each mesh inherits, and grows two `(2, 4)` boxes: around all shown, and all that cast."""
+    """Finds what each mesh inherits, and two `(2, 4)` boxes: around all shown, and all that cast."""
+    shown_low = casting_low = splat(np.inf)
+    shown_high = casting_high = splat(-np.inf)
     for index in range(len(meshes)):
         mesh, out.shown[index] = meshes[index], False
         if not mesh["live"]:
@@ -84,10 +80,11 @@ def survey(
         size = high - low
         if mesh["visible"] and shown and tint[3] > 0 and 0 <= size[0] + size[1] + size[2] < np.inf:
             out.shown[index] = True
-            _include(boxes, 0, low, high)
+            shown_low, shown_high = minimum(shown_low, low), maximum(shown_high, high)
             for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
                 if _dressed(parts, looks, links, row, out.dressers[index])[1]:
-                    _include(boxes, 1, low, high)
+                    casting_low, casting_high = minimum(casting_low, low), maximum(casting_high, high)
+    store_matrix(boxes, 0, (shown_low, shown_high, casting_low, casting_high))
 
 
 @kernel
@@ -152,46 +149,60 @@ def fill_palette(
     return used
 
 
+@inline
+def _ordinal(value: float) -> int:
+    """An integer that sorts as a float does."""
+    size = int(np.float32(abs(value)).view(np.int32)) & 0x7FFFFFFF
+    return -size if value < 0 else size
+
+
 @kernel
 def list_items(
     meshes: Array,
     bounds: Floats,
     box_joints: Ints,
     skins: Skins,
-    nodes: Nodes,
+    world: Floats,
+    links: Ints,
     parts: Parts,
     looks: Appearances,
     sights: Sights,
     depth_plane: Floats,
     items: Ints,
-    depths: Floats,
+    ranks: Array,
 ) -> int:
-    """Fills `items`, and the depth of each along the camera's view. Returns how many there are."""
+    """Fills `items`, and returns how many there are. `depth_plane` gives depth along the camera's view.
+
+    Sorted, `ranks` has their numbers in its low 32 bits: transparent ones from far to near, and
+    the others from near to far, so as to hide more.
+    """
     count, towards = 0, load(depth_plane, 0)
     for index in range(len(meshes)):
         if not sights.views[index]:
             continue
         mesh, alpha = meshes[index], sights.tints[index, 3]
-        node = joint = load_matrix(nodes.world, mesh["row"])
+        node = joint = load_matrix(world, mesh["row"])
         # Boxes are in the order of their joints, so the last is of a joint that moves something.
         last = box_joints[mesh["boxes"] + mesh["box_count"] - 1]
         if mesh["skin"] != NONE and last != NONE:
             joint = load_matrix(skins.joint_matrices, skins.skins[mesh["skin"]]["joints"] + last)
         for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-            material, casts = _dressed(parts, looks, nodes.links, row, sights.dressers[index])
+            material, casts = _dressed(parts, looks, links, row, sights.dressers[index])
             if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
                 flags = SKINNED | (MIRRORED if determinant(joint) < 0 else 0)
                 centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
             else:
                 flags = MIRRORED if determinant(node) < 0 else 0
                 centre = map_point(node, load(parts.centres, row))
+            depth = _ordinal(dot(towards, centre))
             views, view = sights.views[index] & (-1 if casts and alpha >= _FADED else 1), 0
             while views:
                 if views & 1:
                     blended = view == 0 and (alpha < 1 or parts.blends[material])
                     items[count, VIEW], items[count, FLAGS] = view, flags | (BLENDED if blended else 0)
                     items[count, ITEM_PART], items[count, MATERIAL] = row, material
-                    items[count, ITEM_MESH], depths[count] = index, dot(towards, centre)
+                    items[count, ITEM_MESH] = index
+                    ranks[count] = ((-depth if blended else depth) << 32) | count
                     count += 1
                 views, view = views >> 1, view + 1
     return count
@@ -200,7 +211,7 @@ def list_items(
 @inline
 def _state(items: Ints, item: int) -> int:
     """What two items of one view share if one draw can hold both. Materials change least often."""
-    state: int = (np.int64(items[item, MATERIAL]) << 23) | (np.int64(items[item, ITEM_PART]) << 2)
+    state = (int(items[item, MATERIAL]) << 23) | (int(items[item, ITEM_PART]) << 2)
     return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED))
 
 
@@ -243,7 +254,7 @@ def make_keys(items: Ints, order: Array, bounds: Floats, to_clip: Floats, grid: 
             for y in range(bottom, top):
                 for x in range(left, right):
                     grid[y, x, 0], grid[y, x, 1] = layer, state
-        keys[at] = (np.int64(items[item, VIEW]) << 60) | (min(layer, 0xFFFF) << 44) | state
+        keys[at] = (int(items[item, VIEW]) << 60) | (min(layer, 0xFFFF) << 44) | state
 
 
 @kernel

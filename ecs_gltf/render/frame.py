@@ -85,7 +85,7 @@ class Planner:
     ) -> Floats:
         """The `EgFrame` block of frame.glsl."""
         environment, (right, up, back) = self._world.environment, (eye.axes * (*eye.half, 1)).T.tolist()
-        vectors = [
+        vectors: list[list[float]] = [
             [*(cascade.texel_size for cascade in cascades), 0, 0, 0, 0][:4],
             [*eye.position.tolist(), eye.perspective],
             [*back, self._world.time],

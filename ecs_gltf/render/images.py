@@ -4,7 +4,7 @@ import io
 import warnings
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ecs_gltf.asset.material import TextureSource
 
@@ -25,7 +25,7 @@ def decode(source: TextureSource) -> Image.Image:
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGBA")
             return image.convert("RGBA")
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(f"it is not an image of a known kind ({', '.join(_FORMATS)})") from None
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise ValueError(f"it cannot be read ({error})") from None

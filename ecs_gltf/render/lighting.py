@@ -38,8 +38,8 @@ class Lighting:
         """The transforms must be propagated."""
         if self._version != self._optics.version:
             self._pack()
-        to_sun = np.divide(environment.sun_direction, math.hypot(*environment.sun_direction))
-        sun_color = np.multiply(environment.sun_color[:3], _DAYLIGHT)
+        to_sun = np.array(environment.sun_direction) / math.hypot(*environment.sun_direction)
+        sun_color = np.array(environment.sun_color[:3]) * _DAYLIGHT
         if not len(self._rows):
             return Lights(to_sun, sun_color, _NO_LAMPS)
 

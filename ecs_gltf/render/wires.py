@@ -65,8 +65,8 @@ def _skeletons(world: World) -> Iterator[Floats]:
     )
     parents = table.links[rows, PARENT]
     jointed = np.isin(parents, rows) & (parents != NONE)
-    heads, tails = table.nodes.world[parents[jointed], 3, :3], table.nodes.world[rows[jointed], 3, :3]
-    along = (tails - heads).astype(np.float64)
+    heads, tails = table.nodes.world[[parents[jointed], rows[jointed]], 3, :3].astype(np.float64)
+    along = tails - heads
     heads, tails, along = (part[along.any(axis=1)] for part in (heads, tails, along))
     side = np.cross(along, np.eye(3)[abs(along).argmin(axis=1)])
     side /= np.linalg.norm(side, axis=1, keepdims=True)

@@ -6,8 +6,6 @@ from ecs_gltf.asset.bounds import Bounds
 from ecs_gltf.kernels.draws import Sights, survey
 from ecs_gltf.scene.storage import Storage
 
-_EMPTY = np.array([[[np.inf] * 4, [-np.inf] * 4]] * 2, np.float32)
-
 
 class Survey:
     def __init__(self, storage: Storage) -> None:
@@ -15,14 +13,18 @@ class Survey:
         self.sights = _room_for(0)
 
     def take(self) -> tuple[Bounds | None, Bounds | None]:
-        """Fills the first three of `sights`. Returns the boxes around all shown, and all that cast shadows."""
+        """Fills the first three of `sights`. Returns boxes around all shown, and all that cast shadows."""
         storage, meshes = self._storage, self._storage.meshes
         storage.enter()
         meshes.refresh()
         records, bounds = meshes.records.columns
         if len(self.sights.shown) < len(records):
             self.sights = _room_for(len(records))
-        boxes, parts, looks = _EMPTY.copy(), meshes.parts.columns, storage.appearances.columns
+        boxes, parts, looks = (
+            np.empty((2, 2, 4), np.float32),
+            meshes.parts.columns,
+            storage.appearances.columns,
+        )
         survey(
             records[: meshes.records.end], bounds, parts, looks, storage.transforms.links, self.sights, boxes
         )

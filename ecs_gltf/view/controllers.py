@@ -44,6 +44,7 @@ class OrbitCamera(Checked):
     yaw: float = checked(as_number, 0.5)
     pitch: float = checked(as_number, 0.3)
     button: str | None = checked(_button, "mouse_left")
+    _placed: object = field(default=None, init=False, repr=False, compare=False)
 
 
 @dataclass(slots=True)
@@ -81,7 +82,18 @@ def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: fl
         camera.target = (camera.target + slide * pixel_size).tolist()
     else:
         _steer(camera, keys)
-    circle(camera, transform, np.array(camera.target))
+    settle(camera, transform)
+
+
+def settle(camera: OrbitCamera, transform: Transform) -> None:
+    """Puts the camera where its fields say. If it is there already, nothing is marked as moved."""
+
+    def state() -> object:
+        return camera.target, camera.distance, camera.yaw, camera.pitch, transform.world_matrix.tobytes()
+
+    if camera._placed != state():
+        _circle(camera, transform, np.array(camera.target))
+        camera._placed = state()
 
 
 def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float) -> None:
@@ -90,7 +102,7 @@ def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubl
     if camera._focus is not None and camera.lag:
         focus += (camera._focus - focus) * math.exp(-dt / camera.lag)
     camera._focus = focus
-    circle(camera, transform, focus)
+    _circle(camera, transform, focus)
 
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:
@@ -106,7 +118,7 @@ def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None
     place(transform, transform.world_position + heading * pace * dt, rotation)
 
 
-def circle(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Doubles) -> None:
+def _circle(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Doubles) -> None:
     rotation = orbit_rotation(camera.yaw, camera.pitch)
     place(transform, focus + quat.rotate(rotation, (0, 0, camera.distance)), rotation)
 

@@ -1,6 +1,7 @@
 """A camera in a place, looking through a viewport: the maths that drawing and picking share."""
 
 import math
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ecs_gltf.asset.bounds import Bounds
 from ecs_gltf.asset.optics import Camera
 
 _CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], np.float64)
+_SIDES = np.hstack([np.vstack([np.eye(3), -np.eye(3)]), np.ones((6, 1))])
 _MARGIN = 1.12  # around what is framed
 # An orthographic camera needs a far plane; this many times its height stands in for none.
 _ORTHOGRAPHIC_DEPTH = 1000
@@ -34,9 +36,9 @@ class Eye(NamedTuple):
             depth, w = [0, 0, slope, near * (slope - 1)], [0, 0, -1, 0]
         else:
             depth, w = [0, 0, 2 / (near - far), (far + near) / (near - far)], [0, 0, 0, 1]
-        matrix = np.array([[1 / x, 0, 0, 0], [0, 1 / y, 0, 0], depth, w])
-        matrix[:, :3] = matrix[:, :3] @ self.axes.T
-        matrix[:, 3] -= matrix[:, :3] @ self.position
+        to_eye = [[*axis, -sum(map(mul, axis, self.position.tolist()))] for axis in self.axes.T.tolist()]
+        lens = np.array([[1 / x, 0, 0, 0], [0, 1 / y, 0, 0], depth, w])
+        matrix: Doubles = lens @ np.array([*to_eye, [0, 0, 0, 1]])
         return matrix
 
     def half_at(self, depth: float) -> tuple[float, float]:
@@ -66,8 +68,9 @@ def axes_of(matrix: Array) -> Doubles:
 
 
 def planes_of(to_clip: Doubles) -> Doubles:
-    """`(6, 4)` planes that face into a view; the near one is last."""
-    return np.concatenate([to_clip[3] - to_clip[:3], to_clip[3] + to_clip[:3]])
+    """`(6, 4)` planes that face into a view, or into each of an array of views."""
+    planes: Doubles = _SIDES @ to_clip
+    return planes
 
 
 def corners_of(box: Bounds) -> Doubles:

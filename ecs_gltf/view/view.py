@@ -18,7 +18,7 @@ from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.survey import Survey
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.scene.values import as_size, as_vector
-from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, circle, place
+from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, place, settle
 from ecs_gltf.view.eye import Eye, corners_of, distance_to_fit, eye_of, orbit_rotation
 from ecs_gltf.view.input import Input
 from ecs_gltf.view.table import OpticsTable
@@ -126,13 +126,13 @@ class View:
     def _eye(self) -> Eye:
         entity, aspect = self.camera, self._size[0] / self._size[1]
         if entity is None:
-            box, orbit = self._everything(), OrbitCamera()
-            eye = eye_of(_LENS, affine.compose(0, orbit_rotation(orbit.yaw, orbit.pitch), [1]), aspect)
+            box, usual = self._everything(), OrbitCamera()
+            eye = eye_of(_LENS, affine.compose(0, orbit_rotation(usual.yaw, usual.pitch), [1]), aspect)
             distance = distance_to_fit(box, eye.axes, eye.half)
             return eye._replace(position=box.center + eye.axes[:, 2] * distance, near=_NEAR * distance)
         components, table = self._optics.cameras[entity], self._storage.transforms
         if orbit := components.get(OrbitCamera):  # So that it is right before any step.
-            circle(orbit, components[Transform], np.array(orbit.target))
+            settle(orbit, components[Transform])
         eye = eye_of(components.get(Camera, _LENS), table.world_of(table.rows[entity]), aspect)
         circling = orbit or components.get(FollowCamera)
         return eye._replace(near=_NEAR * circling.distance) if circling and Camera not in components else eye

@@ -11,7 +11,7 @@ import ecs_gltf as eg
 
 _PACE = 1.2  # m/s, which the Walk clip's stride suits
 _TURNING = 4.0  # radians a second
-_CLIMBING = 18.0  # per second: how quickly a step's height is made up
+_CLIMBING = 2.5  # m/s
 _SHOVE = 170  # N·s
 _STILL = 0.05  # m/s, for a second
 _LONGEST_FALL, _FADE = 12.0, 1.0  # seconds
@@ -96,7 +96,7 @@ class Stroll(esper.Processor):
         ground = self._world.physics.raycast((x, y + 0.45, z), (0, -1, 0), 2, ignore=entity)
         # It steps on the level, not on props or the fallen.
         if ground and not any(esper.has_component(ground.entity, kind) for kind in (eg.RigidBody, eg.Joint)):
-            y += (ground.point[1] - y) * min(_CLIMBING * dt, 1)
+            y += np.clip(ground.point[1] - y, -_CLIMBING * dt, _CLIMBING * dt)
         transform.position = x, y, z
 
     def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
@@ -108,9 +108,8 @@ class Stroll(esper.Processor):
             self.at_rest += 1
             ground = self._world.physics.raycast(bones[0], (0, -1, 0), 5, ignore=entity)
             place = ", ".join(f"{x:.2f}" for x in bones[0])
-            self._say(
-                f"The one walking {walker.errand} lies still on {ground and ground.surface}, hips at ({place})."
-            )
+            surface = ground and ground.surface
+            self._say(f"The one walking {walker.errand} lies still on {surface}, hips at ({place}).")
 
     def _fade(self, entity: int, walker: Walker, dt: float) -> None:
         if self._again:

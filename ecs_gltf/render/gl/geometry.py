@@ -12,6 +12,7 @@ from ecs_gltf.errors import GraphicsError, suggest
 from ecs_gltf.render.gl.device import Device, Resource, Table, Unit
 from ecs_gltf.render.gl.program import Program
 from ecs_gltf.render.gl.uniforms import TYPES
+from ecs_gltf.render.triangles import drawing_order
 
 _MODES = {
     "points": gl.GL_POINTS,
@@ -60,7 +61,7 @@ class Geometry:
             self._add_influences(*primitive.influences)
         if self.morphed:
             self._add_targets(primitive)
-        indices = primitive.triangles if self.mode == gl.GL_TRIANGLES else primitive.indices
+        indices = drawing_order(primitive) if self.mode == gl.GL_TRIANGLES else primitive.indices
         indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
         self._indices, self.index_count = device.buffer(indices), indices.size
         self.index_type = _NUMBERS[indices.dtype.name]

@@ -42,8 +42,7 @@ class MeshPass:
             if batch.program is not program or finish is not bound:
                 self._prepare(finish, batch, new_program=batch.program is not program)
                 program, bound = batch.program, finish
-            # Both sides cast a shadow, so that a sheet does whichever way it faces.
-            if (cull := not view and not finish.double_sided) is not culled:
+            if (cull := not finish.double_sided) is not culled:
                 switch(gl.GL_CULL_FACE, culled := cull)
             if (front := gl.GL_CW if flags & MIRRORED else gl.GL_CCW) != winding:
                 gl.glFrontFace(winding := front)

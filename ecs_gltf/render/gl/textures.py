@@ -46,7 +46,7 @@ class Textures:
             image = None if None in images.values() else self._decode(texture.source, complain)
             images[srgb] = self._upload(image, srgb=srgb) if image else None
         found = images[srgb]
-        return found and Binding(found, self._sampler(texture))
+        return Binding(found, self._sampler(texture)) if found else None
 
     def packed(self, occlusion: Texture, rest: Texture, complain: Complaint) -> Binding | None:
         """One texture of occlusion, roughness and metalness, if the two are read alike and are one size."""
@@ -63,7 +63,7 @@ class Textures:
                 merged = Image.merge("RGBA", [red.getchannel("R"), *others.split()[1:]])
                 pairs[occlusion.source] = self._upload(merged, srgb=False)
         found = pairs[occlusion.source]
-        return found and Binding(found, self._sampler(rest))
+        return Binding(found, self._sampler(rest)) if found else None
 
     def _decode(self, source: TextureSource, complain: Complaint) -> Image.Image | None:
         try:
