@@ -5,6 +5,8 @@ import pytest
 
 import ecs_gltf as eg
 
+os.environ["PYGLET_DEBUG_GL"] = "1"  # Any OpenGL error then raises.
+
 
 @pytest.fixture(autouse=True)
 def fresh_esper_context():
@@ -20,6 +22,15 @@ def fresh_esper_context():
 def world(fresh_esper_context):
     with eg.World() as world:
         yield world
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    try:
+        with eg.World() as world:
+            eg.Renderer(world, size=(1, 1)).close()
+    except eg.GraphicsError as error:
+        pytest.skip(f"needs OpenGL: {error}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ecs_gltf.app.cli import main
-from tests.support import MANNEQUIN, REPO
+from tests.support import MANNEQUIN, REPO, run
 
 
 def test_the_demo_knocks_every_mannequin_down(capfd):
@@ -27,6 +27,8 @@ def test_a_bad_option_is_explained(capsys):
     assert "a number above 0" in capsys.readouterr().err
 
 
+EXAMPLES = sorted((REPO / "examples").glob("*.py"))
+WINDOWED = {"ragdoll", "own_window"}  # These are in app/test_windows.py.
 EXAMPLE_OUTPUT = {
     "custom_system": r"differ by at most 0\.0000",
     "hand_made_skeleton": r"\(1\.00, 1\.00, 0\.00\)\n.*\(-0\.71, 1\.71, 0\.00\)\nfallen.*, 0\.0\d, ",
@@ -34,14 +36,22 @@ EXAMPLE_OUTPUT = {
 }
 
 
-@pytest.mark.parametrize("path", sorted((REPO / "examples").glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [path for path in EXAMPLES if path.stem not in WINDOWED], ids=lambda path: path.stem
+)
 def test_example(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
 
 
 def test_the_readme_example_fells_its_guard(monkeypatch, capsys):
+    def play(world):
+        run(world, 1)
+        world.input.press("space")
+        run(world, 4)
+
     monkeypatch.chdir(REPO)
+    monkeypatch.setattr("ecs_gltf.run", play)
     exec(re.search(r"```python\n(.*?)```", (REPO / "README.md").read_text("utf-8"), re.S)[1], {})
     assert 0 < float(capsys.readouterr().out.split()[-1]) < 0.5
 
@@ -49,7 +59,7 @@ def test_the_readme_example_fells_its_guard(monkeypatch, capsys):
 def test_nothing_heavy_is_imported_before_a_collider_needs_it():
     script = f"""
 import sys, ecs_gltf as eg
-heavy = lambda: sorted({{"pybullet", "pyglet", "pygltflib"}} & set(sys.modules))
+heavy = lambda: sorted({{"PIL", "pybullet", "pyglet", "pygltflib"}} & set(sys.modules))
 prefab = eg.load({str(MANNEQUIN)!r})
 with eg.World() as world:
     world.step(0.1)

@@ -19,7 +19,7 @@ class Controls(esper.Processor):
 
     def __init__(self, world: eg.World, keys: list[str], cameras: list[int]) -> None:
         self._world, self._keys, self.cameras = world, keys, cameras
-        self._help = eg.Text(anchor="bottom_left", size=14, background=PANEL)
+        self._help = eg.Text(anchor="bottom_right", size=13, background=PANEL)
         self._meter = eg.Text(anchor="top_right", size=14, background=PANEL)
         self._helping, self._frames, self._since = True, 0, time.perf_counter()
         for text in (self._help, self._meter):
@@ -27,17 +27,16 @@ class Controls(esper.Processor):
 
     def process(self, dt: float) -> None:
         world, keys = self._world, self._world.input
-        lines = list(self._keys)
         for number, view in enumerate(VIEWS, 1):
             setattr(world.debug, view, getattr(world.debug, view) != keys.pressed(str(number)))
-            lines.append(f"{number}\t{view.capitalize()}{' (on)' * getattr(world.debug, view)}")
         if keys.pressed("c"):
             cameras = [camera for camera in self.cameras if esper.entity_exists(camera)]
             now = cameras.index(world.view.camera) if world.view.camera in cameras else -1
             world.view.camera = cameras[(now + 1) % len(cameras)]
         self._helping ^= keys.pressed("h")
         name = esper.try_component(world.view.camera or 0, eg.Name) or "unnamed"
-        lines += [f"C\tCamera: {name}"] * (len(self.cameras) > 1) + ["H\tHide this", "Esc\tQuit"]
+        lines = [*self._keys, f"1, 2, 3, 4\t{', '.join(VIEWS).capitalize()}"]
+        lines += [f"C\tCamera: {name}"] * (len(self.cameras) > 1) + ["H, Esc\tHide this, quit"]
         self._help.text = "\n".join(lines) if self._helping else "H\tKeys"
 
         self._frames, elapsed = self._frames + 1, time.perf_counter() - self._since

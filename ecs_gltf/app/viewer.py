@@ -18,7 +18,7 @@ _KEYS = [
     "R\tDrop as a ragdoll, and stand up",
     "F\tFrame the model",
     "G\tGround",
-    "W\tSkin weights; , and . choose the joint",
+    "W\tSkin weights (< and > choose the joint)",
 ]
 _LISTED = 12  # clips at a time
 _SCRUB = 1 / 30  # seconds for a tap of a key

@@ -14,6 +14,8 @@ _SPELLINGS = {
     "page_up": ["PAGEUP"],
     "page_down": ["PAGEDOWN"],
 }
+# While Shift is down, X11 names a digit or punctuation key by what it then types.
+_SHIFTED = dict(zip('~!@#$%^&*()_+{}|:"<>?', "`1234567890-=[]\\;',./", strict=True))
 
 
 def feed_input(world: World, window: Any) -> None:
@@ -41,6 +43,7 @@ class _Feed:
             for name in KEYS
             for spelling in _SPELLINGS.get(name, [name.upper()])
         }
+        self._keys |= {ord(typed): name for typed, name in _SHIFTED.items()}
 
     def on_key_press(self, symbol: int, modifiers: int) -> None:
         if symbol in self._keys:
@@ -48,9 +51,11 @@ class _Feed:
             self._input.press(self._keys[symbol])
 
     def on_key_release(self, symbol: int, modifiers: int) -> None:
-        self._down.discard(symbol)
-        name = self._keys.get(symbol)
-        if name and not any(self._keys[other] == name for other in self._down):
+        # A key that went down under another symbol, on whatever layout, must not stay down for ever.
+        changeable = {other for other in self._down if self._keys[other] in (*_SHIFTED.values(), "tab")}
+        lifted = {symbol} if symbol in self._down else changeable
+        self._down -= lifted
+        for name in {self._keys[other] for other in lifted} - {self._keys[other] for other in self._down}:
             self._input.release(name)
 
     def on_mouse_motion(self, x: float, y: float, dx: float, dy: float) -> None:

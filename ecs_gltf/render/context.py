@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from typing import Any
 
 from ecs_gltf.errors import GraphicsError
@@ -41,7 +42,8 @@ def open_window(**options: Any) -> Any:
             config = pyglet.gl.Config(
                 double_buffer=True, major_version=major, minor_version=minor, forward_compatible=True
             )
-            _displays.add(pyglet.display.get_display())
+            with warnings.catch_warnings(action="ignore"):  # If it finds no device, the error says more.
+                _displays.add(pyglet.display.get_display())
             return pyglet.window.Window(config=config, **options)
         except Exception as error:  # A missing library, driver or version each raises its own kind.
             cause = error

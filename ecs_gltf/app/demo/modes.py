@@ -118,7 +118,7 @@ def _dress(world: eg.World) -> int:
     land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
     world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
     world.environment.fog, world.environment.shadow_distance = 110, 40
-    orbit = eg.OrbitCamera((-0.9, 0.35, -0.6), 10, yaw=-0.5, pitch=0.27, button="mouse_right")
+    orbit = eg.OrbitCamera((-0.9, 0.45, -1), 9.5, yaw=-0.2, pitch=0.24, button="mouse_right")
     camera = world.view.camera = esper.create_entity(orbit, eg.Name("orbiting"))
     return camera
 

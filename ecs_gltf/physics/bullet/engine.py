@@ -21,7 +21,8 @@ from ecs_gltf.physics.bullet.urdf import write_obj
 
 # Collision groups. Rays are in the first, and miss any body whose mask leaves it out.
 _RAYS, _DYNAMIC, _FIXED, _GHOST = 1, 2, 4, 8
-_SPIN_DAMPING = 0.04
+# Bullet's grows with the square of the speed. A jointed body needs more, or a fast spin feeds itself.
+_SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
 
 
@@ -60,7 +61,9 @@ class BulletBackend:
             body, indices, rules = articulation.load(client, links, poses)
             rules |= articulation.overlapping(client, body, indices)
         self._built[body] = _Built(links, indices)
-        client.changeDynamics(body, -1, linearDamping=0, angularDamping=_SPIN_DAMPING)
+        swings = sum(bool(link.constraint and link.constraint.type != "fixed") for link in links) > 1
+        damping = _JOINTED_SPIN_DAMPING if swings else _SPIN_DAMPING
+        client.changeDynamics(body, -1, linearDamping=0, angularDamping=damping)
         for index, link in zip(indices, links, strict=True):
             self._set_material(body, index, link)
         self.place(body, poses, velocities)

@@ -35,10 +35,11 @@ vec3 eg_from_lamp(EgLight lamp, Surface s, vec3 view) {
 
 vec3 eg_from_sky(Surface s, vec3 view) {
     vec2 terms = texture(eg_reflectance, vec2(dot(s.normal, view), s.roughness)).rg;
-    vec3 head_on = mix(vec3(0.04), s.color.rgb, s.metallic);
+    vec4 head_on = vec4(s.color.rgb, 0.04);  // of the metal, and of the dielectric
     // The last factor restores what bounces more than once, without which rough metal is too dark.
-    vec3 specular = (head_on * terms.x + terms.y) * (1.0 + head_on * (1.0 / (terms.x + terms.y) - 1.0));
-    vec3 diffuse = s.color.rgb * (1.0 - s.metallic) * (1.0 - specular);
+    vec4 share = (head_on * terms.x + terms.y) * (1.0 + head_on * (1.0 / (terms.x + terms.y) - 1.0));
+    vec3 specular = mix(share.aaa, share.rgb, s.metallic);
+    vec3 diffuse = s.color.rgb * (1.0 - s.metallic) * (1.0 - share.a);
     float height = mix(reflect(-view, s.normal).y, s.normal.y, s.roughness * s.roughness);
     vec3 mirrored = eg_sky(height, smoothstep(0.0, 0.75, s.roughness));
     return (specular * mirrored + diffuse * eg_sky(s.normal.y, 1.0)) * s.occlusion * eg_frame.ambient;

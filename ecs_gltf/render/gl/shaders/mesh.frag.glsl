@@ -132,9 +132,8 @@ void main() {
     s.metallic = clamp(s.metallic, 0.0, 1.0);
     s.roughness = clamp(s.roughness, 0.0, 1.0);
 #if defined(HEAT_MAP)
-    vec3 heat = clamp(vec3(4.0 * eg_at.heat - 2.0, 2.0 - abs(4.0 * eg_at.heat - 2.0), 2.0 - 4.0 * eg_at.heat), 0.0, 1.0);
-    eg_out = vec4(heat * (0.35 + 0.65 * abs(dot(normal, view))), 1.0);
-    return;
+    float heat = 4.0 * eg_at.heat - 2.0;
+    vec3 color = clamp(vec3(heat, 2.0 - abs(heat), -heat), 0.0, 1.0) * (0.35 + 0.65 * abs(dot(normal, view)));
 #elif defined(UNLIT)
     vec3 color = s.color.rgb;
 #elif !defined(SURFACE) && !defined(HAS_NORMAL)
