@@ -5,6 +5,7 @@ without one static; with `solid=False` it has no collider. The material is a mat
 """
 
 import math
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,7 @@ from ecs_gltf.scene.values import as_number, as_vector
 __all__ = ["box", "capsule", "plane", "sphere"]
 
 _MATT = Material(base_color=(0.5, 0.5, 0.5), metallic=0, roughness=0.7)
+_made = WeakValueDictionary[object, Prefab]()  # Equal shapes are one prefab, and so one draw.
 _SEGMENTS = 32  # around a round shape
 _PLANE_DEPTH = 0.05  # of its width: thick, so that nothing falls through
 # Outwards, and to the right as seen from there.
@@ -124,7 +126,9 @@ def _prefab(name: str, surface: Primitive, collider: Collider, mass: float | Non
         raise ValueError(f"a {name} with a mass must be solid")
     body = None if mass is None else RigidBody(mass=mass)
     node = Node(name, mesh=0, collider=collider if solid else None, rigid_body=body)
+    key = name, collider, surface.material, mass, solid
+    if known := _made.get(key):
+        return known
     meshes, materials = [MeshData([surface], name=name)], [surface.material or _MATT]
-    return Prefab(
-        ModelAsset(nodes=[node], meshes=meshes, materials=materials, source=f"<{name}>"), strict=True
-    )
+    asset = ModelAsset(nodes=[node], meshes=meshes, materials=materials, source=f"<{name}>")
+    return _made.setdefault(key, Prefab(asset, strict=True))

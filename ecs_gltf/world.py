@@ -85,7 +85,7 @@ class World:
         schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
         schedule.install(PhysicsSystem(simulation, schedule), priority_of(Stage.PHYSICS))
         schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
-        cameras = CameraSystem(storage, self._optics, self._view, self._input)
+        cameras = CameraSystem(self._optics, self._view, self._input)
         schedule.install(cameras, priority_of(Stage.LATE))
         schedule.install(EndSystem(storage, self._input, self._debug), LAST)
 

@@ -1,5 +1,6 @@
 """Passes a pyglet window's events on to `world.input`."""
 
+import sys
 from typing import Any
 
 from ecs_gltf.view.input import KEYS, MOUSE_BUTTONS
@@ -16,6 +17,10 @@ _SPELLINGS = {
 }
 # While Shift is down, X11 names a digit or punctuation key by what it then types.
 _SHIFTED = dict(zip('~!@#$%^&*()_+{}|:"<>?', "`1234567890-=[]\\;',./", strict=True))
+_NOT_TYPED = range(0xFF0A, 0x10000)  # the symbols of modifiers, locks, arrows and function keys
+# The keypad's digits, with Num Lock off.
+_KEYPAD = ("INSERT", "END", "DOWN", "PAGE_DOWN", "LEFT", "BEGIN", "RIGHT", "HOME", "UP", "PAGE_UP")
+_SPELLINGS |= {f"num_{digit}": [f"NUM_{digit}", f"NUM_{other}"] for digit, other in enumerate(_KEYPAD)}
 
 
 def feed_input(world: World, window: Any) -> None:
@@ -44,6 +49,9 @@ class _Feed:
             for spelling in _SPELLINGS.get(name, [name.upper()])
         }
         self._keys |= {ord(typed): name for typed, name in _SHIFTED.items()}
+        self._keys |= (
+            {0xFE20: "tab", key.user_key(23): "tab"} if sys.platform == "linux" else {}
+        )  # with Shift
 
     def on_key_press(self, symbol: int, modifiers: int) -> None:
         if symbol in self._keys:
@@ -53,7 +61,7 @@ class _Feed:
     def on_key_release(self, symbol: int, modifiers: int) -> None:
         # A key that went down under another symbol, on whatever layout, must not stay down for ever.
         changeable = {other for other in self._down if self._keys[other] in (*_SHIFTED.values(), "tab")}
-        lifted = {symbol} if symbol in self._down else changeable
+        lifted = {symbol} & self._down or (set() if symbol in _NOT_TYPED else changeable)
         self._down -= lifted
         for name in {self._keys[other] for other in lifted} - {self._keys[other] for other in self._down}:
             self._input.release(name)

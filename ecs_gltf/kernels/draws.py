@@ -21,11 +21,11 @@ PART = np.dtype([("material", "i4"), ("skinnable", "?"), ("surface", "?"), ("cas
 # The columns of `items`, and then the two more that a draw has.
 VIEW, ITEM_PART, MATERIAL, FLAGS, ITEM_MESH = range(5)
 FIRST, COUNT = 4, 5
-SKINNED, MIRRORED, BLENDED = 1, 2, 4  # FLAGS
+SKINNED, MIRRORED, BLENDED, FADED = 1, 2, 4, 8  # FLAGS; the last is a solid material under a clear tint
 # The columns of `slots`.
 NODE_SLOT, SKIN_SLOT, WEIGHTS_AT, MARKED_JOINT = range(4)
 
-_FADED = 0.5  # A tint's alpha below this casts no shadow.
+_FAINT = 0.5  # A tint's alpha below this casts no shadow.
 
 
 class Parts(NamedTuple):
@@ -66,9 +66,9 @@ def _dressed(parts: Parts, looks: Appearances, links: Ints, row: int, node: int)
 def survey(
     meshes: Array, bounds: Floats, parts: Parts, looks: Appearances, links: Ints, out: Sights, boxes: Floats
 ) -> None:
-    """Finds what each mesh inherits, and two `(2, 4)` boxes: around all shown, and all that cast."""
-    shown_low = casting_low = splat(np.inf)
-    shown_high = casting_high = splat(-np.inf)
+    """Finds what each mesh inherits, and the three `(2, 4)` boxes of `Extent`."""
+    shown_low = casting_low = subject_low = splat(np.inf)
+    shown_high = casting_high = subject_high = splat(-np.inf)
     for index in range(len(meshes)):
         mesh, out.shown[index] = meshes[index], False
         if not mesh["live"]:
@@ -82,9 +82,14 @@ def survey(
             out.shown[index] = True
             shown_low, shown_high = minimum(shown_low, low), maximum(shown_high, high)
             for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-                if _dressed(parts, looks, links, row, out.dressers[index])[1]:
+                material, casts = _dressed(parts, looks, links, row, out.dressers[index])
+                if casts or parts.blends[material] or not parts.parts[row]["surface"]:
+                    subject_low, subject_high = minimum(subject_low, low), maximum(subject_high, high)
+                if casts:
                     casting_low, casting_high = minimum(casting_low, low), maximum(casting_high, high)
     store_matrix(boxes, 0, (shown_low, shown_high, casting_low, casting_high))
+    store(boxes, 4, subject_low)
+    store(boxes, 5, subject_high)
 
 
 @kernel
@@ -150,6 +155,19 @@ def fill_palette(
 
 
 @inline
+def _is_mirrored(skins: Skins, skin: int, box_joints: Ints, first: int, count: int) -> bool:
+    """Whether most of the joints that move a mesh are. It stops once one side leads by three."""
+    lead, joints = 0, skins.skins[skin]["joints"]
+    for box in range(first, first + count):
+        if box_joints[box] != NONE:
+            volume = determinant(load_matrix(skins.joint_matrices, joints + box_joints[box]))
+            lead += int(volume < 0) - int(volume > 0)
+            if abs(lead) == 3:
+                break
+    return lead > 0
+
+
+@inline
 def _ordinal(value: float) -> int:
     """An integer that sorts as a float does."""
     size = int(np.float32(abs(value)).view(np.int32)) & 0x7FFFFFFF
@@ -181,25 +199,23 @@ def list_items(
         if not sights.views[index]:
             continue
         mesh, alpha = meshes[index], sights.tints[index, 3]
-        node = joint = load_matrix(world, mesh["row"])
-        # Boxes are in the order of their joints, so the last is of a joint that moves something.
-        last = box_joints[mesh["boxes"] + mesh["box_count"] - 1]
-        if mesh["skin"] != NONE and last != NONE:
-            joint = load_matrix(skins.joint_matrices, skins.skins[mesh["skin"]]["joints"] + last)
+        node = load_matrix(world, mesh["row"])
         for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
             material, casts = _dressed(parts, looks, links, row, sights.dressers[index])
             if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
-                flags = SKINNED | (MIRRORED if determinant(joint) < 0 else 0)
+                mirrored = _is_mirrored(skins, mesh["skin"], box_joints, mesh["boxes"], mesh["box_count"])
+                flags = SKINNED | (MIRRORED if mirrored else 0)
                 centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
             else:
                 flags = MIRRORED if determinant(node) < 0 else 0
                 centre = map_point(node, load(parts.centres, row))
             depth = _ordinal(dot(towards, centre))
-            views, view = sights.views[index] & (-1 if casts and alpha >= _FADED else 1), 0
+            views, view = sights.views[index] & (-1 if casts and alpha >= _FAINT else 1), 0
             while views:
                 if views & 1:
-                    blended = view == 0 and (alpha < 1 or parts.blends[material])
-                    items[count, VIEW], items[count, FLAGS] = view, flags | (BLENDED if blended else 0)
+                    blended = view == 0 and parts.blends[material]
+                    clear = BLENDED if blended else FADED if view == 0 and alpha < 1 else 0
+                    items[count, VIEW], items[count, FLAGS] = view, flags | clear
                     items[count, ITEM_PART], items[count, MATERIAL] = row, material
                     items[count, ITEM_MESH] = index
                     ranks[count] = ((-depth if blended else depth) << 32) | count
@@ -241,7 +257,7 @@ def make_keys(items: Ints, order: Array, bounds: Floats, to_clip: Floats, grid: 
     ready = False
     for at in range(len(order)):
         item = order[at]
-        layer, state = 0, _state(items, item)
+        layer, state = 0xFFFF if items[item, FLAGS] & FADED else 0, _state(items, item)
         if items[item, FLAGS] & BLENDED:
             if not ready:
                 grid[:], ready = NONE, True

@@ -39,7 +39,7 @@ class Planner:
     def plan(self, size: tuple[int, int]) -> Frame:
         world, environment = self._world, self._world.environment
         eye = world.view._eye()
-        shown, casters = self._collector.survey.take()
+        shown, casters, _ = self._collector.survey.take()
         to_clip = eye.to_clip
         lights, cascades = self._lighting.gather(environment, eye, to_clip), []
         if shown and casters and environment.shadows and lights.sun_color.any():

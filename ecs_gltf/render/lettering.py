@@ -14,7 +14,8 @@ from ecs_gltf.view.text import Text
 
 _MARGIN = 12  # pixels from the screen's edge
 _LARGEST = 1024
-_EDGE = (0, 0, 0, 150)
+_LONGEST = 1000  # characters in a line, which is more than a screen holds
+_LINE, _EDGE = 1.35, 0.6  # the distance between lines, in sizes; the opacity of the dark edge
 # Pillow's own font has little beyond ASCII. One of these is on nearly every system.
 _WIDER_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "segoeui.ttf", "NotoSans-Regular.ttf")
 
@@ -24,16 +25,15 @@ class Style(NamedTuple):
 
     text: str
     size: int
-    align: str
+    align: int  # 0 for left, 1 for centre, 2 for right
     color: Color
     background: Color | None
     font: str | None
 
 
 def style_of(text: Text, scale: float) -> Style:
-    align = ("left", "center", "right")[_sides(text)[0]]
-    size, font = min(max(round(text.size * scale), 1), _LARGEST), text.font and os.fspath(text.font)
-    return Style(text.text, size, align, text.color, text.background, font or None)
+    size, font = min(max(round(text.size * scale), 1), _LARGEST), text.font or None
+    return Style(text.text, size, _sides(text)[0], text.color, text.background, font and os.fspath(font))
 
 
 def corner_of(text: Text, size: tuple[int, int], screen: tuple[int, int], scale: float) -> tuple[int, int]:
@@ -53,30 +53,36 @@ def _sides(text: Text) -> tuple[int, int]:
 
 def letter(style: Style, max_side: int) -> Image.Image:
     """A tab starts a second column."""
-    font = _font(style.font, style.size, style.text.isascii())
-    rows = [line.split("\t") for line in style.text.splitlines()]
-    gap, pitch = style.size, round(1.35 * style.size)
-    stop = max((font.getlength(row[0]) + gap for row in rows if len(row) > 1), default=0)
-    cells = [[(0, row[0]), (stop, "  ".join(row[1:]))][: len(row)] for row in rows]
-    widths = [row[-1][0] + font.getlength(row[-1][1]) for row in cells]
-    edge = 0 if style.background else max(round(style.size / 16), 1)
-    pad = edge + (style.size // 2 if style.background else 1)
-    size = math.ceil(max(widths)) + 2 * pad, pitch * len(rows) + 2 * pad
-
-    # Coverage first, then colour: drawing colour onto transparent pixels would darken its edges.
+    rows = [
+        [_run(cell, style._replace(text="")) for cell in line.split("\t", 1)]
+        for line in style.text.splitlines()
+    ]
+    stop = max((row[0].width + style.size for row in rows if len(row) > 1), default=0)
+    widths = [(len(row) - 1) * stop + row[-1].width for row in rows]
+    pitch, pad = round(_LINE * style.size), style.size // 2 if style.background else 0
+    size = max(widths) + 2 * pad, pitch * (len(rows) - 1) + rows[0][0].height + 2 * pad
     image = Image.new("RGBA", (min(size[0], max_side), min(size[1], max_side)), _bytes(style.background))
-    for color, stroke in ([(_EDGE, edge)] if edge else []) + [(_bytes(style.color), 0)]:
-        coverage = Image.new("L", image.size)
-        pen, alpha = (
-            ImageDraw.Draw(coverage),
-            color[3] * _bytes(style.color)[3] // 255 if stroke else color[3],
+    for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        slack = 0 if stop else (max(widths) - width) * style.align // 2
+        for at, run in zip((slack, stop), row, strict=False):
+            image.alpha_composite(run, (pad + at, pad + pitch * number))
+    return image
+
+
+@lru_cache(maxsize=256)
+def _run(words: str, style: Style) -> Image.Image:
+    """One line of one column. Glyphs are slow to draw, and most lines outlast a change to their text."""
+    words = words.replace("\t", "  ")[:_LONGEST]
+    font = _font(style.font, style.size, words.isascii())
+    edge = 0 if style.background else max(round(style.size / 16), 1)
+    size = math.ceil(font.getlength(words)) + 2 * edge + 2, round(_LINE * style.size) + 2 * edge
+    image, ink = Image.new("RGBA", size), _bytes(style.color)
+    # Coverage first, then colour: drawing colour onto transparent pixels would darken its edges.
+    for color, stroke in [*([((0, 0, 0, round(_EDGE * ink[3])), edge)] if edge else []), (ink, 0)]:
+        coverage, layer = Image.new("L", size), Image.new("RGBA", size, color)
+        ImageDraw.Draw(coverage).text(
+            (edge + 1, size[1] // 2), words, color[3], font, "lm", stroke_width=stroke
         )
-        for number, (row, width) in enumerate(zip(cells, widths, strict=True)):
-            slack = 0 if stop else (max(widths) - width) * ("left", "center", "right").index(style.align) / 2
-            for at, words in row:
-                place = pad + round(slack + at), pad + pitch * number + pitch // 2
-                pen.text(place, words, alpha, font, "lm", stroke_width=stroke)
-        layer = Image.new("RGBA", image.size, color)
         layer.putalpha(coverage)
         image.alpha_composite(layer)
     return image

@@ -10,13 +10,11 @@ from ecs_gltf.asset.optics import Light
 from ecs_gltf.kernels.appearance import find_shown
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.view.environment import Environment
+from ecs_gltf.view.exposure import DAYLIGHT
 from ecs_gltf.view.eye import Eye, planes_of
 from ecs_gltf.view.table import OpticsTable
 
 MAX_LIGHTS = 64
-_DAYLIGHT = 3.0  # on the screen's scale: a white wall that faces it is nearly white
-# Blender exports a watt as this many lumens; other tools write lights of about 1.
-_BLENDER, _BRIGHTEST_PLAIN_LAMP = 683.0, 8.0
 _DIRECTIONAL = -1  # in place of 1 / range
 _NO_LAMPS = np.zeros((0, 3, 4), np.float32)
 
@@ -31,15 +29,13 @@ class Lighting:
     def __init__(self, storage: Storage, optics: OpticsTable) -> None:
         self._storage, self._optics, self._version = storage, optics, -1
         self._rows, self._lamps = np.zeros(0, np.int32), _NO_LAMPS
-        # The brightest so far, not now: a light that dims or flickers must not change the exposure.
-        self._peak_sun = self._peak_lamp = 0.0
 
     def gather(self, environment: Environment, eye: Eye, to_clip: Doubles) -> Lights:
         """The transforms must be propagated."""
         if self._version != self._optics.version:
             self._pack()
         to_sun = np.array(environment.sun_direction) / math.hypot(*environment.sun_direction)
-        sun_color = np.array(environment.sun_color[:3]) * _DAYLIGHT
+        sun_color = np.array(environment.sun_color[:3]) * DAYLIGHT
         if not len(self._rows):
             return Lights(to_sun, sun_color, _NO_LAMPS)
 
@@ -48,7 +44,7 @@ class Lighting:
         lamps, world = self._lamps.copy(), transforms.nodes.world[self._rows].astype(np.float64)
         lengths = np.linalg.norm(world[:, 2, :3], axis=1, keepdims=True)
         lamps[:, 0, :3], lamps[:, 1, :3] = world[:, 3, :3], -world[:, 2, :3] / np.maximum(lengths, 1e-30)
-        lamps[:, 2, :3] *= environment.exposure or self._exposure()
+        lamps[:, 2, :3] *= environment.exposure or self._optics.exposure.choose(self._optics.lights, shown)
         directional, strength = lamps[:, 0, 3] == _DIRECTIONAL, lamps[:, 2, :3].max(axis=1) * shown
         if directional.any():
             sun = np.where(directional, strength, -1).argmax()
@@ -71,16 +67,6 @@ class Lighting:
             np.array([rows[entity] for entity in lights], np.int32),
         )
         self._lamps = np.array(list(map(_packed, lights.values())), np.float32).reshape(-1, 3, 4)
-        suns = [light.intensity for light in lights.values() if light.type == "directional"]
-        self._peak_sun = max([self._peak_sun, *suns]) if suns else 0
-        self._peak_lamp = (
-            max([self._peak_lamp, *(light.intensity for light in lights.values())]) if lights else 0
-        )
-
-    def _exposure(self) -> float:
-        if self._peak_sun:
-            return _DAYLIGHT / max(self._peak_sun, 1)
-        return 1 / min(max(self._peak_lamp / _BRIGHTEST_PLAIN_LAMP, 1), _BLENDER)
 
 
 def _packed(light: Light) -> list[float]:

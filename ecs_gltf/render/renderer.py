@@ -17,6 +17,8 @@ from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.values import as_size
 from ecs_gltf.world import World
 
+_abandoned: list["Renderer"] = []  # never closed; the next one to be made does it
+
 
 class Renderer:
     """Draws through `world.view`: into a pyglet `window` of yours, or with none, offscreen at `size`.
@@ -42,10 +44,13 @@ class Renderer:
         if not isinstance(samples, int) or samples < 0:
             raise ValueError(f"samples must be a whole number, such as 4, or 1 for none, not {samples!r}")
         world._storage.check_open()
-        self._world, self._size, self._stats, self._closed = world, as_size(size), FrameStats(), False
+        self._world, self._size, self._stats, self._closed = world, as_size(size), FrameStats(), True
+        while _abandoned:
+            _abandoned.pop().close()
         before = current_context()
         self._offscreen = None if window else Offscreen()
         self._window = self._offscreen.window if self._offscreen else window
+        self._closed = False
         try:
             from ecs_gltf.render.gl.pipeline import Pipeline
 
@@ -55,6 +60,11 @@ class Renderer:
             self._close_context(before)
             raise
         self._planner = Planner(world, on_gpu=self._pipeline.compute)
+
+    def __del__(self) -> None:
+        # The collector may run in the middle of another's frame, so this must not touch OpenGL.
+        if not getattr(self, "_closed", True) and _abandoned is not None:
+            _abandoned.append(self)
 
     def __enter__(self) -> Self:
         return self

@@ -37,7 +37,7 @@ _BONE_EDGES = [edge for at in range(1, 5) for edge in ((0, at), (at, at % 4 + 1)
 def debug_lines(world: World) -> Floats:
     """`(N, 10)` starts, ends and colours."""
     debug = world.debug
-    lines = list(debug._spend())
+    lines = list(debug._show())
     if debug.colliders or debug.limits:
         world._simulation.prepare()
     for wanted, make in (

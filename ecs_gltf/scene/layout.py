@@ -18,8 +18,8 @@ from ecs_gltf.scene.transform_table import link
 class Layout:
     """An instance's entities by *place*: the new root is place 0, and the nodes follow."""
 
-    def __init__(self, asset: ModelAsset, scene: Scene) -> None:
-        self.asset = asset
+    def __init__(self, asset: ModelAsset, scene: Scene, prefab: object) -> None:
+        self.asset, self._prefab = asset, prefab  # An instance keeps its prefab alive.
         parents, shown = parents_of(asset.nodes), walk(asset.nodes, scene.nodes)
         skins = {asset.nodes[index].skin for index in shown}
         # A skin may use joints that its scene does not list. They come along as bare bones.

@@ -60,7 +60,7 @@ class Prefab:
         if index not in self._layouts:
             if not in_range(index, scenes):
                 raise NotFoundError(f"{self._asset.source} has {len(scenes)} scenes, so no scene {index!r}")
-            self._layouts[index] = Layout(self._asset, scenes[index])
+            self._layouts[index] = Layout(self._asset, scenes[index], self)
         return self._layouts[index]
 
     def __getstate__(self) -> dict[str, Any]:

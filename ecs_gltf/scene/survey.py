@@ -1,5 +1,7 @@
 """Which meshes are shown, and the box around them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ecs_gltf.asset.bounds import Bounds
@@ -7,13 +9,19 @@ from ecs_gltf.kernels.draws import Sights, survey
 from ecs_gltf.scene.storage import Storage
 
 
+class Extent(NamedTuple):
+    shown: Bounds | None
+    casters: Bounds | None  # of shadows
+    subject: Bounds | None  # all but the ground, which is whatever is solid and casts no shadow
+
+
 class Survey:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self.sights = _room_for(0)
 
-    def take(self) -> tuple[Bounds | None, Bounds | None]:
-        """Fills the first three of `sights`. Returns boxes around all shown, and all that cast shadows."""
+    def take(self) -> Extent:
+        """Brings the tables up to date, and fills the first three of `sights`."""
         storage, meshes = self._storage, self._storage.meshes
         storage.enter()
         meshes.refresh()
@@ -21,15 +29,14 @@ class Survey:
         if len(self.sights.shown) < len(records):
             self.sights = _room_for(len(records))
         boxes, parts, looks = (
-            np.empty((2, 2, 4), np.float32),
+            np.empty((3, 2, 4), np.float32),
             meshes.parts.columns,
             storage.appearances.columns,
         )
         survey(
             records[: meshes.records.end], bounds, parts, looks, storage.transforms.links, self.sights, boxes
         )
-        shown, casters = (Bounds(low, high) if low[0] <= high[0] else None for low, high in boxes[..., :3])
-        return shown, casters
+        return Extent(*(Bounds(low, high) if low[0] <= high[0] else None for low, high in boxes[..., :3]))
 
 
 def _room_for(count: int) -> Sights:

@@ -30,6 +30,7 @@ class Debug(Checked):
     """A joint entity. Skins are painted by its weight, from blue for 0 through green to red for 1."""
     _lines: list[Floats] = field(default_factory=list, init=False, repr=False)
     _spent: int = field(default=0, init=False, repr=False)  # how many of them have had their frame
+    _drawn: bool = field(default=False, init=False, repr=False)
 
     def line(self, start: ArrayLike, end: ArrayLike, color: ArrayLike = (1, 1, 0)) -> None:
         """Shows a line in world space for one frame. `(N, 3)` arrays give N lines."""
@@ -41,12 +42,18 @@ class Debug(Checked):
             raise ValueError(
                 f"a line's ends must be finite points, or rows of them, not {start!r} and {end!r}"
             )
+        if self._drawn:  # This loop draws without stepping.
+            self._begin_step()
         self._lines.append(colored(ends, as_color(color, "color")))
 
+    def _show(self) -> list[Floats]:
+        self._drawn = True
+        return self._spend()
+
     def _begin_step(self) -> None:
-        if self._spent:
+        if self._spent or self._drawn:
             del self._lines[: self._spent]
-            self._spent = 0
+            self._spent, self._drawn = 0, False
 
     def _spend(self) -> list[Floats]:
         """The lines so far, which then last until the next step begins."""

@@ -37,6 +37,6 @@ class Environment(Checked):
     shadow_distance: float | None = checked(optional(positive), None)
     """From the camera. Nearer is sharper. By default 100 m, or 1,000 times the camera's `near`."""
     exposure: float | None = checked(optional(positive), None)
-    """What `Light` intensities are multiplied by. By default the brightest sun is made daylight."""
+    """What `Light` intensities are multiplied by. By default, what makes the first sun daylight."""
     tone_mapping: bool = True
     """Rolls highlights off towards white, where they would clip."""

@@ -6,6 +6,7 @@ from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.store import Store
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
+from ecs_gltf.view.exposure import AutoExposure
 
 CONTROLLERS = (OrbitCamera, FlyCamera, FollowCamera)
 
@@ -18,6 +19,7 @@ class OpticsTable(Store):
         self.controlled: dict[int, Components] = {}  # those of them with a controller
         self.lights: dict[int, Light] = {}
         self.version = 0  # counts changes to `lights`
+        self.exposure = AutoExposure()
 
     def update(self, entity: int, components: Components) -> None:
         controlled = any(kind in components for kind in CONTROLLERS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from os import PathLike
+from os import PathLike, fspath
 from typing import Literal, get_args
 
 from ecs_gltf.scene.values import Color, as_color
@@ -28,5 +28,5 @@ class Text(Checked):
     color: Color = checked(as_color, (1, 1, 1))
     background: Color | None = checked(optional(as_color), None)
     """A panel behind it. With none, the letters have a dark edge."""
-    font: str | PathLike[str] | None = None
+    font: str | PathLike[str] | None = checked(optional(lambda value, _: fspath(value)), None)
     """A TrueType or OpenType file."""

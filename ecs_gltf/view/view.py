@@ -18,7 +18,7 @@ from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.survey import Survey
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.scene.values import as_size, as_vector
-from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, place, settle
+from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, follow, place, settle
 from ecs_gltf.view.eye import Eye, corners_of, distance_to_fit, eye_of, orbit_rotation
 from ecs_gltf.view.input import Input
 from ecs_gltf.view.table import OpticsTable
@@ -121,7 +121,15 @@ class View:
         return entity
 
     def _everything(self) -> Bounds:
-        return self._survey.take()[0] or _NOTHING
+        extent = self._survey.take()
+        return extent.subject or extent.shown or _NOTHING
+
+    def _follow(self, camera: FollowCamera, transform: Transform, keys: Input, dt: float) -> None:
+        """It stays where it is once its target has gone. One that was never there is a mistake."""
+        table = self._storage.transforms
+        if camera.target in table.rows or camera._focus is None:
+            row = self._storage.row_of(camera.target, despawned=True)
+            follow(camera, transform, keys, table.world_of(row)[:3, 3].astype(np.float64), dt)
 
     def _eye(self) -> Eye:
         entity, aspect = self.camera, self._size[0] / self._size[1]
@@ -133,6 +141,8 @@ class View:
         components, table = self._optics.cameras[entity], self._storage.transforms
         if orbit := components.get(OrbitCamera):  # So that it is right before any step.
             settle(orbit, components[Transform])
+        elif (following := components.get(FollowCamera)) and following._focus is None:
+            self._follow(following, components[Transform], Input(), 0)
         eye = eye_of(components.get(Camera, _LENS), table.world_of(table.rows[entity]), aspect)
         circling = orbit or components.get(FollowCamera)
         return eye._replace(near=_NEAR * circling.distance) if circling and Camera not in components else eye

@@ -92,12 +92,12 @@ def test_the_viewer(start):
     )
     assert viewer.do("key", "Right")["player"][1:] > [start_time + 1 / 3 + 0.02, True]
 
-    x, y = map(int, viewer.until()["ragdolls"][0]["pixel"])
-    red, _, blue = viewer.screen()[y, x]
-    assert red > blue + 30
+    def tan_pixels():
+        return (viewer.screen() @ (1, 0, -1) > 40).sum()
+
+    assert tan_pixels() > 2000
     assert "weights=None" not in viewer.do("key", "w")["debug"]
-    red, _, blue = viewer.screen()[y, x]
-    assert blue > red + 100
+    assert tan_pixels() == 0  # The first joint moves nothing, so all is blue.
     assert "skeletons=True, colliders=False, limits=True" in viewer.do("key", "w", "1", "3")["debug"]
 
     before = viewer.until()["eye"]
@@ -164,8 +164,9 @@ def test_run_hears_every_kind_of_key_and_gives_a_camera(start, tmp_path):
         "F5": "f5",
         "Prior": "page_up",
     }
-    keys |= {"Return": "enter", "Left": "left", "space": "space", "bracketleft": "[", "Delete": "delete"}
+    keys |= {"Return": "enter", "Left": "left", "space": "space", "bracketleft": "[", "Tab": "tab"}
     assert set(game.do("keydown", *keys, "mousedown", 2)["held"]) == {*keys.values(), "mouse_middle"}
+    assert len(game.do("key", "Super_L")["held"]) == len(keys) + 1
     assert game.do("keyup", *keys, "mouseup", 2)["held"] == []  # Shift comes up first.
     assert game.quit() == "None True False\n"
 

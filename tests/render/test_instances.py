@@ -7,8 +7,8 @@ import pytest
 import ecs_gltf as eg
 from ecs_gltf.render.frame import Planner
 from ecs_gltf.render.triangles import drawing_order
-from tests.render.support import BLACK, BLUE, GREEN, RED, WHITE, flat, quad
-from tests.support import MANNEQUIN, load_once, prefab
+from tests.render.support import BLACK, BLUE, GREEN, RED, WHITE, flat, linear, quad
+from tests.support import MANNEQUIN, close, load_once, prefab
 
 LEFT, RIGHT = (-0.5, 0), (0.5, 0)
 
@@ -150,3 +150,20 @@ def test_reordered_triangles_are_the_same_triangles_and_reuse_more_vertices():
     assert runs[1] < 0.4 * runs[0]
     glass = eg.Primitive(ball.attributes, shuffled, material=flat(alpha_mode="blend"))
     assert (drawing_order(glass) == shuffled).all()
+
+
+def test_a_fading_model_does_not_show_its_insides(stage):
+    look = eg.Appearance()
+    stage.world.spawn(load_once(MANNEQUIN), look, position=(0, -1, 0))
+    stage.environment.ambient = 1
+    solid = linear(stage.renderer.capture())
+    look.tint = (1, 1, 1, 0.5)
+    assert solid.mean() > 0.01
+    close(linear(stage.renderer.capture()), solid / 2, 0.01)
+
+
+def test_equal_shapes_are_one_draw(world):
+    world.environment.shadows = False
+    for x in range(20):
+        world.spawn(eg.shapes.box(0.5, solid=False), position=(x, 0, 0))
+    assert len(plan(world).draws) == 1

@@ -188,3 +188,13 @@ def test_a_file_looks_right_with_no_set_up(opengl, world):
     assert 250 > red > green > blue > 90  # The shell is tan, lit but not burnt out.
     rows = np.flatnonzero((picture[..., 0].astype(int) - picture[..., 2] > 35).any(axis=1))
     assert 0 < rows[0] < 25 < 130 < rows[-1] < 159
+
+
+def test_a_later_or_hidden_lamp_does_not_change_what_the_others_do(stage):
+    stage.add(quad(matt()))
+    stage.environment.exposure = None
+    stage.light(eg.Light(intensity=2), (0, 0, 1))
+    esper.add_component(stage.light(eg.Light(intensity=9000)), eg.Appearance(visible=False))
+    stage.shows(2 * reflected(WHITE, 0, 1, (0, 0, 1)))
+    stage.light(eg.Light(intensity=500, range=2), (100, 0, 0))
+    stage.shows(2 * reflected(WHITE, 0, 1, (0, 0, 1)))

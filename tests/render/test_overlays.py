@@ -137,3 +137,10 @@ def test_text_is_upright_and_any_string_will_do(stage):
     text.font = "nowhere.ttf"
     with pytest.raises(eg.GraphicsError, match=r"nowhere\.ttf"):
         stage.renderer.capture()
+
+
+def test_lines_do_not_pile_up_in_a_loop_that_never_steps(world):
+    for x in range(3):
+        world.debug.line((x, 0, 0), (x, 1, 0))
+        world.debug.line((x, 0, 0), (x, 2, 0))
+        assert wires.debug_lines(world)[:, 0].tolist() == [x, x]

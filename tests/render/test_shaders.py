@@ -89,3 +89,22 @@ def test_a_whole_shader_is_refused_with_advice():
 def test_a_material_with_a_shader_can_be_pickled():
     shader = pickle.loads(pickle.dumps(painted(PAINT, glow=2))).shader
     assert (shader.fragment, shader.uniforms) == (PAINT, {"glow": 2})
+
+
+def test_standard_attributes_may_be_missing_or_declared_again(stage):
+    code = """in vec3 POSITION; in vec2 TEXCOORD_1; const int MAX_LIGHTS = 3, POINTS = 1;
+    void vertex(inout Vertex v) { v.color = COLOR_0 * vec4(TEXCOORD_1, NORMAL.x, POINTS); }"""
+    material = flat(base_color_texture=texture([[255]], uv_set=1), shader=eg.Shader(vertex=code))
+    stage.add(quad(material, without=["NORMAL"], TEXCOORD_1=[(0.5, 0.25)] * 4))
+    stage.shows((0.5, 0.25, 0))
+
+
+@pytest.mark.parametrize(
+    ("uniforms", "message"),
+    [({}, "'mask'.*needs a Texture"), ({"mask": texture([[0]]), "k[1]": 1}, "whole array")],
+)
+def test_no_uniform_goes_wrong_in_silence(stage, uniforms, message):
+    code = "uniform sampler2D mask; uniform float k[2]; void fragment(inout Surface s) {"
+    stage.add(quad(painted(code + "s.color = texture(mask, s.uv) * k[1]; }", **uniforms)))
+    with pytest.raises(eg.GraphicsError, match=message):
+        stage.renderer.capture()

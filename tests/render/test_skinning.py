@@ -137,3 +137,16 @@ def test_older_opengl_gives_the_same_picture(opengl, tmp_path):
     assert pictures[0].std() > 20
     for older in pictures[1:]:
         assert (abs(older - pictures[0]) > 2).mean() < 0.001
+
+
+@pytest.mark.parametrize("odd", [(-1, 1, 1), 0])
+@pytest.mark.parametrize(("scale", "which"), [(1, 0), (1, 4), (-1, 0), (-1, 4)])
+def test_one_odd_joint_does_not_turn_a_skin_inside_out(stage, odd, scale, which):
+    root = esper.create_entity(eg.Transform(scale=(scale, 1, 1)))
+    joints = [
+        esper.create_entity(eg.Transform(scale=odd if j == which else 1, parent=root)) for j in range(5)
+    ]
+    parts = [quad(flat(RED), JOINTS_0=[joint] * 4, WEIGHTS_0=[1] * 4) for joint in range(5)]
+    parts[which] = quad(flat(RED), POSITION=np.zeros((4, 3)), JOINTS_0=[which] * 4, WEIGHTS_0=[1] * 4)
+    stage.add(eg.MeshData(parts), eg.Skin(joints))
+    stage.shows(RED)

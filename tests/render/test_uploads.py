@@ -14,6 +14,7 @@ def alive(stage):
     from pyglet import gl
 
     gc.collect()
+    stage.renderer._window.switch_to()
     stage.renderer.capture()
     return [sum(map(exists, range(1, 500))) for exists in (gl.glIsBuffer, gl.glIsTexture, gl.glIsVertexArray)]
 
@@ -120,3 +121,26 @@ def test_degenerate_scenes_draw(stage):
 def test_bad_options(opengl, world, options, error):
     with pytest.raises(error):
         Stage(world, **options)
+
+
+def test_a_renderer_that_is_dropped_is_closed_by_the_next(stage):
+    stage.renderer._window.switch_to()  # so that the others share its objects, and it can count them
+    before = alive(stage)
+    for _ in range(3):
+        eg.Renderer(stage.world, size=(8, 8)).capture()
+    gc.collect()
+    eg.Renderer(stage.world, size=(8, 8)).close()
+    assert alive(stage) == before
+
+
+def test_a_users_own_state_neither_spoils_a_frame_nor_is_lost(stage):
+    from pyglet import gl
+
+    stage.add(quad(flat(RED)))
+    stage.renderer._window.switch_to()
+    gl.glCullFace(gl.GL_FRONT)
+    gl.glColorMask(0, 1, 1, 1)
+    gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_LINE)
+    stage.shows({(0.5, 0.1): RED})
+    gl.glGetIntegerv(gl.GL_CULL_FACE_MODE, culled := gl.GLint())
+    assert culled.value == gl.GL_FRONT

@@ -174,3 +174,26 @@ def test_input_edges_last_for_one_whole_step(world):
 def test_mistakes_are_named_where_they_are_made(world, mistake, message):
     with pytest.raises((ValueError, TypeError, AttributeError), match=message):
         mistake(world)
+
+
+def test_a_following_camera_is_in_place_before_any_step_and_needs_a_real_target(world):
+    hero = esper.create_entity(eg.Transform((5, 0, 0)))
+    esper.create_entity(eg.FollowCamera(hero, 3, offset=(0, 1, 0), yaw=0, pitch=0))
+    close(world.view.ray().origin, (5, 1, 3))
+    esper.create_entity(eg.FollowCamera(9999))
+    with pytest.raises(KeyError, match="9999"):
+        world.step(0)
+
+
+def test_the_wheel_zooms_an_orthographic_orbit(world):
+    esper.create_entity(eg.OrbitCamera(yaw=0), eg.Camera("orthographic"))
+    before, _ = world.view.project((0.5, 0, 0))
+    world.input.turn_wheel(3)
+    world.step(0)
+    assert world.view.project((0.5, 0, 0))[0] > before + 50
+
+
+def test_the_automatic_view_leaves_out_the_ground(world):
+    world.spawn(eg.shapes.plane(1000, solid=False))
+    world.spawn(eg.shapes.box(solid=False))
+    assert np.linalg.norm(world.view.ray().origin) < 5

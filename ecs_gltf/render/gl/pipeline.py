@@ -8,7 +8,7 @@ from pyglet import gl
 from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.errors import GraphicsError
-from ecs_gltf.kernels.draws import BLENDED, COUNT, FLAGS, VIEW
+from ecs_gltf.kernels.draws import BLENDED, COUNT, FADED, FLAGS, VIEW
 from ecs_gltf.render.collector import Prepared
 from ecs_gltf.render.frame import Frame
 from ecs_gltf.render.gl.device import Block, Device, Unit, bind, fill, texture_2d
@@ -55,7 +55,7 @@ class Pipeline:
                 self._picture = Picture(self.device, frame.size, self._samples)
             passes = defaultdict[tuple[int, int], list[Resolved]](list)
             for draw in resolved:
-                passes[draw[3][VIEW], draw[3][FLAGS] & BLENDED].append(draw)
+                passes[draw[3][VIEW], draw[3][FLAGS] & (BLENDED | FADED)].append(draw)
             self._begin(frame.prepared, frame.constants)
 
             gl.glEnable(gl.GL_POLYGON_OFFSET_FILL)
@@ -71,6 +71,7 @@ class Pipeline:
             self._overlays.background()
             gl.glEnable(gl.GL_BLEND)
             self._meshes.submit(passes[0, BLENDED])
+            self._fade(passes[0, FADED])
             self._overlays.lines(frame.lines)
             self._picture.resolve()
 
@@ -82,9 +83,18 @@ class Pipeline:
                 gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
                 self._overlays.present(self._picture.texture)
         self.device.sweep()
-        seen = passes[0, 0] + passes[0, BLENDED]
+        seen = passes[0, 0] + passes[0, BLENDED] + passes[0, FADED]
         triangles = (g.index_count // 3 * draw[COUNT] for g, _, _, draw in seen if g.mode == gl.GL_TRIANGLES)
-        return FrameStats(len(resolved), sum(draw[COUNT] for *_, draw in seen), sum(triangles))
+        return FrameStats(
+            len(resolved) + len(passes[0, FADED]), sum(draw[COUNT] for *_, draw in seen), sum(triangles)
+        )
+
+    def _fade(self, draws: list[Resolved]) -> None:
+        """Depth first, so that only the outside of a fading model shows."""
+        for colors in (False, True) if draws else ():
+            gl.glDepthMask(not colors)
+            gl.glColorMask(*[colors] * 4)
+            self._meshes.submit(draws)
 
     def read(self) -> Array:
         with own_state():

@@ -34,7 +34,9 @@ def source(name: str, defines: Mapping[str, object] | None = None, user: str = "
         return f"#line 1\n{user}\n#line {_BUILT_IN_LINES}" if part == "user" else expand(_read(part))
 
     head = ["#version 430 core" if ".comp." in name else "#version 330 core"]
-    head += [f"#define {key} {value}" for key, value in {"MAX_LIGHTS": MAX_LIGHTS, **(defines or {})}.items()]
+    head += [
+        f"#define EG_{key} {value}" for key, value in {"MAX_LIGHTS": MAX_LIGHTS, **(defines or {})}.items()
+    ]
     return "\n".join([*head, f"#line {_BUILT_IN_LINES}", _read("frame.glsl"), included(name)])
 
 
@@ -68,6 +70,8 @@ class Program:
 
         self.attributes = self._list(gl.GL_ACTIVE_ATTRIBUTES, gl.glGetActiveAttrib, gl.glGetAttribLocation)
         self.uniforms = self._list(gl.GL_ACTIVE_UNIFORMS, gl.glGetActiveUniform, gl.glGetUniformLocation)
+        samplers = (name for name, variable in self.uniforms.items() if variable.type == gl.GL_SAMPLER_2D)
+        self.own_samplers = {name for name in samplers if not name.startswith("eg_")}
         self.use()
         for unit in Unit:
             if sampler := self.uniforms.get(f"eg_{unit.name.lower()}"):

@@ -1,6 +1,6 @@
 """Shares a context with a user's own drawing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pyglet import gl
@@ -28,14 +28,17 @@ def own_state() -> Iterator[int]:
     """Sets what the passes assume, and afterwards what was there. Yields the framebuffer that was bound."""
     features = {feature: bool(gl.glIsEnabled(feature)) for feature in _FEATURES}
     framebuffer, depth_test = integer(gl.GL_DRAW_FRAMEBUFFER_BINDING), integer(gl.GL_DEPTH_FUNC)
+    culled, front, equation = map(integer, (gl.GL_CULL_FACE_MODE, gl.GL_FRONT_FACE, gl.GL_BLEND_EQUATION_RGB))
+    colors, filling = (gl.GLboolean * 4)(), (gl.GLint * 2)()
+    gl.glGetBooleanv(gl.GL_COLOR_WRITEMASK, colors)
+    gl.glGetIntegerv(gl.GL_POLYGON_MODE, filling)
     blending, viewport = [integer(name) for name in _BLENDING], (gl.GLint * 4)()
     gl.glGetIntegerv(gl.GL_VIEWPORT, viewport)
     for feature, on in _FEATURES.items():
         switch(feature, on)
     for name in _ROW_LAYOUT:
         gl.glPixelStorei(name, 0)
-    gl.glDepthMask(gl.GL_TRUE)
-    gl.glDepthFunc(gl.GL_LEQUAL)
+    _set(gl.GL_LEQUAL, gl.GL_BACK, gl.GL_CCW, gl.GL_FUNC_ADD, gl.GL_FILL, [True] * 4)
     gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
     try:
         yield framebuffer
@@ -47,8 +50,19 @@ def own_state() -> Iterator[int]:
         gl.glBindVertexArray(0)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
         gl.glViewport(*viewport)
-        gl.glDepthMask(gl.GL_TRUE)
-        gl.glDepthFunc(depth_test)
+        _set(depth_test, culled, front, equation, filling[0] or gl.GL_FILL, colors)
         gl.glBlendFuncSeparate(*blending)
         for feature, on in features.items():
             switch(feature, on)
+
+
+def _set(
+    depth_test: int, culled: int, front: int, equation: int, filling: int, colors: Iterable[int]
+) -> None:
+    gl.glDepthMask(gl.GL_TRUE)
+    gl.glDepthFunc(depth_test)
+    gl.glCullFace(culled)
+    gl.glFrontFace(front)
+    gl.glBlendEquation(equation)
+    gl.glPolygonMode(gl.GL_FRONT_AND_BACK, filling)
+    gl.glColorMask(*colors)

@@ -27,8 +27,12 @@ MAX_TEXTURES = 8  # With the built-in seven, a fragment shader stays within the 
 
 def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture], None], label: str) -> None:
     unit = len(Unit)
+    for name in program.own_samplers - shader.uniforms.keys():
+        raise GraphicsError(f"uniform {name!r} of {label} needs a Texture in the Shader's uniforms")
     for name, value in shader.uniforms.items():
         variable, what = program.uniforms.get(name), f"uniform {name!r} of {label}"
+        if name.endswith("]"):
+            raise GraphicsError(f"{what} is part of an array: give the whole array, under its own name")
         if variable is None:  # The compiler removes those that make no difference.
             words = re.findall(r"\w+", f"{shader.vertex} {shader.fragment}")
             if re.split(r"[.\[]", name)[0] not in words:

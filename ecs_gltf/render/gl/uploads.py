@@ -13,7 +13,7 @@ from ecs_gltf.render.gl.geometry import Geometry, excess_of
 from ecs_gltf.render.gl.materials import Finish
 from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.render.gl.textures import Textures
-from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, defines_for
+from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, defines_for, without_redeclarations
 from ecs_gltf.render.model import Faults, RenderModel
 from ecs_gltf.scene.mesh import origin_of
 from ecs_gltf.scene.parts import DEFAULT_MATERIAL
@@ -115,7 +115,7 @@ class Uploads:
                 self._device,
                 finish.label,
                 feedback=feedback,
-                vertex=source("mesh.vert.glsl", defines, shader.vertex),
+                vertex=source("mesh.vert.glsl", defines, without_redeclarations(shader.vertex, defines)),
                 fragment=source("mesh.frag.glsl", defines, shader.fragment),
             )
         return programs[key]

@@ -1,5 +1,6 @@
 """Chooses the parts of the mesh shaders that a geometry and a material need."""
 
+import re
 from collections.abc import Callable
 
 from pyglet import gl
@@ -9,7 +10,7 @@ from ecs_gltf.render.gl.geometry import Geometry
 from ecs_gltf.render.gl.materials import Finish
 
 # A variant is these, and the SKINNED and BLENDED of a draw's flags.
-DEPTH_ONLY, HEAT_MAP, FEEDBACK = 8, 16, 32
+DEPTH_ONLY, HEAT_MAP, FEEDBACK = 16, 32, 64
 
 
 def defines_for(
@@ -57,3 +58,16 @@ def defines_for(
             f"MORPH_{morphed[name]}": at for at, name in enumerate(geometry.morphed) if name in morphed
         }
     return defines
+
+
+def without_redeclarations(vertex: str, defines: dict[str, object]) -> str:
+    """A user's vertex code, less its declarations of attributes that the built-in code has too."""
+    names = [
+        "POSITION",
+        "NORMAL",
+        "COLOR_0",
+        "TEXCOORD_0",
+        *(["TANGENT"] if "HAS_TANGENT" in defines else []),
+    ]
+    names += [str(defines["SECOND_UV"])] if "SECOND_UV" in defines else []
+    return re.sub(rf"\bin[ \t]+\w+[ \t]+({'|'.join(names)})[ \t]*;", "", vertex)

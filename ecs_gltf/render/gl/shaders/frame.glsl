@@ -20,7 +20,7 @@ layout(std140, row_major) uniform EgFrame {
     vec3 sun_direction;  float pixel_scale;
     vec3 sun_color;      float unused;
     vec4 viewport;
-    EgLight lights[MAX_LIGHTS];
+    EgLight lights[EG_MAX_LIGHTS];
 } eg_frame;
 
 #define TIME eg_frame.time

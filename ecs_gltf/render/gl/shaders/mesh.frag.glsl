@@ -1,6 +1,6 @@
 // Reads a material, and lights it. Each *_MAP is defined as the UVs that its texture is read at.
 
-#define STAGE in
+#define EG_STAGE in
 #include varyings.glsl
 
 struct Surface {
@@ -42,9 +42,9 @@ vec3 eg_unit_or(vec3 v, vec3 fallback) {
 
 // A mesh with no normals is flat shaded, as glTF asks. Either way the result faces the camera's side.
 vec3 eg_geometric_normal(vec3 view) {
-#if defined(HAS_NORMAL) && !defined(SURFACE)
+#if defined(EG_HAS_NORMAL) && !defined(EG_SURFACE)
     return eg_unit_or(eg_at.normal, view);
-#elif defined(HAS_NORMAL)
+#elif defined(EG_HAS_NORMAL)
     float squared = dot(eg_at.normal, eg_at.normal);
     return squared > 0.0 ? eg_at.normal * (gl_FrontFacing ? 1.0 : -1.0) * inversesqrt(squared) : view;
 #else
@@ -53,13 +53,13 @@ vec3 eg_geometric_normal(vec3 view) {
 #endif
 }
 
-#ifdef NORMAL_MAP
+#ifdef EG_NORMAL_MAP
 vec3 eg_mapped_normal(vec3 normal) {
-    vec2 uv = eg_uv(NORMAL_MAP, 2);
+    vec2 uv = eg_uv(EG_NORMAL_MAP, 2);
     vec3 local = texture(eg_normal, uv).xyz * 2.0 - 1.0;
     local.xy *= eg_material.normal_scale;
     float side = gl_FrontFacing ? 1.0 : -1.0;
-#ifdef HAS_TANGENT
+#ifdef EG_HAS_TANGENT
     vec3 tangent = eg_at.tangent.xyz;
     float handedness = eg_at.tangent.w * side;
 #else
@@ -79,31 +79,31 @@ vec3 eg_mapped_normal(vec3 normal) {
 Surface eg_surface(vec3 normal) {
     Surface s = Surface(eg_at.position, normal, vec2(0.0), eg_material.base_color, eg_material.metallic,
                         eg_material.roughness, 1.0, eg_material.emissive);
-#ifdef HAS_UV
+#ifdef EG_HAS_UV
     s.uv = eg_at.uv;
 #endif
-#ifdef HAS_COLOR
+#ifdef EG_HAS_COLOR
     s.color *= eg_at.color;
 #endif
-#ifdef BASE_COLOR_MAP
-    s.color *= texture(eg_base_color, eg_uv(BASE_COLOR_MAP, 0));
+#ifdef EG_BASE_COLOR_MAP
+    s.color *= texture(eg_base_color, eg_uv(EG_BASE_COLOR_MAP, 0));
 #endif
-#ifdef METALLIC_ROUGHNESS_MAP
-    vec3 orm = texture(eg_metallic_roughness, eg_uv(METALLIC_ROUGHNESS_MAP, 1)).rgb;
+#ifdef EG_METALLIC_ROUGHNESS_MAP
+    vec3 orm = texture(eg_metallic_roughness, eg_uv(EG_METALLIC_ROUGHNESS_MAP, 1)).rgb;
     s.roughness *= orm.g;
     s.metallic *= orm.b;
 #endif
-#ifdef OCCLUSION_IS_PACKED
+#ifdef EG_OCCLUSION_IS_PACKED
     s.occlusion = orm.r;
-#elif defined(OCCLUSION_MAP)
-    s.occlusion = texture(eg_occlusion, eg_uv(OCCLUSION_MAP, 3)).r;
+#elif defined(EG_OCCLUSION_MAP)
+    s.occlusion = texture(eg_occlusion, eg_uv(EG_OCCLUSION_MAP, 3)).r;
 #endif
     s.occlusion = mix(1.0, s.occlusion, eg_material.occlusion_strength);
-#ifdef NORMAL_MAP
+#ifdef EG_NORMAL_MAP
     s.normal = eg_mapped_normal(normal);
 #endif
-#ifdef EMISSIVE_MAP
-    s.emissive *= texture(eg_emissive, eg_uv(EMISSIVE_MAP, 4)).rgb;
+#ifdef EG_EMISSIVE_MAP
+    s.emissive *= texture(eg_emissive, eg_uv(EG_EMISSIVE_MAP, 4)).rgb;
 #endif
     return s;
 }
@@ -113,30 +113,30 @@ void main() {
     vec3 view = eg_frame.perspective != 0.0 ? normalize(to_eye) : eg_frame.back;
     vec3 normal = eg_geometric_normal(view);
     Surface s = eg_surface(normal);
-#ifdef USER_FRAGMENT
+#ifdef EG_USER_FRAGMENT
     fragment(s);
     s.normal = eg_unit_or(s.normal, normal);
 #endif
-#ifdef BACK_THEN_FRONT
+#ifdef EG_BACK_THEN_FRONT
     if (gl_FrontFacing != ((eg_at.instance & 1) == 1)) discard;
 #endif
-#ifdef ALPHA_MASK
+#ifdef EG_ALPHA_MASK
     if (s.color.a < eg_material.alpha_cutoff) discard;
 #endif
-#ifndef ALPHA_BLEND
+#ifndef EG_ALPHA_BLEND
     s.color.a = 1.0;
 #endif
 
-#ifndef DEPTH_ONLY
+#ifndef EG_DEPTH_ONLY
     s.color = max(s.color, 0.0) * texelFetch(eg_instances, eg_at.instance | 1);
     s.metallic = clamp(s.metallic, 0.0, 1.0);
     s.roughness = clamp(s.roughness, 0.0, 1.0);
-#if defined(HEAT_MAP)
+#if defined(EG_HEAT_MAP)
     float heat = 4.0 * eg_at.heat - 2.0;
     vec3 color = clamp(vec3(heat, 2.0 - abs(heat), -heat), 0.0, 1.0) * (0.35 + 0.65 * abs(dot(normal, view)));
-#elif defined(UNLIT)
+#elif defined(EG_UNLIT)
     vec3 color = s.color.rgb;
-#elif !defined(SURFACE) && !defined(HAS_NORMAL)
+#elif !defined(EG_SURFACE) && !defined(EG_HAS_NORMAL)
     vec3 color = s.color.rgb + s.emissive;
 #else
     vec3 color = eg_tone_mapped(eg_lit(s, view, normal));

@@ -1,24 +1,24 @@
-// What mesh.vert.glsl hands to mesh.frag.glsl. STAGE is `out` in the one and `in` in the other.
+// What mesh.vert.glsl hands to mesh.frag.glsl. EG_STAGE is `out` in the one and `in` in the other.
 
-STAGE EgVarying {
+EG_STAGE EgVarying {
     vec3 position;
     flat int instance;  // twice its number, plus 1 if this copy draws the front of a transparent surface
-#ifdef HAS_NORMAL
+#ifdef EG_HAS_NORMAL
     vec3 normal;
 #endif
-#ifdef HAS_TANGENT
+#ifdef EG_HAS_TANGENT
     vec4 tangent;
 #endif
-#ifdef HAS_UV
+#ifdef EG_HAS_UV
     vec2 uv;
 #endif
-#ifdef SECOND_UV
+#ifdef EG_SECOND_UV
     vec2 second_uv;
 #endif
-#ifdef HAS_COLOR
+#ifdef EG_HAS_COLOR
     vec4 color;
 #endif
-#ifdef HEAT_MAP
+#ifdef EG_HEAT_MAP
     float heat;
 #endif
 } eg_at;
