@@ -28,7 +28,7 @@ def describe(world):
         "size": world.view.size,
         "camera": world.view.camera,
         "eye": world.view.ray().origin.tolist(),
-        "held": [name for name in KEYS + MOUSE_BUTTONS if world.input.held(name)],
+        "held": [name for name in KEYS + MOUSE_BUTTONS if world.input.held(name) and name != "f12"],
         "mouse": world.input.mouse,
         "ragdolls": ragdolls,
         "player": [players[0].clip, players[0].time, players[0].paused] if players else None,
@@ -40,12 +40,13 @@ def describe(world):
 
 if __name__ == "__main__":
     state, program, *arguments = sys.argv[1:]
-    draw, frames = eg.Renderer.draw, []
+    draw, frames, press, presses = eg.Renderer.draw, [], eg.Input.press, []
+    eg.Input.press = lambda keys, name: (presses.append(name), press(keys, name))
 
     def spy(renderer):
         frames.append(None)
         partial = Path(f"{state}.partial")
-        partial.write_text(json.dumps({"frame": len(frames), **describe(renderer._world)}))
+        partial.write_text(json.dumps({"frame": len(frames), "marks": presses.count("f12"), **describe(renderer._world)}))
         partial.replace(state)
         draw(renderer)
 

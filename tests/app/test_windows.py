@@ -47,9 +47,11 @@ class Program:
         raise AssertionError(f"it never happened; the last state was {state}\n{self.log.read_text()}")
 
     def do(self, *words):
-        """Returns the state once the program has had the events."""
-        subprocess.run(["xdotool", *map(str, words)], env=self.environment, check=True)
-        frame = self.until()["frame"]
+        """Returns the state once the program has had the events, which F12 marks the end of."""
+        marks = self.until()["marks"]
+        for events in (words, ["key", "F12"]):
+            subprocess.run(["xdotool", *map(str, events)], env=self.environment, check=True)
+        frame = self.until(lambda state: state["marks"] > marks)["frame"]
         return self.until(lambda state: state["frame"] > frame + 1)
 
     def screen(self):
