@@ -21,8 +21,11 @@ from ecs_gltf.collector import relaxed_gc
 from ecs_gltf.errors import DespawnedError, GraphicsError
 from ecs_gltf.formats.loading import load
 from ecs_gltf.physics.api import Physics
+from ecs_gltf.physics.contacts import Contact
+from ecs_gltf.physics.controller import CharacterController
+from ecs_gltf.physics.hit import Hit
 from ecs_gltf.physics.ragdoll import Ragdoll
-from ecs_gltf.physics.rays import Hit
+from ecs_gltf.physics.triggers import TriggerEvent
 from ecs_gltf.render.model import FrameStats, RenderModel
 from ecs_gltf.render.renderer import Renderer
 from ecs_gltf.scene.appearance import Appearance
@@ -31,6 +34,7 @@ from ecs_gltf.scene.labels import Extras, Joint, Name
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.skin import Skin
+from ecs_gltf.scene.tags import Tags
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.systems.schedule import Stage
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
@@ -48,8 +52,10 @@ __all__ = [
     "Bounds",
     "Camera",
     "Channel",
+    "CharacterController",
     "Clip",
     "Collider",
+    "Contact",
     "Debug",
     "DespawnedError",
     "Environment",
@@ -85,11 +91,13 @@ __all__ = [
     "Skin",
     "SkinData",
     "Stage",
+    "Tags",
     "Text",
     "Texture",
     "TextureSource",
     "Transform",
     "Transforms",
+    "TriggerEvent",
     "View",
     "World",
     "feed_input",

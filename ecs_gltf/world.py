@@ -1,5 +1,6 @@
 """`World`: owns the tables and installs the systems."""
 
+import math
 from contextlib import suppress
 from functools import partial
 from typing import Self, TypeVar
@@ -25,19 +26,23 @@ from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
+from ecs_gltf.physics.walking import ControllerTable
 from ecs_gltf.scene import deform
 from ecs_gltf.scene.bulk import Transforms
+from ecs_gltf.scene.holding import hold
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import FAULTS
+from ecs_gltf.scene.tag_table import TagTable
 from ecs_gltf.scene.transform import Transform, local_row
 from ecs_gltf.scene.values import as_number, as_vector
 from ecs_gltf.systems.animation import AnimationSystem
 from ecs_gltf.systems.begin import BeginSystem
 from ecs_gltf.systems.cameras import CameraSystem
+from ecs_gltf.systems.controllers import ControllerSystem
 from ecs_gltf.systems.end import EndSystem
 from ecs_gltf.systems.physics import PhysicsSystem
 from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
@@ -61,7 +66,7 @@ class World:
     def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
         down = np.array(as_vector(gravity, 3, "gravity"))
         start_engine = partial(engine_named(physics), down.tolist(), TIME_STEP)
-        tables = PlayerTable, BodyTable, RagdollTable, OpticsTable
+        tables = PlayerTable, BodyTable, RagdollTable, OpticsTable, TagTable
         self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)])
         self._instances, self._players = Instances(storage), PlayerTable(storage)
         self._assemblies = assemblies = Assemblies(
@@ -72,7 +77,9 @@ class World:
         self._optics, self._input, self._debug = OpticsTable(), Input(), Debug()
         self._view, self._environment = View(storage, self._optics, self._input), Environment()
         storage.stores += [self._players, assemblies.table, ragdolls, self._instances, self._optics]
-        self._transforms, self._physics = (Transforms(storage), Physics(storage, assemblies, simulation))
+        self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
+        storage.stores += [self._tags, simulation.triggers, controllers]
+        self._transforms, self._physics = Transforms(storage), Physics(storage, assemblies, simulation)
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
         self._stepping = self._quitting = False
 
@@ -82,8 +89,9 @@ class World:
         schedule.install(
             AnimationSystem(storage, self._players, ragdolls.recoveries), priority_of(Stage.ANIMATION)
         )
+        schedule.install(ControllerSystem(controllers), priority_of(Stage.ANIMATION))
         schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
-        schedule.install(PhysicsSystem(simulation, schedule), priority_of(Stage.PHYSICS))
+        schedule.install(PhysicsSystem(simulation, ragdolls, schedule), priority_of(Stage.PHYSICS))
         schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
         cameras = CameraSystem(self._optics, self._view, self._input)
         schedule.install(cameras, priority_of(Stage.LATE))
@@ -123,7 +131,7 @@ class World:
 
     @property
     def physics(self) -> Physics:
-        """Impulses and rays."""
+        """Impulses, velocities, queries and events."""
         return self._physics
 
     @property
@@ -254,6 +262,39 @@ class World:
         """
         self._storage.enter()
         self._storage.set_parent(child, parent, keep_world=keep_world)
+
+    def tagged(
+        self, tag: str, *, near: ArrayLike | None = None, within: float = math.inf, below: int | None = None
+    ) -> list[int]:
+        """The entities that have a tag, such as "cover_node": everywhere, or at and `below` one.
+
+        With `near`, they are those `within` a distance of that point, nearest first.
+        """
+        self._storage.enter()
+        if not isinstance(tag, str):
+            raise TypeError(f"a tag is a name, not {tag!r}")
+        if near is None and within != math.inf:
+            raise TypeError("within= needs near=, the point to measure from")
+        return self._tags.find(tag, None if near is None else as_vector(near, 3, "near"), within, below)
+
+    def attach(
+        self,
+        prop: int,
+        hand: int,
+        *,
+        grab: str = "grab_here",
+        position: ArrayLike = (0, 0, 0),
+        rotation: ArrayLike = (0, 0, 0, 1),
+    ) -> None:
+        """Parents a prop to a hand, at its present size, with its node tagged `grab` on the hand's origin.
+
+        `position` and `rotation` move that place, in the hand's space. To drop the prop, call
+        `set_parent(prop, None, keep_world=True)`.
+        """
+        grips, offset = self.tagged(grab, below=prop), local_row(position, rotation, 1)
+        if not grips:
+            raise NotFoundError(f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}")
+        hold(self._storage, prop, grips[0], hand, offset)
 
     def add_system(self, processor: esper.Processor, stage: Stage = Stage.UPDATE) -> None:
         """Runs `processor` in `stage`, after the systems already there, from the next step on."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.asset.clip import Clip
+from ecs_gltf.asset.words import as_flag
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import GONE, Handle, despawned, not_in_world
@@ -174,7 +175,7 @@ class AnimationPlayer(Handle):
 
 def _loops(clip: Clip) -> bool:
     said = clip.extras.get("loop", True) if isinstance(clip.extras, Mapping) else True
-    return str(said).strip().lower() not in ("false", "0", "0.0", "no", "off")
+    return as_flag(said) is not False
 
 
 def _fit(time: float, clip: Clip, loop: bool) -> float:

@@ -85,8 +85,7 @@ class Viewer(esper.Processor):
             player.resume() if player.paused else player.pause()
         taps = keys.pressed("right") - keys.pressed("left")
         scrub = taps * _SCRUB if taps else keys.axis("left", "right") * dt / 2
-        if keys.held("mouse_right") or keys.released("mouse_right"):
-            scrub += keys.mouse_motion[0] / self._world.view.size[0] * 2 * player.duration
+        scrub += keys.dragged("mouse_right")[0] / self._world.view.size[0] * 2 * player.duration
         if scrub:
             clip = player.clips[self._clip]
             player.play(self._clip, loop=True, start=min(max(player.time + scrub, clip.start), clip.end))

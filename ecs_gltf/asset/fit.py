@@ -13,7 +13,7 @@ from ecs_gltf.asset.physics import Collider
 
 # The share of a bone's vertices inside its fitted radius: a stray few must not inflate a limb.
 _BONE_COVERAGE = 0.9
-_SIZES = {"capsule": ("radius", "height"), "sphere": ("radius",), "box": ("size",)}
+_SIZES = {"capsule": ("radius", "height"), "sphere": ("radius",), "box": ("size",), "compound": ()}
 
 
 def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
@@ -32,11 +32,20 @@ def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
     return MeshData(primitives)
 
 
+def with_meshes(collider: Collider, check: Callable[[MeshData], MeshData]) -> Collider:
+    """A collider whose meshes, and its parts', have been through `check`."""
+    if collider.parts:
+        return replace(collider, parts=[with_meshes(part, check) for part in collider.parts])
+    mesh = collider.mesh and check(collider.mesh)
+    return collider if mesh is collider.mesh else replace(collider, mesh=mesh)
+
+
 def is_fitted(collider: Collider) -> bool:
     return (
         collider.center is not None
         and not _missing(collider)
         and (not collider.mesh or _has_extent(collider.mesh))
+        and all(map(is_fitted, collider.parts or ()))
     )
 
 
@@ -59,6 +68,9 @@ def fit_collider(
     """
     if collider.mesh is not None and not _has_extent(collider.mesh):
         raise ValueError(f"the mesh of the {collider.shape} has no size")
+    if collider.parts:
+        parts = [fit_collider(part, geometry, child_joints) for part in collider.parts]
+        return replace(collider, parts=parts, center=(0, 0, 0))
     on_joint = child_joints is not None
     shape_to_node = quat.between((0, 1, 0), collider.axis)
     if collider.shape == "capsule" and collider.height is None and child_joints:

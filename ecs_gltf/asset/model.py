@@ -36,6 +36,7 @@ class Node(Frozen):
     collider: Collider | None = None
     rigid_body: RigidBody | None = None
     joint_limit: JointLimit | None = None
+    collision_only: bool = False  # its mesh shapes its collider, and is not spawned
     extras: Any = None
 
     def __post_init__(self) -> None:
@@ -115,7 +116,7 @@ class ModelAsset(Frozen):
         world, point_sets = rest_matrices(self), []
         for index in walk(self.nodes, self.scenes[self.default_scene].nodes if self.scenes else ()):
             node = self.nodes[index]
-            if node.mesh is None:
+            if node.mesh is None or node.collision_only:
                 continue
             mesh = self.meshes[node.mesh]
             for primitive in mesh.primitives:

@@ -1,16 +1,20 @@
 """The components that say how a node collides, moves and is jointed. All are immutable."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, get_args
 
+import numpy as np
+
 from ecs_gltf.asset.frozen import Frozen
 from ecs_gltf.asset.mesh import MeshData
+from ecs_gltf.asset.words import fold, split_words
 
-ShapeType = Literal["capsule", "box", "sphere", "convex", "mesh"]
+ShapeType = Literal["capsule", "box", "sphere", "convex", "mesh", "compound"]
 Motion = Literal["static", "kinematic", "dynamic"]
 LimitType = Literal["hinge", "ball_socket"]
-UNUSED_ANGLES = {"hinge": ("swing", "twist"), "ball_socket": ("min", "max")}
+UNUSED_ANGLES = {"hinge": ("swing", "swing_x", "swing_z", "twist"), "ball_socket": ("min", "max")}
 Vector3 = tuple[float, float, float]
 
 
@@ -21,6 +25,9 @@ class Collider(Frozen):
     What is left as None is fitted to the node's mesh, or to the vertices that its joint moves.
     A capsule on a joint runs from the joint along `axis`; other shapes of a given size are centred
     on the node. A collider with no `RigidBody` is static.
+
+    Two colliders meet if each is in a group that the other's `mask` names. With no `groups`, a bone
+    is in "character" and all else in "world", and a dynamic prop also in "props".
     """
 
     shape: ShapeType
@@ -29,12 +36,15 @@ class Collider(Frozen):
     height: float | None = None  # capsule: between the centres of its caps
     size: Vector3 | None = None  # box: full extents
     mesh: MeshData | None = field(default=None, repr=False)  # convex, mesh
+    parts: Sequence["Collider"] | None = None  # compound: its shapes, each placed in the node's space
     center: Vector3 | None = None
     axis: Vector3 = (0.0, 1.0, 0.0)  # where the shape's own +Y points
     friction: float = 0.8
     restitution: float = 0.0
     trigger: bool = False  # a volume that nothing collides with
     surface: str | None = None
+    groups: Sequence[str] = ()
+    mask: Sequence[str] | None = None  # None for every group
 
     def __post_init__(self) -> None:
         self._check_choice("shape", get_args(ShapeType))
@@ -48,6 +58,18 @@ class Collider(Frozen):
             self._fail("axis", "a direction")
         if self.mesh is not None and not (isinstance(self.mesh, MeshData) and self.mesh.primitives):
             self._fail("mesh", "MeshData with a primitive")
+        for name in ("groups", *(["mask"] if self.mask is not None else [])):
+            if (words := split_words(getattr(self, name))) is None:
+                self._fail(name, "names")
+            self._set(**{name: tuple(sorted(set(map(fold, words))))})
+        if self.shape == "compound":
+            self._set(parts=tuple(self.parts or ()))
+            if not self.parts or not all(
+                isinstance(part, Collider) and not part.parts for part in self.parts
+            ):
+                self._fail("parts", "one or more simple colliders")
+            if any(self.center or ()) or self.axis != (0, 1, 0):
+                raise ValueError("a compound collider has no center or axis: give them to its parts")
         for name, shapes in _USED_BY.items():
             if getattr(self, name) is not None and self.shape not in shapes:
                 raise ValueError(f"a {self.shape} collider has no {name}")
@@ -58,6 +80,7 @@ _USED_BY = {
     "height": ("capsule",),
     "size": ("box",),
     "mesh": ("convex", "mesh"),
+    "parts": ("compound",),
 }
 
 
@@ -84,7 +107,11 @@ class JointLimit(Frozen):
 
     Angles are radians from the rest pose, right-handed about `axis` in the node's own frame.
     A `hinge` turns from `min` to `max`. A `ball_socket` keeps `axis` within `swing` of where it
-    rests, and twists by up to `twist` either way. A half turn is no limit.
+    rests, and twists by up to `twist` either way, or within a `(least, most)`. A half turn is no limit.
+
+    `swing_x` and `swing_z` are each a `(least, most)` about one of the other two axes. The one that
+    reaches further is the first turn, and the other goes no further than a quarter turn.
+    `parent` names the bone to hang from, for a bone with no collider above it, such as an IK foot.
     """
 
     type: LimitType
@@ -93,7 +120,10 @@ class JointLimit(Frozen):
     min: float = -math.pi
     max: float = math.pi
     swing: float = math.pi
-    twist: float = math.pi
+    twist: float | tuple[float, float] = math.pi
+    swing_x: tuple[float, float] | None = None
+    swing_z: tuple[float, float] | None = None
+    parent: str | None = None
 
     def __post_init__(self) -> None:
         self._check_choice("type", get_args(LimitType))
@@ -103,12 +133,22 @@ class JointLimit(Frozen):
         if math.hypot(*self.axis or ()) < 1e-12:
             self._fail("axis", "a direction")
         self._check_numbers("min", "max")
-        self._check_numbers("swing", "twist", least=0)
+        ranges = ["swing_x", "swing_z", *(["twist"] if np.ndim(self.twist) else [])]
+        self._check_numbers(*(name for name in ("swing", "twist") if name not in ranges), least=0)
+        for name in ranges:
+            self._check_vector(name, 2)
+            if (pair := getattr(self, name)) and pair[0] > pair[1]:
+                raise ValueError(f"JointLimit.{name} must be a least and then a most")
         for name in UNUSED_ANGLES[self.type]:
-            if abs(getattr(self, name)) != math.pi:
+            if getattr(self, name) not in (None, math.pi, -math.pi):
                 raise ValueError(f"a {self.type} has no {name}")
         if self.min > self.max:
             raise ValueError("JointLimit.min must not be above max")
-        for name in ("min", "max", "swing", "twist"):
-            if abs(getattr(self, name)) > math.tau + 1e-6:
+        for name in ("min", "max", *UNUSED_ANGLES["hinge"]):
+            if np.abs(getattr(self, name) or 0).max() > math.tau + 1e-6:
                 self._fail(name, "within a full turn (2 pi radians in code, 360 degrees in extras)")
+
+    @property
+    def twist_range(self) -> tuple[float, float]:
+        """`twist` as a least and a most."""
+        return self.twist if isinstance(self.twist, tuple) else (-self.twist, self.twist)

@@ -1,4 +1,4 @@
-"""Between nodes and rigid bodies. A body's frame sits at its centre of mass, and has no scale."""
+"""From rigid bodies to nodes. A body's frame sits at its centre of mass, and has no scale."""
 
 import math
 from typing import NamedTuple
@@ -31,7 +31,14 @@ WRITTEN = 10  # the node's local transform as `pull` left it
 VELOCITY = 12  # linear and angular, in world space
 RAW_VELOCITY = 14  # the same with its jumps left in
 SCALES = 16  # the node's world scale as last seen, and as the shape was built for
-STATE_VECTORS = 18
+CORRECTION = 18  # from where the engine started it to where its node was: in the world, and in its own frame
+STATE_VECTORS = 20
+
+# The vectors in a row of `marks`, which is all that a pass over a crowd has to read.
+CENTRE = 0  # in the world; always current
+ANCHOR = 1  # the same point in its node's space
+SIZE = 2  # two numbers that change if its node's world scale does
+TRAIL = 3  # frames: enough for a velocity, and to tell if that is a jump
 
 # What `pull` writes to a body's node.
 NOTHING, ROTATION_ONLY, EVERYTHING = range(3)
@@ -45,10 +52,17 @@ BODY = np.dtype(
         ("stamp", "i8"),  # its node's, when last observed
         ("row", "i4"),  # in the transform table
         ("reach", "f4"),  # from its centre to its furthest point
+        ("fade", "f4"),  # from 1 to 0: how much of CORRECTION is left
+        ("pace", "f4"),  # m/s, of a kinematic body, jumps and all
+        ("trailed", "u1"),  # how many frames of a parked bone are in `trail` and nowhere else
+        ("head", "u1"),  # and the newest of them
+        ("stirred", "?"),  # a parked bone has moved since the last of them
+        ("behind", "?"),  # its `state` is out of date until `catch_up`
         ("writes", "u1"),
         ("clock", "u1"),  # by which it was last moved
         ("live", "?"),
         ("kinematic", "?"),
+        ("dynamic", "?"),
         ("moving", "?"),  # kinematic, and it may have moved or stopped since the last frame
         ("proxy", "?"),  # an animated bone, which the engine needs only when something is near
         ("parked", "?"),  # a proxy that the engine does not have now
@@ -56,123 +70,59 @@ BODY = np.dtype(
     align=True,
 )
 
-_NOISE = 2e-6  # of float32 matrix products, relative
-_INSTANT = 1e-9  # seconds: too short to have a velocity
-_RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
-# Speeding up by more than this (m/s² and rad/s²) is a teleport or a cut between clips, not motion.
-_JUMP, _SPIN_JUMP = 200.0, 600.0
+RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
 
 
 class Bodies(NamedTuple):
     bodies: Array  # BODY
     state: Floats  # (N, STATE_VECTORS, 4)
+    marks: Floats  # (N, 3, 4) CENTRE, ANCHOR and SIZE
+    trail: Floats  # (N, TRAIL, 3, 4) a parked bone's X axis, with the frame's length in w; Y axis; centre
 
 
 @inline
-def _get(state: Floats, body: int, pair: int) -> tuple[Vec4, Vec4]:
+def get_pair(state: Floats, body: int, pair: int) -> tuple[Vec4, Vec4]:
     return load(state, STATE_VECTORS * body + pair), load(state, STATE_VECTORS * body + pair + 1)
 
 
 @inline
-def _set(state: Floats, body: int, pair: int, first: Vec4, second: Vec4) -> None:
+def set_pair(state: Floats, body: int, pair: int, first: Vec4, second: Vec4) -> None:
     store(state, STATE_VECTORS * body + pair, first)
     store(state, STATE_VECTORS * body + pair + 1, second)
 
 
 @inline
-def _body_frame(state: Floats, body: int, node_to_world: Matrix) -> tuple[Vec4, Vec4, Vec4]:
+def body_frame(state: Floats, body: int, node_to_world: Matrix) -> tuple[Vec4, Vec4, Vec4]:
     position, rotation, scale = to_parts(node_to_world)
-    centre, turn = _get(state, body, OFFSET)
+    centre, turn = get_pair(state, body, OFFSET)
     return position + rotate(rotation, centre), compose(rotation, turn), scale
 
 
 @inline
-def _near(a: Vec4, b: Vec4, tolerance: float) -> bool:
+def is_near(a: Vec4, b: Vec4, tolerance: float) -> bool:
     """Whether each lane of `a` is within a fraction of `b`'s."""
     slack = absolute(b) * tolerance - absolute(a - b)
     return bool(slack[0] >= 0 and slack[1] >= 0 and slack[2] >= 0)
 
 
-@kernel
-def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints) -> int:
-    """Lists in `found`, as (body, flags), the bodies whose nodes something other than `pull` moved."""
-    listed, state = 0, tables.state
-    for index in range(count):
-        body = tables.bodies[index]
-        row = body["row"]
-        if not body["live"] or nodes.stamp[row] == body["stamp"]:
-            continue
-        body["stamp"], flags = nodes.stamp[row], 0
-        position, rotation, scale = _body_frame(state, index, load_matrix(nodes.world, row))
-        seen_position, seen_rotation = _get(state, index, SEEN)
-        turned = min(length(rotation - seen_rotation), length(rotation + seen_rotation))
-        if length(position - seen_position) > _NOISE * (1 + length(position)) or turned > _NOISE:
-            _set(state, index, SEEN, position, rotation)
-            body["moving"], body["clock"] = body["kinematic"], BY_STEP if in_fixed else BY_FRAME
-            flags |= MOVED
-        written_position, written_rotation = _get(state, index, WRITTEN)
-        if differs(written_position, load(nodes.local, 3 * row + POSITION)) or differs(
-            written_rotation, load(nodes.local, 3 * row + ROTATION)
-        ):
-            flags |= EDITED if flags else 0
-        seen_scale, built_scale = _get(state, index, SCALES)
-        if not _near(scale, seen_scale, 10 * _NOISE):
-            _set(state, index, SCALES, scale, built_scale)
-            flags |= 0 if _near(scale, built_scale, _RESCALE) else RESCALED
-        if flags & RESCALED or (flags and not body["parked"]):
-            found[listed, 0], found[listed, 1] = index, flags
-            listed += 1
-    return listed
+@inline
+def size_of(m: Matrix) -> Vec4:
+    return vec(dot(m[0] * m[0] + m[1] * m[1] + m[2] * m[2], splat(1)), determinant(m), 0, 0)
 
 
 @inline
-def _rotation_vector(q: Vec4) -> Vec4:
-    axis = q * (vec(1, 1, 1, 0) if q[3] >= 0 else vec(-1, -1, -1, 0))
-    sine = length(axis)
-    return axis * (2 * math.atan2(sine, abs(q[3])) / sine) if sine > 0 else splat(0)
-
-
-@inline
-def _jumped(now: Vec4, before: Vec4, most: float) -> bool:
-    return length(now - before) > most and dot(now, now) > dot(before, before)
-
-
-@kernel
-def measure(tables: Bodies, count: int, dt: float, clocks: int, found: Ints) -> int:
-    """Finds the velocities of kinematic bodies, and lists those that moved or have just stopped."""
-    listed, state = 0, tables.state
-    for index in range(count):
-        body = tables.bodies[index]
-        if not body["moving"] or not body["clock"] & clocks:
-            continue
-        (position, rotation), (last_position, last_rotation) = (
-            _get(state, index, SEEN),
-            _get(state, index, LAST_FRAME),
-        )
-        _set(state, index, LAST_FRAME, position, rotation)
-        if not body["parked"]:
-            found[listed, 0] = index
-            listed += 1
-        if dt < _INSTANT:
-            continue
-        body["moving"] = differs(position, last_position) or differs(rotation, last_rotation)
-        linear = (position - last_position) * (1 / dt)
-        angular = _rotation_vector(compose(rotation, conjugate(last_rotation))) * (
-            1 / dt if body["moving"] else 0
-        )
-        linear_before, angular_before = _get(state, index, RAW_VELOCITY)
-        _set(state, index, RAW_VELOCITY, linear, angular)
-        if not _jumped(linear, linear_before, _JUMP * dt) and not _jumped(
-            angular, angular_before, _SPIN_JUMP * dt
-        ):
-            _set(state, index, VELOCITY, linear, angular)
-    return listed
+def mark(tables: Bodies, index: int, node_to_world: Matrix, centre: Vec4) -> None:
+    store(tables.marks, 3 * index + CENTRE, centre)
+    if tables.bodies[index]["proxy"] and determinant(node_to_world) != 0:
+        anchor = unmap_direction(node_to_world, centre - node_to_world[3] * vec(1, 1, 1, 0))
+        store(tables.marks, 3 * index + ANCHOR, anchor)
+        store(tables.marks, 3 * index + SIZE, size_of(node_to_world))
 
 
 @inline
 def _is_uneven(m: Matrix) -> bool:
     sizes = vec(length(m[0]), length(m[1]), length(m[2]), 0)
-    return not _near(sizes, splat(sizes[0]), _RESCALE)
+    return not is_near(sizes, splat(sizes[0]), RESCALE)
 
 
 @inline
@@ -192,10 +142,11 @@ def _keep_size(nodes: Nodes, row: int, parent: Matrix, rotation: Vec4, size: Vec
 
 
 @kernel
-def pull(tables: Bodies, order: Ints, fraction: float, nodes: Nodes) -> None:
+def pull(tables: Bodies, order: Ints, fraction: float, faded: float, nodes: Nodes) -> None:
     """Poses the nodes of simulated bodies, given parents first, between their last two steps.
 
-    A jointed body gives its node only a rotation, so a skeleton can never be pulled apart.
+    A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is
+    taken off each correction.
     """
     state = tables.state
     for index in order:
@@ -203,13 +154,19 @@ def pull(tables: Bodies, order: Ints, fraction: float, nodes: Nodes) -> None:
         row = body["row"]
         at = 3 * row
         parent = current_world(nodes, nodes.links[row, PARENT])
-        position, rotation = _get(state, index, WRITTEN)
+        position, rotation = get_pair(state, index, WRITTEN)
         if body["writes"] != NOTHING and determinant(parent) != 0:
-            before, after = _get(state, index, PREVIOUS), _get(state, index, CURRENT)
-            centre, turn = _get(state, index, OFFSET)
-            node_rotation = compose(slerp(before[1], after[1], fraction), conjugate(turn))
-            node_position = lerp(before[0], after[0], fraction) - rotate(node_rotation, centre)
-            mirror = math.copysign(1, _get(state, index, SCALES)[1][0])
+            before, after = get_pair(state, index, PREVIOUS), get_pair(state, index, CURRENT)
+            centre, turn = get_pair(state, index, OFFSET)
+            shown, facing = lerp(before[0], after[0], fraction), slerp(before[1], after[1], fraction)
+            if body["fade"] > 0:
+                body["fade"] = left = max(body["fade"] - faded, 0)
+                shift, twist = get_pair(state, index, CORRECTION)
+                share = left * left * (3 - 2 * left)
+                shown, facing = shown + shift * share, compose(facing, slerp(vec(0, 0, 0, 1), twist, share))
+            node_rotation = compose(facing, conjugate(turn))
+            node_position = shown - rotate(node_rotation, centre)
+            mirror = math.copysign(1, get_pair(state, index, SCALES)[1][0])
             wanted = from_parts(node_position, node_rotation, vec(mirror, 1, 1, 0))
             scale = load(nodes.local, at + SCALE)
             rotation = rotation_of(
@@ -219,14 +176,14 @@ def pull(tables: Bodies, order: Ints, fraction: float, nodes: Nodes) -> None:
             if body["writes"] == EVERYTHING:
                 position = unmap_direction(parent, wanted[3] - parent[3])
                 if _is_uneven(parent):
-                    _keep_size(nodes, row, parent, rotation, _get(state, index, SCALES)[1])
+                    _keep_size(nodes, row, parent, rotation, get_pair(state, index, SCALES)[1])
         if differs(position, load(nodes.local, at + POSITION)) or differs(
             rotation, load(nodes.local, at + ROTATION)
         ):
             store(nodes.local, at + POSITION, position)
             store(nodes.local, at + ROTATION, rotation)
             nodes.dirty[row] = True
-        _set(state, index, WRITTEN, position, rotation)
+        set_pair(state, index, WRITTEN, position, rotation)
 
 
 @kernel
@@ -236,11 +193,12 @@ def accept(tables: Bodies, order: Ints, nodes: Nodes) -> None:
     for index in order:
         body = tables.bodies[index]
         row = body["row"]
-        position, rotation, scale = _body_frame(state, index, load_matrix(nodes.world, row))
+        position, rotation, scale = body_frame(state, index, load_matrix(nodes.world, row))
         body["stamp"] = nodes.stamp[row]
-        _set(state, index, SEEN, position, rotation)
-        _set(state, index, SCALES, scale, _get(state, index, SCALES)[1])
-        _set(
+        set_pair(state, index, SEEN, position, rotation)
+        mark(tables, index, load_matrix(nodes.world, row), position)
+        set_pair(state, index, SCALES, scale, get_pair(state, index, SCALES)[1])
+        set_pair(
             state,
             index,
             WRITTEN,

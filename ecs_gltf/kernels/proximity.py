@@ -1,11 +1,11 @@
-"""Finds the animated bones that something may touch, by their bounding spheres."""
+"""Finds the bodies that something may touch, by their bounding spheres."""
 
 import math
 
 import numpy as np
 
-from ecs_gltf.arrays import Floats, Ints
-from ecs_gltf.kernels.bodies import SEEN, STATE_VECTORS, VELOCITY, Bodies
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels.bodies import CENTRE, Bodies
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.simd import load, vec
 from ecs_gltf.kernels.vector import dot, length
@@ -21,40 +21,54 @@ def _first_from(spheres: Floats, x: float) -> int:
 
 
 @kernel
-def near_spheres(tables: Bodies, count: int, spheres: Floats, dt: float, found: Ints) -> int:
-    """Lists the proxies that come within one of `spheres` in `dt`: `(x, y, z, radius)`, sorted by x."""
+def near_spheres(tables: Bodies, wanted: Array, spheres: Floats, dt: float, found: Ints) -> int:
+    """Lists (body, sphere) for each `wanted` body within `dt` of one of `spheres`, as far as there is room.
+
+    A sphere is `(x, y, z, radius)`, and they are sorted by x. Returns how many pairs there are.
+    """
     widest, listed = 0.0, 0
     for sphere in range(len(spheres)):
         widest = max(widest, spheres[sphere, 3])
-    for index in range(count):
-        if not tables.bodies[index]["proxy"]:
+    for index in range(len(wanted)):
+        if not wanted[index]:
             continue
-        centre = load(tables.state, STATE_VECTORS * index + SEEN)
-        speed = length(load(tables.state, STATE_VECTORS * index + VELOCITY))
-        reach = tables.bodies[index]["reach"] + speed * dt
+        centre, reach = load(tables.marks, 3 * index + CENTRE), tables.bodies[index]["reach"]
+        reach += tables.bodies[index]["pace"] * dt
         for sphere in range(_first_from(spheres, centre[0] - reach - widest), len(spheres)):
             if spheres[sphere, 0] > centre[0] + reach + widest:
                 break
             if length(load(spheres, sphere) * vec(1, 1, 1, 0) - centre) <= reach + spheres[sphere, 3]:
-                found[listed, 0] = index
+                if listed < len(found):
+                    found[listed, 0], found[listed, 1] = index, sphere
                 listed += 1
-                break
     return listed
 
 
 @kernel
-def along_ray(tables: Bodies, count: int, ray: Floats, found: Ints, distances: Floats) -> int:
-    """Lists the parked proxies that a ray may hit, and how soon. `ray` is an origin and a unit vector."""
+def along_ray(
+    tables: Bodies,
+    count: int,
+    ray: Floats,
+    reach: float,
+    radius: float,
+    parked: bool,
+    found: Ints,
+    distances: Floats,
+) -> int:
+    """Lists the bodies, or only the `parked` ones, that a ball may touch on its way, and how soon.
+
+    `ray` is an origin and a unit vector.
+    """
     origin, direction, listed = load(ray, 0), load(ray, 1), 0
     for index in range(count):
         body = tables.bodies[index]
-        if not body["parked"]:
+        if not (body["parked"] if parked else body["live"] and body["reach"] > 0):
             continue
-        offset = load(tables.state, STATE_VECTORS * index + SEEN) - origin
+        offset = load(tables.marks, 3 * index + CENTRE) - origin
         along = dot(offset, direction)
         # The slack covers float32's rounding over long rays.
-        reach = np.float64(body["reach"]) + 1e-5 * math.fabs(along)
-        if along > -reach and length(offset - direction * along) <= reach:
-            found[listed, 0], distances[listed] = index, along - reach
+        size = np.float64(body["reach"]) + radius + 1e-5 * math.fabs(along)
+        if length(offset - direction * min(max(along, 0), reach)) <= size:
+            found[listed, 0], distances[listed] = index, along - size
             listed += 1
     return listed

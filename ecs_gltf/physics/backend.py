@@ -6,7 +6,7 @@ its centre of mass. A *pose* is seven numbers, position then quaternion; a *velo
 linear then angular, both in world space.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -14,17 +14,21 @@ from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import Motion, ShapeType
 
 TIME_STEP = 1 / 120
+MAX_GROUPS = 15
+MOTOR_GAIN = 0.25  # the share of its error that a motor makes up in a step
+Pose = Sequence[float]
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """Centred on its link's origin. Capsules lie along their own Z."""
+    """Capsules lie along their own Z. A hull and a mesh are around their own origin."""
 
     type: ShapeType
     rotation: Doubles  # from the shape's frame to the link's
     sizes: tuple[float, ...] = ()  # sphere: radius; capsule: radius, height; box: half extents
     points: Array | None = None  # convex and mesh
     triangles: Array | None = None  # mesh
+    position: Sequence[float] = (0.0, 0.0, 0.0)  # in the link's frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,9 @@ class Constraint:
     max: float = 0
     swing: float = 0
     twist: float = 0
+    stops: Sequence[
+        Sequence[float]
+    ] = ()  # planes (x, y, z, c) at rest: the link's Z keeps Z . (x, y, z) >= c
     friction: float = 0  # N·m
 
 
@@ -48,13 +55,15 @@ class Link:
     """Only an assembly's first link has no constraint, and only it can be other than dynamic."""
 
     motion: Motion
-    shape: Shape | None = None
+    shapes: Sequence[Shape] = ()
     constraint: Constraint | None = None
     mass: float = 0
     inertia: tuple[float, ...] = (0, 0, 0)  # about the link's axes
     friction: float = 0
     restitution: float = 0
     solid: bool = True  # if not, only rays hit it
+    groups: int = 1  # `MAX_GROUPS` bits. Two links collide if each is in the other's mask.
+    mask: int = -1
 
 
 class RayHit(NamedTuple):
@@ -64,13 +73,33 @@ class RayHit(NamedTuple):
     normal: Sequence[float]
 
 
+class Touch(NamedTuple):
+    """A point of contact, as the last step left it. `normal` points from the second link to the first."""
+
+    first: tuple[int, int]  # assembly and link
+    second: tuple[int, int]
+    point: Sequence[float]
+    normal: Sequence[float]
+    distance: float
+    impulse: float
+
+
+class Gap(NamedTuple):
+    """From a surface to a shape. `point` is on the surface, and a negative `distance` is an overlap."""
+
+    distance: float
+    point: Sequence[float]
+    normal: Sequence[float]  # the way to move the shape, to widen it
+
+
 class Backend(Protocol):
     """An engine, made with a gravity and a fixed time step. Assemblies are known by number."""
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
         """Links that are jointed, or that overlap at rest or in `poses`, never collide."""
 
-    def remove(self, assembly: int) -> None: ...
+    def remove(self, assembly: int) -> None:
+        """Its number may be given out again."""
 
     def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
         """Teleports every link. The poses agree with the constraints."""
@@ -81,6 +110,9 @@ class Backend(Protocol):
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
         """Applies an impulse, at a point in world space, in the next step."""
 
+    def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
+        """Has each link's joint pull towards a rotation from rest, with up to a torque; 0 leaves friction."""
+
     def step(self) -> None: ...
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
@@ -90,5 +122,14 @@ class Backend(Protocol):
 
     def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
         """Sees every `add`, `place`, `drive` and `remove` so far, with or without a step."""
+
+    def touches(self) -> Iterable[Touch]:
+        """Between different assemblies, of which at least one is dynamic."""
+
+    def gaps(self, shape: Shape, at: Pose, surface: Shape, surface_at: Pose, reach: float) -> list[Gap]:
+        """Those within `reach`: one to a convex surface, or one to each triangle. `shape` is convex.
+
+        The poses are of the shapes' own frames. Neither need be in any assembly.
+        """
 
     def close(self) -> None: ...

@@ -1,5 +1,6 @@
 """What the physics layer knows of one entity with a `Collider`."""
 
+import math
 from dataclasses import dataclass, field
 
 from ecs_gltf.arrays import Doubles
@@ -21,6 +22,9 @@ class Body:
     limit: JointLimit | None
     is_bone: bool
     rest_rotation: Doubles  # local; what its limit is measured from
+    groups: int = 0  # as bits
+    mask: int = 0
+    see_through: bool = False  # a controller's capsule, around bones that rays are meant for
     rescales: int = 0
     falling: bool = False  # it has been built as part of the ragdoll that it is in
     was_moved: bool = False  # which makes a static body kinematic
@@ -31,12 +35,14 @@ class Body:
     motion: Motion = "static"
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed
+    apart: Doubles | None = None  # if `tie` is not above it: from its space to that one's, at rest
     riding: bool = False  # a dynamic ancestor carries it, and must not collide with it
     ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
 
     assembly: "Assembly | None" = None  # None also while it is a parked proxy
     link: int = 0
-    proxy: Solid | None = None  # its shape as an animated bone
+    solid: Solid | None = None  # as last built
+    sleeper: "Sleeper | None" = None
 
     @property
     def simulated(self) -> bool:
@@ -50,7 +56,26 @@ class Assembly:
     id: int
     links: list[Link]
     bodies: list[Body | None] = field(repr=False)  # by link; None for an anchor to the world
+    length: float = 0  # of its moving parts, end to end
+    # For a ragdoll: its poses when it last stirred, how long ago that was, and how far it is from them.
+    stirred: Doubles | None = field(default=None, repr=False)
+    calm_for: float = 0
+    unrest: float = math.inf
+    turns: Doubles | None = field(default=None, repr=False)  # what its motors last aimed at
+
+    @property
+    def ragdoll(self) -> int | None:
+        """The ragdoll that it is the whole of, falling freely."""
+        return self.bodies[0].ragdoll if self.bodies[0] else None
 
     @property
     def members(self) -> list[Body]:
         return [body for body in self.bodies if body]
+
+
+@dataclass(eq=False, slots=True)
+class Sleeper:
+    """A ragdoll that has left the engine. Its bodies are proxies that stay where they lie."""
+
+    members: list[Body] = field(repr=False)
+    velocities: Doubles | None  # to go on with, if the budget stopped it before it was still

@@ -1,11 +1,10 @@
 """Fits a collider that was added to an entity by hand."""
 
-from dataclasses import replace
 from functools import partial
 
 import esper
 
-from ecs_gltf.asset.fit import fit_collider, is_fitted, joint_geometry
+from ecs_gltf.asset.fit import fit_collider, is_fitted, joint_geometry, with_meshes
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.physics import Collider
 from ecs_gltf.kernels.hierarchy import POSITION
@@ -16,8 +15,7 @@ from ecs_gltf.scene.storage import Storage
 
 
 def fitted(storage: Storage, entity: int, collider: Collider) -> Collider:
-    if collider.mesh is not None and (mesh := validated(collider.mesh)) is not collider.mesh:
-        collider = replace(collider, mesh=mesh)
+    collider = with_meshes(collider, validated)
     if is_fitted(collider):
         return collider
     table, child_joints = storage.transforms, None

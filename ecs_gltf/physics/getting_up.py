@@ -1,5 +1,6 @@
 """From a fallen body back to its animation."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -7,32 +8,47 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
-from ecs_gltf.asset import affine
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION
 from ecs_gltf.physics.backend import Backend
 from ecs_gltf.scene.transform_table import TransformTable
 
 
+def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles, Doubles]:
+    """Where a body's front and top point. `rest` takes its top bone's space to the model's, at rest."""
+    _, top, front = (table.world_of(bone)[:3, :3] @ np.linalg.pinv(rest[:3, :3])).T
+    return front / (np.linalg.norm(front) or 1), top / (np.linalg.norm(top) or 1)
+
+
 def move_under_body(
-    table: TransformTable, row: int, bones: list[int], stance: Doubles, up: Doubles, ground: Backend
+    table: TransformTable,
+    row: int,
+    bones: list[int],
+    rest: Doubles,
+    stance: Doubles,
+    up: Doubles,
+    ground: Backend,
 ) -> None:
-    """Slides a ragdoll's root under its top bone and onto the ground there. No bone moves.
+    """Slides a ragdoll's root under its top bone, onto the ground, and turns it to get up. No bone moves.
 
     `bones` are rows, parents first. `stance` is where the first of them stood, in the root's space.
     """
     tops = [bone for bone in bones if not any(above in bones for above in table.ancestors(bone))]
-    places = [table.world_of(top)[:3, 3].astype(np.float64) for top in tops]
-    offset = table.world_of(row)[:3, :3] @ stance
+    places = [table.world_of(top).astype(np.float64) for top in tops]
+    # On its front it rises towards its head, and on its back towards its feet.
+    (front, top), root = facing_of(table, bones[0], rest), table.world_of(row).astype(np.float64)
+    old, new = (ahead - up * (ahead @ up) for ahead in (root[:3, 2], front - top * (front @ up)))
+    if up.any():
+        turn = quat.from_axis_angle(up, math.atan2(np.cross(old, new) @ up, old @ new))
+        root[:3, :3] = quat.to_matrix(turn) @ root[:3, :3]
+    offset, hips = root[:3, :3] @ stance, places[0][:3, 3]
     drop = up * abs(offset @ up)
-    hit = ground.raycast(places[0], places[0] - drop) if drop.any() else None
-    origin = places[0] - offset + (drop * (1 - hit.fraction) if hit else 0)
-    for moved, position in zip([row, *tops], [origin, *places], strict=True):
-        parent_to_world = table.world_above(moved).astype(np.float64)
-        table.local[moved, POSITION, :3] = affine.map_points(np.linalg.pinv(parent_to_world), position)
-        table.touch(moved)
+    hit = ground.raycast(hips, hips - drop) if drop.any() else None
+    root[:3, 3] = hips - offset + (drop * (1 - hit.fraction) if hit else 0)
+    for moved, matrix in zip([row, *tops], [root, *places], strict=True):
+        table.place(moved, matrix)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class _Fade:
     fallen: dict[int, Floats]  # local transforms, by entity
     length: float
@@ -44,34 +60,31 @@ class Recoveries:
 
     def __init__(self, table: TransformTable) -> None:
         self._table = table
-        self._fades: dict[int, _Fade] = {}  # by the ragdoll's entity
+        self._fades: list[_Fade] = []
 
-    def start(self, ragdoll: int, nodes: Iterable[int], seconds: float) -> None:
+    def start(self, nodes: Iterable[int], seconds: float) -> None:
         rows, local = self._table.rows, self._table.local
-        self._fades[ragdoll] = _Fade(
-            {node: local[rows[node]].copy() for node in nodes if node in rows}, seconds
-        )
+        self._fades.append(_Fade({node: local[rows[node]].copy() for node in nodes if node in rows}, seconds))
 
-    def cancel(self, ragdoll: int) -> Collection[int]:
-        """Returns the nodes that it was blending, if it was getting up."""
-        fade = self._fades.pop(ragdoll, None)
-        return fade.fallen.keys() if fade else ()
+    def cancel(self, nodes: Collection[int]) -> set[int]:
+        """Stops blending `nodes`, and returns those of them that it was."""
+        return {node for fade in self._fades for node in nodes if fade.fallen.pop(node, None) is not None}
 
     def before_animation(self) -> None:
         """Takes last frame's blend off, so that it never feeds on itself."""
         table = self._table
-        for fade in self._fades.values():
+        for fade in self._fades:
             rows = np.array([table.rows[node] for node in fade.fallen if node in table.rows], np.intp)
             table.local[rows] = table.nodes.animated[rows]
             table.touch(rows)
 
     def after_animation(self, dt: float) -> None:
         table = self._table
-        for ragdoll, fade in list(self._fades.items()):
+        for fade in list(self._fades):
             fade.elapsed += dt
             fallen = {table.rows[node]: local for node, local in fade.fallen.items() if node in table.rows}
             if fade.elapsed >= fade.length or not fallen:
-                del self._fades[ragdoll]
+                self._fades.remove(fade)
                 continue
             t = fade.elapsed / fade.length
             t, rows, start = t * t * (3 - 2 * t), list(fallen), np.array(list(fallen.values()))

@@ -15,12 +15,15 @@ class Blow(NamedTuple):
     impulse: Doubles
     point: Doubles | None
 
+    def times(self, factor: float) -> "Blow":
+        return self._replace(impulse=self.impulse * factor)
+
     def shares(self, table: BodyTable) -> dict[Body, Doubles]:
         """Decided only at the step, so that a ragdoll may be activated before or after it is struck."""
         masses = {
             body: body.assembly.links[body.link].mass
             for body in self.bodies
-            if body.assembly and body.simulated
+            if body.assembly and body.simulated and not body.sleeper
         }
         if masses and self.point is not None:
             centres = table.read([body.row for body in masses], SEEN)[:, :3]

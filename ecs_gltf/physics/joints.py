@@ -12,7 +12,15 @@ from ecs_gltf.physics.solids import NO_TURN
 
 # For `buckle`, in units of the body's size and of the time that it takes to fall that far.
 _STILL, _BUCKLE = 0.1, 0.5
+_MOST_SLIDES = 12
 _STRAIGHT = 0.1  # of a hinge's range, from either end
+
+
+def composed(parent: Doubles, pose: Doubles) -> Doubles:
+    """A pose in its parent's frame, in the frame that the parent is in."""
+    return np.concatenate(
+        [parent[:3] + quat.rotate(parent[3:], pose[:3]), quat.multiply(parent[3:], pose[3:])]
+    )
 
 
 def joint_rotation(constraint: Constraint, parent_pose: Doubles, pose: Doubles) -> Doubles:
@@ -54,9 +62,23 @@ def _clamp(constraint: Constraint, turn: Doubles) -> Doubles:
     swing = quat.multiply(turn, quat.from_axis_angle((0, 0, 1), -twist))
     if 2 * math.atan2(math.hypot(swing[0], swing[1]), swing[3]) > constraint.swing:
         swing = quat.from_axis_angle(swing[:3], constraint.swing)
+    if constraint.stops:
+        swing = quat.between((0, 0, 1), _inside(np.array(constraint.stops), quat.rotate(swing, (0, 0, 1))))
     return quat.multiply(
         swing, quat.from_axis_angle((0, 0, 1), np.clip(twist, -constraint.twist, constraint.twist))
     )
+
+
+def _inside(stops: Doubles, direction: Doubles) -> Doubles:
+    """Slides a direction to the rim of whichever stop it is furthest past, until it is past none."""
+    for _ in range(_MOST_SLIDES):
+        slack = stops[:, :3] @ direction - stops[:, 3]
+        if slack.min() > -1e-6:
+            break
+        normal, level = stops[slack.argmin(), :3], stops[slack.argmin(), 3]
+        aside = direction - normal * (direction @ normal)
+        direction = normal * level + aside * math.sqrt(1 - level**2) / (np.linalg.norm(aside) or 1)
+    return direction
 
 
 def coast(poses: Doubles, velocities: Doubles, seconds: float) -> Doubles:

@@ -4,12 +4,7 @@ In the engine, each bone costs a millisecond to add and several calls in every f
 is only a row that kernels keep up to date.
 """
 
-from collections.abc import Iterator
-
-import numpy as np
-
-from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.kernels.proximity import along_ray, near_spheres
+from ecs_gltf.arrays import Array
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
 
@@ -31,18 +26,9 @@ class Proxies:
 
     def wake_near(self, spheres: Array, dt: float) -> list[int]:
         """Adds those that may meet one of `(N, 4)` spheres within `dt`, and returns their rows."""
-        table, ordered = self._table, spheres[spheres[:, 0].argsort()].astype(np.float32)
-        count = near_spheres(table.columns, table.pool.end, ordered, dt, table.found)
-        return [row for row in table.found[:count, 0].tolist() if self.wake(table.by_row[row])]
-
-    def along(self, start: Doubles, direction: Doubles) -> Iterator[tuple[float, Body]]:
-        """The parked ones that a ray may hit, each with the least distance that it could, in order."""
-        table, ray = self._table, np.zeros((2, 4), np.float32)
-        ray[:, :3] = start, direction
-        distances = np.empty(table.pool.end, np.float32)
-        count = along_ray(table.columns, table.pool.end, ray, table.found, distances)
-        found = sorted(zip(distances[:count].tolist(), table.found[:count, 0].tolist(), strict=True))
-        return ((distance, table.by_row[row]) for distance, row in found)
+        table = self._table
+        rows = dict.fromkeys(table.near(table.pool.data["proxy"], spheres, dt)[:, 0].tolist())
+        return [row for row in rows if self.wake(table.by_row[row])]
 
     def wake(self, body: Body) -> bool:
         """Whether it had to be added."""

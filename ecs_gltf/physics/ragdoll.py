@@ -2,15 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import Floats
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import Handle, not_in_world
-from ecs_gltf.scene.values import as_number
+from ecs_gltf.scene.values import as_number, as_vector, snapshot
 
 
 class Ragdoll(Handle):
     """Switches the joints with colliders at and below its entity between animation and physics.
 
-    `World.spawn` puts one on the root of a model that has such joints.
+    `World.spawn` puts one on the root of a model that has such joints. A `strength` is how hard the
+    joints pull towards the playing clip: 0 is limp, and 1 follows it closely.
     """
 
     __slots__ = ("_entity", "_table")
@@ -19,18 +24,57 @@ class Ragdoll(Handle):
         self._table: Any = None
         self._entity = 0
 
-    def activate(self) -> None:
-        """Goes limp, from the pose and velocities that the bones have now. If limp, does nothing."""
-        self._bound().activate(self._entity)
+    def activate(self, *, strength: float = 0) -> None:
+        """Falls, from the pose and velocities that the bones have now. If active, does nothing."""
+        self._bound().activate(self._entity, _as_strength(strength))
+
+    def loosen(self, bone: int, *, strength: float = 0) -> None:
+        """Lets a bone and those below it hang from the animated body, until `deactivate`."""
+        self._bound().loosen(self._entity, bone, _as_strength(strength))
+
+    def flinch(
+        self, bone: int, impulse: ArrayLike, point: ArrayLike | None = None, *, recover: float = 0.5
+    ) -> None:
+        """Strikes a bone. The limb gives, and is back with its animation after `recover` seconds."""
+        at = None if point is None else np.array(as_vector(point, 3, "point"))
+        blow = np.array(as_vector(impulse, 3, "impulse"))
+        self._bound().flinch(self._entity, bone, blow, at, as_number(recover, "recover", 0))
+
+    def power(self, strength: float, *, fade: float = 0) -> None:
+        """Takes all the bones that physics has to a new strength, over `fade` seconds."""
+        self._bound().power(self._entity, _as_strength(strength), as_number(fade, "fade", 0))
 
     def deactivate(self, *, fade: float = 0) -> None:
-        """Moves the entity to where the body lies, and blends back to animation in `fade` seconds."""
+        """Blends back to animation in `fade` seconds. If it has fallen, the entity first goes to the body.
+
+        It is turned to face the body's head, or if `face_up`, its feet.
+        """
         self._bound().deactivate(self._entity, as_number(fade, "fade", 0))
 
     @property
     def active(self) -> bool:
-        """Whether physics has the bones."""
+        """Whether physics has the whole body, awake or asleep."""
         return bool(self._bound().is_active(self._entity))
+
+    @property
+    def asleep(self) -> bool:
+        """Whether it lies still and costs next to nothing, until something disturbs it."""
+        return bool(self._bound().is_asleep(self._entity))
+
+    @property
+    def strength(self) -> float:
+        """Of the strongest bone that physics has."""
+        return float(self._bound().strength_of(self._entity))
+
+    @property
+    def position(self) -> Floats:
+        """Where the body is, in world space: its top bone, such as the hips."""
+        return snapshot(self._bound().position_of(self._entity))
+
+    @property
+    def face_up(self) -> bool:
+        """Whether the model's front, +Z, points more up than down at its top bone."""
+        return bool(self._bound().is_face_up(self._entity))
 
     @property
     def bones(self) -> tuple[int, ...]:
@@ -45,3 +89,9 @@ class Ragdoll(Handle):
         if self._table is None:
             raise not_in_world(Ragdoll)
         return self._table
+
+
+def _as_strength(value: float) -> float:
+    if not 0 <= as_number(value, "strength") <= 1:
+        raise ValueError(f"strength must be from 0 to 1, not {value!r}")
+    return float(value)

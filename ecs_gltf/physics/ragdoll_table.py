@@ -1,28 +1,35 @@
-"""Hands skeletons to physics and back."""
+"""Hands skeletons, or limbs of them, to physics and back."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import esper
 import numpy as np
 
-from ecs_gltf.arrays import Doubles
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.errors import NotFoundError
 from ecs_gltf.physics.assemblies import Assemblies
-from ecs_gltf.physics.getting_up import Recoveries, move_under_body
+from ecs_gltf.physics.getting_up import Recoveries, facing_of, move_under_body
+from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.muscles import Muscle, drive
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.physics.skeleton import Skeleton
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import GONE, already_used
 from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, rejecting
+
+_FLINCH_STRENGTH, _FLINCH_FADE = 0.25, 0.15  # what a struck limb starts with; seconds of blending back
 
 
 @dataclass(slots=True)
 class _Fall:
-    nodes: list[int]  # all that were taken from animation
-    bodies: list[int]  # its bones, and the hulls that are switched off meanwhile
+    muscles: dict[int, Muscle] = field(default_factory=dict)  # of the bones that physics has
+    whole: bool = False
+    nodes: list[int] = field(default_factory=list)  # all that were taken from animation
+    hulls: list[int] = field(default_factory=list)
 
 
 class RagdollTable(Store):
@@ -37,10 +44,11 @@ class RagdollTable(Store):
         gravity: Doubles,
     ) -> None:
         self._storage, self._transforms, self._instances = storage, storage.transforms, instances
-        self._assemblies, self._simulation = assemblies, simulation
+        self._assemblies, self._simulation, self._bodies = assemblies, simulation, assemblies.table.by_entity
         self._up = -gravity / np.linalg.norm(gravity) if gravity.any() else np.zeros(3)
         self._handles: dict[int, Ragdoll] = {}  # each by the ragdoll's entity
-        self._limp: dict[int, _Fall] = {}
+        self._falls: dict[int, _Fall] = {}
+        self._tense: dict[int, _Fall] = {}  # those of them with a muscle at work
         self._stances: dict[int, Doubles] = {}  # where its top bone last stood, in its own space
         self.recoveries = Recoveries(storage.transforms)
 
@@ -62,78 +70,188 @@ class RagdollTable(Store):
     def _remove(self, entity: int, table: object) -> None:
         if ragdoll := self._handles.pop(entity, None):
             ragdoll._table = table
-            self.recoveries.cancel(entity)
             self._stances.pop(entity, None)
-            if entity in self._limp:
-                self._hand_back(entity)
+            if entity in self._falls:
+                self._hand_over(entity, None, {})
+
+    def _skeleton(self, entity: int) -> Skeleton:
+        def separate(node: int) -> bool:
+            return node in self._handles or self._instances.is_root(node)
+
+        return Skeleton(entity, self._transforms, self._bodies, separate)
+
+    def _with_bones(self, entity: int, *wanted: int) -> Skeleton:
+        skeleton, describe = self._skeleton(entity), self._storage.describe
+        if not skeleton.bones:
+            raise RuntimeError(
+                f"the Ragdoll of {describe(entity)} has no bones: tag its joints, or use auto_ragdoll()"
+            )
+        for bone in wanted:
+            if bone not in skeleton.parents:
+                bones = ", ".join(map(describe, skeleton.bones))
+                raise NotFoundError(f"{bone!r} is not one of this Ragdoll's bones, which are {bones}")
+        return skeleton
 
     def is_active(self, entity: int) -> bool:
-        return entity in self._limp
+        return entity in self._falls and self._falls[entity].whole
+
+    def is_asleep(self, entity: int) -> bool:
+        bones = self._falls[entity].muscles if self.is_active(entity) else ()
+        sleepers = [
+            self._bodies[bone].sleeper
+            for bone in bones
+            if bone in self._bodies and self._bodies[bone].present
+        ]
+        return bool(sleepers) and all(sleepers)
+
+    def strength_of(self, entity: int) -> float:
+        return max(
+            (muscle.strength for muscle in self._falls.get(entity, _Fall()).muscles.values()), default=0
+        )
 
     def bones_of(self, entity: int) -> list[int]:
-        bodies = self._assemblies.table.by_entity
-        return [joint for joint in self._joints_of(entity) if joint in bodies]
+        return self._skeleton(entity).bones
 
-    def _joints_of(self, entity: int) -> list[int]:
-        """Its skeleton, but not that of a rider or of anything else spawned onto it."""
-        table, own = self._transforms, {entity: None}
-        for other in table.subtree(table.rows[entity])[1:]:
-            separate = other in self._handles or self._instances.is_root(other) or other in table.despawned
-            if not separate and table.parent_of(table.rows[other]) in own:
-                own[other] = None
-        return [other for other in own if esper.try_component(other, Joint)]
+    def position_of(self, entity: int) -> Floats:
+        return self._transforms.world_of(self._transforms.rows[[*self.bones_of(entity), entity][0]])[:3, 3]
 
-    def activate(self, entity: int) -> None:
-        table = self._transforms
+    def is_face_up(self, entity: int) -> bool:
+        top = self._with_bones(entity).bones[0]
+        front, _ = facing_of(
+            self._transforms, self._transforms.rows[top], self._instances.rest_matrix(top, entity)
+        )
+        return bool(front @ (self._up if self._up.any() else (0, 1, 0)) > 0)
+
+    def _can_change(self, entity: int) -> bool:
         self._storage.check_open()
-        if entity in self._limp or entity in table.despawned:
-            return
-        bones = self.bones_of(entity)
-        if not bones:
-            raise RuntimeError(
-                f"the Ragdoll of {self._storage.describe(entity)} has no bones: give its joints Colliders"
+        return entity not in self._transforms.despawned
+
+    def activate(self, entity: int, strength: float) -> None:
+        if self._can_change(entity) and not self.is_active(entity):
+            skeleton = self._with_bones(entity)
+            self._hand_over(
+                entity, skeleton, {bone: Muscle(strength, strength) for bone in skeleton.bones}, whole=True
             )
-        nodes, bodies = dict.fromkeys(self._joints_of(entity)), self._assemblies.table.by_entity
-        for bone in bones:
-            lineage = [bone, *(table.entities[row] for row in table.ancestors(table.rows[bone]))]
-            nodes.update(dict.fromkeys(lineage[: lineage.index(entity)]))
-        # An invisible hull around the character, such as its hit capsule, would hurl the body out.
-        hulls = [
-            node
-            for node in (entity, *nodes)
-            if node in bodies and not bodies[node].is_bone and node not in self._storage.meshes.meshes
-        ]
-        rising = self.recoveries.cancel(entity)
-        posed = [table.rows[node] for node in nodes if node not in rising]
-        table.nodes.animated[posed] = table.local[posed]
-        if not rising:
-            world_to_root = np.linalg.pinv(table.world_of(table.rows[entity]).astype(np.float64))
-            self._stances[entity] = (world_to_root @ table.world_of(table.rows[bones[0]]))[:3, 3]
-        table.nodes.simulated[[table.rows[node] for node in nodes]] = True
-        self._limp[entity] = _Fall(list(nodes), bones + hulls)
-        self._assemblies.limp.update(dict.fromkeys(bones + hulls, entity))
-        self._assemblies.mark_stale(bones + hulls)
+
+    def loosen(self, entity: int, bone: int, strength: float) -> None:
+        if self._can_change(entity):
+            skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+            muscles = fall.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
+            self._hand_over(entity, skeleton, muscles, whole=fall.whole or bone == skeleton.bones[0])
+
+    def flinch(self, entity: int, bone: int, impulse: Doubles, point: Doubles | None, recover: float) -> None:
+        if not self._can_change(entity):
+            return
+        skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+        chain = skeleton.chain(bone)
+        # The top bone must hold the rest up. Any other gives way together with the one above it.
+        limbs = [other for other in skeleton.bones if skeleton.parents[other] == bone]
+        top = (
+            chain[len(chain) > 2]
+            if len(chain) > 1
+            else max(limbs, key=lambda b: len(skeleton.limb(b)), default=None)
+        )
+        if top is not None and not fall.whole:
+            muscles = dict(fall.muscles)
+            for other in skeleton.limb(top):
+                if other not in muscles or muscles[other].left < math.inf:
+                    muscles[other] = Muscle(_FLINCH_STRENGTH, left=recover)
+                    muscles[other].aim(1, recover)
+            self._hand_over(entity, skeleton, muscles)
+            bone = bone if bone in muscles else top
+        self._simulation.blows.append(Blow([self._bodies[bone]], impulse, point))
+
+    def power(self, entity: int, strength: float, fade: float) -> None:
+        if self._can_change(entity) and (fall := self._falls.get(entity)):
+            for bone, muscle in fall.muscles.items():
+                muscle.aim(strength, fade)
+                if strength and bone in self._bodies and (sleeper := self._bodies[bone].sleeper):
+                    self._assemblies.wake(sleeper)
+            self._tense[entity] = fall
 
     def deactivate(self, entity: int, fade: float) -> None:
-        table = self._transforms
-        self._storage.check_open()
-        if entity not in self._limp or entity in table.despawned:
+        if not self._can_change(entity) or entity not in self._falls:
             return
         self._simulation.prepare_queries()
         self._simulation.repose()
+        table, fallen, bones = self._transforms, self._falls[entity].whole, self.bones_of(entity)
         # Its own bodies leave the engine here, so the ray for the ground cannot hit them.
-        fall, bones = self._hand_back(entity), self.bones_of(entity)
-        if bones and bones[0] != entity:
-            rows, ground = [table.rows[bone] for bone in bones], self._assemblies.backend
-            move_under_body(table, table.rows[entity], rows, self._stances[entity], self._up, ground)
-        self.recoveries.start(entity, fall.nodes, fade)
+        freed = self._hand_over(entity, None, {})
+        if fallen and bones and bones[0] != entity:
+            rows, rest = [table.rows[bone] for bone in bones], self._instances.rest_matrix(bones[0], entity)
+            stance = self._stances.get(entity, rest[:3, 3])
+            move_under_body(table, table.rows[entity], rows, rest, stance, self._up, self._assemblies.backend)
+        self.recoveries.start(freed, fade)
 
-    def _hand_back(self, entity: int) -> _Fall:
-        table, assemblies, fall = self._transforms, self._assemblies, self._limp.pop(entity)
-        table.nodes.simulated[[table.rows[node] for node in fall.nodes if node in table.rows]] = False
-        for node in fall.bodies:
-            assemblies.limp.pop(node, None)
-            if body := assemblies.table.by_entity.get(node):
-                assemblies.take_apart(body)
-                assemblies.mark_stale([node])
-        return fall
+    def advance(self, dt: float) -> None:
+        """Before a frame's physics: changes strengths, ends flinches, and sets the motors."""
+        for entity, fall in list(self._tense.items()):
+            for muscle in fall.muscles.values():
+                muscle.advance(dt)
+            kept = {bone: muscle for bone, muscle in fall.muscles.items() if muscle.left > 0}
+            if len(kept) < len(fall.muscles) and entity not in self._transforms.despawned:
+                self.recoveries.start(self._hand_over(entity, self._skeleton(entity), kept), _FLINCH_FADE)
+        if self._tense:
+            self._simulation.prepare()
+        for entity, fall in list(self._tense.items()):
+            bodies = (self._bodies.get(bone) for bone in fall.muscles)
+            for assembly in dict.fromkeys(body.assembly for body in bodies if body and not body.sleeper):
+                if assembly:
+                    drive(self._assemblies, assembly, fall.muscles, self._transforms.nodes, dt)
+            if not any(
+                muscle.strength or muscle.goal or muscle.left < math.inf for muscle in fall.muscles.values()
+            ):
+                del self._tense[entity]
+        self._simulation.sleep.powered = set(self._tense)
+
+    def _hand_over(
+        self, entity: int, skeleton: Skeleton | None, muscles: dict[int, Muscle], *, whole: bool = False
+    ) -> list[int]:
+        """Gives physics exactly the bones in `muscles`. Returns the nodes that go back to animation."""
+        table, orders, old = self._transforms, self._assemblies.orders, self._falls.pop(entity, _Fall())
+        self._tense.pop(entity, None)
+        for node in (*old.muscles, *old.hulls):
+            for order in orders:
+                order.pop(node, None)
+        new = _Fall(muscles, whole)
+        if skeleton and muscles:
+            new.nodes, new.hulls = skeleton.nodes_for(muscles), self._hulls_of(skeleton)
+            self._falls[entity] = self._tense[entity] = new
+            self._give_orders(skeleton, new)
+            rising = self.recoveries.cancel(new.nodes)
+            posed = [table.rows[node] for node in new.nodes if node not in rising and node not in old.nodes]
+            table.nodes.animated[posed] = table.local[posed]
+            if whole and not old.whole and skeleton.bones[0] not in rising:
+                world_to_root = np.linalg.pinv(table.world_of(table.rows[entity]).astype(np.float64))
+                self._stances[entity] = (world_to_root @ table.world_of(table.rows[skeleton.bones[0]]))[:3, 3]
+
+        freed = [node for node in old.nodes if node not in new.nodes and node in table.rows]
+        table.nodes.simulated[[table.rows[node] for node in freed]] = False
+        table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
+        if old.muscles.keys() != muscles.keys() or old.whole != whole:
+            for node in dict.fromkeys([*old.muscles, *muscles, *old.hulls, *new.hulls]):
+                if body := self._bodies.get(node):
+                    self._assemblies.take_apart(body)
+                    self._assemblies.mark_stale([node])
+        return freed
+
+    def _hulls_of(self, skeleton: Skeleton) -> list[int]:
+        """Invisible colliders around the character, such as its hit capsule, which would hurl a bone out."""
+        around = dict.fromkeys(node for bone in skeleton.bones for node in skeleton.lineage(bone))
+        meshes, bodies = self._storage.meshes.meshes, self._bodies
+        return [node for node in around if node in bodies and not bodies[node].is_bone and node not in meshes]
+
+    def _give_orders(self, skeleton: Skeleton, fall: _Fall) -> None:
+        orders, rest = self._assemblies.orders, self._instances.rest_matrix
+        orders.limp.update(dict.fromkeys(fall.muscles, skeleton.root))
+        orders.hulls.update(dict.fromkeys(fall.hulls, fall.whole))
+        for bone in fall.muscles:
+            if (parent := skeleton.parents.get(bone)) is None:
+                continue
+            if bone in skeleton.apart:
+                orders.ties[bone] = (
+                    parent,
+                    np.linalg.pinv(rest(parent, skeleton.root)) @ rest(bone, skeleton.root),
+                )
+            elif parent not in fall.muscles:
+                orders.ties[bone] = parent, None

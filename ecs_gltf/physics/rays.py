@@ -1,7 +1,7 @@
 """Casts rays at bodies where their transforms say that they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,50 +10,39 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.bodies import CURRENT, SEEN
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.hit import Hit
 from ecs_gltf.physics.simulation import Simulation
 
 _PAST_SURFACE = 1e-3  # metres: where a ray resumes inside a collider that it ignores
 _UNNOTICED = 1e-3  # metres that the engine may be ahead of a body's transform
 
 
-@dataclass(frozen=True, eq=False)
-class Hit:
-    """Where a ray met a collider, in world space. `surface` is the collider's tag, if it has one."""
-
-    entity: int
-    point: Doubles
-    normal: Doubles
-    distance: float
-    surface: str | None
-
-
 class Rays:
     def __init__(self, assemblies: Assemblies, simulation: Simulation) -> None:
         self._assemblies, self._simulation, self._table = assemblies, simulation, assemblies.table
 
-    def cast(self, start: Doubles, unit: Doubles, reach: float, ignored: set[int]) -> Hit | None:
+    def cast(self, start: Doubles, unit: Doubles, reach: float, wanted: Callable[[Body], bool]) -> Hit | None:
         self._simulation.prepare_queries()
         ahead, crossed = self._ahead_of_their_nodes(start, unit)
-        skipped = ignored | ahead
 
         def counts(body: Body) -> bool:
-            return body.entity not in skipped
+            return wanted(body) and body.entity not in ahead
 
         hit = self._first(start, unit, reach, counts)
         # Parked bones go into the engine nearest first, until none can be nearer than the hit.
-        for nearest, bone in self._simulation.proxies.along(start, unit):
+        for nearest, bone in self._table.along(start, unit, reach, parked=True):
             if nearest > (hit.distance if hit else reach):
                 break
             if counts(bone) and self._simulation.proxies.wake(bone):
                 hit = self._first(start, unit, reach, counts)
         for body in crossed:
-            if body.entity not in ignored:
+            if wanted(body):
                 hit = self._at_moving(body, start, unit, hit.distance if hit else reach) or hit
         return hit
 
     def _ahead_of_their_nodes(self, start: Doubles, unit: Doubles) -> tuple[set[int], list[Body]]:
-        """Between fixed steps the engine leads. The entities that it shows wrongly; those near the ray."""
-        if not self._assemblies.lead or not self._assemblies.dynamic:
+        """The entities that are not shown where the engine has them, and those of them near the ray."""
+        if not (self._assemblies.lead or self._assemblies.fading) or not self._assemblies.dynamic:
             return set(), []
         table, rows = self._table, self._simulation.simulated_rows
         shown, actual, reaches = (

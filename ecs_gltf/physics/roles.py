@@ -1,25 +1,37 @@
 """Decides, from its place in the tree, what moves a body and what it hangs from."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import esper
 
+from ecs_gltf.arrays import Doubles
 from ecs_gltf.physics.body import Body
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.transform_table import TransformTable
 
 
-def assign_role(
-    body: Body, bodies: Mapping[int, Body], limp: Mapping[int, int], table: TransformTable
-) -> None:
-    """Its ancestors must have their roles. `limp` gives the active ragdoll of each bone that has one."""
-    above = [table.entities[row] for row in table.ancestors(body.node)]
+class Orders(NamedTuple):
+    """What ragdolls ask of bodies, by entity."""
+
+    limp: dict[int, int]  # the bones that physics has, and the ragdoll of each
+    ties: dict[int, tuple[int, Doubles | None]]  # those of them that hang from no limp ancestor; `Body.apart`
+    hulls: dict[int, bool]  # colliders around limp bones: True to be switched off, False to touch nothing
+
+
+def assign_role(body: Body, bodies: Mapping[int, Body], orders: Orders, table: TransformTable) -> None:
+    """Its ancestors must have their roles."""
+    above = table.entities_above(body.node)
     parent = next((bodies[entity] for entity in above if entity in bodies and bodies[entity].present), None)
-    body.ragdoll = limp.get(body.entity) if body.is_bone else None
-    body.tie, body.welded = None, False
+    body.ragdoll = orders.limp.get(body.entity) if body.is_bone else None
+    body.tie, body.welded, body.apart = None, False, None
     if body.ragdoll is not None:
         body.motion = "dynamic"
-        body.tie = parent if parent and parent.ragdoll == body.ragdoll else None
+        if parent and parent.ragdoll == body.ragdoll:
+            body.tie = parent
+        elif body.entity in orders.ties:
+            tie, body.apart = orders.ties[body.entity]
+            body.tie = bodies[tie] if tie in bodies and bodies[tie].present else None
     elif body.is_bone:
         body.motion = "kinematic"
     elif body.rigid.motion == "dynamic" and body.limit:
@@ -32,4 +44,19 @@ def assign_role(
             body.motion, body.tie, body.welded = "dynamic", parent, True
         else:
             body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
-    body.riding = parent is not None and (parent.simulated or parent.riding) and not body.simulated
+    carried = parent is not None and (
+        parent.simulated or (parent.riding and parent.entity not in orders.hulls)
+    )
+    body.riding = (carried or body.entity in orders.hulls) and not body.simulated
+
+
+def rank_of(body: Body) -> int:
+    """Sorts a body after its ancestors, and after all that it hangs from."""
+    rank, hops = body.depth, 0
+    while body.tie and hops < _LONGEST_CHAIN:
+        body, hops = body.tie, hops + 1
+        rank = max(rank, body.depth + hops)
+    return rank
+
+
+_LONGEST_CHAIN = 1000  # Reparenting a limp skeleton can close a ring of ties.

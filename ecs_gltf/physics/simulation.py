@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Ints
+from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels import bodies as kernels
 from ecs_gltf.kernels.bodies import CURRENT, EDITED, MOVED, PREVIOUS, RESCALED, SEEN, VELOCITY
-from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.kernels.tracking import measure, observe
+from ecs_gltf.physics.assemblies import FADE, Assemblies
 from ecs_gltf.physics.backend import TIME_STEP
-from ecs_gltf.physics.body import Assembly
+from ecs_gltf.physics.body import Assembly, Body
+from ecs_gltf.physics.contacts import Contacts
 from ecs_gltf.physics.impulses import Blow
 from ecs_gltf.physics.joints import coast
 from ecs_gltf.physics.proxies import Proxies
+from ecs_gltf.physics.sleep import Sleep
+from ecs_gltf.physics.triggers import TriggerTable
 from ecs_gltf.scene.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
@@ -31,6 +36,7 @@ class _Readback(NamedTuple):
     simulated: Array  # bool per link
     rows: Ints  # per simulated link
     parents_first: Ints  # the same rows
+    asleep: Ints  # the rows of sleepers, parents first
 
 
 class Simulation:
@@ -38,15 +44,18 @@ class Simulation:
 
     def __init__(self, storage: Storage, assemblies: Assemblies) -> None:
         self._storage, self._assemblies, self._table = storage, assemblies, assemblies.table
-        self.proxies = Proxies(assemblies)
+        self.proxies, self.sleep = Proxies(assemblies), Sleep(assemblies)
+        self.contacts, self.triggers = Contacts(assemblies), TriggerTable(storage, assemblies)
         self.blows: list[Blow] = []
+        self.forces: list[Blow] = []  # each with a force in place of an impulse
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
         self._in_fixed = False  # whether a FIXED system is running
         # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
         self._misplaced: set[int] = set()
         self._undriven: set[int] = set()
-        self._readback = _Readback(-1, [], np.zeros(0, bool), np.zeros(0, np.int32), np.zeros(0, np.int32))
+        self._readback = _Readback(-1, [], np.zeros(0, bool), *np.zeros((3, 0), np.int32))
+        self._settled = 0  # the transforms' tick when sleepers were last put where they lie
 
     def prepare(self) -> None:
         """Has the engine take in all that was added, removed, reparented, rescaled or teleported."""
@@ -56,9 +65,7 @@ class Simulation:
             transforms.propagate()
             if self._observed != transforms.tick:
                 self._observed = transforms.tick
-                count = kernels.observe(
-                    table.columns, table.pool.end, transforms.nodes, self._in_fixed, table.found
-                )
+                count = observe(table.columns, table.pool.end, transforms.nodes, self._in_fixed, table.found)
                 self._react(dict(table.found[:count].tolist()))
         self._assemblies.rebuild()
 
@@ -66,6 +73,8 @@ class Simulation:
         stale, teleported = self._table.stale, list[Assembly]()
         for row, flags in changes.items():
             body = self._table.by_row[row]
+            if body.sleeper and not flags & RESCALED:
+                continue
             if flags & RESCALED or body.assembly is None:
                 body.rescales += 1
                 stale[body.entity] = None
@@ -73,7 +82,7 @@ class Simulation:
                 body.was_moved, stale[body.entity] = True, None
             elif body.motion == "kinematic":
                 self._misplaced.add(row)
-            elif body.ragdoll is not None:
+            elif body.ragdoll is not None or (body.assembly.ragdoll is not None and not flags & EDITED):
                 continue  # Physics is the one writer of a ragdoll's bones.
             elif body.link == 0:
                 teleported.append(body.assembly)
@@ -100,25 +109,34 @@ class Simulation:
         assemblies = self._assemblies
         self._undriven.update(self._measure(dt, kernels.BY_FRAME if before_step else kernels.BY_EITHER))
         self.proxies.age(dt)
+        self.contacts.begin_frame()
 
         behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
         steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
         self._ahead = steps * TIME_STEP - behind
         between = self._ahead > _HAIR * TIME_STEP
+        # A force acts for the whole frame, in equal parts, or waits as one blow if the frame has no step.
+        pushes, self.forces = [force.times(dt / max(steps, 1)) for force in self.forces], []
+        self.blows += pushes if not steps else []
         for step in range(steps):
             stepped = self._run_fixed(before_step) if before_step else set()
+            self.blows += [*pushes, *(force.times(TIME_STEP) for force in self.forces)]
+            self.forces.clear()
+            if before_step or step == 0:
+                self._stir(TIME_STEP if before_step else steps * TIME_STEP, dt)
             # With nothing to push, kinematic bodies are left alone until a ray needs them.
             if assemblies.dynamic:
-                if before_step or step == 0:
-                    self._wake_proxies(TIME_STEP if before_step else steps * TIME_STEP, dt)
                 self._drive(stepped, TIME_STEP)
                 self._undriven -= stepped
                 self._step((steps - step) * TIME_STEP - self._ahead)
                 if before_step or step == steps - 1 or (between and step == steps - 2):
                     self._read()
             self.blows.clear()
+            self.contacts.after_step()
         assemblies.lead = self._ahead if between else 0
-        self.repose()
+        self.repose(dt)
+        self.sleep.settle(steps * TIME_STEP)
+        self.triggers.watch()
 
     def _run_fixed(self, systems: Callable[[float], None]) -> set[int]:
         """Returns the kinematic bodies that they moved, which go by the fixed clock."""
@@ -138,7 +156,9 @@ class Simulation:
         table = self._table
         if not table.by_entity:
             return []
-        count = kernels.measure(table.columns, table.pool.end, dt, clocks, table.found)
+        count = measure(
+            table.columns, table.pool.end, self._storage.transforms.nodes.world, dt, clocks, table.found
+        )
         rows: list[int] = table.found[:count, 0].tolist()
         return rows
 
@@ -149,14 +169,27 @@ class Simulation:
             self._misplaced |= self._undriven
             self._undriven.clear()
         for blow in self.blows:
+            poses = cache(lambda assembly: backend.poses([assembly]))
             for body, impulse in blow.shares(self._table).items():
                 assert body.assembly is not None
-                at = backend.poses([body.assembly.id])[body.link, :3] if blow.point is None else blow.point
+                body.assembly.stirred = None
+                at = poses(body.assembly.id)[body.link, :3] if blow.point is None else blow.point
                 backend.push(body.assembly.id, body.link, impulse, at)
         backend.step()
 
-    def _wake_proxies(self, seconds: float, dt: float) -> None:
-        """Gives the engine the bones that a dynamic body can reach in the next `seconds`."""
+    def _stir(self, seconds: float, dt: float) -> None:
+        """Wakes the sleepers, and gives the engine the bones, that may be touched in the next `seconds`."""
+        assemblies = self._assemblies
+        if assemblies.sleepers:
+            struck = [body.sleeper for blow in self.blows for body in blow.bodies if body.sleeper]
+            self.sleep.disturb(struck, *self._paths(seconds), dt)
+            assemblies.rebuild()
+        self.sleep.keep_to_budget()
+        if assemblies.dynamic:
+            self._undriven.update(self.proxies.wake_near(self._paths(seconds)[0], dt))
+
+    def _paths(self, seconds: float) -> tuple[Floats, Array]:
+        """The sphere that each simulated body stays within for a time, and its speed."""
         table, rows = self._table, self._plan_readback().rows
         state = table.columns.state
         # A new body has only the velocity that it was built with; an older one shows it by moving.
@@ -170,7 +203,7 @@ class Simulation:
                 )
         spheres = state[rows, CURRENT]
         spheres[:, 3] = _WAKING_REACH * table.pool.data["reach"][rows] + speeds * seconds
-        self._undriven.update(self.proxies.wake_near(spheres, dt))
+        return spheres, speeds
 
     def _drive(self, rows: set[int], seconds_early: float) -> None:
         """Starts kinematic bodies from where they were that long before the frame's time."""
@@ -195,27 +228,40 @@ class Simulation:
             dynamic = self._assemblies.dynamic
             links = [body for assembly in dynamic.values() for body in assembly.bodies]
             bodies = [body for body in links if body and body.simulated]
+            asleep = [body for sleeper in self._assemblies.sleepers for body in sleeper.members]
             self._readback = _Readback(
                 self._assemblies.version,
                 list(dynamic),
                 np.array([body is not None and body.simulated for body in links], bool),
                 np.array([body.row for body in bodies], np.int32),
-                np.array([body.row for body in sorted(bodies, key=lambda body: body.depth)], np.int32),
+                _parents_first(bodies),
+                _parents_first(asleep),
             )
         return self._readback
 
     def _read(self) -> None:
         plan, state = self._plan_readback(), self._table.columns.state
         state[plan.rows, PREVIOUS : PREVIOUS + 2] = state[plan.rows, CURRENT : CURRENT + 2]
+        state[plan.rows, VELOCITY : VELOCITY + 2] = 0  # What it was built with is over.
         poses = self._assemblies.backend.poses(plan.ids)[plan.simulated]
         finite = np.isfinite(poses).all(axis=1)  # An engine that blows up must not poison the tables.
         self._table.write(plan.rows[finite], CURRENT, poses[finite])
 
-    def repose(self) -> None:
-        """Poses the nodes of simulated bodies for the frame's time."""
-        if self._assemblies.dynamic:
-            transforms, order = self._storage.transforms, self._plan_readback().parents_first
-            kernels.pull(self._table.columns, order, 1 - self._assemblies.lead / TIME_STEP, transforms.nodes)
+    def repose(self, elapsed: float = 0) -> None:
+        """Poses the nodes of simulated bodies for the frame's time, and keeps sleepers where they lie."""
+        assemblies, transforms, plan = self._assemblies, self._storage.transforms, self._plan_readback()
+        order = plan.parents_first
+        if len(plan.asleep) and self._settled != transforms.tick:
+            moved = transforms.nodes.stamp[self._table.pool.data["row"][plan.asleep]] > self._settled
+            order = np.concatenate([order, plan.asleep[moved]])
+        if len(order):
+            columns, fraction = self._table.columns, 1 - assemblies.lead / TIME_STEP
+            kernels.pull(columns, order, fraction, elapsed / FADE, transforms.nodes)
             transforms.pending = True
             transforms.propagate()
-            kernels.accept(self._table.columns, order, transforms.nodes)
+            kernels.accept(columns, order, transforms.nodes)
+        self._settled, assemblies.fading = transforms.tick, max(assemblies.fading - elapsed, 0)
+
+
+def _parents_first(bodies: list[Body]) -> Ints:
+    return np.array([body.row for body in sorted(bodies, key=lambda body: body.depth)], np.int32)

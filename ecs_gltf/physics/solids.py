@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,10 +17,11 @@ NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
 _Z_TO_Y = quat.from_axis_angle((1, 0, 0), -math.pi / 2)
 # A flat box or hull is given this much of its width as depth, so that it has a volume.
 _THINNEST = 1e-4
+_REMEMBERED = 64  # sizes of one collider
 
 
 class Solid(NamedTuple):
-    shape: Shape
+    shapes: tuple[Shape, ...]
     center: Doubles  # of mass, in the node's unscaled frame
     rotation: Doubles  # from the body's frame to the node's unscaled frame
     volume: float
@@ -30,14 +32,59 @@ class Solid(NamedTuple):
         """The same solid in a frame whose Z is `axis_node`. Products of inertia are dropped."""
         turn = quat.between((0, 0, 1), quat.rotate(quat.inverse(self.rotation), axis_node))
         return self._replace(
-            shape=replace(self.shape, rotation=quat.multiply(quat.inverse(turn), self.shape.rotation)),
+            shapes=tuple(_moved(shape, quat.inverse(turn), np.zeros(3)) for shape in self.shapes),
             rotation=quat.multiply(self.rotation, turn),
             inertia=self.inertia @ quat.to_matrix(turn) ** 2,
         )
 
 
-def make_solid(collider: Collider, scale: Doubles, *, concave: bool) -> Solid:
-    """`collider` is fitted. Triangles are kept only if `concave`: moving ones need a hull."""
+_made = WeakKeyDictionary[Collider, dict[object, Solid]]()
+
+
+def make_solid(collider: Collider, scale: Doubles, *, concave: bool, z_axis: Doubles | None = None) -> Solid:
+    """`collider` is fitted. Triangles are kept only if `concave`: moving ones need a hull.
+
+    Instances share the result, and so do the engine's shapes, since rounding takes out float noise.
+    """
+    factors = tuple(float(f"{factor:.5g}") for factor in scale.tolist())
+    axis = None if z_axis is None else tuple(z_axis.round(5).tolist())
+    made, key = _made.setdefault(collider, {}), (factors, concave, axis)
+    if key not in made:
+        if len(made) > _REMEMBERED:
+            made.clear()
+        solids = [_simple(part, np.array(factors), concave) for part in collider.parts or [collider]]
+        solid = _compound(solids) if collider.parts else solids[0]
+        made[key] = solid if axis is None else solid.along(np.array(axis))
+    return made[key]
+
+
+def _moved(shape: Shape, turn: Doubles, shift: Doubles) -> Shape:
+    position = tuple((quat.rotate(turn, shape.position) + shift).tolist())
+    return replace(shape, rotation=quat.multiply(turn, shape.rotation), position=position)
+
+
+def _compound(parts: list[Solid]) -> Solid:
+    """Of one density throughout, and in its principal frame."""
+    volumes = np.array([part.volume for part in parts])
+    shares, inertia = volumes / volumes.sum(), np.zeros((3, 3))
+    center = shares @ [part.center for part in parts]
+    for part, share in zip(parts, shares, strict=True):
+        axes, arm = quat.to_matrix(part.rotation), part.center - center
+        inertia += share * (axes * part.inertia @ axes.T + (arm @ arm) * np.eye(3) - np.outer(arm, arm))
+    moments, frame = np.linalg.eigh(inertia)
+    frame[:, 0] *= np.sign(np.linalg.det(frame))
+    turn = quat.from_matrix(frame)
+    shapes = [
+        _moved(
+            part.shapes[0], quat.multiply(quat.inverse(turn), part.rotation), (part.center - center) @ frame
+        )
+        for part in parts
+    ]
+    reach = max(float(np.linalg.norm(part.center - center)) + part.reach for part in parts)
+    return Solid(tuple(shapes), center, turn, volumes.sum(), moments, reach)
+
+
+def _simple(collider: Collider, scale: Doubles, concave: bool) -> Solid:
     center = np.multiply(collider.center or 0, scale)
     turn = NO_TURN if collider.axis == (0, 1, 0) else quat.between((0, 1, 0), collider.axis)
     axes = quat.to_matrix(turn) * scale[:, None]  # the shape's own, scaled
@@ -52,14 +99,14 @@ def make_solid(collider: Collider, scale: Doubles, *, concave: bool) -> Solid:
         axes[:, 0] *= np.sign(np.prod(scale))
         turn = turn if turn is NO_TURN else quat.from_matrix(axes / stretch)
         shape = Shape("box", NO_TURN, tuple(half.tolist()))
-        return Solid(shape, center, turn, 8 * half.prod(), _box_inertia(half), math.hypot(*half))
+        return Solid((shape,), center, turn, 8 * half.prod(), _box_inertia(half), math.hypot(*half))
 
     # Round shapes cannot stretch, so they take the largest scale across them.
     assert collider.radius is not None
     if collider.shape == "sphere":
         r = collider.radius * float(stretch.max())
         return Solid(
-            Shape("sphere", NO_TURN, (r,)),
+            (Shape("sphere", NO_TURN, (r,)),),
             center,
             NO_TURN,
             4 / 3 * math.pi * r**3,
@@ -72,7 +119,7 @@ def make_solid(collider: Collider, scale: Doubles, *, concave: bool) -> Solid:
     across = tube * (h * h / 12 + r * r / 4) + caps * (0.4 * r * r + h * h / 4 + 3 * h * r / 8)
     turn = _Z_TO_Y if turn is NO_TURN else quat.between((0, 0, 1), axes[:, 1])
     inertia = np.array([across, across, about]) / (tube + caps)
-    return Solid(Shape("capsule", NO_TURN, (r, h)), center, turn, tube + caps, inertia, r + h / 2)
+    return Solid((Shape("capsule", NO_TURN, (r, h)),), center, turn, tube + caps, inertia, r + h / 2)
 
 
 def _box_inertia(half: Doubles) -> Doubles:
@@ -93,13 +140,13 @@ def _polyhedron(mesh: MeshData, axes: Doubles, offset: Doubles, concave: bool) -
         shape = Shape("mesh", NO_TURN, points=points, triangles=joined.reshape(-1)[triangles])
     else:
         shape = Shape("convex", NO_TURN, points=points)
-    return Solid(shape, center, turn, volume, inertia, float(np.linalg.norm(points, axis=1).max()))
+    return Solid((shape,), center, turn, volume, inertia, float(np.linalg.norm(points, axis=1).max()))
 
 
 def _mass_properties(points: Doubles, triangles: Array) -> tuple[Doubles, Doubles, float, Doubles]:
     """Centre, principal frame, volume and inertia of a closed mesh, or else of its bounding box.
 
-    Sums signed tetrahedra: Blow and Binstock, "How to find the inertia tensor of a 3D solid".
+    It sums the signed tetrahedra between each triangle and the middle.
     """
     middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
     half = np.maximum(half, _THINNEST * half.max())

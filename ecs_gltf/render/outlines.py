@@ -9,6 +9,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import JointLimit
 from ecs_gltf.physics.backend import Shape
+from ecs_gltf.physics.swing import stops_of
 
 _X, _Y, _Z = np.eye(3)
 _STEP = math.tau / 32
@@ -41,8 +42,22 @@ def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
     side, swing = _across(axis), min(limit.swing, math.pi)
     other = np.cross(axis, side)
     rim = arc(side * math.sin(swing), other * math.sin(swing), 0, math.tau) + axis * math.cos(swing)
-    twist = _fan(side, other, -limit.twist, limit.twist) / 3
+    if len(stops := stops_of(limit)):
+        rim = _rims(np.vstack([stops, [*axis, math.cos(swing)]]))
+    twist = _fan(side, other, *limit.twist_range) / 3
     return np.concatenate([rim, rim[::4] * [[1], [0]], twist])
+
+
+def _rims(stops: Doubles) -> Doubles:
+    """The parts of the circles where planes cut a unit sphere that no other plane cuts off."""
+    sides = [_across(normal) * math.sqrt(1 - level**2) for *normal, level in stops]
+    circles = [
+        arc(side, np.cross(stop[:3], side), 0, math.tau, _STEP / 4) + stop[:3] * stop[3]
+        for side, stop in zip(sides, stops, strict=True)
+    ]
+    rims = np.concatenate(circles)
+    kept: Doubles = rims[(rims @ stops[:, :3].T > stops[:, 3] - 1e-6).all(axis=(1, 2))]
+    return kept
 
 
 def needle_of(limit: JointLimit, towards_body: ArrayLike) -> Doubles:
@@ -55,8 +70,8 @@ def needle_of(limit: JointLimit, towards_body: ArrayLike) -> Doubles:
     return flat / length if length > 1e-3 * np.linalg.norm(towards_body) else _across(axis)
 
 
-def arc(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Doubles:
-    angles = np.linspace(start, end, max(math.ceil((end - start) / _STEP - 1e-9), 1) + 1)[:, None]
+def arc(at_zero: Doubles, at_quarter: Doubles, start: float, end: float, step: float = _STEP) -> Doubles:
+    angles = np.linspace(start, end, max(math.ceil((end - start) / step - 1e-9), 1) + 1)[:, None]
     points = np.cos(angles) * at_zero + np.sin(angles) * at_quarter
     return np.stack([points[:-1], points[1:]], axis=1)
 
@@ -66,5 +81,5 @@ def _fan(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Dou
     return np.concatenate([rim, rim[:1] * [[1], [0]], rim[-1:] * [[0], [1]]])
 
 
-def _across(axis: Doubles) -> Doubles:
+def _across(axis: ArrayLike) -> Doubles:
     return quat.rotate(quat.between(_Y, axis), _X)

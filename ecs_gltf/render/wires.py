@@ -1,7 +1,6 @@
 """The lines of `world.debug`."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 
 import esper
@@ -13,7 +12,6 @@ from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics import Collider, JointLimit
 from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
 from ecs_gltf.physics.blueprint import frames_of
-from ecs_gltf.physics.fitting import fitted
 from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.render.outlines import CUBE, limit_outline, needle_of, shape_outline
 from ecs_gltf.scene.labels import Joint
@@ -25,6 +23,7 @@ STATES = {
     "kinematic": (0.0, 0.45, 1.0, 1),
     "dynamic": (0.05, 1.0, 0.05, 1),
     "ragdoll": (1.0, 0.2, 0.0, 1),
+    "asleep": (0.3, 0.1, 0.6, 1),
     "trigger": (1.0, 0.9, 0.0, 1),
 }
 BONE, LIMIT, NEEDLE, BOUNDS = (0.0, 1.0, 1.0, 1), (1.0, 0.0, 1.0, 1), (1.0, 1.0, 1.0, 1), (1.0, 0.6, 0.6, 1)
@@ -79,11 +78,10 @@ def _colliders(world: World) -> Iterator[Floats]:
     storage, found = world._storage, list[tuple[int, Collider, str]]()
     for body in world._assemblies.table.by_entity.values():
         if body.present:
-            found.append((body.node, body.collider, body.motion if body.ragdoll is None else "ragdoll"))
-    for entity, collider in esper.get_component(Collider):
-        if collider.trigger and esper.entity_exists(entity) and entity in storage.transforms.rows:
-            with suppress(ValueError):  # One that cannot be fitted has no shape to show.
-                found.append((storage.transforms.rows[entity], fitted(storage, entity, collider), "trigger"))
+            state: str = "asleep" if body.sleeper else body.motion if body.ragdoll is None else "ragdoll"
+            found.append((body.node, body.collider, state))
+    for entity, volume in world._simulation.triggers.volumes.items():
+        found.append((storage.transforms.rows[entity], volume.collider, "trigger"))
     frames = frames_of(storage.transforms.nodes.world[[node for node, _, _ in found]])
     turns = quat.to_matrix(frames[:, ROTATION])
     for (_, collider, state), frame, turn in zip(found, frames, turns, strict=True):
@@ -95,12 +93,14 @@ def _colliders(world: World) -> Iterator[Floats]:
 @lru_cache(maxsize=512)
 def _outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
     """In the node's unscaled frame, and of the shape that the engine is given."""
+    if collider.parts:
+        return np.concatenate([_outline(part, scale) for part in collider.parts])
     solid = make_solid(collider, np.array(scale), concave=True)
     if collider.mesh:
         corners = np.concatenate([part.positions[part.triangles] for part in collider.mesh.primitives])
         placed = quat.rotate(quat.between((0, 1, 0), collider.axis), corners) + (collider.center or 0)
-        return shape_outline(solid.shape, placed * scale)
-    return quat.rotate(solid.rotation, shape_outline(solid.shape)) + solid.center
+        return shape_outline(solid.shapes[0], placed * scale)
+    return quat.rotate(solid.rotation, shape_outline(solid.shapes[0])) + solid.center
 
 
 def _limits(world: World) -> Iterator[Floats]:

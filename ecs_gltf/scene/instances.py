@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import esper
+import numpy as np
 
-from ecs_gltf.arrays import Floats
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.scene.labels import Joint, Name
@@ -69,6 +71,17 @@ class Instances(Store):
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
         return self._layouts[root].local[entity - root] if root in self._layouts else None
+
+    def rest_matrix(self, entity: int, above: int) -> Doubles:
+        """From an entity's space to that of an ancestor, at rest; or as it is, if no file says."""
+        table, matrix = self._storage.transforms, np.eye(4)
+        for node in [entity, *table.entities_above(table.rows[entity])]:
+            if node == above:
+                break
+            rest = self.rest_of(node)
+            position, rotation, scale = table.local[table.rows[node]] if rest is None else rest
+            matrix = affine.compose(position[:3], rotation, scale[:3]) @ matrix
+        return matrix
 
     def find_node(self, root: int, node: int) -> int:
         self._storage.row_of(root, despawned=True)

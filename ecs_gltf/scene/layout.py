@@ -11,6 +11,7 @@ from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.labels import Extras, Joint, Name
 from ecs_gltf.scene.mesh import Mesh, trust
 from ecs_gltf.scene.skin import Skin
+from ecs_gltf.scene.tags import tags_in
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.scene.transform_table import link
 
@@ -85,14 +86,18 @@ class Layout:
                 node.rigid_body,
                 node.joint_limit,
             ]
-            if node.collider and node.collider.mesh:
-                trust(node.collider.mesh)
+            for shape in node.collider.parts or [node.collider] if node.collider else ():
+                if shape.mesh:
+                    trust(shape.mesh)
             if index not in hidden:
                 parts.append(None if node.camera is None else asset.cameras[node.camera])
                 parts.append(None if node.light is None else asset.lights[node.light])
-                if node.mesh is not None:
+                parts.append(
+                    tags_in(node.extras, None if node.mesh is None else asset.meshes[node.mesh].extras)
+                )
+                if node.mesh is not None and not node.collision_only:
                     self.meshes.append((place, node.mesh, node.weights or asset.meshes[node.mesh].weights))
-                if node.skin is not None:
+                if node.skin is not None and not node.collision_only:
                     self.skins[node.skin].append(place)
             self.shared.append({type(part): part for part in parts if part is not None})
 

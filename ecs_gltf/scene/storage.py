@@ -80,7 +80,7 @@ class Storage:
         message = f"{self.describe(entity)} has no {kind.__name__}; it has {present}."
         if entity in table.rows:
             row = table.rows[entity]
-            near = [*table.subtree(row), *(table.entities[above] for above in table.ancestors(row))]
+            near = [*table.subtree(row), *table.entities_above(row)]
             if having := [self.describe(other) for other in near if kind in database.get(other, ())]:
                 message += f" Above or below it, these have one: {', '.join(having[:5])}."
         return message

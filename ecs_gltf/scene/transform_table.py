@@ -5,8 +5,19 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.asset import affine
 from ecs_gltf.kernels import hierarchy
-from ecs_gltf.kernels.hierarchy import FIRST_CHILD, NEXT, NONE, PARENT, PREVIOUS, Nodes
+from ecs_gltf.kernels.hierarchy import (
+    FIRST_CHILD,
+    NEXT,
+    NONE,
+    PARENT,
+    POSITION,
+    PREVIOUS,
+    ROTATION,
+    SCALE,
+    Nodes,
+)
 from ecs_gltf.scene.handle import GONE
 from ecs_gltf.scene.pool import MATRIX, Pool
 from ecs_gltf.scene.transform import Loose, Transform
@@ -131,6 +142,13 @@ class TransformTable:
     def touch(self, row: int | Array) -> None:
         self.nodes.dirty[row] = self.pending = True
 
+    def place(self, row: int, matrix: Array) -> None:
+        """Gives a row the position and rotation of a world matrix. Its scale stays."""
+        local = np.linalg.pinv(self.world_above(row).astype(np.float64)) @ matrix
+        position, rotation, _ = affine.decompose(local, self.local[row, SCALE, :3])
+        self.local[row, POSITION, :3], self.local[row, ROTATION] = position, rotation
+        self.touch(row)
+
     def propagate(self) -> None:
         if self.pending:
             self.tick += 1
@@ -153,6 +171,9 @@ class TransformTable:
         """The rows above `row`, nearest first."""
         while row != NONE and (row := self.links.item(row, PARENT)) != NONE:
             yield row
+
+    def entities_above(self, row: int) -> list[int]:
+        return [self.entities[above] for above in self.ancestors(row)]
 
     def subtree(self, row: int) -> list[int]:
         """The entities at and below a row, parents first."""

@@ -8,9 +8,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.scene.transform import Transform
-from ecs_gltf.scene.values import as_number
-from ecs_gltf.view.checked import (
+from ecs_gltf.scene.checked import (
     Checked,
     checked,
     entity_id,
@@ -20,6 +18,8 @@ from ecs_gltf.view.checked import (
     positive,
     vector,
 )
+from ecs_gltf.scene.transform import Transform
+from ecs_gltf.scene.values import as_number
 from ecs_gltf.view.eye import axes_of, orbit_rotation
 from ecs_gltf.view.input import MOUSE_BUTTONS, Input
 
@@ -76,8 +76,8 @@ class FollowCamera(Checked):
 
 def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: float) -> None:
     """`pixel_size` is the world's length that a pixel covers at the target."""
-    if camera.button and (keys.held("mouse_middle") or (keys.held(camera.button) and keys.held("shift"))):
-        right, down = keys.mouse_motion
+    right, down = keys.dragged(camera.button if camera.button and keys.held("shift") else "mouse_middle")
+    if camera.button and (right or down):
         slide = quat.rotate(orbit_rotation(camera.yaw, camera.pitch), (-right, down, 0))
         camera.target = (camera.target + slide * pixel_size).tolist()
     else:
@@ -142,8 +142,7 @@ def _steer(camera: OrbitCamera | FollowCamera, keys: Input) -> None:
 
 
 def _drag(button: str | None, keys: Input) -> tuple[float, float]:
-    dragged = button and (keys.captured or keys.held(button) or keys.released(button))
-    return keys.mouse_motion if dragged else (0, 0)
+    return (0, 0) if button is None else keys.mouse_motion if keys.captured else keys.dragged(button)
 
 
 def _level(pitch: float) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import FLOAT32_MAX, Floats
+from ecs_gltf.scene.checked import Checked, checked, entity_id, optional
 from ecs_gltf.scene.values import as_color
-from ecs_gltf.view.checked import Checked, checked, entity_id, optional
 
 
 def colored(segments: ArrayLike, color: ArrayLike) -> Floats:
@@ -22,7 +22,7 @@ class Debug(Checked):
 
     skeletons: bool = False
     colliders: bool = False
-    """Grey if static, blue if kinematic, green if dynamic, orange in a limp ragdoll, yellow if a trigger."""
+    """Grey: static. Blue: kinematic. Green: dynamic. Orange: ragdoll. Violet: asleep. Yellow: trigger."""
     limits: bool = False
     """The arc or cone of each `JointLimit`, with a needle where the joint is."""
     bounds: bool = False

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ecs_gltf.scene.checked import Checked, checked, not_negative, optional, positive
 from ecs_gltf.scene.values import Color, as_color, as_vector
-from ecs_gltf.view.checked import Checked, checked, not_negative, optional, positive
 
 
 def _direction(value: Any, what: str) -> tuple[float, ...]:

@@ -25,13 +25,14 @@ class Input:
     through `press`, `release`, `move_mouse` and `turn_wheel`, and so can a test.
     """
 
-    __slots__ = ("_held", "_motion", "_mouse", "_pressed", "_released", "_wheel", "captured")
+    __slots__ = ("_drags", "_held", "_motion", "_mouse", "_pressed", "_released", "_wheel", "captured")
 
     def __init__(self) -> None:
         self._held: set[str] = set()
         self._pressed: set[str] = set()
         self._released: set[str] = set()
         self._mouse, self._motion, self._wheel = (0.0, 0.0), (0.0, 0.0), 0.0
+        self._drags: dict[str, tuple[float, float]] = {}
         self.captured = False
         """Set it to hide the pointer and keep it in the window, for looking around with the mouse."""
 
@@ -61,6 +62,10 @@ class Input:
         """Pixels to the right and down, since the last step."""
         return self._motion
 
+    def dragged(self, name: str) -> tuple[float, float]:
+        """The part of `mouse_motion` that was made while a button or key was down."""
+        return self._drags.get(_known(name), (0.0, 0.0))
+
     @property
     def wheel(self) -> float:
         """Notches away from the player, since the last step."""
@@ -85,6 +90,9 @@ class Input:
             (x - self._mouse[0], y - self._mouse[1]) if motion is None else as_vector(motion, 2, "motion")
         )
         self._mouse, self._motion = (x, y), (self._motion[0] + dx, self._motion[1] + dy)
+        for name in self._held:
+            across, down = self.dragged(name)
+            self._drags[name] = across + dx, down + dy
 
     def turn_wheel(self, notches: float) -> None:
         """Adds to `wheel`."""
@@ -93,6 +101,7 @@ class Input:
     def _end_step(self) -> None:
         self._pressed.clear()
         self._released.clear()
+        self._drags.clear()
         self._motion, self._wheel = (0.0, 0.0), 0.0
 
 

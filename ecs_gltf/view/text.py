@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike, fspath
 from typing import Literal, get_args
 
+from ecs_gltf.scene.checked import Checked, checked, one_of, optional, positive, vector
 from ecs_gltf.scene.values import Color, as_color
-from ecs_gltf.view.checked import Checked, checked, one_of, optional, positive, vector
 
 Anchor = Literal[
     "top_left", "top", "top_right", "left", "center", "right", "bottom_left", "bottom", "bottom_right"

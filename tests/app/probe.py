@@ -46,7 +46,9 @@ if __name__ == "__main__":
     def spy(renderer):
         frames.append(None)
         partial = Path(f"{state}.partial")
-        partial.write_text(json.dumps({"frame": len(frames), "marks": presses.count("f12"), **describe(renderer._world)}))
+        partial.write_text(
+            json.dumps({"frame": len(frames), "marks": presses.count("f12"), **describe(renderer._world)})
+        )
         partial.replace(state)
         draw(renderer)
 

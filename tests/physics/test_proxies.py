@@ -11,7 +11,7 @@ PEBBLE = eg.Collider("sphere", radius=0.05)
 
 
 def bodies_in_engine(world):
-    return world._assemblies.backend._client.getNumBodies()
+    return len(world._assemblies.backend._built)
 
 
 def test_a_ray_through_a_crowd_adds_only_the_first_bones_and_only_for_a_while(world):

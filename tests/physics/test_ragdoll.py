@@ -236,7 +236,7 @@ def test_despawned_ragdolls_leave_nothing_behind_not_even_their_collision_rules(
         run(world, 2)
         assert walker.worst_excess() < 5
         world.despawn(walker.root)
-        assert world._assemblies.backend._client.getNumBodies() == 1
+        assert len(world._assemblies.backend._built) == 1
 
 
 def test_a_ragdoll_with_no_bones_says_so(world):

@@ -88,4 +88,4 @@ def test_nothing_breaks_and_nothing_is_left_behind(world, seed):
     assert np.isfinite(world.transforms.read(placed, "world_matrix")).all()
     for entity in list(esper.get_entities()):
         world.despawn(entity)
-    assert world._assemblies.backend._client.getNumBodies() == 0
+    assert len(world._assemblies.backend._built) == 0

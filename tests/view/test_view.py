@@ -197,3 +197,12 @@ def test_the_automatic_view_leaves_out_the_ground(world):
     world.spawn(eg.shapes.plane(1000, solid=False))
     world.spawn(eg.shapes.box(solid=False))
     assert np.linalg.norm(world.view.ray().origin) < 5
+
+
+def test_motion_before_a_press_is_no_part_of_a_drag(world):
+    world.input.move_mouse(400, 0)
+    world.input.press("mouse_left")
+    world.input.move_mouse(410, 5)
+    world.input.release("mouse_left")
+    world.input.move_mouse(0, 0)
+    assert (world.input.dragged("mouse_left"), world.input.dragged("mouse_right")) == ((10, 5), (0, 0))

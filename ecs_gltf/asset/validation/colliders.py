@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from ecs_gltf.asset.fit import fit_collider, joint_geometry
+from ecs_gltf.asset.fit import fit_collider, joint_geometry, with_meshes
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import ModelAsset, Node, walk
 from ecs_gltf.asset.physics import RigidBody
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
+from ecs_gltf.errors import suggest
 
 
 def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
@@ -24,8 +25,8 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             if node.joint_limit:
                 log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
             continue
-        if collider.mesh is not None:
-            collider = replace(collider, mesh=check_mesh(collider.mesh, f"{pointer}/mesh", log))
+        collider = with_meshes(collider, partial(check_mesh, pointer=f"{pointer}/mesh", log=log))
+        _check_parent(asset, index, joints, log)
         children = [nodes[child].position for child in node.children if child in joints]
         try:
             collider = fit_collider(
@@ -50,6 +51,18 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             )
         nodes[index] = replace(node, collider=collider, rigid_body=body)
     return nodes
+
+
+def _check_parent(asset: ModelAsset, index: int, joints: set[int], log: IssueLog) -> None:
+    node = asset.nodes[index]
+    if node.joint_limit and (parent := node.joint_limit.parent):
+        names = [other.name for other in asset.nodes]
+        if parent not in names:
+            message = f"node {node.name!r}: its parent {parent!r} does not exist. {suggest(parent, names)}"
+            log.repaired("unknown-parent", f"/nodes/{index}/extras", message)
+        elif index not in joints and index not in walk(asset.nodes, [names.index(parent)]):
+            message = f"node {node.name!r} is not a bone, so it hangs from {parent!r} only if it is below it"
+            log.repaired("unknown-parent", f"/nodes/{index}/extras", message)
 
 
 def _geometry(asset: ModelAsset, index: int) -> MeshData | None:

@@ -1,6 +1,6 @@
 """Nodes, with the physics that their extras describe."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,8 +10,8 @@ from ecs_gltf.asset import affine
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import Node
 from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.formats.extras.physics import Place, read_physics, read_surface
 from ecs_gltf.formats.gltf.element import Element
-from ecs_gltf.formats.physics_extras import Tags, read_physics
 
 _IDENTITY = tuple(np.eye(4).flat)
 _PARTS = {"position": ("translation", 3), "rotation": ("rotation", 4), "scale": ("scale", 3)}
@@ -28,9 +28,9 @@ class NodeReader:
 
     def _read(self, index: int, node: Element) -> Node:
         mesh = self._mesh_of(node)
-        places = [Tags(node.extras, f"{node.pointer}/extras")] if node.extras else []
+        places = [Place(node.extras, f"{node.pointer}/extras")] if node.extras else []
         if mesh and mesh.extras:
-            places.append(Tags(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
+            places.append(Place(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
         physics = (
             read_physics(node.name, places, partial(self._surface, index), node.log)._asdict()
             if places
@@ -58,10 +58,7 @@ class NodeReader:
         return {child: index for index, node in enumerate(self._nodes) for child in node.integers("children")}
 
     def _surface(self, index: int) -> str | None:
-        for extras in self._surface_places(index):
-            if isinstance(extras, Mapping) and isinstance(extras.get("surface"), str):
-                return str(extras["surface"])
-        return None
+        return next(filter(None, map(read_surface, self._surface_places(index))), None)
 
     def _surface_places(self, index: int) -> Iterator[Any]:
         mesh, seen = self._mesh_of(self._nodes[index]), set[int]()

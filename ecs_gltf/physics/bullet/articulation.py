@@ -9,60 +9,73 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import Link
+from ecs_gltf.physics.backend import MOTOR_GAIN, Link
 from ecs_gltf.physics.bullet.client import Client, bullet
-from ecs_gltf.physics.bullet.urdf import has_cone, write_urdf
-from ecs_gltf.physics.joints import hinge_angle, joint_rotation
+from ecs_gltf.physics.bullet.urdf import stops_of, write_urdf
+from ecs_gltf.physics.joints import composed, hinge_angle, joint_rotation
 
 Pair = tuple[int, int]
 _FLAGS = bullet.URDF_USE_SELF_COLLISION | bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
 
 
-def load(client: Client, links: Sequence[Link], poses: Doubles) -> tuple[int, list[int], dict[Pair, bool]]:
-    """The new body, Bullet's index for each link, and the pairs of links that need a rule."""
-    moving = poses[[link.motion == "dynamic" for link in links], :3]
-    reach = max(float(np.linalg.norm(link.constraint.pivot)) for link in links if link.constraint)
-    size = float(np.linalg.norm(np.ptp(moving, axis=0))) + 2 * reach or 1.0
+def load(client: Client, links: Sequence[Link]) -> tuple[int, list[int], list[Pair]]:
+    """The new body, Bullet's index for each link, and the pairs of helper links that must collide."""
     with TemporaryDirectory() as folder:
-        path = write_urdf(links, size, Path(folder))
+        path = write_urdf(links, size_of(links), Path(folder))
         body = client.loadURDF(str(path), flags=_FLAGS, useFixedBase=links[0].motion != "dynamic")
     # Bullet reorders links.
     named = {
         client.getJointInfo(body, index)[12].decode(): index for index in range(client.getNumJoints(body))
     }
+    helpers = [(named[f"{n}.tip"], named[f"{n}.stop"]) for n, link in enumerate(links) if stops_of(link)]
+    for helper in (helper for pair in helpers for helper in pair):
+        client.setCollisionFilterGroupMask(body, helper, 0, 0)
+        client.changeDynamics(body, helper, lateralFriction=0)
     indices = [-1, *(named[str(number)] for number in range(1, len(links)))]
+    return body, indices, [(min(pair), max(pair)) for pair in helpers]
 
-    rules = {}
-    for number, (index, link) in enumerate(zip(indices, links, strict=True)):
-        if has_cone(link):
-            tip, stop = sorted((named[f"{number}.tip"], named[f"{number}.stop"]))
-            rules[tip, stop] = True
-            for helper in (tip, stop):
-                client.setCollisionFilterGroupMask(body, helper, 0, 0)
-                client.changeDynamics(body, helper, lateralFriction=0)
-        # Every joint starts with a motor that locks it. A weak one is dry friction.
-        if link.constraint and link.constraint.type == "hinge":
+
+def size_of(links: Sequence[Link]) -> float:
+    """About the length of its moving parts."""
+    poses, reach = np.array([[0.0, 0, 0, 0, 0, 0, 1]] * len(links)), 0.0
+    for index, link in enumerate(links):
+        if joint := link.constraint:
+            poses[index] = composed(poses[joint.parent], joint.rest)
+            reach = max(reach, float(np.linalg.norm(joint.pivot)))
+    moving = poses[[link.motion == "dynamic" for link in links], :3]
+    return (float(np.linalg.norm(np.ptp(moving, axis=0))) if len(moving) else 0) + 2 * reach or 1.0
+
+
+def set_motors(
+    client: Client,
+    body: int,
+    indices: Sequence[int],
+    links: Sequence[Link],
+    turns: Doubles,
+    torques: Sequence[float],
+) -> None:
+    """Every joint has a motor, which at first locks it. One that pulls nowhere is dry friction."""
+    for index, link, turn, torque in zip(indices, links, turns, torques, strict=True):
+        joint = link.constraint
+        if joint is None or joint.type == "fixed":
+            continue
+        force = joint.friction + torque
+        gains = {"targetVelocity": 0, "positionGain": MOTOR_GAIN if torque else 0, "velocityGain": 1}
+        if joint.type == "hinge":
             client.setJointMotorControl2(
-                body, index, bullet.VELOCITY_CONTROL, targetVelocity=0, force=link.constraint.friction
+                body, index, bullet.POSITION_CONTROL, hinge_angle(joint, turn), force=force, **gains
             )
-        elif link.constraint and link.constraint.type == "ball_socket":
+        else:
+            options = {**gains, "targetVelocity": [0, 0, 0], "force": [force] * 3}
             client.setJointMotorControlMultiDof(
-                body,
-                index,
-                bullet.POSITION_CONTROL,
-                [0, 0, 0, 1],
-                targetVelocity=[0, 0, 0],
-                positionGain=0,
-                velocityGain=1,
-                force=[link.constraint.friction] * 3,
+                body, index, bullet.POSITION_CONTROL, turn.tolist(), **options
             )
-    return body, indices, rules
 
 
-def overlapping(client: Client, body: int, indices: Sequence[int]) -> dict[Pair, bool]:
-    """Rules that keep the links which overlap now from pushing each other apart."""
+def overlapping(client: Client, body: int, indices: Sequence[int]) -> set[Pair]:
+    """The links that overlap now, and so must not push each other apart."""
     pairs = combinations(sorted(indices), 2)
-    return {(a, b): False for a, b in pairs if client.getClosestPoints(body, body, 0, a, b)}
+    return {(a, b) for a, b in pairs if client.getClosestPoints(body, body, 0, a, b)}
 
 
 def set_joints(

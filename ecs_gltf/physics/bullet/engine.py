@@ -1,45 +1,43 @@
 """`Backend` on pybullet."""
 
-import hashlib
 import math
-import shutil
-import weakref
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from pathlib import Path
-from tempfile import mkdtemp
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import Link, RayHit, Shape
+from ecs_gltf.physics.backend import MAX_GROUPS, Gap, Link, Pose, RayHit, Shape, Touch
 from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.client import Client, bullet
-from ecs_gltf.physics.bullet.urdf import write_obj
+from ecs_gltf.physics.bullet.pool import Built, Pool, kind_of
+from ecs_gltf.physics.bullet.shapes import Shapes
 
-# Collision groups. Rays are in the first, and miss any body whose mask leaves it out.
-_RAYS, _DYNAMIC, _FIXED, _GHOST = 1, 2, 4, 8
+# Bullet's filter bits. Rays have the first, and miss any body whose mask leaves it out. Each group
+# then has a bit for its dynamic members and one for the others, which never collide with each other.
+_RAYS, _DYNAMIC, _FIXED, _ALL = 1, 1, 1 + MAX_GROUPS, (1 << MAX_GROUPS) - 1
 # Bullet's grows with the square of the speed. A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
-
-
-class _Built(NamedTuple):
-    links: Sequence[Link]
-    indices: list[int]  # Bullet's, for each link
+_PUT_TO_SLEEP = (
+    bullet.ACTIVATION_STATE_ENABLE_SLEEPING | bullet.ACTIVATION_STATE_DISABLE_WAKEUP,
+    bullet.ACTIVATION_STATE_SLEEP,
+)
+_WAKE = (
+    bullet.ACTIVATION_STATE_ENABLE_WAKEUP | bullet.ACTIVATION_STATE_WAKE_UP,
+    bullet.ACTIVATION_STATE_DISABLE_SLEEPING,
+)
 
 
 class BulletBackend:
     def __init__(self, gravity: Sequence[float], time_step: float) -> None:
         self._client, self._time_step = Client(), time_step
-        self._built: dict[int, _Built] = {}
-        self._shapes: dict[object, int] = {}  # Bullet never frees a shape, so equal ones are shared.
-        self._rules: dict[int, set[Pair]] = {}  # by body number, which they outlive
+        self._built: dict[int, Built] = {}
+        self._shapes, self._pool = Shapes(self._client), Pool()
+        self._rules: dict[int, dict[Pair, bool]] = {}  # by body number, which they outlive
         # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
         self._boxes_stale = False
-        self._cleanup: Callable[[], object] = lambda: None
         self._client.resetSimulation(bullet.RESET_USE_DISCRETE_DYNAMICS_WORLD)
         self._client.setGravity(*gravity)
         self._client.setPhysicsEngineParameter(
@@ -54,66 +52,45 @@ class BulletBackend:
         )
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
-        client = self._client
-        if len(links) == 1:
-            body, indices, rules = self._add_single(links[0], poses[0]), [-1], dict[Pair, bool]()
+        client, kind = self._client, kind_of(links)
+        if built := self._pool.take(kind, links):
+            for state in _WAKE:
+                client.changeDynamics(built.id, -1, activationState=state)
         else:
-            body, indices, rules = articulation.load(client, links, poses)
-            rules |= articulation.overlapping(client, body, indices)
-        self._built[body] = _Built(links, indices)
+            built = self._create(links, poses[0], kind)
+        body = built.id
+        self._built[body] = built
+        for index, link in zip(built.indices, links, strict=True):
+            self._set_material(body, index, link)
+        if len(links) > 1:
+            articulation.set_motors(client, body, built.indices, links, _at_rest(links), [0] * len(links))
+        self.place(body, poses, velocities)
+        if len(links) > 1:
+            self._set_rules(built, links)
+        return body
+
+    def _create(self, links: Sequence[Link], pose: Doubles, kind: object) -> Built:
+        client, first = self._client, links[0]
+        if len(links) == len(first.shapes) == 1 and not any(first.shapes[0].position):
+            # Only a multibody moves at a given velocity without mass; plain bodies are cheaper otherwise.
+            body = client.createMultiBody(
+                first.mass,
+                self._shapes.id_of(first.shapes[0]),
+                basePosition=pose[:3].tolist(),
+                baseOrientation=pose[3:].tolist(),
+                useMaximalCoordinates=first.motion != "kinematic",
+            )
+            built = Built(body, links, [-1], [], kind)
+            if first.mass:
+                client.changeDynamics(body, -1, mass=first.mass, localInertiaDiagonal=first.inertia)
+        else:
+            body, indices, helpers = articulation.load(client, links)
+            built = Built(body, links, indices, helpers, kind)
+            built.overlapping = articulation.overlapping(client, body, indices)
         swings = sum(bool(link.constraint and link.constraint.type != "fixed") for link in links) > 1
         damping = _JOINTED_SPIN_DAMPING if swings else _SPIN_DAMPING
         client.changeDynamics(body, -1, linearDamping=0, angularDamping=damping)
-        for index, link in zip(indices, links, strict=True):
-            self._set_material(body, index, link)
-        self.place(body, poses, velocities)
-        if len(links) > 1:
-            self._set_rules(body, rules | articulation.overlapping(client, body, indices))
-        return body
-
-    def _add_single(self, link: Link, pose: Doubles) -> int:
-        assert link.shape is not None
-        # Only a multibody moves at a given velocity without mass; plain bodies are cheaper otherwise.
-        body: int = self._client.createMultiBody(
-            link.mass,
-            self._shape(link.shape),
-            basePosition=pose[:3].tolist(),
-            baseOrientation=pose[3:].tolist(),
-            useMaximalCoordinates=link.motion != "kinematic",
-        )
-        if link.mass:
-            self._client.changeDynamics(body, -1, mass=link.mass, localInertiaDiagonal=link.inertia)
-        return body
-
-    def _shape(self, shape: Shape) -> int:
-        arrays = [array.tobytes() for array in (shape.points, shape.triangles) if array is not None]
-        key = (
-            shape.type,
-            tuple(f"{size:.4e}" for size in shape.sizes),
-            hashlib.sha256(b"".join(arrays)).digest(),
-        )
-        if key not in self._shapes:
-            self._shapes[key] = self._make_shape(shape)
-        return self._shapes[key]
-
-    def _make_shape(self, shape: Shape) -> int:
-        create = self._client.createCollisionShape
-        if shape.type == "sphere":
-            return int(create(bullet.GEOM_SPHERE, radius=shape.sizes[0]))
-        if shape.type == "capsule":
-            return int(create(bullet.GEOM_CAPSULE, radius=shape.sizes[0], height=shape.sizes[1]))
-        if shape.type == "box":
-            return int(create(bullet.GEOM_BOX, halfExtents=shape.sizes))
-        flags = bullet.GEOM_FORCE_CONCAVE_TRIMESH if shape.type == "mesh" else 0
-        path = write_obj(shape, self._folder / f"{len(self._shapes)}.obj")
-        return int(create(bullet.GEOM_MESH, fileName=path, flags=flags))
-
-    @cached_property
-    def _folder(self) -> Path:
-        """Bullet reopens a shape's file for each body that uses it, so the files last until `close`."""
-        folder = mkdtemp(prefix="ecs_gltf-")
-        self._cleanup = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+        return built
 
     def _set_material(self, body: int, index: int, link: Link) -> None:
         dynamic = link.motion == "dynamic"
@@ -133,44 +110,68 @@ class BulletBackend:
                 contactDamping=_RIGID,
                 contactProcessingThreshold=0,
             )
-        if not link.solid:
-            group, mask = _GHOST, _RAYS
-        else:
-            group, mask = (_DYNAMIC, _RAYS | _DYNAMIC | _FIXED) if dynamic else (_FIXED, _RAYS | _DYNAMIC)
-        self._client.setCollisionFilterGroupMask(body, index, group, mask)
+        groups, mask = link.groups & _ALL, link.mask & _ALL if link.solid else 0
+        mask = _RAYS | mask << _DYNAMIC | (mask << _FIXED if dynamic else 0)
+        self._client.setCollisionFilterGroupMask(
+            body, index, groups << (_DYNAMIC if dynamic else _FIXED), mask
+        )
 
-    def _set_rules(self, body: int, rules: dict[Pair, bool]) -> None:
-        """Rules cannot be deleted, so those of this number's earlier bodies are overwritten."""
-        built = self._built[body]
-        solid = {index for index, link in zip(built.indices, built.links, strict=True) if link.solid}
-        known = self._rules.setdefault(body, set())
-        known.update(rules)
-        for a, b in sorted(known):
-            self._client.setCollisionFilterPair(
-                body, body, a, b, int(rules.get((a, b), a in solid and b in solid))
-            )
+    def _set_rules(self, built: Built, links: Sequence[Link]) -> None:
+        """A rule overrides the filter bits and cannot be deleted, so old ones are overwritten."""
+        apart = built.overlapping | articulation.overlapping(self._client, built.id, built.indices)
+        rules = self._rules.setdefault(built.id, {})
+        wanted = dict.fromkeys([*rules, *apart], False) | dict.fromkeys(built.helpers, True)
+        for (a, one), (b, other) in combinations(
+            sorted(zip(built.indices, links, strict=True), key=lambda item: item[0]), 2
+        ):
+            if (a, b) in rules and (a, b) not in apart:
+                jointed = any(
+                    x.constraint and links[x.constraint.parent] is y for x, y in ((one, other), (other, one))
+                )
+                agreed = one.groups & other.mask and other.groups & one.mask
+                wanted[a, b] = bool(one.solid and other.solid and agreed and not jointed)
+        for (a, b), collide in sorted(wanted.items()):
+            if rules.get((a, b)) != collide:
+                self._client.setCollisionFilterPair(built.id, built.id, a, b, int(collide))
+        rules.update(wanted)
 
     def remove(self, assembly: int) -> None:
-        self._client.removeBody(assembly)
-        del self._built[assembly]
+        client = self._client
+        built: Built | None = self._built.pop(assembly)
+        # A static body's bounding box would not follow it to a new place.
+        if built and (len(built.links) > 1 or built.links[0].motion != "static"):
+            for index in built.indices:
+                client.setCollisionFilterGroupMask(assembly, index, 0, 0)
+            client.resetBaseVelocity(assembly, (0, 0, 0), (0, 0, 0))
+            for state in _PUT_TO_SLEEP:
+                client.changeDynamics(assembly, -1, activationState=state)
+            built = self._pool.keep(built)
+        if built:
+            client.removeBody(built.id)
 
     def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
         self.drive([assembly], poses[:1], velocities[:1])
-        links, indices = self._built[assembly]
-        articulation.set_joints(self._client, assembly, indices, links, poses, velocities)
+        built = self._built[assembly]
+        articulation.set_joints(self._client, assembly, built.indices, built.links, poses, velocities)
 
     def drive(self, assemblies: Sequence[int], poses: Doubles, velocities: Doubles) -> None:
         put, launch = self._client.resetBasePositionAndOrientation, self._client.resetBaseVelocity
         for body, pose, velocity in zip(assemblies, poses.tolist(), velocities.tolist(), strict=True):
             put(body, pose[:3], pose[3:])  # first, because it zeroes the velocity
             launch(body, velocity[:3], velocity[3:])
-            self._boxes_stale |= len(self._built[body].links) > 1
+            self._boxes_stale |= (
+                len(self._built[body].links) > 1 or len(self._built[body].links[0].shapes) > 1
+            )
 
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
         force = (impulse / self._time_step).tolist()  # which Bullet clears after one step
         self._client.applyExternalForce(
             assembly, self._built[assembly].indices[link], force, point.tolist(), bullet.WORLD_FRAME
         )
+
+    def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
+        built = self._built[assembly]
+        articulation.set_motors(self._client, assembly, built.indices, built.links, turns, torques)
 
     def step(self) -> None:
         self._client.stepSimulation()
@@ -203,6 +204,22 @@ class BulletBackend:
         body, index, fraction, _, normal = self._client.rayTest(start.tolist(), end.tolist())[0]
         return None if body < 0 else RayHit(body, self._built[body].indices.index(index), fraction, normal)
 
+    def touches(self) -> Iterator[Touch]:
+        for _, a, b, link_a, link_b, _, point, normal, distance, force, *_ in self._client.getContactPoints():
+            if a != b and a in self._built and b in self._built:
+                first, second = (
+                    (a, self._built[a].indices.index(link_a)),
+                    (b, self._built[b].indices.index(link_b)),
+                )
+                yield Touch(first, second, point, normal, distance, force * self._time_step)
+
+    def gaps(self, shape: Shape, at: Pose, surface: Shape, surface_at: Pose, reach: float) -> list[Gap]:
+        return self._shapes.gaps(shape, at, surface, surface_at, reach)
+
     def close(self) -> None:
         self._client.disconnect()
-        self._cleanup()
+        self._shapes.close()
+
+
+def _at_rest(links: Sequence[Link]) -> Doubles:
+    return np.tile([0.0, 0.0, 0.0, 1.0], (len(links), 1))

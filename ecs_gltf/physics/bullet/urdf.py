@@ -20,14 +20,16 @@ _NARROWEST_CONE = math.radians(10)
 _LEVER, _BALL = 0.2, 0.65
 
 
-def has_cone(link: Link) -> bool:
-    """Whether the link comes with the massless helpers `i.tip` and `i.stop`.
+def stops_of(link: Link) -> list[Sequence[float]]:
+    """The planes that bound its swing. With any, it has the massless helpers `i.tip` and `i.stop`.
 
     Bullet's swing limit is a box. An exact cone is made by contact: a ball on the link's axis
     rests on a slab fixed to the parent, and the two collide with nothing else.
     """
     joint = link.constraint
-    return joint is not None and joint.type == "ball_socket" and _NARROWEST_CONE <= joint.swing < math.pi
+    if joint is None or joint.type != "ball_socket":
+        return []
+    return [*joint.stops, *[(0, 0, 1, math.cos(joint.swing))] * (_NARROWEST_CONE <= joint.swing < math.pi)]
 
 
 def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
@@ -41,18 +43,18 @@ def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
         parts += [_link("spare", ""), _joint("spare", "fixed", 0, "")]
     for index, link in enumerate(links):
         collision = ""
-        if link.shape:
-            concave = ' concave="yes"' if link.shape.type == "mesh" else ""
-            geometry = _geometry(link.shape, folder / f"{index}.obj")
-            origin = _origin(-pivots[index], link.shape.rotation)
-            collision = f"<collision{concave}>{origin}<geometry>{geometry}</geometry></collision>"
+        for number, shape in enumerate(link.shapes):
+            concave = ' concave="yes"' if shape.type == "mesh" else ""
+            geometry = _geometry(shape, folder / f"{index}-{number}.obj")
+            origin = _origin(shape.position - pivots[index], shape.rotation)
+            collision += f"<collision{concave}>{origin}<geometry>{geometry}</geometry></collision>"
         parts.append(_link(str(index), collision, link.mass, link.inertia, -pivots[index]))
         if joint := link.constraint:
             at = joint.rest[:3] + quat.rotate(joint.rest[3:], joint.pivot) - pivots[joint.parent]
             kind, limits = _limits(link, joint, effort)
             parts.append(_joint(str(index), kind, joint.parent, _origin(at, joint.rest[3:]) + limits))
-            if has_cone(link):
-                parts += _cone(index, joint, at, size)
+            if stops := stops_of(link):
+                parts += _helpers(index, joint, stops, at, size)
     path = folder / "assembly.urdf"
     path.write_text("\n".join(['<robot name="assembly">', *parts, "</robot>"]))
     return path
@@ -92,17 +94,18 @@ def _limits(link: Link, joint: Constraint, effort: float) -> tuple[str, str]:
     )
 
 
-def _cone(index: int, joint: Constraint, at: Doubles, size: float) -> list[str]:
-    lever, ball = _LEVER * size, _BALL * size
-    slab = at + quat.rotate(joint.rest[3:], (0, 0, lever * math.cos(joint.swing) - 1.5 * ball))
+def _helpers(
+    index: int, joint: Constraint, stops: list[Sequence[float]], at: Doubles, size: float
+) -> list[str]:
+    lever, ball, slabs = _LEVER * size, _BALL * size, ""
+    for *normal, level in stops:
+        origin = _origin(np.multiply(normal, lever * level - 1.5 * ball), quat.between((0, 0, 1), normal))
+        slabs += f'<collision>{origin}<geometry><box size="{_numbers([ball] * 3)}"/></geometry></collision>'
     return [
         _link(f"{index}.tip", f'<collision><geometry><sphere radius="{ball}"/></geometry></collision>'),
         _joint(f"{index}.tip", "fixed", index, _origin((0, 0, lever))),
-        _link(
-            f"{index}.stop",
-            f'<collision><geometry><box size="{_numbers([ball] * 3)}"/></geometry></collision>',
-        ),
-        _joint(f"{index}.stop", "fixed", joint.parent, _origin(slab, joint.rest[3:])),
+        _link(f"{index}.stop", slabs),
+        _joint(f"{index}.stop", "fixed", joint.parent, _origin(at, joint.rest[3:])),
     ]
 
 

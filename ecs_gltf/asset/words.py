@@ -1,0 +1,27 @@
+"""Names and flags as people type them."""
+
+import re
+from typing import Any
+
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True, "1.0": True}
+_FLAGS |= {"false": False, "no": False, "off": False, "0": False, "0.0": False}
+
+
+def fold(word: str) -> str:
+    """What `Joint Limit`, `joint_limit` and `jointLimit` have in common."""
+    return re.sub(r"[\W_]+", "", word).casefold()
+
+
+def as_flag(value: Any) -> bool | None:
+    """None if it is neither true nor false."""
+    return _FLAGS.get(str(value).strip().lower()) if isinstance(value, int | float | str) else None
+
+
+def split_words(value: Any) -> tuple[str, ...] | None:
+    """The names in a list, or in text with commas or the like between them. None for anything else."""
+    items = re.split(r"[,;|]", value) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple | set | frozenset) or not all(
+        isinstance(item, str) for item in items
+    ):
+        return None
+    return tuple(item.strip() for item in items if item.strip())

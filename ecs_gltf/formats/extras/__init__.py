@@ -1,0 +1,1 @@
+"""Readers of what artists type into custom properties."""

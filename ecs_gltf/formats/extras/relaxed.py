@@ -1,0 +1,108 @@
+"""Reads data as people type it: JSON, or a Python repr, with its usual slips. Nothing is evaluated.
+
+Quotes may be single, curly or missing, `=` may stand for `:`, and trailing commas, tuples and
+numbers such as `.5` are fine. The braces around the whole may be left out.
+"""
+
+import re
+from typing import Any, NoReturn
+
+_TOKEN = re.compile(
+    r"""\s*(?:(?P<mark>[{}\[\]():=,;])
+    |"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>(?:[^'\\]|\\.)*)'
+    |[\u201c\u201d\u2018\u2019](?P<curly>[^\u201c\u201d\u2018\u2019]*)[\u201c\u201d\u2018\u2019]
+    |(?P<bare>[^\s{}\[\]():=,;"'][^\n{}\[\]():=,;"']*))""",
+    re.VERBOSE | re.DOTALL,
+)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_WORDS = {"true": True, "false": False, "null": None, "none": None}
+_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_ESCAPES = {"n": "\n", "t": "\t"}
+_DEEPEST = 32
+
+
+def parse(text: str) -> Any:
+    """Raises `ValueError`, which says where and what was expected."""
+    return _Parser(text).whole()
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text, self._tokens, self._next = text.rstrip(), list[re.Match[str]](), 0
+        at = 0
+        while at < len(self._text):
+            token = _TOKEN.match(self._text, at)
+            if token is None:
+                raise ValueError(f"a quote is not closed, after character {at}")
+            self._tokens.append(token)
+            at = token.end()
+
+    def whole(self) -> Any:
+        value = self._members("", 0) if self._mark(1) in (":", "=") else self._value(0)
+        if self._next < len(self._tokens):
+            self._fail("the end")
+        return value
+
+    def _mark(self, ahead: int = 0) -> str | None:
+        """The punctuation that comes next: "" at the end, and None for anything else."""
+        at = self._next + ahead
+        return self._tokens[at]["mark"] if at < len(self._tokens) else ""
+
+    def _take(self, *marks: str) -> bool:
+        taken = self._mark() in marks
+        self._next += taken
+        return taken
+
+    def _value(self, depth: int) -> Any:
+        mark = self._mark()
+        if mark is None:
+            return self._scalar()
+        if mark not in _CLOSERS or depth == _DEEPEST:
+            self._fail("a value")
+        self._next += 1
+        if mark == "{" and (self._mark() == "}" or self._mark(1) in (":", "=")):
+            return self._members("}", depth + 1)
+        items = []
+        while not self._take(_CLOSERS[mark]):
+            items.append(self._value(depth + 1))
+            if not self._take(",", ";") and self._mark() != _CLOSERS[mark]:
+                self._fail(f"',' or {_CLOSERS[mark]!r}")
+        return items
+
+    def _members(self, closer: str, depth: int) -> dict[str, Any]:
+        members = {}
+        while not self._take(closer):
+            if self._mark() is not None:
+                self._fail(f"a key or {closer!r}" if closer else "a key")
+            key = self._string()
+            if key in members:
+                raise ValueError(f"{key!r} is given twice")
+            if not self._take(":", "="):
+                self._fail("':'")
+            members[key] = self._value(depth)
+            self._take(",", ";")
+        return members
+
+    def _scalar(self) -> Any:
+        bare, text = self._tokens[self._next]["bare"], self._string()
+        if bare and _NUMBER.fullmatch(text):
+            return float(text)
+        return _WORDS.get(text.lower(), text) if bare else text
+
+    def _string(self) -> str:
+        token = self._tokens[self._next]
+        self._next += 1
+        text = token[token.lastgroup or 0]
+        return text.strip() if token["bare"] else re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, text)
+
+    def _fail(self, expected: str) -> NoReturn:
+        if self._next >= len(self._tokens):
+            raise ValueError(f"expected {expected}, but it ends")
+        token = self._tokens[self._next]
+        found = token[0].lstrip()
+        raise ValueError(f"expected {expected} at character {token.end() - len(found) + 1}, found {found!r}")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)

@@ -1,0 +1,99 @@
+"""Finds the `physics` and `joint_limit` tags in an object's extras, whatever shape they were given."""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from ecs_gltf.asset.report import IssueLog, pointer_to
+from ecs_gltf.asset.words import fold
+from ecs_gltf.formats.extras.values import unpacked
+
+PHYSICS, LIMIT = "physics", "joint_limit"
+_BLOCKS = {"physics": PHYSICS, "collider": PHYSICS, "jointlimit": LIMIT, "constraint": LIMIT}
+_BLOCKS |= {"jointlimits": LIMIT, "colliders": PHYSICS, "rigidbody": PHYSICS}
+# A block's name, and then a separator or a capital, and then one of its keys.
+_FLAT = re.compile(
+    r"\W*((?i:physics|collider|rigid[\W_]*body|joint[\W_]*limits?|constraint))([\W_]+|(?=[A-Z]))(.+)"
+)
+_ALIKE = 0.8  # how near a key must be to one of ours, to be taken for a slip
+
+
+class Entry(NamedTuple):
+    key: str
+    value: Any
+    pointer: str
+
+
+class Block(NamedTuple):
+    entries: list[Entry]
+    pointer: str
+    loose: bool  # It was not an object, so keys beside it may belong to it.
+
+
+class Finder:
+    """Complains in the name of one node."""
+
+    def __init__(self, name: str, log: IssueLog) -> None:
+        self._name, self._log = name, log
+        self.broken: set[str] = set()  # the blocks that cannot be read
+
+    def drop(self, block: str, pointer: str, cause: str) -> None:
+        self.broken.add(block)
+        self._log.dropped("bad-physics", pointer, f"node {self._name!r} loses this tag: {cause}")
+
+    def ignore(self, pointer: str, message: str) -> None:
+        self._log.repaired("unknown-key", pointer, f"node {self._name!r}: {message}")
+
+    def find(self, extras: Any, pointer: str) -> tuple[dict[str, Block], list[Entry]]:
+        """The blocks, and the keys that are beside them."""
+        blocks: dict[str, Block] = {}
+        beside = []
+        for entry in entries_of(self._members(extras, pointer), pointer):
+            if not self._place(entry, blocks):
+                beside.append(entry)
+                for near in near_misses(
+                    entry.key, [PHYSICS, LIMIT, "collider"] if len(entry.key) > 5 else []
+                ):
+                    if fold(entry.key) not in ("physical", "physique", "collide", "collides"):
+                        self.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
+        return blocks, beside
+
+    def _members(self, extras: Any, pointer: str) -> Mapping[str, Any]:
+        try:
+            extras = unpacked(extras)
+        except ValueError as error:
+            if any(block in fold(extras) for block in _BLOCKS):
+                self.drop(PHYSICS, pointer, f"its extras cannot be read: {error}")
+        return extras if isinstance(extras, Mapping) else {}
+
+    def _place(self, entry: Entry, blocks: dict[str, Block]) -> bool:
+        flat = None if fold(entry.key) in _BLOCKS else _FLAT.fullmatch(entry.key)
+        kind = _BLOCKS.get(fold(flat[1] if flat else entry.key))
+        if kind is None or entry.value is None:
+            return kind is not None
+        try:
+            value = {flat[3]: entry.value} if flat else unpacked(entry.value)
+        except ValueError as error:
+            self.drop(kind, entry.pointer, f"{entry.key!r} cannot be read: {error}")
+            return True
+        loose = bool(flat) or not isinstance(value, Mapping)
+        if not isinstance(value, Mapping):
+            value = {"parts" if isinstance(value, list) else "type": value}
+        entries, pointer, was_loose = blocks.get(kind, ([], entry.pointer, False))
+        blocks[kind] = Block(entries, pointer, was_loose or loose)
+        for inner in entries_of(value, entry.pointer):
+            inner = inner._replace(pointer=entry.pointer) if loose else inner
+            # A limit may be inside `physics`, and so may a `collider` with keys of its own.
+            if kind == LIMIT or not self._place(inner, blocks):
+                entries.append(inner)
+        return True
+
+
+def entries_of(members: Mapping[str, Any], pointer: str) -> Iterator[Entry]:
+    return (Entry(key, value, pointer_to(pointer, key)) for key, value in members.items())
+
+
+def near_misses(key: str, known: list[str]) -> list[str]:
+    folded = {fold(name): name for name in known}
+    return [folded[near] for near in get_close_matches(fold(key), folded, 1, _ALIKE)]

@@ -1,0 +1,168 @@
+"""One frame of one character controller.
+
+Its capsule floats a step's height above its feet and is pushed out of what it meets. A ball that is
+dropped from there finds the ground, so steps need no special case.
+"""
+
+import math
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.physics.backend import Gap
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.controller import CharacterController
+from ecs_gltf.physics.geometry import Geometry, Obstacle, Probe, nearest_first
+from ecs_gltf.physics.hit import Hit
+
+_FOOT = 0.4  # of its radius: the ball that finds the ground
+_SKIN = 0.02  # of its radius: how near counts as touching
+_MOST_PUSHES, _MOST_PARTS = 4, 64
+
+
+class Stride:
+    """`feet` is where it has got to, and `pushed` the props that it has leant on."""
+
+    def __init__(
+        self, geometry: Geometry, controller: CharacterController, feet: Doubles, scale: Doubles, up: Doubles
+    ) -> None:
+        self._geometry, self._motion, self._up, self.feet = geometry, controller._motion, up, feet
+        self.height = controller.height * scale[1]
+        self.radius = min(controller.radius * max(scale[0], scale[2]), self.height / 2)
+        self.step = min(controller.step_height * scale[1], self.height - 2 * self.radius)
+        self._level = math.cos(min(controller.max_slope, math.pi / 2 - 0.01))
+        length = self.height - self.step - 2 * self.radius
+        self._capsule = Probe(self.radius, length, quat.between((0, 0, 1), up).tolist())
+        self._middle = up * (self.height + self.step) / 2
+        self.obstacles: list[Obstacle] = []
+        self.pushed: dict[Body, Gap] = {}
+
+    def walk(self, shift: Doubles) -> None:
+        parts = self._parts(float(np.linalg.norm(shift)))
+        for _ in range(parts):
+            part, goal = shift / parts, self.feet
+            for _ in range(2):
+                tried = self._pushed_out(self.feet + part)
+                footing = self._footing(tried, self.step if self._motion.ground else 0)
+                if footing is None or footing[0] <= _SKIN * self.radius or footing[2]:
+                    goal = tried
+                    if self._motion.ground or (footing and footing[0] > 0):
+                        goal = self._stand(tried, footing)
+                    break
+                wall = self._flat(footing[1].normal)  # Too steep or too high: go along it.
+                part = part - wall * min(float(part @ wall), 0)
+            self.feet = goal
+
+    def fall(self, rise: float) -> None:
+        """In the air. `rise` is how far it would go up."""
+        motion, parts = self._motion, self._parts(abs(rise))
+        for _ in range(parts):
+            before, wanted = self.feet, self.feet + self._up * rise / parts
+            self.feet = self._pushed_out(wanted)
+            if rise > 0:
+                if (self.feet - wanted) @ self._up < -1e-6:  # a ceiling
+                    motion.rising = 0
+                    return
+                continue
+            footing = self._footing(self.feet, 0)
+            if footing and footing[0] >= 0 and footing[2]:
+                self.feet, motion.ground, motion.rising = self.feet + self._up * footing[0], footing[1], 0
+                return
+            if footing and footing[0] > 0:  # It slides down what is too steep.
+                upness = float(footing[1].normal @ self._up)
+                aside = footing[0] * upness / math.sqrt(max(1 - upness**2, 1e-6))
+                self.feet = self._pushed_out(
+                    self.feet + self._flat(footing[1].normal) * min(aside, self.radius / 2)
+                )
+                # Held between steep sides, it must be able to jump out.
+                again = self._footing(self.feet, 0)
+                if again and again[0] > _FOOT * self.radius and again[1].normal @ footing[1].normal < upness:
+                    self.feet, motion.ground, motion.rising = before, footing[1], 0
+                    return
+
+    def _parts(self, distance: float) -> int:
+        return min(max(math.ceil(distance / (_FOOT * self.radius)), 1), _MOST_PARTS)
+
+    def _stand(self, feet: Doubles, footing: tuple[float, Hit, bool] | None) -> Doubles:
+        """Follows the ground, or leaves it. There must be room overhead."""
+        if footing is None or not footing[2]:
+            self._motion.ground = None
+            return feet
+        raised = feet + self._up * footing[0]
+        overhead = self._deepest(raised) if footing[0] > _SKIN * self.radius else None
+        if overhead and overhead[0].distance < -_SKIN * self.radius and overhead[0].normal @ self._up < -0.5:
+            return self.feet
+        if self._motion.rising <= 0:
+            self._motion.ground, self._motion.rising = footing[1], 0
+        return raised
+
+    def _deepest(self, feet: Doubles) -> tuple[Gap, Body] | None:
+        gaps, centre = self._geometry.gaps, feet + self._middle
+        found = (
+            (gap, obstacle.body)
+            for obstacle in self.obstacles
+            for gap in gaps(self._capsule, centre, obstacle)
+        )
+        return min(found, key=lambda item: item[0].distance, default=None)
+
+    def _pushed_out(self, feet: Doubles) -> Doubles:
+        for _ in range(_MOST_PUSHES):
+            deepest = self._deepest(feet)
+            if deepest is None or deepest[0].distance > -1e-4 * self.radius:
+                break
+            gap, body = deepest
+            if body.simulated:
+                self.pushed[body] = gap
+            upness = float(gap.normal @ self._up)
+            if upness < -0.5 and not self._motion.ground:  # Only a jump is stopped from above.
+                feet = feet - np.multiply(gap.normal, gap.distance)
+            elif abs(upness) < 0.99:
+                feet = feet + self._flat(gap.normal) * min(
+                    -gap.distance / math.sqrt(1 - upness**2), self.radius
+                )
+            elif upness > 0:  # It has been put into the ground.
+                feet = feet - self._up * gap.distance
+            else:
+                break
+        return feet
+
+    def _footing(self, feet: Doubles, below: float) -> tuple[float, Hit, bool] | None:
+        """How far above `feet` the ground is, the ground, and whether it can be stood on."""
+        ball, up, motion = _FOOT * self.radius, self._up, self._motion
+        above = self.step + self.radius - ball
+        start, reach = feet + up * (above + ball), above + below + _SKIN * self.radius
+        hits = []
+        for obstacle in self.obstacles:
+            if not obstacle.body.is_bone and not obstacle.body.see_through:
+                hit = self._geometry.sweep(ball, start, -up, reach, obstacle)
+                # It lands on props, and stays on them, but kicks those that it walks into.
+                kicked = (
+                    obstacle.body.simulated and motion.ground and motion.ground.entity != obstacle.body.entity
+                )
+                if hit and not (kicked and above - hit.distance > ball):
+                    hits.append((hit, obstacle))
+        if not hits:
+            return None
+        first = nearest_first(hit for hit, _ in hits)[0]
+        obstacle, normal = next(obstacle for hit, obstacle in hits if hit is first), first.normal
+        if normal @ up < self._level:  # The edge of a step has a steep normal, though its top is level.
+            inside = first.point - self._flat(normal) * ball / 8
+            top = self._geometry.sweep(ball / 16, inside + up * ball, -up, 1.25 * ball, obstacle)
+            normal = top.normal if top and top.distance else normal
+        ground = Hit(first.entity, first.point, normal, 0.0, first.surface)
+        low_enough = (
+            first.point - (motion.ground.point if motion.ground else feet)
+        ) @ up <= self.step + _SKIN * self.radius
+        return (
+            above - first.distance,
+            ground,
+            bool(
+                normal @ up >= self._level
+                and (low_enough or (first.normal @ up >= self._level and above - first.distance <= self.step))
+            ),
+        )
+
+    def _flat(self, direction: Doubles | object) -> Doubles:
+        level: Doubles = direction - self._up * (self._up @ np.asarray(direction))
+        return level / (math.hypot(*level) or 1)

@@ -1,0 +1,148 @@
+"""Moves the entities that have a `CharacterController`."""
+
+import math
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+
+import esper
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.kernels.bodies import SEEN
+from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.controller import CharacterController, Motion
+from ecs_gltf.physics.geometry import collide
+from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.physics.stride import Stride
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.store import Store
+
+_LONGEST_FRAME = 0.125  # seconds, as the simulation's
+_FASTEST_FALL = 55.0  # m/s
+
+
+class ControllerTable(Store):
+    kinds = (CharacterController,)
+
+    def __init__(
+        self, storage: Storage, assemblies: Assemblies, simulation: Simulation, gravity: Doubles
+    ) -> None:
+        self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
+        self._gravity = float(np.linalg.norm(gravity))
+        self._up = -gravity / self._gravity if self._gravity else np.array([0.0, 1.0, 0.0])
+        self._controllers: dict[int, CharacterController] = {}
+        self._shapes: dict[int, object] = {}  # what each one's body was made from
+
+    def update(self, entity: int, components: Components) -> None:
+        controller = components.get(CharacterController)
+        if controller is self._controllers.get(entity):
+            return
+        self.retire([entity])
+        if controller and any(other is controller for other in self._controllers.values()):
+            controller = components[CharacterController] = copy(controller)  # Each entity gets its own.
+            controller._motion = Motion()
+            esper.clear_cache()
+        if controller:
+            self._controllers[entity] = controller
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for entity in self._controllers.keys() & entities if self._controllers else ():
+            del self._controllers[entity]
+            self._shapes.pop(entity, None)
+
+    def advance(self, dt: float) -> None:
+        if not self._controllers:
+            return
+        table = self._assemblies.table
+        for entity, controller in self._controllers.items():
+            shape = controller.radius, controller.height, controller.groups, controller.mask
+            if self._shapes.get(entity) != shape:
+                self._shapes[entity] = shape
+                table.update(entity, self._storage.journal.entities[entity])
+        self._simulation.prepare()
+        for entity, controller in self._controllers.items():
+            body = table.by_entity.get(entity)
+            if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
+                controller._motion = Motion()
+            elif dt:
+                self._move(body, controller, min(dt, _LONGEST_FRAME))
+
+    def _move(self, body: Body, controller: CharacterController, dt: float) -> None:
+        transforms, motion, up = self._storage.transforms, controller._motion, self._up
+        matrix = transforms.world_of(body.node).astype(np.float64)
+        self._ride(motion, matrix, dt)
+        start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
+        stride = Stride(self._assemblies.geometry, controller, start, scale, up)
+        wanted = np.array(controller.walk) + (0 if motion.ground else motion.drift)
+        wanted -= up * (wanted @ up)
+        rise = (motion.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
+        reach = stride.height / 2 + stride.step + stride.radius + math.hypot(*wanted) * dt + abs(rise)
+        stride.obstacles = self._assemblies.geometry.around(
+            start + up * stride.height / 2, reach, lambda other: self._blocks(other, body)
+        )
+        stride.walk(wanted * dt)
+        if not motion.ground:
+            motion.rising = max(motion.rising - self._gravity * dt, -_FASTEST_FALL)
+            stride.fall(rise)
+        for prop, gap in stride.pushed.items():
+            self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
+
+        motion.velocity, matrix[:3, 3] = (stride.feet - start) / dt, stride.feet
+        if abs(matrix - transforms.world_of(body.node)).max() > 1e-6 * (1 + abs(start).max()):
+            transforms.place(body.node, matrix)
+        floor = motion.ground and self._assemblies.table.by_entity[motion.ground.entity]
+        motion.ground_pose = self._assemblies.table.read([floor.row], SEEN)[0] if floor else None
+        motion.left_at = stride.feet
+
+    def _ride(self, motion: Motion, matrix: Doubles, dt: float) -> None:
+        """Takes `matrix` along with what it stands on, turning only about the vertical."""
+        if not motion.ground:
+            return
+        floor, before, feet = (
+            self._assemblies.table.by_entity.get(motion.ground.entity),
+            motion.ground_pose,
+            matrix[:3, 3],
+        )
+        motion.drift = np.zeros(3)
+        if floor is None or before is None or motion.left_at is None:
+            motion.ground = None
+            return
+        now = self._assemblies.table.read([floor.row], SEEN)[0]
+        turn = quat.multiply(now[3:], quat.inverse(before[3:]))
+        shift = now[:3] + quat.rotate(turn, motion.left_at - before[:3]) - motion.left_at
+        moved = feet - motion.left_at
+        if np.linalg.norm(moved - shift) < np.linalg.norm(moved):  # A parent has carried it already.
+            shift, turn = np.zeros(3), np.array([0.0, 0, 0, 1])
+        motion.ground = replace(motion.ground, point=motion.ground.point + moved + shift)
+        if (now != before).any():
+            yaw = quat.from_axis_angle(self._up, 2 * math.atan2(turn[:3] @ self._up, turn[3]))
+            matrix[:3, :3], matrix[:3, 3], motion.drift = (
+                quat.to_matrix(yaw) @ matrix[:3, :3],
+                feet + shift,
+                shift / dt,
+            )
+
+    def _blocks(self, other: Body, own: Body) -> bool:
+        """It wades through the fallen, and meets another controller's capsule and not its bones."""
+        if other is own or other.ragdoll is not None or not collide(other, own):
+            return False
+        above = self._storage.transforms.entities_above(other.node)
+        if own.entity in above and other.simulated and not other.tie:
+            return True
+        return self._controllers.keys().isdisjoint(above) and not (other.welded and other.falling)
+
+    def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, most: float) -> None:
+        """Up to its own pace, and no harder than it is strong."""
+        direction -= self._up * (direction @ self._up)
+        if prop.assembly and wanted @ direction > 0:
+            velocity = self._assemblies.backend.velocities(prop.assembly.id)[prop.link]
+            centre = self._assemblies.table.read([prop.row], SEEN)[0, :3]
+            point -= self._up * ((point - centre) @ self._up)  # At its centre's height, so that it slides.
+            lag = (wanted - velocity[:3] - np.cross(velocity[3:], point - centre)) @ direction
+            mass = sum(link.mass for link in prop.assembly.links)
+            self._simulation.blows.append(Blow([prop], direction * min(max(lag, 0) * mass / 2, most), point))

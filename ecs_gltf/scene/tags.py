@@ -1,0 +1,39 @@
+"""The `Tags` component."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from ecs_gltf.asset.words import as_flag, fold, split_words
+
+# Keys that other readers give a meaning to.
+_NOT_TAGS = ("physics", "collider", "rigidbody", "jointlimit", "constraint", "surface", "targetnames")
+
+
+class Tags(frozenset[str]):
+    """Labels for `World.tagged`. Letter case and word separators make no difference.
+
+    A node has each key of its extras, and its mesh's, that is not set to false, and the names under `tags`.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, names: Iterable[str] | str = ()) -> Self:
+        words = split_words(names if isinstance(names, str) else list(names))
+        if words is None:
+            raise TypeError(f"Tags takes names, not {names!r}")
+        return super().__new__(cls, map(fold, words))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and super().__contains__(fold(name))
+
+
+def tags_in(*extras: Any) -> Tags | None:
+    names: list[str] = []
+    for key, value in (
+        item for members in extras if isinstance(members, Mapping) for item in members.items()
+    ):
+        if fold(key) in ("tag", "tags"):
+            names += split_words(value) or ()
+        elif value is not None and as_flag(value) is not False and not fold(key).startswith(_NOT_TAGS):
+            names.append(key)
+    return Tags(names) if names else None
