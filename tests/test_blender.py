@@ -1,0 +1,396 @@
+"""Runs the export script in real Blender.
+
+bpy needs its own numpy, so it lives in another environment, whose interpreter ECS_GLTF_BLENDER_PYTHON
+names. One Blender builds every scene and writes down what happened.
+"""
+
+import json
+import os
+import struct
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import ecs_gltf as eg
+
+SCRIPT = Path(eg.__file__).with_name("blender.py")
+PYTHON = os.environ.get("ECS_GLTF_BLENDER_PYTHON")
+
+SESSION = """
+import itertools, json, runpy, sys
+from math import radians
+from pathlib import Path
+
+import bpy
+
+script, out = sys.argv[1], Path(sys.argv[2])
+tool = runpy.run_path(script)
+facts = {}
+bpy.ops.wm.read_factory_settings(use_empty=True)
+scene = bpy.context.scene
+FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+def put(target, **values):
+    for key, value in values.items():
+        setattr(target, key, value)
+    return target
+
+def corners(size, centre):
+    return list(itertools.product(*[(c - s / 2, c + s / 2) for s, c in zip(size, centre)]))
+
+def add(name, data=None, at=(0, 0, 0), turn=(0, 0, 0), **more):
+    obj = bpy.data.objects.new(name, data)
+    scene.collection.objects.link(obj)
+    bpy.context.view_layer.objects.active = obj
+    return put(obj, location=at, rotation_euler=[radians(a) for a in turn], **more)
+
+def block(name, size=(1, 1, 1), centre=(0, 0, 0), **more):
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(corners(size, centre), [], FACES)
+    return add(name, mesh, **more)
+
+def body(obj, shape="BOX", type="ACTIVE", **more):
+    bpy.ops.rigidbody.object_add(type=type)
+    put(obj.rigid_body, collision_shape=shape, **more)
+    return obj
+
+def limit(owner, space="LOCAL", **ranges):
+    constraint = put(owner.constraints.new("LIMIT_ROTATION"), owner_space=space)
+    for a, (low, high) in ranges.items():
+        put(constraint, **{f"use_limit_{a}": True, f"min_{a}": radians(low), f"max_{a}": radians(high)})
+
+def tie(name, type, first, second, at=(0, 0, 0), turn=(0, 0, 0), **ranges):
+    obj = add(name, None, at, turn)
+    bpy.ops.rigidbody.constraint_add(type=type)
+    constraint = put(obj.rigid_body_constraint, object1=first, object2=second)
+    for key, (low, high) in ranges.items():
+        put(constraint, **{f"use_limit_{key}": True})
+        put(constraint, **{f"limit_{key}_lower": radians(low), f"limit_{key}_upper": radians(high)})
+
+LOCK = (0, 0)
+crate = block("crate", (1, 2, 3), (0.5, 1, 1.5), at=(9, 0, 0), turn=(0, 0, 30), scale=(2, 2, 2))
+body(crate, mass=12, friction=0.3, restitution=0.1)
+body(block("ball", (1, 1, 1.5)), "SPHERE", kinematic=True)
+body(block("pill", (0.4, 0.5, 2)), "CAPSULE")
+body(block("ground", display_type="WIRE"), "MESH", "PASSIVE")
+body(block("fence", hide_render=True), "CONVEX_HULL", "PASSIVE")
+body(block("ghost"), collision_collections=[i in (0, 2) for i in range(20)])
+shelf = put(bpy.data.collections.new("shelf"), hide_render=True, hide_viewport=True)
+scene.collection.children.link(shelf)
+shelved = body(block("shelved"), type="PASSIVE")
+shelf.objects.link(shelved)
+scene.collection.objects.unlink(shelved)
+shelf.objects.link(put(bpy.data.objects.new("stored", None), location=(1, 2, 3)))
+add("disabled", at=(1, 2, 3), hide_viewport=True)
+attic = bpy.data.collections.new("attic")
+shelf.children.link(attic)
+attic.objects.link(put(bpy.data.objects.new("excluded", None), location=(1, 2, 3)))
+bpy.context.view_layer.layer_collection.children["shelf"].children["attic"].exclude = True
+
+body(block("typed"), mass=5)["physics"] = '{"type": "sphere", "friction": 1}'
+body(block("typed_mass"), type="PASSIVE").data["physics"] = {"mass": 3}
+body(block("typed_alias"))["collider"] = {"shape": "BOX", "box_half_extents": [1, 1, 1], "motion": "static"}
+
+table = body(block("table"), "COMPOUND", mass=20, friction=0.9)
+body(block("top", (2, 1, 0.1), at=(0, 0, 1), turn=(0, 0, 90), parent=table))
+body(block("leg", (0.1, 0.1, 1), parent=table))
+
+post = body(block("post", at=(20, 0, 0)), type="PASSIVE")
+door = body(block("door", at=(1, 0, 0), parent=post))
+tie("door_hinge", "HINGE", post, door, at=(21, 0, 5), ang_z=(-10, 40))
+flap = body(block("flap", at=(30, 0, 0), turn=(0, 0, 90)))
+tie("flap_hinge", "HINGE", flap, post, at=(30, 0, 0), turn=(0, 90, 0), ang_z=(-10, 40))
+tie("lamp_hook", "POINT", post, body(block("lamp", parent=post)), at=(20, 0, 0))
+stick = body(block("stick", parent=post))
+still = dict(lin_x=LOCK, lin_y=LOCK, lin_z=LOCK)
+tie("gimbal", "GENERIC", stick, post, at=(20, 0, 0), ang_x=(-1, 2), ang_y=(-3, 4), ang_z=(-5, 6), **still)
+limit(body(block("lid", turn=(0, 20, 0))), x=LOCK, y=(0, 90), z=LOCK)
+
+body(block("drum"), "CYLINDER", linear_damping=0.5).modifiers.new("Round", "BEVEL")
+tie("rail", "SLIDER", post, body(block("drawer")))
+tie("far_hinge", "HINGE", post, body(block("gate")), at=(1, 0, 0))
+tie("chain", "POINT", body(block("link_a")), body(block("link_b")))
+
+add("sun", bpy.data.lights.new("sun", "SUN"))
+add("eye", bpy.data.cameras.new("eye"))
+
+rig = add("rig", bpy.data.armatures.new("rig"))
+bpy.ops.object.mode_set(mode="EDIT")
+PARENTS = dict(root=None, hips="root", spine="hips", arm="spine", hand="arm", tail="hips", crate="hips")
+PARENTS |= dict(ear="spine", control="root", bare="hips")
+for index, (name, parent) in enumerate(PARENTS.items()):
+    bone = put(rig.data.edit_bones.new(name), head=(0, 0, index), tail=(0, 0, index + 0.5))
+    put(bone, parent=parent and rig.data.edit_bones[parent], use_deform=name != "control")
+bpy.ops.object.mode_set(mode="OBJECT")
+for index, name in enumerate(PARENTS):
+    if name not in ("root", "control", "bare"):
+        skin = block(f"skin_{name}", (0.2, 0.2, 0.5), (0, 0, index + 0.25), parent=rig)
+        skin.vertex_groups.new(name=name).add(range(8), 1, "REPLACE")
+        skin.modifiers.new("Armature", "ARMATURE").object = rig
+pose = rig.pose.bones
+limit(pose["arm"], x=(-20, 90), y=(-30, 30), z=(-10, 45))
+limit(pose["hand"], x=LOCK, y=LOCK, z=(-140, 5))
+limit(pose["hand"], z=(-170, 0))
+limit(pose["tail"], x=(0, 1))
+limit(pose["ear"], "WORLD", x=(0, 1))
+limit(pose["control"], x=(0, 1))
+limit(pose["bare"], x=(0, 1))
+pose["tail"]["joint_limit"] = {"type": "ball_socket", "swing": 25}
+pose["crate"].bone["physics"] = {"type": "box", "size": [9, 9, 9]}
+pose["crate"].bone["kept"] = 1
+pose["crate"]["collider"] = {"type": "sphere", "radius": 0.25}
+pose["crate"]["more"] = {"offset": [1.0, 2.0], "target": post}
+for frame in (1, 3):
+    pose["hips"].keyframe_insert("location", frame=frame)
+
+# What Blender's exporter does not put back: the mode, the subframe, and a pose with no keys.
+track = rig.animation_data.nla_tracks.new()
+track.strips.new("stashed", 1, rig.animation_data.action.copy())
+track.mute = True
+scene.frame_set(1, subframe=0.5)
+pose["ear"].location = (1, 2, 3)
+bpy.context.view_layer.objects.active = rig
+bpy.ops.object.mode_set(mode="POSE")
+
+def state():
+    owners = [*bpy.data.objects, *bpy.data.meshes, *bpy.data.scenes, *rig.data.bones, *pose]
+    return {
+        "properties": [json.dumps([o.name, dict(o.items())], default=tool["_plain"]) for o in owners],
+        "poses": [repr(o.matrix_basis) for o in (*bpy.data.objects, *pose)],
+        "hidden": [o.hide_viewport for o in (*bpy.data.objects, *bpy.data.collections)],
+        "rest": [rig.mode, scene.frame_float, bpy.data.filepath, scene.rigidbody_world.enabled],
+    }
+
+bpy.ops.wm.save_as_mainfile(filepath=str(out / "scene.blend"))
+facts["before"] = state()
+facts["notes"] = tool["export"](out / "scene.glb")
+facts["after"] = state()
+
+(out / "failed").mkdir()
+(out / "failed/old.glb").write_text("old")
+crate["broken"] = float("nan")
+try:
+    tool["export"](out / "failed/old.glb")
+except tool["ExportError"] as error:
+    facts["error"] = str(error)
+del crate["broken"]
+facts["after_failure"] = state()
+
+def entries():
+    return sum(f.__name__ == "menu_entry" for f in bpy.types.TOPBAR_MT_file_export._dyn_ui_initialize())
+
+bpy.ops.wm.read_factory_settings(use_empty=True)
+scene = bpy.context.scene
+body(block("only"), mass=7)
+bpy.ops.preferences.addon_install(filepath=script)
+bpy.ops.preferences.addon_enable(module="blender")
+facts["entries"] = [entries()]
+facts["operator"] = list(bpy.ops.export_scene.ecs_gltf(filepath=str(out / "operator")))
+try:
+    bpy.ops.export_scene.ecs_gltf(filepath=str(out / "nowhere/operator.glb"))
+except RuntimeError as error:
+    facts["operator_error"] = str(error)
+bpy.ops.preferences.addon_disable(module="blender")
+facts["entries"].append(entries())
+text = bpy.data.texts.load(script)
+for _ in range(2):
+    with bpy.context.temp_override(edit_text=text):
+        bpy.ops.text.run_script()
+facts["entries"].append(entries())
+
+def shell(*arguments):
+    sys.argv = ["blender", "scene.blend", "--background", "--python", script, "--", *arguments]
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except SystemExit as stop:
+        return stop.code
+
+bpy.ops.wm.open_mainfile(filepath=str(out / "scene.blend"))
+facts["shell"] = [shell(str(out / "shell.glb")), shell(), shell(str(out / "scene.blend"))]
+
+bpy.ops.wm.read_factory_settings(use_empty=True)
+(out / "facts.json").write_text(json.dumps(facts))
+"""
+
+PLAIN = {"friction": 0.5, "restitution": 0}
+CUBE = {"type": "box", "size": [1, 1, 1], "center": [0, 0, 0]}
+
+
+def read_glb(path):
+    data = path.read_bytes()
+    return json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
+
+
+@pytest.fixture(scope="module")
+def blender(tmp_path_factory):
+    if not PYTHON:
+        pytest.skip("set ECS_GLTF_BLENDER_PYTHON to a Python that has bpy")
+    out = tmp_path_factory.mktemp("blender")
+    # The add-on must not be installed into the user's own Blender.
+    env = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path_factory.mktemp("user"))}
+    env.pop("BLENDER_USER_SCRIPTS", None)
+    command = [PYTHON, "-c", SESSION, str(SCRIPT), str(out)]
+    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=out, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    document = read_glb(out / "scene.glb")
+    joints = {joint for skin in document["skins"] for joint in skin["joints"]}
+    nodes = list(enumerate(document["nodes"]))
+    return SimpleNamespace(
+        **json.loads((out / "facts.json").read_text()),
+        out=out,
+        document=document,
+        objects={node["name"]: node.get("extras", {}) for index, node in nodes if index not in joints},
+        bones={node["name"]: node.get("extras", {}) for index, node in nodes if index in joints},
+    )
+
+
+def test_box_is_in_the_exported_frame_before_scale(blender):
+    shape = {"type": "box", "size": [1, 3, 2], "center": [0.5, 1.5, -1]}
+    assert blender.objects["crate"] == {"physics": shape | {"mass": 12, "friction": 0.3, "restitution": 0.1}}
+
+
+@pytest.mark.parametrize(
+    ("name", "physics"),
+    [
+        ("ball", {"type": "sphere", "radius": 0.75, "center": [0, 0, 0], "motion": "kinematic"}),
+        ("pill", {"type": "capsule", "radius": 0.25, "height": 1.5, "center": [0, 0, 0], "mass": 1}),
+        ("ground", {"type": "mesh", "motion": "static", "visible": False}),
+        ("fence", {"type": "convex", "motion": "static", "visible": False}),
+        ("shelved", CUBE | {"motion": "static", "visible": False}),
+        ("ghost", CUBE | {"mass": 1, "group": ["world", "collection_3"], "mask": ["world", "collection_3"]}),
+        ("drum", {"type": "convex", "mass": 1}),
+    ],
+)
+def test_rigid_bodies(blender, name, physics):
+    assert blender.objects[name] == {"physics": PLAIN | physics}
+
+
+@pytest.mark.parametrize(
+    ("name", "physics"),
+    [
+        ("typed", {"type": "sphere", "mass": 5, "friction": 1}),
+        ("typed_mass", CUBE | {"mass": 3}),
+        ("typed_alias", {"shape": "BOX", "box_half_extents": [1, 1, 1], "motion": "static"}),
+    ],
+)
+def test_typed_tags_win(blender, name, physics):
+    assert blender.objects[name] == {"physics": PLAIN | physics}
+
+
+def test_objects_disabled_in_viewports_keep_their_place(blender):
+    places = {node["name"]: node.get("translation") for node in blender.document["nodes"]}
+    assert [places[name] for name in ("stored", "disabled", "excluded")] == [[1, 3, -2]] * 3
+
+
+def test_compound_has_the_mass_and_its_parts_have_none(blender):
+    surface = {"friction": 0.9, "restitution": 0}
+    core = {"type": "box", "size": [1, 0.1, 2], "center": [0, 1, 0]}  # the top, turned
+    assert blender.objects["table"]["physics"] == core | surface | {"mass": 20}
+    assert blender.objects["leg"]["physics"] == CUBE | surface | {"size": [0.1, 1, 0.1]}
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        # Simulated in Blender, limits of -10 and 40 stop a first body at +40 and a second at +10.
+        ("door", {"type": "hinge", "axis": [0, 1, 0], "min": -40, "max": 10}),
+        # The hinge is along the world's X, which is the turned flap's -Y in Blender.
+        ("flap", {"type": "hinge", "axis": [0, 0, 1], "min": -10, "max": 40}),
+        ("lamp", {"type": "ball_socket"}),
+        ("stick", {"type": "ball_socket", "swing_x": [-1, 2], "swing_z": [-4, 3], "twist": [-5, 6]}),
+        ("lid", {"type": "hinge", "axis": [0, 0, -1], "min": -20, "max": 70}),
+        *[(name, None) for name in ("drawer", "gate", "link_a", "link_b")],
+    ],
+)
+def test_joints_between_objects(blender, name, limit):
+    assert blender.objects[name].get("joint_limit") == limit
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("arm", {"type": "ball_socket", "swing_x": [-20, 90], "twist": [-30, 30], "swing_z": [-10, 45]}),
+        ("hand", {"type": "hinge", "axis": [0, 0, 1], "min": -140, "max": 0}),
+        ("tail", {"type": "ball_socket", "swing": 25}),
+    ],
+)
+def test_limited_bones_get_a_joint_and_a_capsule(blender, name, limit):
+    assert blender.bones[name] == {"joint_limit": limit, "physics": {"type": "capsule"}}
+
+
+def test_only_the_topmost_skinned_bone_joins_the_limited_ones(blender):
+    assert blender.bones["hips"] == {"physics": {"type": "capsule"}}
+    assert [blender.bones[name] for name in ("root", "spine", "ear", "control")] == [{}] * 4
+
+
+def test_bone_without_skin_is_sized_by_its_length(blender):
+    assert blender.bones["bare"]["physics"] == {"type": "capsule", "radius": 0.1, "height": 0.5}
+
+
+def test_pose_bone_tags_replace_stale_ones_on_a_bone_named_like_an_object(blender):
+    assert blender.bones["crate"] == {
+        "kept": 1,
+        "collider": {"type": "sphere", "radius": 0.25},
+        "more": {"offset": [1, 2], "target": {"name": "post", "type": "Object"}},
+    }
+
+
+def test_lights_cameras_and_clips_are_exported(blender):
+    lights = blender.document["extensions"]["KHR_lights_punctual"]["lights"]
+    assert [light["name"] for light in lights] == ["sun"]
+    assert [camera["name"] for camera in blender.document["cameras"]] == ["eye"]
+    assert len(blender.document["animations"]) == 2
+
+
+def test_what_is_left_out_is_reported_by_name_and_nothing_else_is(blender):
+    expected = [
+        ("'drum'", "Cylinder"),
+        ("'drum'", "damping"),
+        ("'drum'", "'Round'"),
+        ("'flap_hinge'", "still collides"),
+        ("'rail'", "slider"),
+        ("'far_hinge'", "origin of object 'gate'"),
+        ("'chain'", "parent or static"),
+        ("'tail'", "there already"),
+        ("'ear'", "Local Space"),
+        ("'control'", "does not deform"),
+        ("'bare'", "no skin"),
+        ("'excluded'", "is exported"),
+    ]
+    for name, cause in expected:
+        assert any(name in note and cause in note for note in blender.notes), (name, cause)
+    assert len(blender.notes) == len(expected), blender.notes
+
+
+def test_blend_data_is_unchanged(blender):
+    assert blender.after == blender.before
+
+
+def test_failed_export_changes_nothing(blender):
+    assert "exporter failed" in blender.error
+    assert blender.after_failure == blender.before
+    assert {path.name: path.read_text() for path in (blender.out / "failed").iterdir()} == {"old.glb": "old"}
+
+
+def test_add_on_exports_and_reports_failure(blender):
+    assert blender.operator == ["FINISHED"]
+    assert read_glb(blender.out / "operator.glb")["nodes"][0]["extras"]["physics"]["mass"] == 7
+    assert "cannot write" in blender.operator_error
+
+
+def test_menu_has_one_entry_when_enabled_none_when_disabled_and_one_after_two_runs(blender):
+    assert blender.entries == [1, 0, 1]
+
+
+def test_command_line(blender):
+    fine, no_name, wrong_name = blender.shell
+    assert fine is None
+    assert read_glb(blender.out / "shell.glb")["nodes"] == blender.document["nodes"]
+    assert no_name.startswith("usage")
+    assert "must end in .glb" in wrong_name
+
+
+def test_engine_loads_the_export_strictly(blender):
+    eg.load(blender.out / "scene.glb", strict=True)
