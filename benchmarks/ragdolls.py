@@ -47,11 +47,11 @@ def awake_ragdolls(mannequin):
             seconds(lambda r=root: (world.get(r, eg.Ragdoll).activate(), world.step(0))) for root in roots
         ]
     print(
-        f"{RAGDOLLS} awake ragdolls: {1e3 * np.mean(frames):.2f} ms a frame, {1e3 * np.mean(engine):.2f} ms in the "
-        f"engine, ratio {sum(frames) / sum(engine):.2f} (target 1.25)"
+        f"{RAGDOLLS} awake ragdolls: {1e3 * np.mean(frames):.2f} ms a frame, "
+        f"{1e3 * np.mean(engine):.2f} ms in the engine, ratio {sum(frames) / sum(engine):.2f} (target 1.25)"
     )
     print(
-        f"activating one: {1e3 * np.median(activations):.1f} ms, or {1e3 * np.median(again):.1f} ms from the pool"
+        f"activating: {1e3 * np.median(activations):.1f} ms, or {1e3 * np.median(again):.1f} ms from the pool"
     )
 
 
@@ -79,9 +79,7 @@ def tagged_crowd(mannequin, model):
             if world.physics.raycast(middle + np.array((0.3, 0, 0)), (-1, 0, 0), 1).entity != shin:
                 raise SystemExit("a ray missed a bone")
     unit, frame = np.median(units), np.median(frames)
-    print(
-        f"{CROWD} tagged mannequins: {1e3 * frame:.2f} ms, {frame / unit:.2f} units of {1e3 * unit:.3f} ms (target 4)"
-    )
+    print(f"{CROWD} tagged mannequins: {1e3 * frame:.2f} ms, {frame / unit:.2f} units (target 4)")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.triggers import TriggerEvent
 from ecs_gltf.render.model import FrameStats, RenderModel
 from ecs_gltf.render.renderer import Renderer
+from ecs_gltf.rigging.auto import auto_ragdoll
 from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.labels import Extras, Joint, Name
@@ -100,6 +101,7 @@ __all__ = [
     "TriggerEvent",
     "View",
     "World",
+    "auto_ragdoll",
     "feed_input",
     "load",
     "quat",

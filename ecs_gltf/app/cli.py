@@ -6,12 +6,14 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import ecs_gltf as eg
 from ecs_gltf.app import pictures
 from ecs_gltf.app.controls import VIEWS
 from ecs_gltf.app.demo.modes import run_film, run_headless, run_window
+from ecs_gltf.app.rig import write_ragdoll
 from ecs_gltf.app.viewer import Viewer
 from ecs_gltf.render.context import has_display
 
@@ -63,6 +65,10 @@ def _view(options: argparse.Namespace) -> None:
         raise _UsageError("there is no display to open a window on: use --screenshot out.png")
     # A window plays the first clip. A screenshot is of the rest pose, unless it is told otherwise.
     playing = options.time is not None or (prefab.asset.clips and not options.screenshot)
+    joints = {joint for skin in prefab.asset.skins for joint in skin.joints}
+    if joints and not any(prefab.asset.nodes[joint].collider for joint in joints):
+        with suppress(eg.AssetError):
+            prefab = eg.auto_ragdoll(prefab)
     with eg.World() as world:
         world.view.size = options.size
         try:
@@ -109,6 +115,13 @@ def _parser() -> argparse.ArgumentParser:
     view.add_argument(
         "--screenshot", type=_picture(pictures.STILL), metavar="OUT", help="write a picture, with no window"
     )
+
+    ragdoll = commands.add_parser(
+        "ragdoll", help="fit a ragdoll to a skinned model, and write it into its extras"
+    )
+    ragdoll.set_defaults(command=lambda options: write_ragdoll(options.file, options.output))
+    ragdoll.add_argument("file", type=Path, metavar="IN", help="a .gltf or .glb file")
+    ragdoll.add_argument("-o", "--output", type=Path, metavar="OUT", required=True, help="which may be IN")
     return parser
 
 

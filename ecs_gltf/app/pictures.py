@@ -1,7 +1,6 @@
 """Writes still and animated pictures."""
 
 import io
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ecs_gltf.arrays import Array
+from ecs_gltf.files import write_atomically
 
 STILL, ANIMATED = (".png", ".jpg", ".jpeg", ".webp"), (".gif", ".webp", ".png")
 
@@ -22,14 +22,7 @@ def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
         images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
     timing = {"save_all": True, "append_images": images[1:], "duration": round(1e3 * seconds_each), "loop": 0}
     images[0].save(data, kind, quality=90, **(timing if images[1:] else {}))
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(data.getvalue())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, data.getvalue())
 
 
 def _palette(frames: Sequence[Array]) -> Image.Image:

@@ -103,11 +103,13 @@ class Viewer(esper.Processor):
     def _drop(self) -> None:
         ragdoll, root = esper.try_component(self._root, eg.Ragdoll), self._world.get(self._root, eg.Transform)
         if ragdoll is None:
-            self._note = "It has no ragdoll: no bone is tagged with a collider."
+            self._note = "It has no skin, and so no ragdoll."
         elif ragdoll.active:
             ragdoll.deactivate(fade=0.5)
         else:
             root.position = root.position + np.multiply((0, 0.25, 0), self._extent().size)
+            floor = self._world.find(self._ground, "plane")
+            esper.add_component(floor, self._underfoot.asset.nodes[0].collider)
             ragdoll.activate()
 
     def _frame(self) -> None:
@@ -118,10 +120,14 @@ class Viewer(esper.Processor):
         world.environment.fog = 30 * size
         if self._ground:
             world.despawn(self._ground)
-        # Solid only if anything can land on it, since that starts the physics engine.
-        solid = any(node.collider for node in self._prefab.asset.nodes)
+        # Solid only once anything can land on it, since that starts the physics engine.
+        solid = any(
+            node.rigid_body and node.rigid_body.motion == "dynamic" for node in self._prefab.asset.nodes
+        )
         material = chequered((0.24, 0.235, 0.22), 10 ** round(math.log10(size / 4)))
-        plane = eg.shapes.plane(100 * size, material=material, solid=solid)
+        plane, self._underfoot = (
+            eg.shapes.plane(100 * size, material=material, solid=s) for s in (solid, True)
+        )
         self._floor = eg.Appearance(visible=self._floor.visible)
         x, _, z = box.center.tolist()
         self._ground = world.spawn(plane, self._floor, position=(x, box.min[1] - size / 1000, z))

@@ -1,8 +1,11 @@
 """`Prefab`: a validated asset, ready to spawn."""
 
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
-from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
 from ecs_gltf.asset.validation.numbers import in_range
@@ -28,6 +31,13 @@ class Prefab:
     def _from_reader(cls, asset: ModelAsset, log: IssueLog, *, strict: bool) -> Self:
         prefab = cls.__new__(cls)
         prefab._validate(asset, log, strict)
+        return prefab
+
+    def _with_nodes(self, nodes: Sequence[Node], log: IssueLog) -> Self:
+        """A copy that shares all else. `nodes` must be valid as they are."""
+        prefab = copy(self)
+        prefab._asset, prefab._report = replace(self._asset, nodes=nodes), log.finish(strict=False)
+        prefab._vouch()
         return prefab
 
     def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool) -> None:

@@ -1,0 +1,27 @@
+"""Writes colliders, bodies and limits in the documented spelling."""
+
+import math
+from typing import Any
+
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+
+
+def physics_tag(collider: Collider, body: RigidBody | None) -> dict[str, Any]:
+    """The shape and mass of a capsule, box or sphere."""
+    tag: dict[str, Any] = {"type": collider.shape}
+    for key in ("radius", "height", "size", "center", *(["axis"] if collider.axis != (0, 1, 0) else [])):
+        if (value := getattr(collider, key)) is not None:
+            tag[key] = list(value) if isinstance(value, tuple) else value
+    return tag | ({"mass": body.mass} if body and body.mass else {})
+
+
+def limit_tag(limit: JointLimit) -> dict[str, Any]:
+    tag: dict[str, Any] = {"type": limit.type, "axis": list(limit.axis or ())}
+    for key in ("min", "max") if limit.type == "hinge" else ("swing", "swing_x", "swing_z", "twist"):
+        if (value := getattr(limit, key)) is not None:
+            tag[key] = list(map(_degrees, value)) if isinstance(value, tuple) else _degrees(value)
+    return tag | ({"parent": limit.parent} if limit.parent else {})
+
+
+def _degrees(radians: float) -> float:
+    return round(math.degrees(radians), 6)

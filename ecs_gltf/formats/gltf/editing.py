@@ -1,0 +1,62 @@
+"""Adds to the extras of a file's nodes. It edits plain JSON, since pygltflib would alter more."""
+
+import json
+import os
+import re
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from ecs_gltf.files import write_atomically
+from ecs_gltf.formats.gltf.container import open_document
+
+_JSON_AT = 20  # in a GLB: after its header, and its first chunk's
+
+
+def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, Any]]) -> None:
+    """Writes `source` to `target`, in the same container. Relative URIs are made to reach the same files."""
+    document, original = open_document(source), source.read_bytes()
+    data, binary = document.root.data, original.startswith(b"glTF")
+    if target.suffix.lower() == (".gltf" if binary else ".glb"):
+        document.log.reject(
+            "wrong-suffix", "", f"it stays {'GLB' if binary else 'JSON'}, so {target.name} is the wrong name"
+        )
+    for index, members in additions.items():
+        extras = data["nodes"][index].get("extras")
+        if extras is not None and not isinstance(extras, dict):
+            document.log.reject(
+                "wrong-type", f"/nodes/{index}/extras", "it is not an object, so no tag can be added"
+            )
+        data["nodes"][index]["extras"] = {**(extras or {}), **members}
+    _rebase(data, source.resolve().parent, target.resolve().parent)
+    write_atomically(target, _glb(data, original) if binary else _text(data, original))
+
+
+def _rebase(data: dict[str, Any], old: Path, new: Path) -> None:
+    for item in [*(data.get("buffers") or ()), *(data.get("images") or ())] if old != new else ():
+        uri = item.get("uri")
+        if isinstance(uri, str) and not re.match(r"[a-zA-Z][\w+.-]*:|/", uri):
+            item["uri"] = quote(Path(os.path.relpath(old / unquote(uri), new)).as_posix())
+
+
+def _glb(data: dict[str, Any], original: bytes) -> bytes:
+    text = json.dumps(data, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 4)
+    length, old_size = struct.unpack_from("<II", original, 8)
+    rest = original[_JSON_AT + old_size : length]
+    return (
+        struct.pack("<4sIII4s", b"glTF", 2, _JSON_AT + len(text) + len(rest), len(text), b"JSON")
+        + text
+        + rest
+    )
+
+
+def _text(data: dict[str, Any], original: bytes) -> bytes:
+    indented = re.search(rb"\{\r?\n([ \t]+)", original[:200])
+    text = (
+        json.dumps(data, indent=indented[1].decode() if indented else None, ensure_ascii=original.isascii())
+        + "\n"
+    )
+    return text.replace("\n", "\r\n" if b"\r\n" in original[:200] else "\n").encode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Fits a ragdoll to a skinned model that has no tags."""
