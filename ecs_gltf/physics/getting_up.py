@@ -1,6 +1,5 @@
 """From a fallen body back to its animation."""
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset import affine
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION
 from ecs_gltf.physics.backend import Backend
 from ecs_gltf.scene.transform_table import TransformTable
@@ -28,7 +28,7 @@ def move_under_body(
     up: Doubles,
     ground: Backend,
 ) -> None:
-    """Slides a ragdoll's root under its top bone, onto the ground, and turns it to get up. No bone moves.
+    """Slides a ragdoll's root under its top bone, onto the ground, and stands it up. No bone moves.
 
     `bones` are rows, parents first. `stance` is where the first of them stood, in the root's space.
     """
@@ -36,10 +36,10 @@ def move_under_body(
     places = [table.world_of(top).astype(np.float64) for top in tops]
     # On its front it rises towards its head, and on its back towards its feet.
     (front, top), root = facing_of(table, bones[0], rest), table.world_of(row).astype(np.float64)
-    old, new = (ahead - up * (ahead @ up) for ahead in (root[:3, 2], front - top * (front @ up)))
     if up.any():
-        turn = quat.from_axis_angle(up, math.atan2(np.cross(old, new) @ up, old @ new))
-        root[:3, :3] = quat.to_matrix(turn) @ root[:3, :3]
+        ahead = front - top * (front @ up)
+        scale = affine.decompose(root)[2]
+        root[:3, :3] = quat.to_matrix(affine.facing(ahead - up * (ahead @ up), up)) * scale
     offset, hips = root[:3, :3] @ stance, places[0][:3, 3]
     drop = up * abs(offset @ up)
     hit = ground.raycast(hips, hips - drop) if drop.any() else None

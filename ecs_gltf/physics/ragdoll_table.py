@@ -21,7 +21,7 @@ from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, rejecting
 
-_FLINCH_STRENGTH, _FLINCH_FADE = 0.25, 0.15  # what a struck limb starts with; seconds of blending back
+_FLINCH_STRENGTH, _FLINCH_FADE = 0.05, 0.15  # what a struck limb starts with; seconds of blending back
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Assembly, Sleeper
 
 _STILL, _CALM_FOR = 0.006, 0.6  # No part has gone this share of its length, for this many seconds.
+_PATIENCE = 2.0  # seconds of creeping, after which that share has doubled
 _LOOK_EVERY = 0.1  # seconds
 _DISTURBING = 0.4  # m/s: slower bodies, such as a neighbour that is settling, wake nothing
 
@@ -45,7 +46,10 @@ class Sleep:
                     moved + turned * self._table.pool.data["reach"][rows]
                 ).max() / assembly.length
             assembly.calm_for += elapsed
-            if before is None or assembly.unrest > _STILL or assembly.ragdoll in self.powered:
+            brisk = before is None or (assembly.unrest > _STILL and assembly.calm_for < 1.5 * elapsed)
+            assembly.slow_for = 0 if brisk else assembly.slow_for + elapsed
+            allowed = _STILL * (1 + assembly.slow_for / _PATIENCE)
+            if before is None or assembly.unrest > allowed or assembly.ragdoll in self.powered:
                 assembly.stirred, assembly.calm_for = poses, 0
             elif assembly.calm_for >= _CALM_FOR:
                 self._assemblies.sleep(assembly, still=True)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -45,10 +46,9 @@ def test_props_as_the_artist_tagged_them():
 def test_other_spellings_give_the_same_definitions(spelling):
     plain, other = nodes_of(MANNEQUIN), nodes_of(shared(f"authored/mannequin_{spelling}.glb"))
     for name in plain.keys() - {"hips"}:
-        assert (other[name].collider, other[name].joint_limit) == (
-            plain[name].collider,
-            plain[name].joint_limit,
-        )
+        collider, limit = other[name].collider, other[name].joint_limit
+        assert (collider and replace(collider, groups=(), mask=None)) == plain[name].collider
+        assert (limit and replace(limit, parent=None)) == plain[name].joint_limit
     if spelling != "strings":
         assert sum(node.rigid_body.mass for node in other.values() if node.rigid_body) == pytest.approx(74)
 
@@ -64,12 +64,22 @@ def test_a_misspelt_key_is_reported_with_the_likely_one():
     ("physics", "cause"),
     [
         ({"type": "sphere", "radius": -1}, "radius must be a number above 0"),
-        ({"type": "sphere", "radius": [1]}, "'radius' must be a number"),
+        ({"type": "sphere", "radius": [1]}, "'radius' is [1], which must be a number"),
         ({"type": "sphere", "radius": 1, "mass": -2}, "mass must be"),
         ({"type": "spere", "radius": 1}, "Did you mean 'sphere'"),
         ({"radius": 1}, "no 'type'"),
+        ({"type": "sphere", "radius": "1,500"}, "must be a number"),
+        ({"type": "sphere", "radius": "10 cm"}, "must be a number"),
+        ({"type": "sphere", "radius": "nan"}, "must be a number"),
+        ({"type": "capsule", "radius": 1, "height": 1, "half_height": 1}, "contradicts"),
+        ({"type": "sphere", "radius": 1, "trigger": "maybe"}, "true or false"),
+        ({"type": "sphere", "radius": 1, "axis": "w"}, "an axis such as X"),
+        ("{type: sphere, radius: 1, radius: 2}", "'radius' is given twice"),
+        ("{'type': 'sphere', 'radius': __import__('os').getpid()}", "cannot be read"),
+        ("[" * 5000, "cannot be read"),
+        ({"parts": []}, "one or more"),
         ({"type": "box"}, "no vertices to fit to"),
-        ("{broken", "must be a JSON object"),
+        ("{broken", "expected ',' or '}', but it ends"),
     ],
 )
 def test_an_impossible_tag_is_dropped_and_named(physics, cause):
@@ -123,3 +133,148 @@ def test_an_angle_that_the_joint_does_not_have_is_reported():
     assert issues(prefab) == [("warning", "unknown-key", "/nodes/0/extras/joint_limit")]
     with pytest.raises(ValueError, match="a hinge has no swing"):
         eg.JointLimit("hinge", swing=1)
+
+
+BONE = {"type": "capsule", "radius": 0.5, "height": 2, "mass": 3}
+KNEE = {"type": "hinge", "axis": [-1, 0, 0], "min": -10, "max": 140}
+
+
+@pytest.mark.parametrize(
+    "extras",
+    [
+        {"physics": BONE, "joint_limit": KNEE},
+        {"physics": repr(BONE), "joint_limit": repr(KNEE)},
+        {"physics": {**BONE, "joint_limit": KNEE}},
+        {"physics": f"{{type: capsule, radius: .5, height: 2., mass: +3, jointLimit: {KNEE},}}"},
+        {
+            "physics": "type=capsule; radius=0.5; height=2; mass=3",
+            "joint limit": "type: hinge\naxis: -x\nmin: -10\nmax: 140",
+        },
+        {
+            "physics": "{\u201ctype\u201d: \u201ccapsule\u201d, radius: 5e-1, height: 2, mass: 3}",
+            "joint_limit": KNEE,
+        },
+        {f"physics.{k}": v for k, v in BONE.items()} | {f"joint_limit.{k}": v for k, v in KNEE.items()},
+        {f"physics_{k}": v for k, v in BONE.items()}
+        | {f"physics.joint_limit_{k}": v for k, v in KNEE.items()},
+        {f"physics{k.title()}": v for k, v in BONE.items()}
+        | {f"Joint-Limit {k}": v for k, v in KNEE.items()},
+        {
+            "physics": "capsule",
+            "radius": 0.5,
+            "height": 2,
+            "mass": 3,
+            "joint_limit": "hinge",
+            "axis": "-X",
+            "min": -10,
+            "max": 140,
+        },
+        {
+            "collider": "Capsule",
+            "Radius": "0,5",
+            "half height": 1,
+            "physics": {"mass": "3 kg"},
+            "constraint": KNEE,
+        },
+        {
+            "physics": {"type": "capsule", "radius": 0.5, "height": 2},
+            "mass": 3,
+            "radius": 99,
+            "joint_limit": KNEE,
+        },
+        {"physics": 1, "physics.type": "capsule", "radius": 0.5, "height": 2, "mass": 3, "joint_limit": KNEE},
+        {
+            " PHYSICS ": {
+                "Type ": " CAPSULE",
+                "RADIUS": " 0.5 ",
+                "Height": "2",
+                "mass": "3",
+                "trigger": 0,
+                "visible": "Yes",
+            },
+            "JointLimit": {"type": "Hinge", "Hinge Axis": "(-1, 0, 0)", "min": "-10\u00b0", "max": "140 deg"},
+        },
+        {"physics": BONE, "joint_limit": KNEE | {"axis": {"X": -1, "Y": 0, "Z": "0"}}},
+        {"physics": BONE, "joint_limit": KNEE | {"axis": "<Vector (-1.0000, 0.0000, 0.0000)>"}},
+        {"physics": BONE, "joint_limit": KNEE | {"axis": "-1 0 0"}, "physical": True, "health": "{oops"},
+        repr({"physics": BONE, "joint_limit": KNEE}),
+    ],
+)
+def test_what_people_really_type(extras):
+    node = Gltf(nodes=[{"extras": extras}]).load(strict=True).asset.nodes[0]
+    assert node.collider == eg.Collider("capsule", radius=0.5, height=2, center=(0, 0, 0))
+    assert node.rigid_body == eg.RigidBody(mass=3)
+    assert node.joint_limit == eg.JointLimit(
+        "hinge", axis=(-1, 0, 0), min=math.radians(-10), max=math.radians(140)
+    )
+
+
+@pytest.mark.parametrize("kind", ["ball_socket", "Ball Socket", "BALL-AND-SOCKET", "ballSocket"])
+def test_uneven_limits(kind):
+    limit = {"type": kind, "swingX": "-20..90", "swing z": {"min": -5, "max": 10}, "twist": [0, 30]}
+    found = tagged(physics=BONE, joint_limit=limit).load(strict=True).asset.nodes[0].joint_limit
+    close(np.degrees([found.swing_x, found.swing_z, found.twist]), [(-20, 90), (-5, 10), (0, 30)])
+
+
+@pytest.mark.parametrize(
+    ("extras", "pointer", "meant"),
+    [
+        ({"physics": {"type": "sphere", "radius": 1, "raduis": 2}}, "/physics/raduis", "radius"),
+        ({"physics": "{type: sphere, radius: 1, Frction: 2}"}, "/physics/Frction", "friction"),
+        ({"physics": "sphere", "radius": 1, "raduis": 2, "health": 3}, "/raduis", "radius"),
+        ({"physics": "sphere", "radius": 1, "physics.raduis": 2}, "/physics.raduis", "radius"),
+        ({"phyiscs": BONE}, "/phyiscs", "physics"),
+        ({"physics": BONE, "joint_limt": KNEE}, "/joint_limt", "joint_limit"),
+    ],
+)
+def test_a_slip_is_reported_wherever_it_is(extras, pointer, meant):
+    (issue,) = tagged(**extras).load().report.issues
+    assert (issue.severity, issue.pointer) == ("warning", f"/nodes/0/extras{pointer}")
+    assert "'thing'" in issue.message
+    assert f"Did you mean {meant!r}" in issue.message
+
+
+def test_groups_motion_and_parts():
+    physics = {
+        "parts": [
+            {"type": "box", "size": "1 x 2 x 3", "mass": 1},
+            "{type: sphere, radius: 1, center: (0, 2, 0), mass: 2}",
+        ]
+    }
+    physics |= {
+        "Collision Group": "Big Props",
+        "mask": "world | Character",
+        "motion": "Kinematic",
+        "bounciness": 0.5,
+    }
+    node = tagged(physics=physics, Surface=" wood ").load(strict=True).asset.nodes[0]
+    parts = [
+        eg.Collider("box", size=(1, 2, 3), center=(0, 0, 0)),
+        eg.Collider("sphere", radius=1, center=(0, 2, 0)),
+    ]
+    assert node.collider == eg.Collider(
+        "compound",
+        parts=parts,
+        center=(0, 0, 0),
+        groups="big_props",
+        mask=["character", "world"],
+        restitution=0.5,
+        surface="wood",
+    )
+    assert node.rigid_body == eg.RigidBody("kinematic", mass=3)
+
+
+def test_an_invisible_collision_mesh_is_solid_but_has_no_mesh(world):
+    gltf = Gltf(nodes=[{"mesh": 0, "name": "wall", "extras": {"physics": {"mass": 0, "invisible": 1}}}])
+    gltf.mesh()
+    gltf.json["meshes"][0]["extras"] = {"physics": "mesh", "climbable": "yes", "wet": 0}
+    root = world.spawn(gltf.load(strict=True))
+    wall = world.find(root, "wall")
+    assert world.physics.raycast((0.2, 0.2, 1), (0, 0, -1), 2).entity == wall
+    assert (world.bounds(root), world.get(wall, eg.Tags)) == (None, {"climbable"})
+
+
+def test_a_parent_that_does_not_exist_is_reported():
+    prefab = tagged(physics=BONE, joint_limit=KNEE | {"parent": "thnig"}).load()
+    assert issues(prefab) == [("warning", "unknown-parent", "/nodes/0/extras")]
+    assert "Did you mean 'thing'" in str(prefab.report)

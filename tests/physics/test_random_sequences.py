@@ -9,7 +9,7 @@ import pytest
 import ecs_gltf as eg
 from tests.support import MANNEQUIN, PLAYGROUND, load_once, transform
 
-KINDS = (eg.Collider, eg.RigidBody, eg.JointLimit, eg.Ragdoll, eg.Joint, eg.Transform)
+KINDS = (eg.Collider, eg.RigidBody, eg.JointLimit, eg.Ragdoll, eg.Joint, eg.Transform, eg.CharacterController)
 
 
 class Game(esper.Processor):
@@ -26,7 +26,7 @@ class Game(esper.Processor):
     def act(self):
         world, chance = self.world, self.chance
         entity, other, body, doll = self.pick(), self.pick(), self.pick(eg.Collider), self.pick(eg.Ragdoll)
-        action = chance.randrange(12) if body and doll else chance.randrange(2)
+        action = chance.randrange(20) if body and doll else chance.randrange(2)
         if action == 0:
             root = world.spawn(
                 load_once(MANNEQUIN if chance.random() < 0.8 else PLAYGROUND), position=self.vector()
@@ -67,9 +67,33 @@ class Game(esper.Processor):
             )
         elif action == 10 and not world.get(body, eg.Collider).trigger:
             world.physics.apply_impulse(body, self.vector(), chance.choice([None, self.vector()]))
+        elif action == 11 and (bones := world.get(doll, eg.Ragdoll).bones):
+            world.get(doll, eg.Ragdoll).loosen(chance.choice(bones), strength=chance.choice([0, 0.5]))
+        elif action == 12 and (bones := world.get(doll, eg.Ragdoll).bones):
+            world.get(doll, eg.Ragdoll).flinch(
+                chance.choice(bones), self.vector(), recover=chance.random() / 5
+            )
+        elif action == 13:
+            world.get(doll, eg.Ragdoll).power(chance.choice([0, 1]), fade=chance.random())
+            world.physics.max_awake_ragdolls = chance.choice([1, 1, 16])
+        elif action == 14:
+            world.physics.teleport(chance.choice([entity, doll]), self.vector())
+        elif action == 15 and not world.get(body, eg.Collider).trigger:
+            world.physics.set_velocity(body, self.vector(), self.vector())
+            assert np.isfinite(world.physics.velocity(body)).all()
+        elif action == 16:
+            esper.add_component(chance.choice([entity, doll]), eg.CharacterController(walk=self.vector()))
+        elif action == 17:
+            hits = [
+                *world.physics.overlap(self.vector(), 2),
+                world.physics.spherecast(self.vector(), self.vector(), 9, 0.3),
+            ]
+            assert all(esper.entity_exists(hit.entity) for hit in hits if hit)
+            assert all(event.a != event.b for event in world.physics.contacts)
+            assert all(event.trigger != event.entity for event in world.physics.triggers)
         elif hit := world.physics.raycast(self.vector(), self.vector(), 20):
             assert esper.entity_exists(hit.entity)
-            assert esper.has_components(hit.entity, eg.Collider, eg.Transform)
+            assert esper.has_component(hit.entity, eg.Transform)
 
     def process(self, dt):
         if self.chance.random() < 0.3:

@@ -1,5 +1,6 @@
 """An assembly of several links, as one of Bullet's reduced-coordinate multibodies."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -15,6 +16,7 @@ from ecs_gltf.physics.bullet.urdf import stops_of, write_urdf
 from ecs_gltf.physics.joints import composed, hinge_angle, joint_rotation
 
 Pair = tuple[int, int]
+_UNYIELDING = 1e12
 _FLAGS = bullet.URDF_USE_SELF_COLLISION | bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
 
 
@@ -32,6 +34,15 @@ def load(client: Client, links: Sequence[Link]) -> tuple[int, list[int], list[Pa
         client.setCollisionFilterGroupMask(body, helper, 0, 0)
         client.changeDynamics(body, helper, lateralFriction=0)
     indices = [-1, *(named[str(number)] for number in range(1, len(links)))]
+    # A hinge's limit gives way at 100 N·m·s unless it is told otherwise, which a giant's knee exceeds.
+    for index, link in zip(indices, links, strict=True):
+        if (joint := link.constraint) and joint.type == "hinge" and joint.max - joint.min < math.tau - 1e-6:
+            limits = {
+                "jointLowerLimit": joint.min,
+                "jointUpperLimit": joint.max,
+                "jointLimitForce": _UNYIELDING,
+            }
+            client.changeDynamics(body, index, **limits)
     return body, indices, [(min(pair), max(pair)) for pair in helpers]
 
 

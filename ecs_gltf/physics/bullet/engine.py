@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ecs_gltf.physics.backend import MAX_GROUPS, Gap, Link, Pose, RayHit, Shape,
 from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.client import Client, bullet
-from ecs_gltf.physics.bullet.pool import Built, Pool, kind_of
+from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of
 from ecs_gltf.physics.bullet.shapes import Shapes
+from ecs_gltf.physics.joints import coast
 
 # Bullet's filter bits. Rays have the first, and miss any body whose mask leaves it out. Each group
 # then has a bit for its dynamic members and one for the others, which never collide with each other.
@@ -30,10 +32,19 @@ _WAKE = (
 )
 
 
+class _Drowsy(NamedTuple):
+    """What a multibody from the pool misses: it sits out the step in which it wakes, and loses its speed."""
+
+    poses: Doubles
+    velocities: Doubles
+    pushes: list[tuple[int, Doubles, Doubles]]
+
+
 class BulletBackend:
     def __init__(self, gravity: Sequence[float], time_step: float) -> None:
         self._client, self._time_step = Client(), time_step
         self._built: dict[int, Built] = {}
+        self._gravity, self._drowsy = np.array(gravity), dict[int, _Drowsy]()
         self._shapes, self._pool = Shapes(self._client), Pool()
         self._rules: dict[int, dict[Pair, bool]] = {}  # by body number, which they outlive
         # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
@@ -56,6 +67,8 @@ class BulletBackend:
         if built := self._pool.take(kind, links):
             for state in _WAKE:
                 client.changeDynamics(built.id, -1, activationState=state)
+            if built.is_multibody:
+                self._drowsy[built.id] = _Drowsy(poses.copy(), velocities.copy(), [])
         else:
             built = self._create(links, poses[0], kind)
         body = built.id
@@ -71,7 +84,7 @@ class BulletBackend:
 
     def _create(self, links: Sequence[Link], pose: Doubles, kind: object) -> Built:
         client, first = self._client, links[0]
-        if len(links) == len(first.shapes) == 1 and not any(first.shapes[0].position):
+        if is_plain(links):
             # Only a multibody moves at a given velocity without mass; plain bodies are cheaper otherwise.
             body = client.createMultiBody(
                 first.mass,
@@ -138,6 +151,7 @@ class BulletBackend:
     def remove(self, assembly: int) -> None:
         client = self._client
         built: Built | None = self._built.pop(assembly)
+        self._drowsy.pop(assembly, None)
         # A static body's bounding box would not follow it to a new place.
         if built and (len(built.links) > 1 or built.links[0].motion != "static"):
             for index in built.indices:
@@ -152,6 +166,8 @@ class BulletBackend:
     def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
         self.drive([assembly], poses[:1], velocities[:1])
         built = self._built[assembly]
+        if drowsy := self._drowsy.get(assembly):
+            drowsy.poses[:], drowsy.velocities[:] = poses, velocities
         articulation.set_joints(self._client, assembly, built.indices, built.links, poses, velocities)
 
     def drive(self, assemblies: Sequence[int], poses: Doubles, velocities: Doubles) -> None:
@@ -159,11 +175,16 @@ class BulletBackend:
         for body, pose, velocity in zip(assemblies, poses.tolist(), velocities.tolist(), strict=True):
             put(body, pose[:3], pose[3:])  # first, because it zeroes the velocity
             launch(body, velocity[:3], velocity[3:])
+            if drowsy := self._drowsy.get(body):
+                drowsy.poses[0], drowsy.velocities[0] = pose, velocity
             self._boxes_stale |= (
                 len(self._built[body].links) > 1 or len(self._built[body].links[0].shapes) > 1
             )
 
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
+        if drowsy := self._drowsy.get(assembly):
+            drowsy.pushes.append((link, impulse, point))
+            return
         force = (impulse / self._time_step).tolist()  # which Bullet clears after one step
         self._client.applyExternalForce(
             assembly, self._built[assembly].indices[link], force, point.tolist(), bullet.WORLD_FRAME
@@ -176,6 +197,13 @@ class BulletBackend:
     def step(self) -> None:
         self._client.stepSimulation()
         self._boxes_stale = True
+        while self._drowsy:
+            body, (poses, velocities, pushes) = self._drowsy.popitem()
+            if self._built[body].links[0].motion == "dynamic":
+                velocities[:, :3] += self._gravity * self._time_step
+            self.place(body, coast(poses, velocities, self._time_step), velocities)
+            for push in pushes:
+                self.push(body, *push)
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
         rows = []

@@ -31,6 +31,15 @@ class Built:
     kind: object
     overlapping: set[Pair] = field(default_factory=set)  # the links that do at rest
 
+    @property
+    def is_multibody(self) -> bool:
+        return not is_plain(self.links) or self.links[0].motion == "kinematic"
+
+
+def is_plain(links: Sequence[Link]) -> bool:
+    """Whether it is one shape, which needs no URDF."""
+    return len(links) == len(links[0].shapes) == 1 and not any(links[0].shapes[0].position)
+
 
 def kind_of(links: Sequence[Link]) -> object:
     """All that must be equal."""

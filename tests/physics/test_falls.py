@@ -1,0 +1,97 @@
+"""The figures that a ragdoll is held to."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ecs_gltf as eg
+from tests.physics.falls import COUNT, fall
+from tests.physics.test_bodies import floor
+from tests.support import MANNEQUIN, REPO, close, load_once, run, shared
+
+
+def test_fifty_drops_throws_and_stair_falls():
+    falls = [fall(seed) for seed in range(COUNT)]
+    for seed, one in enumerate(falls):
+        assert one.fastest < 10, seed  # A throw starts at up to 8 m/s, and a drop of 3 m ends at 7.7.
+        assert one.lowest > -0.05, seed
+        assert one.parted < 0.005, seed
+        assert (one.hinge < 20, one.swing < 40, one.resting < 2) == (True, True, True), seed
+    assert sum(one.asleep_at <= 10 for one in falls) >= 48
+    for seed in (1, 2):
+        close(fall(seed).pose, falls[seed].pose, 0)
+
+
+@pytest.mark.parametrize("scale", [0.25, 4])
+@pytest.mark.parametrize("seed", [0, 4, 7])
+def test_small_and_large_ones_come_to_rest(seed, scale):
+    one = fall(seed, scale)
+    assert one.asleep_at <= 10
+    assert one.resting < 2
+    assert one.lowest > -0.05 * max(scale, 1)
+
+
+@pytest.mark.parametrize("name", ["strings", "cm", "tutorial", "chapter"])
+def test_the_tagged_mannequins_give_the_same_ragdoll(name):
+    def build(path):
+        with eg.World() as world:
+            floor()
+            root = world.spawn(load_once(path))
+            world.get(root, eg.Ragdoll).activate()
+            world.step(0)
+            (assembly,) = world._assemblies.dynamic.values()
+            run(world, 0.2)
+            return assembly.links, world.transforms.read(world.get(root, eg.Ragdoll).bones, "world_position")
+
+    (plain, plain_pose), (other, other_pose) = (
+        build(MANNEQUIN),
+        build(shared(f"authored/mannequin_{name}.glb")),
+    )
+    for a, b in zip(plain[1:], other[1:], strict=True):
+        close(b.shapes[0].sizes, a.shapes[0].sizes)
+        for field in ("min", "max", "swing", "twist", "pivot", "axis", "parent"):
+            close(getattr(b.constraint, field), getattr(a.constraint, field), 1e-4)
+    if name in ("strings", "cm"):
+        close(other_pose, plain_pose, 2e-3)
+    else:  # These state their masses and groups, and one has a box for its hips.
+        assert sum(link.mass for link in other) == pytest.approx(74)
+        assert other[0].shapes[0].type == ("box" if name == "chapter" else "capsule")
+
+
+CYCLES = f"""
+import gc, os, numpy as np, ecs_gltf as eg
+def megabytes():
+    gc.collect()
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+prefab, random = eg.load({str(MANNEQUIN)!r}), np.random.default_rng(0)
+with eg.World() as world:
+    world.spawn(eg.shapes.plane())
+    for cycle in range(2005):
+        if cycle == 5:
+            before = megabytes()
+        root = world.spawn(prefab, rotation=eg.quat.from_axis_angle((0, 1, 0), random.random()))
+        world.get(root, eg.AnimationPlayer).play(int(random.integers(4)), start=random.random())
+        world.step(1 / 120)
+        world.get(root, eg.Ragdoll).activate()
+        world.step(1 / 120)
+        world.despawn(root)
+    world.step(0)
+    backend = world._assemblies.backend
+    counts = map(len, (world._assemblies.table.by_entity, backend._built, backend._pool))
+    print(megabytes() - before, *counts)
+"""
+
+
+def test_two_thousand_cycles_leave_no_body_and_little_memory():
+    if sys.platform != "linux":
+        pytest.skip("needs Linux, to read the memory in use")
+    done = subprocess.run(
+        [sys.executable, "-c", CYCLES], cwd=REPO, capture_output=True, text=True, check=True
+    )
+    grown, bodies, in_engine, pooled = np.array(done.stdout.split(), float)
+    assert grown < 10
+    assert (bodies, in_engine) == (1, 1)  # the ground
+    assert 0 < pooled <= 8
