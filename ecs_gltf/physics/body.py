@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics import Collider, JointLimit, Motion, RigidBody
@@ -42,6 +43,8 @@ class Body:
     assembly: "Assembly | None" = None  # None also while it is a parked proxy
     link: int = 0
     solid: Solid | None = None  # as last built
+    placed: tuple[int, Solid, Any] | None = field(default=None, repr=False)  # its shapes, at a stamp
+    walks: bool = False  # it has a controller
     sleeper: "Sleeper | None" = None
 
     @property

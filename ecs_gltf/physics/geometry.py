@@ -20,6 +20,7 @@ Placed = Sequence[tuple[Shape, Pose]]
 # Any ball or capsule is a point or a line with a radius around it, so queries make no new shapes.
 _CORE = 1e-3
 _POINT = Shape("sphere", NO_TURN, (_CORE,))
+_NOWHERE = np.zeros(3)
 _TOUCHING = 2e-4  # metres
 _MOST_ADVANCES = 64
 _SETTLED, _MOST_LIFTS, _HIGHEST_LIFT = 2e-3, 4, 0.3  # The first and last are shares of a ragdoll's length.
@@ -58,10 +59,21 @@ class Geometry:
 
     def obstacle(self, body: Body) -> Obstacle:
         assert body.solid is not None
-        return Obstacle(body, placed(body.solid, self._table.read([body.row], SEEN)[0]))
+        stamp = int(self._table.pool.data["stamp"][body.row])
+        if body.placed is None or body.placed[0] != stamp or body.placed[1] is not body.solid:
+            body.placed = stamp, body.solid, placed(body.solid, self._table.read([body.row], SEEN)[0])
+        return Obstacle(body, body.placed[2])
 
-    def around(self, centre: Doubles, radius: float, wanted: Callable[[Body], bool]) -> list[Obstacle]:
-        found = self._table.along(centre, np.zeros(3), 0, radius)
+    def around(
+        self,
+        centre: Doubles,
+        radius: float,
+        wanted: Callable[[Body], bool],
+        unit: Doubles = _NOWHERE,
+        length: float = 0,
+    ) -> list[Obstacle]:
+        """Those that may be within `radius` of a point, or of a line from it."""
+        found = self._table.along(centre, unit, length, radius)
         return [self.obstacle(body) for _, body in found if wanted(body)]
 
     def between(self, shapes: Placed, surfaces: Placed, reach: float) -> list[Gap]:

@@ -5,6 +5,7 @@ dropped from there finds the ground, so steps need no special case.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Stride:
         self.step = min(controller.step_height * scale[1], self.height - 2 * self.radius)
         self._level = math.cos(min(controller.max_slope, math.pi / 2 - 0.01))
         length = self.height - self.step - 2 * self.radius
-        self._capsule = Probe(self.radius, length, quat.between((0, 0, 1), up).tolist())
+        self._capsule = Probe(self.radius, length, _upright(*up.tolist()))
         self._middle = up * (self.height + self.step) / 2
         self.obstacles: list[Obstacle] = []
         self.pushed: dict[Body, Gap] = {}
@@ -134,7 +135,7 @@ class Stride:
         start, reach = feet + up * (above + ball), above + below + _SKIN * self.radius
         hits = []
         for obstacle in self.obstacles:
-            if not obstacle.body.is_bone and not obstacle.body.see_through:
+            if not obstacle.body.is_bone and not obstacle.body.walks:
                 hit = self._geometry.sweep(ball, start, -up, reach, obstacle)
                 # It lands on props, and stays on them, but kicks those that it walks into.
                 kicked = (
@@ -166,3 +167,8 @@ class Stride:
     def _flat(self, direction: Doubles | object) -> Doubles:
         level: Doubles = direction - self._up * (self._up @ np.asarray(direction))
         return level / (math.hypot(*level) or 1)
+
+
+@cache
+def _upright(*up: float) -> tuple[float, ...]:
+    return tuple(quat.between((0, 0, 1), up).tolist())

@@ -99,7 +99,7 @@ class BodyTable(Store):
         if controller:
             rigid, see_through = _KINEMATIC, collider is None and Ragdoll in components
             collider = controller._collider() if collider is None or collider.trigger else collider
-        given = collider, rigid, limit, is_bone, see_through
+        given = collider, rigid, limit, is_bone, see_through, bool(controller)
         if body and body.given == given:
             return
         self.stale[entity] = None
@@ -119,7 +119,7 @@ class BodyTable(Store):
             body.rest_rotation = self._rest_rotation(entity, is_bone)
         body.given, body.collider, body.rigid = given, collider, rigid
         body.limit, body.is_bone, body.see_through = limit, is_bone, see_through
-        body.groups, body.mask = groups, mask
+        body.groups, body.mask, body.walks = groups, mask, bool(controller)
 
     def _rest_rotation(self, entity: int, is_bone: bool) -> Doubles:
         """A spawned bone's is the file's, even in mid-clip. Anything else rests as it is now."""

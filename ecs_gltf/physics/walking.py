@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import esper
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.bodies import SEEN
+from ecs_gltf.kernels.hierarchy import POSITION
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.controller import CharacterController, Motion
@@ -75,16 +77,16 @@ class ControllerTable(Store):
     def _move(self, body: Body, controller: CharacterController, dt: float) -> None:
         transforms, motion, up = self._storage.transforms, controller._motion, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
-        self._ride(motion, matrix, dt)
+        was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix, dt)
         start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
         stride = Stride(self._assemblies.geometry, controller, start, scale, up)
         wanted = np.array(controller.walk) + (0 if motion.ground else motion.drift)
         wanted -= up * (wanted @ up)
         rise = (motion.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
-        reach = stride.height / 2 + stride.step + stride.radius + math.hypot(*wanted) * dt + abs(rise)
-        stride.obstacles = self._assemblies.geometry.around(
-            start + up * stride.height / 2, reach, lambda other: self._blocks(other, body)
-        )
+        slack = stride.step + abs(rise)  # above and below
+        reach, length = 2 * stride.radius + math.hypot(*wanted) * dt, stride.height + 2 * slack
+        blocks = partial(self._blocks, own=body)
+        stride.obstacles = self._assemblies.geometry.around(start - up * slack, reach, blocks, up, length)
         stride.walk(wanted * dt)
         if not motion.ground:
             motion.rising = max(motion.rising - self._gravity * dt, -_FASTEST_FALL)
@@ -93,39 +95,43 @@ class ControllerTable(Store):
             self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
 
         motion.velocity, matrix[:3, 3] = (stride.feet - start) / dt, stride.feet
-        if abs(matrix - transforms.world_of(body.node)).max() > 1e-6 * (1 + abs(start).max()):
+        if turned:
             transforms.place(body.node, matrix)
+        elif math.dist(stride.feet, was) > 1e-6 * (1 + math.hypot(*was)):
+            point = [*stride.feet, 1]
+            parented = transforms.parent_of(body.node) is not None
+            local = np.linalg.solve(transforms.world_above(body.node), point) if parented else point
+            transforms.local[body.node, POSITION, :3] = local[:3]
+            transforms.touch(body.node)
         floor = motion.ground and self._assemblies.table.by_entity[motion.ground.entity]
-        motion.ground_pose = self._assemblies.table.read([floor.row], SEEN)[0] if floor else None
+        motion.ground_pose = self._pose_of(floor) if floor else None
         motion.left_at = stride.feet
 
-    def _ride(self, motion: Motion, matrix: Doubles, dt: float) -> None:
-        """Takes `matrix` along with what it stands on, turning only about the vertical."""
+    def _pose_of(self, body: Body) -> list[float]:
+        """Of its first shape, which moves as it does."""
+        return list(self._assemblies.geometry.obstacle(body).shapes[0][1])
+
+    def _ride(self, motion: Motion, matrix: Doubles, dt: float) -> bool:
+        """Takes `matrix` along with what it stands on. Returns whether that turned it, about the vertical."""
         if not motion.ground:
-            return
-        floor, before, feet = (
-            self._assemblies.table.by_entity.get(motion.ground.entity),
-            motion.ground_pose,
-            matrix[:3, 3],
-        )
+            return False
+        floor, before = self._assemblies.table.by_entity.get(motion.ground.entity), motion.ground_pose
         motion.drift = np.zeros(3)
-        if floor is None or before is None or motion.left_at is None:
+        if floor is None or not floor.present or before is None or motion.left_at is None:
             motion.ground = None
-            return
-        now = self._assemblies.table.read([floor.row], SEEN)[0]
-        turn = quat.multiply(now[3:], quat.inverse(before[3:]))
-        shift = now[:3] + quat.rotate(turn, motion.left_at - before[:3]) - motion.left_at
-        moved = feet - motion.left_at
-        if np.linalg.norm(moved - shift) < np.linalg.norm(moved):  # A parent has carried it already.
-            shift, turn = np.zeros(3), np.array([0.0, 0, 0, 1])
-        motion.ground = replace(motion.ground, point=motion.ground.point + moved + shift)
-        if (now != before).any():
-            yaw = quat.from_axis_angle(self._up, 2 * math.atan2(turn[:3] @ self._up, turn[3]))
-            matrix[:3, :3], matrix[:3, 3], motion.drift = (
-                quat.to_matrix(yaw) @ matrix[:3, :3],
-                feet + shift,
-                shift / dt,
-            )
+            return False
+        now, moved, shift, angle = self._pose_of(floor), matrix[:3, 3] - motion.left_at, np.zeros(3), 0.0
+        if now != before:
+            turn = quat.multiply(now[3:], quat.inverse(before[3:]))
+            carried = quat.rotate(turn, motion.left_at - before[:3]) + now[:3] - motion.left_at
+            if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
+                shift, angle = carried, 2 * math.atan2(turn[:3] @ self._up, turn[3])
+        if shift.any() or moved.any():
+            motion.ground = replace(motion.ground, point=motion.ground.point + moved + shift)
+        matrix[:3, 3], motion.drift = matrix[:3, 3] + shift, shift / dt
+        if angle:
+            matrix[:3, :3] = quat.to_matrix(quat.from_axis_angle(self._up, angle)) @ matrix[:3, :3]
+        return bool(angle)
 
     def _blocks(self, other: Body, own: Body) -> bool:
         """It wades through the fallen, and meets another controller's capsule and not its bones."""

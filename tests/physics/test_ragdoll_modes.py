@@ -328,9 +328,9 @@ def test_a_pooled_body_behaves_as_a_new_one():
     with eg.World() as world:
         floor()
         first = drop(world)
-        walker = Walker(world)
-        walker.ragdoll.activate(strength=1)
+        other = world.spawn(load_once(MANNEQUIN))
+        world.get(other, eg.Ragdoll).activate(strength=1)
         run(world, 0.5)
-        world.despawn(walker.root)
+        world.despawn(other)
         close(drop(world), first, 0.01)
         assert len(world._assemblies.backend._pool) == 1

@@ -13,8 +13,7 @@ _PACE = 1.2  # m/s, which the Walk clip's stride suits
 _TURNING = 4.0  # radians a second
 _CLIMBING = 2.5  # m/s
 _SHOVE = 170  # N·s
-_STILL = 0.05  # m/s, for a second
-_LONGEST_FALL, _FADE = 12.0, 1.0  # seconds
+_LONGEST_FALL, _FADE = 12.0, 2.0  # seconds
 
 
 @dataclass
@@ -29,8 +28,7 @@ class Walker:
     walked: float = 0
     turned: float = 0  # radians
     limp_for: float = 0
-    still_for: float = 0
-    bones: np.ndarray | None = None  # where they were a frame ago
+    at_rest: bool = False
 
 
 CAST = (
@@ -56,7 +54,7 @@ class Stroll(esper.Processor):
         self.on_start: Callable[[int, Walker], None] = lambda root, walker: None
 
     def set_off(self, walker: Walker) -> int:
-        fresh = replace(walker, age=0, walked=0, turned=0, limp_for=0, still_for=0, bones=None)
+        fresh = replace(walker, age=0, walked=0, turned=0, limp_for=0, at_rest=False)
         look = eg.Appearance(tint=walker.tint)
         root = self._world.spawn(self._mannequin, fresh, look, position=walker.start, rotation=_facing(fresh))
         self._world.get(root, eg.AnimationPlayer).play("Walk", start=walker.length % 1)
@@ -68,7 +66,7 @@ class Stroll(esper.Processor):
             if not esper.entity_exists(entity):
                 continue
             walker.age += dt
-            if walker.still_for >= 1 or (self._again and walker.limp_for > _LONGEST_FALL):
+            if walker.at_rest or (self._again and walker.limp_for > _LONGEST_FALL):
                 self._fade(entity, walker, dt)
             elif ragdoll.active:
                 self._watch(entity, walker, ragdoll, dt)
@@ -93,21 +91,18 @@ class Stroll(esper.Processor):
         walker.walked += _PACE * dt
         along = abs(math.remainder(walker.walked, 2 * walker.length))
         (x, _, z), y = np.add(walker.start, np.multiply(walker.heading, along)), transform.position[1]
-        ground = self._world.physics.raycast((x, y + 0.45, z), (0, -1, 0), 2, ignore=entity)
-        # It steps on the level, not on props or the fallen.
-        if ground and not any(esper.has_component(ground.entity, kind) for kind in (eg.RigidBody, eg.Joint)):
+        ground = self._world.physics.raycast((x, y + 0.45, z), (0, -1, 0), 2, mask="world")
+        # It steps on the level, and not on props.
+        if ground and self._world.get(ground.entity, eg.RigidBody).motion != "dynamic":
             y += np.clip(ground.point[1] - y, -_CLIMBING * dt, _CLIMBING * dt)
         transform.position = x, y, z
 
     def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
-        before, bones = walker.bones, self._world.transforms.read(ragdoll.bones, "world_position")
-        still = before is not None and np.linalg.norm(bones - before, axis=1).max() < _STILL * dt
-        walker.bones, walker.still_for = bones, walker.still_for + dt if still else 0
-        walker.limp_for += dt
-        if walker.still_for >= 1:
+        walker.limp_for, walker.at_rest = walker.limp_for + dt, ragdoll.asleep
+        if walker.at_rest:
             self.at_rest += 1
-            ground = self._world.physics.raycast(bones[0], (0, -1, 0), 5, ignore=entity)
-            place = ", ".join(f"{x:.2f}" for x in bones[0])
+            ground = self._world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)
+            place = ", ".join(f"{x:.2f}" for x in ragdoll.position)
             surface = ground and ground.surface
             self._say(f"The one walking {walker.errand} lies still on {surface}, hips at ({place}).")
 
@@ -122,7 +117,7 @@ class Stroll(esper.Processor):
     def disturb(self, entity: int) -> None:
         """Makes a mannequin limp, and keeps it from fading for now."""
         walker = self._world.get(entity, Walker)
-        walker.limp_for = walker.still_for = 0
+        walker.limp_for, walker.at_rest = 0, False
         self._world.get(entity, eg.Appearance).tint = walker.tint
         self._world.get(entity, eg.Ragdoll).activate()
 
