@@ -82,7 +82,7 @@ def to_matrix(rotation: ArrayLike) -> Doubles:
 
 
 def from_matrix(matrix: ArrayLike) -> Doubles:
-    """The rotation nearest to a `(3, 3)` matrix (Bar-Itzhack's eigenvector method)."""
+    """The rotation nearest to a `(3, 3)` matrix: the top eigenvector of a symmetric form of it."""
     m = _doubles(matrix)
     trace = np.trace(m, axis1=-2, axis2=-1)
     k = np.zeros((*m.shape[:-2], 4, 4))

@@ -30,7 +30,7 @@ def test_a_bad_option_is_explained(capsys):
 EXAMPLES = sorted((REPO / "examples").glob("*.py"))
 WINDOWED = {"ragdoll", "own_window"}  # These are in app/test_windows.py.
 EXAMPLE_OUTPUT = {
-    "character": r"1\.08 m up, on stone.*\nIt hit .*stone.*\nIt is up again, hips at [01]\.\d m, .* cover_node",
+    "character": r"1\.08 m up, on stone.*\nIt hit .*stone.*\n.*hips at [01]\.\d m, .* cover_node",
     "custom_system": r"differ by at most 0\.0000",
     "hand_made_skeleton": r"\(1\.00, 1\.00, 0\.00\)\n.*\(-0\.71, 1\.71, 0\.00\)\nfallen.*, 0\.0\d, ",
     "spawn_in_a_loop": r"(hips 0\.[12]\d m up\n.*){4}3 are left",

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False, "0.0": False}
@@ -9,7 +10,7 @@ _FLAGS |= {"false": False, "no": False, "off": False, "0": False, "0.0": False}
 
 def fold(word: str) -> str:
     """What `Joint Limit`, `joint_limit` and `jointLimit` have in common."""
-    return re.sub(r"[\W_]+", "", word).casefold()
+    return re.sub(r"[\W_]+", "", normalize("NFKC", word)).casefold()
 
 
 def as_flag(value: Any) -> bool | None:

@@ -54,8 +54,8 @@ def lerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
 def slerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
     """Turns from unit quaternion `a` to `b` at constant speed, the short way.
 
-    Near rotations need no trigonometry: sin(t x) / sin(x) is a series in cos(x) - 1 (Eberly, "A
-    Fast and Accurate Algorithm for Computing SLERP"), summed here for both weights at once.
+    Near rotations need no trigonometry: sin(t x) / sin(x) is a series in cos(x) - 1, summed here
+    for both weights at once.
     """
     cosine = dot(a, b)
     if cosine < 0:

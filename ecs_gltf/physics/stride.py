@@ -6,8 +6,10 @@ dropped from there finds the ground, so steps need no special case.
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
@@ -20,6 +22,12 @@ from ecs_gltf.physics.hit import Hit
 _FOOT = 0.4  # of its radius: the ball that finds the ground
 _SKIN = 0.02  # of its radius: how near counts as touching
 _MOST_PUSHES, _MOST_PARTS = 4, 64
+
+
+class Footing(NamedTuple):
+    rise: float  # from the feet up to it
+    ground: Hit
+    walkable: bool
 
 
 class Stride:
@@ -46,12 +54,12 @@ class Stride:
             for _ in range(2):
                 tried = self._pushed_out(self.feet + part)
                 footing = self._footing(tried, self.step if self._motion.ground else 0)
-                if footing is None or footing[0] <= _SKIN * self.radius or footing[2]:
+                if footing is None or footing.rise <= _SKIN * self.radius or footing.walkable:
                     goal = tried
-                    if self._motion.ground or (footing and footing[0] > 0):
+                    if self._motion.ground or (footing and footing.rise > 0):
                         goal = self._stand(tried, footing)
                     break
-                wall = self._flat(footing[1].normal)  # Too steep or too high: go along it.
+                wall = self._flat(footing.ground.normal)  # Too steep or too high: go along it.
                 part = part - wall * min(float(part @ wall), 0)
             self.feet = goal
 
@@ -67,35 +75,43 @@ class Stride:
                     return
                 continue
             footing = self._footing(self.feet, 0)
-            if footing and footing[0] >= 0 and footing[2]:
-                self.feet, motion.ground, motion.rising = self.feet + self._up * footing[0], footing[1], 0
+            if footing and footing.rise >= 0 and footing.walkable:
+                self.feet, motion.ground, motion.rising = (
+                    self.feet + self._up * footing.rise,
+                    footing.ground,
+                    0,
+                )
                 return
-            if footing and footing[0] > 0:  # It slides down what is too steep.
-                upness = float(footing[1].normal @ self._up)
-                aside = footing[0] * upness / math.sqrt(max(1 - upness**2, 1e-6))
+            if footing and footing.rise > 0:  # It slides down what is too steep.
+                upness = float(footing.ground.normal @ self._up)
+                aside = footing.rise * upness / math.sqrt(max(1 - upness**2, 1e-6))
                 self.feet = self._pushed_out(
-                    self.feet + self._flat(footing[1].normal) * min(aside, self.radius / 2)
+                    self.feet + self._flat(footing.ground.normal) * min(aside, self.radius / 2)
                 )
                 # Held between steep sides, it must be able to jump out.
                 again = self._footing(self.feet, 0)
-                if again and again[0] > _FOOT * self.radius and again[1].normal @ footing[1].normal < upness:
-                    self.feet, motion.ground, motion.rising = before, footing[1], 0
+                if (
+                    again
+                    and again.rise > _FOOT * self.radius
+                    and again.ground.normal @ footing.ground.normal < upness
+                ):
+                    self.feet, motion.ground, motion.rising = before, footing.ground, 0
                     return
 
     def _parts(self, distance: float) -> int:
         return min(max(math.ceil(distance / (_FOOT * self.radius)), 1), _MOST_PARTS)
 
-    def _stand(self, feet: Doubles, footing: tuple[float, Hit, bool] | None) -> Doubles:
+    def _stand(self, feet: Doubles, footing: Footing | None) -> Doubles:
         """Follows the ground, or leaves it. There must be room overhead."""
-        if footing is None or not footing[2]:
+        if footing is None or not footing.walkable:
             self._motion.ground = None
             return feet
-        raised = feet + self._up * footing[0]
-        overhead = self._deepest(raised) if footing[0] > _SKIN * self.radius else None
+        raised = feet + self._up * footing.rise
+        overhead = self._deepest(raised) if footing.rise > _SKIN * self.radius else None
         if overhead and overhead[0].distance < -_SKIN * self.radius and overhead[0].normal @ self._up < -0.5:
             return self.feet
         if self._motion.rising <= 0:
-            self._motion.ground, self._motion.rising = footing[1], 0
+            self._motion.ground, self._motion.rising = footing.ground, 0
         return raised
 
     def _deepest(self, feet: Doubles) -> tuple[Gap, Body] | None:
@@ -128,8 +144,8 @@ class Stride:
                 break
         return feet
 
-    def _footing(self, feet: Doubles, below: float) -> tuple[float, Hit, bool] | None:
-        """How far above `feet` the ground is, the ground, and whether it can be stood on."""
+    def _footing(self, feet: Doubles, below: float) -> Footing | None:
+        """The ground from a step above `feet` to `below` them."""
         ball, up, motion = _FOOT * self.radius, self._up, self._motion
         above = self.step + self.radius - ball
         start, reach = feet + up * (above + ball), above + below + _SKIN * self.radius
@@ -152,20 +168,15 @@ class Stride:
             top = self._geometry.sweep(ball / 16, inside + up * ball, -up, 1.25 * ball, obstacle)
             normal = top.normal if top and top.distance else normal
         ground = Hit(first.entity, first.point, normal, 0.0, first.surface)
-        low_enough = (
-            first.point - (motion.ground.point if motion.ground else feet)
-        ) @ up <= self.step + _SKIN * self.radius
-        return (
-            above - first.distance,
-            ground,
-            bool(
-                normal @ up >= self._level
-                and (low_enough or (first.normal @ up >= self._level and above - first.distance <= self.step))
-            ),
+        rise, stood_at = above - first.distance, motion.ground.point if motion.ground else feet
+        # On an edge the ball's own rise would let it creep up any height, so the edge's counts.
+        climb = rise if first.normal @ up >= self._level else (first.point - stood_at) @ up
+        return Footing(
+            rise, ground, bool(normal @ up >= self._level and climb <= self.step + _SKIN * self.radius)
         )
 
-    def _flat(self, direction: Doubles | object) -> Doubles:
-        level: Doubles = direction - self._up * (self._up @ np.asarray(direction))
+    def _flat(self, direction: ArrayLike) -> Doubles:
+        level: Doubles = np.subtract(direction, self._up * (self._up @ np.asarray(direction)))
         return level / (math.hypot(*level) or 1)
 
 

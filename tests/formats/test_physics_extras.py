@@ -143,6 +143,7 @@ KNEE = {"type": "hinge", "axis": [-1, 0, 0], "min": -10, "max": 140}
     "extras",
     [
         {"physics": BONE, "joint_limit": KNEE},
+        {"physics": BONE | {"type": "\uff43apsule", "mass": "\uff13"}, "joint_limit": KNEE},  # full-width
         {"physics": repr(BONE), "joint_limit": repr(KNEE)},
         {"physics": {**BONE, "joint_limit": KNEE}},
         {"physics": f"{{type: capsule, radius: .5, height: 2., mass: +3, jointLimit: {KNEE},}}"},

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
+from unicodedata import normalize
 
 from ecs_gltf.asset.words import as_flag, fold, split_words
 from ecs_gltf.errors import suggest
@@ -24,7 +25,7 @@ def unpacked(value: Any) -> Any:
 def number(value: Any, unit: str = "") -> float:
     """`unit` is a pattern for what may follow it."""
     if isinstance(value, str):
-        text = re.sub(rf"\s*({unit})$", "", value.strip().lower().replace("\u2212", "-"))
+        text = re.sub(rf"\s*({unit})$", "", normalize("NFKC", value).strip().lower().replace("\u2212", "-"))
         text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
         value = float(text) if _NUMBER.fullmatch(text) else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e38:
