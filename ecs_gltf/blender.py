@@ -15,7 +15,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +39,38 @@ _SHAPES = {"BOX": "box", "SPHERE": "sphere", "CAPSULE": "capsule", "CONVEX_HULL"
 _MAX_GROUPS = 15
 _NEAR = 1e-3
 
-# Every spelling that the engine reads, so that a derived tag never shadows a typed one.
-_PHYSICS, _LIMIT = ("physics", "collider"), ("joint_limit", "constraint")
-_TYPE_KEYS = {"type", "shape", "collider"}
-_SIZE_KEYS = {"radius", "height", "half_height", "size", "box_half_extents", "center", "axis"}
-_FILTER_KEYS = {"group", "mask", "collision_group", "collision_mask"}
+# The spellings of ecs_gltf.formats.extras, folded, so that a derived key never repeats a typed one.
+_PHYSICS, _LIMIT = "physics", "joint_limit"
+_BLOCKS = dict.fromkeys(("physics", "collider", "colliders", "rigidbody"), _PHYSICS)
+_BLOCKS |= dict.fromkeys(("jointlimit", "jointlimits", "constraint"), _LIMIT)
+_FLAT = re.compile(
+    r"\W*((?i:physics|collider|rigid[\W_]*body|joint[\W_]*limits?|constraint))([\W_]+|(?=[A-Z]))(.+)"
+)
+_SYNONYMS = {
+    "type": "shape",
+    "parts": "shapes",
+    "height": "halfheight",
+    "size": "halfextents boxhalfextents",
+    "center": "centre offset",
+    "restitution": "bounciness",
+    "trigger": "istrigger",
+    "group": "groups collisiongroup collisiongroups",
+    "mask": "collisionmask",
+    "visible": "invisible hidden collisiononly",
+}
+# The keys that belong to `physics` when they are beside it; the loose ones, only if it is not an object.
+_BESIDE = "mass friction restitution bounciness istrigger collisiongroup collisiongroups collisionmask"
+_LOOSE = "shape shapes radius height halfheight size halfextents boxhalfextents center centre offset axis"
+_LOOSE += " trigger invisible collisiononly"
+_LOOSE_LIMIT = "axis hingeaxis min limitmindeg hingemindeg max limitmaxdeg hingemaxdeg swing swinglimitdeg"
+_LOOSE_LIMIT += " swingx swingz twist twistlimitdeg parentbone"
+_TOKEN = re.compile(
+    r"""([{}\[\]():=,;])|"((?:[^"\\]|\\.)*)"|'([^']*)'|[\u2018-\u201d]([^\u2018-\u201d]*)[\u2018-\u201d]"""
+    r"""|(\S[^\n{}\[\]():=,;"']*)"""
+)
+_OFF = ("none", "false", "no", "off", "0", "00")
+_TYPE_KEYS = {"type", "parts"}
+_SIZE_KEYS = {"radius", "height", "size", "center", "axis"}
 
 # Node names cannot tell a bone from an object, or one library's object from another's.
 _MARK = "ecs_gltf_source"
@@ -141,6 +168,78 @@ def _pack_glb(document: Json, binary_chunk: bytes) -> bytes:
     return struct.pack("<4sIII4s", b"glTF", 2, size, len(text), b"JSON") + text + binary_chunk
 
 
+@dataclass
+class _Tag:
+    """A `physics` or a `joint_limit`, gathered from all the properties that spell it."""
+
+    entries: Json = field(default_factory=dict)
+    properties: set[str] = field(default_factory=set)
+    loose: bool = False
+    readable: bool = True
+
+
+def _find_tags(extras: Json, *assumed: str) -> dict[str, _Tag]:
+    """Finds what the engine will, once `extras` also has the tags `assumed`."""
+    tags = {kind: _Tag() for kind in assumed}
+
+    def place(key: str, value: Any, source: str) -> bool:
+        flat = None if _fold(key) in _BLOCKS else _FLAT.fullmatch(key)
+        kind = _BLOCKS.get(_fold(flat[1] if flat else key))
+        if kind is None or value is None:
+            return kind is not None
+        tag = tags.setdefault(kind, _Tag())
+        tag.properties.add(source)
+        try:
+            value = {flat[3]: value} if flat else _unpacked(value)
+        except ValueError:
+            tag.readable = False
+            if re.search("jointlimit|constraint", _fold(value)):
+                tags.setdefault(_LIMIT, _Tag()).readable = False
+            return True
+        tag.loose |= bool(flat) or not isinstance(value, dict)
+        if not isinstance(value, dict):
+            value = {"parts" if isinstance(value, list) else "type": value}
+        for name, item in value.items():
+            ticked = _meaning(name) == "type" and _fold(item) in ("true", "yes", "on", "1", "10")
+            if not ticked and (kind == _LIMIT or not place(name, item, source)):
+                tag.entries[name] = item
+        return True
+
+    beside = {key: value for key, value in extras.items() if not place(key, value, key)}
+    for kind, always, loosely in ((_LIMIT, "", _LOOSE_LIMIT), (_PHYSICS, _BESIDE, _LOOSE)):
+        if tag := tags.get(kind):
+            names, own = f"{always} {loosely * tag.loose}".split(), set(map(_meaning, tag.entries))
+            for key in [key for key in beside if _fold(key) in names and _meaning(key) not in own]:
+                tag.entries[key] = beside.pop(key)
+                tag.properties.add(key)
+    return tags
+
+
+def _unpacked(value: Any) -> Any:
+    """The data in a string of JSON, a Python repr or `a=1; b=2`. Raises ValueError."""
+    if not isinstance(value, str) or not re.search(r"[{\[:=]", value):
+        return value
+    text = ""
+    for mark, double, single, curly, bare in _TOKEN.findall(value):
+        if mark:
+            text = text if mark in "{[(" else text.removesuffix(",")
+            text += mark.translate(str.maketrans("()=;", "[]:,")) + "," * (mark in "}])")
+        elif _fold(bare) in ("none", "null") and not text.endswith(("{", ",")):
+            text += "null,"
+        else:  # The engine takes numbers and flags as text too.
+            text += f'"{double}",' if double else json.dumps(single or curly or bare.strip()) + ","
+    text = text.removesuffix(",")
+    return json.loads(text if text.startswith(("{", "[")) else f"{{{text}}}")
+
+
+def _fold(word: object) -> str:
+    return re.sub(r"[\W_]+", "", str(word)).casefold()
+
+
+def _meaning(key: str) -> str:
+    return next((name for name, others in _SYNONYMS.items() if _fold(key) in others.split()), _fold(key))
+
+
 @dataclass(eq=False)
 class _Node:
     """An exported node, and what it came from."""
@@ -166,27 +265,60 @@ class _Node:
             yield node
             node = node.parent
 
-    def tag(self, spellings: Sequence[str]) -> Any:
+    def tags(self, kind: str) -> list[_Tag]:
         """Looks where the engine does: on the node, then on its mesh."""
-        places = (self.extras, self.mesh.get("extras", {}))
-        value = next((place[key] for place in places for key in spellings if key in place), None)
-        try:
-            return json.loads(value) if isinstance(value, str) else value
-        except ValueError:
-            return value
+        places = map(_find_tags, (self.extras, self.mesh.get("extras", {})))
+        return [tags[kind] for tags in places if kind in tags]
+
+    def _physics_entries(self) -> tuple[Json, Json]:
+        """The node's own, and those that it takes from its mesh, as it does if it has no shape."""
+        own = _find_tags(self.extras, _PHYSICS)[_PHYSICS].entries
+        shared = _find_tags(self.mesh.get("extras", {})).get(_PHYSICS, _Tag()).entries
+        said = set(map(_meaning, own))
+        return own, {} if said & _TYPE_KEYS else {k: v for k, v in shared.items() if _meaning(k) not in said}
 
     @property
     def physics(self) -> Json:
-        tag = self.tag(_PHYSICS)
-        return tag if isinstance(tag, dict) else {}
+        """By the documented keys, though the values are as they were typed."""
+        return {_meaning(key): value for entries in self._physics_entries() for key, value in entries.items()}
+
+    def add_physics(self, derived: Json) -> None:
+        """Adds the keys that were not typed. The engine merges them with the rest, which stay as they are."""
+        typed = self.physics
+        added = {key: value for key, value in derived.items() if key not in typed}
+        if added.keys() & _TYPE_KEYS:  # A shape on the node hides its mesh's tag.
+            added |= self._physics_entries()[1]
+        key = _PHYSICS
+        while not isinstance(self.extras.get(key, {}), dict):
+            key = "rigid_body" if key == _PHYSICS else key + "_"
+        if added:
+            block = self.extras.get(key, {})
+            # Only a ticked box can be in the way.
+            self.extras[key] = block | {("shape" if k in block else k): v for k, v in added.items()}
 
     @property
-    def limit(self) -> Any:
-        return self.tag(_LIMIT) or next((self.physics[key] for key in _LIMIT if key in self.physics), None)
+    def is_readable(self) -> bool:
+        return all(tag.readable for tag in self.tags(_PHYSICS))
+
+    @property
+    def collides(self) -> bool:
+        return bool(self.tags(_PHYSICS)) and _fold(self.physics.get("type", "")) not in _OFF
+
+    @property
+    def has_mass(self) -> bool:
+        """Whether a mass is given, even one of 0."""
+        return "mass" in self.physics or "mass" in _fold(self.physics.get("parts"))
+
+    @property
+    def is_joint(self) -> bool:
+        types = [v for tag in self.tags(_LIMIT) for k, v in tag.entries.items() if _fold(k) == "type"]
+        return bool(types) and _fold(types[0]) not in _OFF
 
     @property
     def motion(self) -> str:
-        return str(self.physics.get("motion", "dynamic" if self.physics.get("mass") else "static"))
+        heavy = self.has_mass and re.search("[1-9]", str(self.physics.get("mass", 1)))
+        word = _fold(self.physics.get("motion", "dynamic" if heavy else "static"))
+        return {"active": "dynamic", "passive": "static", "fixed": "static"}.get(word, word)
 
 
 class _Translation:
@@ -197,6 +329,7 @@ class _Translation:
         self.notes: list[str] = []
         self.nodes: list[_Node] = []  # parents first
         self.groups: set[str] = set()
+        self.merged: set[_Node] = set()  # whose shapes are among a compound's `parts`
         objects = {obj.name_full: obj for obj in bpy.data.objects}
         nodes = document.get("nodes", [])
         children = {child for node in nodes for child in node.get("children", ())}
@@ -278,9 +411,11 @@ class _Translation:
         body = node.obj.rigid_body
         if not body:
             return
+        if not node.is_readable:
+            raise _Untranslatable("its rigid body is left out, as this script cannot read its physics tag")
+        if node in self.merged and not _is_hidden(node.obj):  # Only a collider can say that it is not drawn.
+            return
         typed = node.physics
-        if not typed and node.tag(_PHYSICS) not in (None, {}):
-            raise _Untranslatable("its physics tag is not a JSON object, and hides its rigid body")
         whole = node
         while whole.parent and _is_compound(whole.parent) and not whole.bone:
             whole = whole.parent
@@ -290,28 +425,27 @@ class _Translation:
 
         derived: Json = {}
         if not typed.keys() & _TYPE_KEYS:
-            shape = self._compound_core(node) if _is_compound(node) else self._shape(node)
-            # A derived centre would not suit a typed size. The engine fits what is missing.
-            derived = {"type": shape["type"]} if typed.keys() & _SIZE_KEYS else shape
-        if motion == "dynamic":
-            if whole is node and typed.get("motion", motion) == motion:
+            derived = self._compound(node) if _is_compound(node) else self._shape(node)
+            if typed.keys() & _SIZE_KEYS:  # A derived centre would not suit them. The engine fits the rest.
+                derived = {"type": _type_for(typed, derived.get("type", "convex"))}
+        if not node.has_mass:
+            if motion != "dynamic":
+                derived["motion"] = motion
+            if whole is node and (node.motion if "motion" in typed else motion) == "dynamic":
                 derived["mass"] = _tidy(body.mass)
-        elif "mass" not in typed:
-            derived["motion"] = motion
         derived |= {"friction": _tidy(settings.friction), "restitution": _tidy(settings.restitution)}
         layers = [index for index, on in enumerate(settings.collision_collections) if on]
-        if layers != [0] and not typed.keys() & _FILTER_KEYS:
+        if layers != [0] and not typed.keys() & {"group", "mask"}:
             # Blender's bodies collide when they share a collection.
             names = [f"collection_{index + 1}" if index else "world" for index in layers]
             derived |= {"group": names, "mask": names} if names else {"mask": []}
             self.groups.update(names)
         if _is_hidden(node.obj):
             derived["visible"] = False
-        node.extras.pop("collider", None)
-        node.extras["physics"] = derived | typed
+        node.add_physics(derived)
 
         if whole is node and node.motion == "dynamic":
-            if node.physics.get("type") == "mesh":
+            if _fold(node.physics.get("type")).endswith("mesh"):
                 self._note(node, "a dynamic Mesh shape collides as its convex hull")
             if body.use_deactivation and body.use_start_deactivated:
                 self._note(node, "Start Deactivated is left out")
@@ -348,24 +482,67 @@ class _Translation:
             return shape
         return shape | {"center": _tidy(center)}
 
-    def _compound_core(self, node: _Node) -> Json:
-        """A body needs a collider, but a compound's own mesh has none. This one lies in its largest part."""
-        parts = [part for part in self.nodes if part.parent is node and part.obj.rigid_body and part.mesh]
-        if not parts:
+    def _members(self, node: _Node) -> Iterator[_Node]:
+        for child in self.nodes:
+            if child.parent is node and not child.bone and child.obj.rigid_body and child.mesh:
+                yield child
+                yield from self._members(child) if _is_compound(child) else ()
+
+    def _compound(self, node: _Node) -> Json:
+        """Its children's shapes, or if `parts` cannot hold them all, weights that lie inside them."""
+        members = list(self._members(node))
+        solids = [member for member in members if not _is_compound(member)]
+        if not solids:
             raise _Untranslatable("its Compound Parent is left out, as no child has a rigid body")
-        part = max(parts, key=lambda p: math.prod(self._bounds(p)[1]) * abs(p.to_world.determinant()))
-        center, size = self._bounds(part)
-        part_to_node = node.to_world.inverted_safe() @ part.to_world
-        edges = [part_to_node.to_3x3().col[i] * size[i] for i in range(3)]
-        core = {"center": _tidy(part_to_node @ center)}
-        name = part.obj.rigid_body.collision_shape
-        if name == "BOX" and all(_is_along_an_axis(edge) for edge in edges):
-            size = [sum(abs(edge[i]) for edge in edges) for i in range(3)]
-            return {"type": "box", "size": _tidy(size)} | core
-        # Other shapes may not fill the ball that fits their bounds.
-        share = 0.5 if name in ("BOX", "SPHERE", "CAPSULE", "CYLINDER") else 0.25
-        radius = max(share * min(edge.length for edge in edges), _NEAR)
-        return {"type": "sphere", "radius": _tidy(radius)} | core
+        parts = [self._part(solid, node) for solid in solids]
+        if all(parts) and not any(member.tags(_PHYSICS) or _has_surface(member) for member in members):
+            if not node.physics.keys() & _SIZE_KEYS:
+                self.merged.update(members)
+            return {"parts": parts}
+        # The children keep their colliders, which weigh nothing. Each ball's volume is in proportion
+        # to its child's bounds, and none is too wide for a hull that does not fill them.
+        bounds = [self._bounds(solid) for solid in solids]
+        sizes = [
+            [max(abs(length), _NEAR) for length in size * solid.to_world.to_scale()]
+            for solid, (_, size) in zip(solids, bounds, strict=True)
+        ]
+        share = min(min(size) / math.cbrt(math.prod(size)) for size in sizes) / 4
+        share /= max(*map(abs, node.to_world.to_scale()), _NEAR)
+        to_node = node.to_world.inverted_safe()
+        balls = [
+            {"type": "sphere", "radius": _tidy(share * math.cbrt(math.prod(size)))}
+            | {"center": _tidy(to_node @ solid.to_world @ center)}
+            for solid, (center, _), size in zip(solids, bounds, sizes, strict=True)
+        ]
+        return {"parts": balls}
+
+    def _part(self, child: _Node, node: _Node) -> Json | None:
+        """A child's shape in the frame of `node`. A part has no mesh, and no roll about its axis."""
+        if child.obj.rigid_body.collision_shape not in ("BOX", "SPHERE", "CAPSULE"):
+            return None
+        part = self._shape(child)
+        to_node = node.to_world.inverted_safe() @ child.to_world
+        part["center"] = _tidy(to_node @ Vector(part["center"]))
+        edges, up = list(to_node.to_3x3().col), Vector((0, 1, 0))
+        for axis in (up, *edges, *(-edge for edge in edges)) if "size" in part else edges[1:2]:
+            frame = up.rotation_difference(axis).to_matrix()
+            if "size" in part:
+                sides = [edge @ frame * length for edge, length in zip(edges, part["size"], strict=True)]
+                if not all(map(_is_along_an_axis, sides)):
+                    continue
+                part["size"] = _tidy([sum(abs(side[i]) for side in sides) for i in range(3)])
+            else:  # Round shapes take the largest scale across them.
+                own, outer = (
+                    [max(column.length, _NEAR**2) for column in matrix.col]
+                    for matrix in (child.to_world.to_3x3(), node.to_world.to_3x3() @ frame)
+                )
+                if "height" not in part:
+                    outer = [max(abs(factor), _NEAR**2) for factor in node.to_world.to_scale()]
+                    return part | {"radius": _tidy(part["radius"] * max(own) / max(outer))}
+                part["radius"] = _tidy(part["radius"] * max(own[::2]) / max(outer[::2]))
+                part["height"] = _tidy(part["height"] * own[1] / outer[1])
+            return part if axis is up else part | {"axis": _tidy(axis.normalized())}
+        return None
 
     # Joints between objects
 
@@ -382,7 +559,7 @@ class _Translation:
                 node, anchor = first, second
             else:
                 raise _Untranslatable("one body must be dynamic, and the other its parent or static")
-            if node.limit:
+            if node.tags(_LIMIT):
                 raise _Untranslatable(f"{node} has a joint already")
             node.extras["joint_limit"] = _joint_at(node, pivot, ranges)
         except _Untranslatable as reason:
@@ -398,7 +575,7 @@ class _Translation:
     def _nearest(self, obj: Any, pivot: _Node) -> _Node:
         """Of an instanced object's nodes, the one in the same instance as `pivot`."""
         above = set(pivot.ancestors())
-        nodes = [node for node in self.nodes if node.obj == obj and not node.bone and node.physics]
+        nodes = [node for node in self.nodes if node.obj == obj and not node.bone and node.collides]
         if not nodes:
             raise _Untranslatable("it needs two objects with colliders")
 
@@ -431,7 +608,7 @@ class _Translation:
                 continue
             own = [_range(constraint, f"use_limit_{a}", f"min_{a}", f"max_{a}") for a in "xyz"]
             both = [_overlap(a, b) for a, b in zip(ranges, own, strict=True)]
-            if node.limit:
+            if node.tags(_LIMIT):
                 reason = "a joint_limit is there already"
             elif constraint.mute or constraint.influence < 1:
                 reason = "it is off, or its Influence is below 1"
@@ -448,31 +625,37 @@ class _Translation:
     # Bones
 
     def _copy_pose_tags(self, node: _Node) -> None:
+        posed = {}
         for key, value in node.bone.items():
             try:
-                plain = json.loads(json.dumps(value, default=_plain, allow_nan=False))
+                posed[key] = json.loads(json.dumps(value, default=_plain, allow_nan=False))
             except (TypeError, ValueError):
                 self._note(node, f"property {key!r} is left out, as JSON cannot hold it")
-                continue
-            for spellings in (_PHYSICS, _LIMIT):
-                for stale in spellings if key in spellings else ():
-                    node.extras.pop(stale, None)
-            node.extras[key] = plain
+        old, new = _find_tags(node.extras), _find_tags(posed)
+        stale = {key for kind in old.keys() & new.keys() for key in old[kind].properties}
+        kept = {}
+        for kind in old.keys() - new.keys():
+            if old[kind].properties & stale:  # One property held both tags.
+                stale |= old[kind].properties
+                kept[kind] = old[kind].entries
+        stale |= {key for key in node.extras if _fold(key) in map(_fold, posed)}
+        rest = {key: value for key, value in node.extras.items() if key not in stale}
+        node.json["extras"] = rest | {kind: entries for kind, entries in kept.items() if entries} | posed
 
     def _add_ragdoll(self, bones: list[_Node]) -> None:
         """Gives one armature's bones their limits, and the colliders that the limits need."""
         limbs = []
         for node in bones:
             ranges = self._rotation_ranges(node, ("LOCAL",))
-            if ranges and not (node.bone.bone.use_deform or node.physics):
+            if ranges and not (node.bone.bone.use_deform or node.collides):
                 self._note(node, "Limit Rotation makes no joint, as the bone does not deform")
             elif ranges:
                 node.extras["joint_limit"] = _joint(ranges, _AXES)
                 limbs.append(node)
-            elif _is_joint(node.limit) and not node.physics:
+            elif node.is_joint and not node.physics.keys() & _TYPE_KEYS:
                 limbs.append(node)
             ik = [f"{prefix}_{axis}" for prefix in ("use_ik_limit", "lock_ik") for axis in "xyz"]
-            if not node.limit and any(getattr(node.bone, name) for name in ik):
+            if not node.tags(_LIMIT) and any(getattr(node.bone, name) for name in ik):
                 self._note(node, "its IK limits are left out; use Limit Rotation")
         if not limbs:
             return
@@ -481,17 +664,30 @@ class _Translation:
         trunk = {n for n in bones if n.bone.bone.use_deform and (n.bone.name in skinned or not skinned)}
         roots = [root for node in limbs for root in [n for n in node.ancestors() if n in trunk][-1:]]
         for node in (*limbs, *roots):
-            if node.physics.keys() & _TYPE_KEYS or (not node.physics and node.tag(_PHYSICS)):
-                continue
-            capsule: Json = {"type": "capsule"}
-            if node.bone.name not in skinned and "radius" not in node.physics:
-                length = node.bone.bone.length
-                capsule |= {"radius": _tidy(length / 5), "height": _tidy(length)}
-                self._note(node, "has no skin to fit a capsule to, so its radius is a guess")
-            if "half_height" in node.physics:
-                capsule.pop("height", None)
-            node.extras["physics"] = capsule | node.physics
-            node.extras.pop("collider", None)
+            if not node.is_readable:
+                self._note(node, "gets no capsule, as this script cannot read its physics tag")
+            elif not node.physics.keys() & _TYPE_KEYS:
+                shape: Json = {"type": _type_for(node.physics, "capsule")}
+                if node.bone.name not in skinned and shape["type"] == "capsule":
+                    length = node.bone.bone.length
+                    shape |= {"radius": _tidy(length / 5), "height": _tidy(length)}
+                    if "radius" not in node.physics:
+                        self._note(node, "has no skin to fit a capsule to, so its radius is a guess")
+                node.add_physics(shape)
+
+
+def _type_for(typed: Json, derived: str) -> str:
+    """The derived shape, unless it has no use for a typed size."""
+    if "size" in typed:
+        return "box"
+    if "height" in typed:
+        return "capsule"
+    return "sphere" if "radius" in typed and derived != "capsule" else derived
+
+
+def _has_surface(node: _Node) -> bool:
+    owners = (node.obj, node.obj.data, *filter(None, (slot.material for slot in node.obj.material_slots)))
+    return any(_fold(key) == "surface" for owner in owners for key, _ in owner.items())
 
 
 def _skinned_bones(rig: Any) -> set[str]:
@@ -532,17 +728,13 @@ def _is_changed(settings: Any, name: str) -> bool:
     return bool(abs(getattr(settings, name) - settings.bl_rna.properties[name].default) > 1e-6)
 
 
-def _is_joint(limit: Any) -> bool:
-    return isinstance(limit, dict) and str(limit.get("type")).strip().lower() != "none"
-
-
 def _is_along_an_axis(vector: Any) -> bool:
     return bool(sorted(map(abs, vector))[1] <= _NEAR * vector.length)
 
 
 def _holder(node: _Node) -> _Node | None:
     """What the engine would tie `node` to; None is the world."""
-    return next((above for above in node.ancestors() if above.physics), None)
+    return next((above for above in node.ancestors() if above.collides), None)
 
 
 def _can_hang(node: _Node, anchor: _Node) -> bool:

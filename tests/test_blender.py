@@ -5,15 +5,19 @@ names. One Blender builds every scene and writes down what happened.
 """
 
 import json
+import math
 import os
 import struct
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.formats.extras import physics as reader
+from ecs_gltf.formats.extras import tags
 
 SCRIPT = Path(eg.__file__).with_name("blender.py")
 PYTHON = os.environ.get("ECS_GLTF_BLENDER_PYTHON")
@@ -27,7 +31,7 @@ import bpy
 
 script, out = sys.argv[1], Path(sys.argv[2])
 tool = runpy.run_path(script)
-facts = {}
+facts = {"blocks": tool["_BLOCKS"], "synonyms": tool["_SYNONYMS"], "flat": tool["_FLAT"].pattern}
 bpy.ops.wm.read_factory_settings(use_empty=True)
 scene = bpy.context.scene
 FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -210,12 +214,130 @@ def shell(*arguments):
 bpy.ops.wm.open_mainfile(filepath=str(out / "scene.blend"))
 facts["shell"] = [shell(str(out / "shell.glb")), shell(), shell(str(out / "scene.blend"))]
 
-bpy.ops.wm.read_factory_settings(use_empty=True)
+def fresh():
+    global scene
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    scene = bpy.context.scene
+
+def skeleton(names, tail):
+    rig = add("rig", bpy.data.armatures.new("rig"))
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in names:
+        bone = put(rig.data.edit_bones.new(name), head=(0, 0, 0), tail=tail)
+        bone.parent = None if name == names[0] else rig.data.edit_bones[names[0]]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+def fill(owner, properties):
+    for key, value in properties.items():
+        owner[key] = value
+
+fresh()
+cases = json.loads(sys.stdin.read())
+for name, (own, shared) in cases["objects"].items():
+    obj = body(block(name), mass=5)
+    fill(obj, own)
+    fill(obj.data, shared)
+    limit(obj, x=(-10, 20), y=LOCK, z=LOCK)
+for bone in skeleton(["top", *cases["bones"]], (0, 0, 1)).pose.bones[1:]:
+    fill(bone.bone, cases["bones"][bone.name][0])
+    fill(bone, cases["bones"][bone.name][1])
+    limit(bone, x=(-10, 20), y=LOCK, z=LOCK)
+tool["export"](out / "typed.glb")
+
+fresh()
+body(block("unread"))["Physics"] = "{type: box, mass: "
+facts["unread_notes"] = tool["export"](out / "unread.glb")
+
+fresh()
+for name, shape, y in (("boxes", "BOX", 0), ("hulls", "CONVEX_HULL", 10)):
+    whole = body(block(name, at=(0, y, 0)), "COMPOUND", mass=6)
+    body(block(f"{name}_big", (2, 1, 1), parent=whole), shape)
+    body(block(f"{name}_small", at=(3, 0, 0), turn=(0, 30, 0), parent=whole), shape)
+whole = body(block("round", at=(0, 20, 0), scale=(2, 2, 2)), "COMPOUND")
+body(block("knob", at=(0, 0, 3), scale=(3, 3, 3), parent=whole), "SPHERE")
+body(block("bar", (1, 1, 4), turn=(0, 90, 0), parent=whole, hide_render=True), "CAPSULE")
+tool["export"](out / "compounds.glb")
+
+fresh()
+rig = skeleton(["top", "limb"], (1, 0, 0))
+limb = rig.pose.bones["limb"]
+limit(limb, x=(-20, 70), y=(-15, 35), z=(-10, 45))
+tool["export"](out / "limb.glb")
+facts["limb"] = {}
+for index, sign in itertools.product(range(3), (-1, 1)):
+    put(limb, rotation_mode="XYZ", rotation_euler=[radians(85) * sign * (i == index) for i in range(3)])
+    bpy.context.view_layer.update()
+    turn = (limb.matrix @ limb.bone.matrix_local.inverted()).to_quaternion().to_exponential_map()
+    facts["limb"][f"{'xyz'[index]}{sign:+}"] = list(turn)
+
+# Each door reaches along +X from its hinge, and gravity along Y pulls it to a stop.
+fresh()
+frame = body(block("frame", at=(0, 0, -9)), type="PASSIVE")
+doors = [body(block(name, (1, 0.1, 1), at=(0, 0, 3 * i))) for i, name in enumerate(("first", "second"))]
+for door in doors:
+    # Blender puts a body's weight at its origin, so there the hinge is beside it.
+    door.location.x = 0.5
+    pair = (door, frame) if door.name == "first" else (frame, door)
+    tie(f"{door.name}_hinge", "HINGE", *pair, at=(0, 0, door.location.z), ang_z=(-20, 60))
+facts["doors"] = {}
+for pull in (-1, 1):
+    scene.gravity = (0, 9.81 * pull, 0)
+    for number in range(1, 100):
+        scene.frame_set(number)
+    facts["doors"][str(pull)] = [door.matrix_world.to_euler().z for door in doors]
+    scene.frame_set(1)
+for door in doors:
+    door.location.x = 0
+    for vertex in door.data.vertices:
+        vertex.co.x += 0.5
+tool["export"](out / "doors.glb")
+
+fresh()
 (out / "facts.json").write_text(json.dumps(facts))
 """
 
 PLAIN = {"friction": 0.5, "restitution": 0}
 CUBE = {"type": "box", "size": [1, 1, 1], "center": [0, 0, 0]}
+
+# Typed on a 5 kg box with a Limit Rotation: on the object, on its mesh, and what the engine then has.
+DERIVED = {"shape": "box", "mass": 5, "friction": 0.5, "motion": "dynamic", "max": 20}
+BALL = {"shape": "sphere", "radius": 2}
+HINGE = {"type": "hinge", "max": 77}
+OBJECTS = {
+    "case": ({" Physics": {"Type": "Ball", "RADIUS": 2, "Mass": "3 kg"}}, {}, BALL | {"mass": 3}),
+    "flat": ({"physics.mass": 3, "physicsFriction": 1, "rigid_body_bounciness": 1}, {},
+             {"mass": 3, "friction": 1, "restitution": 1}),
+    "bare": ({"physics": "sphere", "Radius": 2, "mass": 3}, {}, BALL | {"mass": 3}),
+    "beside": ({"physics": {"friction": 1}, "Mass": 3, "radius": 2}, {}, {"mass": 3, "friction": 1}),
+    "ticked": ({"physics": True, "mass": 3}, {}, {"mass": 3}),
+    "ticked_inside": ({"physics": {"type": True}}, {}, {}),
+    "repr": ({"physics": "{'type': 'sphere', 'radius': 2, 'center': (0, 0, 0),}"}, {}, BALL),
+    "unquoted": ({"physics": "{mass: 3, friction: .25}"}, {}, {"mass": 3, "friction": 0.25}),
+    "braceless": ({"collider": "shape=ball; radius=2\nmass=3"}, {}, BALL | {"mass": 3}),
+    "other_size": ({"physics": {"radius": 2}}, {}, BALL),
+    "half_extents": ({"physics": {"half_extents": 2}}, {}, {"size": (4, 4, 4)}),
+    "active": ({"physics": {"motion": "Active"}}, {}, {}),
+    "passive": ({"physics_motion": "PASSIVE"}, {}, {"motion": "static", "mass": None, "max": None}),
+    "parts": ({"physics": '[{"type": "box", "mass": 1}, {"type": "ball", "mass": 2}]'}, {},
+              {"shape": "compound", "mass": 3}),
+    "on_mesh": ({"physics.friction": 1}, {"Physics": "mass=3; friction=0"}, {"mass": 3, "friction": 1}),
+    "shape_on_mesh": ({}, {"physics": "sphere", "radius": 2}, BALL),
+    "nested": ({"physics": "{Joint Limit: {type: hinge, max: 77}}"}, {}, {"max": 77}),
+    "flat_limit": ({"jointLimit": "hinge", "max": 77}, {}, {"max": 77}),
+    "limit_on_mesh": ({}, {"Constraint": HINGE}, {"max": 77}),
+    "no_limit": ({"joint_limit": False}, {}, {"max": None}),
+}  # fmt: skip
+# Typed on a bone with a Limit Rotation: on the bone, on its pose bone, and what the engine then has.
+BONES = {
+    "bone_flat": ({}, {"physics.radius": 2}, {"shape": "capsule", "radius": 2, "height": 1, "max": 20}),
+    "bone_size": ({"Physics": "size=2"}, {}, {"shape": "box", "size": (2, 2, 2)}),
+    "bone_stale": ({"Collider": "box", "size": 9}, {"physics": "sphere", "radius": 2}, BALL),
+    "bone_new_limit": ({"physics": {"type": "ball", "radius": 2, "constraint": {"type": "ball"}}},
+                       {"Joint Limit": HINGE}, BALL | {"max": 77}),
+    "bone_old_limit": ({"physics": {"type": "box", "constraint": HINGE}},
+                       {"physics": "type=ball; radius=2"}, BALL | {"max": 77}),
+}  # fmt: skip
 
 
 def read_glb(path):
@@ -232,7 +354,9 @@ def blender(tmp_path_factory):
     env = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path_factory.mktemp("user"))}
     env.pop("BLENDER_USER_SCRIPTS", None)
     command = [PYTHON, "-c", SESSION, str(SCRIPT), str(out)]
-    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=out, timeout=300)
+    groups = {"objects": OBJECTS, "bones": BONES}
+    cases = json.dumps({key: {name: case[:2] for name, case in groups[key].items()} for key in groups})
+    done = subprocess.run(command, input=cases, capture_output=True, text=True, env=env, cwd=out, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     document = read_glb(out / "scene.glb")
     joints = {joint for skin in document["skins"] for joint in skin["joints"]}
@@ -267,16 +391,16 @@ def test_rigid_bodies(blender, name, physics):
     assert blender.objects[name] == {"physics": PLAIN | physics}
 
 
-@pytest.mark.parametrize(
-    ("name", "physics"),
-    [
-        ("typed", {"type": "sphere", "mass": 5, "friction": 1}),
-        ("typed_mass", CUBE | {"mass": 3}),
-        ("typed_alias", {"shape": "BOX", "box_half_extents": [1, 1, 1], "motion": "static"}),
-    ],
-)
-def test_typed_tags_win(blender, name, physics):
-    assert blender.objects[name] == {"physics": PLAIN | physics}
+def test_typed_tags_stay_as_typed_and_no_key_is_repeated(blender):
+    assert blender.objects["typed"] == {
+        "physics": '{"type": "sphere", "friction": 1}',
+        "rigid_body": {"mass": 5, "restitution": 0},
+    }
+    assert blender.objects["typed_mass"] == {"physics": PLAIN | CUBE | {"mass": 3}}
+    assert blender.objects["typed_alias"] == {
+        "collider": {"shape": "BOX", "box_half_extents": [1, 1, 1], "motion": "static"},
+        "physics": PLAIN,
+    }
 
 
 def test_objects_disabled_in_viewports_keep_their_place(blender):
@@ -284,11 +408,11 @@ def test_objects_disabled_in_viewports_keep_their_place(blender):
     assert [places[name] for name in ("stored", "disabled", "excluded")] == [[1, 3, -2]] * 3
 
 
-def test_compound_has_the_mass_and_its_parts_have_none(blender):
-    surface = {"friction": 0.9, "restitution": 0}
-    core = {"type": "box", "size": [1, 0.1, 2], "center": [0, 1, 0]}  # the top, turned
-    assert blender.objects["table"]["physics"] == core | surface | {"mass": 20}
-    assert blender.objects["leg"]["physics"] == CUBE | surface | {"size": [0.1, 1, 0.1]}
+def test_compound_takes_its_childrens_shapes_as_parts(blender):
+    top = {"type": "box", "size": [1, 0.1, 2], "center": [0, 1, 0]}  # turned
+    parts = [CUBE | {"size": [0.1, 1, 0.1]}, top]
+    assert blender.objects["table"]["physics"] == PLAIN | {"parts": parts, "mass": 20, "friction": 0.9}
+    assert blender.objects["leg"] == blender.objects["top"] == {}
 
 
 @pytest.mark.parametrize(
@@ -394,3 +518,95 @@ def test_command_line(blender):
 
 def test_engine_loads_the_export_strictly(blender):
     eg.load(blender.out / "scene.glb", strict=True)
+
+
+@pytest.mark.parametrize("name", [*OBJECTS, *BONES])
+def test_every_spelling_wins_and_the_rest_is_derived(blender, name):
+    nodes = eg.load(blender.out / "typed.glb", strict=True).asset.nodes
+    node = next(node for node in nodes if node.name == name)
+    expected = DERIVED | OBJECTS[name][2] if name in OBJECTS else BONES[name][2]
+    found = vars(node.collider) | (vars(node.rigid_body) if node.rigid_body else {})
+    found["max"] = node.joint_limit and round(math.degrees(node.joint_limit.max))
+    assert {key: found[key] for key in expected} == expected
+
+
+def test_script_knows_the_readers_spellings(blender):
+    assert (blender.blocks, blender.flat) == (tags._BLOCKS, tags._FLAT.pattern)
+    fields = {}
+    for spelling, key in reader._spellings(reader._PHYSICS_KEYS).items():
+        fields.setdefault(reader._PHYSICS_KEYS[key][0], set()).add(spelling)
+    known = [{key, *others.split()} for key, others in blender.synonyms.items()]
+    # To the script, `collider` is always a block, and a bare one is a type.
+    assert [names for names in fields.values() if len(names) > 1 and names - {"collider"} not in known] == []
+
+
+def test_unreadable_tag_passes_through_alone(blender):
+    assert read_glb(blender.out / "unread.glb")["nodes"][0]["extras"] == {"Physics": "{type: box, mass: "}
+    assert ["cannot read" in note for note in blender.unread_notes] == [True]
+
+
+def run(world, seconds):
+    for _ in range(round(60 * seconds)):
+        world.step(1 / 60)
+
+
+@pytest.mark.parametrize(("name", "z"), [("boxes", 0), ("hulls", -10)])
+def test_compound_balances_at_its_centre_of_volume(blender, name, z):
+    # Volumes of 2 at x = 0 and of 1 at x = 3 balance at x = 1, where a blow gives 6 kg no spin.
+    with eg.World(gravity=(0, 0, 0)) as world:
+        whole = world.find(world.spawn(eg.load(blender.out / "compounds.glb", strict=True)), name)
+        world.physics.apply_impulse(whole, (0, 6, 0), point=(1, 0, z))
+        run(world, 1 / 30)
+        assert world.physics.velocity(whole) == pytest.approx((0, 1, 0), abs=0.01)
+        assert world.physics.angular_velocity(whole) == pytest.approx((0, 0, 0), abs=0.01)
+        # The small cube is tilted by 30 degrees, so above its middle its top is 0.5 / cos 30 high.
+        lift = world.get(whole, eg.Transform).world_position[1]
+        hit = world.physics.raycast((3, 5, z), (0, -1, 0), 9)
+        assert hit.point[1] - lift == pytest.approx(0.577, abs=0.01)
+        assert hit.normal == pytest.approx((0.5, 0.866, 0), abs=0.02)
+
+
+def test_round_parts_are_in_the_parents_units_and_a_hidden_one_stays_hidden(blender):
+    extras = {node["name"]: node.get("extras") for node in read_glb(blender.out / "compounds.glb")["nodes"]}
+    bar = {"type": "capsule", "radius": 0.5, "height": pytest.approx(3), "axis": [1, 0, 0]}
+    assert extras["round"]["physics"]["parts"] == [
+        bar | {"center": [0, 0, 0]},
+        {"type": "sphere", "radius": 1.5, "center": [0, 3, 0]},
+    ]
+    assert extras["bar"]["physics"]["visible"] is False
+
+
+@pytest.mark.parametrize(
+    ("side", "degrees"), [("x-1", 20), ("x+1", 70), ("y-1", 15), ("y+1", 35), ("z-1", 10), ("z+1", 45)]
+)
+def test_lopsided_limit_stops_a_limb_where_blender_does(blender, side, degrees):
+    x, y, z = np.degrees(blender.limb[side])
+    stop = np.array([x, z, -y])  # Blender's turn from rest, about an axis of the game's world
+    assert np.linalg.norm(stop) == pytest.approx(degrees, abs=0.01)
+    axis = stop / degrees
+    with eg.World(gravity=(0, 0, 0)) as world:
+        root = world.spawn(eg.load(blender.out / "limb.glb", strict=True))
+        limb = world.find(root, "limb")
+        world.step(1 / 60)
+        transform = world.get(limb, eg.Transform)
+        rest = transform.world_matrix[:3, :3].copy()
+        world.get(root, eg.Ragdoll).loosen(limb)
+        arm = np.cross(axis, (1, 1, 1))
+        for _ in range(240):  # A couple about the axis.
+            for sign in (-1, 1):
+                world.physics.apply_force(limb, sign * 15 * np.cross(axis, arm), point=sign * arm)
+            world.step(1 / 60)
+        turn = eg.quat.from_matrix(transform.world_matrix[:3, :3] @ rest.T)
+    expected = eg.quat.from_axis_angle(axis, math.radians(degrees))
+    assert math.degrees(2 * math.acos(min(abs(float(turn @ expected)), 1))) < 3
+
+
+@pytest.mark.parametrize(("pull", "stops"), [(1, [60, 20]), (-1, [-20, -60])])
+def test_doors_swing_as_in_blender(blender, pull, stops):
+    # Both hinges say -20 to 60. One door is its hinge's first body, and the other its second.
+    assert np.degrees(blender.doors[str(pull)]) == pytest.approx(stops, abs=2)
+    with eg.World(gravity=(0, 0, -9.81 * pull)) as world:
+        root = world.spawn(eg.load(blender.out / "doors.glb", strict=True))
+        run(world, 4)
+        doors = [world.get(world.find(root, name), eg.Transform).world_matrix for name in ("first", "second")]
+        assert [math.degrees(math.atan2(-m[2, 0], m[0, 0])) for m in doors] == pytest.approx(stops, abs=2)
