@@ -286,7 +286,7 @@ class World:
         position: ArrayLike = (0, 0, 0),
         rotation: ArrayLike = (0, 0, 0, 1),
     ) -> None:
-        """Parents a prop to a hand, at its present size, with its node tagged `grab` on the hand's origin.
+        """Has an entity carry a prop, at its present size, with its node tagged `grab` on the origin.
 
         `position` and `rotation` move that place, in the hand's space. To drop the prop, call
         `set_parent(prop, None, keep_world=True)`.
@@ -295,6 +295,7 @@ class World:
         if not grips:
             raise NotFoundError(f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}")
         hold(self._storage, prop, grips[0], hand, offset)
+        self._assemblies.table.carried.add(prop)
 
     def add_system(self, processor: esper.Processor, stage: Stage = Stage.UPDATE) -> None:
         """Runs `processor` in `stage`, after the systems already there, from the next step on."""

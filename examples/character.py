@@ -37,7 +37,7 @@ if __name__ == "__main__":
         ragdoll.power(0, fade=1)
         world.physics.apply_impulse(world.find(hero, "chest"), (0, 0, 250))
         surfaces = set()
-        while not ragdoll.asleep:
+        while not ragdoll.at_rest:
             surfaces |= {contact.surface_b for contact in world.physics.contacts if contact.began}
             world.step(DT)
         print(

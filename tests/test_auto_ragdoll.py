@@ -134,3 +134,8 @@ def test_a_failure_keeps_the_old_file(tmp_path, capsys, source, name, cause):
     assert main(["ragdoll", str(source), "-o", str(tmp_path / name)]) == 1
     assert cause in capsys.readouterr().err
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "old")]
+
+
+def test_a_skeleton_of_hundreds_of_joints_gets_few_bodies():
+    path = next(shared("assets/RecursiveSkeletons").glob("*.gl*"))
+    assert 0 < len(bodies(eg.auto_ragdoll(load_once(path)))) <= 20

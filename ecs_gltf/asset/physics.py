@@ -50,6 +50,8 @@ class Collider(Frozen):
         self._check_choice("shape", get_args(ShapeType))
         self._check_numbers("radius", positive=True)
         self._check_numbers("height", "friction", "restitution", least=0)
+        if self.restitution > 1:
+            self._fail("restitution", "from 0 to 1")
         for name in ("size", "center", "axis"):
             self._check_vector(name, 3)
         if self.size is not None and (min(self.size) < 0 or sorted(self.size)[1] == 0):

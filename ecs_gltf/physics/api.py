@@ -99,7 +99,9 @@ class Physics:
         self._storage.row_of(entity)
         self._simulation.prepare()
         self._simulation.repose()
-        motion.teleport(self._storage, self._assemblies, entity, np.array(place), turn)
+        moved = motion.teleport(self._storage, self._assemblies, entity, np.array(place), turn)
+        for waiting in (self._simulation.blows, self._simulation.forces):
+            waiting[:] = [blow for blow in waiting if moved.isdisjoint(blow.bodies)]
 
     def raycast(
         self,

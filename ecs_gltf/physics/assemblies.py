@@ -150,7 +150,7 @@ class Assemblies:
             self._loose[body] = None
         self._check_volumes([body for body in self._loose if known.get(body.entity) is body])
         for body in stale:
-            assign_role(body, known, self.orders, self._transforms)
+            assign_role(body, known, self.table.carried, self.orders, self._transforms)
             if body.tie and body.present:
                 self.take_apart(body.tie)
                 self._loose[body.tie] = None

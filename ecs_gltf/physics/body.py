@@ -63,6 +63,7 @@ class Assembly:
     # For a ragdoll: its poses when it last stirred, how long ago that was, and how far it is from them.
     stirred: Doubles | None = field(default=None, repr=False)
     calm_for: float = 0
+    awake_for: float = 0
     slow_for: float = 0  # since it last moved at more than a creep
     unrest: float = math.inf
     turns: Doubles | None = field(default=None, repr=False)  # what its motors last aimed at

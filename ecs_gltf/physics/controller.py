@@ -25,6 +25,7 @@ class Motion:
     velocity: Doubles = field(default_factory=lambda: np.zeros(3))
     rising: float = 0  # m/s against gravity
     drift: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, from the platform that it last left
+    lift: float = 0  # the upward part of that, which a jump adds to
     ground: Hit | None = None
     ground_pose: list[float] | None = None  # of that body, when it was last stood on
     left_at: Doubles | None = None  # where its feet were put, to tell when something else has moved it
@@ -54,7 +55,11 @@ class CharacterController(Checked):
 
     def jump(self, speed: float) -> None:
         """Leaves the ground, or the air, upwards at `speed`. Check `ground` first, to forbid the latter."""
-        self._motion.rising, self._motion.ground = as_number(speed, "speed", 0), None
+        motion = self._motion
+        motion.rising, motion.ground = (
+            as_number(speed, "speed", 0) + (motion.lift if motion.ground else 0),
+            None,
+        )
 
     @property
     def ground(self) -> Hit | None:

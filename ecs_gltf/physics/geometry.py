@@ -64,6 +64,13 @@ class Geometry:
             body.placed = stamp, body.solid, placed(body.solid, self._table.read([body.row], SEEN)[0])
         return Obstacle(body, body.placed[2])
 
+    def shift(self, body: Body, move: Doubles) -> None:
+        """Shows a body's move to the queries that come before its node is next observed."""
+        shapes = [
+            (shape, [*(move + pose[:3]).tolist(), *pose[3:]]) for shape, pose in self.obstacle(body).shapes
+        ]
+        body.placed = body.placed and (*body.placed[:2], shapes)
+
     def around(
         self,
         centre: Doubles,

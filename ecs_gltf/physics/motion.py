@@ -60,8 +60,8 @@ def set_velocity(
 
 def teleport(
     storage: Storage, assemblies: Assemblies, entity: int, position: Doubles, rotation: Sequence[float] | None
-) -> None:
-    """The bodies are built anew, which also forgets their contacts."""
+) -> set[Body]:
+    """Returns the bodies, which are built anew."""
     transforms, table = storage.transforms, assemblies.table
     row, ragdoll = transforms.rows[entity], esper.try_component(entity, Ragdoll)
     matrix = transforms.world_of(row).astype(np.float64)
@@ -88,3 +88,4 @@ def teleport(
             controller._motion = Motion()
     transforms.propagate()
     assemblies.rebuild()
+    return set(bodies)

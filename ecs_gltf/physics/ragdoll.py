@@ -58,8 +58,13 @@ class Ragdoll(Handle):
 
     @property
     def asleep(self) -> bool:
-        """Whether it lies still and costs next to nothing, until something disturbs it."""
-        return bool(self._bound().is_asleep(self._entity))
+        """Whether it has stopped, and costs next to nothing: it is `at_rest`, or it waits for the budget."""
+        return bool(self._bound().is_asleep(self._entity, still=False))
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether it has finished falling, and lies asleep until something disturbs it."""
+        return bool(self._bound().is_asleep(self._entity, still=True))
 
     @property
     def strength(self) -> float:

@@ -95,14 +95,10 @@ class RagdollTable(Store):
     def is_active(self, entity: int) -> bool:
         return entity in self._falls and self._falls[entity].whole
 
-    def is_asleep(self, entity: int) -> bool:
-        bones = self._falls[entity].muscles if self.is_active(entity) else ()
-        sleepers = [
-            self._bodies[bone].sleeper
-            for bone in bones
-            if bone in self._bodies and self._bodies[bone].present
-        ]
-        return bool(sleepers) and all(sleepers)
+    def is_asleep(self, entity: int, *, still: bool) -> bool:
+        bodies = map(self._bodies.get, self._falls[entity].muscles if self.is_active(entity) else ())
+        sleepers = [body.sleeper for body in bodies if body and body.present]
+        return bool(sleepers) and all(one and not (still and one.velocities is not None) for one in sleepers)
 
     def strength_of(self, entity: int) -> float:
         return max(

@@ -1,6 +1,6 @@
 """Decides, from its place in the tree, what moves a body and what it hangs from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 import esper
@@ -19,7 +19,9 @@ class Orders(NamedTuple):
     hulls: dict[int, bool]  # colliders around limp bones: True to be switched off, False to touch nothing
 
 
-def assign_role(body: Body, bodies: Mapping[int, Body], orders: Orders, table: TransformTable) -> None:
+def assign_role(
+    body: Body, bodies: Mapping[int, Body], carried: Set[int], orders: Orders, table: TransformTable
+) -> None:
     """Its ancestors must have their roles."""
     above = table.entities_above(body.node)
     parent = next((bodies[entity] for entity in above if entity in bodies and bodies[entity].present), None)
@@ -37,17 +39,17 @@ def assign_role(body: Body, bodies: Mapping[int, Body], orders: Orders, table: T
     elif body.rigid.motion == "dynamic" and body.limit:
         body.motion, body.tie = "dynamic", parent
     else:
-        held = any(esper.try_component(entity, Joint) for entity in above)
+        held = not carried.isdisjoint([body.entity, *above]) or any(
+            esper.try_component(entity, Joint) for entity in above
+        )
         if body.rigid.motion == "dynamic" and not held:
             body.motion = "dynamic"
         elif parent and parent.simulated:
             body.motion, body.tie, body.welded = "dynamic", parent, True
         else:
             body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
-    carried = parent is not None and (
-        parent.simulated or (parent.riding and parent.entity not in orders.hulls)
-    )
-    body.riding = (carried or body.entity in orders.hulls) and not body.simulated
+    borne = parent is not None and (parent.simulated or (parent.riding and parent.entity not in orders.hulls))
+    body.riding = (borne or body.entity in orders.hulls) and not body.simulated
 
 
 def rank_of(body: Body) -> int:

@@ -116,7 +116,8 @@ class Simulation:
         self._ahead = steps * TIME_STEP - behind
         between = self._ahead > _HAIR * TIME_STEP
         # A force acts for the whole frame, in equal parts, or waits as one blow if the frame has no step.
-        pushes, self.forces = [force.times(dt / max(steps, 1)) for force in self.forces], []
+        share = min(dt, _MOST_STEPS * TIME_STEP) / max(steps, 1)
+        pushes, self.forces = [force.times(share) for force in self.forces], []
         self.blows += pushes if not steps else []
         for step in range(steps):
             stepped = self._run_fixed(before_step) if before_step else set()

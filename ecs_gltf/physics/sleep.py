@@ -14,6 +14,7 @@ from ecs_gltf.physics.body import Assembly, Sleeper
 
 _STILL, _CALM_FOR = 0.006, 0.6  # No part has gone this share of its length, for this many seconds.
 _PATIENCE = 2.0  # seconds of creeping, after which that share has doubled
+_TURN = 3.0  # seconds
 _LOOK_EVERY = 0.1  # seconds
 _DISTURBING = 0.4  # m/s: slower bodies, such as a neighbour that is settling, wake nothing
 
@@ -46,6 +47,7 @@ class Sleep:
                     moved + turned * self._table.pool.data["reach"][rows]
                 ).max() / assembly.length
             assembly.calm_for += elapsed
+            assembly.awake_for += elapsed
             brisk = before is None or (assembly.unrest > _STILL and assembly.calm_for < 1.5 * elapsed)
             assembly.slow_for = 0 if brisk else assembly.slow_for + elapsed
             allowed = _STILL * (1 + assembly.slow_for / _PATIENCE)
@@ -80,6 +82,12 @@ class Sleep:
 
         urgent = list(dict.fromkeys(struck))
         waiting = [s for s in assemblies.sleepers if s.velocities is not None and s not in urgent]
+        # A powered one never sleeps by itself, so it takes turns.
+        for assembly in [a for a in self._awake() if a.ragdoll in self.powered and a.awake_for > _TURN][
+            : len(waiting)
+        ]:
+            if len(self._awake()) >= self.budget:
+                assemblies.sleep(assembly, still=False)
         for sleeper in urgent + waiting[: max(self.budget - len(self._awake()) - len(urgent), 0)]:
             assemblies.wake(sleeper)
 

@@ -132,7 +132,12 @@ class Stride:
             if body.simulated:
                 self.pushed[body] = gap
             upness = float(gap.normal @ self._up)
-            if upness < -0.5 and not self._motion.ground:  # Only a jump is stopped from above.
+            if body.walks or body.is_bone:  # Nobody stands on a character, or is pressed down by one.
+                aside = self._flat(gap.normal) if abs(upness) < 0.99 else _across(*self._up.tolist())
+                feet = feet + aside * min(
+                    -gap.distance / math.sqrt(max(1 - upness**2, 0.02)), self.radius / 2
+                )
+            elif upness < -0.5 and not self._motion.ground:  # Only a jump is stopped from above.
                 feet = feet - np.multiply(gap.normal, gap.distance)
             elif abs(upness) < 0.99:
                 feet = feet + self._flat(gap.normal) * min(
@@ -183,3 +188,7 @@ class Stride:
 @cache
 def _upright(*up: float) -> tuple[float, ...]:
     return tuple(quat.between((0, 0, 1), up).tolist())
+
+
+def _across(*up: float) -> Doubles:
+    return quat.rotate(_upright(*up), (1, 0, 0))

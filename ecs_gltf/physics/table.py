@@ -37,6 +37,7 @@ class BodyTable(Store):
         self.by_entity: dict[int, Body] = {}
         self.by_row: dict[int, Body] = {}
         self.groups = Groups()
+        self.carried: set[int] = set()  # entities that `World.attach` placed, until they get another parent
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
 
     @property
@@ -128,6 +129,7 @@ class BodyTable(Store):
         return np.array((table.local[table.rows[entity]] if rest is None else rest)[ROTATION], np.float64)
 
     def reparented(self, entity: int) -> None:
+        self.carried.discard(entity)
         if self.by_entity:
             self.stale[entity] = None
         if body := self.by_entity.get(entity):
@@ -144,6 +146,8 @@ class BodyTable(Store):
                 del self.by_entity[entity], self.by_row[body.row]
 
     def release(self, entities: Sequence[int]) -> None:
+        if self.carried:
+            self.carried.difference_update(entities)
         if self.stale:
             for entity in entities:
                 self.stale.pop(entity, None)

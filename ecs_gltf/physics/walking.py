@@ -18,6 +18,7 @@ from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.controller import CharacterController, Motion
 from ecs_gltf.physics.geometry import collide
 from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.motion import velocity_of
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.stride import Stride
 from ecs_gltf.scene.esper_bridge import Components
@@ -77,7 +78,7 @@ class ControllerTable(Store):
     def _move(self, body: Body, controller: CharacterController, dt: float) -> None:
         transforms, motion, up = self._storage.transforms, controller._motion, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
-        was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix, dt)
+        was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix)
         start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
         stride = Stride(self._assemblies.geometry, controller, start, scale, up)
         wanted = np.array(controller.walk) + (0 if motion.ground else motion.drift)
@@ -103,6 +104,8 @@ class ControllerTable(Store):
             local = np.linalg.solve(transforms.world_above(body.node), point) if parented else point
             transforms.local[body.node, POSITION, :3] = local[:3]
             transforms.touch(body.node)
+        if len(self._controllers) > 1:
+            self._assemblies.geometry.shift(body, stride.feet - was)
         floor = motion.ground and self._assemblies.table.by_entity[motion.ground.entity]
         motion.ground_pose = self._pose_of(floor) if floor else None
         motion.left_at = stride.feet
@@ -111,12 +114,12 @@ class ControllerTable(Store):
         """Of its first shape, which moves as it does."""
         return list(self._assemblies.geometry.obstacle(body).shapes[0][1])
 
-    def _ride(self, motion: Motion, matrix: Doubles, dt: float) -> bool:
+    def _ride(self, motion: Motion, matrix: Doubles) -> bool:
         """Takes `matrix` along with what it stands on. Returns whether that turned it, about the vertical."""
         if not motion.ground:
             return False
         floor, before = self._assemblies.table.by_entity.get(motion.ground.entity), motion.ground_pose
-        motion.drift = np.zeros(3)
+        motion.drift, motion.lift = np.zeros(3), 0
         if floor is None or not floor.present or before is None or motion.left_at is None:
             motion.ground = None
             return False
@@ -126,9 +129,16 @@ class ControllerTable(Store):
             carried = quat.rotate(turn, motion.left_at - before[:3]) + now[:3] - motion.left_at
             if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
                 shift, angle = carried, 2 * math.atan2(turn[:3] @ self._up, turn[3])
+            # Its tracked velocity, which leaves out teleports.
+            velocity, centre = (
+                velocity_of(self._assemblies, [floor]),
+                self._assemblies.table.read([floor.row], SEEN)[0, :3],
+            )
+            motion.drift = velocity[:3] + np.cross(velocity[3:], motion.left_at + carried - centre)
+            motion.lift = max(float(motion.drift @ self._up), 0)
         if shift.any() or moved.any():
             motion.ground = replace(motion.ground, point=motion.ground.point + moved + shift)
-        matrix[:3, 3], motion.drift = matrix[:3, 3] + shift, shift / dt
+        matrix[:3, 3] += shift
         if angle:
             matrix[:3, :3] = quat.to_matrix(quat.from_axis_angle(self._up, angle)) @ matrix[:3, :3]
         return bool(angle)

@@ -1,5 +1,6 @@
 """Chooses the joints that get a body. It goes by shape alone, so names and species make no difference."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -26,11 +27,21 @@ class Bones:
         self._size, self._count = float(np.linalg.norm(np.ptp(points, axis=0))), len(points)
         self._middle = float(points[:, 0].mean())
         self.flesh |= {joint: self._origins[[joint]] for joint in tagged if joint not in flesh}
-        self._fingers = set(filter(self._is_finger, self.flesh))
-        while candidates := [joint for joint in self.flesh if joint not in tagged and self._is_slight(joint)]:
-            joint = min(candidates, key=lambda joint: len(self.flesh[joint]))
-            for merged in {joint, self.twin_of(joint)} - {None, *tagged}:
-                self._merge(merged)
+        self._below = defaultdict[int | None, list[int]](list)
+        for joint in self.flesh:
+            self._below[self.parent_of(joint)].append(joint)
+        self._twins = self._find_twins()
+        self._fingers: set[int] = set()
+        for joint in (joint for top in self.children_of(None) for joint in self.tree_of(top)):
+            self._fingers |= {joint} if self._is_finger(joint) else set()
+        count = 0
+        while count != (count := len(self.flesh)):
+            for joint in sorted(
+                self.flesh.keys() - tagged, key=lambda joint: (len(self.flesh[joint]), joint)
+            ):
+                if joint in self.flesh and self._is_slight(joint):
+                    for merged in [joint, self.twin_of(joint)]:
+                        self._merge(None if merged in tagged else merged)
 
     def parent_of(self, joint: int) -> int | None:
         while joint in self._parents:
@@ -39,21 +50,33 @@ class Bones:
         return None
 
     def children_of(self, joint: int | None) -> list[int]:
-        return [other for other in self.flesh if self.parent_of(other) == joint]
+        return self._below[joint]
 
     def tree_of(self, joint: int) -> list[int]:
-        return [joint, *(below for child in self.children_of(joint) for below in self.tree_of(child))]
+        """Parents first."""
+        tree = [joint]
+        for member in tree:
+            tree += self._below[member]
+        return tree
 
     def twin_of(self, joint: int) -> int | None:
-        """The same joint on the model's other side, at the same depth in its tree."""
-        image = self._origins[joint] * (-1, 1, 1) + (2 * self._middle, 0, 0)
-        sides = np.sign(self._origins[:, 0] - self._middle)
-        others = [o for o in self.flesh if sides[o] != sides[joint] and self._depth(o) == self._depth(joint)]
-        # A rest pose may be in mid-stride, so the front-to-back distance counts for little.
-        errors = {other: np.linalg.norm((self._origins[other] - image) * (1, 0.5, 0.25)) for other in others}
-        twin = min(errors, key=errors.__getitem__, default=None)
-        aside = abs(self._origins[joint, 0] - self._middle) > _THINNEST * self._size
-        return twin if twin is not None and aside and errors[twin] < _MIRRORED * self._size else None
+        """The same joint on the model's other side."""
+        twin = self._twins.get(joint)
+        return twin if twin in self.flesh else None
+
+    def _find_twins(self) -> dict[int, int]:
+        joints, twins = list(self.flesh), {}
+        places, depths = (
+            self._origins[joints] - (self._middle, 0, 0),
+            np.array(list(map(self._depth, joints))),
+        )
+        for joint, place, depth in zip(joints, places, depths, strict=True):
+            # A rest pose may be in mid-stride, so the front-to-back distance counts for little.
+            errors = np.linalg.norm((places - place * (-1, 1, 1)) * (1, 0.5, 0.25), axis=1)
+            errors[(depths != depth) | (places[:, 0] * place[0] >= 0)] = np.inf
+            if abs(place[0]) > _THINNEST * self._size and errors.min() < _MIRRORED * self._size:
+                twins[joint] = joints[errors.argmin()]
+        return twins
 
     def _depth(self, joint: int) -> int:
         depth = 0
@@ -64,6 +87,8 @@ class Bones:
     def _merge(self, joint: int | None) -> None:
         if joint is not None and len(self.flesh) > 1:
             points, parent = self.flesh.pop(joint), self.parent_of(joint)
+            self._below[parent].remove(joint)
+            self._below[parent] += self._below.pop(joint, [])
             if parent is not None:
                 self.flesh[parent] = np.concatenate([self.flesh[parent], points])
 
@@ -88,9 +113,9 @@ class Bones:
         small = _extents(branch)[2] < _FINGER * self._size and len(branch) < _FINGER_SHARE * self._count
         if parent is None or not small:
             return False
-        return (len(self.children_of(parent)) > 1 and self.twin_of(parent) is not None) or self._is_finger(
-            parent
-        )
+        return (
+            len(self.children_of(parent)) > 1 and self.twin_of(parent) is not None
+        ) or parent in self._fingers
 
     def _branch(self, joint: int) -> Doubles:
         return np.concatenate([self.flesh[below] for below in self.tree_of(joint)])

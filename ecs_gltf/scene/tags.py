@@ -34,6 +34,8 @@ def tags_in(*extras: Any) -> Tags | None:
     ):
         if fold(key) in ("tag", "tags"):
             names += split_words(value) or ()
-        elif value is not None and as_flag(value) is not False and not fold(key).startswith(_NOT_TAGS):
+        elif (
+            value is not None and as_flag(value) is not False and fold(key.partition(".")[0]) not in _NOT_TAGS
+        ):
             names.append(key)
     return Tags(names) if names else None

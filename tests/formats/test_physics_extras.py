@@ -78,6 +78,8 @@ def test_a_misspelt_key_is_reported_with_the_likely_one():
         ("{'type': 'sphere', 'radius': __import__('os').getpid()}", "cannot be read"),
         ("[" * 5000, "cannot be read"),
         ({"parts": []}, "one or more"),
+        ({"type": "sphere", "radius": 1, "restitution": 5}, "from 0 to 1"),
+        ({"parts": [{"type": "sphere", "radius": 1, "mass": -1}]}, "cannot be -1"),
         ({"type": "box"}, "no vertices to fit to"),
         ("{broken", "expected ',' or '}', but it ends"),
     ],
@@ -224,6 +226,8 @@ def test_uneven_limits(kind):
         ({"physics": "{type: sphere, radius: 1, Frction: 2}"}, "/physics/Frction", "friction"),
         ({"physics": "sphere", "radius": 1, "raduis": 2, "health": 3}, "/raduis", "radius"),
         ({"physics": "sphere", "radius": 1, "physics.raduis": 2}, "/physics.raduis", "radius"),
+        ({"physics": BONE | {"mask": "wrld"}}, "/physics/mask", "world"),
+        ({"physics": BONE | {"weight": 3}}, "/physics/weight", "mass"),
         ({"phyiscs": BONE}, "/phyiscs", "physics"),
         ({"physics": BONE, "joint_limt": KNEE}, "/joint_limt", "joint_limit"),
     ],
@@ -279,3 +283,50 @@ def test_a_parent_that_does_not_exist_is_reported():
     prefab = tagged(physics=BONE, joint_limit=KNEE | {"parent": "thnig"}).load()
     assert issues(prefab) == [("warning", "unknown-parent", "/nodes/0/extras")]
     assert "Did you mean 'thing'" in str(prefab.report)
+
+
+BOX = {"type": "box", "size": 1}
+
+
+@pytest.mark.parametrize(
+    ("on_node", "on_mesh"),
+    [
+        ({"physics": BOX}, {"physics": {"mass": 0.5, "trigger": 1}}),
+        ({"mass": 0.5, "trigger": True}, {"physics": BOX, "mass": 9}),
+        ({"physics": BOX | {"mass": 0.5}}, {"physics": {"type": "sphere", "radius": 1, "trigger": 1}}),
+        ({"physics": "type=box; size=1,1,1; mass=0,5; trigger=yes"}, {}),
+        ({"rigid_body": "Dynamic", "collider": "box", "size": 1, "mass": 0.5, "trigger": 1}, {}),
+    ],
+)
+def test_keys_come_from_the_node_first_and_then_its_mesh(on_node, on_mesh):
+    gltf = Gltf(nodes=[{"mesh": 0, "extras": on_node}])
+    gltf.mesh()
+    gltf.json["meshes"][0]["extras"] = on_mesh
+    node = gltf.load(strict=True).asset.nodes[0]
+    assert (node.collider.size, node.collider.trigger, node.rigid_body) == (
+        (1, 1, 1),
+        True,
+        eg.RigidBody(mass=0.5),
+    )
+
+
+def test_a_games_own_keys_are_left_to_it(world):
+    own = {"constraint": "only at night", "constraint_level": 3, "collider_id": 7, "physics_enabled": True}
+    root = world.spawn(tagged(**own).load(strict=True))
+    assert all(world.tagged(key) == [world.find(root, "thing")] for key in own.keys() - {"constraint"})
+    beside = {"trigger": "open_door", "size": "large", "offset": 3, "motion": "kinematic", "weight": 2}
+    node = tagged(physics="sphere", radius=1, **beside).load(strict=True).asset.nodes[0]
+    assert (node.collider, node.rigid_body.motion) == (
+        eg.Collider("sphere", radius=1, center=(0, 0, 0)),
+        "kinematic",
+    )
+
+
+def test_a_comma_that_could_be_a_decimal_or_a_range_is_refused():
+    assert "one number or two" in str(
+        tagged(physics=BONE, joint_limit={"type": "ball", "twist": "2,5"}).load().report
+    )
+    assert tagged(physics=BONE | {"mask": "world props"}).load().asset.nodes[0].collider.mask == (
+        "props",
+        "world",
+    )

@@ -192,3 +192,49 @@ def test_gravity_may_point_anywhere():
         hero, controller = walker((0, 0, 1), walk=(1, 0, 0))
         run(world, 2)
         close([place(world, hero), controller.ground.normal], [(2, 0, 0), (0, 0, 1)], 5e-3)
+
+
+@pytest.mark.parametrize("height", [0, 3])
+def test_two_on_one_spot_step_apart_and_no_further(world, height):
+    floor()
+    (first, _), (second, controller) = walker(), walker((0, height, 0))
+    run(world, 2)
+    assert controller.ground
+    assert np.linalg.norm(place(world, first) - place(world, second)) == pytest.approx(0.6, abs=0.05)
+    assert np.linalg.norm(place(world, first)) < 0.7
+
+
+def test_a_teleported_platform_takes_its_rider_but_gives_it_no_speed(world):
+    platform, (hero, controller) = block((0, -0.5, 0), (2, 1, 2)), walker()
+    run(world, 0.1)
+    world.physics.teleport(platform, (30, -0.5, 0))
+    world.step(DT)
+    controller.jump(3)
+    run(world, 1)
+    close(place(world, hero), (30, 0, 0), 0.01)
+
+
+def test_a_jump_from_a_lift_clears_as_much_as_on_the_ground(world):
+    lift, (hero, controller) = block((0, -0.5, 0), (2, 1, 2)), walker()
+    world.step(DT)
+    world.add_system(
+        Call(lambda dt: setattr(transform(world, lift), "position", (0, 2 * world.time - 0.5, 0)))
+    )
+    run(world, 0.5)
+    controller.jump(4.905)
+    run(world, 0.5)
+    deck = place(world, lift)[1] + 0.5
+    # The lift may still shove it in the frame of the take-off.
+    close(place(world, hero)[1] - deck, 4.905**2 / (2 * 9.81), 2 * DT + 0.005)
+
+
+def test_it_carries_a_prop_that_is_attached_to_it(world):
+    floor()
+    (hero, _), crate = walker(walk=(1, 0, 0)), prop((5, 0.5, 5))
+    esper.add_component(crate, eg.Tags("grab_here"))
+    world.attach(crate, hero, position=(0, 1.2, 0.9))
+    run(world, 1)
+    close(place(world, crate), (1, 1.2, 0.9), 0.02)
+    world.set_parent(crate, None, keep_world=True)
+    run(world, 2)
+    close(place(world, crate)[1], 0.5, 0.02)

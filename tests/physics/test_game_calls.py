@@ -263,3 +263,19 @@ def test_a_sword_is_held_by_its_grab_point_falls_with_its_bearer_and_can_be_drop
     assert place(world, sword)[1] < 0.1
     with pytest.raises(KeyError, match=r"'crate_1'.*'grab_here'"):
         world.attach(world.find(level, "crate_1"), walker["hand_r"])
+
+
+def test_a_long_frame_does_not_strengthen_a_force(world):
+    crate = prop((0, 0, 0), mass=1)
+    for dt in (DT, 0.5, 0.2, DT):
+        world.physics.apply_force(crate, (0, 9.81, 0))
+        world.step(dt)
+    close(world.physics.velocity(crate), 0, 0.01)
+
+
+def test_a_teleport_forgets_a_blow_from_before_it(space):
+    crate = prop((0, 0, 0))
+    space.physics.apply_impulse(crate, (9, 0, 0))
+    space.physics.teleport(crate, (0, 1, 0))
+    run(space, 0.2)
+    close(place(space, crate), (0, 1, 0))

@@ -334,3 +334,16 @@ def test_a_pooled_body_behaves_as_a_new_one():
         world.despawn(other)
         close(drop(world), first, 0.01)
         assert len(world._assemblies.backend._pool) == 1
+
+
+def test_powered_ragdolls_do_not_keep_the_budget_for_ever(world):
+    floor()
+    world.physics.max_awake_ragdolls = 1
+    limp, powered = (Walker(world, seconds=0.1, position=(x, 2, 0)).ragdoll for x in (0, 5))
+    limp.activate()
+    powered.activate(strength=0.5)
+    run(world, 1)
+    assert (limp.asleep, limp.at_rest) == (True, False)
+    run(world, 12)
+    assert limp.at_rest
+    assert limp.position[1] < 0.6

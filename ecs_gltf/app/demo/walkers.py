@@ -98,7 +98,7 @@ class Stroll(esper.Processor):
         transform.position = x, y, z
 
     def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
-        walker.limp_for, walker.at_rest = walker.limp_for + dt, ragdoll.asleep
+        walker.limp_for, walker.at_rest = walker.limp_for + dt, ragdoll.at_rest
         if walker.at_rest:
             self.at_rest += 1
             ground = self._world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)

@@ -1,4 +1,4 @@
-"""Reads colliders, bodies and joint limits from extras. docs/physics.md lists the keys."""
+"""Reads colliders, bodies and joint limits from extras. docs/extras.md lists the keys."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from ecs_gltf.formats.extras.tags import LIMIT, PHYSICS, Block, Entry, Finder, e
 
 # By the documented spelling of each key: the field that it sets, how it is read, and its other spellings.
 _Keys = Mapping[str, tuple[str, Callable[[Any], Any], str]]
+_USUAL_GROUPS = ["world", "props", "character"]
 
 
 class Place(NamedTuple):
@@ -35,6 +36,8 @@ def _limit_twist(value: Any) -> float | tuple[float, ...]:
 
 def _mask(value: Any) -> tuple[str, ...] | None:
     names = values.names(value)
+    if len(names) == 1 and set(map(fold, names[0].split())) <= set(_USUAL_GROUPS):
+        names = tuple(names[0].split())
     only = fold(names[0]) if len(names) == 1 else ""
     return None if only == "all" else () if only == "none" else names
 
@@ -86,21 +89,27 @@ _LIMIT_KEYS: _Keys = {
     "twist": ("twist", _limit_twist, "twist_limit_deg"),
     "parent": ("parent", values.name, "parent_bone"),
 }
+_BODY_FIELDS = {field for field, _, _ in _BODY_KEYS.values()} | {"motion", "visible"}
+# Words that games use too. Beside a block the first are never read, and the others only if they make sense.
+_COMMON = {"type", "parent", "parts", "surface", "group", "groups", "mask", "weight"}
+_TWO_EDGED = {"trigger", "size", "offset", "shape", "motion", "visible", "hidden", "height"}
 
 
 def read_physics(
     name: str, places: list[Place], surface: Callable[[], str | None], log: IssueLog
 ) -> NodePhysics:
-    """What the first of `places` to have a shape, and the first to have a limit, say."""
-    finder, found = Finder(name, log), dict[str, tuple[dict[str, Any], str]]()
-    for place in places:
-        blocks, beside = finder.find(*place)
-        # The limit has first claim to an `axis` beside both.
-        for kind, keys in ((LIMIT, _LIMIT_KEYS), (PHYSICS, _PHYSICS_KEYS)):
-            if kind in blocks and not {"type", "shape", "parts"} & found.get(kind, ({}, ""))[0].keys():
-                block = blocks[kind]
-                given = _read(finder, kind, block.entries + _claim(finder, block, keys, beside), keys)
-                found[kind] = given | found.get(kind, ({}, ""))[0], block.pointer
+    """Each key is from the first of `places` to have it, and a shape's keys all from one place."""
+    finder, found = Finder(name, log, _is_ours), dict[str, tuple[dict[str, Any], str]]()
+    searched = [finder.find(*place) for place in places]
+    # The limit has first claim to an `axis` beside both.
+    for kind, keys in ((LIMIT, _LIMIT_KEYS), (PHYSICS, _PHYSICS_KEYS)):
+        for blocks, beside in searched if any(kind in blocks for blocks, _ in searched) else ():
+            block = blocks.get(kind, Block([], "", False))
+            given = _read(finder, kind, block.entries + _claim(finder, block, keys, beside), keys)
+            earlier, pointer = found.get(kind, ({}, ""))
+            if {"type", "shape", "parts"} & earlier.keys():
+                given = {field: value for field, value in given.items() if field in _BODY_FIELDS}
+            found[kind] = given | earlier, pointer or block.pointer
 
     physics = NodePhysics()
     for kind, (given, pointer) in found.items():
@@ -129,22 +138,47 @@ def _spellings(keys: _Keys) -> dict[str, str]:
     }
 
 
+def _is_ours(key: str, value: Any) -> bool:
+    """Tells our keys from a game's own, such as `physics_enabled` or `"constraint": "at night"`."""
+    if key != "constraint":
+        known = [*_spellings({**_PHYSICS_KEYS, **_LIMIT_KEYS}), *_spellings(_PHYSICS_KEYS)]
+        return fold(key).startswith(("jointlimit", "constraint", "collider")) or bool(near_misses(key, known))
+    words = ["hinge", "ball_socket", "none"]
+    return (
+        not isinstance(value, str)
+        or "type" in value.lower()
+        or _reads(_joint, value)
+        or bool(near_misses(value, words))
+    )
+
+
+def _reads(convert: Callable[[Any], Any], value: Any) -> bool:
+    try:
+        convert(value)
+    except ValueError:
+        return False
+    return True
+
+
 def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> list[Entry]:
-    """Takes the keys beside a block that are its own. The rest are the game's, and so are common words."""
+    """Takes the keys beside a block that are its own: not common words, nor values of another kind."""
     if not block.loose:
         keys = _BODY_KEYS if keys is _PHYSICS_KEYS else {}
-    spellings, own = _spellings(keys), {_spellings(keys).get(fold(entry.key)) for entry in block.entries}
-    common = {"type", "parent", "parts", "surface", "visible", "hidden", "group", "groups", "mask", "motion"}
-    if not block.loose:
-        common.add("trigger")
-    claimed = [
-        e for e in beside if fold(e.key) not in common and spellings.get(fold(e.key)) not in own | {None}
-    ]
-    beside[:] = [entry for entry in beside if entry not in claimed]
-    for entry in beside if block.loose else ():
-        if fold(entry.key) not in _spellings({**_PHYSICS_KEYS, **_LIMIT_KEYS}):
-            for near in near_misses(entry.key, [key for key in keys if key not in common]):
+    spellings, claimed = _spellings(keys), []
+    own = {spellings.get(fold(entry.key)) for entry in block.entries}
+    for entry in beside:
+        word = fold(entry.key)
+        if word in _COMMON or (key := spellings.get(word)) in own - {None}:
+            continue
+        if key and _reads(keys[key][1], entry.value):
+            claimed.append(entry)
+        elif key:
+            message = f"{entry.key!r} is {entry.value!r}, which physics cannot use, so it is left to the game"
+            finder.ignore(entry.pointer, message, harmless=word in _TWO_EDGED)
+        elif block.loose and word not in _spellings({**_PHYSICS_KEYS, **_LIMIT_KEYS}):
+            for near in near_misses(entry.key, [key for key in keys if key not in _COMMON]):
                 finder.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
+    beside[:] = [entry for entry in beside if entry not in claimed]
     return claimed
 
 
@@ -153,9 +187,12 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
     for key, value, pointer in entries:
         if fold(key) not in spellings:
             if fold(key) != "parentbone":  # The tutorial has it here too, for the nearest ancestor.
-                finder.ignore(pointer, f"{key!r} is ignored. {suggest(key.strip(), keys)}")
+                meant = suggest("mass" if fold(key) == "weight" else key.strip(), keys)
+                finder.ignore(pointer, f"{key!r} is ignored. {meant}")
             continue
         field, convert, _ = keys[spellings[fold(key)]]
+        if field == "shape" and _reads(_motion, value):  # "physics": "static"
+            field, convert, _ = keys.get("motion", keys["type"])
         if field in ("shape", "type") and as_flag(value) is not None:
             if as_flag(value):  # A ticked box, with the shape in another key.
                 continue
@@ -165,6 +202,9 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
         except ValueError as error:
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which {error}")
             continue
+        for name in meaning or () if field in ("groups", "mask") else ():
+            for near in [] if fold(name) in _USUAL_GROUPS else near_misses(name, _USUAL_GROUPS):
+                finder.ignore(pointer, f"there may be no group {name!r}. Did you mean {near!r}?")
         if given.setdefault(field, meaning) != meaning:
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which contradicts another key")
     return given
@@ -191,7 +231,8 @@ def _make_part(finder: Finder, part: Any, pointer: str) -> tuple[Collider, float
     part = values.unpacked(part)
     entries = entries_of(part if isinstance(part, Mapping) else {"type": part}, pointer)
     given = _read(finder, PHYSICS, entries, {**_SHAPE_KEYS, "mass": _BODY_KEYS["mass"]})
-    mass = given.pop("mass", 0)
+    if (mass := given.pop("mass", 0)) < 0:
+        raise ValueError(f"a part's mass cannot be {mass:g}")
     return Collider("convex") if PHYSICS in finder.broken else Collider(**_with_shape(given)), mass
 
 

@@ -23,6 +23,12 @@ _DEEPEST = 32
 
 def parse(text: str) -> Any:
     """Raises `ValueError`, which says where and what was expected."""
+    # With semicolons between bare pairs, commas belong to the values: `size=1,2,3; mass=0,5`.
+    pairs = [re.split("[:=]", part) for part in text.split(";") if part.strip()]
+    if ";" in text and all(len(pair) == 2 for pair in pairs) and not re.search(r"""[{}"']""", text):
+        members = {key.strip(): value.strip() for key, value in pairs}
+        if len(members) == len(pairs):
+            return members
     return _Parser(text).whole()
 
 

@@ -1,7 +1,7 @@
 """Finds the `physics` and `joint_limit` tags in an object's extras, whatever shape they were given."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -34,16 +34,19 @@ class Block(NamedTuple):
 class Finder:
     """Complains in the name of one node."""
 
-    def __init__(self, name: str, log: IssueLog) -> None:
-        self._name, self._log = name, log
+    def __init__(self, name: str, log: IssueLog, is_ours: Callable[[str, Any], bool]) -> None:
+        """`is_ours` judges the end of a flat key, and the value of a "constraint"."""
+        self._name, self._log, self._is_ours = name, log, is_ours
         self.broken: set[str] = set()  # the blocks that cannot be read
 
     def drop(self, block: str, pointer: str, cause: str) -> None:
         self.broken.add(block)
         self._log.dropped("bad-physics", pointer, f"node {self._name!r} loses this tag: {cause}")
 
-    def ignore(self, pointer: str, message: str) -> None:
-        self._log.repaired("unknown-key", pointer, f"node {self._name!r}: {message}")
+    def ignore(self, pointer: str, message: str, *, harmless: bool = False) -> None:
+        (self._log.note if harmless else self._log.repaired)(
+            "unknown-key", pointer, f"node {self._name!r}: {message}"
+        )
 
     def find(self, extras: Any, pointer: str) -> tuple[dict[str, Block], list[Entry]]:
         """The blocks, and the keys that are beside them."""
@@ -55,7 +58,12 @@ class Finder:
                 for near in near_misses(
                     entry.key, [PHYSICS, LIMIT, "collider"] if len(entry.key) > 5 else []
                 ):
-                    if fold(entry.key) not in ("physical", "physique", "collide", "collides"):
+                    if not _FLAT.fullmatch(entry.key) and fold(entry.key) not in (
+                        "physical",
+                        "physique",
+                        "collide",
+                        "collides",
+                    ):
                         self.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
         return blocks, beside
 
@@ -72,6 +80,15 @@ class Finder:
         kind = _BLOCKS.get(fold(flat[1] if flat else entry.key))
         if kind is None or entry.value is None:
             return kind is not None
+        doubtful = (
+            flat[3]
+            if flat and "." not in flat[2]
+            else "constraint"
+            if fold(entry.key) == "constraint"
+            else ""
+        )
+        if doubtful and not self._is_ours(doubtful, entry.value):
+            return False
         try:
             value = {flat[3]: entry.value} if flat else unpacked(entry.value)
         except ValueError as error:

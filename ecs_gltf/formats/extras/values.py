@@ -121,7 +121,9 @@ def _items(value: Any, keys: tuple[str, ...]) -> list[Any]:
     if not isinstance(value, str):
         return list(value) if isinstance(value, list) else [value]
     text = re.sub(r"(?i)vector|[()\[\]{}<>\"']", " ", value).strip(" ,;")
-    if _DECIMAL_COMMA.fullmatch(text) and text.lstrip("+-").startswith("0,") and len(keys) == 3:
+    if len(keys) == 3 and _DECIMAL_COMMA.fullmatch(text):
         return [text]
+    if re.fullmatch("[0-9]+,[0-9]+", value.strip()):
+        raise ValueError("could be one number or two: write a decimal point, or [least, most]")
     between = ";" if ";" in text else r"\.\.+|[,x\u00d7]" if re.search(r"\.\.|[,x\u00d7]", text) else r"\s+"
     return re.split(between, text)
