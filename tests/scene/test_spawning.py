@@ -252,9 +252,9 @@ def test_spawning_and_despawning_do_the_same_work_in_a_world_of_any_size(world, 
         calls = []
         sys.setprofile(lambda frame, event, arg: calls.append(event))
         root = world.spawn(mannequin)
-        world.step(DT)
+        world.step(0.125)  # Long enough that periodic work falls in every step.
         world.despawn(root)
-        world.step(DT)
+        world.step(0.125)
         sys.setprofile(None)
         return len(calls)
 
