@@ -30,6 +30,8 @@ class Ours:
     """The whole of `world.step`, which also keeps each character's bounds."""
 
     def __init__(self, path):
+        with eg.World() as world:  # Loads the kernels, with a prefab that leaves nothing else warm.
+            world.get(world.spawn(eg.load(path)), eg.AnimationPlayer).play(0)
         self.world, self.prefab, self.roots = eg.World(), eg.load(path), []
 
     def spawn(self, position, phase):

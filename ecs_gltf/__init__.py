@@ -4,18 +4,24 @@ The names below are the public interface. Submodules other than `quat` and `shap
 """
 
 from ecs_gltf import quat, shapes
+from ecs_gltf.animation.events import AnimationEvent
+from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
+from ecs_gltf.animation.layer import AnimationLayer
 from ecs_gltf.animation.player import AnimationPlayer
-from ecs_gltf.animation.reference import sample_clip
+from ecs_gltf.animation.retargeting import retarget
 from ecs_gltf.app.loop import run
 from ecs_gltf.app.window_input import feed_input
+from ecs_gltf.asset.blends import Blend, BlendSpace
 from ecs_gltf.asset.bounds import Bounds
 from ecs_gltf.asset.clip import Channel, Clip
+from ecs_gltf.asset.machine import State, StateMachine, Transition
 from ecs_gltf.asset.material import Material, Texture, TextureSource
 from ecs_gltf.asset.mesh import MeshData, Primitive
 from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+from ecs_gltf.asset.sampling import sample_clip
 from ecs_gltf.asset.shader import Shader
 from ecs_gltf.collector import relaxed_gc
 from ecs_gltf.errors import DespawnedError, GraphicsError
@@ -47,11 +53,16 @@ from ecs_gltf.view.view import Ray, View
 from ecs_gltf.world import World
 
 __all__ = [
+    "AnimationEvent",
+    "AnimationLayer",
     "AnimationPlayer",
     "Appearance",
     "AssetError",
+    "Blend",
+    "BlendSpace",
     "Bounds",
     "Camera",
+    "ChainIK",
     "Channel",
     "CharacterController",
     "Clip",
@@ -63,6 +74,7 @@ __all__ = [
     "Extras",
     "FlyCamera",
     "FollowCamera",
+    "FootIK",
     "FrameStats",
     "GraphicsError",
     "Hit",
@@ -72,6 +84,7 @@ __all__ = [
     "Joint",
     "JointLimit",
     "Light",
+    "LookAt",
     "Material",
     "Mesh",
     "MeshData",
@@ -92,13 +105,17 @@ __all__ = [
     "Skin",
     "SkinData",
     "Stage",
+    "State",
+    "StateMachine",
     "Tags",
     "Text",
     "Texture",
     "TextureSource",
     "Transform",
     "Transforms",
+    "Transition",
     "TriggerEvent",
+    "TwoBoneIK",
     "View",
     "World",
     "auto_ragdoll",
@@ -106,6 +123,7 @@ __all__ = [
     "load",
     "quat",
     "relaxed_gc",
+    "retarget",
     "run",
     "sample_clip",
     "shapes",

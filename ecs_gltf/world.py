@@ -10,6 +10,8 @@ import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ecs_gltf.animation.events import AnimationEvent
+from ecs_gltf.animation.ik.table import SolverTable
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
@@ -44,6 +46,7 @@ from ecs_gltf.systems.begin import BeginSystem
 from ecs_gltf.systems.cameras import CameraSystem
 from ecs_gltf.systems.controllers import ControllerSystem
 from ecs_gltf.systems.end import EndSystem
+from ecs_gltf.systems.ik import IKSystem
 from ecs_gltf.systems.physics import PhysicsSystem
 from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
 from ecs_gltf.systems.skinning import SkinningSystem
@@ -66,7 +69,7 @@ class World:
     def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
         down = np.array(as_vector(gravity, 3, "gravity"))
         start_engine = partial(engine_named(physics), down.tolist(), TIME_STEP)
-        tables = PlayerTable, BodyTable, RagdollTable, OpticsTable, TagTable
+        tables = PlayerTable, SolverTable, BodyTable, RagdollTable, OpticsTable, TagTable
         self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)])
         self._instances, self._players = Instances(storage), PlayerTable(storage)
         self._assemblies = assemblies = Assemblies(
@@ -78,7 +81,8 @@ class World:
         self._view, self._environment = View(storage, self._optics, self._input), Environment()
         storage.stores += [self._players, assemblies.table, ragdolls, self._instances, self._optics]
         self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
-        storage.stores += [self._tags, simulation.triggers, controllers]
+        solvers = SolverTable(storage, self._instances)
+        storage.stores += [self._tags, simulation.triggers, controllers, solvers]
         self._transforms, self._physics = Transforms(storage), Physics(storage, assemblies, simulation)
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
         self._stepping = self._quitting = False
@@ -87,9 +91,11 @@ class World:
         self._begin = BeginSystem(storage, schedule, self._debug)
         schedule.install(self._begin, FIRST)
         schedule.install(
-            AnimationSystem(storage, self._players, ragdolls.recoveries), priority_of(Stage.ANIMATION)
+            AnimationSystem(storage, self._players, solvers, ragdolls.recoveries),
+            priority_of(Stage.ANIMATION),
         )
-        schedule.install(ControllerSystem(controllers), priority_of(Stage.ANIMATION))
+        schedule.install(ControllerSystem(self._players, controllers, ragdolls), priority_of(Stage.ANIMATION))
+        schedule.install(IKSystem(storage, solvers, self._physics, controllers), priority_of(Stage.POSE))
         schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
         schedule.install(PhysicsSystem(simulation, ragdolls, schedule), priority_of(Stage.PHYSICS))
         schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
@@ -133,6 +139,14 @@ class World:
     def physics(self) -> Physics:
         """Impulses, velocities, queries and events."""
         return self._physics
+
+    @property
+    def animation_events(self) -> list[AnimationEvent]:
+        """What all players' clips passed in the last ANIMATION stage."""
+        gone = self._storage.transforms.despawned
+        return [
+            event for entity, some in self._players.events.items() if entity not in gone for event in some
+        ]
 
     @property
     def input(self) -> Input:

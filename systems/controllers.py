@@ -2,14 +2,20 @@
 
 import esper
 
+from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.walking import ControllerTable
 
 
 class ControllerSystem(esper.Processor):
-    """Moves each `CharacterController`, once clips have moved the platforms that it may stand on."""
+    """Applies root motion, and moves each `CharacterController`, once clips have moved its platforms."""
 
-    def __init__(self, controllers: ControllerTable) -> None:
-        self._controllers = controllers
+    def __init__(self, players: PlayerTable, controllers: ControllerTable, ragdolls: RagdollTable) -> None:
+        self._players, self._controllers, self._ragdolls = players, controllers, ragdolls
 
     def process(self, dt: float) -> None:
-        self._controllers.advance(float(dt))
+        shifts = {}
+        if self._players.travelling:
+            walkers = self._controllers.entities
+            shifts = dict(zip(walkers, self._players.move_roots(walkers, self._ragdolls.fallen), strict=True))
+        self._controllers.advance(float(dt), shifts)

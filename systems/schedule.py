@@ -13,9 +13,9 @@ class Stage(Enum):
     UPDATE = 0
     """Game logic. A plain `esper.add_processor` lands here."""
     ANIMATION = 1
-    """Players advance and pose their nodes."""
+    """Players pose their nodes, and root motion and controllers move entities."""
     POSE = 2
-    """For adjusting the animated pose."""
+    """IK runs. For adjusting the animated pose."""
     TRANSFORM = 3
     """Local transforms are propagated to world transforms."""
     FIXED = 4

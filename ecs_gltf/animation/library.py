@@ -1,78 +1,107 @@
-"""The rigs and clips that a world's players use, in the kernels' tables."""
+"""The rigs, clips and graphs that a world's players use, in the kernels' tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ecs_gltf.animation.graph import Graph, GraphTables, Request, free_blocks
+from ecs_gltf.animation.packing import PackedClip, Variant, pack
 from ecs_gltf.animation.rig import Rig
+from ecs_gltf.arrays import Array
 from ecs_gltf.kernels.blend import Scratch
-from ecs_gltf.kernels.sample import CHANNEL, CLIP, GROUP, Clips
+from ecs_gltf.kernels.sample import CLIP, GROUP, SLOT, WORD, Clips
 from ecs_gltf.scene.pool import VEC4, Pool
+
+_SPARE_GRAPHS = 256  # A game may make a new Blend for every play: beyond this, unused ones are freed.
 
 
 @dataclass(slots=True)
 class _Resident:
-    rest: int
+    slots: int
     users: int = 0
-    clips: dict[int, int] = field(default_factory=dict)  # the row of each that has been played
+    clips: dict[Variant, int] = field(default_factory=dict)  # the row of each that has been played
+    graphs: dict[Request, Graph] = field(default_factory=dict)
+    sweep_at: int = _SPARE_GRAPHS
 
 
 class Library:
     """A rig's rows stay for as long as some player has it."""
 
-    def __init__(self) -> None:
-        self.rest = Pool(VEC4)
+    def __init__(self, states_in_use: Callable[[], Array]) -> None:
+        self.slots, self.graphs, self.clips = Pool(SLOT, VEC4), GraphTables(), Pool(CLIP)
         self.scratch = _make_scratch(1)
-        self._clips = Pool(CLIP)
-        self._parts = {
-            "groups": Pool(GROUP),
-            "channels": Pool(CHANNEL),
-            "times": Pool("f4"),
-            "values": Pool(VEC4),
-        }
+        self.clip_at: dict[int, int] = {}  # by row: its index in its rig
+        self._parts = [Pool(kind) for kind in (GROUP, "i4", "f4", VEC4, "i8", "f8")]
         self._residents: dict[Rig, _Resident] = {}
+        # Packed when first played: a game uses a handful of a character's dozens of clips.
+        self._packed = WeakKeyDictionary[Rig, dict[Variant, PackedClip]]()
+        self._states_in_use = states_in_use
 
     @property
     def columns(self) -> Clips:
-        return Clips(self._clips.data, *(pool.data for pool in self._parts.values()))
+        return Clips(self.clips.data, *[pool.data for pool in self._parts])
 
     def acquire(self, rig: Rig) -> int:
-        """Where the rig's rest pose begins."""
+        """Where the rig's slots begin."""
         if rig not in self._residents:
-            self._residents[rig] = _Resident(self.rest.add(rig.rest))
+            self._residents[rig] = _Resident(self.slots.add(rig.slots, rig.rest))
             if len(rig.rest) > len(self.scratch.pose):
                 self.scratch = _make_scratch(len(rig.rest))
         self._residents[rig].users += 1
-        return self._residents[rig].rest
+        return self._residents[rig].slots
 
     def release(self, rig: Rig) -> None:
         resident = self._residents[rig]
         resident.users -= 1
         if resident.users:
             return
-        for index, row in resident.clips.items():
-            for name, pool in self._parts.items():
-                pool.free(int(self._clips.data[row][name]), len(getattr(rig.packed(index), name)))
-            self._clips.free(row)
-        self.rest.free(resident.rest, len(rig.rest))
+        for variant, row in resident.clips.items():
+            starts = self.clips.data.item(row)[2:]
+            for pool, start, part in zip(self._parts, starts, self._packed[rig][variant].parts, strict=False):
+                pool.free(start, len(part))
+            self.clips.free(row)
+        for graph in resident.graphs.values():
+            free_blocks(graph.blocks)
+        self.slots.free(resident.slots, len(rig.rest))
         del self._residents[rig]
 
-    def row_of(self, rig: Rig, index: int) -> int:
-        """The row of one of an acquired rig's clips."""
-        rows = self._residents[rig].clips
-        if index not in rows:
-            packed, rows[index] = rig.packed(index), self._clips.allocate()
-            starts = [pool.add(getattr(packed, name)) for name, pool in self._parts.items()]
-            self._clips.data[rows[index]] = (
-                packed.start,
-                packed.end,
-                *starts,
-                len(packed.groups),
-                len(packed.channels),
+    def graph_of(self, rig: Rig, request: Request) -> Graph:
+        """For an acquired rig."""
+        resident = self._residents[rig]
+        if (graph := resident.graphs.get(request)) is None:
+            if len(resident.graphs) >= resident.sweep_at:
+                self._sweep(resident)
+            graph = resident.graphs[request] = self.graphs.add(rig, request, partial(self._row_of, rig))
+        return graph
+
+    def _sweep(self, resident: _Resident) -> None:
+        used = set(self._states_in_use().tolist())
+        for request, graph in list(resident.graphs.items()):
+            if used.isdisjoint(range(graph.first, graph.first + len(graph.sizes))):
+                free_blocks(resident.graphs.pop(request).blocks)
+        resident.sweep_at = 2 * len(resident.graphs) + _SPARE_GRAPHS
+
+    def _row_of(self, rig: Rig, variant: Variant) -> int:
+        rows, known = self._residents[rig].clips, self._packed.setdefault(rig, {})
+        if variant not in rows:
+            clip, packed = (
+                rig.clips[variant.clip],
+                known.get(variant) or known.setdefault(variant, pack(rig, variant)),
             )
-        return rows[index]
+            starts = [pool.add(part) for pool, part in zip(self._parts, packed.parts, strict=True)]
+            row = rows[variant] = self.clips.allocate()
+            self.clips.data[row], self.clip_at[row] = (
+                (clip.start, clip.end, *starts, *packed.counts),
+                variant.clip,
+            )
+        return rows[variant]
 
 
 def _make_scratch(slots: int) -> Scratch:
     pose, layer_pose, track_pose = np.zeros((3, slots, 4), np.float32)
-    return Scratch(pose, layer_pose, track_pose, np.zeros(slots, CHANNEL), np.zeros(slots, bool))
+    return Scratch(
+        pose, layer_pose, track_pose, np.zeros(slots, np.int32), np.zeros((3, -(-slots // WORD)), np.int64)
+    )

@@ -1,84 +1,116 @@
 """Rearranges a validated clip for the sampling kernel."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats
-from ecs_gltf.asset.clip import Channel, Clip
-from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
-from ecs_gltf.kernels.sample import CHANNEL, CUBIC, GROUP, LINEAR, MORPH, STEP
+from ecs_gltf.animation.additive import Reference, differences, neutral_pose
+from ecs_gltf.animation.rig import Rig
+from ecs_gltf.animation.root_motion import split_motion
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.kernels.sample import CUBIC, GROUP, LINEAR, STEP
 
-_FIELDS = {"position": POSITION, "rotation": ROTATION, "scale": SCALE, "weights": MORPH}
 _INTERPOLATIONS = {"step": STEP, "linear": LINEAR, "cubic": CUBIC}
 _CONSTANT = (np.zeros(1, np.float32).tobytes(), STEP)
+_NOISE = 4e-7  # of a value: what an exporter's float32 arithmetic leaves on one that does not change
+
+
+class Variant(NamedTuple):
+    """One way to play a clip."""
+
+    clip: int
+    in_place: bool = False  # its root's travel is taken out of the pose
+    moves: bool = False  # and given to the entity
+    reference: Reference | None = None  # what an additive layer takes from it
 
 
 class PackedClip(NamedTuple):
-    """Rows for the `Clips` tables of the same names."""
+    """Rows for the `Clips` tables of the same names, and the counts of a CLIP."""
 
-    start: float
-    end: float
     groups: Array
-    channels: Array
+    channels: Ints
     times: Floats
     values: Floats
+    sets: Array
+    events: Doubles
+    counts: tuple[int, ...]
+
+    @property
+    def parts(self) -> tuple[Array, ...]:
+        return self.groups, self.channels, self.times, self.values, self.sets, self.events
 
 
 class _Lane(NamedTuple):
-    """The keys of one slot."""
-
     slot: int
-    node: int
-    field: int
     values: Floats  # (rows, 4)
 
 
-def pack(clip: Clip, slots: Mapping[int, tuple[int, int]]) -> PackedClip:
-    """`slots` gives, for each node of the file, its number in the rig and its first slot."""
-    timelines = defaultdict[tuple[bytes, int], list[_Lane]](list)
-    for channel in clip.channels:
-        for lane in _lanes(channel, *slots[channel.node]):
-            # Exporters key every property of every bone; most never change.
-            if channel.interpolation != "cubic" and (lane.values == lane.values[0]).all():
-                timelines[_CONSTANT].append(lane._replace(values=lane.values[:1]))
-            else:
-                timelines[channel.times.tobytes(), _INTERPOLATIONS[channel.interpolation]].append(lane)
+def pack(rig: Rig, variant: Variant) -> PackedClip:
+    clip = rig.clips[variant.clip]
+    channels, path = split_motion(rig.asset, clip) if variant.in_place else (clip.channels, None)
+    rest = neutral_pose(rig) if variant.reference else rig.rest
+    lanes = [(channel, slot, _padded(keys)) for channel in channels for slot, keys in rig.lanes(channel)]
+    if variant.reference:
+        lanes = differences(rig, clip, lanes, variant.reference)
 
-    groups, channels = list[tuple[int, ...]](), list[tuple[int, int, int]]()
+    timelines, resting = defaultdict[tuple[bytes, int], list[_Lane]](list), list[_Lane]()
+    for channel, slot, keys in lanes:
+        # Exporters key every property of every bone; most never change.
+        if channel.interpolation == "cubic" or not _alike(keys, keys[0]):
+            timelines[channel.times.tobytes(), _INTERPOLATIONS[channel.interpolation]].append(
+                _Lane(slot, keys)
+            )
+        elif not _alike(keys[0], rest[slot]):
+            timelines[_CONSTANT].append(_Lane(slot, keys[:1]))
+        elif not variant.reference:
+            resting.append(_Lane(slot, rest[slot : slot + 1]))
+
+    groups, slots = list[tuple[int, ...]](), list[int]()
     times, values = [np.zeros(0, np.float32)], [np.zeros((0, 4), np.float32)]
     time_count = value_count = 0
-    for (timeline, interpolation), lanes in timelines.items():
-        lanes.sort(key=lambda lane: (lane.field != ROTATION, lane.slot))
-        rotations = sum(lane.field == ROTATION for lane in lanes)
-        keys = np.stack([lane.values for lane in lanes], axis=1)
+    for (timeline, interpolation), group in [
+        *timelines.items(),
+        *([(_CONSTANT, resting)] if resting else []),
+    ]:
+        group.sort(key=lambda lane: lane.slot)
+        rotations = sum(lane.slot < rig.rotation_count for lane in group)
+        keys = np.stack([lane.values for lane in group], axis=1)
         _condition_rotations(keys[:, :rotations], interpolation)
         times.append(np.frombuffer(timeline, np.float32))
         values.append(keys.reshape(-1, 4))
         groups.append(
-            (len(channels), time_count, value_count, len(lanes), rotations, len(times[-1]), interpolation)
+            (len(slots), time_count, value_count, len(group), rotations, len(times[-1]), interpolation)
         )
-        channels += [(lane.slot, lane.node, lane.field) for lane in lanes]
+        slots += [lane.slot for lane in group]
         time_count, value_count = time_count + len(times[-1]), value_count + len(values[-1])
+    path_keys = 0
+    if path and variant.moves:
+        times.append(path.times.astype(np.float32))
+        values.append(path.places.astype(np.float32))
+        path_keys = len(path.times)
+
+    keyed, moving = slots, slots[: len(slots) - len(resting)]
     return PackedClip(
-        clip.start,
-        clip.end,
         np.array(groups, GROUP),
-        np.array(channels, CHANNEL),
+        np.array(slots, np.int32),
         np.concatenate(times),
         np.concatenate(values),
+        np.concatenate([rig.set_of(np.isin(np.arange(len(rest)), some)) for some in (keyed, moving)]),
+        np.array([event.time for event in clip.events], np.float64),
+        (len(groups), len(timelines), len(slots), len(clip.events), time_count, value_count, path_keys),
     )
 
 
-def _lanes(channel: Channel, node: int, first_slot: int) -> Iterator[_Lane]:
-    rows, width = channel.values.shape
-    padded = np.zeros((rows, width + -width % 4), np.float32)
-    padded[:, :width] = channel.values
-    for chunk in range(padded.shape[1] // 4):
-        field = _FIELDS[channel.target] + chunk
-        yield _Lane(first_slot + field, node, field, padded[:, 4 * chunk : 4 * chunk + 4])
+def _padded(keys: Floats) -> Floats:
+    padded = np.zeros((len(keys), 4), np.float32)
+    padded[:, : keys.shape[1]] = keys
+    return padded
+
+
+def _alike(values: Floats, value: Floats) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(abs(values - value).max() <= _NOISE * abs(value).max())
 
 
 def _condition_rotations(keys: Floats, interpolation: int) -> None:

@@ -1,39 +1,48 @@
 """The `AnimationPlayer` component."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn
 
+from ecs_gltf.animation.additive import OWN_START, REST, Reference
+from ecs_gltf.animation.events import AnimationEvent
+from ecs_gltf.animation.graph import Graph
+from ecs_gltf.animation.layer import AnimationLayer, Playback
 from ecs_gltf.animation.rig import Rig
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.words import as_flag
-from ecs_gltf.errors import NotFoundError
+from ecs_gltf.asset.clip import Clip, ClipKey
+from ecs_gltf.asset.frozen import NO_EXTRAS
+from ecs_gltf.asset.material import Material
+from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.scene.checked import fraction
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import GONE, Handle, despawned, not_in_world
 from ecs_gltf.scene.values import as_number
 
-
-class Track(NamedTuple):
-    """A row of the kernels' TRACK table."""
-
-    time: float
-    speed: float
-    weight: float
-    goal: float
-    fade: float
-    clip: int
-    layer: int
-    loop: bool
-    started: bool
+_NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
 
 
-class AnimationPlayer(Handle):
-    """Plays clips on an instance's nodes. What it is told shows after the next step.
+class AnimationPlayer(Playback, Handle):
+    """Plays clips on an instance's nodes. It is itself the lowest layer.
 
     `World.spawn` puts one on the root of a model that has clips. To animate entities made by hand,
-    give it `clips` whose channels' `node` numbers index `nodes`; their pose then is their rest pose.
+    give it `clips` whose channels name or index `nodes`; their pose then is their rest pose.
     """
 
-    __slots__ = ("_clips", "_current", "_held", "_nodes", "_rig", "_room", "_row", "_table")
+    __slots__ = (
+        "_base",
+        "_clips",
+        "_entity",
+        "_held",
+        "_layers",
+        "_materials",
+        "_nodes",
+        "_parameter_block",
+        "_parameters",
+        "_rig",
+        "_row",
+        "_shown",
+        "_table",
+        "_triggers",
+    )
 
     def __init__(self, clips: Sequence[Clip], nodes: Sequence[int]) -> None:
         if not all(isinstance(clip, Clip) for clip in clips):
@@ -43,97 +52,103 @@ class AnimationPlayer(Handle):
     def _set_up(self, clips: Sequence[Clip], nodes: Sequence[int], rig: Rig | None) -> "AnimationPlayer":
         self._clips, self._nodes, self._rig = clips, nodes, rig
         self._table: Any = None
-        self._row = self._room = 0  # `_room` is how many tracks fit in its block
+        self._entity = self._row = self._base = 0  # `_base` is its first layer's row
+        self._parameter_block = slice(0, 0)
         self._held: Sequence[int] = ()
-        self._current: Clip | None = None
+        self._graph = None
+        self._layers: Mapping[str, AnimationLayer] = _NOTHING
+        self._parameters: Mapping[str, float] = _NOTHING  # Only their names count.
+        self._triggers: Mapping[str, int] = _NOTHING
+        self._materials: Mapping[Material, Material] = _NOTHING
+        self._shown: Any = None  # the properties that its lights, cameras and materials were last given
         return self
 
-    def play(
+    def _place(self) -> tuple["AnimationPlayer", int]:
+        if self._table is None:
+            sync_current()
+        if self._table is None:
+            raise not_in_world(AnimationPlayer)
+        if self._table is GONE:
+            raise despawned()
+        return self, self._base
+
+    def _bound(self) -> Any:
+        return self._place()[0]._table
+
+    def _bound_rig(self) -> Rig:
+        assert self._rig is not None
+        return self._rig
+
+    def _declare(self, graph: Graph) -> None:
+        """A parameter takes its starting value when it is first met, and then keeps what it is set to."""
+        if graph.parameters and (new := graph.parameters.keys() - self._parameters.keys()):
+            numbers, values = self._bound_rig().parameters, self._table.parameters_of(self, grow=True)
+            for name in new:
+                values[numbers[name]] = graph.parameters[name]
+            self._parameters = (
+                {**self._parameters, **graph.parameters} if self._parameters else graph.parameters
+            )
+        if graph.triggers:
+            self._triggers = {**self._triggers, **graph.triggers} if self._triggers else graph.triggers
+
+    def add_layer(
         self,
-        clip: str | int | Clip,
+        name: str,
         *,
-        loop: bool | None = None,
-        speed: float = 1,
-        start: float | None = None,
-        fade: float = 0,
-    ) -> None:
-        """Starts one of its clips, crossfading from the present pose over `fade` seconds.
+        mask: str | Iterable[str] | Mapping[str, float] | None = None,
+        weight: float = 1,
+        additive: bool = False,
+        reference: ClipKey | tuple[ClipKey, float] | None = None,
+    ) -> AnimationLayer:
+        """Puts a layer on top of the others.
 
-        `loop` defaults to what the clip's extras say, or else True. `start` is seconds on the
-        clip's own axis, and defaults to the end that `speed` runs from.
+        `mask` names the nodes that it plays on, each with all below it. As a mapping it gives each a
+        weight: `{"spine": 1, "head": 0}`. An `additive` layer adds a clip's difference from a
+        `reference`: by default its own first pose, or else "rest", a clip's first pose, or `(clip, time)`.
         """
+        table, rig, weight = self._bound(), self._bound_rig(), fraction(weight, "weight")
+        if not isinstance(name, str) or name in self._layers:
+            raise ValueError(f"a layer needs a name that no other has, not {name!r}: layer(name) finds one")
+        if reference is not None and not additive:
+            raise TypeError("reference= is for a layer with additive=True")
+        packed = None if mask is None else rig.mask(_mask_weights(mask))
+        taken = _as_reference(rig, reference) if additive else None
+        layer = AnimationLayer(self, name, len(self._layers) + 1, packed, taken)
+        table.add_layer(self, weight, packed, additive=bool(additive))
+        self._layers = {**self._layers, name: layer}
+        return layer
+
+    def layer(self, name: str) -> AnimationLayer:
+        """One that `add_layer` made."""
+        if name not in self._layers:
+            raise NotFoundError(f"this player has no layer {name!r}. {suggest(str(name), self._layers)}")
+        return self._layers[name]
+
+    @property
+    def parameters(self) -> "Parameters":
+        """What its blends and machines read, in all layers: `player.parameters["speed"] = 2`."""
+        return Parameters(self)
+
+    def trigger(self, name: str) -> None:
+        """Sets a trigger for the next step, or for the end of a clip if a transition there awaits it."""
         table = self._bound()
-        assert self._rig is not None
-        index, speed, fade = (self._index_of(clip), as_number(speed, "speed"), as_number(fade, "fade", 0))
-        data = self._rig.clips[index]
-        loop = _loops(data) if loop is None else bool(loop)
-        time = (
-            (data.end if speed < 0 else data.start)
-            if start is None
-            else _fit(as_number(start, "start"), data, loop)
-        )
-        row = table.library.row_of(self._rig, index)
-        table.fade_to(self, fade, Track(time, speed, 0 if fade else 1, 1, fade, row, 0, loop, False))
-        self._current = data
+        if name not in self._triggers:
+            raise self._unknown("trigger", name, self._triggers)
+        table.players.data["triggers"][self._row] |= self._triggers[name]
 
-    def _index_of(self, clip: str | int | Clip) -> int:
-        assert self._rig is not None
-        if not isinstance(clip, Clip):
-            return self._rig.index_of(clip)
-        if clip not in self._clips:
-            raise NotFoundError(f"clip {clip.name!r} is not one of this player's clips")
-        return self._clips.index(clip)
-
-    def stop(self, *, fade: float = 0) -> None:
-        """Returns the animated nodes to their rest pose, and then leaves them to you."""
-        self._bound().fade_to(self, as_number(fade, "fade", 0), None)
-        self._current = None
+    def _unknown(self, kind: str, name: str, known: Iterable[str]) -> NotFoundError:
+        hint = suggest(str(name), known) if known else "Call play() first, with what has it."
+        if name in self._triggers or name in self._parameters:
+            hint = f"Write trigger({name!r})." if name in self._triggers else f"Set parameters[{name!r}]."
+        return NotFoundError(f"this player has no {kind} {name!r}. {hint}")
 
     def pause(self) -> None:
-        """Holds the pose, and any crossfade, until `resume`, `play` or `stop`."""
+        """Holds all layers, fades and machines until `resume`, or the player's own `play` or `stop`."""
         self._bound().players.data["paused"][self._row] = True
 
     def resume(self) -> None:
         """Carries on after `pause`."""
         self._bound().players.data["paused"][self._row] = False
-
-    def seek(self, time: float) -> None:
-        """Moves the current clip to `time` seconds on its own axis."""
-        track, clip = self._playing("seek")
-        track["time"] = _fit(as_number(time, "time"), clip, track["loop"])
-
-    @property
-    def clips(self) -> Sequence[Clip]:
-        """The clips that it can play."""
-        return self._clips
-
-    @property
-    def clip(self) -> str | int | None:
-        """The name of the clip last started, or its index if no name singles it out; None if stopped."""
-        self._bound()
-        if self._rig is None or self._current is None:
-            return None
-        return self._rig.label_of(self._current)
-
-    @property
-    def duration(self) -> float:
-        """Seconds from the current clip's first key to its last; 0 with no clip."""
-        self._bound()
-        return self._current.duration if self._current else 0.0
-
-    @property
-    def time(self) -> float:
-        """Seconds on the current clip's own axis; 0 with no clip."""
-        return float(self._playing("time")[0]["time"]) if self.clip is not None else 0.0
-
-    @property
-    def speed(self) -> float:
-        """The current clip's speed, which is negative in reverse; 0 with no clip."""
-        return float(self._playing("speed")[0]["speed"]) if self.clip is not None else 0.0
-
-    @speed.setter
-    def speed(self, value: float) -> None:
-        self._playing("set the speed of")[0]["speed"] = as_number(value, "speed")
 
     @property
     def paused(self) -> bool:
@@ -141,27 +156,20 @@ class AnimationPlayer(Handle):
         return bool(self._bound().players.data["paused"][self._row])
 
     @property
-    def finished(self) -> bool:
-        """Whether a clip that does not loop has reached its end. It goes on holding that pose."""
-        if self.clip is None:
-            return False
-        track, clip = self._playing("finish")
-        return bool(not track["loop"] and track["time"] == (clip.start if track["speed"] < 0 else clip.end))
+    def clips(self) -> Sequence[Clip]:
+        """The clips that it can play."""
+        return self._clips
 
-    def _bound(self) -> Any:
-        if self._table is None:
-            sync_current()
-        if self._table is None:
-            raise not_in_world(AnimationPlayer)
-        if self._table is GONE:
-            raise despawned()
-        return self._table
+    @property
+    def events(self) -> Sequence[AnimationEvent]:
+        """What its clips passed in the last ANIMATION stage. `World.animation_events` has everyone's."""
+        events: Sequence[AnimationEvent] = self._bound().events.get(self._entity, ())
+        return events
 
-    def _playing(self, verb: str) -> tuple[Any, Clip]:
-        tracks = self._bound().tracks_of(self._row)
-        if self._current is None:
-            raise RuntimeError(f"there is no clip to {verb}: call play() first")
-        return tracks[-1], self._current
+    @property
+    def materials(self) -> Mapping[Material, Material]:
+        """Each of the asset's materials that a clip has changed, and how this instance shows it now."""
+        return dict(self._materials)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
@@ -169,17 +177,58 @@ class AnimationPlayer(Handle):
         )
 
     def __repr__(self) -> str:
-        playing = f", playing {self._current.name!r}" if self._current else ""
+        playing = f", playing {self.state or self.clip!r}" if self._graph else ""
         return f"<AnimationPlayer of {len(self._clips)} clips{playing}>"
 
 
-def _loops(clip: Clip) -> bool:
-    said = clip.extras.get("loop", True) if isinstance(clip.extras, Mapping) else True
-    return as_flag(said) is not False
+class Parameters(Mapping[str, float]):
+    """Numbers by name. True and False count as 1 and 0."""
+
+    __slots__ = ("_player",)
+
+    def __init__(self, player: AnimationPlayer) -> None:
+        self._player = player
+
+    def _find(self, name: str) -> tuple[Any, int]:
+        player = self._player
+        table = player._bound()
+        if name not in player._parameters:
+            raise player._unknown("parameter", name, player._parameters)
+        return table.parameters_of(player), player._bound_rig().parameters[name]
+
+    def __getitem__(self, name: str) -> float:
+        values, number = self._find(name)
+        return float(values[number])
+
+    def __setitem__(self, name: str, value: float) -> None:
+        values, number = self._find(name)
+        values[number] = min(max(as_number(value, name), -1e30), 1e30)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._player._parameters)
+
+    def __len__(self) -> int:
+        return len(self._player._parameters)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
-def _fit(time: float, clip: Clip, loop: bool) -> float:
-    # Times from 0 up to a late first key show that key, as glTF says, and so do not wrap.
-    if loop and clip.duration and not min(0, clip.start) <= time <= clip.end:
-        time = clip.start + (time - clip.start) % clip.duration
-    return min(max(time, clip.start), clip.end)
+def _mask_weights(mask: Any) -> dict[str, float]:
+    names = [mask] if isinstance(mask, str) or not isinstance(mask, Iterable) else list(mask)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"a mask takes the names of nodes, not {mask!r}")
+    return {
+        name: fraction(mask[name], f"the weight of {name!r}") if isinstance(mask, Mapping) else 1
+        for name in names
+    }
+
+
+def _as_reference(rig: Rig, reference: ClipKey | tuple[ClipKey, float] | None) -> Reference:
+    if reference is None:
+        return Reference(OWN_START)
+    if reference == "rest" and all(clip.name != "rest" for clip in rig.clips):
+        return Reference(REST)
+    clip, time = reference if isinstance(reference, tuple) else (reference, None)
+    index = rig.index_of(clip)
+    return Reference(index, rig.clips[index].start if time is None else as_number(time, "a reference's time"))

@@ -1,61 +1,121 @@
 """`Rig`: clips, and the pose that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ecs_gltf.animation.packing import PackedClip, pack
-from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip
+from ecs_gltf.asset.machine import StateMachine
+from ecs_gltf.asset.model import ModelAsset, parents_of, walk
+from ecs_gltf.asset.properties import PROPERTIES, read_property
+from ecs_gltf.asset.validation.targets import owner_of
 from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
+from ecs_gltf.kernels.sample import MORPH, PROPERTY, SLOT, WORD
+
+_FIELDS = {"rotation": ROTATION, "position": POSITION, "scale": SCALE}
+_MOST_TRIGGERS = 63
+# A node or a material, a target, and which morph weight.
+SlotKey: TypeAlias = tuple[int, str, int]
+
+
+class Mask(NamedTuple):
+    factors: Floats  # per slot
+    words: Array  # the set of those above 0
 
 
 class Rig:
-    """The part of a player that all instances of a prefab share.
-
-    Only the nodes that some clip animates have slots in its pose: three each for position,
-    rotation and scale, then one for every four morph weights.
-    """
+    """The part of a player that all instances of a prefab share. Only what some clip animates has a slot."""
 
     def __init__(self, asset: ModelAsset) -> None:
-        self.clips: Sequence[Clip] = asset.clips
-        self.nodes = sorted({channel.node for clip in asset.clips for channel in clip.channels})
-        self._source = asset.source
-        self._indices = {
-            clip.name: index for index, clip in reversed(list(enumerate(asset.clips))) if clip.name
-        }
-        self._packed: dict[int, PackedClip] = {}
-        self._slots: dict[int, tuple[int, int]] = {}  # by node: its place in `nodes`, and its first slot
-        rest: list[float] = []
-        for place, index in enumerate(self.nodes):
-            node = asset.nodes[index]
-            self._slots[index] = place, len(rest) // 4
-            weights = () if node.mesh is None else node.weights or asset.meshes[node.mesh].weights
-            rest += [*node.position, 0, *node.rotation, *node.scale, 0, *weights, *[0] * (-len(weights) % 4)]
-        self.rest: Floats = np.array(rest, np.float32).reshape(-1, 4)
+        self.asset, self.clips = asset, asset.clips
+        self.machines = {machine.name: machine for machine in asset.state_machines}
+        animated = {(c.node, c.target) for clip in asset.clips for c in clip.channels}
+        self.properties = sorted(pair for pair in animated if pair[1] in PROPERTIES)
+        self.nodes = sorted({node for node, target in animated if not target.startswith("material.")})
+        self.places = {node: place for place, node in enumerate(self.nodes)}
 
-    def index_of(self, clip: str | int) -> int:
-        if isinstance(clip, str):
-            if clip in self._indices:
-                return self._indices[clip]
-            names = [known.name for known in self.clips]
-            hint = (
-                suggest(clip, names) if any(names) else f"Its {len(names)} clips have only numbers, from 0."
+        moved = sorted({node for node, target in animated if target in TRANSFORM_WIDTHS})
+        rows: dict[SlotKey, tuple[int, int, tuple[float, ...]]] = {}
+        for target, field in _FIELDS.items():
+            for node in moved:
+                rows[node, target, 0] = self.places[node], field, getattr(asset.nodes[node], target)
+        for node in sorted(node for node, target in animated if target == "weights"):
+            weights = asset.nodes[node].weights or asset.meshes[asset.nodes[node].mesh or 0].weights
+            for morph, weight in enumerate(weights):
+                rows[node, "weights", morph] = self.places[node], MORPH + morph, (weight,)
+        for number, (owner, target) in enumerate(self.properties):
+            rows[owner, target, 0] = (
+                number,
+                PROPERTY,
+                read_property(owner_of(asset, owner, target), target) or (),
             )
-            raise NotFoundError(f"{self._source} has no clip {clip!r}. {hint}")
-        if not in_range(clip, self.clips):
-            raise NotFoundError(f"{self._source} has {len(self.clips)} clips, so no clip {clip!r}")
-        return int(clip)
+        self.slot_of = {key: slot for slot, key in enumerate(rows)}
+        self.slots = np.array([row[:2] for row in rows.values()], SLOT)
+        self.rest: Floats = np.array([(*row[2], 0, 0, 0)[:4] for row in rows.values()], np.float32).reshape(
+            -1, 4
+        )
+        self.rotation_count, self.words = len(moved), -(-len(rows) // WORD)
 
-    def label_of(self, clip: Clip) -> str | int:
-        """What `index_of` takes to find `clip`: its name if that will do."""
-        named = self._indices.get(clip.name)
-        return clip.name if named is not None and self.clips[named] is clip else self.clips.index(clip)
+        # A name keeps its number in every graph, so that the layers of a player can share it.
+        self.parameters: dict[str, int] = {}
+        self._triggers: dict[str, int] = {}
+        self._masks: dict[Hashable, Mask] = {}
 
-    def packed(self, index: int) -> PackedClip:
-        """Packed when first played: a game uses a handful of a character's dozens of clips."""
-        if index not in self._packed:
-            self._packed[index] = pack(self.clips[index], self._slots)
-        return self._packed[index]
+    def index_of(self, clip: ClipKey) -> int:
+        return find_clip(self.clips, clip, self.asset.source)
+
+    def label_of(self, index: int) -> str | int:
+        """What `index_of` takes to find a clip: its name if that will do."""
+        name = self.clips[index].name
+        return name if name and self.index_of(name) == index else index
+
+    def machine_named(self, name: str) -> StateMachine | None:
+        """None if a clip has that name, or if there are no machines to suggest."""
+        if not self.machines or any(clip.name == name for clip in self.clips):
+            return None
+        if name not in self.machines:
+            hint = suggest(name, [*self.machines, *(clip.name for clip in self.clips)])
+            raise NotFoundError(f"{self.asset.source} has no clip or state machine {name!r}. {hint}")
+        return self.machines[name]
+
+    def parameter(self, name: str) -> int:
+        return self.parameters.setdefault(name, len(self.parameters))
+
+    def trigger(self, name: str) -> int:
+        """Its bit."""
+        if name not in self._triggers and len(self._triggers) == _MOST_TRIGGERS:
+            raise ValueError(f"the state machines of one prefab can have {_MOST_TRIGGERS} triggers in all")
+        return 1 << self._triggers.setdefault(name, len(self._triggers))
+
+    def lanes(self, channel: Channel) -> Iterator[tuple[int, Floats]]:
+        """Each slot that a channel animates, and its keys."""
+        if channel.target != "weights":
+            yield self.slot_of[channel.node, channel.target, 0], channel.values
+            return
+        for morph, values in enumerate(channel.values.T, channel.morph or 0):
+            yield self.slot_of[channel.node, "weights", morph], values[:, None]
+
+    def set_of(self, slots: Array) -> Array:
+        """Words, from a bool for each slot."""
+        bits = np.pad(slots, (0, self.words * WORD - len(slots))).reshape(-1, WORD)
+        words: Array = bits.astype(np.int64) @ (1 << np.arange(WORD, dtype=np.int64))
+        return words
+
+    def mask(self, weights: Mapping[str, float]) -> Mask:
+        """Each weight holds for the nodes of that name and all below them, until another is given."""
+        key = tuple(weights.items())
+        if key not in self._masks:
+            nodes, parents = self.asset.nodes, parents_of(self.asset.nodes)
+            names = [node.name for node in nodes]
+            for name in weights.keys() - set(names):
+                raise NotFoundError(f"{self.asset.source} has no node {name!r}. {suggest(name, names)}")
+            by_node: dict[int | None, float] = {None: 0}
+            for node in walk(nodes, [index for index in range(len(nodes)) if index not in parents]):
+                by_node[node] = weights.get(names[node], by_node[parents.get(node)])
+            owners = [None if target.startswith("material.") else node for node, target, _ in self.slot_of]
+            factors = np.array([by_node[owner] for owner in owners], np.float32)
+            self._masks[key] = Mask(factors, self.set_of(factors > 0))
+        return self._masks[key]

@@ -1,35 +1,47 @@
 """Keyframed animation."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, Literal, get_args
+from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from ecs_gltf.asset.frozen import Frozen, freeze_array
+from ecs_gltf.asset.frozen import Frozen, freeze_array, freeze_json
+from ecs_gltf.asset.properties import PROPERTIES
+from ecs_gltf.errors import NotFoundError, suggest
 
-Target = Literal["position", "rotation", "scale", "weights"]
 Interpolation = Literal["step", "linear", "cubic"]
+TRANSFORM_WIDTHS = {"position": 3, "rotation": 4, "scale": 3}
+_TARGETS, _INTERPOLATIONS = (*TRANSFORM_WIDTHS, "weights", *PROPERTIES), get_args(Interpolation)
 
 
 @dataclass(frozen=True, eq=False)
 class Channel(Frozen):
-    """The keys of one property of one node.
+    """The keys of one property of one node, which is given by index or by name.
+
+    `target` is "position", "rotation", "scale", "weights", or a number of the node's light or
+    camera, such as "light.intensity". For one such as "material.base_color", `node` is a material.
 
     `times` is `(K,)` seconds. `values` has one row a key, or for `cubic` three: in-tangent, value
-    and out-tangent. A row of `weights` has one number per morph target.
+    and out-tangent. A row of `weights` has a number for each morph target, or for `morph` alone.
     """
 
-    node: int
-    target: Target
+    node: Any
+    target: str
     times: Any = field(repr=False)
     values: Any = field(repr=False)
     interpolation: Interpolation = "linear"
+    _: KW_ONLY
+    morph: Any = None  # an index or a name
 
     def __post_init__(self) -> None:
         self._check_choice("target", _TARGETS)
         self._check_choice("interpolation", _INTERPOLATIONS)
+        if self.morph is not None and self.target != "weights":
+            self._fail("target", "'weights', to go with morph=")
         self._set(times=freeze_array(self.times, np.float32), values=freeze_array(self.values, np.float32))
 
     @property
@@ -38,18 +50,41 @@ class Channel(Frozen):
         return 3 if self.interpolation == "cubic" else 1
 
 
+class ClipEvent(NamedTuple):
+    time: float  # seconds on the clip's own axis
+    name: str
+    data: Any = None
+
+
 @dataclass(frozen=True, eq=False)
 class Clip(Frozen):
-    """Channels that play together. One whose keys all stand at one time is a pose."""
+    """Channels that play together. One whose keys all stand at one time is a pose.
+
+    `loop` and `root_motion` are what `play` does unless it is told otherwise. `root_motion` may
+    name the node whose travel moves the entity. Each of `events` is `(time, name)` or `(time, name, data)`.
+    """
 
     channels: Sequence[Channel] = field(repr=False)
     _: KW_ONLY
     name: str = ""
+    loop: bool = True
+    root_motion: bool | str = False
+    events: Sequence[Any] = ()
     extras: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set(channels=tuple(self.channels))
+        if not all(isinstance(channel, Channel) for channel in self.channels):
+            self._fail("channels", "Channel objects")
+        try:
+            events = [ClipEvent(*event) for event in self.events]
+        except TypeError:
+            events = [ClipEvent(math.nan, "")]
+        if not all(isinstance(t, Real) and math.isfinite(t) and isinstance(n, str) for t, n, _ in events):
+            self._fail("events", "a list of (time, name) or (time, name, data)")
+        events = [ClipEvent(float(time), name, freeze_json(data)) for time, name, data in events]
+        self._set(events=tuple(sorted(events, key=lambda event: event.time)))
 
     @cached_property
     def start(self) -> float:
@@ -67,4 +102,24 @@ class Clip(Frozen):
         return self.end - self.start
 
 
-_TARGETS, _INTERPOLATIONS = get_args(Target), get_args(Interpolation)
+ClipKey: TypeAlias = str | int | Clip
+
+
+def find_clip(clips: Sequence[Clip], key: ClipKey, owner: str) -> int:
+    """The index of a clip. A `Clip` that is not among them stands for its name."""
+    if isinstance(key, Clip) and key in clips:
+        return clips.index(key)
+    if isinstance(key, Clip | str):
+        name, names = key.name if isinstance(key, Clip) else key, [clip.name for clip in clips]
+        if name and name in names:
+            return names.index(name)
+        hint = suggest(name, names) if any(names) else f"Its {len(names)} clips have only numbers, from 0."
+        if isinstance(key, Clip):
+            hint = "To add one, spawn prefab.with_clips(clip)."
+        raise NotFoundError(f"{owner} has no clip {name!r}. {hint}")
+    if not isinstance(key, int | np.integer) or isinstance(key, bool):
+        kind = "a mapping: for weighted clips, write Blend({...})" if isinstance(key, Mapping) else repr(key)
+        raise TypeError(f"a clip is given by its name, its index or itself, not by {kind}")
+    if not 0 <= key < len(clips):
+        raise NotFoundError(f"{owner} has {len(clips)} clips, so no clip {key!r}")
+    return int(key)

@@ -13,6 +13,7 @@ from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.asset.bounds import Bounds, bounds_of
 from ecs_gltf.asset.frozen import Frozen, FrozenDict, freeze_array
 from ecs_gltf.asset.material import Material
+from ecs_gltf.errors import NotFoundError, suggest
 
 # In the order of glTF's numbers for them.
 Mode = Literal["points", "lines", "line_loop", "line_strip", "triangles", "triangle_strip", "triangle_fan"]
@@ -118,6 +119,16 @@ class MeshData(Frozen):
     def target_count(self) -> int:
         """How many morph targets it has."""
         return max((len(primitive.targets) for primitive in self.primitives), default=0)
+
+    def target_index(self, target: str | int) -> int:
+        """The number of a morph target. Raises `KeyError` if there is none of that name or number."""
+        names = list(self.target_names[: self.target_count])
+        if isinstance(target, str) and target in names:
+            return names.index(target)
+        if isinstance(target, int | np.integer) and 0 <= target < self.target_count:
+            return int(target)
+        hint = suggest(str(target), names) if names else f"It has {self.target_count}, with no names."
+        raise NotFoundError(f"mesh {self.name!r} has no morph target {target!r}. {hint}")
 
     @cached_property
     def joint_count(self) -> int:

@@ -12,6 +12,7 @@ from ecs_gltf.asset import affine
 from ecs_gltf.asset.bounds import Bounds, bounds_of
 from ecs_gltf.asset.clip import Clip
 from ecs_gltf.asset.frozen import Frozen, freeze_array, freeze_json
+from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.material import Material, TextureSource
 from ecs_gltf.asset.mesh import MeshData, morphed
 from ecs_gltf.asset.optics import Camera, Light
@@ -93,6 +94,7 @@ class ModelAsset(Frozen):
     meshes: Sequence[MeshData] = ()
     skins: Sequence[SkinData] = ()
     clips: Sequence[Clip] = ()
+    state_machines: Sequence[StateMachine] = ()
     materials: Sequence[Material] = ()
     texture_sources: Sequence[TextureSource] = ()
     cameras: Sequence[Camera] = ()
@@ -132,7 +134,17 @@ class ModelAsset(Frozen):
         return bounds_of(point_sets)
 
 
-_TABLES = ("nodes", "scenes", "meshes", "skins", "clips", "materials", "texture_sources", "cameras", "lights")
+_TABLES: tuple[str, ...] = (
+    "nodes",
+    "scenes",
+    "meshes",
+    "skins",
+    "clips",
+    "state_machines",
+    "materials",
+    "texture_sources",
+)
+_TABLES += ("cameras", "lights")
 
 
 def walk(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:

@@ -12,11 +12,13 @@ from ecs_gltf.kernels.vector import splat
 
 ANY = -2  # in `overrides`: whatever the material is
 
+GIVEN, ANIMATED = range(2)  # by an `Appearance`, and by the clips of a player
+
 APPEARANCE = np.dtype([("overrides", "i4"), ("override_count", "i4"), ("hidden", "?")], align=True)
 
 
 class Appearances(NamedTuple):
-    by_node: Ints  # a row of `appearances` for each row of the transform table, or NONE
+    by_node: Ints  # (N, 2) for each transform row, rows of `appearances` or NONE: GIVEN and ANIMATED
     appearances: Array  # APPEARANCE
     tints: Floats  # (N, 4)
     overrides: Ints  # (N, 2) a material, or ANY, and the one to use in its place
@@ -27,7 +29,7 @@ def inherited(looks: Appearances, links: Ints, node: int) -> tuple[bool, bool, V
     """Whether a node is shown, whether any of its materials may be overridden, and its tint."""
     shown, overridden, tint = True, False, splat(1)
     while node != NONE:
-        row = looks.by_node[node]
+        row, overridden = looks.by_node[node, GIVEN], overridden or looks.by_node[node, ANIMATED] != NONE
         if row != NONE:
             shown = shown and not looks.appearances[row]["hidden"]
             overridden = overridden or looks.appearances[row]["override_count"] > 0
@@ -37,16 +39,25 @@ def inherited(looks: Appearances, links: Ints, node: int) -> tuple[bool, bool, V
 
 
 @inline
-def material_at(looks: Appearances, links: Ints, node: int, material: int) -> int:
-    """What the nearest override at or above a node makes of a material."""
+def _override(looks: Appearances, links: Ints, node: int, material: int, source: int) -> int:
     while node != NONE:
-        if looks.by_node[node] != NONE:
-            look = looks.appearances[looks.by_node[node]]
+        if looks.by_node[node, source] != NONE:
+            look = looks.appearances[looks.by_node[node, source]]
             for at in range(look["overrides"], look["overrides"] + look["override_count"]):
                 if looks.overrides[at, 0] == ANY or looks.overrides[at, 0] == material:
                     found: int = looks.overrides[at, 1]
                     return found
         node = links[node, PARENT]
+    return NONE
+
+
+@inline
+def material_at(looks: Appearances, links: Ints, node: int, material: int) -> int:
+    """What the nearest override at or above a node makes of a material; or else what a clip does."""
+    for source in range(2):
+        found = _override(looks, links, node, material, source)
+        if found != NONE:
+            return found
     return material
 
 

@@ -1,14 +1,21 @@
-"""Mixes a player's tracks and layers into one pose."""
+"""Mixes a player's tracks and layers into one pose.
+
+Exporters key every property of every bone, and most of those stay at rest. So sets of slots are
+kept as bits, and only the slots that something takes from rest are mixed.
+"""
 
 from typing import Any, NamedTuple
 
-from ecs_gltf.arrays import Array, Floats
-from ecs_gltf.kernels.hierarchy import NONE, ROTATION
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels.hierarchy import NONE, ROTATION, SCALE
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.playback import Players
-from ecs_gltf.kernels.sample import Clips, sample
-from ecs_gltf.kernels.simd import Vec4, load, store
-from ecs_gltf.kernels.vector import lerp, slerp
+from ecs_gltf.kernels.sample import WORD, Clips, sample
+from ecs_gltf.kernels.simd import Vec4, load, lowest_bit, store, vec
+from ecs_gltf.kernels.vector import compose, lerp, slerp, splat
+
+# The rows of `Scratch.sets`.
+KEYED, MOVED, HERE = range(3)
 
 
 class Scratch(NamedTuple):
@@ -17,82 +24,136 @@ class Scratch(NamedTuple):
     pose: Floats  # (N, 4) the result
     layer_pose: Floats
     track_pose: Floats
-    channels: Array  # CHANNEL: the slots of `pose` that some track animates
-    listed: Array  # bool per slot; all False between players
+    listed: Ints  # slots
+    sets: Array  # (3, words): what some track keys, what is not at rest, and what one layer changes
 
 
 @inline
-def _mix(a: Vec4, b: Vec4, field: int, fraction: float) -> Vec4:
-    return slerp(a, b, fraction) if field == ROTATION else lerp(a, b, fraction)
+def _mix(a: Vec4, b: Vec4, is_rotation: bool, fraction: float) -> Vec4:
+    return slerp(a, b, fraction) if is_rotation else lerp(a, b, fraction)
 
 
 @inline
-def _mask(tables: Players, layer: Any, node: int) -> float:
-    return 1.0 if layer["mask"] == NONE else float(tables.masks[layer["mask"] + node])
+def _neutral(field: int) -> Vec4:
+    """What changes nothing when it is added."""
+    return vec(0, 0, 0, 1) if field == ROTATION else vec(1, 1, 1, 0) if field == SCALE else splat(0)
 
 
 @inline
-def _start_at_rest(tables: Players, library: Clips, player: Any, scratch: Scratch) -> int:
-    """Lists each slot that some track animates, sets it to rest, and returns how many there are."""
+def _list(sets: Array, which: int, words: int, listed: Ints) -> int:
     count = 0
-    for track in tables.tracks[player["tracks"] : player["tracks"] + player["track_count"]]:
-        clip, layer = library.clips[track["clip"]], tables.layers[player["layers"] + track["layer"]]
-        for channel in library.channels[clip["channels"] : clip["channels"] + clip["channel_count"]]:
-            slot = channel["slot"]
-            if not scratch.listed[slot] and _mask(tables, layer, channel["node"]) > 0:
-                scratch.listed[slot] = True
-                scratch.channels[count] = channel
-                store(scratch.pose, slot, load(tables.rest, player["rest"] + slot))
-                count += 1
-    for channel in scratch.channels[:count]:
-        scratch.listed[channel["slot"]] = False
+    for word in range(words):
+        bits = sets[which, word]
+        while bits:
+            listed[count] = WORD * word + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
     return count
 
 
 @inline
-def _blend_layer(library: Clips, tracks: Array, channels: Array, scratch: Scratch) -> None:
-    """Fills `layer_pose`. Where a clip is silent, or weight is left over, `pose` shows through."""
-    total = 1.0
+def _copy(bits: int, word: int, source: Floats, start: int, pose: Floats) -> None:
+    while bits:
+        slot, bits = WORD * word + lowest_bit(bits), bits & (bits - 1)
+        store(pose, slot, load(source, start + slot))
+
+
+@inline
+def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: Scratch) -> None:
+    """Brings the three sets up to this layer. What it is the first to move starts at rest."""
+    sets, words = scratch.sets, player["words"]
+    for word in range(words):
+        keyed = changed = 0
+        for track in tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]:
+            at = library.clips[track["clip"]]["sets"] + word
+            keyed |= library.sets[at]
+            if track["weight"] * track["share"] * layer["weight"] > 0:
+                changed |= library.sets[at + words] | (library.sets[at] & sets[MOVED, word])
+        mask = -1 if layer["mask"] == NONE else tables.mask_sets[layer["mask_set"] + word]
+        _copy(changed & mask & ~sets[MOVED, word], word, tables.rest, player["slots"], scratch.pose)
+        sets[KEYED, word] |= keyed & mask
+        sets[MOVED, word] |= changed & mask
+        sets[HERE, word] = changed & mask
+
+
+@inline
+def _fill_silent(
+    tables: Players, player: Any, layer: Any, bits: int, word: int, below: Floats, pose: Floats
+) -> None:
+    """Where a layer says nothing, the pose below shows, or nothing is added to it."""
+    if not layer["additive"]:
+        _copy(bits, word, below, 0, pose)
+        return
+    while bits:
+        slot, bits = WORD * word + lowest_bit(bits), bits & (bits - 1)
+        store(pose, slot, _neutral(tables.slots[player["slots"] + slot]["field"]))
+
+
+@inline
+def _blend_tracks(
+    tables: Players, library: Clips, player: Any, layer: Any, slots: Ints, scratch: Scratch
+) -> None:
+    """Fills `layer_pose`. Weight that is left over counts as silence."""
+    tracks = tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]
+    total, words, rotations = 1.0, player["words"], player["rotation_count"]
     for track in tracks:
-        total -= track["weight"]
+        total -= track["weight"] * track["share"]
     total = total if total > 1e-9 else 0.0
-    for channel in channels:
-        store(scratch.layer_pose, channel["slot"], load(scratch.pose, channel["slot"]))
+    for word in range(words if total else 0):
+        _fill_silent(tables, player, layer, scratch.sets[HERE, word], word, scratch.pose, scratch.layer_pose)
     for track in tracks:
-        if track["weight"] <= 0:
+        clip, weight = library.clips[track["clip"]], track["weight"] * track["share"]
+        if weight <= 0:
             continue
-        clip = library.clips[track["clip"]]
-        if total == 0:
-            sample(library, clip, track["time"], scratch.layer_pose)
-            total = track["weight"]
-            continue
-        for channel in channels:
-            store(scratch.track_pose, channel["slot"], load(scratch.pose, channel["slot"]))
-        sample(library, clip, track["time"], scratch.track_pose)
-        total += track["weight"]
-        share = track["weight"] / total
-        for channel in channels:
-            slot = channel["slot"]
-            so_far, added = load(scratch.layer_pose, slot), load(scratch.track_pose, slot)
-            store(scratch.layer_pose, slot, _mix(so_far, added, channel["field"], share))
+        pose = scratch.track_pose if total else scratch.layer_pose
+        for word in range(words):
+            keyed, here = library.sets[clip["sets"] + word], scratch.sets[HERE, word]
+            _copy(
+                here & keyed & ~library.sets[clip["sets"] + words + word],
+                word,
+                tables.rest,
+                player["slots"],
+                pose,
+            )
+            _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
+        sample(library, clip, clip["moving_groups"], track["time"], pose)
+        if total:
+            share = weight / (total + weight)
+            for slot in slots:
+                so_far = load(scratch.layer_pose, slot)
+                store(scratch.layer_pose, slot, _mix(so_far, load(pose, slot), slot < rotations, share))
+        total += weight
+
+
+@inline
+def _add(below: Vec4, difference: Vec4, field: int, cover: float) -> Vec4:
+    if cover < 1:
+        difference = _mix(_neutral(field), difference, field == ROTATION, cover)
+    if field == ROTATION:
+        return compose(below, difference)
+    return below * difference if field == SCALE else below + difference
 
 
 @inline
 def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> int:
-    """Fills `scratch.pose`, and returns how many of `scratch.channels` it holds."""
-    channels = scratch.channels[: _start_at_rest(tables, library, player, scratch)]
-    first, end = player["tracks"], player["tracks"] + player["track_count"]
-    while first < end:
-        after = first + 1
-        while after < end and tables.tracks[after]["layer"] == tables.tracks[first]["layer"]:
-            after += 1
-        _blend_layer(library, tables.tracks[first:after], channels, scratch)
-        layer = tables.layers[player["layers"] + tables.tracks[first]["layer"]]
-        for channel in channels:
-            slot, cover = channel["slot"], layer["weight"] * _mask(tables, layer, channel["node"])
+    """Fills `scratch.pose`, lists the slots that some track animates, and returns how many."""
+    sets, words = scratch.sets, player["words"]
+    for word in range(words):
+        sets[KEYED, word] = sets[MOVED, word] = 0
+    for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
+        _survey(tables, library, player, layer, scratch)
+        slots = scratch.listed[: _list(sets, HERE, words, scratch.listed)]
+        if len(slots):
+            _blend_tracks(tables, library, player, layer, slots, scratch)
+        for slot in slots:
+            cover = layer["weight"] * (1.0 if layer["mask"] == NONE else tables.masks[layer["mask"] + slot])
             value = load(scratch.layer_pose, slot)
-            if cover < 1:
-                value = _mix(load(scratch.pose, slot), value, channel["field"], cover)
+            if layer["additive"]:
+                value = _add(
+                    load(scratch.pose, slot), value, tables.slots[player["slots"] + slot]["field"], cover
+                )
+            elif cover < 1:
+                value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], cover)
             store(scratch.pose, slot, value)
-        first = after
-    return len(channels)
+    for word in range(words):
+        _copy(sets[KEYED, word] & ~sets[MOVED, word], word, tables.rest, player["slots"], scratch.pose)
+    return _list(sets, KEYED, words, scratch.listed)

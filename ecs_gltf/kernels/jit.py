@@ -23,3 +23,8 @@ def kernel(function: _Function) -> _Function:
 def inline(function: _Function) -> _Function:
     """Compiles a function into each kernel that calls it."""
     return cast(_Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def routine(function: _Function) -> _Function:
+    """As `inline`, but it may stay one function: for what is large, and called from many places."""
+    return cast(_Function, register_jitable(**_OPTIONS)(function))

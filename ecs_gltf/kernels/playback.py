@@ -1,92 +1,172 @@
-"""The players' tables, and the passing of time in them.
+"""The players' tables.
 
-A player has layers, lowest first, and tracks in the order of their layers. A track is one clip at
-one time and weight: a crossfade is several tracks whose weights are on their way to 0 and 1.
+A player has layers, lowest first, and a layer has tracks, oldest first. A track is one clip at one
+time. The tracks of one *state* stand together and fade together, each with its *share* of their
+weight; so a crossfade is several states, and a lone clip is a state of one.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import inline
 
 PLAYER = np.dtype(
     [
-        ("tracks", "i4"),  # where its rows begin in each table of `Players`
-        ("layers", "i4"),
+        ("entity", "i8"),
+        ("triggers", "i8"),  # a bit for each that is set
+        ("row", "i4"),  # of its own transform
+        ("layers", "i4"),  # where its rows begin in each table of `Players`
         ("targets", "i4"),
-        ("rest", "i4"),
-        ("track_count", "i4"),  # 0 when silent, and for a free row
+        ("slots", "i4"),
+        ("parameters", "i4"),
+        ("properties", "i4"),
+        ("layer_count", "i4"),  # 0 for a free row
+        ("words", "i4"),  # in a set of its slots
+        ("rotation_count", "i4"),
         ("paused", "?"),
     ],
     align=True,
 )
 LAYER = np.dtype(
     [
-        ("weight", "f4"),  # how much it covers the layers below, 0 to 1
-        ("mask", "i4"),  # where its per-node factors on that weight begin, or NONE
-    ]
+        ("weight", "f8"),  # how much it covers the layers below, 0 to 1
+        ("goal", "f8"),  # the weight that it is fading to
+        ("fade", "f8"),  # seconds until it gets there
+        ("speed", "f8"),  # for the states that it starts
+        ("tracks", "i4"),
+        ("track_count", "i4"),
+        ("room", "i4"),  # how many tracks its block holds
+        ("state", "i4"),  # the one last started, or NONE
+        ("mask", "i4"),  # where its factor on the weight of each slot begins, or NONE
+        ("mask_set", "i4"),  # and the set of those that are above 0
+        ("additive", "?"),
+    ],
+    align=True,
 )
 TRACK = np.dtype(
     [
         ("time", "f8"),  # seconds on the clip's own axis
         ("speed", "f8"),
-        ("weight", "f8"),  # within its layer; what the tracks leave of 1 shows the pose below
-        ("goal", "f8"),  # the weight that it is fading to
-        ("fade", "f8"),  # seconds until it gets there
+        ("weight", "f8"),  # of its state; what a layer's states leave of 1 shows the pose below
+        ("goal", "f8"),
+        ("fade", "f8"),
+        ("share", "f8"),
         ("clip", "i4"),
-        ("layer", "i4"),  # counted from the player's first
+        ("state", "i4"),
         ("loop", "?"),
         ("started", "?"),  # it has been through a step, so nodes may hold its values
+        ("fresh", "?"),  # an event at exactly `time` has yet to fire
+        ("ended", "?"),  # its last step ended it, or took it round its loop
     ],
     align=True,
 )
+STATE = np.dtype(
+    [
+        ("speed", "f8"),
+        ("awaited", "i8"),  # the triggers that are kept until its end
+        ("members", "i4"),
+        ("member_count", "i4"),
+        ("cells", "i4"),  # of a blend space: triangles, and then edges
+        ("cell_count", "i4"),
+        ("transitions", "i4"),
+        ("transition_count", "i4"),
+        ("x", "i4"),  # parameters, or NONE: the axes of a blend space
+        ("y", "i4"),
+        ("rate", "i4"),  # and a factor on `speed`
+        ("sync", "?"),
+    ],
+    align=True,
+)
+MEMBER = np.dtype(
+    [
+        ("x", "f8"),  # its point in a blend space, or else its weight
+        ("y", "f8"),
+        ("offset", "f8"),  # how far through it is when its state's phase is 0
+        ("clip", "i4"),
+        ("parameter", "i4"),  # a factor on its weight, or NONE
+        ("loop", "?"),
+    ],
+    align=True,
+)
+TRANSITION = np.dtype(
+    [
+        ("fade", "f8"),
+        ("triggers", "i8"),
+        ("target", "i4"),
+        ("comparisons", "i4"),
+        ("comparison_count", "i4"),
+        ("at_end", "?"),
+        ("sync", "?"),
+    ],
+    align=True,
+)
+# `outcomes` has a bit for each of below, equal and above that it accepts.
+COMPARISON = np.dtype([("value", "f8"), ("parameter", "i4"), ("outcomes", "i4")])
+BELOW, EQUAL, ABOVE = 1, 2, 4
+# The events that a track passed in one step: `count` of them from `first`, round and round.
+CROSSING = np.dtype(
+    [
+        ("entity", "i8"),
+        ("first", "i8"),
+        ("count", "i8"),  # negative in reverse
+        ("weight", "f8"),
+        ("layer", "i4"),
+        ("clip", "i4"),
+        ("finished", "?"),
+    ],
+    align=True,
+)
+# The entries of `counts`.
+POSED, CROSSED, MOVED, REPAINTED = range(4)
 
-# Summed frame times fall a hair short: sixty steps of 1/60 must still complete one second.
-_HAIR = 1e-9
-_KEY_ROUNDING = 2e-7
+
+class Graphs(NamedTuple):
+    """What is played, shared by the players of a prefab."""
+
+    states: Array  # STATE
+    members: Array  # MEMBER
+    cells: Ints  # (N, 3) members, counted within their state; an edge's third is NONE
+    transitions: Array  # TRANSITION
+    comparisons: Array  # COMPARISON
 
 
 class Players(NamedTuple):
     players: Array  # PLAYER
     layers: Array  # LAYER
     tracks: Array  # TRACK
+    parameters: Doubles
     targets: Ints  # per player and node: the transform row, or NONE
-    rest: Floats  # (N, 4) rest poses, shared by the players of a prefab
+    properties: Floats  # (N, 4) as last written
+    slots: Array  # SLOT, shared by the players of a prefab
+    rest: Floats  # (N, 4) per slot
     masks: Floats
+    mask_sets: Array
+
+
+class Outcome(NamedTuple):
+    """What a step leaves for Python, or for a later kernel."""
+
+    counts: Array
+    crossings: Array  # CROSSING
+    movers: Ints  # transform rows
+    motions: Floats  # (N, 4) for each of them: x, y, z and yaw, in its own space
+    repainted: Array  # the entities whose properties have changed
 
 
 @inline
-def advance(track: Any, clip: Any, dt: float) -> None:
-    """Moves a track's time and weight on by `dt` seconds."""
-    track["started"] = True
-    if track["fade"] > dt + _HAIR:
-        track["weight"] += (track["goal"] - track["weight"]) * dt / track["fade"]
-        track["fade"] -= dt
-    else:
-        track["weight"], track["fade"] = track["goal"], 0.0
-
-    start, end = clip["start"], clip["end"]
-    time = track["time"] + track["speed"] * dt
-    if not track["loop"] and dt > 0:
-        # A one-shot ends on its last key in the frame that is due, though keys are float32.
-        slack = _KEY_ROUNDING * max(abs(start), abs(end))
-        if track["speed"] > 0 and time >= end - slack:
-            time = end
-        elif track["speed"] < 0 and time <= start + slack:
-            time = start
-    elif track["loop"] and end > start and not start <= time <= end:
-        time = start + (time - start) % (end - start)
-    track["time"] = min(end, time) if time > start else start
+def speed_of(track: Any, state: Any, parameters: Doubles) -> float:
+    rate = 1.0 if state["rate"] == NONE else parameters[state["rate"]]
+    return float(track["speed"] * state["speed"] * rate)
 
 
 @inline
-def drop_faded(player: Any, tracks: Array) -> None:
-    """Removes the tracks that have faded out, keeping the order of the others."""
-    kept = first = player["tracks"]
-    for index in range(first, first + player["track_count"]):
-        if tracks[index]["goal"] > 0 or tracks[index]["weight"] > 0:
-            tracks[kept] = tracks[index]
-            kept += 1
-    player["track_count"] = kept - first
+def leader_of(tracks: Array, first: int, count: int) -> int:
+    """The heaviest track of a state."""
+    leader = first
+    for index in range(first + 1, first + count):
+        if tracks[index]["share"] > tracks[leader]["share"]:
+            leader = index
+    return leader

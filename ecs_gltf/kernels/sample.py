@@ -1,22 +1,23 @@
 """Keyframe interpolation, as in appendix C of the glTF 2.0 specification.
 
-A pose is an array of `Vec4` slots: a node's position, rotation or scale, or four morph weights.
-A clip's channels are grouped by timeline, so that one key search serves a whole group and its
-values lie side by side.
+A pose is an array of `Vec4` slots: a node's rotation, position or scale, a morph weight, or a
+property of a light, camera or material. Rotations come first. A clip's channels are grouped by
+timeline, so that one key search serves a whole group and its values lie side by side.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.simd import load, store, vec
 from ecs_gltf.kernels.vector import lerp, slerp, unit
 
 STEP, LINEAR, CUBIC = range(3)
-# A channel's `field` is POSITION, ROTATION, SCALE, or MORPH + k for morph weights 4k to 4k + 3.
-MORPH = 3
+# A slot's `field` is POSITION, ROTATION, SCALE, PROPERTY, or MORPH + k for morph weight k.
+PROPERTY, MORPH = 3, 4
+WORD = 32  # slots in each word of a set of slots
 
 CLIP = np.dtype(
     [
@@ -26,9 +27,17 @@ CLIP = np.dtype(
         ("channels", "i4"),
         ("times", "i4"),
         ("values", "i4"),
+        ("sets", "i4"),  # the slots that it keys, and then those that it takes from rest
+        ("events", "i4"),
         ("group_count", "i4"),
+        ("moving_groups", "i4"),  # One after these holds the channels that stay at rest.
         ("channel_count", "i4"),
-    ]
+        ("event_count", "i4"),
+        ("path_times", "i4"),  # its root motion, counted from `times` and `values`: x, y, z and yaw
+        ("path_values", "i4"),
+        ("path_keys", "i4"),  # 0 if it has none
+    ],
+    align=True,
 )
 GROUP = np.dtype(
     [
@@ -41,7 +50,7 @@ GROUP = np.dtype(
         ("interpolation", "i4"),
     ]
 )
-CHANNEL = np.dtype([("slot", "i4"), ("node", "i4"), ("field", "i4")])
+SLOT = np.dtype([("node", "i4"), ("field", "i4")])  # For a PROPERTY, `node` is its number.
 
 
 class Clips(NamedTuple):
@@ -49,13 +58,15 @@ class Clips(NamedTuple):
 
     clips: Array  # CLIP
     groups: Array  # GROUP
-    channels: Array  # CHANNEL
+    channels: Ints  # the slot of each
     times: Floats
     values: Floats  # (N, 4)
+    sets: Array  # int64 words
+    events: Doubles  # their times, in order
 
 
 @inline
-def _find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
+def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
     """The last key at or before `time`, how far on to the next it is (0 to 1), and their gap."""
     start, end = times[first], times[first + count - 1]
     if time >= end:
@@ -80,18 +91,18 @@ def _find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, 
 def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floats) -> None:
     values, width, rotations = library.values, group["channel_count"], group["rotation_count"]
     channels = library.channels[clip["channels"] + group["channels"] :]
-    key, t, gap = _find_key(library.times, clip["times"] + group["times"], group["key_count"], time)
+    key, t, gap = find_key(library.times, clip["times"] + group["times"], group["key_count"], time)
     at = clip["values"] + group["values"]
     at += (3 * key + 1) * width if group["interpolation"] == CUBIC else key * width
 
     if t == 0 or group["interpolation"] == STEP:
         for i in range(width):
-            store(pose, channels[i]["slot"], load(values, at + i))
+            store(pose, channels[i], load(values, at + i))
     elif group["interpolation"] == LINEAR:
         for i in range(rotations):
-            store(pose, channels[i]["slot"], slerp(load(values, at + i), load(values, at + width + i), t))
+            store(pose, channels[i], slerp(load(values, at + i), load(values, at + width + i), t))
         for i in range(rotations, width):
-            store(pose, channels[i]["slot"], lerp(load(values, at + i), load(values, at + width + i), t))
+            store(pose, channels[i], lerp(load(values, at + i), load(values, at + width + i), t))
     else:
         for i in range(width):
             value = (
@@ -99,13 +110,13 @@ def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floa
                 + load(values, at + width + i) * (gap * t * (t - 1) ** 2)
                 + load(values, at + 2 * width + i) * (gap * t * t * (t - 1))
             )
-            store(pose, channels[i]["slot"], unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
+            store(pose, channels[i], unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
 
 
 @inline
-def sample(library: Clips, clip: Any, time: float, pose: Floats) -> None:
-    """Writes the slots that `clip` animates, and leaves the rest of `pose` alone."""
+def sample(library: Clips, clip: Any, groups: int, time: float, pose: Floats) -> None:
+    """Writes the slots of a clip's first `groups`, and leaves the rest of `pose` alone."""
     # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
     rounded: Any = np.float32(time)
-    for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
+    for index in range(clip["groups"], clip["groups"] + groups):
         _sample_group(library, clip, library.groups[index], rounded, pose)

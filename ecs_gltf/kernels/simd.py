@@ -94,6 +94,10 @@ def _emit_lane(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.extract_element(*values)
 
 
+def _emit_lowest_bit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.cttz(context.cast(builder, values[0], kinds[0], types.int64), ir.IntType(1)(1))
+
+
 def _select(comparison: str) -> _Generator:
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, *values), *values)
@@ -138,6 +142,12 @@ def store(array: Array, index: int, value: Vec4) -> None:
 @_define(types.boolean, _PAIR, _emit_differs)
 def differs(a: Vec4, b: Vec4) -> bool:
     return bool((a != b).any())
+
+
+@_define(types.int64, (types.Integer,), _emit_lowest_bit)
+def lowest_bit(word: int) -> int:
+    """The place of the lowest bit that is set in a 64-bit word, which must not be 0."""
+    return (int(word) & -int(word)).bit_length() - 1
 
 
 @_define(_VEC4, _PAIR, _select("<"))

@@ -81,6 +81,12 @@ def compose(a: Vec4, b: Vec4) -> Vec4:
 
 
 @inline
+def about(axis: Vec4, angle: float) -> Vec4:
+    """A right-handed turn about a unit axis."""
+    return axis * math.sin(angle / 2) + vec(0, 0, 0, math.cos(angle / 2))
+
+
+@inline
 def conjugate(q: Vec4) -> Vec4:
     return q * vec(-1, -1, -1, 1)
 

@@ -10,13 +10,13 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.asset.swing import stops_of
 from ecs_gltf.kernels.bodies import split
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
 from ecs_gltf.physics.backend import Constraint, Link
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.joints import composed
 from ecs_gltf.physics.solids import NO_TURN, Solid, make_solid
-from ecs_gltf.physics.swing import stops_of
 from ecs_gltf.scene.transform_table import TransformTable
 
 _DENSITY = 1000.0  # kg/m³: water, and near enough flesh

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Floats
+from ecs_gltf.scene.checked import fraction
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import Handle, not_in_world
 from ecs_gltf.scene.values import as_number, as_vector, snapshot
@@ -26,11 +27,11 @@ class Ragdoll(Handle):
 
     def activate(self, *, strength: float = 0) -> None:
         """Falls, from the pose and velocities that the bones have now. If active, does nothing."""
-        self._bound().activate(self._entity, _as_strength(strength))
+        self._bound().activate(self._entity, fraction(strength, "strength"))
 
     def loosen(self, bone: int, *, strength: float = 0) -> None:
         """Lets a bone and those below it hang from the animated body, until `deactivate`."""
-        self._bound().loosen(self._entity, bone, _as_strength(strength))
+        self._bound().loosen(self._entity, bone, fraction(strength, "strength"))
 
     def flinch(
         self, bone: int, impulse: ArrayLike, point: ArrayLike | None = None, *, recover: float = 0.5
@@ -42,7 +43,7 @@ class Ragdoll(Handle):
 
     def power(self, strength: float, *, fade: float = 0) -> None:
         """Takes all the bones that physics has to a new strength, over `fade` seconds."""
-        self._bound().power(self._entity, _as_strength(strength), as_number(fade, "fade", 0))
+        self._bound().power(self._entity, fraction(strength, "strength"), as_number(fade, "fade", 0))
 
     def deactivate(self, *, fade: float = 0) -> None:
         """Blends back to animation in `fade` seconds. If it has fallen, the entity first goes to the body.
@@ -94,9 +95,3 @@ class Ragdoll(Handle):
         if self._table is None:
             raise not_in_world(Ragdoll)
         return self._table
-
-
-def _as_strength(value: float) -> float:
-    if not 0 <= as_number(value, "strength") <= 1:
-        raise ValueError(f"strength must be from 0 to 1, not {value!r}")
-    return float(value)

@@ -92,6 +92,11 @@ class RagdollTable(Store):
                 raise NotFoundError(f"{bone!r} is not one of this Ragdoll's bones, which are {bones}")
         return skeleton
 
+    @property
+    def fallen(self) -> list[int]:
+        """The entities whose whole body physics has."""
+        return [entity for entity, fall in self._falls.items() if fall.whole]
+
     def is_active(self, entity: int) -> bool:
         return entity in self._falls and self._falls[entity].whole
 

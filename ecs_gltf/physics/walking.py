@@ -1,7 +1,7 @@
 """Moves the entities that have a `CharacterController`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ import esper
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles
+from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.kernels.bodies import SEEN
 from ecs_gltf.kernels.hierarchy import POSITION
 from ecs_gltf.physics.assemblies import Assemblies
@@ -58,7 +58,17 @@ class ControllerTable(Store):
             del self._controllers[entity]
             self._shapes.pop(entity, None)
 
-    def advance(self, dt: float) -> None:
+    @property
+    def entities(self) -> list[int]:
+        return list(self._controllers)
+
+    def is_airborne(self, entities: Sequence[int]) -> bool:
+        """Whether the first of `entities` that has a controller stands on nothing."""
+        found = next(filter(None, map(self._controllers.get, entities)), None)
+        return found is not None and found.ground is None
+
+    def advance(self, dt: float, shifts: Mapping[int, Floats]) -> None:
+        """`shifts` is how far root motion takes some of them, besides their `walk`."""
         if not self._controllers:
             return
         table = self._assemblies.table
@@ -73,15 +83,21 @@ class ControllerTable(Store):
             if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
                 controller._motion = Motion()
             elif dt:
-                self._move(body, controller, min(dt, _LONGEST_FRAME))
+                frame = min(dt, _LONGEST_FRAME)
+                self._move(
+                    body,
+                    controller,
+                    np.add(controller.walk, shifts.get(entity, 0) / np.float64(frame)),
+                    frame,
+                )
 
-    def _move(self, body: Body, controller: CharacterController, dt: float) -> None:
+    def _move(self, body: Body, controller: CharacterController, walk: Doubles, dt: float) -> None:
         transforms, motion, up = self._storage.transforms, controller._motion, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
         was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix)
         start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
         stride = Stride(self._assemblies.geometry, controller, start, scale, up)
-        wanted = np.array(controller.walk) + (0 if motion.ground else motion.drift)
+        wanted = walk + (0 if motion.ground else motion.drift)
         wanted -= up * (wanted @ up)
         rise = (motion.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
         slack = stride.step + abs(rise)  # above and below

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.asset.swing import stops_of
 from ecs_gltf.physics.backend import Shape
-from ecs_gltf.physics.swing import stops_of
 
 _X, _Y, _Z = np.eye(3)
 _STEP = math.tau / 32

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.asset.material import Material
-from ecs_gltf.kernels.appearance import ANY, APPEARANCE, Appearances
+from ecs_gltf.kernels.appearance import ANIMATED, ANY, APPEARANCE, GIVEN, Appearances
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import Handle
@@ -94,13 +94,13 @@ class AppearanceTable(Store):
     def __init__(self, transforms: TransformTable, parts: PartTable) -> None:
         self._transforms, self._parts = transforms, parts
         self.rows, self._overrides = Pool(APPEARANCE, VEC4), Pool(("i4", (2,)))
-        self._by_node = np.zeros(0, np.int32)
+        self._by_node = np.zeros((0, 2), np.int32)
         self._by_entity: dict[int, Appearance] = {}
 
     @property
     def columns(self) -> Appearances:
         if (missing := len(self._transforms.links) - len(self._by_node)) > 0:
-            self._by_node = np.pad(self._by_node, (0, missing), constant_values=NONE)
+            self._by_node = np.pad(self._by_node, ((0, missing), (0, 0)), constant_values=NONE)
         rows, tints = self.rows.columns
         return Appearances(self._by_node, rows, tints, self._overrides.data)
 
@@ -118,7 +118,7 @@ class AppearanceTable(Store):
         row = self.rows.allocate()
         self.rows.data[row], self.rows.columns[1][row] = (0, 0, not look.visible), look.tint
         self.set_overrides(row, look.material)
-        self.columns.by_node[self._transforms.rows[entity]] = row
+        self.columns.by_node[self._transforms.rows[entity], GIVEN] = row
         look._table, look._row, self._by_entity[entity] = self, row, look
 
     def release(self, entities: Sequence[int]) -> None:
@@ -126,7 +126,18 @@ class AppearanceTable(Store):
             look = self._by_entity.pop(entity)
             self.set_overrides(look._row, None)
             self.rows.free(look._row)
-            self._by_node[self._transforms.rows[entity]], look._table = NONE, None
+            self._by_node[self._transforms.rows[entity], GIVEN], look._table = NONE, None
+
+    def set_animated(self, node: int, materials: Mapping[Material, Material]) -> None:
+        """What a player's clips make of the materials below its row."""
+        by_node = self.columns.by_node
+        if by_node[node, ANIMATED] == NONE:
+            by_node[node, ANIMATED] = self.rows.allocate()
+            self.rows.data[by_node[node, ANIMATED]] = 0, 0, False
+        self.set_overrides(row := int(by_node[node, ANIMATED]), materials)
+        if not materials:
+            self.rows.free(row)
+            by_node[node, ANIMATED] = NONE
 
     def set_overrides(self, row: int, override: Override) -> None:
         acquire, record = self._parts.acquire_material, self.rows.data[row]

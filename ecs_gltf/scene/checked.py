@@ -55,6 +55,12 @@ def positive(value: Any, what: str) -> float:
     return float(value)
 
 
+def fraction(value: Any, what: str) -> float:
+    if not 0 <= as_number(value, what) <= 1:
+        raise ValueError(f"{what} must be from 0 to 1, not {value!r}")
+    return float(value)
+
+
 def entity_id(value: Any, what: str) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} must be an entity id, not {value!r}")

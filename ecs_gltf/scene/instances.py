@@ -7,6 +7,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
+from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.scene.labels import Joint, Name
@@ -65,6 +66,9 @@ class Instances(Store):
 
     def is_root(self, entity: int) -> bool:
         return entity in self._layouts
+
+    def asset_of(self, root: int) -> ModelAsset | None:
+        return self._layouts[root].asset if root in self._layouts else None
 
     def rest_of(self, entity: int) -> Floats | None:
         """A spawned entity's row of `local` as its file has it, while its root lives."""

@@ -17,7 +17,7 @@ from ecs_gltf.asset.validation.meshes import check_mesh
 from ecs_gltf.asset.validation.skins import limit_joints
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import Handle, not_in_world
-from ecs_gltf.scene.values import as_vector, snapshot
+from ecs_gltf.scene.values import as_number, as_vector, snapshot
 
 # Each mesh that has been validated, and its repaired copy; None if it is such a copy itself.
 _validated = WeakKeyDictionary[MeshData, MeshData | None]()
@@ -90,6 +90,16 @@ class Mesh(Handle):
             self._loose_weights = weights
         else:
             self._table.set_weights(self._row, weights)
+
+    def weight(self, target: str | int) -> float:
+        """The weight of one morph target, by name or number."""
+        return float(self.weights[self._data.target_index(target)])
+
+    def set_weight(self, target: str | int, value: float) -> None:
+        """Sets the weight of one morph target, by name or number."""
+        weights = self.weights.tolist()
+        weights[self._data.target_index(target)] = as_number(value, "a weight")
+        self.weights = weights
 
     @property
     def bounds(self) -> Bounds | None:

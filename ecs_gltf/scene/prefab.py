@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+from ecs_gltf.asset.clip import Clip, find_clip
 from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
@@ -12,6 +13,7 @@ from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.mesh import trust
+from ecs_gltf.scene.more_clips import add_clips
 
 
 class Prefab:
@@ -59,6 +61,25 @@ class Prefab:
     def report(self) -> ImportReport:
         """What was dropped, repaired or ignored."""
         return self._report
+
+    def clip(self, clip: str | int) -> Clip:
+        """One of its clips, by name or index."""
+        return self._asset.clips[find_clip(self._asset.clips, clip, self._asset.source)]
+
+    def with_clips(
+        self, *clips: "Clip | Prefab | Sequence[Clip]", **named: "Clip | Prefab | Sequence[Clip]"
+    ) -> Self:
+        """A copy with more clips. One with the name of a clip that it has takes that one's place.
+
+        A prefab gives all its clips, which find their bones here by name. A keyword names a clip.
+        Anything wrong with one raises `AssetError`.
+        """
+        log, prefab = IssueLog(self._asset.source), copy(self)
+        added = add_clips(self._asset, [*((None, source) for source in clips), *named.items()], log)
+        prefab._asset = replace(self._asset, clips=added)
+        prefab._report = ImportReport(self._report.issues + log.finish(strict=True).issues)
+        prefab._vouch()
+        return prefab
 
     def _layout(self, scene: int | str | None) -> Layout:
         scenes, index = self._asset.scenes, self._asset.default_scene if scene is None else scene

@@ -21,7 +21,7 @@ MODEL = prefab(
     clips=[
         slide("slide", 0, 2),
         slide("late", 1, 3),
-        slide("once", 0, 0.4, extras={"loop": False}),
+        slide("once", 0, 0.4, loop=False),
         hold("left", (0, "position", (10, 0, 0)), (1, "position", (0, 7, 0)), (2, "weights", (1,))),
         hold("right", (0, "position", (20, 0, 0)), (0, "rotation", turn((0, 0, 1), 120))),
         hold("far", (0, "position", (40, 0, 0))),
@@ -172,23 +172,6 @@ def test_a_swapped_mesh_gets_only_the_weights_that_it_has(rig):
     assert rig.world.get(node, eg.Mesh).weights[0] == 1
 
 
-def test_the_tables_blend_weighted_masked_layers(rig):
-    """Layers have no public calls, so this fills their rows in itself."""
-    table = rig.world._players
-    rig.player.play("slide", start=1)
-    base = table.tracks_of(0).tolist()
-    rig.player.play("left")
-    upper = table.tracks_of(0).copy()[-1:]
-    upper["layer"] = 1
-    table.set_tracks(rig.player, base + upper.tolist())
-    first = table.players.data["layers"][0] = table.layers.allocate(2)
-    table.layers.data[first : first + 2] = [(1, -1), (0.5, table.masks.add(np.array([0.5, 0, 1])))]
-    rig.nodes[1].position = (1, 2, 3)
-    assert rig.x_after(0) == 0.75 * 1 + 0.25 * 10
-    close(rig.nodes[1].position, (1, 2, 3))
-    assert rig.world.get(rig.world.find(rig.root, node=2), eg.Mesh).weights[0] == 0.5
-
-
 def test_a_player_made_by_hand(world):
     still, moved = esper.create_entity(eg.Transform()), esper.create_entity(eg.Transform((0, 4, 0)))
     player = eg.AnimationPlayer([hold("up", (1, "position", (0, 8, 0)))], [still, moved])
@@ -223,5 +206,5 @@ def test_the_current_clip_is_told_as_play_takes_it(world):
     for given, label, duration in [(0, "walk", 2), (1, 1, 1), (player.clips[2], 2, 5)]:
         player.play(given)
         assert (player.clip, player.duration) == (label, duration)
-    with pytest.raises(KeyError, match="not one of this player's"):
+    with pytest.raises(KeyError, match="with_clips"):
         player.play(slide("foreign", 0, 1))

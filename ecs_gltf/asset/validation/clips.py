@@ -1,4 +1,4 @@
-"""Checks animation channels."""
+"""Checks animation channels, and finds what they name."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,52 +6,67 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.clip import Channel, Clip
+from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, Clip
 from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.report import IssueLog
-from ecs_gltf.asset.validation.numbers import ROUNDING, check_index
+from ecs_gltf.asset.validation.numbers import ROUNDING
+from ecs_gltf.asset.validation.targets import check_target
+from ecs_gltf.errors import suggest
 
-_WIDTHS = {"position": 3, "rotation": 4, "scale": 3}
+# Stands for a channel that a reader has dropped and reported, so that later ones keep their numbers.
+PLACEHOLDER = Channel(-1, "position", (), ())
+_ROUNDED_TIME = 0.01  # seconds past its last key that someone may mean a clip's end by
 
 
 def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
-    shaped: dict[tuple[int, str], tuple[Channel, str]] = {}
-    for index, channel in enumerate(clip.channels):
+    shaped: list[tuple[Channel, str]] = []
+    taken: dict[tuple[int, str], list[int | None]] = {}  # the morph targets, or None for the whole
+    for index, given in enumerate(clip.channels):
         place = f"{pointer}/channels/{index}"
-        if channel is PLACEHOLDER or not check_index(
-            channel.node, asset.nodes, "node", f"{place}/target/node", log
-        ):
+        if given is PLACEHOLDER or not (found := check_target(given, asset, place, log)):
             continue
-        if (channel.node, channel.target) in shaped:
+        channel, width = found
+        morphs = taken.setdefault((channel.node, channel.target), [])
+        if morphs and (channel.morph is None or None in morphs or channel.morph in morphs):
             message = (
                 f"the {channel.target} of node {channel.node} already has a channel; this one is dropped"
             )
             log.dropped("channel-repeated", place, message)
-        elif checked := _check_shape(channel, asset, place, log):
-            shaped[channel.node, channel.target] = checked, place
+        elif checked := _check_shape(channel, width, place, log):
+            shaped.append((checked, place))
+            morphs.append(channel.morph)
 
-    channels = [channel for channel, _ in shaped.values()]
+    channels = [channel for channel, _ in shaped]
     # Characters have thousands of channels and nearly never a fault: look at them all at once first.
     if channels and not _all_sound(channels):
-        repaired = (_check_keys(channel, place, log) for channel, place in shaped.values())
+        repaired = (_check_keys(channel, place, log) for channel, place in shaped)
         channels = [channel for channel in repaired if channel]
-    return replace(clip, channels=channels)
+    return _check_metadata(replace(clip, channels=channels), asset, f"{pointer}/extras", log)
 
 
-# Stands for a channel that a reader has dropped and reported, so that later ones keep their numbers.
-PLACEHOLDER = Channel(-1, "position", (), ())
+def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
+    if isinstance(clip.root_motion, str):
+        moved = [asset.nodes[c.node].name for c in clip.channels if c.target in TRANSFORM_WIDTHS]
+        if clip.root_motion not in moved:
+            message = f"clip {clip.name!r} moves no node {clip.root_motion!r}, so its root is guessed."
+            log.repaired("unknown-root", pointer, f"{message} {suggest(clip.root_motion, moved)}")
+            clip = replace(clip, root_motion=True)
+    events = []
+    for event in clip.events:
+        if min(clip.start, 0) <= event.time <= clip.end + _ROUNDED_TIME:
+            events.append(event._replace(time=min(max(event.time, clip.start), clip.end)))
+        else:
+            message = (
+                f"clip {clip.name!r} runs from {clip.start:.4g} to {clip.end:.4g} seconds, so its event "
+                f"{event.name!r} at {event.time:g} is dropped"
+            )
+            log.dropped("event-outside-clip", pointer, message)
+    return replace(clip, events=events) if clip.events else clip
 
 
-def _check_shape(channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog) -> Channel | None:
-    mesh = asset.nodes[channel.node].mesh
-    width = _WIDTHS.get(channel.target) or (0 if mesh is None else asset.meshes[mesh].target_count)
+def _check_shape(channel: Channel, width: int, pointer: str, log: IssueLog) -> Channel | None:
     times, values = channel.times, channel.values
     rows = times.size * channel.rows_per_key
-    if not width:
-        log.dropped(
-            "no-morph-targets", pointer, f"node {channel.node} has no morph targets; the channel is dropped"
-        )
-        return None
     if times.ndim == 1 and rows:
         if values.shape == (rows, width):
             return channel

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from ecs_gltf.asset.clip import TRANSFORM_WIDTHS
 from ecs_gltf.asset.fit import fit_collider, joint_geometry, with_meshes
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import ModelAsset, Node, walk
@@ -17,7 +18,7 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     if not any(node.collider or node.joint_limit for node in nodes):
         return nodes
     joints = {joint for skin in asset.skins for joint in skin.joints}
-    animated = {c.node for clip in asset.clips for c in clip.channels if c.target != "weights"}
+    animated = {c.node for clip in asset.clips for c in clip.channels if c.target in TRANSFORM_WIDTHS}
     moving = set(walk(nodes, list(joints | animated)))
     for index, node in enumerate(asset.nodes):
         pointer, collider = f"/nodes/{index}/extras", node.collider

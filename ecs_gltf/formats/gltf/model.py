@@ -4,6 +4,7 @@ from typing import Any
 
 from ecs_gltf.asset.model import ModelAsset, Scene
 from ecs_gltf.asset.report import IssueLog, pointer_to
+from ecs_gltf.formats.extras.machines import read_machines
 from ecs_gltf.formats.gltf.accessors import Accessors
 from ecs_gltf.formats.gltf.clips import read_clip
 from ecs_gltf.formats.gltf.container import Document
@@ -14,6 +15,7 @@ from ecs_gltf.formats.gltf.nodes import NodeReader
 from ecs_gltf.formats.gltf.optics import read_camera, read_light
 
 _SUPPORTED = {
+    "KHR_animation_pointer",
     "KHR_lights_punctual",
     "KHR_materials_emissive_strength",
     "KHR_materials_unlit",
@@ -34,8 +36,10 @@ def read_model(document: Document) -> ModelAsset:
     sources = read_texture_sources(document, accessors)
     materials = read_materials(root, sources)
     meshes = [read_mesh(mesh, accessors, materials) for mesh in root.children("meshes")]
+    nodes = NodeReader(root, meshes).read()
+    clips = [read_clip(animation, accessors, nodes) for animation in root.children("animations")]
     return ModelAsset(
-        nodes=NodeReader(root, meshes).read(),
+        nodes=nodes,
         scenes=[
             Scene(scene.integers("nodes"), name=scene.name, extras=scene.extras)
             for scene in root.children("scenes")
@@ -43,7 +47,8 @@ def read_model(document: Document) -> ModelAsset:
         default_scene=root.integer("scene", 0),
         meshes=meshes,
         skins=[read_skin(skin, accessors) for skin in root.children("skins")],
-        clips=[read_clip(animation, accessors) for animation in root.children("animations")],
+        clips=clips,
+        state_machines=read_machines(extras_at, clips, document.log),
         materials=materials,
         texture_sources=sources,
         cameras=[read_camera(camera) for camera in root.children("cameras")],

@@ -1,0 +1,1 @@
+"""The components that ask for inverse kinematics, and the table that runs them."""

@@ -1,0 +1,93 @@
+"""Decides how far each foot of a `FootIK`, and its pelvis, must move to stand on the ground."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.animation.ik.limbs import Limbs
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.scene.transform_table import TransformTable
+
+# From an origin along a unit direction, up to a distance: how far the ground is, and its normal.
+Probe: TypeAlias = Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]
+
+# In lengths of a leg: ankle to toe; how high a foot is clear of the ground; a second's most travel.
+_TOE, _LIFTED, _FOOT_SPEED, _PELVIS_SPEED = 0.17, 0.15, 5.0, 2.0
+_TILT_SPEED = 6.0  # radians a second
+_STEEPEST = 0.6  # the cosine of a slope that a sole still lies on
+_LEVEL = 1e-3  # of a leg's length: ground this near is where the clip expects it
+
+
+class Footing:
+    """Heights in the world change at a limited rate, which smooths a stair's edge and the root's hop."""
+
+    def __init__(self, limbs: Limbs, transforms: TransformTable, entity: int, bones: Sequence[int]) -> None:
+        self._transforms, self._row = transforms, transforms.rows[entity]
+        self._feet = [transforms.rows[foot] for foot in bones[3::3]]
+        model = limbs.model_of(bones[0])
+        model = model if entity in limbs.above(model) else entity
+        self._model_row = transforms.rows[model]
+        rests = np.array([limbs.at_rest(bone, model) for bone in bones[1:]]).reshape(-1, 3, 4, 4)
+        self._leg = float(np.linalg.norm(np.diff(rests[:, :, :3, 3], axis=1), axis=2).sum(axis=1).mean())
+        self._ankles = rests[:, 2, 1, 3].clip(min=0).tolist()
+        self._toes = [np.linalg.pinv(rest[:3, :3]) @ (0, 0, _TOE * self._leg) for rest in rests[:, 2]]
+        self._heights, self._normals = (
+            np.zeros(len(self._feet) + 1),
+            np.tile([0.0, 1, 0], (len(self._feet), 1)),
+        )
+        self._last: Doubles | None = None
+
+    def forget(self) -> None:
+        self._last = None
+
+    def plan(self, probe: Probe | None, reach: float, dt: float) -> tuple[Doubles, Doubles] | None:
+        """The shifts of the pelvis and then each foot, and each foot's tilt. None if there are none.
+
+        With no `probe`, the character is in the air.
+        """
+        root = self._transforms.world_of(self._model_row).astype(np.float64)
+        scale, base = math.hypot(*root[:3, 1]), root[:3, 3]
+        if not (leg := self._leg * scale):
+            return None
+        up, reach = root[:3, 1] / scale, reach * leg
+        heights, lifts, normals = [], [], []
+        for row, ankle, toe in zip(self._feet, self._ankles, self._toes, strict=True):
+            foot = self._transforms.world_of(row).astype(np.float64)
+            above = float((foot[:3, 3] - base) @ up)
+            height, normal = _ground(probe, foot[:3, 3] - up * above, foot[:3, :3] @ toe, up, reach, leg)
+            lifts.append(max(above - ankle * scale, 0))
+            heights.append(height + ankle * scale * (1 / (normal @ up) - 1))
+            normals.append(up + (normal - up) * max(1 - lifts[-1] / (_LIFTED * leg), 0))
+        # A leg that is lifted is bent, and so has length to spare.
+        wanted = np.array([min(min(np.add(heights, lifts)), max(min(heights), 0)), *heights])
+
+        if self._last is None or math.dist(base, self._last) > 2 * leg:
+            self._heights, self._normals = wanted, np.array(normals)
+        else:
+            held = np.clip(self._heights - ((base - self._last) @ up if probe else 0), -reach, reach)
+            most = leg * dt * np.array([_PELVIS_SPEED, *[_FOOT_SPEED] * len(heights)])
+            # Where the root rides a lift, it is nearer to stay with that than with the world.
+            held = np.where(abs(wanted - self._heights) < abs(wanted - held), self._heights, held)
+            self._heights = held + np.clip(wanted - held, -most, most)
+            self._normals += np.clip(normals - self._normals, -_TILT_SPEED * dt, _TILT_SPEED * dt)
+        self._last = base
+        if abs(self._heights).max() < _LEVEL * leg and abs(self._normals - up).max() < _LEVEL:
+            return None
+        return np.outer(self._heights, up), quat.between(up, self._normals + up * 1e-9)
+
+
+def _ground(
+    probe: Probe | None, heel: Doubles, ahead: Doubles, up: Doubles, reach: float, leg: float
+) -> tuple[float, Doubles]:
+    """The height and normal of the ground under a foot. If its toe is over a higher step, that counts."""
+    ahead, found = ahead - up * (ahead @ up), []
+    for point in (heel, heel + ahead) if probe else ():
+        if probe and (hit := probe(point + up * reach, -up, 2 * reach)):
+            normal = hit[1] if hit[1] @ up >= _STEEPEST else up
+            found.append((reach - hit[0] + float((point - heel) @ normal / (normal @ up)), normal))
+    if len(found) == 2 and found[1][0] < found[0][0] + 10 * _LEVEL * leg:
+        del found[1]
+    return found[-1] if found else (0.0, up)

@@ -1,0 +1,35 @@
+"""Gives an instance's lights, cameras and materials the numbers that its clips have made.
+
+Those are immutable, so each that changes is replaced: Python work, but only for such players.
+"""
+
+from collections import defaultdict
+
+import esper
+import numpy as np
+
+from ecs_gltf.animation.player import AnimationPlayer
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.properties import with_properties
+from ecs_gltf.scene.storage import Storage
+
+
+def paint(storage: Storage, player: AnimationPlayer, values: Floats) -> None:
+    rig, changes = player._bound_rig(), defaultdict[tuple[int, str], dict[str, list[float]]](dict)
+    differs = np.ones(len(values), bool) if player._shown is None else (values != player._shown).any(axis=1)
+    for number in np.flatnonzero(differs & np.isfinite(values).all(axis=1)).tolist():
+        owner, target = rig.properties[number]
+        changes[owner, target.partition(".")[0]][target] = values[number].tolist()
+    player._shown, materials = values.copy(), dict(player._materials)
+    for (owner, kind), changed in changes.items():
+        if kind == "material":
+            original = rig.asset.materials[owner]
+            materials[original] = with_properties(materials.get(original, original), changed)
+            continue
+        entity = player._nodes[rig.places[owner]]
+        if component := storage.journal.entities.get(entity, {}).get(Light if kind == "light" else Camera):
+            esper.add_component(entity, with_properties(component, changed))
+    if materials != player._materials:
+        player._materials = materials
+        storage.appearances.set_animated(storage.transforms.rows[player._entity], materials)

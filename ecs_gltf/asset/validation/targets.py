@@ -1,0 +1,75 @@
+"""Finds what a channel animates."""
+
+from dataclasses import replace
+
+from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel
+from ecs_gltf.asset.material import Material
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.properties import PROPERTIES, read_property
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.numbers import check_index
+from ecs_gltf.errors import suggest
+
+
+def owner_of(asset: ModelAsset, index: int, target: str) -> Light | Camera | Material | None:
+    """What has the property that a channel's `node` and `target` name."""
+    if target.startswith("material."):
+        return asset.materials[index]
+    node = asset.nodes[index]
+    if target.startswith("light."):
+        return None if node.light is None else asset.lights[node.light]
+    return None if node.camera is None else asset.cameras[node.camera]
+
+
+def check_target(
+    channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog
+) -> tuple[Channel, int] | None:
+    """The channel with indices in place of names, and how many numbers a key has. None if it is dropped."""
+    kind = "material" if channel.target.startswith("material.") else "node"
+    if isinstance(channel.node, str):
+        names = [part.name for part in (asset.materials if kind == "material" else asset.nodes)]
+        if channel.node not in names:
+            message = f"there is no {kind} {channel.node!r}, so the channel is dropped."
+            log.dropped("unknown-name", f"{pointer}/target/node", f"{message} {suggest(channel.node, names)}")
+            return None
+        # A bone and the mesh on it often share a name.
+        named = [index for index, name in enumerate(names) if name == channel.node]
+        channel = replace(channel, node=max(named, key=lambda index: _suits(asset, index, channel.target)))
+    table = asset.materials if kind == "material" else asset.nodes
+    if not check_index(channel.node, table, kind, f"{pointer}/target/node", log):
+        return None
+    if channel.target in TRANSFORM_WIDTHS:
+        return channel, TRANSFORM_WIDTHS[channel.target]
+    if channel.target == "weights":
+        return _check_morph(channel, asset, pointer, log)
+    if not _suits(asset, channel.node, channel.target):
+        message = f"{kind} {channel.node} has no {channel.target} to animate; the channel is dropped"
+        log.dropped("no-such-property", pointer, message)
+        return None
+    return channel, PROPERTIES[channel.target].width
+
+
+def _suits(asset: ModelAsset, index: int, target: str) -> bool:
+    if target in TRANSFORM_WIDTHS:
+        return any(index in skin.joints for skin in asset.skins)
+    if target == "weights":
+        return asset.nodes[index].mesh is not None
+    return read_property(owner_of(asset, index, target), target) is not None
+
+
+def _check_morph(
+    channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog
+) -> tuple[Channel, int] | None:
+    index = asset.nodes[channel.node].mesh
+    if index is None or not (mesh := asset.meshes[index]).target_count:
+        message = f"node {channel.node} has no morph targets; the channel is dropped"
+        log.dropped("no-morph-targets", pointer, message)
+        return None
+    if channel.morph is None:
+        return channel, mesh.target_count
+    try:
+        return replace(channel, morph=mesh.target_index(channel.morph)), 1
+    except KeyError as error:
+        log.dropped("no-morph-targets", pointer, f"the channel is dropped: {error}")
+        return None

@@ -1,0 +1,1 @@
+"""Inverse kinematics: solvers that turn a few bones each, after clips have posed them."""

@@ -1,0 +1,45 @@
+"""Adds clips to a validated asset."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ecs_gltf.asset.borrowing import Borrower
+from ecs_gltf.asset.clip import Clip
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.clips import check_clip
+
+
+def add_clips(asset: ModelAsset, sources: Iterable[tuple[str | None, Any]], log: IssueLog) -> list[Clip]:
+    """Each source is a clip, a prefab or several, and comes with the name to give it, if any."""
+    clips, added = list(asset.clips), set[str]()
+    for name, source in sources:
+        found = list(_clips_in(source, asset, log))
+        if name is not None and len(found) != 1:
+            raise ValueError(f"{name}= names one clip, but {source!r} has {len(found)}")
+        for clip in found if name is None else [replace(found[0], name=name)]:
+            if clip.name in added:
+                raise ValueError(
+                    f"two of the clips are named {clip.name!r}: name them, as in with_clips(Run=...)"
+                )
+            added |= {clip.name} - {""}
+            names = [other.name for other in clips]
+            index = names.index(clip.name) if clip.name and clip.name in names else len(clips)
+            clips[index : index + 1] = [check_clip(clip, asset, f"/animations/{index}", log)]
+    return clips
+
+
+def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
+    if isinstance(source, Clip):
+        yield source
+    elif isinstance(other := getattr(source, "asset", None), ModelAsset):
+        if not other.clips:
+            raise ValueError(f"{other.source} has no clips")
+        borrower = Borrower(other, asset, log)
+        yield from (borrower.borrow(clip, "/animations") for clip in other.clips)
+    elif isinstance(source, list | tuple):
+        for item in source:
+            yield from _clips_in(item, asset, log)
+    else:
+        raise TypeError(f"with_clips() takes clips, and prefabs from load(), not {source!r}")

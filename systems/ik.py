@@ -1,0 +1,34 @@
+"""The start of the POSE stage."""
+
+import esper
+
+from ecs_gltf.animation.ik.components import FootIK
+from ecs_gltf.animation.ik.footing import Probe
+from ecs_gltf.animation.ik.table import SolverTable
+from ecs_gltf.physics.api import Physics
+from ecs_gltf.physics.walking import ControllerTable
+from ecs_gltf.scene.storage import Storage
+
+
+class IKSystem(esper.Processor):
+    """Runs every solver, and lets feet find the ground through physics."""
+
+    def __init__(
+        self, storage: Storage, solvers: SolverTable, physics: Physics, controllers: ControllerTable
+    ) -> None:
+        self._storage, self._solvers, self._physics, self._controllers = (
+            storage,
+            solvers,
+            physics,
+            controllers,
+        )
+
+    def process(self, dt: float) -> None:
+        self._storage.sync()
+        self._solvers.solve(float(dt), self._probe_for)
+
+    def _probe_for(self, entity: int, feet: FootIK) -> Probe | None:
+        transforms = self._storage.transforms
+        if self._controllers.is_airborne([entity, *transforms.entities_above(transforms.rows[entity])]):
+            return None
+        return self._physics._ground_probe(entity, feet.mask)
