@@ -79,16 +79,13 @@ class Playback:
 
     def seek(self, time: float) -> None:
         """Moves the current clip to `time` seconds on its own axis. Nothing between fires or travels."""
-        (state, tracks, leader, index), time = self._playing("seek"), as_number(time, "time")
-        player, _ = self._place()
-        if len(tracks) == 1:
-            track = tracks[0]
-            track["time"], track["fresh"], track["ended"] = (
-                _fit(time, player.clips[index], track["loop"]),
-                True,
-                False,
-            )
+        (player, row), time = self._place(), as_number(time, "time")
+        if self._graph and self._graph.sizes == [1]:  # Spawning a crowd is mostly this.
+            track = player._table.tracks_of(row)[-1]
+            clip = player.clips[player._table.library.clip_at[track["clip"]]]
+            track["time"], track["fresh"], track["ended"] = _fit(time, clip, track["loop"]), True, False
             return
+        state, tracks, leader, _ = self._playing("seek")
         library = player._table.library
         clips = [player.clips[library.clip_at[row]] for row in tracks["clip"].tolist()]
         times = [_fit(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]

@@ -34,7 +34,7 @@ class Library:
         self.slots, self.graphs, self.clips = Pool(SLOT, VEC4), GraphTables(), Pool(CLIP)
         self.scratch = _make_scratch(1)
         self.clip_at: dict[int, int] = {}  # by row: its index in its rig
-        self._parts = [Pool(kind) for kind in (GROUP, "i4", "f4", VEC4, "i8", "f8")]
+        self._parts = [Pool(kind) for kind in (GROUP, "u4", "f4", VEC4, "i8", "f8")]
         self._residents: dict[Rig, _Resident] = {}
         # Packed when first played: a game uses a handful of a character's dozens of clips.
         self._packed = WeakKeyDictionary[Rig, dict[Variant, PackedClip]]()
@@ -103,5 +103,5 @@ class Library:
 def _make_scratch(slots: int) -> Scratch:
     pose, layer_pose, track_pose = np.zeros((3, slots, 4), np.float32)
     return Scratch(
-        pose, layer_pose, track_pose, np.zeros(slots, np.int32), np.zeros((3, -(-slots // WORD)), np.int64)
+        pose, layer_pose, track_pose, np.zeros(slots, np.uint32), np.zeros((3, -(-slots // WORD)), np.int64)
     )

@@ -8,12 +8,14 @@ import numpy as np
 from ecs_gltf.animation.additive import Reference, differences, neutral_pose
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.root_motion import split_motion
-from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.sample import CUBIC, GROUP, LINEAR, STEP
 
 _INTERPOLATIONS = {"step": STEP, "linear": LINEAR, "cubic": CUBIC}
 _CONSTANT = (np.zeros(1, np.float32).tobytes(), STEP)
-_NOISE = 4e-7  # of a value: what an exporter's float32 arithmetic leaves on one that does not change
+# What an exporter's float32 arithmetic leaves on a value that does not change: as a share of a
+# large one, outright, and as a share of a small one.
+_ROUNDING, _NOISE, _MOST_NOISE = 4e-7, 2e-6, 1e-5
 
 
 class Variant(NamedTuple):
@@ -29,7 +31,7 @@ class PackedClip(NamedTuple):
     """Rows for the `Clips` tables of the same names, and the counts of a CLIP."""
 
     groups: Array
-    channels: Ints
+    channels: Array
     times: Floats
     values: Floats
     sets: Array
@@ -54,7 +56,7 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
     if variant.reference:
         lanes = differences(rig, clip, lanes, variant.reference)
 
-    timelines, resting = defaultdict[tuple[bytes, int], list[_Lane]](list), list[_Lane]()
+    timelines, resting = defaultdict[tuple[bytes, int], list[_Lane]](list), list[int]()
     for channel, slot, keys in lanes:
         # Exporters key every property of every bone; most never change.
         if channel.interpolation == "cubic" or not _alike(keys, keys[0]):
@@ -64,15 +66,12 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
         elif not _alike(keys[0], rest[slot]):
             timelines[_CONSTANT].append(_Lane(slot, keys[:1]))
         elif not variant.reference:
-            resting.append(_Lane(slot, rest[slot : slot + 1]))
+            resting.append(slot)
 
     groups, slots = list[tuple[int, ...]](), list[int]()
     times, values = [np.zeros(0, np.float32)], [np.zeros((0, 4), np.float32)]
     time_count = value_count = 0
-    for (timeline, interpolation), group in [
-        *timelines.items(),
-        *([(_CONSTANT, resting)] if resting else []),
-    ]:
+    for (timeline, interpolation), group in timelines.items():
         group.sort(key=lambda lane: lane.slot)
         rotations = sum(lane.slot < rig.rotation_count for lane in group)
         keys = np.stack([lane.values for lane in group], axis=1)
@@ -90,15 +89,16 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
         values.append(path.places.astype(np.float32))
         path_keys = len(path.times)
 
-    keyed, moving = slots, slots[: len(slots) - len(resting)]
     return PackedClip(
         np.array(groups, GROUP),
-        np.array(slots, np.int32),
+        np.array(slots, np.uint32),
         np.concatenate(times),
         np.concatenate(values),
-        np.concatenate([rig.set_of(np.isin(np.arange(len(rest)), some)) for some in (keyed, moving)]),
+        np.concatenate(
+            [rig.set_of(np.isin(np.arange(len(rest)), some)) for some in (slots + resting, slots)]
+        ),
         np.array([event.time for event in clip.events], np.float64),
-        (len(groups), len(timelines), len(slots), len(clip.events), time_count, value_count, path_keys),
+        (len(groups), len(clip.events), time_count, value_count, path_keys),
     )
 
 
@@ -109,8 +109,9 @@ def _padded(keys: Floats) -> Floats:
 
 
 def _alike(values: Floats, value: Floats) -> bool:
+    size = float(abs(value).max())
     with np.errstate(over="ignore"):
-        return bool(abs(values - value).max() <= _NOISE * abs(value).max())
+        return bool(abs(values - value).max() <= max(_ROUNDING * size, min(_NOISE, _MOST_NOISE * size)))
 
 
 def _condition_rotations(keys: Floats, interpolation: int) -> None:

@@ -34,10 +34,11 @@ class Rig:
         self.machines = {machine.name: machine for machine in asset.state_machines}
         animated = {(c.node, c.target) for clip in asset.clips for c in clip.channels}
         self.properties = sorted(pair for pair in animated if pair[1] in PROPERTIES)
-        self.nodes = sorted({node for node, target in animated if not target.startswith("material.")})
+        moved = sorted({node for node, target in animated if target in TRANSFORM_WIDTHS})
+        others = {node for node, target in animated if not target.startswith("material.")}.difference(moved)
+        self.nodes = [*moved, *sorted(others)]
         self.places = {node: place for place, node in enumerate(self.nodes)}
 
-        moved = sorted({node for node, target in animated if target in TRANSFORM_WIDTHS})
         rows: dict[SlotKey, tuple[int, int, tuple[float, ...]]] = {}
         for target, field in _FIELDS.items():
             for node in moved:

@@ -167,6 +167,7 @@ class PlayerTable(Store):
             transforms.rows[entity],
             *starts,
             1,
+            len(rig.rest),
             rig.words,
             rig.rotation_count,
             False,

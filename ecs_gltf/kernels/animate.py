@@ -4,51 +4,96 @@ from typing import Any
 
 from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.advance import advance, drop_faded
-from ecs_gltf.kernels.blend import Scratch, blend
-from ecs_gltf.kernels.hierarchy import NONE, Nodes
+from ecs_gltf.kernels.blend import KEYED, Scratch, blend
+from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE, Nodes
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.playback import POSED, REPAINTED, Graphs, Outcome, Players
-from ecs_gltf.kernels.sample import MORPH, PROPERTY, Clips, sample
-from ecs_gltf.kernels.simd import differs, load, store
+from ecs_gltf.kernels.sample import MORPH, PROPERTY, WORD, Clips, sample
+from ecs_gltf.kernels.simd import Vec4, differs, load, lowest_bit, store
 from ecs_gltf.kernels.states import has_room, take_transitions
 
 
 @inline
-def _write_pose(
-    tables: Players, player: Any, pose: Floats, slots: Ints, nodes: Nodes, meshes: Array, weights: Floats
-) -> bool:
-    """Returns whether a property has changed."""
-    meanings, targets, repainted = tables.slots[player["slots"] :], tables.targets[player["targets"] :], False
-    for slot in slots:
-        node, field, value = meanings[slot]["node"], meanings[slot]["field"], load(pose, slot)
-        if field == PROPERTY:
-            repainted |= differs(value, load(tables.properties, player["properties"] + node))
-            store(tables.properties, player["properties"] + node, value)
-            continue
+def _write_nodes(pose: Floats, count: int, targets: Ints, nodes: Nodes) -> None:
+    """For a pose that has every transform, as an exporter's clips do."""
+    for node in range(count):
         row = targets[node]
-        if row == NONE:
+        if row < 0:
             continue
-        if field < PROPERTY:
-            if nodes.simulated[row]:
-                store(nodes.animated, 3 * row + field, value)
-            elif differs(value, load(nodes.local, 3 * row + field)):
-                store(nodes.local, 3 * row + field, value)
-                nodes.dirty[row] = True
-        elif nodes.mesh[row] != NONE:
-            # Looked up afresh, because the node's mesh may have been swapped for another.
-            mesh, morph = meshes[nodes.mesh[row]], field - MORPH
-            at, lane = mesh["weights"] + (morph >> 2), morph & 3
-            if morph < mesh["weight_count"] and weights[at, lane] != value[0]:
-                weights[at, lane], mesh["stale"] = value[0], True
+        at, rotation = 3 * row, load(pose, node)
+        position, scale = load(pose, count + node), load(pose, 2 * count + node)
+        local = nodes.animated if nodes.simulated[row] else nodes.local
+        turned = differs(rotation, load(local, at + ROTATION))
+        if turned | differs(position, load(local, at + POSITION)) | differs(scale, load(local, at + SCALE)):
+            store(local, at + POSITION, position)
+            store(local, at + ROTATION, rotation)
+            store(local, at + SCALE, scale)
+            nodes.dirty[row] |= not nodes.simulated[row]
+
+
+@inline
+def _write_slot(value: Vec4, field: int, row: int, nodes: Nodes, meshes: Array, weights: Floats) -> None:
+    if field < PROPERTY:
+        if nodes.simulated[row]:
+            store(nodes.animated, 3 * row + field, value)
+        elif differs(value, load(nodes.local, 3 * row + field)):
+            store(nodes.local, 3 * row + field, value)
+            nodes.dirty[row] = True
+    elif nodes.mesh[row] != NONE:
+        # Looked up afresh, because the node's mesh may have been swapped for another.
+        mesh, morph = meshes[nodes.mesh[row]], field - MORPH
+        at, lane = mesh["weights"] + (morph >> 2), morph & 3
+        if morph < mesh["weight_count"] and weights[at, lane] != value[0]:
+            weights[at, lane], mesh["stale"] = value[0], True
+
+
+@inline
+def _below(slot: int, word: int) -> int:
+    """One word of the set of all slots before `slot`."""
+    return (1 << min(max(slot - WORD * word, 0), WORD)) - 1
+
+
+@inline
+def _write_pose(
+    tables: Players, player: Any, pose: Floats, keyed: Array, nodes: Nodes, meshes: Array, weights: Floats
+) -> bool:
+    """Writes the slots in the set `keyed`, and returns whether a property has changed."""
+    targets, count, missing, repainted = (
+        tables.targets[player["targets"] :],
+        player["rotation_count"],
+        0,
+        False,
+    )
+    for word in range(player["words"]):
+        missing |= _below(3 * count, word) & ~keyed[word]
+    if not missing:
+        _write_nodes(pose, count, targets, nodes)
+    for word in range(player["words"]):
+        bits = keyed[word] if missing else keyed[word] & ~_below(3 * count, word)
+        while bits:
+            slot, bits = WORD * word + lowest_bit(bits), bits & (bits - 1)
+            meaning, value = tables.slots[player["slots"] + slot], load(pose, slot)
+            if meaning["field"] == PROPERTY:
+                repainted |= differs(value, load(tables.properties, player["properties"] + meaning["node"]))
+                store(tables.properties, player["properties"] + meaning["node"], value)
+            elif targets[meaning["node"]] != NONE:
+                _write_slot(value, meaning["field"], targets[meaning["node"]], nodes, meshes, weights)
     return repainted
+
+
+@inline
+def _is_silent(layers: Array) -> bool:
+    count = 0
+    for layer in layers:
+        count += layer["track_count"]
+    return count == 0
 
 
 @inline
 def _lone_track(tables: Players, layers: Array) -> int:
     """The track that is the whole pose by itself, or NONE."""
-    for layer in layers[1:]:
-        if layer["track_count"]:
-            return NONE
+    if not _is_silent(layers[1:]):
+        return NONE
     first: int = layers[0]["tracks"]
     alone = (
         layers[0]["track_count"] == 1 and tables.tracks[first]["weight"] * tables.tracks[first]["share"] == 1
@@ -83,17 +128,22 @@ def animate(
                 return row
             take_transitions(tables, graphs, library, player)
         advance(tables, graphs, library, player, 0.0 if player["paused"] else dt, outcome)
-        lone = _lone_track(tables, layers)
+        if _is_silent(layers):
+            continue
+        outcome.counts[POSED] += 1
+        rest, lone = player["slots"], _lone_track(tables, layers)
+        for slot in range(player["slot_count"]):
+            store(scratch.pose, slot, load(tables.rest, rest + slot))
         if lone != NONE:
             clip = library.clips[tables.tracks[lone]["clip"]]
-            sample(library, clip, clip["group_count"], tables.tracks[lone]["time"], scratch.pose)
-            slots = library.channels[clip["channels"] : clip["channels"] + clip["channel_count"]]
+            sample(library, clip, tables.tracks[lone]["time"], scratch.pose)
+            keyed = library.sets[clip["sets"] :]
         else:
-            slots = scratch.listed[: blend(tables, library, player, scratch)]
+            blend(tables, library, player, scratch)
+            keyed = scratch.sets[KEYED]
             for layer in layers:
                 drop_faded(layer, tables.tracks)
-        outcome.counts[POSED] += len(slots)
-        if _write_pose(tables, player, scratch.pose, slots, nodes, meshes, weights):
+        if _write_pose(tables, player, scratch.pose, keyed, nodes, meshes, weights):
             outcome.repainted[outcome.counts[REPAINTED]] = player["entity"]
             outcome.counts[REPAINTED] += 1
     return end

@@ -6,7 +6,7 @@ kept as bits, and only the slots that something takes from rest are mixed.
 
 from typing import Any, NamedTuple
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.kernels.hierarchy import NONE, ROTATION, SCALE
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.playback import Players
@@ -24,7 +24,7 @@ class Scratch(NamedTuple):
     pose: Floats  # (N, 4) the result
     layer_pose: Floats
     track_pose: Floats
-    listed: Ints  # slots
+    listed: Array  # slots
     sets: Array  # (3, words): what some track keys, what is not at rest, and what one layer changes
 
 
@@ -40,10 +40,10 @@ def _neutral(field: int) -> Vec4:
 
 
 @inline
-def _list(sets: Array, which: int, words: int, listed: Ints) -> int:
+def _list(sets: Array, words: int, listed: Array) -> int:
     count = 0
     for word in range(words):
-        bits = sets[which, word]
+        bits = sets[HERE, word]
         while bits:
             listed[count] = WORD * word + lowest_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
@@ -59,7 +59,7 @@ def _copy(bits: int, word: int, source: Floats, start: int, pose: Floats) -> Non
 
 @inline
 def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: Scratch) -> None:
-    """Brings the three sets up to this layer. What it is the first to move starts at rest."""
+    """Brings the three sets up to this layer."""
     sets, words = scratch.sets, player["words"]
     for word in range(words):
         keyed = changed = 0
@@ -69,7 +69,6 @@ def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: S
             if track["weight"] * track["share"] * layer["weight"] > 0:
                 changed |= library.sets[at + words] | (library.sets[at] & sets[MOVED, word])
         mask = -1 if layer["mask"] == NONE else tables.mask_sets[layer["mask_set"] + word]
-        _copy(changed & mask & ~sets[MOVED, word], word, tables.rest, player["slots"], scratch.pose)
         sets[KEYED, word] |= keyed & mask
         sets[MOVED, word] |= changed & mask
         sets[HERE, word] = changed & mask
@@ -90,7 +89,7 @@ def _fill_silent(
 
 @inline
 def _blend_tracks(
-    tables: Players, library: Clips, player: Any, layer: Any, slots: Ints, scratch: Scratch
+    tables: Players, library: Clips, player: Any, layer: Any, slots: Array, scratch: Scratch
 ) -> None:
     """Fills `layer_pose`. Weight that is left over counts as silence."""
     tracks = tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]
@@ -115,7 +114,7 @@ def _blend_tracks(
                 pose,
             )
             _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
-        sample(library, clip, clip["moving_groups"], track["time"], pose)
+        sample(library, clip, track["time"], pose)
         if total:
             share = weight / (total + weight)
             for slot in slots:
@@ -134,14 +133,14 @@ def _add(below: Vec4, difference: Vec4, field: int, cover: float) -> Vec4:
 
 
 @inline
-def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> int:
-    """Fills `scratch.pose`, lists the slots that some track animates, and returns how many."""
+def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> None:
+    """Takes `scratch.pose` on from rest, and leaves in the set KEYED the slots that some track animates."""
     sets, words = scratch.sets, player["words"]
     for word in range(words):
         sets[KEYED, word] = sets[MOVED, word] = 0
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
         _survey(tables, library, player, layer, scratch)
-        slots = scratch.listed[: _list(sets, HERE, words, scratch.listed)]
+        slots = scratch.listed[: _list(sets, words, scratch.listed)]
         if len(slots):
             _blend_tracks(tables, library, player, layer, slots, scratch)
         for slot in slots:
@@ -154,6 +153,3 @@ def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> int
             elif cover < 1:
                 value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], cover)
             store(scratch.pose, slot, value)
-    for word in range(words):
-        _copy(sets[KEYED, word] & ~sets[MOVED, word], word, tables.rest, player["slots"], scratch.pose)
-    return _list(sets, KEYED, words, scratch.listed)

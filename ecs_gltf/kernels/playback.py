@@ -24,8 +24,9 @@ PLAYER = np.dtype(
         ("parameters", "i4"),
         ("properties", "i4"),
         ("layer_count", "i4"),  # 0 for a free row
+        ("slot_count", "i4"),
         ("words", "i4"),  # in a set of its slots
-        ("rotation_count", "i4"),
+        ("rotation_count", "i4"),  # Its first slots are that many rotations, positions and scales.
         ("paused", "?"),
     ],
     align=True,

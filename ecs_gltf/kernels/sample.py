@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.simd import load, store, vec
 from ecs_gltf.kernels.vector import lerp, slerp, unit
@@ -30,8 +30,6 @@ CLIP = np.dtype(
         ("sets", "i4"),  # the slots that it keys, and then those that it takes from rest
         ("events", "i4"),
         ("group_count", "i4"),
-        ("moving_groups", "i4"),  # One after these holds the channels that stay at rest.
-        ("channel_count", "i4"),
         ("event_count", "i4"),
         ("path_times", "i4"),  # its root motion, counted from `times` and `values`: x, y, z and yaw
         ("path_values", "i4"),
@@ -50,7 +48,7 @@ GROUP = np.dtype(
         ("interpolation", "i4"),
     ]
 )
-SLOT = np.dtype([("node", "i4"), ("field", "i4")])  # For a PROPERTY, `node` is its number.
+SLOT = np.dtype([("node", "u4"), ("field", "u4")])  # For a PROPERTY, `node` is its number.
 
 
 class Clips(NamedTuple):
@@ -58,7 +56,7 @@ class Clips(NamedTuple):
 
     clips: Array  # CLIP
     groups: Array  # GROUP
-    channels: Ints  # the slot of each
+    channels: Array  # the slot of each; unsigned, as numba must check a signed index for wrapping
     times: Floats
     values: Floats  # (N, 4)
     sets: Array  # int64 words
@@ -90,33 +88,37 @@ def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, f
 @inline
 def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floats) -> None:
     values, width, rotations = library.values, group["channel_count"], group["rotation_count"]
-    channels = library.channels[clip["channels"] + group["channels"] :]
+    first = clip["channels"] + group["channels"]
+    turning, others = (
+        library.channels[first : first + rotations],
+        library.channels[first + rotations : first + width],
+    )
     key, t, gap = find_key(library.times, clip["times"] + group["times"], group["key_count"], time)
     at = clip["values"] + group["values"]
     at += (3 * key + 1) * width if group["interpolation"] == CUBIC else key * width
 
     if t == 0 or group["interpolation"] == STEP:
-        for i in range(width):
-            store(pose, channels[i], load(values, at + i))
+        for i, slot in enumerate(library.channels[first : first + width]):
+            store(pose, slot, load(values, at + i))
     elif group["interpolation"] == LINEAR:
-        for i in range(rotations):
-            store(pose, channels[i], slerp(load(values, at + i), load(values, at + width + i), t))
-        for i in range(rotations, width):
-            store(pose, channels[i], lerp(load(values, at + i), load(values, at + width + i), t))
+        for i, slot in enumerate(turning):
+            store(pose, slot, slerp(load(values, at + i), load(values, at + width + i), t))
+        for i, slot in enumerate(others, rotations):
+            store(pose, slot, lerp(load(values, at + i), load(values, at + width + i), t))
     else:
-        for i in range(width):
+        for i, slot in enumerate(library.channels[first : first + width]):
             value = (
                 lerp(load(values, at + i), load(values, at + 3 * width + i), t * t * (3 - 2 * t))
                 + load(values, at + width + i) * (gap * t * (t - 1) ** 2)
                 + load(values, at + 2 * width + i) * (gap * t * t * (t - 1))
             )
-            store(pose, channels[i], unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
+            store(pose, slot, unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
 
 
 @inline
-def sample(library: Clips, clip: Any, groups: int, time: float, pose: Floats) -> None:
-    """Writes the slots of a clip's first `groups`, and leaves the rest of `pose` alone."""
+def sample(library: Clips, clip: Any, time: float, pose: Floats) -> None:
+    """Writes the slots that a clip takes from rest, and leaves the rest of `pose` alone."""
     # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
     rounded: Any = np.float32(time)
-    for index in range(clip["groups"], clip["groups"] + groups):
+    for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
         _sample_group(library, clip, library.groups[index], rounded, pose)
