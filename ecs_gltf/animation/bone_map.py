@@ -7,10 +7,13 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.fit import joint_geometry
 from ecs_gltf.asset.humanoid import PARENT_ROLES, SIDES, guess_roles
 from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices
 from ecs_gltf.errors import NotFoundError, suggest
 
+_FOOT = 0.17  # of a leg's length: ankle to ball, if neither a bone nor a mesh says
 _ESSENTIAL = ("hips", *(f"{limb}_{side}" for limb in ("thigh", "upper_arm") for side in SIDES))
 _ON_THE_GROUND = ("foot", "toes")  # Both stand flat at rest, however the legs lie.
 _UNSWUNG = ("root", "hips", "spine", "mid_spine", "chest", "neck", "head", "shoulder", "hand", "thumb")
@@ -23,7 +26,7 @@ class Body:
         self.asset, self.rest, self.parents = asset, rest_matrices(asset), parents_of(asset.nodes)
         self.roles = guess_roles(asset)
         self.up, self.ahead = np.array([0.0, 1, 0]), np.array([0.0, 0, 1])
-        self.leg = 0.0
+        self.leg, self._soles = 0.0, dict[int, Doubles]()
 
     def measure(self) -> None:
         """Once `roles` is final. Models stand square to the axes, though not always to glTF's."""
@@ -61,13 +64,37 @@ class Body:
         thighs = [self.roles[f"thigh_{side}"] for side in SIDES] if self.leg else [hips]
         return np.asarray(self.rest[thighs, :3, 3].mean(axis=0))
 
-    def sole(self, foot: int, length: float) -> list[Doubles]:
-        """The points of the ground under its ankle and its ball."""
-        toes = [self.roles.get(f"toes_{side}") for side in SIDES if self.roles.get(f"foot_{side}") == foot]
-        ankle = self.place(foot)
-        ball = ankle + self.ahead * length * self.leg if not toes or toes[0] is None else self.place(toes[0])
-        ground = 0 if 0 <= ankle @ self.up < self.leg / 2 else ankle @ self.up  # if the origin is not on it
-        return [point + self.up * (ground - point @ self.up) for point in (ankle, ball)]
+    def sole(self, foot: int) -> Doubles:
+        """Points of the ground under a foot: its heel, and its ball or else the tip of a stiff shoe."""
+        if foot not in self._soles:
+            ankle, toes = self.place(foot), [self.roles.get(f"toes_{side}") for side in SIDES]
+            ball = next((toe for toe in toes if toe is not None and foot in self.above(toe)), None)
+            shoe = (self._skin_of(foot) - ankle) @ self.ahead
+            back, front = (shoe.min(), shoe.max()) if len(shoe) else (0, _FOOT * self.leg)
+            front = front if ball is None else (self.place(ball) - ankle) @ self.ahead
+            height = ankle @ self.up if 0 <= ankle @ self.up < self.leg / 2 else 0  # if the origin is on it
+            self._soles[foot] = ankle - self.up * height + np.outer((back, front), self.ahead)
+        return self._soles[foot]
+
+    def _skin_of(self, bone: int) -> Doubles:
+        """The vertices that go with a bone: skinned to it, or in meshes that hang from it."""
+        asset, skinned, parts = self.asset, [], []
+        for index, node in enumerate(asset.nodes):
+            if node.mesh is not None and node.skin is None and bone in (index, *self.above(index)):
+                parts.append((index, asset.meshes[node.mesh]))
+            elif (
+                node.mesh is not None
+                and node.skin is not None
+                and bone in (skin := asset.skins[node.skin]).joints
+            ):
+                joint = list(skin.joints).index(bone)
+                skinned.append((asset.meshes[node.mesh], joint, skin.inverse_binds[joint]))
+        points = [
+            affine.map_points(self.rest[node], primitive.positions)
+            for node, mesh in [*parts, (bone, joint_geometry(skinned))]
+            for primitive in mesh.primitives
+        ]
+        return np.concatenate([np.zeros((0, 3)), *points])
 
 
 class BoneMap:

@@ -20,7 +20,7 @@ from ecs_gltf.asset.sampling import baking_times
 from ecs_gltf.scene.prefab import Prefab
 
 _RATE = 30  # keys a second, at the least
-_FOOT, _MOST_LIFT = 0.17, 0.2  # shares of a leg's length: ankle to ball, if no bone says; see `_lift`
+_MOST_LIFT = 0.2  # of a leg's length
 
 
 def retarget(
@@ -145,7 +145,7 @@ class _Baker:
             soles = [
                 (self._carried(matrices, body.rest[foot], point) - point) @ body.up
                 for foot, matrices in posed.items()
-                for point in body.sole(foot, _FOOT)
+                for point in body.sole(foot)
             ]
             heights.append(np.min(soles, axis=0))
         most = _MOST_LIFT * pairs.target.leg

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import esper
 import numpy as np
@@ -23,6 +24,9 @@ _KEYS = [
 _LISTED = 12  # clips at a time
 _SCRUB = 1 / 30  # seconds for a tap of a key
 _BAR = 30  # characters
+
+
+_show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
 
 
 class Viewer(esper.Processor):
@@ -68,17 +72,17 @@ class Viewer(esper.Processor):
         if isinstance(clip, str) and clip.isdecimal() and all(other.name != clip for other in clips):
             clip = int(clip)
         # A time beyond a clip's end shows its last pose.
-        self._player.play(clip, loop=time is None, start=time)
+        _show(self._player, clip, loop=time is None, start=time)
         self._clip = [other.name for other in clips].index(clip) if isinstance(clip, str) else clip
         if time is not None:
-            self._player.play(clip, loop=True, start=self._player.time)
+            _show(self._player, clip, start=self._player.time)
             self._player.pause()
 
     def _steer(self, player: eg.AnimationPlayer, dt: float) -> None:
         keys = self._world.input
         if turn := keys.pressed("down") - keys.pressed("up"):
             self._clip = (self._clip + 1 + turn) % (len(player.clips) + 1) - 1
-            player.stop() if self._clip < 0 else player.play(self._clip, loop=True, fade=0.15)
+            player.stop() if self._clip < 0 else _show(player, self._clip, fade=0.15)
         if self._clip < 0:
             return
         if keys.pressed("space"):
@@ -88,7 +92,7 @@ class Viewer(esper.Processor):
         scrub += keys.dragged("mouse_right")[0] / self._world.view.size[0] * 2 * player.duration
         if scrub:
             clip = player.clips[self._clip]
-            player.play(self._clip, loop=True, start=min(max(player.time + scrub, clip.start), clip.end))
+            _show(player, self._clip, start=min(max(player.time + scrub, clip.start), clip.end))
             player.pause()
 
     def _paint_weights(self) -> None:

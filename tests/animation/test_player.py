@@ -3,17 +3,8 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from tests.animation.support import Rig, hold, slide
 from tests.support import DT, close, prefab, run, same_rotation, transform, triangle_mesh, turn
-
-
-def hold(name, *values):
-    return eg.Clip([eg.Channel(node, target, [0], [value]) for node, target, value in values], name=name)
-
-
-def slide(name, start, end, **more):
-    """Node 0's x is the clip's time."""
-    return eg.Clip([eg.Channel(0, "position", [start, end], [(start, 0, 0), (end, 0, 0)])], name=name, **more)
-
 
 MODEL = prefab(
     [eg.Node(position=(-1, 0, 0)), eg.Node(position=(0, 5, 0)), eg.Node(mesh=0)],
@@ -30,20 +21,9 @@ MODEL = prefab(
 )
 
 
-class Rig:
-    def __init__(self, world):
-        self.world, self.root = world, world.spawn(MODEL)
-        self.player = world.get(self.root, eg.AnimationPlayer)
-        self.nodes = [transform(world, world.find(self.root, node=index)) for index in range(3)]
-
-    def x_after(self, dt):
-        self.world.step(dt)
-        return pytest.approx(self.nodes[0].position[0], abs=1e-4)
-
-
 @pytest.fixture
 def rig(world):
-    return Rig(world)
+    return Rig(world, MODEL)
 
 
 def test_nothing_plays_until_asked(rig):

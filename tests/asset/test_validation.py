@@ -156,7 +156,7 @@ def test_bad_keys_are_dropped_and_the_rest_sorted():
 def test_an_ignored_channel_does_not_shift_the_pointers_of_later_ones():
     gltf = Gltf(nodes=[{}])
     gltf.clip(9, "scale", [0], [[1, 1, 1]])
-    gltf.json["animations"][0]["channels"].insert(0, {"sampler": 0, "target": {"path": "pointer"}})
+    gltf.json["animations"][0]["channels"].insert(0, {"sampler": 0, "target": {"path": "scale"}})
     assert [pointer for *_, pointer in issues(gltf.load())] == [
         "/animations/0/channels/0/target",
         "/animations/0/channels/1/target/node",

@@ -15,7 +15,8 @@ from ecs_gltf.scene.transform_table import TransformTable
 Probe: TypeAlias = Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]
 
 # In lengths of a leg: ankle to toe; how high a foot is clear of the ground; a second's most travel.
-_TOE, _LIFTED, _FOOT_SPEED, _PELVIS_SPEED = 0.17, 0.15, 5.0, 2.0
+_TOE, _LIFTED, _FOOT_SPEED, _PELVIS_SPEED = 0.17, 0.15, 5.0, 0.6
+_CLIMB = 0.8  # of the distance walked: how much further they may go
 _TILT_SPEED = 6.0  # radians a second
 _STEEPEST = 0.6  # the cosine of a slope that a sole still lies on
 _LEVEL = 1e-3  # of a leg's length: ground this near is where the clip expects it
@@ -34,10 +35,8 @@ class Footing:
         self._leg = float(np.linalg.norm(np.diff(rests[:, :, :3, 3], axis=1), axis=2).sum(axis=1).mean())
         self._ankles = rests[:, 2, 1, 3].clip(min=0).tolist()
         self._toes = [np.linalg.pinv(rest[:3, :3]) @ (0, 0, _TOE * self._leg) for rest in rests[:, 2]]
-        self._heights, self._normals = (
-            np.zeros(len(self._feet) + 1),
-            np.tile([0.0, 1, 0], (len(self._feet), 1)),
-        )
+        self._grounds, self._heights = np.zeros(len(self._feet)), np.zeros(len(self._feet) + 1)
+        self._normals = np.tile([0.0, 1, 0], (len(self._feet), 1))
         self._last: Doubles | None = None
 
     def forget(self) -> None:
@@ -67,13 +66,16 @@ class Footing:
         if self._last is None or math.dist(base, self._last) > 2 * leg:
             self._heights, self._normals = wanted, np.array(normals)
         else:
-            held = np.clip(self._heights - ((base - self._last) @ up if probe else 0), -reach, reach)
-            most = leg * dt * np.array([_PELVIS_SPEED, *[_FOOT_SPEED] * len(heights)])
-            # Where the root rides a lift, it is nearer to stay with that than with the world.
-            held = np.where(abs(wanted - self._heights) < abs(wanted - held), self._heights, held)
+            rise = float((base - self._last) @ up)
+            walked = math.hypot(*(base - self._last - up * rise))
+            # The root has hopped by as much of its rise as the ground has not shared, as a lift would.
+            carried = min(rise + wanted[1:] - self._grounds, key=abs)
+            hop = rise - min(max(carried, min(rise, 0)), max(rise, 0)) if probe else 0
+            held = np.clip(self._heights - hop, -reach, reach)
+            most = _CLIMB * walked + leg * dt * np.array([_PELVIS_SPEED, *[_FOOT_SPEED] * len(heights)])
             self._heights = held + np.clip(wanted - held, -most, most)
             self._normals += np.clip(normals - self._normals, -_TILT_SPEED * dt, _TILT_SPEED * dt)
-        self._last = base
+        self._last, self._grounds = base, wanted[1:]
         if abs(self._heights).max() < _LEVEL * leg and abs(self._normals - up).max() < _LEVEL:
             return None
         return np.outer(self._heights, up), quat.between(up, self._normals + up * 1e-9)

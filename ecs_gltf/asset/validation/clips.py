@@ -28,10 +28,12 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
         channel, width = found
         morphs = taken.setdefault((channel.node, channel.target), [])
         if morphs and (channel.morph is None or None in morphs or channel.morph in morphs):
+            kind = "material" if channel.target.startswith("material.") else "node"
             message = (
-                f"the {channel.target} of node {channel.node} already has a channel; this one is dropped"
+                f"the {channel.target} of {kind} {channel.node} already has a channel; this one is dropped"
             )
-            log.dropped("channel-repeated", place, message)
+            is_copy = any(_same(channel, other) for other, _ in shaped)
+            (log.note if is_copy else log.dropped)("channel-repeated", place, message)
         elif checked := _check_shape(channel, width, place, log):
             shaped.append((checked, place))
             morphs.append(channel.morph)
@@ -42,6 +44,14 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
         repaired = (_check_keys(channel, place, log) for channel, place in shaped)
         channels = [channel for channel in repaired if channel]
     return _check_metadata(replace(clip, channels=channels), asset, f"{pointer}/extras", log)
+
+
+def _same(a: Channel, b: Channel) -> bool:
+    return (
+        (a.node, a.target, a.morph, a.interpolation) == (b.node, b.target, b.morph, b.interpolation)
+        and np.array_equal(a.times, b.times)
+        and np.array_equal(a.values.ravel(), b.values.ravel())
+    )
 
 
 def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:

@@ -32,6 +32,9 @@ def _pointee(target: Element, nodes: Sequence[Node]) -> Pointee | None:
         extension = target.extension("KHR_animation_pointer")
         if not (found := resolve_pointer(pointer := extension.text("pointer"), nodes)):
             target.log.note("unsupported-channel", extension.pointer, f"{pointer!r} is not animated")
+        elif not found.owners:
+            message = f"no node uses what {pointer!r} leads to; the channel is dropped"
+            target.log.note("unused-channel", extension.pointer, message)
         return found
     if node is None:  # The specification leaves such a channel to extensions.
         target.log.note(
