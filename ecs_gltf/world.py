@@ -81,7 +81,7 @@ class World:
         self._view, self._environment = View(storage, self._optics, self._input), Environment()
         storage.stores += [self._players, assemblies.table, ragdolls, self._instances, self._optics]
         self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
-        solvers = SolverTable(storage, self._instances)
+        self._solvers = solvers = SolverTable(storage, self._instances)
         storage.stores += [self._tags, simulation.triggers, controllers, solvers]
         self._transforms, self._physics = Transforms(storage), Physics(storage, assemblies, simulation)
         self._rigs = WeakKeyDictionary[Prefab, Rig]()
@@ -126,6 +126,7 @@ class World:
                 self._schedule.close()
                 with suppress(*FAULTS):  # A component that never took effect no longer matters.
                     self._storage.sync()
+                self._solvers.restore()
             self._instances.despawn_all()
             self._storage.close()
             self._assemblies.close()

@@ -8,13 +8,13 @@ import sys
 import pytest
 
 from ecs_gltf.app.cli import main
-from tests.support import MANNEQUIN, REPO, run
+from tests.support import MANNEQUIN, REPO, run, shared
 
 
-def test_the_demo_knocks_every_mannequin_down(capfd):
+def test_in_the_demo_every_mannequin_falls_and_gets_up(capfd):
     assert main(["demo", "--headless"]) == 0
     out, err = capfd.readouterr()
-    assert "5 of 5 fell, and 5 came to rest." in out
+    assert "5 of 5 fell, and 5 got up again." in out
     assert re.search(r"Props that moved: .*crate.*door", out)
     assert re.search(r"720 frames: median [\d.]+ ms", out)
     assert "b3Warning" not in out
@@ -43,6 +43,33 @@ EXAMPLE_OUTPUT = {
 def test_example(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
+
+
+KNIGHT, ROBOT = "assets/KayKitKnight/Knight.glb", "assets/QuaterniusRobot/robot.glb"
+ANIMATION_OUTPUT = {  # after 1.2 seconds with W, Up and Right held
+    "blend_spaces": r"Run\t0\.9\d\nLeft\t0\.50\nForward\t0\.50",
+    "clip_in_code": r"billows by 0\.80",
+    "ik": r"from the ball: 0 0\n",
+    "layers": r"hand is 1\.[5-9] m up",
+    "retarget": r"Knight.glb has the same bones.\n.*robot.glb needs the clip retargeted",
+    "state_machine": r"step on grass.*\n(.*\n)*A step on stone",
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPO / "examples/animation").glob("*.py")), ids=lambda path: path.stem
+)
+def test_animation_example(path, monkeypatch, capsys):
+    def play(world, title):
+        for key in ("w", "up", "right"):
+            world.input.press(key)
+        run(world, 1.2)
+
+    monkeypatch.setattr("ecs_gltf.run", play)
+    if path.stem == "retarget":
+        monkeypatch.setattr("sys.argv", ["", shared(KNIGHT), "Walking_A", shared(KNIGHT), shared(ROBOT)])
+    runpy.run_path(str(path), run_name="__main__")
+    assert re.search(ANIMATION_OUTPUT[path.stem], capsys.readouterr().out)
 
 
 def test_the_readme_example_fells_its_guard(monkeypatch, capsys):

@@ -1,6 +1,7 @@
 """Fits the clips of one model to another that has the same bones, found by name."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -57,12 +58,23 @@ class Borrower:
         parent = self._parents[0].get(node)
         return parent in self._nodes and self._nodes[parent] == self._parents[1].get(self._nodes[node])
 
+    def _renamed(self) -> Iterator[int]:
+        """The source's bones that lie between two matched ones, where the target has a bone of another name."""
+        theirs, ours = self._parents
+        for node, peer in self._nodes.items():
+            between = []
+            while node in theirs and (node := theirs[node]) not in self._nodes:
+                between.append(node)
+            if between and node in self._nodes and ours.get(peer) not in (None, *self._nodes.values()):
+                yield from between
+
     def borrow(self, clip: Clip, pointer: str) -> Clip:
         source = self._source
         moved = {channel.node for channel in clip.channels if not channel.target.startswith("material.")}
         missing = sorted(source.nodes[node].name or str(node) for node in moved - self._nodes.keys())
         listed = f"{', '.join(map(repr, missing[:6]))}{' and more' * (len(missing) > 6)}"
-        if 2 * len(missing) > len(moved) and 2 * len(self._nodes) < len(self._target.nodes):
+        unlike = 2 * len(missing) > len(moved) and 2 * len(self._nodes) < len(self._target.nodes)
+        if unlike or not moved.isdisjoint(self._renamed()):
             self._log.reject(
                 "other-skeleton", pointer, f"it has no {listed}, which {source.source} moves: {_ADVICE}"
             )

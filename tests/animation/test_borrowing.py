@@ -67,9 +67,10 @@ def test_between_metres_and_centimetres(world, source, target):
     )
 
 
-def test_another_skeleton_is_sent_to_retarget():
+@pytest.mark.parametrize("file", ["Fox/Fox.glb", "KayKitKnight/Knight.glb", "QuaterniusRobot/robot.glb"])
+def test_another_skeleton_is_sent_to_retarget_even_if_some_names_agree(file):
     with pytest.raises(eg.AssetError, match=r"use retarget\(\)"):
-        load_once(MANNEQUIN).with_clips(load_once(shared("assets/Fox/Fox.glb")))
+        load_once(MANNEQUIN).with_clips(load_once(shared(f"assets/{file}")))
 
 
 def test_a_clip_takes_the_place_of_its_namesake_and_the_original_stays(world):

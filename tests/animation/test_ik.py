@@ -282,6 +282,15 @@ def test_a_ragdoll_starts_from_the_solved_pose_and_is_then_left_to_physics(world
     assert place(world, hand)[1] < 0.5
 
 
+def test_a_solver_outlives_the_world_that_had_its_target():
+    with eg.World() as world:
+        bones = chain(Y, Y)
+        solve(world, bones, eg.TwoBoneIK(world.spawn(eg.shapes.box(solid=False), position=X)))
+    with eg.World() as world:
+        world.step(DT)
+        close(place(world, bones[2]), 2 * Y)
+
+
 def test_one_solver_can_be_given_to_several_and_saved(world):
     solver, limbs = pickle.loads(pickle.dumps(eg.TwoBoneIK(X, pole=Z))), [chain(Y, Y), chain(Y, Y)]
     for bones in limbs:

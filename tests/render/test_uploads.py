@@ -144,3 +144,16 @@ def test_a_users_own_state_neither_spoils_a_frame_nor_is_lost(stage):
     stage.shows({(0.5, 0.1): RED})
     gl.glGetIntegerv(gl.GL_CULL_FACE_MODE, culled := gl.GLint())
     assert culled.value == gl.GL_FRONT
+
+
+def test_an_animated_material_shows_on_its_own_instance_and_does_not_pile_up(stage):
+    paint = flat(RED, name="paint")
+    clip = eg.Clip([eg.Channel("paint", "material.base_color", [0, 1], [(*RED, 1), (*GREEN, 1)])])
+    model = prefab([eg.Node(mesh=0)], meshes=[eg.MeshData([quad(paint)])], materials=[paint], clips=[clip])
+    roots, counts = stage.world.spawn_many(model, [(-1, 0, 0), (1, 0, 0)]), []
+    stage.world.get(roots[0], eg.AnimationPlayer).play(0)
+    for step in range(1, 6):
+        stage.world.step(0.125)
+        stage.shows({(-0.5, 0): (1 - step / 8, step / 8, 0), (0.5, 0): RED})
+        counts.append(alive(stage))
+    assert counts[1:] == [counts[1]] * 4

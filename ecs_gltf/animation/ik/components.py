@@ -1,7 +1,8 @@
 """`TwoBoneIK`, `LookAt`, `ChainIK` and `FootIK`.
 
 They run at the start of the POSE stage, on the pose that clips have made. Their fields can be set
-at any time. A target is an entity or a point in the world, and with None a solver rests.
+at any time. A target is an entity or a point in the world, and with None a solver rests,
+as it does once its target is despawned.
 """
 
 import math

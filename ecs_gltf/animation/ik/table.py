@@ -104,8 +104,8 @@ class SolverTable(Store):
     def _check(self, entity: int, solver: Solver) -> None:
         self._limbs.bones_of(entity, solver)
         for name in ("target", "pole"):
-            if isinstance(other := getattr(solver, name, None), int):
-                self._storage.row_of(other, despawned=True)
+            if isinstance(other := getattr(solver, name, None), int) and esper.entity_exists(other):
+                self._storage.row_of(other)
 
     def _changed(self, entry: _Entry, name: str) -> None:
         if name in _STRUCTURE:

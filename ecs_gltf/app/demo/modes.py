@@ -54,7 +54,7 @@ class Game(esper.Processor):
 
     def __init__(self, world: eg.World, seconds: float | None) -> None:
         self._world, self._end = world, seconds or math.inf
-        self._stroll = stroll = Stroll(world, _prefab("mannequin"), lambda news: None, again=True)
+        self._stroll = stroll = Stroll(world, _prefab("mannequin"), lambda news: None)
         self._follow = eg.FollowCamera(0, 4.5, offset=(0, 0.2, 0), yaw=0.7, lag=0.25)
         stroll.on_start = self._follow_first
         self._level = 0
@@ -96,11 +96,13 @@ def _prefab(name: str) -> eg.Prefab:
 
 def _world() -> eg.World:
     """Runs every kernel once first, so that the frame times are the game's and not the compiler's."""
-    print("Warming up. The first run ever compiles the kernels, which takes some seconds.", flush=True)
+    print("Warming up. The first run ever compiles the kernels, which takes about a minute.", flush=True)
     with eg.World() as world:
-        root = world.spawn(_prefab("mannequin"))
+        world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
+        root = world.spawn(_prefab("mannequin"), eg.CharacterController(), eg.FootIK())
         world.get(root, eg.AnimationPlayer).play("Walk")
-        world.step(_DT)
+        for _ in range(15):
+            world.step(_DT)
         world.get(root, eg.Ragdoll).activate()
         world.step(_DT)
         world.physics.raycast((0, 5, 0), (0, -1, 0), 10)
@@ -129,9 +131,7 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
     camera = _dress(world)
     props = [entity for entity, body in esper.get_component(eg.RigidBody) if body.motion == "dynamic"]
     props_before = world.transforms.read(props, "world_matrix")
-    stroll = Stroll(
-        world, _prefab("mannequin"), lambda news: print(f"{world.time:5.1f} s  {news}"), again=False
-    )
+    stroll = Stroll(world, _prefab("mannequin"), lambda news: print(f"{world.time:5.1f} s  {news}"))
     for walker in CAST:
         stroll.set_off(walker)
     world.add_system(stroll)
@@ -146,8 +146,7 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
             frames.append(renderer.capture())
     world.despawn(camera)
 
-    fallen = sum(ragdoll.active for _, ragdoll in esper.get_component(eg.Ragdoll))
-    print(f"{fallen} of {len(CAST)} fell, and {stroll.at_rest} came to rest.")
+    print(f"{len(stroll.fell)} of {len(CAST)} fell, and {len(stroll.rose)} got up again.")
     moved = abs(world.transforms.read(props, "world_matrix") - props_before).max(axis=(1, 2)) > 0.05
     names = sorted(world.get(prop, eg.Name) for prop, did in zip(props, moved, strict=True) if did)
     print(f"Props that moved: {', '.join(names) or 'none'}.")

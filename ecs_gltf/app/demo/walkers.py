@@ -1,4 +1,4 @@
-"""Mannequins that walk to and fro, fall, and start again."""
+"""Mannequins that walk to and fro, fall, and get up again."""
 
 import math
 from collections.abc import Callable
@@ -8,121 +8,133 @@ import esper
 import numpy as np
 
 import ecs_gltf as eg
+from ecs_gltf.app.demo.moves import PACE, machine_for, with_rising
 
-_PACE = 1.2  # m/s, which the Walk clip's stride suits
-_TURNING = 4.0  # radians a second
-_CLIMBING = 2.5  # m/s
+_TURNING, _HASTE = 4.0, 4.0  # radians a second; m/s gained in a second
+_NEAR = 0.3  # metres from an end of its way
 _SHOVE = 170  # N·s
-_LONGEST_FALL, _FADE = 12.0, 2.0  # seconds
+_LONGEST_FALL, _PATIENCE = 5.0, 1.5  # seconds: before it gets up though not at rest; before it turns back
+_LOST = -10  # metres: it has fallen off the level
 
 
 @dataclass
 class Walker:
     errand: str
     start: tuple[float, float, float]
-    heading: tuple[float, float, float]
-    length: float  # metres, before it turns back
+    end: tuple[float, float]  # x and z
     struck_at: float  # seconds after it sets off
     tint: tuple[float, float, float]
     age: float = 0
-    walked: float = 0
-    turned: float = 0  # radians
+    returning: bool = False
+    blocked_for: float = 0
     limp_for: float = 0
-    at_rest: bool = False
+
+    @property
+    def goal(self) -> tuple[float, float]:
+        return self.start[::2] if self.returning else self.end
 
 
 CAST = (
-    Walker("to the stairs", (-4, 1.08, -4.1), (0, 0, 1), 5, 1.0, (1, 1, 1)),
-    Walker("up the ramp", (3.3, 0, 1), (0, 0, -1), 4.4, 3.0, (1.15, 0.5, 0.55)),
-    Walker("into the crates", (-1.7, 0, 4), (0, 0, -1), 3.2, 2.6, (0.45, 0.95, 1.9)),
-    Walker("through the door", (0.1, 0, -1), (0, 0, -1), 6, 3.8, (1.15, 1.25, 0.4)),
-    Walker("across the grass", (-3, 0, 6.5), (1, 0, 0), 7, 4.5, (1.1, 1.45, 2.1)),
+    Walker("to the stairs", (-4, 1.08, -4.1), (-4, 1), 1.0, (1, 1, 1)),
+    Walker("up the ramp", (3.3, 0, 1), (3.3, -3.4), 3.0, (1.15, 0.5, 0.55)),
+    Walker("into the crates", (-1.7, 0, 4), (-1.7, 0.8), 2.4, (0.45, 0.95, 1.9)),
+    Walker("through the door", (0.1, 0, -1), (0.1, -7), 3.8, (1.15, 1.25, 0.4)),
+    Walker("across the grass", (-3, 0, 6.5), (4, 6.5), 4.5, (1.1, 1.45, 2.1)),
 )
 
 
 class Stroll(esper.Processor):
-    """Walks each mannequin along the ground, strikes it when its time comes, and tells where it lies.
+    """Steers each mannequin, strikes it when its time comes, and has it get up once it lies still."""
 
-    With `again`, one that has come to rest fades away and sets off anew.
-    """
-
-    def __init__(
-        self, world: eg.World, mannequin: eg.Prefab, say: Callable[[str], None], *, again: bool
-    ) -> None:
-        self._world, self._mannequin, self._say, self._again = world, mannequin, say, again
-        self.at_rest = 0
+    def __init__(self, world: eg.World, mannequin: eg.Prefab, say: Callable[[str], None]) -> None:
+        self._world, self._mannequin, self._say = world, with_rising(mannequin), say
+        self._machine = machine_for(self._mannequin)
+        self.fell, self.rose = set[str](), set[str]()  # by errand
         self.on_start: Callable[[int, Walker], None] = lambda root, walker: None
 
-    def set_off(self, walker: Walker) -> int:
-        fresh = replace(walker, age=0, walked=0, turned=0, limp_for=0, at_rest=False)
-        look = eg.Appearance(tint=walker.tint)
-        root = self._world.spawn(self._mannequin, fresh, look, position=walker.start, rotation=_facing(fresh))
-        self._world.get(root, eg.AnimationPlayer).play("Walk", start=walker.length % 1)
+    def set_off(self, walker: Walker) -> None:
+        fresh = replace(walker, age=0, returning=False, blocked_for=0, limp_for=0)
+        x, z = np.subtract(walker.end, walker.start[::2])
+        parts = fresh, eg.Appearance(tint=walker.tint), eg.CharacterController(radius=0.2), eg.FootIK()
+        root = self._world.spawn(
+            self._mannequin, *parts, position=walker.start, rotation=_facing(math.atan2(x, z))
+        )
+        player = self._world.get(root, eg.AnimationPlayer)
+        player.play(self._machine)
+        player.parameters["speed"] = PACE
+        player.seek(abs(x + z) % 1)  # so that they are out of step
         self.on_start(root, fresh)
-        return root
 
     def process(self, dt: float) -> None:
         for entity, (walker, ragdoll) in esper.get_components(Walker, eg.Ragdoll):
             if not esper.entity_exists(entity):
                 continue
             walker.age += dt
-            if walker.at_rest or (self._again and walker.limp_for > _LONGEST_FALL):
-                self._fade(entity, walker, dt)
-            elif ragdoll.active:
-                self._watch(entity, walker, ragdoll, dt)
-            elif walker.age < walker.struck_at:
-                self._walk(entity, walker, dt)
-            else:
-                self.strike(entity)
-
-    def strike(self, entity: int) -> None:
-        walker = self._world.get(entity, Walker)
-        self.disturb(entity)
-        shove = eg.quat.rotate(_facing(walker), (0, 0, _SHOVE))
-        self._world.physics.apply_impulse(self._world.find(entity, "chest"), shove)
-        self._say(f"The one walking {walker.errand} is struck in the back and goes limp.")
-
-    def _walk(self, entity: int, walker: Walker, dt: float) -> None:
-        transform, laps = self._world.get(entity, eg.Transform), walker.walked // walker.length
-        if walker.turned < laps * math.pi:
-            walker.turned = min(walker.turned + _TURNING * dt, laps * math.pi)
-            transform.rotation = _facing(walker)
-            return
-        walker.walked += _PACE * dt
-        along = abs(math.remainder(walker.walked, 2 * walker.length))
-        (x, _, z), y = np.add(walker.start, np.multiply(walker.heading, along)), transform.position[1]
-        ground = self._world.physics.raycast((x, y + 0.45, z), (0, -1, 0), 2, mask="world")
-        # It steps on the level, and not on props.
-        if ground and self._world.get(ground.entity, eg.RigidBody).motion != "dynamic":
-            y += np.clip(ground.point[1] - y, -_CLIMBING * dt, _CLIMBING * dt)
-        transform.position = x, y, z
-
-    def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
-        walker.limp_for, walker.at_rest = walker.limp_for + dt, ragdoll.at_rest
-        if walker.at_rest:
-            self.at_rest += 1
-            ground = self._world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)
-            place = ", ".join(f"{x:.2f}" for x in ragdoll.position)
-            surface = ground and ground.surface
-            self._say(f"The one walking {walker.errand} lies still on {surface}, hips at ({place}).")
-
-    def _fade(self, entity: int, walker: Walker, dt: float) -> None:
-        if self._again:
-            look = self._world.get(entity, eg.Appearance)
-            look.tint = (*walker.tint, max(look.tint[3] - dt / _FADE, 0))
-            if not look.tint[3]:
+            if ragdoll.position[1] < _LOST:
                 self._world.despawn(entity)
                 self.set_off(walker)
+            elif ragdoll.active:
+                self._watch(entity, walker, ragdoll, dt)
+            elif walker.age - dt < walker.struck_at <= walker.age:
+                self.strike(entity)
+            else:
+                self._walk(entity, walker, dt)
+
+    def strike(self, entity: int) -> None:
+        self.disturb(entity)
+        shove = eg.quat.rotate(self._world.get(entity, eg.Transform).rotation, (0, 0, _SHOVE))
+        self._world.physics.apply_impulse(self._world.find(entity, "chest"), shove)
+        self._say(
+            f"The one walking {self._world.get(entity, Walker).errand} is struck in the back and goes limp."
+        )
 
     def disturb(self, entity: int) -> None:
-        """Makes a mannequin limp, and keeps it from fading for now."""
+        """Makes a mannequin limp, and keeps it down for now."""
         walker = self._world.get(entity, Walker)
-        walker.limp_for, walker.at_rest = 0, False
-        self._world.get(entity, eg.Appearance).tint = walker.tint
+        walker.limp_for = 0
+        self.fell.add(walker.errand)
         self._world.get(entity, eg.Ragdoll).activate()
 
+    def _walk(self, entity: int, walker: Walker, dt: float) -> None:
+        world = self._world
+        player, transform = world.get(entity, eg.AnimationPlayer), world.get(entity, eg.Transform)
+        controller, feet = world.get(entity, eg.CharacterController), world.get(entity, eg.FootIK)
+        speed, state, wanted = player.parameters["speed"], player.state, 0.0
+        ahead = eg.quat.rotate(transform.rotation, (0, 0, 1))
+        if state == "move":
+            if walker.limp_for and walker.errand not in self.rose:
+                self.rose.add(walker.errand)
+                self._say(f"The one walking {walker.errand} is on its feet again.")
+            x, z = np.subtract(walker.goal, transform.position[::2])
+            yaw = math.atan2(ahead[0], ahead[2])
+            off = math.remainder(math.atan2(x, z) - yaw, math.tau)
+            transform.rotation = _facing(yaw + min(max(off, -_TURNING * dt), _TURNING * dt))
+            wanted = PACE * max(math.cos(off), 0.3)
+            blocked = math.hypot(*controller.velocity) < speed / 3
+            walker.blocked_for = walker.blocked_for + dt if blocked else 0
+            if math.hypot(x, z) < _NEAR or walker.blocked_for > _PATIENCE:
+                walker.returning, walker.blocked_for = not walker.returning, 0
+                player.trigger("arrive")
+        if state in ("move", "wave") and feet.weight < 1:
+            feet.weight = min(feet.weight + 4 * dt, 1)
+        speed = player.parameters["speed"] = speed + min(max(wanted - speed, -_HASTE * dt), _HASTE * dt)
+        controller.walk = (ahead * speed).tolist()
 
-def _facing(walker: Walker) -> np.ndarray:
-    return eg.quat.from_axis_angle(
-        (0, 1, 0), math.atan2(walker.heading[0], walker.heading[2]) + walker.turned
-    )
+    def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
+        world, player = self._world, self._world.get(entity, eg.AnimationPlayer)
+        walker.limp_for += dt
+        if not ragdoll.at_rest and walker.limp_for < _LONGEST_FALL:
+            return
+        ground = world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)
+        side = "up" if ragdoll.face_up else "down"
+        self._say(f"The one walking {walker.errand} lies face {side} on {ground and ground.surface}.")
+        player.parameters["face_up"], player.parameters["speed"] = ragdoll.face_up, 0
+        player.trigger("rise")
+        ragdoll.deactivate(fade=0.6)
+        world.get(entity, eg.CharacterController).walk = 0, 0, 0
+        world.get(entity, eg.FootIK).weight = 0  # A body that is lying down has no use for it.
+        walker.returning = True
+
+
+def _facing(yaw: float) -> np.ndarray:
+    return eg.quat.from_axis_angle((0, 1, 0), yaw)
