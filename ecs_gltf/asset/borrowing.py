@@ -59,7 +59,7 @@ class Borrower:
         return parent in self._nodes and self._nodes[parent] == self._parents[1].get(self._nodes[node])
 
     def _renamed(self) -> Iterator[int]:
-        """The source's bones that lie between two matched ones, where the target has a bone of another name."""
+        """The source's bones between two matched ones, where the target has one of another name."""
         theirs, ours = self._parents
         for node, peer in self._nodes.items():
             between = []
