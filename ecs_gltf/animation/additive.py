@@ -6,6 +6,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.animation.rig import Rig
+from ecs_gltf.animation.root_motion import split_motion
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset.clip import Channel, Clip
 from ecs_gltf.asset.sampling import sample_channel
@@ -27,13 +28,15 @@ def neutral_pose(rig: Rig) -> Floats:
     return pose
 
 
-def differences(rig: Rig, clip: Clip, lanes: Lanes, reference: Reference) -> Lanes:
+def differences(rig: Rig, clip: Clip, lanes: Lanes, reference: Reference, *, in_place: bool) -> Lanes:
     """Each operation is linear, and so as right for a spline's tangents as for its values."""
     pose, result = rig.rest.astype(np.float64), []
     if reference.clip == OWN_START:
         _sample_into(pose, rig, list(dict.fromkeys(lane[0] for lane in lanes)), clip.start)
     elif reference.clip != REST:
-        _sample_into(pose, rig, list(rig.clips[reference.clip].channels), reference.time)
+        other = rig.clips[reference.clip]
+        channels = split_motion(rig, other)[0] if in_place or other.root_motion else other.channels
+        _sample_into(pose, rig, list(channels), reference.time)
     for channel, slot, given in lanes:
         keys = given.astype(np.float64)
         if channel.target == "rotation":

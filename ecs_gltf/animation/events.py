@@ -19,7 +19,7 @@ class AnimationEvent:
     data: Any
     clip: str | int  # as `AnimationPlayer.clip` gives it
     layer: str | None  # None for the player's own
-    weight: float  # how much that clip shows, which is little if it is fading out
+    weight: float  # how much that clip counts in its layer, which is little if it is fading out
 
 
 def passed(clip: Clip, first: int, count: int, finished: bool) -> Iterator[tuple[str, Any]]:

@@ -10,6 +10,7 @@ from ecs_gltf.animation.packing import Variant
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.triangulation import cells_of
 from ecs_gltf.asset.blends import Blend, BlendSpace, Motion
+from ecs_gltf.asset.clip import find_clip, label_of
 from ecs_gltf.asset.conditions import Clause
 from ecs_gltf.asset.machine import ANY_STATE, State, StateMachine, Transition, phase_offsets
 from ecs_gltf.kernels.hierarchy import NONE
@@ -39,9 +40,10 @@ class Graph(NamedTuple):
     first: int  # the row of its first state
     names: Sequence[str]  # of a machine's states
     sizes: Sequence[int]  # how many tracks each state takes
-    parameters: Mapping[str, float]  # with their starting values
+    parameters: Mapping[str, float | None]  # with their starting values, which a lone blend does not give
     triggers: Mapping[str, int]  # with their bits
     blocks: Sequence[tuple[Pool, int, int]]
+    variants: Sequence[Variant]
 
 
 class GraphTables:
@@ -75,6 +77,7 @@ class _Builder:
     ) -> None:
         self._tables, self._rig, self._request, self._row_of = tables, rig, request, row_of
         self.blocks: list[tuple[Pool, int, int]] = []
+        self._variants: list[Variant] = []
 
     def build(self) -> Graph:
         rig, motion, pool = self._rig, self._request.motion, self._tables.states
@@ -96,12 +99,16 @@ class _Builder:
                 self._parameter(state.speed),
                 bool(getattr(state.motion, "sync", False)),
             )
-        parameters = machine.parameters if machine else dict.fromkeys(states[""].parameters, 0.0)
+        parameters: Mapping[str, float | None] = (
+            machine.parameters if machine else dict.fromkeys(states[""].parameters)
+        )
         for name in parameters:
             rig.parameter(name)
         triggers = {name: rig.trigger(name) for name in machine.triggers} if machine else {}
         sizes = [len(state.clips) for state in states.values()]
-        return Graph(first, list(states) if machine else [], sizes, parameters, triggers, self.blocks)
+        return Graph(
+            first, list(states) if machine else [], sizes, parameters, triggers, self.blocks, self._variants
+        )
 
     def _add(self, pool: Pool, rows: Any) -> tuple[int, int]:
         self.blocks.append((pool, pool.add(rows), len(rows)))
@@ -112,7 +119,12 @@ class _Builder:
 
     def _members(self, state: State) -> Any:
         motion, request = state.motion, self._request
-        indices = [self._rig.index_of(clip) for clip in state.clips]
+        keys = state.clips
+        if isinstance(
+            machine := request.motion, StateMachine
+        ):  # It may have been defined for another prefab.
+            keys = [label_of(machine.clips, find_clip(machine.clips, key, "")) for key in keys]
+        indices = [self._rig.index_of(key) for key in keys]
         clips = [self._rig.clips[index] for index in indices]
         loop = request.loop if state.loop is None else state.loop
         moves = request.root_motion if state.root_motion is None else state.root_motion
@@ -125,6 +137,7 @@ class _Builder:
         ):
             moving = bool(clip.root_motion if moves is None else moves)
             variant = Variant(index, moving or bool(clip.root_motion), moving, request.reference)
+            self._variants.append(variant)
             place, loops = places[at], bool(clip.loop if loop is None else loop)
             x, y = (
                 (*place, 0)[:2] if isinstance(place, tuple) else (0 if isinstance(place, str) else place, 0)

@@ -157,8 +157,9 @@ class Playback:
             return False
         player, track, state = self._place()[0], current.tracks[current.leader], current.state
         rate = 1 if state["rate"] == NONE else player._table.parameters_of(player)[state["rate"]]
-        clip, backwards = player.clips[current.clip], track["speed"] * state["speed"] * rate < 0
-        return bool(not track["loop"] and track["time"] == (clip.start if backwards else clip.end))
+        clip, speed = player.clips[current.clip], track["speed"] * state["speed"] * rate
+        at_end = track["time"] == (clip.start if speed < 0 else clip.end)
+        return bool(not track["loop"] and (at_end or (track["ended"] and not speed)))
 
     def _current(self) -> _Current | None:
         player, row = self._place()
@@ -228,6 +229,8 @@ class AnimationLayer(Playback):
 
 
 def _flag(value: bool | None) -> bool | None:
+    if isinstance(value, str):
+        raise TypeError(f"expected True or False, not {value!r}: only a Clip's root_motion can name a node")
     return None if value is None else bool(value)
 
 

@@ -59,29 +59,34 @@ class Library:
         if resident.users:
             return
         for variant, row in resident.clips.items():
-            starts = self.clips.data.item(row)[2:]
-            for pool, start, part in zip(self._parts, starts, self._packed[rig][variant].parts, strict=False):
-                pool.free(start, len(part))
-            self.clips.free(row)
+            self._free_clip(row, self._packed[rig][variant])
         for graph in resident.graphs.values():
             free_blocks(graph.blocks)
         self.slots.free(resident.slots, len(rig.rest))
         del self._residents[rig]
+
+    def _free_clip(self, row: int, packed: PackedClip) -> None:
+        for pool, start, part in zip(self._parts, self.clips.data.item(row)[2:], packed.parts, strict=False):
+            pool.free(start, len(part))
+        self.clips.free(row)
 
     def graph_of(self, rig: Rig, request: Request) -> Graph:
         """For an acquired rig."""
         resident = self._residents[rig]
         if (graph := resident.graphs.get(request)) is None:
             if len(resident.graphs) >= resident.sweep_at:
-                self._sweep(resident)
+                self._sweep(rig, resident)
             graph = resident.graphs[request] = self.graphs.add(rig, request, partial(self._row_of, rig))
         return graph
 
-    def _sweep(self, resident: _Resident) -> None:
+    def _sweep(self, rig: Rig, resident: _Resident) -> None:
         used = set(self._states_in_use().tolist())
         for request, graph in list(resident.graphs.items()):
             if used.isdisjoint(range(graph.first, graph.first + len(graph.sizes))):
                 free_blocks(resident.graphs.pop(request).blocks)
+        needed = {variant for graph in resident.graphs.values() for variant in graph.variants}
+        for variant in [variant for variant in resident.clips if variant.reference and variant not in needed]:
+            self._free_clip(resident.clips.pop(variant), self._packed[rig].pop(variant))
         resident.sweep_at = 2 * len(resident.graphs) + _SPARE_GRAPHS
 
     def _row_of(self, rig: Rig, variant: Variant) -> int:

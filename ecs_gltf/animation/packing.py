@@ -50,11 +50,11 @@ class _Lane(NamedTuple):
 
 def pack(rig: Rig, variant: Variant) -> PackedClip:
     clip = rig.clips[variant.clip]
-    channels, path = split_motion(rig.asset, clip) if variant.in_place else (clip.channels, None)
+    channels, path = split_motion(rig, clip) if variant.in_place else (clip.channels, None)
     rest = neutral_pose(rig) if variant.reference else rig.rest
     lanes = [(channel, slot, _padded(keys)) for channel in channels for slot, keys in rig.lanes(channel)]
     if variant.reference:
-        lanes = differences(rig, clip, lanes, variant.reference)
+        lanes = differences(rig, clip, lanes, variant.reference, in_place=variant.in_place)
 
     timelines, resting = defaultdict[tuple[bytes, int], list[_Lane]](list), list[int]()
     for channel, slot, keys in lanes:
@@ -83,11 +83,11 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
         )
         slots += [lane.slot for lane in group]
         time_count, value_count = time_count + len(times[-1]), value_count + len(values[-1])
-    path_keys = 0
+    path_keys = root = 0
     if path and variant.moves:
         times.append(path.times.astype(np.float32))
         values.append(path.places.astype(np.float32))
-        path_keys = len(path.times)
+        path_keys, root = len(path.times), rig.slot_of[path.node, "position", 0]
 
     return PackedClip(
         np.array(groups, GROUP),
@@ -98,7 +98,7 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
             [rig.set_of(np.isin(np.arange(len(rest)), some)) for some in (slots + resting, slots)]
         ),
         np.array([event.time for event in clip.events], np.float64),
-        (len(groups), len(clip.events), time_count, value_count, path_keys),
+        (len(groups), len(clip.events), time_count, value_count, path_keys, root),
     )
 
 

@@ -15,7 +15,9 @@ from ecs_gltf.asset.properties import with_properties
 from ecs_gltf.scene.storage import Storage
 
 
-def paint(storage: Storage, player: AnimationPlayer, values: Floats) -> None:
+def paint(storage: Storage, player: AnimationPlayer, values: Floats) -> list[tuple[int, object]]:
+    """Returns each new component, with its entity."""
+    painted: list[tuple[int, object]] = []
     rig, changes = player._bound_rig(), defaultdict[tuple[int, str], dict[str, list[float]]](dict)
     differs = np.ones(len(values), bool) if player._shown is None else (values != player._shown).any(axis=1)
     for number in np.flatnonzero(differs & np.isfinite(values).all(axis=1)).tolist():
@@ -29,7 +31,9 @@ def paint(storage: Storage, player: AnimationPlayer, values: Floats) -> None:
             continue
         entity = player._nodes[rig.places[owner]]
         if component := storage.journal.entities.get(entity, {}).get(Light if kind == "light" else Camera):
-            esper.add_component(entity, with_properties(component, changed))
+            painted.append((entity, with_properties(component, changed)))
+            esper.add_component(*painted[-1])
     if materials != player._materials:
         player._materials = materials
         storage.appearances.set_animated(storage.transforms.rows[player._entity], materials)
+    return painted

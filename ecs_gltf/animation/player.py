@@ -57,7 +57,7 @@ class AnimationPlayer(Playback, Handle):
         self._held: Sequence[int] = ()
         self._graph = None
         self._layers: Mapping[str, AnimationLayer] = _NOTHING
-        self._parameters: Mapping[str, float] = _NOTHING  # Only their names count.
+        self._parameters: Mapping[str, float | None] = _NOTHING  # as in a `Graph`
         self._triggers: Mapping[str, int] = _NOTHING
         self._materials: Mapping[Material, Material] = _NOTHING
         self._shown: Any = None  # the properties that its lights, cameras and materials were last given
@@ -80,13 +80,15 @@ class AnimationPlayer(Playback, Handle):
         return self._rig
 
     def _declare(self, graph: Graph) -> None:
-        """A parameter takes its starting value when it is first met, and then keeps what it is set to."""
-        if graph.parameters and (new := graph.parameters.keys() - self._parameters.keys()):
+        """A parameter takes the first starting value that it is given, unless it has been set."""
+        known = self._parameters
+        if graph.parameters and (new := [name for name in graph.parameters if known.get(name) is None]):
             numbers, values = self._bound_rig().parameters, self._table.parameters_of(self, grow=True)
             for name in new:
-                values[numbers[name]] = graph.parameters[name]
+                if name not in known or not values[numbers[name]]:
+                    values[numbers[name]] = graph.parameters[name] or 0
             self._parameters = (
-                {**self._parameters, **graph.parameters} if self._parameters else graph.parameters
+                {**known, **{name: graph.parameters[name] for name in new}} if known else graph.parameters
             )
         if graph.triggers:
             self._triggers = {**self._triggers, **graph.triggers} if self._triggers else graph.triggers

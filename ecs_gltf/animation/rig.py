@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ecs_gltf.arrays import Array, Floats
-from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip
+from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip, label_of
 from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.model import ModelAsset, parents_of, walk
 from ecs_gltf.asset.properties import PROPERTIES, read_property
@@ -69,9 +69,7 @@ class Rig:
         return find_clip(self.clips, clip, self.asset.source)
 
     def label_of(self, index: int) -> str | int:
-        """What `index_of` takes to find a clip: its name if that will do."""
-        name = self.clips[index].name
-        return name if name and self.index_of(name) == index else index
+        return label_of(self.clips, index)
 
     def machine_named(self, name: str) -> StateMachine | None:
         """None if a clip has that name, or if there are no machines to suggest."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.animation.posing import Poses, local_keys, rotations_in
+from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.clip import Channel, Clip
@@ -20,42 +21,67 @@ _MOST_PARTS, _SMALL_TURN = 64, 0.03  # radians between keys, across which a chor
 
 
 class Path(NamedTuple):
+    node: int  # that it was taken from
     times: Doubles
     places: Doubles  # (K, 4): x, y, z and yaw of the model's origin, from where it starts
 
 
-def split_motion(asset: ModelAsset, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
+def split_motion(rig: Rig, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
     """A root bone on the ground gives up all its travel and yaw. Hips keep their bob and their wiggle."""
-    rest, parents = rest_matrices(asset), parents_of(asset.nodes)
-    keyed = {channel.node for channel in clip.channels if channel.target in _MOVES}
+    asset, keyed = rig.asset, {channel.node for channel in clip.channels if channel.target in _MOVES}
+    rest = rest_matrices(asset)[:, :3, 3]
     for node in _candidates(asset, clip, keyed):
-        below = rest[walk(asset.nodes, [node]), :3, 3]
-        size = float(np.linalg.norm(np.ptp(below, axis=0)))
-        grounded = bool(
-            abs(below[0, 1]) <= _GROUND * size or below[0, 1] <= below[:, 1].min() + _GROUND * size
-        )
-        own = [channel for channel in clip.channels if channel.node == node and channel.target in _MOVES]
+        skeleton = {joint for skin in asset.skins if node in skin.joints for joint in skin.joints}
+        body = rest[[*skeleton, *walk(asset.nodes, [node])]]
+        size = float(np.linalg.norm(np.ptp(body, axis=0)))
+        grounded = bool(min(abs(rest[node, 1]), rest[node, 1] - body[:, 1].min()) <= _GROUND * size)
+        tops = [node, *_beside(rig, node, skeleton)]
+        own = [channel for channel in clip.channels if channel.node in tops and channel.target in _MOVES]
         poses = Poses(asset, clip, _times(asset, clip, node, own))
-        matrices, yaws = poses.matrices(node), _yaws(poses.matrices(node))
-        places = matrices[:, :3, 3]
+        places, yaws = poses.matrices(node)[:, :3, 3], _yaws(poses.matrices(node))
         if np.ptp(places, axis=0).max() <= _STILL * size and np.ptp(yaws) <= _STRAIGHT:
             continue
         if not grounded:
             net = yaws[-1] if abs(yaws[-1]) > _STRAIGHT else 0
             yaws = net * (poses.times - clip.start) / clip.duration
         turns = quat.from_axis_angle((0, 1, 0), yaws)
-        origins = places - quat.rotate(turns, below[0] if grounded else places[0])
+        origins = places - quat.rotate(turns, rest[node] if grounded else places[0])
         origins[:, 1] *= grounded
-        to_parent = np.linalg.pinv(
-            affine.compose(origins, turns, (1, 1, 1)) @ poses.matrices(parents.get(node))
-        )
-        keys = local_keys(to_parent @ matrices, poses.local(node, "scale"))
-        in_place = [
-            Channel(node, target, poses.times, values) for target, values in zip(_MOVES, keys, strict=True)
-        ]
-        others = [channel for channel in clip.channels if channel not in own]
-        return [*others, *in_place], Path(poses.times, np.column_stack([origins - origins[0], yaws]))
+        path = affine.compose(origins, turns, (1, 1, 1))
+        channels = [channel for channel in clip.channels if channel not in own]
+        for top in tops:
+            to_parent = np.linalg.pinv(path @ poses.matrices(poses.parents.get(top)))
+            keys = local_keys(to_parent @ poses.matrices(top), poses.local(top, "scale"))
+            channels += [
+                Channel(top, target, poses.times, part) for target, part in zip(_MOVES, keys, strict=True)
+            ]
+        return channels, Path(node, poses.times, np.column_stack([origins - origins[0], yaws]))
     return clip.channels, None
+
+
+def _beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
+    """The highest bones that are neither above nor below the root, such as feet that IK has moved."""
+    nodes, parents, above = rig.asset.nodes, parents_of(rig.asset.nodes), {root}
+    while root in parents:
+        root = parents[root]
+        above.add(root)
+    found, stack = (
+        [],
+        [
+            child
+            for node in above
+            if above.intersection(nodes[node].children)
+            for child in nodes[node].children
+        ],
+    )
+    while stack:
+        if (node := stack.pop()) in above:
+            continue
+        if (node, "position", 0) not in rig.slot_of:
+            stack += nodes[node].children
+        elif node in skeleton:
+            found.append(node)
+    return found
 
 
 def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]:

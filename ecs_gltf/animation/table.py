@@ -46,6 +46,7 @@ class PlayerTable(Store):
         self._targets, self._parameters, self._properties = Pool("i4"), Pool("f8"), Pool(VEC4)
         self._counts = np.zeros(4, np.int64)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
+        self._painted: dict[int, dict[type, tuple[int, object]]] = {}  # lights and cameras, and by whom
         self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
 
     def advance(self, dt: float) -> None:
@@ -63,12 +64,12 @@ class PlayerTable(Store):
             self._storage.transforms.pending = self._storage.meshes.pending = True
         for entity in self.players.columns[3][: counts[REPAINTED]].tolist():
             player = self._handles[entity]
-            first = self.players.data["properties"][player._row]
-            paint(
-                self._storage,
-                player,
-                self._properties.data[first : first + len(player._bound_rig().properties)],
-            )
+            for node, component in paint(self._storage, player, self._properties_of(player)):
+                self._painted.setdefault(node, {})[type(component)] = entity, component
+
+    def _properties_of(self, player: AnimationPlayer) -> Floats:
+        first = self.players.data["properties"][player._row]
+        return self._properties.data[first : first + len(player._bound_rig().properties)]
 
     def _animate(self, first: int, dt: float) -> int:
         library, meshes = self.library, self._storage.meshes
@@ -125,6 +126,9 @@ class PlayerTable(Store):
         return self._events
 
     def update(self, entity: int, components: Components) -> None:
+        for kind, (owner, painted) in self._painted.get(entity, {}).items() if self._painted else ():
+            if components.get(kind) is not painted and (painter := self._handles.get(owner)):
+                self._properties_of(painter)[:], painter._shown = np.nan, None  # Its clips will write again.
         player = components.get(AnimationPlayer)
         if player is self._handles.get(entity):
             return
@@ -157,7 +161,7 @@ class PlayerTable(Store):
             self.players.allocate(),
             self.layers.allocate(),
         )
-        self.layers.data[player._base] = 1, 1, 0, 1, self._tracks.allocate(), 0, 1, NONE, NONE, NONE, False
+        self.layers.data[player._base] = self._new_layer(1, (NONE, NONE), False)
         # NaN differs from whatever is first written.
         properties = self._properties.add(np.full((len(rig.properties), 4), np.nan)) if rig.properties else 0
         starts = player._base, self._targets.add(rows), self.library.acquire(rig), 0, properties
@@ -196,6 +200,8 @@ class PlayerTable(Store):
         player._set_up(player._clips, player._nodes, rig)._table = table
 
     def release(self, entities: Sequence[int]) -> None:
+        for entity in self._painted.keys() & entities if self._painted else ():
+            del self._painted[entity]
         for entity in self._handles.keys() & entities:
             self._remove(entity, GONE)
 
@@ -209,21 +215,13 @@ class PlayerTable(Store):
         old, count = player._base, len(player._layers) + 1
         new = player._base = self.layers.allocate(count + 1)
         self.layers.data[new : new + count] = self.layers.data[old : old + count]
-        self.layers.data[new + count] = (
-            weight,
-            weight,
-            0,
-            1,
-            self._tracks.allocate(),
-            0,
-            1,
-            NONE,
-            *masks,
-            additive,
-        )
+        self.layers.data[new + count] = self._new_layer(weight, masks, additive)
         self.layers.free(old, count)
         record = self.players.data[player._row]
         record["layers"], record["layer_count"] = new, count + 1
+
+    def _new_layer(self, weight: float, masks: tuple[int, int], additive: bool) -> tuple[float, ...]:
+        return weight, weight, 0, 1, self._tracks.allocate(), 0, 1, NONE, *masks, additive, False, 0, 0, 0
 
     def parameters_of(self, player: AnimationPlayer, *, grow: bool = False) -> Doubles:
         """A view. With `grow`, it is as long as the rig has names."""

@@ -18,7 +18,7 @@ from ecs_gltf.app.viewer import Viewer
 from ecs_gltf.render.context import has_display
 
 _WINDOW, _FILM = (1280, 720), (720, 404)
-_HEADLESS_SECONDS, _FILM_SECONDS = 12.0, 7.0
+_HEADLESS_SECONDS, _FILM_SECONDS = 12.0, 11.0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -71,6 +71,7 @@ class Clip(Frozen):
     root_motion: bool | str = False
     events: Sequence[Any] = ()
     extras: Any = None
+    _originals: ClassVar[tuple["Clip", ...]] = ()  # Each copy that validation makes has its own.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,15 +87,19 @@ class Clip(Frozen):
         events = [ClipEvent(float(time), name, freeze_json(data)) for time, name, data in events]
         self._set(events=tuple(sorted(events, key=lambda event: event.time)))
 
+    def _copy_of(self, *originals: "Clip") -> "Clip":
+        self._set(_originals=tuple(one for clip in originals for one in (clip, *clip._originals)))
+        return self
+
     @cached_property
     def start(self) -> float:
         """The time of its first key, which need not be 0."""
-        return min((float(channel.times[0]) for channel in self.channels), default=0.0)
+        return min((float(c.times.flat[0]) for c in self.channels if c.times.size), default=0.0)
 
     @cached_property
     def end(self) -> float:
         """The time of its last key."""
-        return max((float(channel.times[-1]) for channel in self.channels), default=0.0)
+        return max((float(c.times.flat[-1]) for c in self.channels if c.times.size), default=0.0)
 
     @property
     def duration(self) -> float:
@@ -105,18 +110,25 @@ class Clip(Frozen):
 ClipKey: TypeAlias = str | int | Clip
 
 
+def label_of(clips: Sequence[Clip], index: int) -> str | int:
+    """What `find_clip` takes to find a clip: its name if that will do."""
+    name = clips[index].name
+    return name if name and find_clip(clips, name, "") == index else index
+
+
 def find_clip(clips: Sequence[Clip], key: ClipKey, owner: str) -> int:
-    """The index of a clip. A `Clip` that is not among them stands for its name."""
-    if isinstance(key, Clip) and key in clips:
-        return clips.index(key)
-    if isinstance(key, Clip | str):
-        name, names = key.name if isinstance(key, Clip) else key, [clip.name for clip in clips]
-        if name and name in names:
-            return names.index(name)
-        hint = suggest(name, names) if any(names) else f"Its {len(names)} clips have only numbers, from 0."
-        if isinstance(key, Clip):
-            hint = "To add one, spawn prefab.with_clips(clip)."
-        raise NotFoundError(f"{owner} has no clip {name!r}. {hint}")
+    """The index of a clip. A `Clip` also stands for the checked copy that was made of it."""
+    if isinstance(key, Clip):
+        for index, clip in enumerate(clips):
+            if key is clip or key in clip._originals:
+                return index
+        raise NotFoundError(f"{owner} does not have this clip {key.name!r}: spawn prefab.with_clips(clip)")
+    if isinstance(key, str):
+        names = [clip.name for clip in clips]
+        if key and key in names:
+            return names.index(key)
+        hint = suggest(key, names) if any(names) else f"Its {len(names)} clips have only numbers, from 0."
+        raise NotFoundError(f"{owner} has no clip {key!r}. {hint}")
     if not isinstance(key, int | np.integer) or isinstance(key, bool):
         kind = "a mapping: for weighted clips, write Blend({...})" if isinstance(key, Mapping) else repr(key)
         raise TypeError(f"a clip is given by its name, its index or itself, not by {kind}")

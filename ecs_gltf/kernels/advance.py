@@ -7,7 +7,7 @@ from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.playback import CROSSED, MOVED, Graphs, Outcome, Players, leader_of, speed_of
-from ecs_gltf.kernels.sample import Clips
+from ecs_gltf.kernels.sample import WORD, Clips
 from ecs_gltf.kernels.shares import set_shares
 from ecs_gltf.kernels.simd import Vec4, differs, store
 from ecs_gltf.kernels.travel import travel
@@ -32,10 +32,10 @@ def _fade(fader: Any, dt: float) -> float:
 
 
 @inline
-def _tick(track: Any, clip: Any, step: float) -> int:
+def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
     """Moves a track's time on, and returns how often it went over the seam: negative in reverse."""
     start, end, time, laps = clip["start"], clip["end"], track["time"] + step, 0
-    if not track["loop"] or end == start:
+    if not loop or end == start:
         # A one-shot ends on its last key in the frame that is due, though keys are float32.
         slack = _KEY_ROUNDING * max(abs(start), abs(end))
         track["ended"] = time >= end - slack if step > 0 else time <= start + slack
@@ -85,42 +85,89 @@ def _blended_length(tracks: Array, clips: Array) -> float:
 
 
 @inline
+def _spare(track: Any, clip: Any, step: float) -> float:
+    """The share of a step that lies beyond a clip's end."""
+    left = clip["end"] - track["time"] if step > 0 else track["time"] - clip["start"]
+    return float(max(1 - left / abs(step), 0.0)) if step else 0.0
+
+
+@inline
+def _teller(tracks: Array, clips: Array) -> int:
+    """Clips that are in step have the same footfalls, so only the heaviest that has any tells of them."""
+    teller, most = NONE, 0.0
+    for index in range(len(tracks)):
+        if tracks[index]["share"] > most and clips[tracks[index]["clip"]]["event_count"]:
+            teller, most = index, tracks[index]["share"]
+    return teller
+
+
+@inline
+def _pace(clip: Any, length: float) -> float:
+    """A clip's seconds for each of its state's, which is stretched to `length` unless that is 0."""
+    duration = clip["end"] - clip["start"]
+    return float(duration / length) if length and duration else 1.0
+
+
+@inline
+def _mask_at(tables: Players, layer: Any, slot: int) -> float:
+    return 1.0 if layer["mask"] == NONE else float(tables.masks[layer["mask"] + slot])
+
+
+@inline
 def _advance_layer(
-    tables: Players, graphs: Graphs, library: Clips, player: Any, row: int, dt: float, outcome: Outcome
-) -> tuple[Vec4, float]:
-    """Returns the weighted sum of its tracks' motions, and of their weights."""
+    tables: Players,
+    graphs: Graphs,
+    library: Clips,
+    player: Any,
+    row: int,
+    dt: float,
+    root: int,
+    outcome: Outcome,
+) -> tuple[Vec4, float, int]:
+    """Returns its motion, how much it covers the slot `root`, and the slot that its own motion is from."""
     layer, parameters = tables.layers[row], tables.parameters[player["parameters"] :]
-    motion, total = splat(0), 0.0
+    motion, covered, own_root = splat(0), 0.0, root
     first, end = layer["tracks"], layer["tracks"] + layer["track_count"]
     while first < end:
         state = graphs.states[tables.tracks[first]["state"]]
         tracks = tables.tracks[first : first + state["member_count"]]
         first += len(tracks)
         set_shares(tracks, state, graphs.members, graphs.cells, parameters)
-        leader, elapsed = leader_of(tracks, 0, len(tracks)), speed_of(tracks[0], state, parameters) * dt
+        leader, speed, seconds = leader_of(tracks, 0, len(tracks)), speed_of(tracks[0], state, parameters), dt
         length = _blended_length(tracks, library.clips) if state["sync"] else 0.0
+        closing, spare = layer["closing"] and tracks[0]["goal"] > 0 and dt > 0, 0.0
+        if tracks[0]["goal"] > 0 and dt > 0:
+            seconds, clip = dt + layer["owed"], library.clips[tracks[leader]["clip"]]
+            if closing and clip["end"] > clip["start"]:
+                spare = seconds * _spare(tracks[leader], clip, speed * seconds * _pace(clip, length))
+            layer["spare"], layer["owed"] = spare, 0.0
+        teller = _teller(tracks, library.clips) if state["sync"] else NONE
         for index in range(len(tracks)):
             track = tracks[index]
-            clip, before, was_ended = library.clips[track["clip"]], track["time"], track["ended"]
+            clip, before = library.clips[track["clip"]], track["time"]
             track["started"], weight = True, _fade(track, dt) * track["share"]
-            total += weight
-            duration = clip["end"] - clip["start"]
-            step = elapsed * duration / length if length and duration else elapsed
+            if root != NONE and library.sets[clip["sets"] + root // WORD] >> root % WORD & 1:
+                covered += weight * _mask_at(tables, layer, root)
+            step = speed * (seconds if index == leader else seconds - spare) * _pace(clip, length)
             if step == 0:
                 continue
-            laps = _tick(track, clip, step)
+            track["told"] &= track["ended"]
+            laps = _tick(track, clip, step, track["loop"] and not (closing and index == leader))
             if clip["path_keys"] and weight > 0:
-                motion = motion + travel(library, clip, before, track["time"], laps) * weight
+                own_root, moved = int(clip["root"]), travel(library, clip, before, track["time"], laps)
+                motion = motion + moved * (weight * _mask_at(tables, layer, own_root))
 
-            # Clips that are in step have the same footfalls, so only one of them tells.
-            heard = weight * layer["weight"] > 0 and (index == leader or not state["sync"])
+            heard = weight * layer["weight"] > 0 and (index == teller or not state["sync"])
             event, count = (
                 _crossing(library, track, before, laps, step > 0) if heard and clip["event_count"] else (0, 0)
             )
             finished = (
-                track["ended"] and not (was_ended or track["loop"]) and index == leader and track["goal"] > 0
+                track["ended"]
+                and not (track["told"] or track["loop"])
+                and index == leader
+                and track["goal"] > 0
             )
-            track["fresh"] = False
+            track["fresh"], track["told"] = False, track["told"] or finished
             if count or finished:
                 crossing = outcome.crossings[outcome.counts[CROSSED]]
                 crossing["entity"], crossing["layer"] = player["entity"], row - player["layers"]
@@ -128,20 +175,19 @@ def _advance_layer(
                 crossing["weight"] = track["weight"] * track["share"] * layer["weight"]
                 crossing["finished"] = finished
                 outcome.counts[CROSSED] += 1
-    return motion, total
+    return motion, covered, own_root
 
 
 @inline
 def advance(
     tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float, outcome: Outcome
 ) -> None:
-    motion = splat(0)
+    motion, root = splat(0), int(NONE)
     for row in range(player["layers"], player["layers"] + player["layer_count"]):
         layer = tables.layers[row]
         cover = _fade(layer, dt)
-        own, total = _advance_layer(tables, graphs, library, player, row, dt, outcome)
-        if layer["mask"] == NONE:
-            motion = motion * (1.0 if layer["additive"] else 1 - cover * min(total, 1.0)) + own * cover
+        own, covered, root = _advance_layer(tables, graphs, library, player, row, dt, root, outcome)
+        motion = motion * (1.0 if layer["additive"] else 1 - cover * min(covered, 1.0)) + own * cover
     if differs(motion, splat(0)):
         outcome.movers[outcome.counts[MOVED]] = player["row"]
         store(outcome.motions, outcome.counts[MOVED], motion)

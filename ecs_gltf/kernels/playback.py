@@ -44,6 +44,10 @@ LAYER = np.dtype(
         ("mask", "i4"),  # where its factor on the weight of each slot begins, or NONE
         ("mask_set", "i4"),  # and the set of those that are above 0
         ("additive", "?"),
+        ("closing", "?"),  # a transition waits only for its state's end, so a loop stops there
+        ("awaited", "i8"),  # the triggers that are kept until then
+        ("spare", "f8"),  # seconds of the last step that were left when its state ended
+        ("owed", "f8"),  # and those that the next state has yet to make up
     ],
     align=True,
 )
@@ -61,6 +65,7 @@ TRACK = np.dtype(
         ("started", "?"),  # it has been through a step, so nodes may hold its values
         ("fresh", "?"),  # an event at exactly `time` has yet to fire
         ("ended", "?"),  # its last step ended it, or took it round its loop
+        ("told", "?"),  # "finished" has fired for that end
     ],
     align=True,
 )

@@ -34,6 +34,7 @@ CLIP = np.dtype(
         ("path_times", "i4"),  # its root motion, counted from `times` and `values`: x, y, z and yaw
         ("path_values", "i4"),
         ("path_keys", "i4"),  # 0 if it has none
+        ("root", "i4"),  # the slot of the position that it was taken from
     ],
     align=True,
 )

@@ -70,7 +70,7 @@ def start_state(
     """
     layer = layers[row]
     _fade_out(layer, tracks, states, fade)
-    layer["state"] = target
+    layer["state"], layer["awaited"], layer["spare"], layer["owed"] = target, 0, 0.0, 0.0
     if target == NONE:
         return
     state, first = states[target], layer["tracks"] + layer["track_count"]
@@ -108,17 +108,18 @@ def _holds(comparisons: Array, parameters: Doubles) -> bool:
 
 
 @inline
-def _due(tables: Players, graphs: Graphs, player: Any, layer: Any) -> int:
-    """The first transition that the layer's state is ready for, or NONE."""
+def _due(tables: Players, graphs: Graphs, player: Any, layer: Any, if_ended: bool) -> int:
+    """The first transition that the layer's state is ready for, or would be `if_ended`; or NONE."""
     if layer["state"] == NONE:
         return NONE
     state = graphs.states[layer["state"]]
     for index in range(state["transitions"], state["transitions"] + state["transition_count"]):
         way = graphs.transitions[index]
-        if way["triggers"] & ~player["triggers"]:
+        if way["triggers"] & ~(player["triggers"] | (layer["awaited"] if way["at_end"] else 0)):
             continue
         if (
             way["at_end"]
+            and not if_ended
             and state["member_count"]
             and not tables.tracks[_leader(layer, tables.tracks, state)]["ended"]
         ):
@@ -149,7 +150,7 @@ def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float
 def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
     """Whether each layer can hold the tracks of the state that it is about to start."""
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
-        due = _due(tables, graphs, player, layer)
+        due = _due(tables, graphs, player, layer, False)
         if due != NONE:
             target = graphs.states[graphs.transitions[due]["target"]]
             if layer["track_count"] + target["member_count"] > layer["room"]:
@@ -160,12 +161,11 @@ def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
 @inline
 def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: Any) -> None:
     """At most one for each layer. Triggers then lapse, but for those that are awaited."""
-    kept = 0
     for row in range(player["layers"], player["layers"] + player["layer_count"]):
         layer = tables.layers[row]
-        due = _due(tables, graphs, player, layer)
+        due = _due(tables, graphs, player, layer, False)
         if due != NONE:
-            way = graphs.transitions[due]
+            way, spare = graphs.transitions[due], layer["spare"]
             start_state(
                 tables.layers,
                 tables.tracks,
@@ -179,6 +179,10 @@ def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: An
                 way["fade"],
                 _phase(tables, graphs, library, layer) if way["sync"] else math.nan,
             )
+            layer["owed"] = spare if way["at_end"] else 0.0
         elif layer["state"] != NONE:
-            kept |= graphs.states[layer["state"]]["awaited"]
-    player["triggers"] &= kept
+            layer["awaited"] |= player["triggers"] & graphs.states[layer["state"]]["awaited"]
+    player["triggers"] = 0
+    for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
+        due = _due(tables, graphs, player, layer, True)
+        layer["closing"] = due != NONE and graphs.transitions[due]["at_end"]

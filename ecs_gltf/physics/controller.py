@@ -26,6 +26,7 @@ class Motion:
     rising: float = 0  # m/s against gravity
     drift: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, from the platform that it last left
     lift: float = 0  # the upward part of that, which a jump adds to
+    hoisted: float = 0  # metres that root motion has lifted it from the ground
     ground: Hit | None = None
     ground_pose: list[float] | None = None  # of that body, when it was last stood on
     left_at: Doubles | None = None  # where its feet were put, to tell when something else has moved it

@@ -227,13 +227,14 @@ class RagdollTable(Store):
                 self._stances[entity] = (world_to_root @ table.world_of(table.rows[skeleton.bones[0]]))[:3, 3]
 
         freed = [node for node in old.nodes if node not in new.nodes and node in table.rows]
-        table.nodes.simulated[[table.rows[node] for node in freed]] = False
-        table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
         if old.muscles.keys() != muscles.keys() or old.whole != whole:
             for node in dict.fromkeys([*old.muscles, *muscles, *old.hulls, *new.hulls]):
                 if body := self._bodies.get(node):
                     self._assemblies.take_apart(body)
                     self._assemblies.mark_stale([node])
+        # Last, because taking a sleeper apart wakes it, which claims its bones.
+        table.nodes.simulated[[table.rows[node] for node in freed]] = False
+        table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
         return freed
 
     def _hulls_of(self, skeleton: Skeleton) -> list[int]:

@@ -26,7 +26,7 @@ from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
-_FASTEST_FALL = 55.0  # m/s
+_FASTEST_FALL, _LEAST_CLIMB = 55.0, 0.02  # m/s
 
 
 class ControllerTable(Store):
@@ -83,15 +83,14 @@ class ControllerTable(Store):
             if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
                 controller._motion = Motion()
             elif dt:
-                frame = min(dt, _LONGEST_FRAME)
-                self._move(
-                    body,
-                    controller,
-                    np.add(controller.walk, shifts.get(entity, 0) / np.float64(frame)),
-                    frame,
-                )
+                frame, shift = min(dt, _LONGEST_FRAME), shifts.get(entity)
+                walk = np.add(controller.walk, 0 if shift is None else shift / np.float64(frame))
+                climb = 0 if shift is None else float(shift @ self._up)
+                self._move(body, controller, walk, climb, frame)
 
-    def _move(self, body: Body, controller: CharacterController, walk: Doubles, dt: float) -> None:
+    def _move(
+        self, body: Body, controller: CharacterController, walk: Doubles, climb: float, dt: float
+    ) -> None:
         transforms, motion, up = self._storage.transforms, controller._motion, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
         was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix)
@@ -100,6 +99,11 @@ class ControllerTable(Store):
         wanted = walk + (0 if motion.ground else motion.drift)
         wanted -= up * (wanted @ up)
         rise = (motion.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
+        # A clip that lifts it off the ground has its way, and not gravity, until it is back at that height.
+        motion.hoisted *= not motion.ground
+        if abs(climb) > _LEAST_CLIMB * dt and (motion.hoisted > 0 or (motion.ground and climb > 0)):
+            rise, motion.rising, motion.ground = climb, min(climb / dt, 0), None
+            motion.hoisted += climb
         slack = stride.step + abs(rise)  # above and below
         reach, length = 2 * stride.radius + math.hypot(*wanted) * dt, stride.height + 2 * slack
         blocks = partial(self._blocks, own=body)

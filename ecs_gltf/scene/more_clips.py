@@ -18,7 +18,7 @@ def add_clips(asset: ModelAsset, sources: Iterable[tuple[str | None, Any]], log:
         found = list(_clips_in(source, asset, log))
         if name is not None and len(found) != 1:
             raise ValueError(f"{name}= names one clip, but {source!r} has {len(found)}")
-        for clip in found if name is None else [replace(found[0], name=name)]:
+        for clip in found if name is None else [replace(found[0], name=name)._copy_of(found[0])]:
             if clip.name in added:
                 raise ValueError(
                     f"two of the clips are named {clip.name!r}: name them, as in with_clips(Run=...)"

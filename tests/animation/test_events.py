@@ -114,6 +114,20 @@ def test_of_clips_in_step_only_the_heaviest_fires(rig, share, names):
     assert rig.events_after(1) == names
 
 
+def test_a_pose_that_leads_a_space_does_not_silence_it(world):
+    rig = Rig(world, MODEL.with_clips(slide("idle", 0, 2)))
+    rig.player.play(eg.BlendSpace("x", {"idle": 0, "marked": 1}))
+    rig.player.parameters["x"] = 0.4
+    assert rig.events_after(1) == ["first", "middle"]
+
+
+def test_a_blend_finishes_though_its_lead_passes_to_a_clip_that_has_ended(rig):
+    rig.player.play(eg.Blend({"marked": "x", "other": 0.5}), loop=False)
+    assert "finished" not in rig.events_after(3)
+    rig.player.parameters["x"] = 1
+    assert [rig.events_after(0.1), rig.events_after(0.1)] == [["finished"], []]
+
+
 def test_a_footfall_fires_once_however_the_lead_changes_hands(world):
     clips = [slide("walk", 0, 1.2, events=[(0.3, "step")]), slide("run", 0, 0.7, events=[(0.35, "step")])]
     rig, count, phase = Rig(world, prefab([eg.Node()], clips=clips)), 0, 0

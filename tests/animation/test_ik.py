@@ -254,6 +254,16 @@ def test_a_spine_turns_before_the_arm_on_it_reaches(world):
     close([place(world, arm[0]), place(world, arm[-1])], [(0.5**0.5, 0, -(0.5**0.5)), (0, 1, -1)], 1e-4)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_hand_grips_what_the_other_has_lifted(world, order):
+    right, left = chain(Y, Y), chain(Y, Y, position=X)
+    grip = esper.create_entity(eg.Transform(0.1 * Y, parent=right[2]))
+    for hand, target in [(right[2], Z), (left[2], grip)][::order]:
+        esper.add_component(hand, eg.TwoBoneIK(target))
+    world.step(DT)
+    close([place(world, right[2]), place(world, left[2])], [Z, place(world, grip)], 1e-4)
+
+
 def test_a_rig_in_centimetres_gives_the_same_pose(world):
     roots = [world.spawn(load_once(file)) for file in (MANNEQUIN, shared("authored/mannequin_cm.glb"))]
     for root in roots:

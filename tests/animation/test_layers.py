@@ -177,6 +177,15 @@ def test_a_new_blend_in_every_frame_does_not_pile_up(rig):
     assert rig.world._players.library.graphs.states.end < 600
 
 
+def test_additive_references_do_not_pile_up(rig):
+    for step in range(900):
+        other = Rig(rig.world, BODY)
+        other.player.add_layer("more", additive=True, reference=("drift", 2 + step / 300)).play("drift")
+        assert other.x_after(0) == 1 - step / 300
+        rig.world.despawn(other.root)
+    assert rig.world._players.library.clips.end < 400
+
+
 def test_a_player_made_by_hand_has_masks_too(world):
     top = esper.create_entity(eg.Transform(), eg.Name("top"))
     low = esper.create_entity(eg.Transform(parent=top), eg.Name("low"))

@@ -98,6 +98,30 @@ def test_a_trigger_waits_for_the_end_of_a_loop(world):
     assert [state_after(rig, 0.3) for _ in range(3)] == ["x", "x", "y"]
 
 
+def test_a_trigger_that_one_layer_awaits_is_spent_in_the_others(world):
+    rig = playing(world, {"x": "cycle", "y": "twenty"}, Transition("x", "y", "go", at_end=True))
+    top = rig.player.add_layer("top")
+    top.play(machine({"none": None, "act": "long"}, Transition("*", "act", "go")))
+    rig.player.trigger("go")
+    assert [state_after(rig, 0.75) for _ in range(4)] == ["x", "x", "x", "y"]
+    assert top.time == 13
+
+
+def test_a_machine_gives_its_starting_value_to_what_a_blend_left_unset(world):
+    rig = Rig(world, MODEL)
+    rig.player.play(eg.Blend({"ten": "a", "twenty": "b"}))
+    rig.player.parameters["b"] = 7
+    for start in (1, 2):
+        rig.player.play(machine({"x": "ten"}, parameters={"a": start, "b": start}))
+        assert dict(rig.player.parameters) == {"a": 1, "b": 7}
+
+
+def test_on_another_prefab_a_machine_finds_its_clips_by_name(world):
+    rig = Rig(world, prefab([eg.Node()], clips=MODEL.asset.clips[::-1]))
+    rig.player.play(machine({"x": eg.Blend({0: 1, MODEL.clip("twenty"): 1})}))
+    assert rig.x_after(0) == 15
+
+
 def test_from_any_state(world):
     states = {"x": "ten", "hurt": "once", "dead": "long"}
     rig = playing(world, states, Transition("*", "dead", "a", fade=0), Transition("*", "hurt", "hit", fade=0))

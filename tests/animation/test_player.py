@@ -187,4 +187,6 @@ def test_the_current_clip_is_told_as_play_takes_it(world):
         player.play(given)
         assert (player.clip, player.duration) == (label, duration)
     with pytest.raises(KeyError, match="with_clips"):
-        player.play(slide("foreign", 0, 1))
+        player.play(slide("walk", 0, 1))
+    player.play(clips[1])
+    assert player.clip == 1

@@ -1,5 +1,6 @@
 """KHR_animation_pointer. Each clip goes in a straight line, and is read a quarter of the way along."""
 
+import esper
 import numpy as np
 import pytest
 
@@ -95,6 +96,20 @@ def test_an_animated_light_is_one_instances_own_and_fades_back_to_rest(world):
     for own in (5, 1, 1):
         world.step(0.5)
         close([part(eg.Light)(rig).intensity for rig in rigs], [own, 1])
+
+
+def test_a_playing_clip_holds_its_light_and_a_stopped_one_does_not(world):
+    rig = Rig(world, model(f"{LIGHT}/intensity", 9, 9))
+    for act, intensity in (
+        (lambda: rig.player.play(0), 9),
+        (rig.player.stop, 99),
+        (lambda: rig.player.play(0), 9),
+    ):
+        act()
+        world.step(0.1)
+        esper.add_component(world.find(rig.root, node=0), eg.Light(intensity=99))
+        world.step(0.1)
+        assert part(eg.Light)(rig).intensity == intensity
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from tests.animation.support import Rig
+from tests.animation.support import Rig, hold
 from tests.support import (
     MANNEQUIN,
     close,
@@ -146,13 +146,71 @@ def test_a_blend_space_covers_the_mixed_stride_in_the_mixed_time(world):
 
 
 @pytest.mark.parametrize(
-    ("options", "speed"), [({"mask": "hips"}, 1), ({"weight": 0.5}, 2.5), ({"additive": True}, 5)]
+    ("options", "speed"),
+    [
+        ({"mask": "hips"}, 1),
+        ({"mask": "root"}, 4),
+        ({"mask": {"root": 0.5}}, 2.5),
+        ({"weight": 0.5}, 2.5),
+        ({"additive": True}, 5),
+    ],
 )
 def test_layers(world, options, speed):
     rig = Rig(world, MODEL)
     rig.player.play("walk")
     rig.player.add_layer("top", **options).play("run")
     close(root_after(rig, 1, 0.1), speed * Z, 1e-4)
+
+
+@pytest.mark.parametrize(("node", "speed"), [("head", 1), ("root", 0)])
+def test_a_layer_stops_it_only_by_covering_the_root(world, node, speed):
+    rig = Rig(world, MODEL.with_clips(hold("still", (node, "position", Y))))
+    rig.player.play("walk")
+    rig.player.add_layer("top").play("still")
+    close(root_after(rig, 1, 0.1), speed * Z, 1e-4)
+
+
+def test_an_additive_reference_is_taken_in_place_too(world):
+    rig = Rig(world, MODEL)
+    rig.player.add_layer("top", additive=True, reference=("walk", 0.3)).play("walk", start=0.3)
+    world.step(0)
+    close(rig.nodes[0].position, 0 * Z)
+
+
+@pytest.mark.parametrize("clip", ["Robot_Jump", "Robot_Death", "Robot_Walking"])
+def test_feet_that_do_not_hang_from_the_hips_stay_with_the_body(world, clip):
+    robot = load_once(shared("assets/QuaterniusRobot/robot.glb"))
+    rigs, joints = [Rig(world, robot), Rig(world, robot)], robot.asset.skins[0].joints[1:]
+    for rig, moves in zip(rigs, (True, None), strict=True):
+        rig.player.play(clip, loop=False, root_motion=moves)
+    for _ in range(6):
+        run(world, 0.1)
+        close(*([rig.nodes[joint].world_position for joint in joints] for rig in rigs), 0.02)
+        assert place(world, rigs[0].root)[1] == 0
+
+
+@pytest.mark.parametrize("rate", [20, 50, 144])
+@pytest.mark.parametrize("loop", [True, False])
+def test_no_time_is_lost_or_added_where_one_state_ends_in_another(world, rate, loop):
+    model = MODEL.with_clips(moving("dash", "root", [0, 0.37], [0 * Z, 1.11 * Z], events=[(0, "go")]))
+    rig, state = Rig(world, model), eg.State("dash", loop=loop)
+    ways = [eg.Transition(a, b, at_end=True, fade=0) for a, b in ("ab", "ba")]
+    rig.player.play(eg.StateMachine(model, {"a": state, "b": state}, ways))
+    names = [name for _ in range(5 * rate) for name in rig.events_after(1 / rate)]
+    close(place(world, rig.root), 15 * Z, 1e-3)
+    assert names.count("go") == math.ceil(5 / 0.37)
+
+
+def test_a_clip_can_lift_a_controller_and_set_it_down(world):
+    world.spawn(eg.shapes.plane(50))
+    controller = eg.CharacterController()
+    rig = Rig(
+        world, MODEL.with_clips(moving("hop", "root", [0, 0.5, 1], [0 * Y, Y, 0 * Y], loop=False)), controller
+    )
+    run(world, 0.1)
+    rig.player.play("hop")
+    close([root_after(rig, 0.25, 1 / 60)[1] for _ in range(5)], [0.5, 1, 0.5, 0, 0], 0.02)
+    assert controller.ground
 
 
 def test_neither_a_seek_nor_a_pause_travels(world):

@@ -68,9 +68,9 @@ def test_events(events):
 
 
 def test_an_events_other_keys_are_its_data():
-    events = [{"time": 0, "name": "step", "foot": "left"}, {"time": 1.004, "name": "hit", "data": 3}]
+    events = [{"type": "left", "time": 0, "name": "step"}, {"time": 1.004, "name": "hit", "data": 3}]
     assert document({"events": events}).load(strict=True).clip(0).events == (
-        (0, "step", {"foot": "left"}),
+        (0, "step", {"type": "left"}),
         (1, "hit", 3),
     )
 

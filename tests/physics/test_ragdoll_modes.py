@@ -347,3 +347,23 @@ def test_powered_ragdolls_do_not_keep_the_budget_for_ever(world):
     run(world, 12)
     assert limp.at_rest
     assert limp.position[1] < 0.6
+
+
+def test_clips_have_their_bones_back_when_a_sleeper_gets_up(world):
+    world.spawn(eg.shapes.plane(20))
+    fallen, twin = world.spawn_many(load_once(MANNEQUIN), [(0, 0, 0), (5, 0, 0)])
+    ragdoll = world.get(fallen, eg.Ragdoll)
+    ragdoll.activate()
+    run(world, 6)
+    assert ragdoll.asleep
+    ragdoll.deactivate(fade=0.2)
+    for root in (fallen, twin):
+        world.get(root, eg.AnimationPlayer).play("Walk")
+    run(world, 0.8)
+    names = [world.get(bone, eg.Name) for bone in ragdoll.bones]
+    close(
+        *(
+            world.transforms.read([world.find(root, name) for name in names], "rotation")
+            for root in (fallen, twin)
+        )
+    )

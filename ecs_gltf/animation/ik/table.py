@@ -15,6 +15,7 @@ from ecs_gltf import quat
 from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
 from ecs_gltf.animation.ik.footing import Footing, Probe
 from ecs_gltf.animation.ik.limbs import Limbs, Limit
+from ecs_gltf.animation.ik.order import in_order
 from ecs_gltf.arrays import Ints
 from ecs_gltf.kernels.hierarchy import NONE, ROTATION
 from ecs_gltf.kernels.ik import bones as layout
@@ -51,7 +52,8 @@ class _Entry:
     bones: list[int] = field(default_factory=list)  # none while it cannot run
     first: int = 0  # of their rows
     stops: tuple[int, int] = 0, 0
-    depth: int = 0
+    above: frozenset[int] = frozenset()  # its top bone
+    aims: frozenset[int] = frozenset()  # its target and pole, and all above them
     watched: set[int] = field(default_factory=set)
     footing: Footing | None = None
 
@@ -70,6 +72,7 @@ class SolverTable(Store):
         self._rebuild: dict[_Entry, bool] = {}  # with whether its own fields have changed
         self._reaim: dict[_Entry, None] = {}
         self._removed: list[_Entry] = []
+        self._unsorted = False
         self._order, self._runs, self._footed = (
             np.zeros(0, np.int32),
             list[tuple[bool, Ints]](),
@@ -153,11 +156,11 @@ class SolverTable(Store):
             self._storage.transforms.pending = True
 
     def solve(self, dt: float, probe_for: Callable[[int, FootIK], Probe | None]) -> None:
-        if self._rebuild or self._removed:
-            self._restructure()
         for entry in self._reaim:
             self._aim(entry)
         self._reaim.clear()
+        if self._rebuild or self._removed or self._unsorted:
+            self._restructure()
         for entry in self._footed:
             self._plant(entry, dt, probe_for)
         for chains, rows in self._runs:
@@ -178,10 +181,7 @@ class SolverTable(Store):
                 self._free_bones(entry)
                 faults += [fault] if its_own_doing and esper.entity_exists(entry.entity) else []
             self._aim(entry)
-        # Parents first, so that a spine has turned before the arm on it reaches.
-        entries = sorted(
-            (entry for entry in self._entries.values() if entry.bones), key=lambda entry: entry.depth
-        )
+        entries, self._unsorted = in_order([entry for entry in self._entries.values() if entry.bones]), False
         self._order = np.array([entry.row for entry in entries], np.int32)
         self._footed = [entry for entry in entries if entry.footing]
         runs = groupby(entries, lambda entry: isinstance(entry.solver, ChainIK))
@@ -222,7 +222,7 @@ class SolverTable(Store):
         self._free_bones(entry)
         stops = np.concatenate([limit.stops for limit in limits])
         entry.bones, entry.first, entry.footing = bones, self._bones.allocate(len(bones)), footing
-        entry.stops, entry.depth = (self._stops.add(stops), len(stops)), len(limbs.above(bones[0]))
+        entry.stops, entry.above = (self._stops.add(stops), len(stops)), frozenset(limbs.above(bones[0]))
         at, (records, vectors) = entry.stops[0], self._bones.columns
         for row, (bone, limit) in enumerate(zip(bones, limits, strict=True), entry.first):
             node, rest = transforms.rows[bone], self._instances.rest_of(bone)
@@ -244,7 +244,10 @@ class SolverTable(Store):
                 nodes[which] = rows[aim]
             else:
                 given[which] = None
-        self._watch(entry, {entry.entity, *entry.bones, *entities})
+        above = self._storage.transforms.entities_above
+        lineages = frozenset(entities).union(*(above(rows[other]) for other in entities))
+        entry.aims, self._unsorted = lineages, self._unsorted or lineages != entry.aims
+        self._watch(entry, {entry.entity, *entry.bones, *lineages})
         self._solvers.data[entry.row] = (
             solver.weight * (given[TARGET] is not None),
             getattr(solver, "max_yaw", 0),

@@ -43,7 +43,7 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
     if channels and not _all_sound(channels):
         repaired = (_check_keys(channel, place, log) for channel, place in shaped)
         channels = [channel for channel in repaired if channel]
-    return _check_metadata(replace(clip, channels=channels), asset, f"{pointer}/extras", log)
+    return _check_metadata(replace(clip, channels=channels), asset, f"{pointer}/extras", log)._copy_of(clip)
 
 
 def _same(a: Channel, b: Channel) -> bool:

@@ -52,7 +52,9 @@ def _events(value: Any) -> list[tuple[float, str, Any]]:
         if isinstance(item, list) and len(item) == 2:
             events += _pair(*item)
         elif isinstance(item, Mapping) and _is_one_event(item):
-            time, name = (next(key for key in item if fold(key) in keys) for keys in (_TIME, _NAME))
+            time, name = (
+                next(key for word in words for key in item if fold(key) == word) for words in (_TIME, _NAME)
+            )
             data = {key: part for key, part in item.items() if key not in (time, name)}
             events.append((_seconds(item[time]), values.name(item[name]), _data(data)))
         else:
