@@ -54,16 +54,16 @@ def lerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
 def slerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
     """Turns from unit quaternion `a` to `b` at constant speed, the short way.
 
-    Near rotations need no trigonometry: sin(t x) / sin(x) is a series in cos(x) - 1, summed here
-    for both weights at once.
+    It needs no trigonometry. A wide turn is halved until it is narrow, and then sin(t x) / sin(x) is
+    a series in cos(x) - 1, summed here for both weights at once.
     """
     cosine = dot(a, b)
     if cosine < 0:
         b, cosine = b * -1, -cosine
-    if cosine < _NARROW:
-        angle = math.acos(cosine)
-        scale = 1 / math.sin(angle)
-        return a * (math.sin((1 - fraction) * angle) * scale) + b * (math.sin(fraction * angle) * scale)
+    while cosine < _NARROW:  # twice at the most
+        cosine = math.sqrt((1 + cosine) / 2)
+        middle = (a + b) * (0.5 / cosine)
+        a, b, fraction = (a, middle, 2 * fraction) if fraction < 0.5 else (middle, b, 2 * fraction - 1)
     t = vec(1 - fraction, fraction, 0, 0)
     one, x = splat(1), splat(cosine) - splat(1)
     series = one + (t * t - splat(16)) * (1 / 36) * x
