@@ -98,6 +98,7 @@ class _Builder:
                 *[*map(rig.parameter, axes), NONE, NONE][:2],
                 self._parameter(state.speed),
                 bool(getattr(state.motion, "sync", False)),
+                ways["at_end"].any(),
             )
         parameters: Mapping[str, float | None] = (
             machine.parameters if machine else dict.fromkeys(states[""].parameters)

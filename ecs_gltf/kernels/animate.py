@@ -9,7 +9,7 @@ from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE, Nodes
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.playback import POSED, REPAINTED, Graphs, Outcome, Players
 from ecs_gltf.kernels.sample import MORPH, PROPERTY, WORD, Clips, sample
-from ecs_gltf.kernels.simd import Vec4, differs, load, lowest_bit, store
+from ecs_gltf.kernels.simd import Vec4, differs, load, lowest_bit, prefetch, store
 from ecs_gltf.kernels.states import has_room, take_transitions
 
 
@@ -131,6 +131,8 @@ def animate(
         if _is_silent(layers):
             continue
         outcome.counts[POSED] += 1
+        for node in tables.targets[player["targets"] : player["targets"] + player["rotation_count"]]:
+            prefetch(nodes.local, node)
         rest, lone = player["slots"], _lone_track(tables, layers)
         for slot in range(player["slot_count"]):
             store(scratch.pose, slot, load(tables.rest, rest + slot))

@@ -12,6 +12,7 @@ from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.playback import Players
 from ecs_gltf.kernels.sample import WORD, Clips, sample
 from ecs_gltf.kernels.simd import Vec4, load, lowest_bit, store, vec
+from ecs_gltf.kernels.slerps import Four, slerp_four
 from ecs_gltf.kernels.vector import compose, lerp, slerp, splat
 
 # The rows of `Scratch.sets`.
@@ -31,6 +32,27 @@ class Scratch(NamedTuple):
 @inline
 def _mix(a: Vec4, b: Vec4, is_rotation: bool, fraction: float) -> Vec4:
     return slerp(a, b, fraction) if is_rotation else lerp(a, b, fraction)
+
+
+@inline
+def _gather(pose: Floats, slots: tuple[int, int, int, int]) -> Four:
+    return load(pose, slots[0]), load(pose, slots[1]), load(pose, slots[2]), load(pose, slots[3])
+
+
+@inline
+def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float) -> None:
+    """`slots` are in order, and so begin with the rotations."""
+    done = 0
+    while done + 4 <= len(slots) and slots[done + 3] < rotations:
+        four = slots[done], slots[done + 1], slots[done + 2], slots[done + 3]
+        turns = slerp_four(_gather(pose, four), _gather(other, four), fraction)
+        store(pose, four[0], turns[0])
+        store(pose, four[1], turns[1])
+        store(pose, four[2], turns[2])
+        store(pose, four[3], turns[3])
+        done += 4
+    for slot in slots[done:]:
+        store(pose, slot, _mix(load(pose, slot), load(other, slot), slot < rotations, fraction))
 
 
 @inline
@@ -116,10 +138,7 @@ def _blend_tracks(
             _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
         sample(library, clip, track["time"], pose)
         if total:
-            share = weight / (total + weight)
-            for slot in slots:
-                so_far = load(scratch.layer_pose, slot)
-                store(scratch.layer_pose, slot, _mix(so_far, load(pose, slot), slot < rotations, share))
+            _mix_into(scratch.layer_pose, pose, slots, rotations, weight / (total + weight))
         total += weight
 
 

@@ -83,6 +83,7 @@ STATE = np.dtype(
         ("y", "i4"),
         ("rate", "i4"),  # and a factor on `speed`
         ("sync", "?"),
+        ("may_close", "?"),  # some transition waits for its end
     ],
     align=True,
 )

@@ -12,6 +12,7 @@ import numpy as np
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.simd import load, store, vec
+from ecs_gltf.kernels.slerps import Four, slerp_four
 from ecs_gltf.kernels.vector import lerp, slerp, unit
 
 STEP, LINEAR, CUBIC = range(3)
@@ -87,6 +88,11 @@ def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, f
 
 
 @inline
+def _load_four(values: Floats, at: int) -> Four:
+    return load(values, at), load(values, at + 1), load(values, at + 2), load(values, at + 3)
+
+
+@inline
 def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floats) -> None:
     values, width, rotations = library.values, group["channel_count"], group["rotation_count"]
     first = clip["channels"] + group["channels"]
@@ -102,8 +108,15 @@ def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floa
         for i, slot in enumerate(library.channels[first : first + width]):
             store(pose, slot, load(values, at + i))
     elif group["interpolation"] == LINEAR:
-        for i, slot in enumerate(turning):
-            store(pose, slot, slerp(load(values, at + i), load(values, at + width + i), t))
+        for batch in range(0, rotations if rotations >= 4 else 0, 4):
+            i = min(batch, rotations - 4)  # The last four may overlap those before.
+            turns = slerp_four(_load_four(values, at + i), _load_four(values, at + width + i), t)
+            store(pose, turning[i], turns[0])
+            store(pose, turning[i + 1], turns[1])
+            store(pose, turning[i + 2], turns[2])
+            store(pose, turning[i + 3], turns[3])
+        for i in range(rotations if rotations < 4 else 0):
+            store(pose, turning[i], slerp(load(values, at + i), load(values, at + width + i), t))
         for i, slot in enumerate(others, rotations):
             store(pose, slot, lerp(load(values, at + i), load(values, at + width + i), t))
     else:

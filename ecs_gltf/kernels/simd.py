@@ -85,6 +85,24 @@ def _emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _emit_prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    array, byte, word = (
+        context.make_array(kinds[0])(context, builder, values[0]),
+        ir.IntType(8),
+        ir.IntType(32),
+    )
+    offset = builder.mul(
+        context.cast(builder, values[1], kinds[1], types.intp), builder.extract_value(array.strides, 0)
+    )
+    address = builder.gep(builder.bitcast(array.data, byte.as_pointer()), [offset])
+    kind = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), word, word, word])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+        [address, word(0), word(3), word(1)],
+    )
+    return context.get_dummy_value()
+
+
 def _emit_differs(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     lanes = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(4))
     return builder.icmp_unsigned("!=", lanes, lanes.type(0))
@@ -96,6 +114,11 @@ def _emit_lane(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 def _emit_lowest_bit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.cttz(context.cast(builder, values[0], kinds[0], types.int64), ir.IntType(1)(1))
+
+
+def _emit_copy_sign(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    kind = ir.FunctionType(_LANES, [_LANES, _LANES])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.copysign.v4f32"), values)
 
 
 def _select(comparison: str) -> _Generator:
@@ -139,6 +162,11 @@ def store(array: Array, index: int, value: Vec4) -> None:
     array.reshape(-1, 4)[index] = value
 
 
+@_define(types.none, (types.Array, types.Integer), _emit_prefetch)
+def prefetch(array: Array, row: int) -> None:
+    """Has the processor start to fetch a row that will soon be needed. One out of range does no harm."""
+
+
 @_define(types.boolean, _PAIR, _emit_differs)
 def differs(a: Vec4, b: Vec4) -> bool:
     return bool((a != b).any())
@@ -148,6 +176,11 @@ def differs(a: Vec4, b: Vec4) -> bool:
 def lowest_bit(word: int) -> int:
     """The place of the lowest bit that is set in a 64-bit word, which must not be 0."""
     return (int(word) & -int(word)).bit_length() - 1
+
+
+@_define(_VEC4, _PAIR, _emit_copy_sign)
+def copy_sign(a: Vec4, b: Vec4) -> Vec4:
+    return np.copysign(a, b)
 
 
 @_define(_VEC4, _PAIR, _select("<"))

@@ -184,5 +184,7 @@ def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: An
             layer["awaited"] |= player["triggers"] & graphs.states[layer["state"]]["awaited"]
     player["triggers"] = 0
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
-        due = _due(tables, graphs, player, layer, True)
-        layer["closing"] = due != NONE and graphs.transitions[due]["at_end"]
+        layer["closing"] = False
+        if layer["state"] != NONE and graphs.states[layer["state"]]["may_close"]:
+            due = _due(tables, graphs, player, layer, True)
+            layer["closing"] = due != NONE and graphs.transitions[due]["at_end"]

@@ -60,10 +60,17 @@ def slerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
     cosine = dot(a, b)
     if cosine < 0:
         b, cosine = b * -1, -cosine
+    if cosine >= _NARROW:  # Apart from the rest, so that a loop works out `fraction`'s terms once.
+        return _narrow_slerp(a, b, fraction, cosine)
     while cosine < _NARROW:  # twice at the most
         cosine = math.sqrt((1 + cosine) / 2)
         middle = (a + b) * (0.5 / cosine)
         a, b, fraction = (a, middle, 2 * fraction) if fraction < 0.5 else (middle, b, 2 * fraction - 1)
+    return _narrow_slerp(a, b, fraction, cosine)
+
+
+@inline
+def _narrow_slerp(a: Vec4, b: Vec4, fraction: float, cosine: float) -> Vec4:
     t = vec(1 - fraction, fraction, 0, 0)
     one, x = splat(1), splat(cosine) - splat(1)
     series = one + (t * t - splat(16)) * (1 / 36) * x

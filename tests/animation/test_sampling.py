@@ -67,3 +67,26 @@ def test_random_clips_match_the_float64_reference(world, seed):
         same_rotation(actual.pop("rotation"), expected.pop("rotation"), 2e-4)
         for target, value in expected.items():
             close(actual[target], value, 1e-4)
+
+
+@pytest.mark.parametrize("widest", [5, 82, 179])
+@pytest.mark.parametrize("count", [1, 4, 7])
+def test_many_bones_turn_and_blend_at_constant_speed(world, count, widest):
+    random = np.random.default_rng(count)
+    axes, angles = random.normal(size=(count, 3)), random.uniform(0.8, 1, count) * widest
+    keys = [
+        [turn(axis, 10), turn(axis, 10 + angle) * (-1) ** at]
+        for at, (axis, angle) in enumerate(zip(axes, angles, strict=True))
+    ]
+    clips = [
+        eg.Clip([eg.Channel(node, "rotation", times, pair[part]) for node, pair in enumerate(keys)])
+        for times, part in (([0, 1], slice(2)), ([0], slice(1)), ([0], slice(1, 2)))
+    ]
+    root = world.spawn(prefab([eg.Node()] * count, clips=clips))
+    for motion in (0, eg.Blend({1: 0.7, 2: 0.3})):
+        world.get(root, eg.AnimationPlayer).play(motion)
+        world.step(0.3)
+        for node, (axis, angle) in enumerate(zip(axes, angles, strict=True)):
+            same_rotation(
+                transform(world, world.find(root, node=node)).rotation, turn(axis, 10 + 0.3 * angle), 1e-6
+            )
