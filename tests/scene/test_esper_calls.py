@@ -1,13 +1,15 @@
 """esper's own calls are honoured, and esper still works as `esper_bridge` assumes."""
 
 import re
+from pathlib import Path
 
 import esper
 import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from tests.support import DT, MANNEQUIN, REPO, TRIANGLE, close, load_once, place, transform, triangle_mesh
+from ecs_gltf import systems
+from tests.support import DT, MANNEQUIN, TRIANGLE, close, load_once, place, transform, triangle_mesh
 
 BALL = eg.Collider("sphere", radius=1)
 
@@ -22,7 +24,7 @@ def live_meshes(world):
 
 
 def test_only_the_bridge_touches_espers_private_state():
-    sources = [*(REPO / "ecs_gltf").rglob("*.py"), *(REPO / "systems").glob("*.py")]
+    sources = [path for package in (eg, systems) for path in Path(package.__file__).parent.rglob("*.py")]
     assert {path.name for path in sources if re.search(r"esper\._", path.read_text("utf-8"))} == {
         "esper_bridge.py"
     }
