@@ -17,15 +17,19 @@ from ecs_gltf.asset.clip import Channel, Clip
 from ecs_gltf.asset.machine import State, StateMachine, Transition
 from ecs_gltf.asset.material import Material, Texture, TextureSource
 from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
+from ecs_gltf.asset.model import Entity, ModelAsset, Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
 from ecs_gltf.asset.sampling import sample_clip
 from ecs_gltf.asset.shader import Shader
+from ecs_gltf.background import Loading
+from ecs_gltf.checking.check import check
 from ecs_gltf.collector import relaxed_gc
 from ecs_gltf.errors import DespawnedError, GraphicsError
-from ecs_gltf.formats.loading import load
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+from ecs_gltf.formats.limits import Limits
+from ecs_gltf.formats.loading import load, load_async
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.contacts import Contact
 from ecs_gltf.physics.controller import CharacterController
@@ -68,8 +72,11 @@ __all__ = [
     "Clip",
     "Collider",
     "Contact",
+    "Context",
     "Debug",
     "DespawnedError",
+    "Element",
+    "Entity",
     "Environment",
     "Extras",
     "FlyCamera",
@@ -77,6 +84,7 @@ __all__ = [
     "FootIK",
     "FrameStats",
     "GraphicsError",
+    "Handler",
     "Hit",
     "ImportReport",
     "Input",
@@ -84,6 +92,8 @@ __all__ = [
     "Joint",
     "JointLimit",
     "Light",
+    "Limits",
+    "Loading",
     "LookAt",
     "Material",
     "Mesh",
@@ -119,8 +129,10 @@ __all__ = [
     "View",
     "World",
     "auto_ragdoll",
+    "check",
     "feed_input",
     "load",
+    "load_async",
     "quat",
     "relaxed_gc",
     "retarget",

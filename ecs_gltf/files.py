@@ -1,8 +1,11 @@
-"""Writes a file whole, or not at all."""
+"""Writes a file whole or not at all, and tells when one has changed."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeAlias
+
+Stamp: TypeAlias = tuple[int, int, int] | None  # None for no file
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -17,3 +20,12 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def stamp_of(path: Path) -> Stamp:
+    """What changes when a file does."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size

@@ -1,10 +1,10 @@
 """`World`: owns the tables and installs the systems."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Self, TypeVar
-from weakref import WeakKeyDictionary
 
 import esper
 import numpy as np
@@ -12,19 +12,16 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf.animation.events import AnimationEvent
 from ecs_gltf.animation.ik.table import SolverTable
-from ecs_gltf.animation.player import AnimationPlayer
-from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.bounds import Bounds, bounds_of
-from ecs_gltf.asset.physics import Collider
-from ecs_gltf.errors import NotFoundError
+from ecs_gltf.asset.report import AssetError
+from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.engines import engine_named
-from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
@@ -35,12 +32,16 @@ from ecs_gltf.scene.holding import hold
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.layout import Layout
+from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import FAULTS
 from ecs_gltf.scene.tag_table import TagTable
 from ecs_gltf.scene.transform import Transform, local_row
 from ecs_gltf.scene.values import as_number, as_vector
+from ecs_gltf.scene.variants import show_variant
+from ecs_gltf.spawning.spawner import Spawner
+from ecs_gltf.spawning.watching import Watcher
 from ecs_gltf.systems.animation import AnimationSystem
 from ecs_gltf.systems.begin import BeginSystem
 from ecs_gltf.systems.cameras import CameraSystem
@@ -48,6 +49,7 @@ from ecs_gltf.systems.controllers import ControllerSystem
 from ecs_gltf.systems.end import EndSystem
 from ecs_gltf.systems.ik import IKSystem
 from ecs_gltf.systems.physics import PhysicsSystem
+from ecs_gltf.systems.reloading import ReloadSystem
 from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
 from ecs_gltf.systems.skinning import SkinningSystem
 from ecs_gltf.systems.transform import TransformSystem
@@ -84,11 +86,13 @@ class World:
         self._solvers = solvers = SolverTable(storage, self._instances)
         storage.stores += [self._tags, simulation.triggers, controllers, solvers]
         self._transforms, self._physics = Transforms(storage), Physics(storage, assemblies, simulation)
-        self._rigs = WeakKeyDictionary[Prefab, Rig]()
+        self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
+        self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False
 
         self._schedule = schedule = Schedule()
         self._begin = BeginSystem(storage, schedule, self._debug)
+        schedule.install(ReloadSystem(self._watcher), FIRST)
         schedule.install(self._begin, FIRST)
         schedule.install(
             AnimationSystem(storage, self._players, solvers, ragdolls.recoveries),
@@ -203,15 +207,9 @@ class World:
                 raise TypeError("spawn() makes the Transform: give it position=, rotation= and scale=")
             if isinstance(component, tuple | list | np.ndarray) and not hasattr(component, "_fields"):
                 raise TypeError(f"{component!r} is not a component: if it is a place, write position=")
-        root = self._spawn(prefab, layout, local, NONE if parent is None else self._storage.row_of(parent))
-        for component in components:
-            esper.add_component(root, component)
-        try:
-            self._storage.sync()
-        except Exception:
-            self._storage.undo(root)
-            raise
-        return root
+        return self._spawner.spawn(
+            layout, local, NONE if parent is None else self._storage.row_of(parent), components
+        )
 
     def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
         """Makes an instance at each of `(N, 3)` positions, and returns their roots."""
@@ -219,7 +217,13 @@ class World:
         if points.size and points.shape[1:] != (3,):
             raise ValueError(f"positions must have shape (N, 3), not {points.shape}")
         rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
-        return [self._spawn(prefab, layout, local, NONE) for local in rows]
+        roots: list[int] = []
+        try:
+            roots += (self._spawner.spawn(layout, local, NONE) for local in rows)
+        except Exception:
+            self._spawner.undo(roots)
+            raise
+        return roots
 
     def _layout(self, prefab: Prefab, scene: int | str | None) -> Layout:
         self._storage.enter()
@@ -229,16 +233,40 @@ class World:
             )
         return prefab._layout(scene)
 
-    def _spawn(self, prefab: Prefab, layout: Layout, local: Floats, parent_row: int) -> int:
-        root = self._instances.spawn(layout, local, parent_row)
-        if prefab.asset.clips:
-            rig = self._rigs.get(prefab) or self._rigs.setdefault(prefab, Rig(prefab.asset))
-            nodes = [root + layout.places[node] if node in layout.places else NONE for node in rig.nodes]
-            player = AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig)
-            self._storage.give(root, player, self._players)
-        if any(Joint in layout.shared[place] for place in layout.places_with((Collider,))):
-            self._storage.give(root, Ragdoll(), self._ragdolls)
-        return root
+    def watch(self, prefab: Prefab, on_reload: Callable[[AssetError | None], None] | None = None) -> None:
+        """From now on, does a `reload` in the background whenever one of the prefab's files changes.
+
+        `on_reload` is then called, within a step, with None or with why the old version was kept.
+        """
+        self._storage.enter()
+        self._watcher.watch(prefab, on_reload)
+
+    def reload(self, prefab: Prefab) -> None:
+        """Reads a prefab's files again, and brings it and its instances up to date.
+
+        If they cannot be read it raises `AssetError`, and nothing changes.
+        """
+        self._storage.enter()
+        self._watcher.reload(prefab)
+
+    def set_variant(self, entity: int, name: str | None) -> None:
+        """Gives the meshes at and below an entity the materials of a variant, or with None, their own."""
+        self._storage.enter()
+        meshes = self._meshes_below(entity)
+        known = dict.fromkeys(
+            key for mesh in meshes.values() for one in mesh.primitives for key in one.variants
+        )
+        if name is not None and name not in known:
+            raise NotFoundError(
+                f"{self._storage.describe(entity)} has no variant {name!r}. {suggest(str(name), known)}"
+            )
+        for node, mesh in meshes.items():
+            show_variant(node, mesh, name)
+
+    def _meshes_below(self, entity: int) -> dict[int, Mesh]:
+        table, meshes = self._storage.transforms, self._storage.meshes.meshes
+        below = table.subtree(self._storage.row_of(entity))
+        return {other: meshes[other] for other in below if other in meshes and other not in table.despawned}
 
     def despawn(self, entity: int) -> None:
         """Removes an entity, all below it and their bodies. Safe to repeat, and inside a query's loop.
@@ -347,9 +375,5 @@ class World:
     def bounds(self, entity: int) -> Bounds | None:
         """A world-space box that contains every mesh at and below `entity`, as posed now."""
         self._storage.enter()
-        table, meshes = self._storage.transforms, self._storage.meshes.meshes
-        below = [
-            other for other in table.subtree(self._storage.row_of(entity)) if other not in table.despawned
-        ]
-        boxes = [meshes[other].bounds for other in below if other in meshes]
+        boxes = [mesh.bounds for mesh in self._meshes_below(entity).values()]
         return bounds_of(np.array(box) for box in boxes if box)

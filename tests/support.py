@@ -3,7 +3,9 @@
 import base64
 import functools
 import json
+import os
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,14 @@ def shared(relative):
     if not (SHARED / relative).exists():
         pytest.skip(f"needs ../shared/{relative}")
     return SHARED / relative
+
+
+def node(script, *arguments, data=b""):
+    """What a script writes, which may `require` gltf-validator and meshoptimizer."""
+    if not (modules := os.environ.get("ECS_GLTF_NODE_MODULES")):
+        pytest.skip("needs ECS_GLTF_NODE_MODULES: a node_modules with gltf-validator and meshoptimizer")
+    command, environment = ["node", "-e", script, *map(str, arguments)], os.environ | {"NODE_PATH": modules}
+    return subprocess.run(command, input=data, env=environment, stdout=subprocess.PIPE, check=True).stdout
 
 
 def run(world, seconds, dt=DT):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import ecs_gltf as eg
 from ecs_gltf.app.cli import main
 from tests.support import MANNEQUIN, REPO, run, shared
 
@@ -70,6 +71,36 @@ def test_animation_example(path, monkeypatch, capsys):
         monkeypatch.setattr("sys.argv", ["", shared(KNIGHT), "Walking_A", shared(KNIGHT), shared(ROBOT)])
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(ANIMATION_OUTPUT[path.stem], capsys.readouterr().out)
+
+
+LOADING_OUTPUT = {  # after 3 seconds
+    "graph_at_load": r"At 0\.0 s: Idle\nAt 2\.0 s: Run\nAt 2\.7 s: Walk\n$",
+    "flat_barycentric": r"2\.0 wide, 2\.4 high and 0\.0 deep",
+    # 1.5 (cos a, 0, -sin a), for 3 and for -6 radians
+    "extension_components": r"\[-1\.48 +0\. +-0\.21\]\n.*\[ 1\.44 +0\. +-0\.42\]",
+}
+
+
+@pytest.mark.parametrize("name", LOADING_OUTPUT)  # readable_meshes is in app/test_windows.py.
+def test_loading_example(name, monkeypatch, capsys):
+    monkeypatch.setattr("ecs_gltf.run", lambda world, title: run(world, 3))
+    monkeypatch.setattr("sys.argv", [""])
+    runpy.run_path(str(REPO / f"examples/loading/{name}.py"), run_name="__main__")
+    assert re.search(LOADING_OUTPUT[name], capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("model", [None, "assets/Barycentric/barycentric.gltf"])
+def test_the_barycentric_example_draws_edges(opengl, monkeypatch, model):
+    def look(world, title):
+        with eg.Renderer(world, size=(301, 301)) as renderer:
+            shown.append(renderer.capture())
+
+    shown = []
+    monkeypatch.setattr("ecs_gltf.run", look)
+    monkeypatch.setattr("sys.argv", ["", *([shared(model)] if model else [])])
+    runpy.run_path(str(REPO / "examples/loading/flat_barycentric.py"), run_name="__main__")
+    assert shown[0][150, 150].min() > 220  # Both models have an edge through their middle.
+    assert shown[0][170, 140].min() < 140 < shown[0][170, 140].max()
 
 
 def test_the_readme_example_fells_its_guard(monkeypatch, capsys):

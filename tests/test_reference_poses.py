@@ -9,17 +9,10 @@ import ecs_gltf as eg
 from tests.support import SHARED, shared, transform
 
 TOLERANCE = 1e-4
-COMPRESSED = {
-    "BoxDraco": "KHR_draco_mesh_compression",
-    "SkinnedDraco": "KHR_draco_mesh_compression",
-    "BoxMeshopt": "EXT_meshopt_compression",
-    "SkinnedMeshopt": "EXT_meshopt_compression",
-}
 ANSWERS = [
     f"{folder}/{path.stem}"
     for folder in ("reference", "cases")
     for path in sorted((SHARED / folder).glob("*.json"))
-    if path.stem not in COMPRESSED
 ]
 
 
@@ -57,12 +50,5 @@ def test_ordinary_files_lose_nothing(name):
     path, answer = open_answer(name)
     prefab = eg.load(path)
     assert [issue for issue in prefab.report.issues if issue.severity == "error"] == []
-    if name not in ("reference/GpuInstancing", "reference/NoScenes", "reference/GdxPbrTest"):
+    if name not in ("reference/NoScenes", "reference/GdxPbrTest"):
         assert np.linalg.norm(prefab.asset.bounds.size) == pytest.approx(answer["extent"], rel=1e-3)
-
-
-@pytest.mark.parametrize(("name", "extension"), COMPRESSED.items())
-def test_compressed_files_are_refused_by_name(name, extension):
-    path, _ = open_answer(f"reference/{name}")
-    with pytest.raises(eg.AssetError, match=f"{path.name}: /extensionsRequired/.*{extension}"):
-        eg.load(path)

@@ -29,7 +29,8 @@ class _Current(NamedTuple):
 class Playback:
     """What it is told shows after the next step. In a blend, `clip` and its times are the heaviest clip's."""
 
-    __slots__ = ("_graph",)
+    __slots__ = ("_asked", "_graph")
+    _asked: tuple[Any, bool | None, bool | None]  # what `play` was last given, with `loop` and `root_motion`
     _graph: Graph | None
     _reference: Reference | None = None
 
@@ -56,7 +57,7 @@ class Playback:
         player, row = self._place()
         table, rig = player._table, player._bound_rig()
         speed, fade = as_number(speed, "speed"), as_number(fade, "fade", 0)
-        start = None if start is None else as_number(start, "start")
+        start, asked = None if start is None else as_number(start, "start"), (clip, loop, root_motion)
         if isinstance(clip, str):
             clip = rig.machine_named(clip) or clip
         elif not isinstance(clip, Blend | BlendSpace | StateMachine):
@@ -67,7 +68,7 @@ class Playback:
         graph = table.library.graph_of(rig, Request(clip, _flag(loop), _flag(root_motion), self._reference))
         player._declare(graph)
         table.start(player, row, graph.first + entry, graph.sizes[entry], fade, speed)
-        self._graph = graph
+        self._graph, self._asked = graph, asked
         if start is not None and graph.sizes[entry]:
             self.seek(start)
 
@@ -185,7 +186,10 @@ class Playback:
 class AnimationLayer(Playback):
     """Plays over the layers below it, or adds to them. `AnimationPlayer.add_layer` makes one."""
 
-    __slots__ = ("_index", "_mask", "_name", "_player", "_reference")
+    __slots__ = ("_index", "_mask", "_name", "_options", "_player", "_reference")
+    _options: tuple[
+        Any, bool, Any
+    ]  # what `add_layer` was given: the mask as weights, `additive` and `reference`
 
     def __init__(
         self, player: "AnimationPlayer", name: str, index: int, mask: Mask | None, reference: Reference | None

@@ -12,6 +12,7 @@ from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.properties import with_properties
+from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.storage import Storage
 
 
@@ -30,7 +31,12 @@ def paint(storage: Storage, player: AnimationPlayer, values: Floats) -> list[tup
             materials[original] = with_properties(materials.get(original, original), changed)
             continue
         entity = player._nodes[rig.places[owner]]
-        if component := storage.journal.entities.get(entity, {}).get(Light if kind == "light" else Camera):
+        components = storage.journal.entities.get(entity, {})
+        if kind == "node" and components:
+            if Appearance not in components:
+                esper.add_component(entity, Appearance())
+            components[Appearance].visible = changed["node.visible"][0] > 0
+        elif component := components.get(Light if kind == "light" else Camera):
             painted.append((entity, with_properties(component, changed)))
             esper.add_component(*painted[-1])
     if materials != player._materials:

@@ -113,9 +113,11 @@ class AnimationPlayer(Playback, Handle):
             raise ValueError(f"a layer needs a name that no other has, not {name!r}: layer(name) finds one")
         if reference is not None and not additive:
             raise TypeError("reference= is for a layer with additive=True")
-        packed = None if mask is None else rig.mask(_mask_weights(mask))
+        weights = None if mask is None else _mask_weights(mask)
+        packed = None if weights is None else rig.mask(weights)
         taken = _as_reference(rig, reference) if additive else None
         layer = AnimationLayer(self, name, len(self._layers) + 1, packed, taken)
+        layer._options = weights, additive, reference
         table.add_layer(self, weight, packed, additive=bool(additive))
         self._layers = {**self._layers, name: layer}
         return layer

@@ -1,7 +1,9 @@
 """The `ecs-gltf` command."""
 
 import argparse
+import io
 import math
+import os
 import re
 import sys
 import warnings
@@ -10,11 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import ecs_gltf as eg
-from ecs_gltf.app import pictures
+from ecs_gltf.app import converting, pictures
+from ecs_gltf.app.checks import check_files
 from ecs_gltf.app.controls import VIEWS
 from ecs_gltf.app.demo.modes import run_film, run_headless, run_window
+from ecs_gltf.app.inspection import describe
 from ecs_gltf.app.rig import write_ragdoll
 from ecs_gltf.app.viewer import Viewer
+from ecs_gltf.errors import printable
 from ecs_gltf.render.context import has_display
 
 _WINDOW, _FILM = (1280, 720), (720, 404)
@@ -23,16 +28,22 @@ _HEADLESS_SECONDS, _FILM_SECONDS = 12.0, 11.0
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be beyond what a Windows console encodes.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-            options.command(options)
+            warnings.showwarning = lambda message, *_, **__: print(
+                printable(f"warning: {message}"), file=sys.stderr
+            )
+            return options.command(options) or 0
+    except BrokenPipeError:  # as from `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (eg.AssetError, eg.GraphicsError, OSError, _UsageError) as error:
-        print(f"ecs-gltf: {error}", file=sys.stderr)
+        print("ecs-gltf:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 class _UsageError(Exception):
@@ -60,7 +71,7 @@ def _demo(options: argparse.Namespace) -> None:
 def _view(options: argparse.Namespace) -> None:
     prefab = eg.load(options.file)
     for issue in prefab.report.issues:
-        print(f"{issue.severity}: {options.file}: {issue}", file=sys.stderr)
+        print(printable(f"{issue.severity}: {options.file}: {issue}"), file=sys.stderr)
     if not options.screenshot and not has_display():
         raise _UsageError("there is no display to open a window on: use --screenshot out.png")
     # A window plays the first clip. A screenshot is of the rest pose, unless it is told otherwise.
@@ -88,6 +99,11 @@ def _view(options: argparse.Namespace) -> None:
             eg.run(world, title=f"{options.file.name} - ecs-gltf view", size=options.size)
 
 
+def _inspect(options: argparse.Namespace) -> None:
+    for line in describe(eg.load(options.file)):
+        print(printable(line))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ecs-gltf", description="glTF scenes as esper entities.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -98,7 +114,7 @@ def _parser() -> argparse.ArgumentParser:
     mode.add_argument("--headless", action="store_true", help="draw nothing, and print a summary")
     mode.add_argument(
         "--output",
-        type=_picture(pictures.ANIMATED),
+        type=_output(pictures.ANIMATED),
         metavar="FILE",
         help="write an animated picture (default with no display: ragdoll-demo.gif)",
     )
@@ -107,13 +123,13 @@ def _parser() -> argparse.ArgumentParser:
 
     view = commands.add_parser("view", help="look at a model and its clips")
     view.set_defaults(command=_view)
-    view.add_argument("file", type=Path, metavar="FILE", help="a .gltf or .glb file")
+    view.add_argument("file", type=Path, metavar="FILE", help="a model, which is reloaded when it changes")
     view.add_argument("--clip", help="a name or a number")
     view.add_argument("--time", type=_number(), metavar="SECONDS", help="pause the clip there")
     view.add_argument("--size", type=_size, default=_WINDOW, metavar="WxH", help="default: 1280x720")
     view.add_argument("--show", choices=VIEWS, action="append", default=[], help="a debug view; repeatable")
     view.add_argument(
-        "--screenshot", type=_picture(pictures.STILL), metavar="OUT", help="write a picture, with no window"
+        "--screenshot", type=_output(pictures.STILL), metavar="OUT", help="write a picture, with no window"
     )
 
     ragdoll = commands.add_parser(
@@ -122,6 +138,31 @@ def _parser() -> argparse.ArgumentParser:
     ragdoll.set_defaults(command=lambda options: write_ragdoll(options.file, options.output))
     ragdoll.add_argument("file", type=Path, metavar="IN", help="a .gltf or .glb file")
     ragdoll.add_argument("-o", "--output", type=Path, metavar="OUT", required=True, help="which may be IN")
+
+    check = commands.add_parser("check", help="report what is wrong with models, and with their physics tags")
+    check.set_defaults(
+        command=lambda given: check_files(given.files, strict=given.strict, as_json=given.json)
+    )
+    check.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    check.add_argument("--strict", action="store_true", help="fail on warnings too")
+    check.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    inspect = commands.add_parser("inspect", help="list a model's nodes, clips, skins and physics")
+    inspect.set_defaults(command=_inspect)
+    inspect.add_argument("file", type=Path, metavar="FILE")
+
+    build = commands.add_parser("build", help="convert a readable mesh to GLB, or a glTF mesh to text")
+    build.set_defaults(command=lambda given: converting.convert(given.file, given.output, given.mesh))
+    build.add_argument("file", type=Path, metavar="IN", help="a readable mesh, or a .gltf or .glb file")
+    build.add_argument(
+        "-o",
+        "--output",
+        type=_output(converting.SUFFIXES),
+        metavar="OUT",
+        required=True,
+        help=".glb, .lua or .json",
+    )
+    build.add_argument("--mesh", help="a name or a number, if IN has several")
     return parser
 
 
@@ -144,7 +185,7 @@ def _size(text: str) -> tuple[int, int]:
     raise argparse.ArgumentTypeError(f"expected a width and a height, such as 1280x720, not {text!r}")
 
 
-def _picture(suffixes: Sequence[str]) -> Callable[[str], Path]:
+def _output(suffixes: Sequence[str]) -> Callable[[str], Path]:
     def parse(text: str) -> Path:
         if Path(text).suffix.lower() not in suffixes:
             raise argparse.ArgumentTypeError(f"{text!r} must end in one of {', '.join(suffixes)}")

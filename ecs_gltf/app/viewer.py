@@ -1,6 +1,9 @@
 """`ecs-gltf view`. It uses only the public interface."""
 
 import math
+import sys
+import textwrap
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -23,7 +26,7 @@ _KEYS = [
 ]
 _LISTED = 12  # clips at a time
 _SCRUB = 1 / 30  # seconds for a tap of a key
-_BAR = 30  # characters
+_BAR, _LONGEST_NOTE = 30, 100  # characters
 
 
 _show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
@@ -52,6 +55,21 @@ class Viewer(esper.Processor):
         esper.create_entity(self._status)
         self._world.add_system(self)
         self._world.add_system(Controls(self._world, _KEYS, cameras))
+        self._world.watch(self._prefab, self._reloaded)
+
+    def _reloaded(self, error: eg.AssetError | None) -> None:
+        issues = error.issues if error else self._prefab.report.issues
+        for issue in issues:
+            print(f"{issue.severity}: {issue}", file=sys.stderr)
+        if error:
+            self._note = f"The old version is kept: {textwrap.shorten(str(issues[0]), _LONGEST_NOTE)}"
+            return
+        self._note = f"Reloaded at {time.strftime('%X')}" + f", with {len(issues)} issues" * bool(issues)
+        self._player = player = esper.try_component(self._root, eg.AnimationPlayer)
+        playing = player.clip if player else None
+        if player and isinstance(playing, str):
+            playing = [clip.name for clip in player.clips].index(playing)
+        self._clip, self._world.debug.weights = playing if isinstance(playing, int) else -1, None
 
     def process(self, dt: float) -> None:
         keys = self._world.input

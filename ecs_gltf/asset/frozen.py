@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -81,6 +81,9 @@ class Frozen:
         # Through the constructor, because pickled arrays come back writable.
         given = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
         return _construct, (type(self), given)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def _set(self, **values: object) -> None:
         self.__dict__.update(values)

@@ -6,7 +6,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from ecs_gltf.asset.frozen import Frozen
+import numpy as np
+
+from ecs_gltf.asset.frozen import Frozen, freeze_array
 from ecs_gltf.asset.shader import Shader
 
 AlphaMode = Literal["opaque", "mask", "blend"]
@@ -17,10 +19,11 @@ TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emi
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TextureSource(Frozen):
-    """An image, not yet decoded: the `path` of its file, or its encoded `data`."""
+    """An image, not yet decoded: the `path` of its file, or its encoded `data`. Or else its `pixels`."""
 
     path: Path | None = None
     data: bytes | None = field(default=None, repr=False)
+    pixels: Any = field(default=None, repr=False)  # (height, width, 3 or 4) bytes, top row first
     mime_type: str = ""
     name: str = ""
     extras: Any = None
@@ -31,6 +34,17 @@ class TextureSource(Frozen):
             self._set(path=Path(self.path))
         if self.data is not None:
             self._set(data=bytes(self.data))
+        if self.pixels is not None:
+            pixels = np.asarray(self.pixels)
+            if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:
+                found = f"{pixels.dtype} of {pixels.shape}"
+                raise ValueError(f"TextureSource.pixels must be uint8 of shape (H, W, 3 or 4), not {found}")
+            self._set(pixels=freeze_array(pixels, np.uint8))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no image at all, as when its file is missing."""
+        return self.path is None and self.data is None and self.pixels is None
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,7 @@ class Primitive(Frozen):
     mode: Mode = "triangles"
     material: Material | None = None
     targets: Sequence[Mapping[str, Any]] = ()
+    variants: Mapping[str, Material] = field(default_factory=FrozenDict)  # for `World.set_variant`
     casts_shadow: bool | None = None
     extras: Any = None
 
@@ -43,6 +44,10 @@ class Primitive(Frozen):
         self._check_choice("mode", get_args(Mode))
         if not isinstance(self.material, Material | None):
             self._fail("material", "a Material")
+        if self.variants:
+            self._set(variants=FrozenDict(self.variants))
+            if not all(isinstance(material, Material) for material in self.variants.values()):
+                self._fail("variants", "a mapping from names to Materials")
         self._set(attributes=_freeze(self.attributes), targets=tuple(map(_freeze, self.targets)))
         if self.indices is not None:
             indices = np.asarray(self.indices).reshape(-1)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, NewType
 
 import numpy as np
 
@@ -11,12 +12,23 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.bounds import Bounds, bounds_of
 from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.frozen import Frozen, freeze_array, freeze_json
+from ecs_gltf.asset.frozen import Frozen, FrozenDict, freeze_array, freeze_json
 from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.material import Material, TextureSource
 from ecs_gltf.asset.mesh import MeshData, morphed
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+
+Entity = NewType("Entity", int)
+"""As the type of a component's field: a node in the file, and that node's entity in each instance."""
+RESOLVE = "entities"  # In the memo of a `deepcopy`: a function from a node's number to its entity.
+
+
+class NodeReference(int):
+    """Stands for an `Entity` until an instance takes its copy of the component."""
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        return memo[RESOLVE](int(self)) if RESOLVE in memo else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +50,17 @@ class Node(Frozen):
     rigid_body: RigidBody | None = None
     joint_limit: JointLimit | None = None
     collision_only: bool = False  # its mesh shapes its collider, and is not spawned
+    visible: bool = True  # If not, its entity has an `Appearance` that hides it.
+    prefab: Any = None  # a `Prefab` that is spawned below it
+    components: Sequence[Any] = ()  # Each instance gets its own copies.
+    without: Sequence[type] = ()  # such as `Name` or `Tags`
     extras: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(children=tuple(self.children))
+        self._set(
+            children=tuple(self.children), components=tuple(self.components), without=tuple(self.without)
+        )
         for name, size in (("position", 3), ("rotation", 4), ("scale", 3)):
             self._check_vector(name, size, finite=False)
         if self.weights is not None:
@@ -73,11 +91,13 @@ class Scene(Frozen):
     nodes: Sequence[int]
     _: KW_ONLY
     name: str = ""
+    components: Sequence[Any] = ()  # as a node's, for an instance's root
+    without: Sequence[type] = ()
     extras: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(nodes=tuple(self.nodes))
+        self._set(nodes=tuple(self.nodes), components=tuple(self.components), without=tuple(self.without))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -102,15 +122,27 @@ class ModelAsset(Frozen):
     source: str = "<code>"  # what errors call it
     extras: Any = None
     extras_at: Mapping[str, Any] = field(default_factory=dict)
+    custom: Mapping[str, Any] = field(default_factory=dict)  # what handlers have left
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set(**{name: tuple(getattr(self, name)) for name in _TABLES})
-        self._set(extras_at=freeze_json(self.extras_at))
+        self._set(extras_at=freeze_json(self.extras_at), custom=FrozenDict(self.custom))
 
     def __repr__(self) -> str:
         sizes = [f"{len(getattr(self, name))} {name}" for name in _TABLES if getattr(self, name)]
         return f"<ModelAsset {self.source!r}: {', '.join(sizes) or 'empty'}>"
+
+    @cached_property
+    def variants(self) -> tuple[str, ...]:
+        """The names that `World.set_variant` takes."""
+        return tuple(
+            dict.fromkeys(name for mesh in self.meshes for one in mesh.primitives for name in one.variants)
+        )
+
+    @cached_property
+    def _entity_count(self) -> int:
+        return 1 + sum(1 + (node.prefab.asset._entity_count if node.prefab else 0) for node in self.nodes)
 
     @cached_property
     def bounds(self) -> Bounds | None:
@@ -118,6 +150,10 @@ class ModelAsset(Frozen):
         world, point_sets = rest_matrices(self), []
         for index in walk(self.nodes, self.scenes[self.default_scene].nodes if self.scenes else ()):
             node = self.nodes[index]
+            if node.prefab and (box := node.prefab.asset.bounds):
+                point_sets.append(
+                    affine.map_points(world[index], np.array([*product(*zip(*box, strict=True))]))
+                )
             if node.mesh is None or node.collision_only:
                 continue
             mesh = self.meshes[node.mesh]

@@ -1,4 +1,4 @@
-"""The numbers of lights, cameras and materials that a `Channel` can animate."""
+"""The numbers of lights, cameras and materials, and the one flag of a node, that a `Channel` can animate."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ class Property(NamedTuple):
 
 
 PROPERTIES = {
+    "node.visible": Property(1),
     "light.color": Property(3),
     "light.intensity": Property(1),
     "light.range": Property(1, _TINY),
@@ -49,7 +50,7 @@ PROPERTIES = {
 }
 
 
-def read_property(owner: Light | Camera | Material | None, target: str) -> tuple[float, ...] | None:
+def read_property(owner: object, target: str) -> tuple[float, ...] | None:
     """None if it has no such number, as a light with no range has not."""
     if isinstance(owner, Camera) and target == "camera.width":
         return (owner.height * owner.aspect,) if owner.aspect else None

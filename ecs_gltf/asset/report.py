@@ -1,9 +1,11 @@
 """What was wrong with an asset, and where."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
+
+from ecs_gltf.errors import printable
 
 Severity = Literal["error", "warning", "info"]
 _MOST_SHOWN = 10
@@ -24,7 +26,7 @@ class Issue:
     count: int = 1
 
     def __str__(self) -> str:
-        return f"{self.pointer}: {self.message}" if self.pointer else self.message
+        return printable(f"{self.pointer}: {self.message}" if self.pointer else self.message)
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,18 @@ class AssetError(Exception):
 
     def __init__(self, source: str, issues: Iterable[Issue]) -> None:
         self.source, self.issues = source, tuple(issues)
+        self._stamps: dict[Any, Any] = {}  # of the files that the load looked for
         super().__init__(source, self.issues)
 
     def __str__(self) -> str:
-        lines = [f"{self.source}: {issue}" for issue in self.issues[:_MOST_SHOWN]]
+        lines = [f"{printable(self.source)}: {issue}" for issue in self.issues[:_MOST_SHOWN]]
         if len(self.issues) > _MOST_SHOWN:
             lines.append(f"and {len(self.issues) - _MOST_SHOWN} more")
         return "\n".join(lines)
+
+
+def _ignore(progress: float) -> None:
+    pass
 
 
 class IssueLog:
@@ -65,6 +72,7 @@ class IssueLog:
     def __init__(self, source: str) -> None:
         self.source = source
         self.issues: list[Issue] = []
+        self.on_progress: Callable[[float], None] = _ignore  # how much of validation is done
 
     def dropped(self, code: str, pointer: str, message: str, count: int = 1) -> None:
         self.issues.append(Issue("error", code, pointer, message, count))

@@ -40,7 +40,7 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     for joint, node in _fitted(asset, Bones(flesh, parents_of(nodes), world, tagged), world).items():
         nodes[joint] = node
     log.issues += prefab.report.issues
-    return prefab._with_nodes(nodes, log)
+    return prefab._with_nodes(nodes, log)._made_by(auto_ragdoll)
 
 
 def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:

@@ -20,11 +20,13 @@ from ecs_gltf.scene.transform import Transform
 
 
 class Instances(Store):
-    """An instance's entity ids are consecutive: the entity at a place is its root plus the place."""
+    """An instance's entity ids are consecutive, its root plus each place, until its prefab is reloaded."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._layouts: dict[int, Layout] = {}  # by root entity
+        self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
+        self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> int:
         """Makes an instance whose root has the given row of `local`, and returns the root."""
@@ -63,6 +65,30 @@ class Instances(Store):
     def release(self, entities: Sequence[int]) -> None:
         for root in self._layouts.keys() & entities:
             del self._layouts[root]
+            self._forget_places(root)
+
+    def _forget_places(self, root: int) -> None:
+        for entity in self._reloaded.pop(root, ()):
+            self._homes.pop(entity, None)
+
+    def move_to(self, root: int, layout: Layout, entities: Sequence[int]) -> None:
+        """Makes an instance one of another layout, with these entities at its places."""
+        self._forget_places(root)
+        self._layouts[root], self._reloaded[root] = layout, entities
+        self._homes.update((entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE)
+
+    def layout_of(self, root: int) -> Layout:
+        return self._layouts[root]
+
+    def entities_of(self, root: int) -> Sequence[int]:
+        """By place. Some may have been despawned."""
+        return self._reloaded.get(root) or range(root, root + len(self._layouts[root].shared))
+
+    def roots_of(self, prefab: object) -> list[int]:
+        gone = self._storage.transforms.despawned
+        return [
+            root for root, layout in self._layouts.items() if layout.prefab is prefab and root not in gone
+        ]
 
     def is_root(self, entity: int) -> bool:
         return entity in self._layouts
@@ -74,7 +100,8 @@ class Instances(Store):
         """A spawned entity's row of `local` as its file has it, while its root lives."""
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
-        return self._layouts[root].local[entity - root] if root in self._layouts else None
+        root, place = self._homes.get(entity, (NONE if root in self._reloaded else root, entity - root))
+        return self._layouts[root].local[place] if root in self._layouts else None
 
     def rest_matrix(self, entity: int, above: int) -> Doubles:
         """From an entity's space to that of an ancestor, at rest; or as it is, if no file says."""
@@ -96,15 +123,15 @@ class Instances(Store):
             )
         if node not in layout.places:
             raise NotFoundError(f"this instance of {layout.asset.source} has no node {node!r}")
-        if not self._belongs(root + layout.places[node], root):
+        if not self._belongs(entity := self.entities_of(root)[layout.places[node]], root):
             raise NotFoundError(f"node {node} of this instance of {layout.asset.source} has been despawned")
-        return root + layout.places[node]
+        return entity
 
     def find_name(self, root: int, name: str) -> int:
         """The instance's own node of that name, wherever it now is; else any entity below `root`."""
         row, layout = self._storage.row_of(root, despawned=True), self._layouts.get(root)
         if layout and name in layout.names:
-            entity = root + layout.names[name]
+            entity = self.entities_of(root)[layout.names[name]]
             if self._belongs(entity, root) and self._name_of(entity) == name:
                 return entity
         names = []

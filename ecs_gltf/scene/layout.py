@@ -2,25 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ecs_gltf.asset.model import ModelAsset, Scene, parents_of, walk
+from ecs_gltf.asset.model import ModelAsset, parents_of, walk
+from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE
+from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.labels import Extras, Joint, Name
 from ecs_gltf.scene.mesh import Mesh, trust
 from ecs_gltf.scene.skin import Skin
-from ecs_gltf.scene.tags import tags_in
+from ecs_gltf.scene.tags import Tags, tags_in
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.scene.transform_table import link
+
+_IMMUTABLE = {Name, Joint, Extras, Tags, Collider, RigidBody, JointLimit, Camera, Light}
 
 
 class Layout:
     """An instance's entities by *place*: the new root is place 0, and the nodes follow."""
 
-    def __init__(self, asset: ModelAsset, scene: Scene, prefab: object) -> None:
-        self.asset, self._prefab = asset, prefab  # An instance keeps its prefab alive.
+    def __init__(self, asset: ModelAsset, scene_index: int, prefab: Any) -> None:
+        self.asset, self.prefab = asset, prefab  # An instance keeps its prefab alive.
+        self.scene, scene = scene_index, asset.scenes[scene_index]
         parents, shown = parents_of(asset.nodes), walk(asset.nodes, scene.nodes)
         skins = {asset.nodes[index].skin for index in shown}
         # A skin may use joints that its scene does not list. They come along as bare bones.
@@ -41,7 +48,10 @@ class Layout:
             link(self.links, place, self.places[parents[index]] if index in parents else 0)
 
         # The components that instances share, and what is needed to make the others.
-        self.shared: list[Components] = [{Extras: Extras(scene.extras)} if scene.extras else {}]
+        self.shared: list[Components] = []
+        self.own: dict[int, list[object]] = {}  # by place: those that each instance takes a copy of
+        self.nested: dict[int, Any] = {}  # by place: prefabs
+        self._sort([Extras(scene.extras) if scene.extras else None, *scene.components], scene.without)
         self.meshes: list[tuple[int, int, Sequence[float]]] = []  # place, mesh, morph weights
         self.skins: defaultdict[int, list[int]] = defaultdict(list)  # the places that use each
         self._fill(set(hidden))
@@ -99,7 +109,17 @@ class Layout:
                     self.meshes.append((place, node.mesh, node.weights or asset.meshes[node.mesh].weights))
                 if node.skin is not None and not node.collision_only:
                     self.skins[node.skin].append(place)
-            self.shared.append({type(part): part for part in parts if part is not None})
+                parts += [None if node.visible else Appearance(visible=False), *node.components]
+                if node.prefab:
+                    self.nested[place] = node.prefab
+            self._sort(parts, node.without)
+
+    def _sort(self, parts: list[object], without: Sequence[type]) -> None:
+        """Takes the components of the next place."""
+        kept = {type(part): part for part in parts if part is not None and type(part) not in without}
+        if own := [part for kind, part in kept.items() if kind not in _IMMUTABLE]:
+            self.own[len(self.shared)] = own
+        self.shared.append({kind: part for kind, part in kept.items() if kind in _IMMUTABLE})
 
 
 def _with_ancestors(nodes: list[int], parents: dict[int, int], known: set[int]) -> list[int]:

@@ -43,3 +43,24 @@ def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
             yield from _clips_in(item, asset, log)
     else:
         raise TypeError(f"with_clips() takes clips, and prefabs from load(), not {source!r}")
+
+
+def prefabs_in(source: Any) -> Iterator[Any]:
+    if isinstance(source, list | tuple):
+        yield from (prefab for item in source for prefab in prefabs_in(item))
+    elif hasattr(source, "_recipe"):
+        yield source
+
+
+def renewed(source: Any, before: ModelAsset) -> Any:
+    """A source for a model that has been exported again, and whose nodes may have other numbers now."""
+    if isinstance(source, list | tuple):
+        return [renewed(item, before) for item in source]
+    if not isinstance(source, Clip):
+        return source._recipe(None) if source._recipe else source
+    channels = []
+    for channel in source.channels:
+        table = before.materials if channel.target.startswith("material.") else before.nodes
+        name = "" if isinstance(channel.node, str) else table[channel.node].name
+        channels.append(replace(channel, node=name) if name else channel)
+    return replace(source, channels=channels)._copy_of(source)

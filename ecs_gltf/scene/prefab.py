@@ -1,19 +1,25 @@
 """`Prefab`: a validated asset, ready to spawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 from ecs_gltf.asset.clip import Clip, find_clip
 from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
+from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.files import Stamp
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.mesh import trust
-from ecs_gltf.scene.more_clips import add_clips
+from ecs_gltf.scene.more_clips import add_clips, prefabs_in, renewed
+
+# It takes a function to tell its progress to.
+Recipe: TypeAlias = Callable[[Callable[[float], None] | None], "Prefab"]
 
 
 class Prefab:
@@ -27,12 +33,12 @@ class Prefab:
             raise TypeError(
                 f"Prefab() takes a ModelAsset, not a {type(asset).__name__}: for a file, call load()"
             )
-        self._validate(asset, IssueLog(asset.source), strict)
+        self._validate(asset, IssueLog(asset.source), strict, MAX_DEPTH)
 
     @classmethod
-    def _from_reader(cls, asset: ModelAsset, log: IssueLog, *, strict: bool) -> Self:
+    def _from_reader(cls, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> Self:
         prefab = cls.__new__(cls)
-        prefab._validate(asset, log, strict)
+        prefab._validate(asset, log, strict, depth)
         return prefab
 
     def _with_nodes(self, nodes: Sequence[Node], log: IssueLog) -> Self:
@@ -42,8 +48,11 @@ class Prefab:
         prefab._vouch()
         return prefab
 
-    def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool) -> None:
-        self._asset = validate(asset, log)
+    def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> None:
+        self._recipe: Recipe | None = None  # reads its files again, and repeats whatever was done since
+        self._stamps: dict[Path, Stamp] = {}  # of those files, as they were read
+        self._on_spawn: Callable[[int, int, Any], None] | None = None  # takes a root, a scene and the world
+        self._asset = validate(asset, log, depth)
         self._report = log.finish(strict=strict)
         self._layouts: dict[int, Layout] = {}
         self._vouch()
@@ -74,12 +83,29 @@ class Prefab:
         A prefab gives all its clips, which find their bones here by name. A keyword names a clip.
         Anything wrong with one raises `AssetError`.
         """
-        log, prefab = IssueLog(self._asset.source), copy(self)
-        added = add_clips(self._asset, [*((None, source) for source in clips), *named.items()], log)
+        return self._with_clips([*((None, source) for source in clips), *named.items()])
+
+    def _with_clips(self, sources: list[tuple[str | None, Any]]) -> Self:
+        log, prefab, before = IssueLog(self._asset.source), copy(self), self._asset
+        added = add_clips(before, sources, log)
         prefab._asset = replace(self._asset, clips=added)
         prefab._report = ImportReport(self._report.issues + log.finish(strict=True).issues)
         prefab._vouch()
-        return prefab
+        prefab._stamps = {
+            path: stamp for other in [self, *prefabs_in(sources)] for path, stamp in other._stamps.items()
+        }
+        return prefab._made_by(
+            lambda fresh: fresh._with_clips([(name, renewed(one, before)) for name, one in sources])
+        )
+
+    def _made_by(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
+        """Adds a step to the recipe of a copy."""
+        if recipe := self._recipe:
+            self._recipe = lambda on_progress: step(recipe(on_progress))
+        return self
+
+    def _become(self, other: "Prefab") -> None:
+        self.__dict__.update(other.__dict__, _layouts={}, _recipe=self._recipe)
 
     def _layout(self, scene: int | str | None) -> Layout:
         scenes, index = self._asset.scenes, self._asset.default_scene if scene is None else scene
@@ -91,11 +117,19 @@ class Prefab:
         if index not in self._layouts:
             if not in_range(index, scenes):
                 raise NotFoundError(f"{self._asset.source} has {len(scenes)} scenes, so no scene {index!r}")
-            self._layouts[index] = Layout(self._asset, scenes[index], self)
+            self._layouts[index] = Layout(self._asset, index, self)
         return self._layouts[index]
 
+    def __copy__(self) -> Self:
+        prefab = object.__new__(type(self))
+        prefab.__dict__.update(self.__dict__, _layouts={})
+        return prefab
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_layouts": {}}
+        return self.__dict__ | {"_layouts": {}, "_recipe": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

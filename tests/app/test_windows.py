@@ -112,6 +112,41 @@ def test_the_viewer(start):
     assert viewer.quit() == ""
 
 
+def test_the_viewer_reloads(start, tmp_path):
+    (path := tmp_path / "model.glb").write_bytes(MANNEQUIN.read_bytes())
+    viewer = start("ecs-gltf", "view", path, "--size", "240x180", "--clip", "Walk")
+    path.write_bytes(b"glTF")
+    assert viewer.until(lambda state: "The old version is kept" in state["text"])["meshes"] == 2
+    path.write_bytes(MANNEQUIN.read_bytes().replace(b'"Idle"', b'"Rest"'))
+    assert "0  Rest" in viewer.until(lambda state: "Reloaded" in state["text"])["text"]
+    assert viewer.do("key", "Down")["player"][0] == "Wave"
+    assert "the GLB ends after 4 bytes" in viewer.quit()
+
+
+def test_the_readable_mesh_example(start):
+    game = start(REPO / "examples/loading/readable_meshes.py")
+
+    def middle():
+        """How far across the picture the quad's magenta corner is."""
+        return np.nonzero((game.screen() @ (1, -2, 1)) > 300)[1].mean()
+
+    before = middle()
+    game.do("keydown", "Right")
+    game.do("keyup", "Right")
+    assert middle() > before + 2
+    eye = game.until()["eye"]
+    game.do("keydown", "e")
+    flying = game.do("keyup", "e")["eye"]
+    assert flying[1] > eye[1]
+    game.do("key", "Return")
+    first = game.screen()
+    game.do("sleep", 0.3)
+    assert abs(game.screen() - first).max() > 10
+    close(game.do("key", "space")["eye"], (7, 6, 7), 0.2)
+    close(game.do("key", "space")["eye"], flying)
+    assert game.quit() == ""
+
+
 def test_the_demo(start):
     demo = start("ecs-gltf", "demo", "--size", "400x225")
     demo.until(lambda state: state["ragdolls"][0]["limp"] and state["ragdolls"][0]["height"] < 0.6)

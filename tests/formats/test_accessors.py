@@ -75,7 +75,7 @@ def test_sparse_with_no_view_starts_from_zeros_and_drops_stray_indices():
         ("accessors", {"count": 4}, "/accessors/0: its 4 elements end at byte 48"),
         ("accessors", {"count": -1}, "/accessors/0/count"),
         ("accessors", {"bufferView": 5}, "/accessors/0/bufferView: buffer view 5 does not exist"),
-        ("accessors", {"bufferView": None, "count": 10**12}, "too many"),
+        ("accessors", {"bufferView": None, "count": 10**12}, "Limits.decoded_bytes"),
         ("accessors", {"componentType": 5124}, "/accessors/0/componentType"),
         ("bufferViews", {"byteLength": 99}, "/bufferViews/0: it ends at byte 99"),
         ("bufferViews", {"byteStride": 4}, "/bufferViews/0/byteStride"),

@@ -98,7 +98,7 @@ GLB = triangle().glb()
         (b'{"asset": {"version": "2.0"}, "nodes": 3}', "/nodes: expected a list, found 3"),
         (b'{"asset": {"version": "2.0"}, "nodes": [{"scale": [1]}]}', "/nodes/0/scale: expected 3 numbers"),
         (b'{"asset": {"version": "2.0"}, "extras": ' + b"[" * 500 + b"]" * 500 + b"}", "nests"),
-        (b"[" * 100_000, "cannot be read"),
+        (b"[" * 100_000, "nests"),
         (GLB[:10], "inside its header"),
         (GLB[:-4], f"declares {len(GLB)} bytes"),
         (GLB[:4] + struct.pack("<I", 1) + GLB[8:], "version 1"),

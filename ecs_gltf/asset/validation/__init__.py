@@ -9,19 +9,21 @@ from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.clips import check_clip
 from ecs_gltf.asset.validation.colliders import check_colliders
-from ecs_gltf.asset.validation.hierarchy import check_hierarchy
+from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH, check_hierarchy
 from ecs_gltf.asset.validation.meshes import check_mesh
 from ecs_gltf.asset.validation.nodes import check_nodes
 from ecs_gltf.asset.validation.skins import check_skinned_meshes, check_skins
 
 
-def validate(asset: ModelAsset, log: IssueLog) -> ModelAsset:
+def validate(asset: ModelAsset, log: IssueLog, depth: int = MAX_DEPTH) -> ModelAsset:
     """A repaired copy of `asset`. What was dropped or repaired goes to `log`."""
-    asset = check_hierarchy(asset, log)
+    asset = check_hierarchy(asset, depth, log)
     meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(asset.meshes)]
     asset = replace(asset, meshes=meshes, skins=check_skins(asset, log))
     asset = replace(asset, nodes=check_nodes(asset, log))
-    asset = check_skinned_meshes(asset, log)
-    clips = [check_clip(clip, asset, f"/animations/{i}", log) for i, clip in enumerate(asset.clips)]
+    asset, clips = check_skinned_meshes(asset, log), []
+    for index, clip in enumerate(asset.clips):
+        log.on_progress((1 + index / len(asset.clips)) / 2)
+        clips.append(check_clip(clip, asset, f"/animations/{index}", log))
     asset = replace(asset, clips=clips)
     return replace(asset, nodes=check_colliders(asset, log))

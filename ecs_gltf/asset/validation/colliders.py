@@ -31,7 +31,7 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
         children = [nodes[child].position for child in node.children if child in joints]
         try:
             collider = fit_collider(
-                collider, partial(_geometry, asset, index), children if index in joints else None
+                collider, partial(geometry_of, asset, index), children if index in joints else None
             )
         except ValueError as error:
             log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
@@ -66,7 +66,8 @@ def _check_parent(asset: ModelAsset, index: int, joints: set[int], log: IssueLog
             log.repaired("unknown-parent", f"/nodes/{index}/extras", message)
 
 
-def _geometry(asset: ModelAsset, index: int) -> MeshData | None:
+def geometry_of(asset: ModelAsset, index: int) -> MeshData | None:
+    """What a node's collider stands for: its mesh, or the vertices that it moves."""
     own = asset.nodes[index].mesh
     if own is not None:
         return asset.meshes[own]

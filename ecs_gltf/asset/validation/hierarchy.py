@@ -10,8 +10,8 @@ from ecs_gltf.asset.validation.numbers import check_index, in_range
 MAX_DEPTH = 1024
 
 
-def check_hierarchy(asset: ModelAsset, log: IssueLog) -> ModelAsset:
-    nodes = _limit_depth(_untangle(asset, log), log)
+def check_hierarchy(asset: ModelAsset, deepest: int, log: IssueLog) -> ModelAsset:
+    nodes = _limit_depth(_untangle(asset, log), deepest, log)
     parents = parents_of(nodes)
     scenes = [
         _check_scene(scene, nodes, parents, f"/scenes/{i}", log) for i, scene in enumerate(asset.scenes)
@@ -68,14 +68,14 @@ def _untangle(asset: ModelAsset, log: IssueLog) -> list[Node]:
     ]
 
 
-def _limit_depth(nodes: list[Node], log: IssueLog) -> list[Node]:
+def _limit_depth(nodes: list[Node], deepest: int, log: IssueLog) -> list[Node]:
     parents, depths = parents_of(nodes), dict[int, int]()
     for index in walk(nodes, [index for index in range(len(nodes)) if index not in parents]):
         depths[index] = depths[parents[index]] + 1 if index in parents else 1
         children = nodes[index].children
-        if children and depths[index] % MAX_DEPTH == 0:
-            if depths[index] == MAX_DEPTH:
-                message = f"nodes nest more than {MAX_DEPTH} deep; those below this one are dropped"
+        if children and depths[index] % deepest == 0:
+            if depths[index] == deepest:
+                message = f"nodes nest more than {deepest} deep; those below this one are dropped"
                 log.dropped("node-too-deep", f"/nodes/{index}/children", message, len(walk(nodes, children)))
             nodes[index] = replace(nodes[index], children=())
     return nodes

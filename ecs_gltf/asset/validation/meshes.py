@@ -104,7 +104,9 @@ def set_influences(attributes: dict[str, Array], joints: Array, weights: Array) 
     """Stores `(V, influences)` joints and weights in their sets, the weights scaled to sum to 1."""
     weights = np.maximum(weights, 0)
     weights[weights.sum(axis=1) == 0, 0] = 1
-    weights /= weights.sum(axis=1, keepdims=True)
+    sums = weights.sum(axis=1, keepdims=True)
+    # Those as near as float32 gets stay as they are, so that a mesh can be written and read without loss.
+    weights /= np.where(abs(sums - 1) <= 1e-7 * (weights > 0).sum(axis=1, keepdims=True), 1, sums)
     joints = np.where(weights > 0, joints, 0)  # Exporters leave anything in unused slots.
     at = 0
     for n in influence_sets(attributes):

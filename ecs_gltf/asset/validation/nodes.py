@@ -19,6 +19,8 @@ def check_nodes(asset: ModelAsset, log: IssueLog) -> list[Node]:
 
 def _check_node(node: Node, asset: ModelAsset, pointer: str, log: IssueLog) -> Node:
     changes = _check_transform(node, pointer, log)
+    if node.prefab is not None and not isinstance(getattr(node.prefab, "asset", None), ModelAsset):
+        raise TypeError(f"Node.prefab must be a Prefab, from load(), not {node.prefab!r}")
     tables = {"mesh": asset.meshes, "skin": asset.skins, "camera": asset.cameras, "light": asset.lights}
     for field, table in tables.items():
         index = getattr(node, field)

@@ -3,20 +3,20 @@
 from dataclasses import replace
 
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel
-from ecs_gltf.asset.material import Material
 from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.properties import PROPERTIES, read_property
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import check_index
 from ecs_gltf.errors import suggest
 
 
-def owner_of(asset: ModelAsset, index: int, target: str) -> Light | Camera | Material | None:
+def owner_of(asset: ModelAsset, index: int, target: str) -> object:
     """What has the property that a channel's `node` and `target` name."""
     if target.startswith("material."):
         return asset.materials[index]
     node = asset.nodes[index]
+    if target.startswith("node."):
+        return node
     if target.startswith("light."):
         return None if node.light is None else asset.lights[node.light]
     return None if node.camera is None else asset.cameras[node.camera]

@@ -44,15 +44,15 @@ def angle(value: Any) -> float:
 
 def angle_range(value: Any) -> tuple[float, ...]:
     """From a least and a most, or from one angle for either way."""
-    items = _items(value, ("min", "max"))
-    if len(items) not in (1, 2):
+    parts = items(value, ("min", "max"))
+    if len(parts) not in (1, 2):
         raise ValueError("must be one angle, or a least and a most")
-    return tuple(map(angle, items)) if len(items) == 2 else (-angle(items[0]), angle(items[0]))
+    return tuple(map(angle, parts)) if len(parts) == 2 else (-angle(parts[0]), angle(parts[0]))
 
 
 def vector(value: Any) -> tuple[float, ...]:
     try:
-        x, y, z = map(number, _items(value, ("x", "y", "z")))
+        x, y, z = map(number, items(value, ("x", "y", "z")))
     except ValueError:
         raise ValueError("must be three numbers") from None
     return x, y, z
@@ -60,8 +60,8 @@ def vector(value: Any) -> tuple[float, ...]:
 
 def extents(value: Any) -> tuple[float, ...]:
     """Three lengths, or one for a cube."""
-    items = _items(value, ("x", "y", "z"))
-    return vector(items * 3 if len(items) == 1 else items)
+    parts = items(value, ("x", "y", "z"))
+    return vector(parts * 3 if len(parts) == 1 else parts)
 
 
 def direction(value: Any) -> tuple[float, ...]:
@@ -111,7 +111,7 @@ def word(meanings: Mapping[str, tuple[str, ...]]) -> Callable[[Any], str]:
     return read
 
 
-def _items(value: Any, keys: tuple[str, ...]) -> list[Any]:
+def items(value: Any, keys: tuple[str, ...]) -> list[Any]:
     """The parts of a list, of an object with `keys`, or of text such as "1, 0, 0" or "Vector((1, 0, 0))"."""
     if isinstance(value, str) and re.search("[:=]", value):
         value = parse(value)

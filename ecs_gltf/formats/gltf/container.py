@@ -1,20 +1,16 @@
 """Finds the JSON and the binary chunk of a .gltf, a .glb or a `GLTF2`, by content."""
 
-import dataclasses
 import json
-import os
 import struct
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
+from typing import NamedTuple
 
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.formats.gltf.element import Element
+from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.source import Opened, text_of
 
-if TYPE_CHECKING:
-    from pygltflib import GLTF2
-
-Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, "GLTF2"]
+_MOST_CHUNKS = 64
 
 
 class Document(NamedTuple):
@@ -22,40 +18,32 @@ class Document(NamedTuple):
     binary: memoryview | None  # a GLB's own buffer
     folder: Path | None  # where relative URIs start
     log: IssueLog
+    job: Job
 
 
-def open_document(source: Source) -> Document:
-    # A caller who holds a GLTF2 has imported pygltflib, which is too slow to import for nothing.
-    pygltflib = sys.modules.get("pygltflib")
-    if pygltflib and isinstance(source, pygltflib.GLTF2):
-        return _from_object(source)
-    if isinstance(source, bytes | bytearray | memoryview):
-        return _from_bytes(bytes(source), None, IssueLog("<bytes>"))
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"load() takes a path, bytes or a pygltflib.GLTF2, not {type(source).__name__}")
-    path, log = Path(source), IssueLog(os.fspath(source))
-    try:
-        data = path.read_bytes()
-    except (OSError, ValueError) as error:
-        log.reject("unreadable", "", f"cannot be read: {getattr(error, 'strerror', None) or error}")
-    return _from_bytes(data, path.absolute().parent, log)
-
-
-def _from_bytes(data: bytes, folder: Path | None, log: IssueLog) -> Document:
+def document_of(opened: Opened, job: Job) -> Document:
+    data, log = opened.data, opened.log
+    if opened.members is not None:
+        return Document(
+            Element(opened.members, "", log), memoryview(data) if data else None, opened.folder, log, job
+        )
     text, binary = _split_glb(data, log) if data.startswith(b"glTF") else (data, None)
     try:
-        parsed = json.loads(text)  # which detects a BOM and UTF-16
+        # A hook, though it does nothing, lets the game's thread run between objects.
+        parsed = json.loads(
+            text_of(text, job, log), object_hook=job.on_progress and (lambda members: members)
+        )
     except json.JSONDecodeError as error:
         if text.startswith(b"version https://git-lfs"):
             log.reject("not-gltf", "", "this is a Git LFS pointer, not the model: run `git lfs pull`")
         log.reject(
             "not-gltf", "", f"not GLB, and not JSON at line {error.lineno}, column {error.colno}: {error.msg}"
         )
-    except UnicodeDecodeError as error:
-        log.reject("not-gltf", "", f"not GLB, and not {error.encoding} text at byte {error.start}")
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        log.reject("too-deep", "", f"the JSON nests more than {job.budget.limits.nesting} deep")
+    except ValueError as error:
         log.reject("not-gltf", "", f"the JSON cannot be read: {error}")
-    return Document(Element(parsed, "", log), binary, folder, log)
+    return Document(Element(parsed, "", log), binary, opened.folder, log, job)
 
 
 def _split_glb(data: bytes, log: IssueLog) -> tuple[bytes, memoryview | None]:
@@ -69,7 +57,9 @@ def _split_glb(data: bytes, log: IssueLog) -> tuple[bytes, memoryview | None]:
         log.reject("truncated", "", f"the GLB declares {length} bytes but has {len(data)}")
     chunks: dict[bytes, memoryview] = {}
     at = 12
-    while at + 8 <= length:
+    for _ in range(_MOST_CHUNKS):
+        if at + 8 > length:
+            break
         size, kind = struct.unpack_from("<I4s", data, at)
         if at + 8 + size > length:
             log.reject(
@@ -80,33 +70,3 @@ def _split_glb(data: bytes, log: IssueLog) -> tuple[bytes, memoryview | None]:
     if b"JSON" not in chunks:
         log.reject("not-gltf", "", "the GLB has no JSON chunk")
     return bytes(chunks[b"JSON"]).rstrip(b"\0"), chunks.get(b"BIN\0")
-
-
-def _from_object(gltf: Any) -> Document:
-    folder, name = getattr(gltf, "_path", None), getattr(gltf, "_name", None)
-    log, blob = IssueLog(name or "<GLTF2>"), gltf.binary_blob()
-    binary = None if blob is None else memoryview(bytes(blob))
-    return Document(Element(_plain(gltf), "", log), binary, Path(folder or ".").absolute(), log)
-
-
-def _plain(value: Any) -> Any:
-    """JSON data from pygltflib's objects. Its own `to_json` deletes empty values from extras."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):  # a numpy array or scalar
-        return value.tolist()
-    if dataclasses.is_dataclass(value):
-        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif hasattr(value, "__dict__"):  # Attributes, which takes any name
-        members = vars(value)
-    else:
-        return value
-    return {
-        key: _plain(item) for key, item in members.items() if item is not None and not _is_empty_dict(item)
-    }
-
-
-def _is_empty_dict(value: Any) -> bool:
-    return isinstance(value, dict) and not value

@@ -10,14 +10,17 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ecs_gltf.files import write_atomically
-from ecs_gltf.formats.gltf.container import open_document
+from ecs_gltf.formats.gltf.container import document_of
+from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.source import open_source
 
 _JSON_AT = 20  # in a GLB: after its header, and its first chunk's
 
 
 def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, Any]]) -> None:
     """Writes `source` to `target`, in the same container. Relative URIs are made to reach the same files."""
-    document, original = open_document(source), source.read_bytes()
+    opened = open_source(source, job := Job())
+    document, original = document_of(opened, job), opened.data
     data, binary = document.root.data, original.startswith(b"glTF")
     if target.suffix.lower() == (".gltf" if binary else ".glb"):
         document.log.reject(

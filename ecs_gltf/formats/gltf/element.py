@@ -14,7 +14,11 @@ _Default = TypeVar("_Default")
 
 
 class Element:
-    """One JSON object. A member that is missing or null reads as the default given."""
+    """One JSON object of a file. `data` is the plain dict, and `pointer` is where it stands.
+
+    The typed readers give their default for a member that is missing or null. For one of the wrong
+    type they raise `AssetError`, which names the file and the place.
+    """
 
     __slots__ = ("data", "log", "pointer")
 
@@ -27,6 +31,23 @@ class Element:
     def __contains__(self, key: str) -> bool:
         return self.data.get(key) is not None
 
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            self._wrong(key, "a value")
+        return self.data[key]
+
+    def __repr__(self) -> str:
+        return f"<Element {self.pointer!r}: {reprlib.repr(self.data)}>"
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A member as it stands."""
+        return self.data[key] if key in self else default
+
+    @property
+    def index(self) -> int:
+        """Its place in its list, such as a node's number."""
+        return int(self.pointer.rpartition("/")[2])
+
     @property
     def extras(self) -> Any:
         return self.data.get("extras")
@@ -34,7 +55,7 @@ class Element:
     @property
     def name(self) -> str:
         name = self.data.get("name")
-        return "" if name is None else str(name)
+        return "" if name is None or isinstance(name, dict | list) else str(name)
 
     def at(self, key: str) -> str:
         return pointer_to(self.pointer, key)
@@ -104,10 +125,10 @@ class Element:
         number = self._as_number(self.data[key], key)
         return number if self._finite([number], key) else default
 
-    def flag(self, key: str) -> bool:
+    def flag(self, key: str, default: bool = False) -> bool:
         if self.data.get(key) not in (None, True, False):
             self._wrong(key, "true or false")
-        return bool(self.data.get(key))
+        return bool(self.get(key, default))
 
     def text(self, key: str, default: str = "") -> str:
         value = self.data.get(key)

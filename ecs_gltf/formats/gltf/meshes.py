@@ -1,6 +1,6 @@
 """Meshes and skins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from ecs_gltf.arrays import Array
@@ -13,10 +13,10 @@ from ecs_gltf.formats.gltf.element import Element
 _MODES: dict[int, Mode] = dict(enumerate(get_args(Mode)))
 
 
-def read_mesh(mesh: Element, accessors: Accessors, materials: Sequence[Material]) -> MeshData:
+def read_mesh(mesh: Element, primitives: Sequence[Primitive]) -> MeshData:
     names = mesh.extras.get("targetNames") if isinstance(mesh.extras, dict) else None
     return MeshData(
-        [_read_primitive(primitive, accessors, materials) for primitive in mesh.children("primitives")],
+        primitives,
         weights=mesh.raw_numbers("weights") or (),
         target_names=[str(name) for name in names] if isinstance(names, list) else (),
         name=mesh.name,
@@ -24,19 +24,28 @@ def read_mesh(mesh: Element, accessors: Accessors, materials: Sequence[Material]
     )
 
 
-def _read_primitive(primitive: Element, accessors: Accessors, materials: Sequence[Material]) -> Primitive:
-    def read_all(attributes: Element) -> dict[str, Array]:
-        return {name: accessors.read(attributes, name) for name in attributes.data if name in attributes}
+def read_primitive(
+    primitive: Element, accessors: Accessors, materials: Sequence[Material], decoded: Mapping[str, Array]
+) -> Primitive:
+    """`decoded` has the attributes and "indices" that a handler has made in place of their accessors."""
 
-    indices = accessors.read(primitive, "indices") if "indices" in primitive else None
+    def read_all(owner: Element, known: Mapping[str, Array]) -> dict[str, Array]:
+        return {
+            name: accessors.read(owner, name) for name in owner.data if name in owner and name not in known
+        }
+
+    attributes = read_all(primitive.child("attributes"), decoded) | dict(decoded)
+    indices = attributes.pop("indices") if "indices" in decoded else None
+    if indices is None and "indices" in primitive:
+        indices = accessors.read(primitive, "indices")
     if indices is not None and indices.dtype.kind == "f":
         primitive.log.reject("wrong-type", primitive.at("indices"), "indices must be integers")
     return Primitive(
-        read_all(primitive.child("attributes")),
+        attributes,
         indices,
         mode=primitive.choice("mode", _MODES, 4),
         material=primitive.optional("material", materials, "material"),
-        targets=[read_all(target) for target in primitive.children("targets")],
+        targets=[read_all(target, {}) for target in primitive.children("targets")],
         extras=primitive.extras,
     )
 

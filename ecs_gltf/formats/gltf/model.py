@@ -1,112 +1,137 @@
-"""Assembles a `ModelAsset` from a glTF document."""
+"""Assembles a `ModelAsset` from a glTF document, and shows each part to the handlers."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from ecs_gltf.asset.model import ModelAsset, Scene
-from ecs_gltf.asset.report import IssueLog, pointer_to
+from ecs_gltf.asset.clip import Clip
+from ecs_gltf.asset.images import pixel_count
+from ecs_gltf.asset.machine import StateMachine
+from ecs_gltf.asset.material import Material, TextureSource
+from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData, parents_of
+from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.formats.extras.machines import read_machines
-from ecs_gltf.formats.gltf.accessors import Accessors
+from ecs_gltf.formats.gltf.cameras import read_camera
 from ecs_gltf.formats.gltf.clips import read_clip
-from ecs_gltf.formats.gltf.container import Document
+from ecs_gltf.formats.gltf.context import Context
 from ecs_gltf.formats.gltf.element import Element
-from ecs_gltf.formats.gltf.materials import read_materials, read_texture_sources
-from ecs_gltf.formats.gltf.meshes import read_mesh, read_skin
+from ecs_gltf.formats.gltf.hooks import Hooks
+from ecs_gltf.formats.gltf.materials import read_image, read_material, read_texture
+from ecs_gltf.formats.gltf.meshes import read_mesh, read_primitive, read_skin
 from ecs_gltf.formats.gltf.nodes import NodeReader
-from ecs_gltf.formats.gltf.optics import read_camera, read_light
+from ecs_gltf.formats.gltf.sizes import charge_contents
+from ecs_gltf.formats.gltf.survey import survey
+from ecs_gltf.formats.uris import IMAGES
 
-_SUPPORTED = {
-    "KHR_animation_pointer",
-    "KHR_lights_punctual",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_unlit",
-    "KHR_mesh_quantization",
-    "KHR_texture_transform",
-}
-_LOOKS_ONLY = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "EXT_lights_", "MSFT_texture_")
-_MAX_NESTING = 100
+_PARSED, _READ = 0.2, 0.7  # how far on a load is by then; validation is the rest
 
 
-def read_model(document: Document) -> ModelAsset:
-    root = document.root
-    _check_version(root)
-    _check_extensions(root)
-    extras_at: dict[str, Any] = {}
-    _collect_extras(root.data, [], extras_at, document.log)
-    accessors = Accessors(document)
-    sources = read_texture_sources(document, accessors)
-    materials = read_materials(root, sources)
-    meshes = [read_mesh(mesh, accessors, materials) for mesh in root.children("meshes")]
-    nodes = NodeReader(root, meshes).read()
-    clips = [read_clip(animation, accessors, nodes) for animation in root.children("animations")]
+def read_model(hooks: Hooks) -> ModelAsset:
+    document = hooks.document
+    extras_at = survey(document, {name for handler in hooks.handlers for name in handler.extensions})
+    reader = _Reader(hooks)
+    reader.read_looks()
+    reader.read_shapes()
+    reader.read_clips()
+    scenes, context = reader.read_scenes(), reader.context
+    nodes, clips = context._changed_nodes(), context._all(Clip)
     return ModelAsset(
         nodes=nodes,
-        scenes=[
-            Scene(scene.integers("nodes"), name=scene.name, extras=scene.extras)
-            for scene in root.children("scenes")
-        ],
-        default_scene=root.integer("scene", 0),
-        meshes=meshes,
-        skins=[read_skin(skin, accessors) for skin in root.children("skins")],
+        scenes=scenes,
+        default_scene=document.root.integer("scene", 0),
+        meshes=context._all(MeshData),
+        skins=context._all(SkinData),
         clips=clips,
-        state_machines=read_machines(extras_at, clips, document.log),
-        materials=materials,
-        texture_sources=sources,
-        cameras=[read_camera(camera) for camera in root.children("cameras")],
-        lights=[read_light(light) for light in root.extension("KHR_lights_punctual").children("lights")],
+        state_machines=read_machines(extras_at, clips, document.log) + context._all(StateMachine),
+        materials=context._all(Material),
+        texture_sources=context._all(TextureSource),
+        cameras=context._all(Camera),
+        lights=context._all(Light),
         source=document.log.source,
-        extras=root.extras,
+        extras=document.root.extras,
         extras_at=extras_at,
+        custom=context.custom,
     )
 
 
-def _check_version(root: Element) -> None:
-    asset = root.child("asset")
-    if "version" not in asset:
-        root.log.reject("not-gltf", asset.at("version"), "it is missing, so this JSON is not a glTF model")
-    version, least = str(asset.data["version"]), asset.text("minVersion", "2.0")
-    if version.partition(".")[0] != "2":
-        root.log.reject(
-            "unsupported-version", asset.at("version"), f"this is glTF {version!r}; only 2 is supported"
+class _Reader:
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks, self._document, self._root = hooks, hooks.document, hooks.document.root
+        self.context = Context(hooks.document)
+        charge_contents(hooks.document, self.context._accessors)
+        tables = (self._root.get(name) for name in ("images", "materials", "meshes", "nodes", "animations"))
+        self._done, self._total = 0, sum(len(table) for table in tables if isinstance(table, list))
+        if (tell := hooks.document.job.on_progress) and len(hooks.document.job.open_files) == 1:
+            self._root.log.on_progress = lambda done: tell(_READ + (1 - _READ) * done)
+        hooks.ask("on_root", self._root, self.context, object)
+
+    def _table(self, kind: type, name: str, hook: str, read: Callable[[Element], Any]) -> list[Any]:
+        parts, job = self.context._read.get(kind, []), self._document.job
+        for source in self._root.children(name):
+            parts.append(self._hooks.change(hook, read(source), source, self.context))
+            if job.on_progress and len(job.open_files) == 1:
+                self._done += 1
+                job.on_progress(_PARSED + (_READ - _PARSED) * min(self._done / (self._total or 1), 1))
+        return parts
+
+    def read_looks(self) -> None:
+        document, buffers = self._document, self.context._buffers
+        for view in buffers.views:
+            decoded = self._hooks.ask("on_buffer_view", view, self.context, bytes | bytearray | memoryview)
+            if decoded is not None:
+                buffers.decoded[view] = memoryview(bytes(decoded))
+        suffixes = [
+            *IMAGES,
+            *(suffix for handler in self._hooks.handlers for suffix in handler.image_suffixes),
+        ]
+        images = self._table(
+            TextureSource, "images", "on_image", lambda image: read_image(image, document, buffers, suffixes)
         )
-    if least != "2.0":
-        root.log.reject(
-            "unsupported-version", asset.at("minVersion"), f"it needs glTF {least!r}; only 2.0 is supported"
+        for index, image in enumerate(images):
+            count, pointer = pixel_count(image), f"/images/{index}"
+            document.job.budget.check("image_pixels", count, "it has {} pixels", pointer, document.log)
+            document.job.budget.spend("image_pixels", count, pointer, document.log)
+        samplers = self._root.children("samplers")
+        textures = self._table(
+            object, "textures", "on_texture", lambda one: read_texture(one, images, samplers)
         )
+        self._table(Material, "materials", "on_material", lambda material: read_material(material, textures))
 
-
-def _check_extensions(root: Element) -> None:
-    required = root.texts("extensionsRequired")
-    for index, name in enumerate(required):
-        pointer, message = (
-            f"/extensionsRequired/{index}",
-            f"the model requires {name!r}, which is not supported",
+    def read_shapes(self) -> None:
+        context, lights = self.context, self.context._added[Light]
+        meshes = self._table(
+            MeshData,
+            "meshes",
+            "on_mesh",
+            lambda mesh: read_mesh(mesh, [*map(self._primitive, mesh.children("primitives"))]),
         )
-        if name in _SUPPORTED:
-            continue
-        if not name.startswith(_LOOKS_ONLY):
-            root.log.reject("unsupported-extension", pointer, f"{message}: export it without that extension")
-        root.log.repaired("unsupported-extension", pointer, f"{message}; it may look different")
-    for index, name in enumerate(root.texts("extensionsUsed")):
-        if name not in _SUPPORTED and name not in required:
-            root.log.note(
-                "unsupported-extension",
-                f"/extensionsUsed/{index}",
-                f"{name!r} is not supported, and is ignored",
-            )
+        self._table(SkinData, "skins", "on_skin", lambda skin: read_skin(skin, context._accessors))
+        self._table(Camera, "cameras", "on_camera", read_camera)
+        for index, source in list(context._light_sources.items()):
+            lights[index] = self._hooks.change("on_light", lights[index], source, context)
+        self._table(Node, "nodes", "on_node", NodeReader(self._root.children("nodes"), meshes).read)
 
+    def _primitive(self, source: Element) -> Primitive:
+        decoded = self._hooks.ask("decode_primitive", source, self.context, Mapping) or {}
+        primitive = read_primitive(source, self.context._accessors, self.context.parts(Material), decoded)
+        return self._hooks.change("on_primitive", primitive, source, self.context)
 
-def _collect_extras(value: Any, path: list[Any], found: dict[str, Any], log: IssueLog) -> None:
-    """Walks the whole document, which also proves it shallow enough for later recursion."""
-    if len(path) > _MAX_NESTING:
-        log.reject("too-deep", _pointer(path[:4]), f"the JSON nests more than {_MAX_NESTING} deep")
-    if type(value) is dict and "extras" in value and "extras" not in path:
-        found[_pointer(path)] = value["extras"]
-    for key, item in value.items() if type(value) is dict else enumerate(value):
-        if type(item) is dict or type(item) is list:
-            path.append(key)
-            _collect_extras(item, path, found, log)
-            path.pop()
+    def read_clips(self) -> None:
+        clips = self._table(
+            Clip, "animations", "on_animation", lambda clip: read_clip(clip, self.context.read)
+        )
+        clips[:] = self._hooks.change("on_animations", list(clips), self._root, self.context)
 
-
-def _pointer(path: list[Any]) -> str:
-    return "".join(pointer_to("", key) for key in path)
+    def read_scenes(self) -> list[Scene]:
+        sources, nodes = self._root.children("scenes"), self.context._all(Node)
+        if not sources:
+            parents = parents_of(nodes)
+            roots = [index for index in range(len(nodes)) if index not in parents]
+            # With no root, all is in cycles, and validation has to choose.
+            sources = [Element({"nodes": roots}, "/scenes/0", self._root.log)] if roots or not nodes else []
+        self._hooks.scenes, scenes = sources, []
+        for source in sources:
+            scene = Scene(source.integers("nodes"), name=source.name, extras=source.extras)
+            scene = self._hooks.change("on_scene", scene, source, self.context)
+            scenes.append(self.context._changed(scene, source.pointer))
+        return scenes

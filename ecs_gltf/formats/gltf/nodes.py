@@ -20,19 +20,16 @@ _SHEAR_TOLERANCE = 1e-4
 
 
 class NodeReader:
-    def __init__(self, root: Element, meshes: Sequence[MeshData]) -> None:
-        self._nodes, self._meshes = root.children("nodes"), meshes
+    def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData]) -> None:
+        self._nodes, self._meshes = nodes, meshes
 
-    def read(self) -> list[Node]:
-        return [self._read(index, node) for index, node in enumerate(self._nodes)]
-
-    def _read(self, index: int, node: Element) -> Node:
+    def read(self, node: Element) -> Node:
         mesh = self._mesh_of(node)
         places = [Place(node.extras, f"{node.pointer}/extras")] if node.extras else []
         if mesh and mesh.extras:
             places.append(Place(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
         physics = (
-            read_physics(node.name, places, partial(self._surface, index), node.log)._asdict()
+            read_physics(node.name, places, partial(self._surface, node.index), node.log)._asdict()
             if places
             else {}
         )
@@ -43,7 +40,6 @@ class NodeReader:
             skin=node.integer("skin", None),
             weights=node.raw_numbers("weights"),
             camera=node.integer("camera", None),
-            light=node.extension("KHR_lights_punctual").integer("light", None),
             extras=node.extras,
             **_read_transform(node),
             **physics,

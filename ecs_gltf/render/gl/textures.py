@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 from pyglet import gl
 
+from ecs_gltf.asset.images import decode
 from ecs_gltf.asset.material import Texture, TextureSource
 from ecs_gltf.render.gl.device import Device, Resource, bind, texture_2d
-from ecs_gltf.render.images import decode
 
 # Takes the part that is at fault, a code and a message.
 Complaint: TypeAlias = Callable[[object, str, str], None]

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from ecs_gltf.asset.clip import Channel, Clip
 from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.validation.clips import PLACEHOLDER
+from ecs_gltf.formats.gltf.clips import NODE_TARGETS, read_keys
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
-NODE_TARGETS = {"translation": "position", "rotation": "rotation", "scale": "scale", "weights": "weights"}
 _TEXTURES = {
     "pbrMetallicRoughness/baseColorTexture": "base_color",
     "pbrMetallicRoughness/metallicRoughnessTexture": "metallic_roughness",
@@ -15,7 +19,7 @@ _TEXTURES = {
     "emissiveTexture": "emissive",
 }
 _TARGETS = {
-    "nodes": NODE_TARGETS,
+    "nodes": {**NODE_TARGETS, "extensions/KHR_node_visibility/visible": "node.visible"},
     "meshes": {"weights": "weights"},
     "materials": {
         "pbrMetallicRoughness/baseColorFactor": "material.base_color",
@@ -53,14 +57,47 @@ _TARGETS = {
 _POINTER = re.compile(rf"/({'|'.join(_TARGETS)})/([0-9]{{1,9}})/(.+?)(?:(?<=weights)/([0-9]{{1,9}}))?")
 
 
-class Pointee(NamedTuple):
+class _Pointee(NamedTuple):
     owners: list[int]  # nodes, or one material
     target: str
     morph: int | None
     factor: float  # on the file's values
 
 
-def resolve_pointer(pointer: str, nodes: Sequence[Node]) -> Pointee | None:
+class AnimationPointer(Handler):
+    extensions = ("KHR_animation_pointer",)
+
+    def on_animation(
+        self, clip: Clip, source: Element, data: Element | None, context: Context
+    ) -> Clip | None:
+        if not any(channel is PLACEHOLDER for channel in clip.channels):
+            return None
+        channels, samplers = list(clip.channels), source.children("samplers")
+        for channel in source.children("channels"):
+            if channel.child("target").text("path") == "pointer":
+                first, *others = self._read(channel, samplers, context) or [PLACEHOLDER]
+                channels[channel.index] = first
+                channels += others  # They go last, so that a report's channel numbers are the file's.
+        return replace(clip, channels=channels)
+
+    def _read(self, channel: Element, samplers: Sequence[Element], context: Context) -> list[Channel]:
+        data = channel.child("target").extension(self.extensions[0])
+        found = _resolve(pointer := data.text("pointer"), nodes := context.parts(Node))
+        if found is None or not found.owners:
+            fault = "is not animated" if found is None else "leads to what no node uses"
+            context.report(f"{pointer!r} {fault}", "info", at=data, code="unsupported-channel")
+            return []
+        times, values, interpolation = read_keys(channel.lookup("sampler", samplers, "sampler"), context.read)
+        if not pointer.startswith(("/nodes", "/materials")):
+            context.reserve(len(found.owners) * (values.nbytes + 1024) + 256 * len(nodes))
+        values = values if found.factor == 1 else values.astype(float) * found.factor
+        return [
+            Channel(owner, found.target, times, values, interpolation, morph=found.morph)
+            for owner in found.owners
+        ]
+
+
+def _resolve(pointer: str, nodes: Sequence[Node]) -> _Pointee | None:
     """A mesh, light or camera stands for each node that uses it. None if it cannot be animated."""
     found = _POINTER.fullmatch(pointer)
     if found is None or (target := _TARGETS[found[1]].get(found[3])) is None:
@@ -70,4 +107,4 @@ def resolve_pointer(pointer: str, nodes: Sequence[Node]) -> Pointee | None:
         owners = [at for at, node in enumerate(nodes) if node.mesh == index and node.weights is None]
     elif target.startswith(("light.", "camera.")):
         owners = [at for at, node in enumerate(nodes) if getattr(node, target.partition(".")[0]) == index]
-    return Pointee(owners, target, int(found[4]) if found[4] else None, 2 if found[3].endswith("mag") else 1)
+    return _Pointee(owners, target, int(found[4]) if found[4] else None, 2 if found[3].endswith("mag") else 1)

@@ -1,0 +1,86 @@
+"""Moves a player to the rig of a new export, and has it go on as it was."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ecs_gltf.animation.layer import Playback
+from ecs_gltf.animation.player import AnimationPlayer
+from ecs_gltf.animation.rig import Rig
+from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.asset.clip import Clip
+from ecs_gltf.errors import NotFoundError
+
+
+class _Playing(NamedTuple):
+    motion: Any
+    options: dict[str, Any]
+    clip: str | int | None
+    time: float
+    finished: bool
+
+
+def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequence[int]) -> None:
+    """Crossfades end at once. What names a clip, a state or a bone that is gone stops."""
+    entity, layers, paused, parameters = (
+        player._entity,
+        dict(player._layers),
+        player.paused,
+        dict(player.parameters),
+    )
+    playing = [_snapshot(layer, player) for layer in (player, *layers.values())]
+    fades = [table.layers.data.item(player._base + index)[:3] for index in range(1, len(layers) + 1)]
+    declared, triggers = player._parameters, list(player._triggers)
+    table.update(entity, {})
+    table.update(entity, {AnimationPlayer: player._set_up(rig.clips, nodes, rig)})
+
+    for name in declared:
+        rig.parameter(name)
+    player._parameters, player._triggers = declared, {name: rig.trigger(name) for name in triggers}
+    table.parameters_of(player, grow=True)
+    for name, value in parameters.items():
+        player.parameters[name] = value
+    for (name, layer), (weight, goal, fade) in zip(layers.items(), fades, strict=True):
+        mask, additive, reference = layer._options
+        mask = mask and {
+            bone: share for bone, share in mask.items() if any(node.name == bone for node in rig.asset.nodes)
+        }
+        try:
+            made = player.add_layer(name, mask=mask, weight=weight, additive=additive, reference=reference)
+        except NotFoundError:
+            made = player.add_layer(name, mask=mask, weight=weight, additive=additive)
+        layer._mask, layer._reference, layer._graph = made._mask, made._reference, None
+        player._layers = {**player._layers, name: layer}  # Whoever holds it can go on using it.
+        layer.fade_to(goal, fade)
+    for each, was in zip((player, *layers.values()), playing, strict=True):
+        if was:
+            with suppress(NotFoundError):
+                _resume(each, was, player)
+    if paused:
+        player.pause()
+
+
+def _snapshot(layer: Playback, player: AnimationPlayer) -> _Playing | None:
+    if layer._graph is None:
+        return None
+    motion, loop, root_motion = layer._asked
+    if isinstance(motion, int | Clip):
+        motion = player._bound_rig().label_of(player._bound_rig().index_of(motion))
+    options = {"loop": loop, "root_motion": root_motion, "speed": layer.speed, "state": layer.state}
+    return _Playing(motion, options, layer.clip, layer.time, layer.finished)
+
+
+def _resume(layer: Playback, was: _Playing, player: AnimationPlayer) -> None:
+    try:
+        layer.play(was.motion, **was.options)
+    except NotFoundError:
+        was.options["state"] = None
+        layer.play(was.motion, **was.options)
+    if (current := layer._current()) and layer.clip == was.clip:
+        clip = player.clips[current.clip]
+        layer.seek((clip.end if layer.speed >= 0 else clip.start) if was.finished else was.time)
+        current.tracks["fresh"], current.tracks["ended"], current.tracks["told"] = (
+            False,
+            was.finished,
+            was.finished,
+        )

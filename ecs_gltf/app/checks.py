@@ -1,0 +1,36 @@
+"""`ecs-gltf check`."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import ecs_gltf as eg
+from ecs_gltf.errors import printable
+
+
+def check_files(files: Sequence[Path], *, strict: bool, as_json: bool) -> int:
+    """Returns the exit status."""
+    failing, results = ("error", "warning") if strict else ("error",), []
+    for file in files:
+        try:
+            issues = eg.check(eg.load(file)).issues
+        except eg.AssetError as error:
+            issues = error.issues
+        passed = not any(issue.severity in failing for issue in issues)
+        results.append({"file": str(file), "ok": passed, "issues": [*map(asdict, issues)]})
+        if not as_json:
+            _print(printable(str(file)), issues, passed)
+    passed = all(result["ok"] for result in results)
+    if as_json:
+        print(json.dumps({"ok": passed, "files": results}, indent=2))
+    return 0 if passed else 1
+
+
+def _print(name: str, issues: Sequence[eg.Issue], passed: bool) -> None:
+    for issue in issues:
+        print(f"{name}: {issue.severity}: {issue} [{issue.code}]")
+    counts = Counter(issue.severity for issue in issues if issue.severity != "info")
+    found = "".join(f", {count} {severity}{'s' * (count != 1)}" for severity, count in sorted(counts.items()))
+    print(f"{name}: {'ok' if passed else 'failed'}{found}")

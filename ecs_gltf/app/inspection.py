@@ -1,0 +1,113 @@
+"""`ecs-gltf inspect`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import ecs_gltf as eg
+from ecs_gltf.asset.model import walk
+from ecs_gltf.formats.extras.writing import limit_tag, physics_tag
+
+_DEEPEST_INDENT = 40
+
+
+def describe(prefab: eg.Prefab) -> Iterator[str]:
+    asset = prefab.asset
+    yield asset.source
+    sections = {
+        "Counts": _counts(asset),
+        **{
+            f"Scene {_label(scene, index)}{', the default' * (index == asset.default_scene)}": _tree(
+                asset, scene
+            )
+            for index, scene in enumerate(asset.scenes)
+        },
+        "Clips": (_clip(clip, index) for index, clip in enumerate(asset.clips)),
+        "State machines": (_label(one, index) for index, one in enumerate(asset.state_machines)),
+        "Skins": (
+            f"{_label(skin, index)}: {len(skin.joints)} joints" for index, skin in enumerate(asset.skins)
+        ),
+        "Variants": asset.variants,
+        "Physics": _physics(asset.nodes),
+        "Report": (f"{issue.severity}: {issue}" for issue in prefab.report.issues),
+    }
+    for title, lines in sections.items():
+        if indented := [f"  {line}" for line in lines]:
+            yield from ("", title, *indented)
+
+
+def _label(part: Any, index: int) -> str:
+    return f"{index} {part.name}".rstrip()
+
+
+def _counts(asset: eg.ModelAsset) -> Iterator[str]:
+    primitives = [primitive for mesh in asset.meshes for primitive in mesh.primitives]
+    counts = {
+        "nodes": len(asset.nodes),
+        "meshes": len(asset.meshes),
+        "primitives": len(primitives),
+        "vertices": sum(len(primitive.positions) for primitive in primitives),
+        "triangles": sum(len(primitive.triangles) for primitive in primitives),
+        "materials": len(asset.materials),
+        "images": len(asset.texture_sources),
+        "skins": len(asset.skins),
+        "clips": len(asset.clips),
+        "colliders": sum(node.collider is not None for node in asset.nodes),
+        "cameras": len(asset.cameras),
+        "lights": len(asset.lights),
+    }
+    yield from (f"{name:<11}{count:>10,}" for name, count in counts.items() if count)
+    if asset.bounds:
+        yield f"{'size':<11}{' x '.join(f'{length:.4g}' for length in asset.bounds.size)}"
+
+
+def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
+    joints, depths = {joint for skin in asset.skins for joint in skin.joints}, Counter[int]()
+    for index in walk(asset.nodes, scene.nodes):
+        node = asset.nodes[index]
+        depths.update(dict.fromkeys(node.children, depths[index] + 1))
+        parts = ["joint"] * (index in joints)
+        parts += [
+            f"{kind} {number}"
+            for kind in ("mesh", "skin", "camera", "light")
+            if (number := getattr(node, kind)) is not None
+        ]
+        parts += [node.collider.shape] if node.collider else []
+        parts += [f"prefab {node.prefab.asset.source}"] if node.prefab else []
+        parts += ["hidden"] * (not node.visible)
+        indent = "  " * min(depths[index], _DEEPEST_INDENT)
+        yield indent + _label(node, index) + (f" ({', '.join(parts)})" if parts else "")
+
+
+def _clip(clip: eg.Clip, index: int) -> str:
+    parts = [
+        f"{clip.duration:.3g} s",
+        f"{len(clip.channels)} channels",
+        "loops" if clip.loop else "plays once",
+    ]
+    parts += ["root motion"] * bool(clip.root_motion) + [f"{len(clip.events)} events"] * bool(clip.events)
+    return f"{_label(clip, index)}: {', '.join(parts)}"
+
+
+def _physics(nodes: Sequence[eg.Node]) -> Iterator[str]:
+    """As the extras would spell it, with what has been fitted."""
+    for index, node in enumerate(nodes):
+        if node.collider or node.joint_limit:
+            yield _label(node, index)
+        if node.collider:
+            motion = node.rigid_body.motion if node.rigid_body else "static"
+            surface = f", surface {node.collider.surface}" if node.collider.surface else ""
+            shape = _pairs(physics_tag(node.collider, node.rigid_body))
+            yield f"  {motion}{' trigger' * node.collider.trigger}{surface}: {shape}"
+        if node.joint_limit:
+            yield f"  limit: {_pairs(limit_tag(node.joint_limit))}"
+
+
+def _pairs(tag: dict[str, Any]) -> str:
+    return ", ".join([tag.pop("type"), *(f"{key} {_short(value)}" for key, value in tag.items())])
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list):
+        return f"({', '.join(map(_short, value))})"
+    return value if isinstance(value, str) else f"{round(value, 6) + 0:.4g}"

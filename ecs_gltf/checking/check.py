@@ -1,0 +1,46 @@
+"""`check`: a prefab's report, and all that is suspect besides."""
+
+from ecs_gltf.asset.images import decode
+from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.report import ImportReport, IssueLog
+from ecs_gltf.checking.clips import lint_clips
+from ecs_gltf.checking.joints import lint_parents
+from ecs_gltf.checking.shapes import lint_shapes
+from ecs_gltf.scene.prefab import Prefab
+
+_CHECKBOX = "Blender exports them only if Include > Data > Custom Properties is ticked"
+_POSE_BONES = (
+    "Blender's exporter leaves out what is set in Pose Mode: set it on the bone in Edit Mode, "
+    "or export with ecs_gltf's blender.py"
+)
+
+
+def check(prefab: Prefab) -> ImportReport:
+    """Its `report`, with likely slips in its physics, and the images that cannot be decoded."""
+    if not isinstance(prefab, Prefab):
+        raise TypeError(f"check() takes a Prefab, from load(), not a {type(prefab).__name__}")
+    asset, log = prefab.asset, IssueLog(prefab.asset.source)
+    log.issues += prefab.report.issues
+    for lint in (_lint_absence, lint_parents, lint_shapes, lint_clips, _lint_images):
+        lint(asset, log)
+    return log.finish(strict=False)
+
+
+def _lint_absence(asset: ModelAsset, log: IssueLog) -> None:
+    if any(issue.code in ("bad-physics", "bad-collider") for issue in log.issues):
+        return
+    tagged = {index for index, node in enumerate(asset.nodes) if node.collider or node.joint_limit}
+    joints = {joint for skin in asset.skins for joint in skin.joints}
+    if not tagged:
+        log.note("no-physics", "/nodes", f"no node has physics tags. {_CHECKBOX}. {_POSE_BONES}")
+    elif joints and not tagged & joints:
+        log.note("no-physics", "/skins", f"no bone has physics tags. {_POSE_BONES}")
+
+
+def _lint_images(asset: ModelAsset, log: IssueLog) -> None:
+    for index, image in enumerate(asset.texture_sources):
+        try:
+            if not image.is_empty:
+                decode(image)
+        except ValueError as error:
+            log.repaired("unreadable-image", f"/images/{index}", f"{error}; materials go without it")

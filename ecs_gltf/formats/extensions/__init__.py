@@ -1,0 +1,30 @@
+"""The built-in extensions, each a `Handler` like any other."""
+
+from ecs_gltf.formats.extensions.animation_pointer import AnimationPointer
+from ecs_gltf.formats.extensions.draco import Draco
+from ecs_gltf.formats.extensions.emissive_strength import EmissiveStrength
+from ecs_gltf.formats.extensions.gpu_instancing import GpuInstancing
+from ecs_gltf.formats.extensions.lights_punctual import LightsPunctual
+from ecs_gltf.formats.extensions.meshopt import Meshopt
+from ecs_gltf.formats.extensions.node_visibility import NodeVisibility
+from ecs_gltf.formats.extensions.quantization import Quantization
+from ecs_gltf.formats.extensions.texture_transform import TextureTransform
+from ecs_gltf.formats.extensions.texture_webp import TextureWebp
+from ecs_gltf.formats.extensions.unlit import Unlit
+from ecs_gltf.formats.extensions.variants import Variants
+from ecs_gltf.formats.gltf.handler import Handler
+
+BUILT_IN: tuple[type[Handler], ...] = (
+    AnimationPointer,
+    Draco,
+    EmissiveStrength,
+    GpuInstancing,
+    LightsPunctual,
+    Meshopt,
+    NodeVisibility,
+    Quantization,
+    TextureTransform,
+    TextureWebp,
+    Unlit,
+    Variants,
+)

@@ -1,0 +1,105 @@
+"""KHR_draco_mesh_compression, through DracoPy."""
+
+import io
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+import numpy as np
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.formats.extensions import draco_worker
+from ecs_gltf.formats.gltf.accessors import converted, decoded_size
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+
+_PATIENCE, _SLOWEST = 30, 2e6  # seconds, and then decoded bytes a second
+
+
+class Draco(Handler):
+    """A damaged stream can crash native code or exhaust memory, so a process of its own decodes them all."""
+
+    extensions = ("KHR_draco_mesh_compression",)
+
+    def on_root(self, source: Element, data: Element | None, context: Context) -> None:
+        self._decoded: dict[str, dict[str, Array]] | None = None  # by each primitive's pointer
+
+    def decode_primitive(
+        self, source: Element, data: Element | None, context: Context
+    ) -> Mapping[str, Array] | None:
+        if data is None:
+            return None
+        if self._decoded is None:
+            if not find_spec("DracoPy"):
+                if "bufferView" in source.child("attributes").lookup(
+                    "POSITION", context.gltf.children("accessors"), "accessor"
+                ):
+                    return None  # The file has it uncompressed as well.
+                message = f'{self.extensions[0]} needs DracoPy: pip install "ecs-gltf[draco]"'
+                context.fail(message, code="unsupported-extension")
+            self._accessors = context.gltf.children("accessors")
+            self._decoded = self._decode_all(context)
+        arrays, declared, numbers = (
+            self._decoded[source.pointer],
+            source.child("attributes"),
+            data.child("attributes"),
+        )
+        decoded = {"indices": arrays["faces"].reshape(-1)} if "faces" in arrays else {}
+        for name in (name for name in numbers.data if name in declared):
+            if (values := arrays.get(str(numbers.size(name)))) is None:
+                context.fail(
+                    f"its stream has no attribute {numbers[name]}", at=numbers, code="bad-compression"
+                )
+            accessor = declared.lookup(name, self._accessors, "accessor")
+            decoded[name] = converted(
+                values.reshape(-1) if accessor.text("type") == "SCALAR" else values, accessor
+            )
+        return decoded
+
+    def _decode_all(self, context: Context) -> dict[str, dict[str, Array]]:
+        primitives = [
+            primitive
+            for mesh in context.gltf.children("meshes")
+            for primitive in mesh.children("primitives")
+            if self.extensions[0] in primitive.child("extensions")
+        ]
+        streams = [context.read_bytes(primitive.extension(self.extensions[0])) for primitive in primitives]
+        context.reserve(sum(map(len, streams)))
+        sizes = [self._declared_size(primitive) for primitive in primitives]
+        header = json.dumps({"path": sys.path, "lengths": list(map(len, streams)), "sizes": sizes})
+        answer = io.BytesIO(_ask(b"".join([header.encode(), b"\n", *streams]), sum(sizes), context))
+        decoded = {}
+        for primitive in primitives:
+            try:
+                names = json.loads(answer.readline())
+                if isinstance(names, list):
+                    decoded[primitive.pointer] = {name: np.load(answer) for name in names}
+            except (ValueError, EOFError):
+                names = "it stopped the decoder"
+            if isinstance(names, str):
+                context.fail(
+                    f"its Draco stream cannot be decoded: {names}", at=primitive, code="bad-compression"
+                )
+        return decoded
+
+    def _declared_size(self, primitive: Element) -> int:
+        attributes = primitive.child("attributes")
+        used = [(attributes, name) for name in attributes.data if name in attributes]
+        used += [(primitive, "indices")] if "indices" in primitive else []
+        return sum(decoded_size(owner.lookup(key, self._accessors, "accessor")) for owner, key in used)
+
+
+def _ask(request: bytes, size: int, context: Context) -> bytes:
+    if getattr(sys, "frozen", False) or not sys.executable:  # A packaged game has no interpreter to start.
+        draco_worker.serve(io.BytesIO(request), answer := io.BytesIO(), apart=False)
+        return answer.getvalue()
+    command = [sys.executable, "-P", draco_worker.__file__]
+    try:
+        return subprocess.run(
+            command, input=request, capture_output=True, timeout=_PATIENCE + size / _SLOWEST
+        ).stdout
+    except subprocess.TimeoutExpired as error:
+        return error.stdout or b""
+    except OSError as error:
+        context.fail(f"the Draco decoder cannot be started: {error.strerror}", code="bad-compression")

@@ -1,0 +1,43 @@
+"""EXT_mesh_gpu_instancing. Each instance becomes a child node, since the renderer batches those anyway."""
+
+from dataclasses import replace
+from typing import Any
+
+from ecs_gltf.asset.mesh import MeshData
+from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+
+_PARTS = {"TRANSLATION": ("position", 3), "ROTATION": ("rotation", 4), "SCALE": ("scale", 3)}
+_MOVED = ("mesh", "skin", "weights", "collider", "rigid_body", "joint_limit", "collision_only")
+
+
+class GpuInstancing(Handler):
+    extensions = ("EXT_mesh_gpu_instancing",)
+
+    def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
+        if data is None or not in_range(node.mesh, context.parts(MeshData)):
+            return None
+        attributes, mesh = data.child("attributes"), context.parts(MeshData)[node.mesh or 0]
+        arrays = {name: context.read(attributes, name) for name in attributes.data if name in attributes}
+        counts = {len(values) for values in arrays.values()}
+        shapes = all(
+            arrays[name].shape[1:] == (width,) for name, (_, width) in _PARTS.items() if name in arrays
+        )
+        if len(counts) != 1 or not shapes:
+            message = "its attributes must be of one length, and of their proper widths; it is not instanced"
+            context.report(message, "error", at=attributes, code="length-mismatch")
+            return None
+        (count,) = counts
+        context.reserve(64 * count * (len(mesh.primitives) + mesh.target_count + len(arrays)), nodes=count)
+        columns = {name: values.tolist() for name, values in arrays.items()}
+        shared, blank, children = {field: getattr(node, field) for field in _MOVED}, Node(), []
+        for index in range(count):
+            own: dict[str, Any] = {
+                field: columns[name][index] for name, (field, _) in _PARTS.items() if name in columns
+            }
+            extras = {name: values[index] for name, values in columns.items() if name not in _PARTS}
+            children.append(context.add(Node(extras=extras or None, **shared, **own)))
+        return replace(
+            node, children=[*node.children, *children], **{field: getattr(blank, field) for field in _MOVED}
+        )

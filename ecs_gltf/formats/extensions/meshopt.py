@@ -1,0 +1,102 @@
+"""EXT_meshopt_compression, from the appendices of its specification."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+from ecs_gltf.kernels.meshopt import decode_attributes, decode_indices, decode_triangles
+
+_HEADERS = {"ATTRIBUTES": 0xA0, "TRIANGLES": 0xE1, "INDICES": 0xD1}
+_STRIDES = {
+    "NONE": range(4, 257, 4),
+    "OCTAHEDRAL": (4, 8),
+    "QUATERNION": (8,),
+    "EXPONENTIAL": range(4, 257, 4),
+}
+
+
+class Meshopt(Handler):
+    extensions = ("EXT_meshopt_compression",)
+
+    def on_root(self, source: Element, data: Element | None, context: Context) -> None:
+        views = source.get("bufferViews")
+        if isinstance(views, list) and any(isinstance(view, dict) and "extensions" in view for view in views):
+            packed = (view.extension(self.extensions[0]) for view in source.children("bufferViews"))
+            context.reserve(sum(one.size("count", 0) * one.size("byteStride", 0) for one in packed))
+
+    def on_buffer_view(self, source: Element, data: Element | None, context: Context) -> bytes | None:
+        if data is None:
+            return None
+        count, stride, stream = (
+            data.size("count"),
+            data.size("byteStride"),
+            np.frombuffer(context.read_bytes(data), np.uint8),
+        )
+        mode, kind = (
+            data.choice("mode", {m: m for m in _HEADERS}),
+            data.choice("filter", {f: f for f in _STRIDES}, "NONE"),
+        )
+        allowed = _STRIDES[kind] if mode == "ATTRIBUTES" else (2, 4) if kind == "NONE" else ()
+        if stride not in allowed or (mode == "TRIANGLES" and count % 3):
+            context.fail(
+                f"{count} elements of {stride} bytes cannot be {mode} with the filter {kind}",
+                at=data,
+                code="bad-compression",
+            )
+        # No mode packs more than 64 bytes into one.
+        if not len(stream) or stream[0] != _HEADERS[mode] or count * stride > 64 * len(stream):
+            context.fail(f"its bytes are not a stream of {count} {mode}", at=data, code="bad-compression")
+        if mode == "ATTRIBUTES":
+            values: Array = np.empty((count, stride), np.uint8)
+            sound = decode_attributes(stream, values)
+        else:
+            values = np.empty(count, np.uint32)
+            fifos = np.zeros((3, 16), np.int64)
+            sound = (
+                decode_triangles(stream, values, fifos)
+                if mode == "TRIANGLES"
+                else decode_indices(stream, values)
+            )
+        if not sound:
+            context.fail("its stream is cut short or damaged", at=data, code="bad-compression")
+        with np.errstate(all="ignore"):  # What a filter makes of numbers outside its range is unspecified.
+            return (
+                _FILTERS[kind](values) if mode == "ATTRIBUTES" else values.astype(f"<u{stride}")
+            ).tobytes()
+
+
+def _octahedral(elements: Array) -> Array:
+    values = elements.view("i1" if elements.shape[1] == 4 else "<i2")
+    flat = values[:, :2] / values[:, 2:3].astype(np.float32)
+    z = 1 - abs(flat).sum(axis=1, keepdims=True)
+    vectors = np.hstack([flat - np.copysign(np.minimum(z, 0), flat), z])
+    values[:, :3] = np.rint(
+        vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * np.iinfo(values.dtype).max
+    )
+    return values
+
+
+def _quaternion(elements: Array) -> Array:
+    values = elements.view("<i2")
+    small = values[:, :3] / ((values[:, 3:] | 3) * np.float32(2**0.5))
+    largest = np.sqrt(np.maximum(1 - (small**2).sum(axis=1, keepdims=True), 0))
+    places = ((values[:, 3:] & 3) + np.arange(4)) % 4
+    np.put_along_axis(
+        values, places, np.rint(np.hstack([largest, small]) * 32767).astype(values.dtype), axis=1
+    )
+    return values
+
+
+def _exponential(elements: Array) -> Array:
+    values = elements.view("<i4")
+    return np.asarray(np.ldexp((values << 8 >> 8).astype("<f4"), values >> 24))
+
+
+_FILTERS: dict[str, Callable[[Array], Array]] = {
+    "NONE": np.asarray,
+    "OCTAHEDRAL": _octahedral,
+    "QUATERNION": _quaternion,
+    "EXPONENTIAL": _exponential,
+}

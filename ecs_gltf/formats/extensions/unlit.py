@@ -1,0 +1,15 @@
+"""KHR_materials_unlit."""
+
+from dataclasses import replace
+
+from ecs_gltf.asset.material import Material
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+
+
+class Unlit(Handler):
+    extensions = ("KHR_materials_unlit",)
+
+    def on_material(
+        self, material: Material, source: Element, data: Element | None, context: Context
+    ) -> Material | None:
+        return replace(material, unlit=True) if data else None

@@ -1,0 +1,35 @@
+"""KHR_materials_variants."""
+
+from dataclasses import replace
+
+from ecs_gltf.asset.material import Material
+from ecs_gltf.asset.mesh import Primitive
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+
+
+class Variants(Handler):
+    extensions = ("KHR_materials_variants",)
+
+    def on_root(self, source: Element, data: Element | None, context: Context) -> None:
+        names = dict[str, None]()
+        for variant in data.children("variants") if data else ():
+            names[
+                variant.name
+                if variant.name and variant.name not in names
+                else f"{variant.name}#{variant.index}"
+            ] = None
+        self._names = list(names)
+
+    def on_primitive(
+        self, primitive: Primitive, source: Element, data: Element | None, context: Context
+    ) -> Primitive | None:
+        chosen = {}
+        for mapping in data.children("mappings") if data else ():
+            material = mapping.optional("material", context.parts(Material), "material")
+            for index in mapping.integers("variants"):
+                if not 0 <= index < len(self._names):
+                    message = f"variant {index} does not exist (there are {len(self._names)}); it is dropped"
+                    context.report(message, "error", at=mapping, code="index-out-of-range")
+                elif material:
+                    chosen[self._names[index]] = material
+        return replace(primitive, variants=chosen) if chosen else None

@@ -1,0 +1,170 @@
+"""`load(components=)`: dataclasses from the extras or the extensions of nodes, meshes and scenes."""
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from ecs_gltf.asset.model import Node, Scene, parents_of
+from ecs_gltf.asset.report import pointer_to
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.asset.words import fold
+from ecs_gltf.errors import suggest
+from ecs_gltf.formats.extras import values
+from ecs_gltf.formats.extras.tags import near_misses
+from ecs_gltf.formats.extras.typed import Record
+from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+
+_WORD_STARTS = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
+_LONGEST_KEY = 200
+
+
+class TypedExtras(Handler):
+    def __init__(self, records: Mapping[str, Record]) -> None:
+        self.extensions, self._records = tuple(records), records
+        self._keys = {fold(key): key for key in records}
+
+    @staticmethod
+    def readers_for(components: Mapping[str, type]) -> dict[str, Record]:
+        if not isinstance(components, Mapping):
+            raise TypeError(f'components= takes a mapping, such as {{"health": Health}}, not {components!r}')
+        known: dict[type, Record] = {}
+        for key, kind in components.items():
+            if not isinstance(key, str) or not isinstance(kind, type) or not dataclasses.is_dataclass(kind):
+                raise TypeError(f"components= maps names to dataclasses, and not {key!r} to {kind!r}")
+        return {key: known.get(kind) or Record(kind, known) for key, kind in components.items()}
+
+    def on_root(self, source: Element, data: Element | None, context: Context) -> None:
+        self._context, self._meshes, self._names = context, source.children("meshes"), _Names(source)
+
+    def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> None:
+        mesh = [self._meshes[node.mesh or 0]] if in_range(node.mesh, self._meshes) else []
+        self._read(f"node {node.name!r}", source.index, [source, *mesh])
+
+    def on_scene(self, scene: Scene, source: Element, data: Element | None, context: Context) -> None:
+        self._read(f"scene {scene.name!r}", next(iter(scene.nodes), -1), [source])
+
+    def _read(self, owner: str, node: int, sources: list[Element]) -> None:
+        """A node's own component wins over its mesh's."""
+        site, done = _Site(self._context, self._names, owner, node), set[str]()
+        for source in sources:
+            found = defaultdict[str, list[tuple[str, str, Any]]](list)
+            for key, pointer, field, value in self._entries(source, site):
+                found[key].append((pointer, field, value))
+            for key in [key for key in found if key not in done]:
+                site.pointer, record = found[key][0][0], self._records[key]
+                try:
+                    if (members := _merged(record, found[key])) is not None:
+                        self._context.add_component(record(members, site))
+                except ValueError as error:
+                    site.report("error", "bad-component", f"{owner} loses its {key!r}: it {error}")
+            done.update(found)
+
+    def _entries(self, source: Element, site: "_Site") -> Iterator[tuple[str, str, str, Any]]:
+        """Each key of ours, its pointer, the field if it names one, and its value."""
+        for name, value in source.child("extensions").data.items():
+            if name in self._records:
+                yield name, pointer_to(source.at("extensions"), name), "", value
+        site.pointer = source.at("extras")
+        try:
+            extras = values.unpacked(source.extras)
+        except ValueError as error:
+            if any(key in fold(source.extras) for key in self._keys):
+                site.report("error", "bad-component", f"the extras of {site.owner} cannot be read: {error}")
+            return
+        for given, value in extras.items() if isinstance(extras, Mapping) else ():
+            site.pointer = pointer_to(source.at("extras"), given)
+            if fold(given) in self._keys:
+                yield self._keys[fold(given)], site.pointer, "", value
+            elif flat := self._flat(given[:_LONGEST_KEY]):
+                yield flat[0], site.pointer, flat[1], value
+            elif near := near_misses(given, [key for key in self._records if abs(len(key) - len(given)) < 3]):
+                site.ignore(f"{given!r} is not read. Did you mean {near[0]!r}?")
+
+    def _flat(self, given: str) -> tuple[str, str] | None:
+        """`health.anything`, or `health_points` if that is nearly a field. `health_bar` is the game's."""
+        for gap in reversed(list(_WORD_STARTS.finditer(given))):
+            if key := self._keys.get(fold(given[: gap.start()])):
+                field, names = given[gap.end() :], self._records[key].names
+                if "." in gap[0] or near_misses(field.partition(".")[0], list(names)):
+                    return key, field
+        return None
+
+
+def _merged(record: Record, entries: list[tuple[str, str, Any]]) -> dict[str, Any] | None:
+    """None if it is switched off."""
+    members: dict[str, Any] = {}
+    for _, field, value in entries:
+        if not field and record.is_off(value):
+            return None
+        try:
+            more = {field: value} if field else record.members(value)
+        except ValueError as error:
+            raise ValueError(f"cannot be read: {error}") from None
+        if twice := members.keys() & more.keys():
+            raise ValueError(f"has {min(twice)!r} twice")
+        members |= more
+    return members
+
+
+class _Names:
+    def __init__(self, root: Element) -> None:
+        self._root = root
+
+    @cached_property
+    def by_name(self) -> dict[str, list[int]]:
+        names = defaultdict[str, list[int]](list)
+        for node in self._root.children("nodes"):
+            names[node.name.strip()].append(node.index)
+        return dict(names)
+
+    @cached_property
+    def _parents(self) -> dict[int, int]:
+        return parents_of([Node(children=node.integers("children")) for node in self._root.children("nodes")])
+
+    def nearest(self, name: str, node: int) -> int:
+        """Copies of a collection repeat their names, and each copy means its own."""
+        if len(candidates := self.by_name[name]) == 1:
+            return candidates[0]
+        below = self._below.get(name)
+        if below is None:
+            below = self._below[name] = {}
+            for candidate in candidates:
+                above = candidate
+                while above not in below:
+                    below[above], above = candidate, self._parents.get(above, above)
+        seen = set[int]()
+        while node not in below and node not in seen:  # Cycles are only broken later.
+            seen.add(node)
+            node = self._parents.get(node, node)
+        return below.get(node, candidates[0])
+
+    @cached_property
+    def _below(self) -> dict[str, dict[int, int]]:
+        """For each name: by node, the first of that name at or below it."""
+        return {}
+
+
+class _Site:
+    def __init__(self, context: Context, names: _Names, owner: str, node: int) -> None:
+        self._context, self._names, self.owner, self._node = context, names, owner, node
+        self.pointer = ""
+
+    def entity(self, value: Any) -> int:
+        if type(value) in (int, float):
+            if not 0 <= value < len(self._context.gltf.get("nodes", ())) or value != int(value):
+                raise ValueError("is not the number of a node")
+            return self._context.entity(int(value))
+        if not (name := values.name(value)) or name not in self._names.by_name:
+            raise ValueError(f"names no node. {suggest(name, self._names.by_name)}")
+        return self._context.entity(self._names.nearest(name, self._node))
+
+    def ignore(self, message: str) -> None:
+        self.report("warning", "unknown-key", f"{self.owner}: {message}")
+
+    def report(self, severity: Any, code: str, message: str) -> None:
+        self._context.report(
+            message, severity, at=Element({}, self.pointer, self._context.gltf.log), code=code
+        )

@@ -1,0 +1,55 @@
+"""The bytes of buffers and buffer views."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ecs_gltf.formats.gltf.container import Document
+from ecs_gltf.formats.gltf.element import Element
+from ecs_gltf.formats.uris import BUFFERS
+
+
+class Buffers:
+    """Reads a file when it is first needed, but charges the budget for all of them before any."""
+
+    def __init__(self, document: Document) -> None:
+        self._document, self._log, self.budget = document, document.log, document.job.budget
+        self._buffers, self.views = document.root.children("buffers"), document.root.children("bufferViews")
+        self.decoded: dict[Element, memoryview] = {}  # the views that handlers have made
+        self._loaded: dict[Element, memoryview] = {}
+        for buffer in self._buffers:
+            if (uri := buffer.text("uri")) and uri[:5].lower() != "data:":
+                with suppress(ValueError):
+                    path = document.job.find(uri, document.folder, BUFFERS)
+                    size = (document.job.stamps[path] or (0,))[-1] if isinstance(path, Path) else 0
+                    self.budget.check("file_size", size, "the file has {} bytes", buffer.at("uri"), self._log)
+                    self.budget.spend("decoded_bytes", size, buffer.at("uri"), self._log)
+
+    def contents(self, view: Element) -> memoryview:
+        return self.decoded[view] if view in self.decoded else self.stored(view)
+
+    def stored(self, owner: Element) -> memoryview:
+        """The range that an object's `buffer`, `byteOffset` and `byteLength` name."""
+        buffer = owner.lookup("buffer", self._buffers, "buffer")
+        if buffer not in self._loaded:
+            self._loaded[buffer] = self._load(buffer)
+        data, start = self._loaded[buffer], owner.size("byteOffset", 0)
+        if (end := start + owner.size("byteLength")) > len(data):
+            message = f"it ends at byte {end}, but {buffer.pointer} has {len(data)} bytes"
+            self._log.reject("out-of-bounds", owner.pointer, message)
+        return data[start:end]
+
+    def _load(self, buffer: Element) -> memoryview:
+        document = self._document
+        if not buffer.text("uri"):
+            if document.binary is None or buffer is not self._buffers[0]:
+                self._log.reject(
+                    "missing-buffer", buffer.pointer, "it has no URI, and is not the binary chunk of a GLB"
+                )
+            return document.binary
+        try:
+            found = document.job.find(buffer.text("uri"), document.folder, BUFFERS)
+        except ValueError as error:
+            self._log.reject("missing-buffer", buffer.at("uri"), str(error))
+        return memoryview(
+            document.job.read(found, buffer.at("uri"), self._log) if isinstance(found, Path) else found
+        )

@@ -1,0 +1,79 @@
+"""Charges a load's budget for what a document says that it holds, before any of it is decoded.
+
+A few bytes of JSON can name one large accessor or mesh a million times, so each use counts.
+"""
+
+from typing import Any
+
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.formats.gltf.accessors import Accessors, decoded_size
+from ecs_gltf.formats.gltf.container import Document
+from ecs_gltf.formats.gltf.element import Element
+
+_OBJECT, _SLOT = 1024, 64  # bytes: about what a part takes in Python, and an entry in a table
+
+
+def check_tables(document: Document) -> None:
+    budget, root = document.job.budget, document.root
+    for name, table in root.data.items():
+        if isinstance(table, list) and name != "extras":
+            budget.check("nodes", len(table), "it has {} entries", root.at(name), document.log)
+    budget.spend("nodes", _length(root.get("nodes")), "/nodes", document.log)
+
+
+def charge_contents(document: Document, accessors: Accessors) -> None:
+    root, sizes = document.root, dict[int, int]()
+
+    def spend(amount: int, pointer: str) -> None:
+        document.job.budget.spend("decoded_bytes", amount, pointer, document.log)
+
+    def size_of(index: Any) -> int:
+        index = int(index) if type(index) is float and index.is_integer() else index
+        if not in_range(index, accessors.elements):
+            return 0
+        if index not in sizes:
+            sizes[index] = decoded_size(accessors.elements[index])
+            accessors.paid.add(accessors.elements[index])
+        return sizes[index]
+
+    meshes = []  # what a node with each takes
+    for mesh in root.children("meshes"):
+        count = _length(mesh.get("primitives"))
+        spend(_OBJECT * count, mesh.pointer)
+        most_targets = 0
+        for primitive in mesh.children("primitives"):
+            most_targets = max(most_targets, _length(primitive.get("targets")))
+            spend(_OBJECT * _length(primitive.get("targets")), primitive.pointer)
+            owners = primitive.child("attributes"), *primitive.children("targets")
+            used = [primitive.get("indices"), *(index for owner in owners for index in owner.data.values())]
+            spend(sum(map(size_of, used)), primitive.pointer)
+        spend(_SLOT * count * most_targets, mesh.pointer)
+        meshes.append(_SLOT * (count + most_targets))
+    for node in root.children("nodes"):
+        if in_range(index := node.integer("mesh", None), meshes):
+            spend(meshes[index or 0], node.pointer)
+    for skin in root.children("skins"):
+        spend(_SLOT * _length(skin.get("joints")) + size_of(skin.get("inverseBindMatrices")), skin.pointer)
+    for animation in root.children("animations"):
+        samplers, channels = _objects(animation, "samplers"), _objects(animation, "channels")
+        keys = [size_of(sampler.get("input")) + size_of(sampler.get("output")) for sampler in samplers]
+        numbers = (channel.get("sampler") for channel in channels)
+        used = [int(n) for n in numbers if type(n) in (int, float) and 0 <= n < len(keys)]
+        spend(_OBJECT * len(channels) + sum(keys[number] for number in used), animation.pointer)
+    views = _objects(root, "bufferViews")
+    for image in root.children("images"):
+        if in_range(index := image.integer("bufferView", None), views):
+            spend(
+                Element(views[index or 0], f"/bufferViews/{index}", root.log).size("byteLength"),
+                image.pointer,
+            )
+
+
+def _length(value: Any) -> int:
+    return len(value) if isinstance(value, list) else 0
+
+
+def _objects(owner: Element, key: str) -> list[Any]:
+    """As plain dicts, which is quicker for thousands of channels. The reader reports what is not one."""
+    items = owner.get(key)
+    return [item if type(item) is dict else {} for item in items] if isinstance(items, list) else []

@@ -1,0 +1,128 @@
+"""Writes one mesh as a GLB that the Khronos validator passes."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.asset.mesh import MeshData, Mode, Primitive
+from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.validation.meshes import set_influences
+
+_COMPONENTS = {"uint16": 5123, "uint32": 5125, "float32": 5126}
+_TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4"}
+_VERTICES, _INDICES = 34962, 34963
+_UNIT = 0.005  # how far from length 1 the validator lets a direction be, less a margin
+
+
+def mesh_glb(mesh: MeshData, log: IssueLog) -> bytes:
+    """`mesh` has been validated. What glTF forbids is repaired if its meaning is plain, and else refused."""
+    import pygltflib as gltf
+
+    writer = _Writer(gltf, log)
+    primitives = [writer.primitive(primitive, index) for index, primitive in enumerate(mesh.primitives)]
+    if not primitives:
+        log.reject("not-gltf", "", "glTF cannot hold a mesh with no primitives")
+    extras = {"targetNames": list(mesh.target_names)} if mesh.target_names else {}
+    model = gltf.GLTF2(
+        scene=0,
+        scenes=[gltf.Scene(nodes=[0])],
+        nodes=[gltf.Node(name=mesh.name, mesh=0)],
+        meshes=[gltf.Mesh(name=mesh.name, primitives=primitives, weights=list(mesh.weights), extras=extras)],
+        accessors=writer.accessors,
+        bufferViews=writer.views,
+        buffers=[gltf.Buffer(byteLength=len(writer.data))],
+    )
+    model.set_binary_blob(bytes(writer.data))
+    return b"".join(model.save_to_bytes())
+
+
+class _Writer:
+    def __init__(self, gltf: Any, log: IssueLog) -> None:
+        self._gltf, self._log = gltf, log
+        self.accessors, self.views, self.data = list[Any](), list[Any](), bytearray()
+
+    def primitive(self, primitive: Primitive, index: int) -> Any:
+        indices, attributes = primitive.indices, self._lawful(primitive, f"/meshes/0/primitives/{index}")
+        if indices is not None:  # The largest number of a type would restart a strip.
+            indices = indices.astype("<u2" if len(primitive.positions) < 65536 else "<u4")
+        # glTF has no empty target, so one that moves nothing gets zeros.
+        targets = [target or {"POSITION": np.zeros_like(primitive.positions)} for target in primitive.targets]
+        return self._gltf.Primitive(
+            attributes=self._attributes(attributes),
+            indices=None if indices is None else self._accessor(indices, _INDICES),
+            mode=get_args(Mode).index(primitive.mode),
+            targets=[self._attributes(target) for target in targets],
+        )
+
+    def _lawful(self, primitive: Primitive, pointer: str) -> dict[str, Array]:
+        attributes, log = dict(primitive.attributes), self._log
+        if not len(primitive.positions) or (primitive.indices is not None and not len(primitive.indices)):
+            log.reject("not-gltf", pointer, "glTF cannot hold a primitive with nothing to draw")
+        for name in [name for owner in primitive.targets for name in owner if name not in attributes]:
+            log.reject("not-gltf", pointer, f"a target moves {name}, which its vertices do not have")
+        for name, values in primitive.attributes.items():
+            kind, _, number = name.partition("_")
+            if (
+                kind in ("TEXCOORD", "COLOR")
+                and number != "0"
+                and f"{kind}_{int(number) - 1}" not in attributes
+            ):
+                log.reject("not-gltf", pointer, f"glTF needs the sets before {name} too")
+            if kind == "COLOR" and (wrong := ((values < 0) | (values > 1)).any(axis=1)).any():
+                log.reject(
+                    "not-gltf",
+                    pointer,
+                    f"glTF needs colours from 0 to 1, which that of vertex {wrong.argmax()} is not",
+                )
+            if kind in ("NORMAL", "TANGENT"):
+                attributes[name] = self._unit(values, kind.lower(), pointer)
+        if primitive.influences:
+            set_influences(attributes, *_merged(*primitive.influences))
+        return attributes
+
+    def _unit(self, values: Array, what: str, pointer: str) -> Array:
+        lengths, fixed = np.linalg.norm(values[:, :3].astype(np.float64), axis=1), values.copy()
+        if not lengths.all():
+            self._log.reject("not-gltf", pointer, f"the {what} of vertex {lengths.argmin()} has no direction")
+        wrong = abs(lengths - 1) > _UNIT
+        fixed[wrong, :3] /= lengths[wrong, None]
+        fixed[:, 3:] = np.copysign(1, fixed[:, 3:])
+        if count := int((fixed != values).any(axis=1).sum()):
+            self._log.repaired(
+                "not-unit", pointer, f"{count} {what}s are scaled to length 1, as glTF needs", count
+            )
+        return fixed
+
+    def _attributes(self, attributes: Mapping[str, Array]) -> dict[str, int]:
+        return {
+            name: self._accessor(
+                values.astype("<u2" if name.startswith("JOINTS_") else "<f4"), _VERTICES, name == "POSITION"
+            )
+            for name, values in attributes.items()
+        }
+
+    def _accessor(self, values: Array, target: int, bounded: bool = False) -> int:
+        view = self._gltf.BufferView(
+            buffer=0, byteOffset=len(self.data), byteLength=values.nbytes, target=target
+        )
+        self.data += values.tobytes() + bytes(-values.nbytes % 4)
+        self.views.append(view)
+        bounds = {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()} if bounded else {}
+        kinds = {"componentType": _COMPONENTS[values.dtype.name], "type": _TYPES[values.shape[1:]]}
+        self.accessors.append(
+            self._gltf.Accessor(bufferView=len(self.views) - 1, count=len(values), **kinds, **bounds)
+        )
+        return len(self.accessors) - 1
+
+
+def _merged(joints: Array, weights: Array) -> tuple[Array, Array]:
+    """glTF lets a vertex name a joint only once."""
+    weights = weights.astype(np.float64)
+    for later in range(joints.shape[1]):
+        for earlier in range(later):
+            same = (joints[:, earlier] == joints[:, later]) & (weights[:, earlier] > 0)
+            weights[same, earlier] += weights[same, later]
+            weights[same, later] = 0
+    return joints, weights

@@ -1,0 +1,1 @@
+"""Meshes as text that a person can read, diff and fix."""

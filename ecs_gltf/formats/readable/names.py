@@ -1,0 +1,33 @@
+"""What the text calls glTF's vertex attributes."""
+
+import re
+
+from ecs_gltf.asset.words import fold
+
+_SINGLE = {"POSITION": "Position", "NORMAL": "Normal", "TANGENT": "Tangent"}
+_NUMBERED = {"TEXCOORD": "UV", "COLOR": "Color"}
+_BY_WORD = {fold(key): name for name, key in (_SINGLE | _NUMBERED).items()} | {
+    "colour": "COLOR",
+    "texcoord": "TEXCOORD",
+}
+# These two each stand for all of glTF's sets of four, side by side.
+INFLUENCES = {"Joints": "JOINTS_0", "Weights": "WEIGHTS_0"}
+KEYS = [*_SINGLE.values(), *_NUMBERED.values(), *INFLUENCES]
+WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "TEXCOORD": (2,), "COLOR": (3, 4)}
+
+
+def attribute_of(key: str) -> str | None:
+    if key.startswith("_"):
+        return key
+    found = re.fullmatch("([a-z]+)([0-9]{0,3})", fold(key))
+    name = found and (_BY_WORD.get(found[1]) or INFLUENCES.get(found[1].title()))
+    if found and name in _NUMBERED:
+        return f"{name}_{int(found[2] or 0)}"
+    return None if not found or found[2] else name
+
+
+def key_of(attribute: str) -> str:
+    kind, _, number = attribute.partition("_")
+    if kind in _NUMBERED and re.fullmatch("[0-9]{1,3}", number):
+        return _NUMBERED[kind] + number.lstrip("0")
+    return _SINGLE.get(attribute) or (attribute if attribute.startswith("_") else f"_{attribute}")

@@ -1,0 +1,81 @@
+"""Finds what a relative URI names. Nothing is fetched, and no absolute path is read."""
+
+import base64
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
+from urllib.parse import unquote, unquote_to_bytes
+
+BUFFERS = (".bin", ".glbin", ".glbuf", ".buf")
+IMAGES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tga", ".tif", ".tiff")
+IMAGES += (".ktx", ".ktx2", ".basis", ".dds", ".avif", ".exr", ".hdr")  # for handlers to decode
+MODELS = (".glb", ".gltf", ".vrm", ".lua", ".json")
+_LONGEST = 4096  # characters in a path
+
+
+def data_of(uri: str) -> bytes | None:
+    """The bytes of a data URI; None for any other. Raises ValueError."""
+    if uri[:5].lower() != "data:":
+        return None
+    header, comma, payload = uri.partition(",")
+    if not comma:
+        raise ValueError("the data URI has no comma")
+    try:
+        data = unquote_to_bytes(payload)
+        return base64.b64decode(data + b"==") if header.lower().endswith(";base64") else data
+    except ValueError:
+        raise ValueError("the data URI is not valid base64") from None
+
+
+def path_of(uri: str, folder: Path | None, root: Path | None, suffixes: Collection[str]) -> Path:
+    """Where the file is, or would be. Raises ValueError if it may not be read."""
+    if not uri or len(uri) > _LONGEST or not re.fullmatch("[^\0\ud800-\udfff]*", uri + unquote(uri)):
+        raise ValueError(f"{uri[:60]!r} is not the name of a file")
+    # Exporters are meant to percent-encode, but many write the file's name as it is.
+    names = [name.replace("\\", "/") for name in (unquote(uri), uri, unquote(re.split("[?#]", uri)[0]))]
+    if any(re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:", name) for name in names):
+        raise ValueError(f"{uri!r} is a URL or an absolute path; only relative paths are read")
+    if folder is None:
+        raise ValueError(
+            f"{uri!r} is a separate file, which bytes cannot lead to: load the model by its path"
+        )
+    allowed = [name for name in map(PurePosixPath, names) if _is_allowed(name, suffixes)]
+    if not allowed:
+        raise ValueError(f"{uri!r} is not read, since its name does not end in one of {' '.join(suffixes)}")
+    paths = [_in_any_case(folder, name) for name in dict.fromkeys(allowed)]
+    path = next(filter(os.path.isfile, paths), paths[0])
+    if not is_within(path, root):
+        raise ValueError(f"{uri!r} leads out of {root}, which the model is confined to")
+    return path
+
+
+def is_within(path: Path, root: Path | None) -> bool:
+    """Once links have been followed."""
+    return root is None or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+
+
+def _is_allowed(name: PurePosixPath, suffixes: Collection[str]) -> bool:
+    """Some pipelines name files by a bare hash. That will do in the model's own folder."""
+    if name.suffix:
+        return name.suffix.lower() in suffixes
+    return len(name.parts) == 1 and not name.name.startswith(".")
+
+
+def _in_any_case(folder: Path, name: PurePosixPath) -> Path:
+    """Files made on Windows or macOS are named in whatever case, and macOS splits accents off."""
+    if os.path.exists(path := folder / name):
+        return path
+    for part in name.parts:
+        if not os.path.exists(folder / part):
+            try:
+                part = min(other for other in os.listdir(folder) if _folded(other) == _folded(part))
+            except (OSError, ValueError):
+                return path
+        folder /= part
+    return folder
+
+
+def _folded(name: str) -> str:
+    return normalize("NFC", name).casefold()

@@ -1,0 +1,1 @@
+"""Makes whole instances of prefabs, and keeps them up with their files."""

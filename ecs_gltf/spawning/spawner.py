@@ -1,0 +1,101 @@
+"""Makes an instance with all that belongs to it: its player, ragdoll, components and nested prefabs."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import esper
+
+from ecs_gltf.animation.player import AnimationPlayer
+from ecs_gltf.animation.rig import Rig
+from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.model import RESOLVE
+from ecs_gltf.asset.physics import Collider
+from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.physics.ragdoll import Ragdoll
+from ecs_gltf.physics.ragdoll_table import RagdollTable
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.labels import Joint
+from ecs_gltf.scene.layout import Layout
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.transform import local_row
+
+IN_PLACE = local_row((0, 0, 0), (0, 0, 0, 1), 1)
+
+
+class Spawner:
+    def __init__(
+        self,
+        world: object,
+        storage: Storage,
+        instances: Instances,
+        players: PlayerTable,
+        ragdolls: RagdollTable,
+    ) -> None:
+        self._world, self.storage, self.instances = world, storage, instances
+        self.players, self._ragdolls = players, ragdolls
+        self._rigs = WeakKeyDictionary[Any, Rig]()  # by prefab
+
+    def spawn(self, layout: Layout, local: Floats, parent_row: int, components: Sequence[object] = ()) -> int:
+        """If anything about it fails, it is taken away again."""
+        made: list[int] = []
+        try:
+            root = self._build(layout, local, parent_row, made)
+            for component in components:
+                esper.add_component(root, component)
+            self.storage.sync()
+            for one in reversed(made):
+                inner = self.instances.layout_of(one)
+                if hooks := inner.prefab._on_spawn:
+                    hooks(one, inner.scene, self._world)
+                    self.storage.sync()
+        except Exception:
+            self.undo(made[:1])
+            raise
+        return root
+
+    def undo(self, roots: Sequence[int]) -> None:
+        for root in roots:
+            if root not in self.storage.transforms.despawned:
+                self.storage.undo(root)
+
+    def _build(self, layout: Layout, local: Floats, parent_row: int, made: list[int]) -> int:
+        storage, root = self.storage, self.instances.spawn(layout, local, parent_row)
+        made.append(root)
+        entities = range(root, root + len(layout.shared))
+        if layout.asset.clips:
+            rig, nodes = self.rig_of(layout, entities)
+            storage.give(
+                root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig), self.players
+            )
+        if has_ragdoll(layout):
+            storage.give(root, Ragdoll(), self._ragdolls)
+        for place in layout.own:
+            for component in copies_of(layout, place, entities):
+                esper.add_component(root + place, component)
+        for place, prefab in layout.nested.items():
+            self._build(prefab._layout(None), IN_PLACE, storage.transforms.rows[root + place], made)
+        return root
+
+    def rig_of(self, layout: Layout, entities: Sequence[int]) -> tuple[Rig, list[int]]:
+        """And an instance's entity for each of its nodes."""
+        rig, places = self._rigs.get(layout.prefab), layout.places
+        if rig is None or rig.asset is not layout.asset:
+            rig = self._rigs[layout.prefab] = Rig(layout.asset)
+        return rig, [entities[places[node]] if node in places else NONE for node in rig.nodes]
+
+
+def has_ragdoll(layout: Layout) -> bool:
+    return any(Joint in layout.shared[place] for place in layout.places_with((Collider,)))
+
+
+def copies_of(layout: Layout, place: int, entities: Sequence[int]) -> list[object]:
+    """A reference to a node that is not in this scene becomes None."""
+
+    def entity_of(node: int) -> int | None:
+        return entities[layout.places[node]] if node in layout.places else None
+
+    memo: dict[Any, Any] = {RESOLVE: entity_of}
+    return deepcopy(layout.own.get(place, []), memo)

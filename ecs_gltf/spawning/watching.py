@@ -1,0 +1,98 @@
+"""Notices that a prefab's files have changed, and reads them again in the background."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ecs_gltf.asset.report import AssetError
+from ecs_gltf.background import Loading, in_background
+from ecs_gltf.files import Stamp, stamp_of
+from ecs_gltf.scene.prefab import Prefab, Recipe
+from ecs_gltf.spawning.reloading import update_instance
+from ecs_gltf.spawning.spawner import Spawner
+
+_LOOK_EVERY = 0.2  # seconds of real time. Files must also have stood still for that long.
+_NESTED = "missing-prefab"
+Listener = Callable[[AssetError | None], None]
+
+
+@dataclass
+class _Watch:
+    listener: Listener | None
+    tried: dict[Path, Stamp]  # the files as they were last read, with success or not
+    seen: dict[Path, Stamp]
+    loading: Loading[Prefab] | None = None
+
+
+class Watcher:
+    def __init__(self, spawner: Spawner, before_change: Callable[[], None]) -> None:
+        self._spawner, self._before_change = spawner, before_change
+        self._watches: dict[Prefab, _Watch] = {}
+        self._looked_at = 0.0
+
+    def watch(self, prefab: Prefab, listener: Listener | None) -> None:
+        _recipe_of(prefab)
+        self._watches[prefab] = _Watch(listener, dict(prefab._stamps), {})
+
+    def reload(self, prefab: Prefab) -> None:
+        self._take(prefab, _recipe_of(prefab)(None))
+
+    def _take(self, prefab: Prefab, fresh: Prefab) -> None:
+        # A first load goes without a nested file that is broken. Here there is an old one to keep.
+        lacked = [issue for issue in prefab.report.issues if issue.code == _NESTED]
+        lacks = [issue for issue in fresh.report.issues if issue.code == _NESTED]
+        if len(lacks) > len(lacked):
+            error = AssetError(fresh.asset.source, lacks)
+            error._stamps = fresh._stamps
+            raise error
+        prefab._become(fresh)
+        if watch := self._watches.get(prefab):
+            watch.tried, watch.loading = dict(fresh._stamps), None
+        self._spawner.storage.sync()
+        self._before_change()
+        for root in self._spawner.instances.roots_of(prefab):
+            if root not in self._spawner.storage.transforms.despawned:
+                update_instance(self._spawner, root, prefab)
+
+    def poll(self) -> None:
+        if not self._watches:
+            return
+        if looking := time.monotonic() - self._looked_at >= _LOOK_EVERY:
+            self._looked_at = time.monotonic()
+        for prefab, watch in list(self._watches.items()):
+            if watch.loading and watch.loading.done():
+                self._finish(prefab, watch, watch.loading)
+            elif looking and not watch.loading:
+                watch.seen, before = _stamps(watch), watch.seen
+                if watch.seen == before != watch.tried:
+                    watch.loading = in_background(_recipe_of(prefab))
+
+    def _finish(self, prefab: Prefab, watch: _Watch, loading: Loading[Prefab]) -> None:
+        watch.loading, fault = None, None
+        if _stamps(watch) != watch.seen:  # It was still being written.
+            return
+        try:
+            self._take(prefab, loading.result())
+        except AssetError as error:
+            # A file that it names may be all that is missing, so those are watched too.
+            watch.tried, fault = error._stamps | watch.seen, error
+        if watch.listener:
+            watch.listener(fault)
+        elif fault:
+            warnings.warn(f"the old version is kept. {fault}", RuntimeWarning, stacklevel=1)
+
+
+def _stamps(watch: _Watch) -> dict[Path, Stamp]:
+    return {path: stamp_of(path) for path in watch.tried}
+
+
+def _recipe_of(prefab: Prefab) -> Recipe:
+    if not isinstance(prefab, Prefab):
+        raise TypeError(f"expected a Prefab, from load(path), not a {type(prefab).__name__}")
+    if prefab._recipe is None:
+        raise ValueError(
+            f"{prefab!r} was not loaded from a path in this process, so it has no file to read again"
+        )
+    return prefab._recipe

@@ -1,0 +1,145 @@
+"""Streams come from the makers' own encoders."""
+
+import json
+import random
+import struct
+import sys
+
+import numpy as np
+import pytest
+
+import ecs_gltf as eg
+from tests.support import Gltf, close, node, shared
+
+_CODEC = """
+import(require("url").pathToFileURL(require.resolve("meshoptimizer"))).then(async (library) => {
+  const { MeshoptEncoder: encoder, MeshoptDecoder: decoder } = library.default ?? library;
+  await encoder.ready, await decoder.ready;
+  const [mode, filter, count, stride, bits] = JSON.parse(process.argv[1]);
+  let data = new Uint8Array(require("fs").readFileSync(0));
+  const method = { OCTAHEDRAL: "Oct", QUATERNION: "Quat", EXPONENTIAL: "Exp" }[filter];
+  if (method) data = encoder["encodeFilter" + method](new Float32Array(data.buffer), count, stride, bits);
+  const stream = encoder.encodeGltfBuffer(data, count, stride, mode);
+  const decoded = new Uint8Array(count * stride);
+  decoder.decodeGltfBuffer(decoded, count, stride, stream, mode, filter);
+  process.stdout.write(Buffer.concat([decoded, stream]));
+});
+"""
+
+
+def encoded(values, mode, stride, kind="NONE", bits=0):
+    """The stream, and what meshoptimizer decodes it to."""
+    both = node(_CODEC, json.dumps([mode, kind, len(values), stride, bits]), data=values.tobytes())
+    return both[len(values) * stride :], both[: len(values) * stride]
+
+
+def decoded(stream, count, mode, stride, kind="NONE"):
+    class Peek(eg.Handler):
+        def on_scene(self, scene, source, data, context):
+            context.custom["bytes"] = bytes(context.read_bytes(context.gltf.children("accessors")[0]))
+
+    gltf = Gltf(accessors=[{"bufferView": 0}])
+    packed = {"buffer": 0, "byteLength": len(stream), "byteStride": stride, "count": count}
+    gltf.view(stream, extensions={"EXT_meshopt_compression": packed | {"mode": mode, "filter": kind}})
+    return gltf.load(handlers=[Peek]).asset.custom["bytes"]
+
+
+@pytest.mark.parametrize(("count", "stride"), [(1, 4), (17, 12), (1000, 8), (700, 64), (300, 256)])
+def test_meshopt_attributes(count, stride):
+    steps = np.random.default_rng(count).normal(0, 4.0 ** (np.arange(stride) % 6 - 2), (count, stride))
+    values = steps.round().cumsum(axis=0).astype(np.int64).astype(np.uint8)
+    stream, _ = encoded(values, "ATTRIBUTES", stride)
+    assert decoded(stream, count, "ATTRIBUTES", stride) == values.tobytes()
+
+
+@pytest.mark.parametrize("mode", ["TRIANGLES", "INDICES"])
+@pytest.mark.parametrize("stride", [2, 4])
+def test_meshopt_indices(mode, stride):
+    ordered = eg.shapes.sphere(1).asset.meshes[0].primitives[0].triangles.ravel()
+    scattered = np.random.default_rng(1).integers(0, 2 ** (7 * stride), 300)
+    values = np.concatenate([np.arange(30), ordered, scattered, np.arange(9), ordered[::-1]]).astype(
+        f"u{stride}"
+    )
+    stream, expected = encoded(values, mode, stride)  # The encoder may turn a triangle.
+    assert decoded(stream, len(values), mode, stride) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "stride", "bits", "dtype"),
+    [
+        ("OCTAHEDRAL", 4, 8, "i1"),
+        ("OCTAHEDRAL", 8, 12, "i2"),
+        ("QUATERNION", 8, 12, "i2"),
+        ("QUATERNION", 8, 16, "i2"),
+        ("EXPONENTIAL", 16, 15, "f4"),
+    ],
+)
+def test_meshopt_filters(kind, stride, bits, dtype):
+    values = np.random.default_rng(2).normal(size=(500, 4)).astype(np.float32)
+    values /= np.linalg.norm(values[:, : 3 if kind == "OCTAHEDRAL" else 4], axis=1, keepdims=True)
+    values[:, 3] = values[:, 3].clip(-1, 1)
+    stream, expected = encoded(values, "ATTRIBUTES", stride, kind, bits)
+    actual = decoded(stream, 500, "ATTRIBUTES", stride, kind)
+    # The specification allows one unit in the last place.
+    close(np.frombuffer(actual, dtype).astype(float), np.frombuffer(expected, dtype), dtype != "f4")
+
+
+@pytest.mark.parametrize("mode", ["ATTRIBUTES", "TRIANGLES", "INDICES"])
+def test_damaged_meshopt_streams_are_refused_or_decoded(mode):
+    values = np.random.default_rng(3).integers(0, 300, 600).astype("u4")
+    stream, chance = encoded(values, mode, 4)[0], random.Random(0)
+    for length in range(0, len(stream), 7):
+        with pytest.raises(eg.AssetError, match="/bufferViews/0"):
+            decoded(stream[:length], 600, mode, 4)
+    sizes = set()
+    for _ in range(300):
+        damaged = bytearray(stream)
+        for _ in range(chance.choice([1, 20])):
+            damaged[chance.randrange(1, len(stream))] = chance.choice([255, chance.randrange(256)])
+        try:
+            sizes.add(len(decoded(bytes(damaged), 600, mode, 4)))
+        except eg.AssetError:
+            sizes.add(None)
+    assert sizes == {None, 2400}
+
+
+def draco(points, faces):
+    codec = pytest.importorskip("DracoPy")
+    stream = codec.encode(points, faces, quantization_bits=16, preserve_order=True)
+    gltf = Gltf(nodes=[{"mesh": 0}], extensionsRequired=["KHR_draco_mesh_compression"])
+    gltf.add("accessors", {"componentType": 5126, "count": len(points), "type": "VEC3"})
+    gltf.add("accessors", {"componentType": 5125, "count": faces.size, "type": "SCALAR"})
+    packed = {"KHR_draco_mesh_compression": {"bufferView": gltf.view(stream), "attributes": {"POSITION": 0}}}
+    gltf.add("meshes", {"primitives": [{"attributes": {"POSITION": 0}, "indices": 1, "extensions": packed}]})
+    return gltf
+
+
+BALL = eg.shapes.sphere(1).asset.meshes[0].primitives[0]
+
+
+def test_draco_gives_back_the_triangles():
+    primitive = (
+        draco(BALL.positions.copy(), BALL.triangles.copy()).load(strict=True).asset.meshes[0].primitives[0]
+    )
+    close(primitive.positions[primitive.triangles], BALL.positions[BALL.triangles], 1e-4)
+
+
+def test_a_draco_skin_has_its_weights():
+    (path,) = shared("assets/SkinnedDraco").glob("*.gl[bt]*")
+    prefab = eg.load(path, strict=True)
+    assert all(one.influences for mesh in prefab.asset.meshes for one in mesh.primitives)
+
+
+@pytest.mark.parametrize("damage", [b"", struct.pack("<II", 2**31 - 1, 2**31 - 1), b"\xff" * 40])
+def test_a_damaged_draco_stream_is_refused(damage):
+    gltf = draco(BALL.positions.copy(), BALL.triangles.copy())
+    gltf.buffer = (gltf.buffer[:11] + damage).ljust(len(gltf.buffer), b"\xfe")
+    with pytest.raises(eg.AssetError, match="/meshes/0/primitives/0: its Draco stream cannot be decoded"):
+        gltf.load()
+
+
+def test_without_dracopy_the_extra_is_named(monkeypatch):
+    gltf = draco(BALL.positions.copy(), BALL.triangles.copy())
+    monkeypatch.setitem(sys.modules, "DracoPy", None)
+    with pytest.raises(eg.AssetError, match=r"KHR_draco_mesh_compression.*ecs-gltf\[draco\]"):
+        gltf.load()
