@@ -3,18 +3,21 @@
 python -m tests.formats.fuzz (glb | accessor | extras | readable) CORPUS_FOLDER -max_total_time=600
 """
 
+import gc
 import json
 import random
+import re
 import struct
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 
 import atheris
 
-with atheris.instrument_imports(include=["ecs_gltf.formats", "ecs_gltf.asset", "ecs_gltf.checking"]):
-    from tests.formats.mutation import exercise, mutate_json
-    from tests.support import REPO, TRIANGLE, Gltf
+from tests.formats.mutation import exercise, mutate_json
+from tests.support import REPO, TRIANGLE, Gltf
 
 MODELS = REPO / "examples/loading/models"
 EXTRAS = [
@@ -92,7 +95,8 @@ def model():
 def with_accessors(data):
     """The model, with its accessors and views and then its buffer from `data`."""
     gltf, (text, _, buffer) = model(), data.partition(b"\n")
-    gltf.json |= json.loads(text)
+    with suppress(ValueError, TypeError, RecursionError):
+        gltf.json |= json.loads(text)
     gltf.buffer = buffer
     return gltf.glb()
 
@@ -159,6 +163,13 @@ if __name__ == "__main__":
     for number, seed in enumerate(seeds()):
         (corpus / f"seed-{number}").write_bytes(seed)
     wrap = {"accessor": with_accessors, "extras": with_extras}.get(target, bytes)
+    for (
+        function
+    ) in gc.get_objects():  # Not all of the package, since numba cannot compile what is instrumented.
+        if type(function) is FunctionType and re.search(
+            "ecs_gltf.(formats|asset|checking)", function.__code__.co_filename
+        ):
+            atheris.instrument_func(function)
     warnings.simplefilter("error")
     atheris.Setup([*sys.argv, "-max_len=16384"], lambda data: exercise(wrap(data)), custom_mutator=mutator)
     atheris.Fuzz()
