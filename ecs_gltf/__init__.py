@@ -17,12 +17,13 @@ from ecs_gltf.asset.clip import Channel, Clip
 from ecs_gltf.asset.machine import State, StateMachine, Transition
 from ecs_gltf.asset.material import Material, Texture, TextureSource
 from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import Entity, ModelAsset, Node, Scene, SkinData
+from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import AssetError, ImportReport, Issue
 from ecs_gltf.asset.sampling import sample_clip
 from ecs_gltf.asset.shader import Shader
+from ecs_gltf.asset.templates import Entity
 from ecs_gltf.background import Loading
 from ecs_gltf.checking.check import check
 from ecs_gltf.collector import relaxed_gc

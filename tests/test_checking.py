@@ -11,6 +11,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.app.cli import main
+from tests.formats.mutation import Stats
 from tests.support import MANNEQUIN, PLAYGROUND, Gltf, load_once, prefab, shared, turn
 
 
@@ -23,10 +24,9 @@ def test_sound_files_are_clean(name):
     assert eg.check(eg.load(shared(f"authored/{name}.glb"))).issues == ()
 
 
-def crate(physics, center=(0, 0, 0)):
-    """1 wide, 3 high and 2 deep."""
+def crate(physics, center=(0, 0, 0), size=(1, 3, 2)):
     gltf = Gltf(nodes=[{"name": "crate", "mesh": 0, "extras": {"physics": physics}}])
-    corners = np.add([*product((-0.5, 0.5), (-1.5, 1.5), (-1, 1))], center)
+    corners = np.array([*product((-0.5, 0.5), repeat=3)]) * size + center
     gltf.mesh({"POSITION": gltf.accessor(corners)}, mode=0)
     return gltf
 
@@ -50,6 +50,28 @@ def crate(physics, center=(0, 0, 0)):
 )
 def test_a_collider_against_its_mesh(physics, center, code):
     assert found(crate(physics, center).load()) == [(code, "/nodes/0/extras")] * bool(code)
+
+
+@pytest.mark.parametrize(
+    ("size", "physics", "code"),
+    [
+        ((14, 3, 0.3), {"size": [14, 0.3, 3]}, "axes-swapped"),
+        ((1, 0.8, 0.6), {"size": [1, 0.6, 0.8]}, "axes-swapped"),
+        ((20, 0.2, 20), {"size": [20, 0.2, 20], "center": [0, 2.5, 0]}, "collider-misplaced"),
+    ],
+)
+def test_walls_and_floors_in_a_nested_prefab(tmp_path, size, physics, code):
+    (tmp_path / "wall.gltf").write_bytes(crate({"type": "box"} | physics, size=size).text())
+    (tmp_path / "level.gltf").write_bytes(Gltf(nodes=[{}, {"extras": {"prefab": "wall.gltf"}}]).text())
+    assert found(eg.load(tmp_path / "level.gltf")) == [(code, "/nodes/1")]
+
+
+OPTIONS = {"components": {"physics": Stats}}
+
+
+def test_the_games_own_options(capsys):
+    assert main(["check", "--strict", "--options", f"{__name__}:OPTIONS", str(MANNEQUIN)]) == 1
+    assert "Stats has no 'radius'" in capsys.readouterr().out
 
 
 def changed(name, **fields):

@@ -1,20 +1,25 @@
 """The artist exports again while the game runs."""
 
 import time
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 
 import esper
 import numpy as np
 import pytest
+from PIL import Image
 
 import ecs_gltf as eg
 from tests.formats.mutation import opened
+from tests.formats.test_extensions import shoes
 from tests.support import MANNEQUIN, PLAYGROUND, TRIANGLE, Gltf, close, place, run, transform
 
 
 @dataclass
 class Health:
     points: float = 1
+    speed: float = 1
+    key: object = field(default_factory=uuid.uuid4, compare=False)
 
 
 def export(path, *, size=1, reach=1, radius=1, health=1, nodes=None):
@@ -56,9 +61,11 @@ def test_instances_take_the_new_parts_and_keep_what_is_the_games(world, path):
     close(world.physics.raycast((0, 9, 0), (0, -1, 0), 20).distance, 6, 0.01)
     close(world.vertices(world.find(world.spawn(prefab), "hand")), np.multiply(TRIANGLE, 2))
 
-    export(path, health=9)
+    esper.add_component(hands[0], Health(4))
+    export(path, health={"points": 1, "speed": 9})
     world.reload(prefab)
-    assert world.get(hands[1], Health) == Health(9)
+    assert [world.get(hand, Health) for hand in hands] == [Health(4), Health(0.5, 9)]
+    close(place(world, hands[1]), (4, 0, 10))  # It is as the last step posed it.
 
 
 def test_a_changed_hierarchy(world, path):
@@ -68,7 +75,12 @@ def test_a_changed_hierarchy(world, path):
     sword = world.spawn(eg.shapes.box(solid=False), parent=hand, position=(0, 0, 2))
     world.get(root, eg.AnimationPlayer).play("Reach")
     export(
-        path, nodes=[{"name": "claw", "mesh": 0, "translation": [0, 5, 0]}, {"name": "arm", "children": [0]}]
+        path,
+        nodes=[
+            {"name": "claw", "mesh": 0, "translation": [0, 5, 0]},
+            {"name": "arm", "children": [0, 2]},
+            {},
+        ],
     )
     world.reload(prefab)
     world.step(0.25)
@@ -83,6 +95,70 @@ def test_a_changed_hierarchy(world, path):
     world.despawn(root)
     world.step(0)
     assert esper.get_component(eg.Transform) == []
+
+
+class Brain:
+    def __init__(self):
+        self.memory, self.itself = Gltf(), self
+
+
+def test_an_unchanged_file_changes_nothing(world, tmp_path):
+    class Thinking(eg.Handler):
+        def on_node(self, node, source, data, context):
+            context.add_component(Brain())
+
+    gltf = shoes()
+    gltf.json["nodes"] += [{"mesh": 0}, {"extensions": {"KHR_lights_punctual": {"light": 0}}}]
+    gltf.json["extensions"]["KHR_lights_punctual"] = {"lights": [{"type": "point"}]}
+    (path := tmp_path / "a.glb").write_bytes(gltf.glb())
+    root = world.spawn(prefab := eg.load(path, handlers=[Thinking]))
+    left, right, lamp = (world.find(root, node=node) for node in range(3))
+    world.set_variant(right, "Hot")
+    esper.add_component(left, skin := eg.Skin([lamp]))
+    brain = world.get(lamp, Brain)
+    world.reload(prefab)
+    assert (world.get(left, eg.Skin), world.get(lamp, Brain)) == (skin, brain)
+    assert [world.get(shoe, eg.Mesh).primitives[0].material.name for shoe in (left, right)] == [
+        "plain",
+        "red",
+    ]
+
+
+def test_nested_instances(world, path):
+    def level(*nodes):
+        path.with_name("level.gltf").write_bytes(Gltf(nodes=nodes).text())
+        return path.with_name("level.gltf")
+
+    root = world.spawn(prefab := eg.load(level({"name": "slot", "extras": {"prefab": "arm.glb"}})))
+    hand = world.find(root, "hand")
+    sword = world.spawn(eg.shapes.box(solid=False), parent=hand, position=(0, 0, 2))
+    world.set_parent(transform(world, world.find(root, "slot")).children[0], root)
+    export(path, size=2)
+    level({"name": "renamed", "extras": {"prefab": "arm.glb"}})
+    world.reload(prefab)
+    close(world.vertices(hand), np.multiply(TRIANGLE, 2))
+    level({}, {})
+    world.reload(prefab)
+    assert (esper.entity_exists(hand), transform(world, sword).parent) == (False, root)
+
+
+def test_a_clip_that_is_gone_stops_with_a_warning(world, path):
+    player = world.get(world.spawn(prefab := eg.load(path)), eg.AnimationPlayer)
+    player.play("Reach")
+    path.write_bytes(path.read_bytes().replace(b"Reach", b"Teach"))
+    with pytest.warns(RuntimeWarning, match="no clip 'Reach'"):
+        world.reload(prefab)
+    assert player.clip is None
+
+
+@pytest.mark.parametrize("keep", [None, 0, 50])
+def test_a_half_written_texture_keeps_the_old_version(world, tmp_path, keep):
+    Image.effect_noise((16, 16), 50).save(image := tmp_path / "t.png")
+    (tmp_path / "a.gltf").write_bytes(Gltf(images=[{"uri": "t.png"}]).text())
+    prefab = eg.load(tmp_path / "a.gltf")
+    image.unlink() if keep is None else image.write_bytes(image.read_bytes()[:keep])
+    with pytest.raises(eg.AssetError, match=r"t\.png"):
+        world.reload(prefab)
 
 
 def test_what_the_game_moved_swapped_or_despawned_stays_so(world, tmp_path):

@@ -1,7 +1,6 @@
 """Moves a player to the rig of a new export, and has it go on as it was."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ecs_gltf.animation.layer import Playback
@@ -20,8 +19,8 @@ class _Playing(NamedTuple):
     finished: bool
 
 
-def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequence[int]) -> None:
-    """Crossfades end at once. What names a clip, a state or a bone that is gone stops."""
+def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequence[int]) -> list[str]:
+    """Crossfades end at once. What names a clip that is gone stops, and it returns why."""
     entity, layers, paused, parameters = (
         player._entity,
         dict(player._layers),
@@ -52,12 +51,16 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
         layer._mask, layer._reference, layer._graph = made._mask, made._reference, None
         player._layers = {**player._layers, name: layer}  # Whoever holds it can go on using it.
         layer.fade_to(goal, fade)
+    stopped = []
     for each, was in zip((player, *layers.values()), playing, strict=True):
         if was:
-            with suppress(NotFoundError):
+            try:
                 _resume(each, was, player)
+            except NotFoundError as error:
+                stopped.append(str(error))
     if paused:
         player.pause()
+    return stopped
 
 
 def _snapshot(layer: Playback, player: AnimationPlayer) -> _Playing | None:

@@ -2,20 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import ecs_gltf as eg
 from ecs_gltf.errors import printable
 
 
-def check_files(files: Sequence[Path], *, strict: bool, as_json: bool) -> int:
+def check_files(files: Sequence[Path], options: Mapping[str, Any], *, strict: bool, as_json: bool) -> int:
     """Returns the exit status."""
     failing, results = ("error", "warning") if strict else ("error",), []
     for file in files:
         try:
-            issues = eg.check(eg.load(file)).issues
+            issues = eg.check(eg.load(file, **options)).issues
         except eg.AssetError as error:
             issues = error.issues
         passed = not any(issue.severity in failing for issue in issues)

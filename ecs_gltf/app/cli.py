@@ -4,12 +4,14 @@ import argparse
 import io
 import math
 import os
+import pkgutil
 import re
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import ecs_gltf as eg
 from ecs_gltf.app import converting, pictures
@@ -141,10 +143,17 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("check", help="report what is wrong with models, and with their physics tags")
     check.set_defaults(
-        command=lambda given: check_files(given.files, strict=given.strict, as_json=given.json)
+        command=lambda given: check_files(given.files, given.options, strict=given.strict, as_json=given.json)
     )
     check.add_argument("files", type=Path, nargs="+", metavar="FILE")
     check.add_argument("--strict", action="store_true", help="fail on warnings too")
+    check.add_argument(
+        "--options",
+        type=_options,
+        default={},
+        metavar="MODULE:NAME",
+        help="the game's dict of arguments for load()",
+    )
     check.add_argument("--json", action="store_true", help="print the result as JSON")
 
     inspect = commands.add_parser("inspect", help="list a model's nodes, clips, skins and physics")
@@ -177,6 +186,18 @@ def _number(above: float = -math.inf) -> Callable[[str], float]:
         raise argparse.ArgumentTypeError(f"expected a number{floor}, not {text!r}")
 
     return parse
+
+
+def _options(text: str) -> Mapping[str, Any]:
+    sys.path.insert(0, os.getcwd())
+    try:
+        options = pkgutil.resolve_name(text)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r} cannot be imported: {error}") from None
+    known = eg.load.__kwdefaults__ or {}
+    if not isinstance(options, Mapping) or not options.keys() <= known.keys():
+        raise argparse.ArgumentTypeError(f"{text!r} must be a dict with some of {', '.join(known)}")
+    return options
 
 
 def _size(text: str) -> tuple[int, int]:

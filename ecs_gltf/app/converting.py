@@ -63,6 +63,9 @@ def _not_mesh(asset: eg.ModelAsset, index: int) -> list[str]:
     has = {
         "materials": any(primitive.material for primitive in mesh.primitives),
         "nodes": len(asset.nodes) > 1,
+        "transform": any(
+            (*n.position, *n.rotation, *n.scale) != (0, 0, 0, 0, 0, 0, 1, 1, 1, 1) for n in nodes
+        ),
         "skin": any(node.skin is not None for node in nodes),
         "clips": asset.clips,
         "extras": extras or any(node.extras for node in nodes) or any(one.extras for one in mesh.primitives),

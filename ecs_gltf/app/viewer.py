@@ -51,11 +51,14 @@ class Viewer(esper.Processor):
         self._frame()
 
     def add_controls(self) -> None:
-        cameras = [self._orbit, *(entity for entity, _ in sorted(esper.get_component(eg.Camera)))]
+        self._controls = Controls(self._world, _KEYS, self._cameras())
         esper.create_entity(self._status)
         self._world.add_system(self)
-        self._world.add_system(Controls(self._world, _KEYS, cameras))
+        self._world.add_system(self._controls)
         self._world.watch(self._prefab, self._reloaded)
+
+    def _cameras(self) -> list[int]:
+        return [self._orbit, *(entity for entity, _ in sorted(esper.get_component(eg.Camera)))]
 
     def _reloaded(self, error: eg.AssetError | None) -> None:
         issues = error.issues if error else self._prefab.report.issues
@@ -65,6 +68,7 @@ class Viewer(esper.Processor):
             self._note = f"The old version is kept: {textwrap.shorten(str(issues[0]), _LONGEST_NOTE)}"
             return
         self._note = f"Reloaded at {time.strftime('%X')}" + f", with {len(issues)} issues" * bool(issues)
+        self._controls.cameras = self._cameras()
         self._player = player = esper.try_component(self._root, eg.AnimationPlayer)
         playing = player.clip if player else None
         if player and isinstance(playing, str):

@@ -1,6 +1,7 @@
 """Fills in what a `Collider` leaves out, from the geometry that it stands for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.physics import Collider
 
 # The share of a bone's vertices inside its fitted radius: a stray few must not inflate a limb.
@@ -25,11 +27,56 @@ def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
     for mesh, joint, inverse_bind in skinned:
         for primitive in mesh.primitives:
             if primitive.influences:
-                joints, weights = primitive.influences
+                touched = primitive._touched_by(joint)
+                joints, weights = (table[touched] for table in primitive.influences)
                 moved = (weights * (joints == joint)).sum(axis=1) >= weights.max(axis=1)
-                points = affine.map_points(inverse_bind, primitive.positions[moved])
+                points = affine.map_points(inverse_bind, primitive.positions[touched[moved]])
                 primitives.append(Primitive({"POSITION": points}, mode="points"))
     return MeshData(primitives)
+
+
+class NodeGeometry:
+    """What a node's collider stands for: its mesh, the vertices that it moves, or its children's meshes."""
+
+    def __init__(self, asset: ModelAsset) -> None:
+        self._asset, self._meshes = asset, defaultdict[int, dict[int, None]](dict)  # by skin
+        for node in asset.nodes:
+            if node.mesh is not None and node.skin is not None:
+                self._meshes[node.skin][node.mesh] = None
+        self._places = defaultdict[int, dict[int, int]](dict)  # by node: by skin, its number as a joint
+        for skin in self._meshes:
+            for joint, index in enumerate(asset.skins[skin].joints):
+                self._places[index].setdefault(skin, joint)
+
+    def of(self, index: int) -> MeshData:
+        asset = self._asset
+        if (own := asset.nodes[index].mesh) is not None:
+            return asset.meshes[own]
+        if index not in self._places:
+            return MeshData(
+                [one for child in mesh_holders(asset.nodes, index) for one in self._placed(child)]
+            )
+        return joint_geometry(
+            (asset.meshes[mesh], joint, asset.skins[skin].inverse_binds[joint])
+            for skin, joint in self._places[index].items()
+            for mesh in self._meshes[skin]
+        )
+
+    def _placed(self, node: Node) -> Iterator[Primitive]:
+        matrix = affine.compose(node.position, node.rotation, node.scale)
+        for one in self._asset.meshes[node.mesh or 0].primitives:
+            with np.errstate(over="ignore"):
+                points = affine.map_points(matrix, one.positions).astype(np.float32)
+            if np.isfinite(points).all():
+                yield Primitive({"POSITION": points}, one.indices, mode=one.mode)
+
+
+def mesh_holders(nodes: Sequence[Node], index: int) -> list[Node]:
+    """A node, or if it has no mesh, its untagged children that do. gltfpack moves meshes to such children."""
+    if nodes[index].mesh is not None:
+        return [nodes[index]]
+    children = (nodes[child] for child in nodes[index].children if 0 <= child < len(nodes))
+    return [child for child in children if child.mesh is not None and not child.collider]
 
 
 def with_meshes(collider: Collider, check: Callable[[MeshData], MeshData]) -> Collider:

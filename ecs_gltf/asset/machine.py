@@ -1,8 +1,9 @@
 """State machines, as definitions that any number of players share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from ecs_gltf.asset.frozen import Frozen, FrozenDict
 from ecs_gltf.errors import NotFoundError, suggest
 
 ANY_STATE = "*"
+_MOST_WAYS = 20_000
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,11 @@ class StateMachine(Frozen):
         for name, state in states.items():
             with blaming(f"state {name!r}"):
                 self._check_state(state)
+        if not all(isinstance(transition, Transition) for transition in self.transitions):
+            self._fail("transitions", "Transition objects")
+        if sum(len(self._sources(transition)) for transition in self.transitions) > _MOST_WAYS:
+            raise ValueError(f"a machine can have {_MOST_WAYS} transitions, counted once for each source")
         for transition in self.transitions:
-            if not isinstance(transition, Transition):
-                self._fail("transitions", "Transition objects")
             with blaming(f"the transition from {transition.source!r} to {transition.target!r}"):
                 self._clauses(transition)
                 for name in (*self._sources(transition), transition.target):
@@ -128,14 +132,18 @@ class StateMachine(Frozen):
     def _index_of(self, state: str) -> int:
         if state not in self.states:
             raise NotFoundError(f"there is no state {state!r}. {suggest(str(state), self.states)}")
-        return list(self.states).index(state)
+        return self._numbers[state]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.states)}
 
     def _clauses(self, transition: Transition) -> list[Clause]:
         return read_condition(transition.when, self.parameters, self.triggers)
 
-    def _sources(self, transition: Transition) -> Sequence[str]:
+    def _sources(self, transition: Transition) -> Collection[str]:
         if transition.source == ANY_STATE:
-            return list(self.states)
+            return self.states.keys()
         return [transition.source] if isinstance(transition.source, str) else transition.source
 
     def __repr__(self) -> str:

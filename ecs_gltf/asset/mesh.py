@@ -17,6 +17,7 @@ from ecs_gltf.errors import NotFoundError, suggest
 
 # In the order of glTF's numbers for them.
 Mode = Literal["points", "lines", "line_loop", "line_strip", "triangles", "triangle_strip", "triangle_fan"]
+CORNERS = {"points": 1, "lines": 2, "triangles": 3}  # of the modes whose parts share no vertex
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +80,18 @@ class Primitive(Frozen):
         joints = np.column_stack([self.attributes[f"JOINTS_{n}"] for n in sets])
         weights = np.column_stack([self.attributes[f"WEIGHTS_{n}"] for n in sets])
         return freeze_array(joints, np.int32), freeze_array(weights, np.float32)
+
+    def _touched_by(self, joint: int) -> Array:
+        """The vertices that name a joint."""
+        joints, vertices = self._by_joint
+        return np.unique(vertices[slice(*np.searchsorted(joints, np.array([joint, joint + 1], np.int32)))])
+
+    @cached_property
+    def _by_joint(self) -> tuple[Ints, Array]:
+        assert self.influences
+        joints = self.influences[0]
+        order = np.argsort(joints, axis=None)
+        return joints.flat[order], (order // joints.shape[1]).astype(np.int32)
 
     @cached_property
     def triangles(self) -> Array:
@@ -157,7 +170,8 @@ def morphed(primitive: Primitive, attribute: str, weights: Sequence[float]) -> F
     values: Floats = primitive.attributes[attribute].copy()
     for target, weight in zip(primitive.targets, weights, strict=False):
         if weight and attribute in target:
-            values += target[attribute] * np.float32(weight)
+            with np.errstate(over="ignore", invalid="ignore"):
+                values += target[attribute] * np.float32(weight)
     return values
 
 

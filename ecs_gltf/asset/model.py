@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any, NewType
+from typing import Any
 
 import numpy as np
 
@@ -18,17 +18,6 @@ from ecs_gltf.asset.material import Material, TextureSource
 from ecs_gltf.asset.mesh import MeshData, morphed
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
-
-Entity = NewType("Entity", int)
-"""As the type of a component's field: a node in the file, and that node's entity in each instance."""
-RESOLVE = "entities"  # In the memo of a `deepcopy`: a function from a node's number to its entity.
-
-
-class NodeReference(int):
-    """Stands for an `Entity` until an instance takes its copy of the component."""
-
-    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
-        return memo[RESOLVE](int(self)) if RESOLVE in memo else self
 
 
 @dataclass(frozen=True, eq=False)

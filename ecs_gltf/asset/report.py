@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
-from ecs_gltf.errors import printable
+from ecs_gltf.errors import printable, suggest
 
 Severity = Literal["error", "warning", "info"]
-_MOST_SHOWN = 10
+_MOST_SHOWN, _MOST_SUGGESTED = 10, 30
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,10 @@ class IssueLog:
 
     def note(self, code: str, pointer: str, message: str, count: int = 1) -> None:
         self.issues.append(Issue("info", code, pointer, message, count))
+
+    def suggest(self, wanted: str, known: Iterable[str]) -> str:
+        """Only for the first issues, since it compares a name with thousands."""
+        return suggest(wanted, known) if len(self.issues) < _MOST_SUGGESTED else ""
 
     def reject(self, code: str, pointer: str, message: str) -> NoReturn:
         raise AssetError(self.source, [Issue("error", code, pointer, message)]) from None

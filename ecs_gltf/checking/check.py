@@ -1,5 +1,7 @@
 """`check`: a prefab's report, and all that is suspect besides."""
 
+from pathlib import Path
+
 from ecs_gltf.asset.images import decode
 from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.report import ImportReport, IssueLog
@@ -23,6 +25,10 @@ def check(prefab: Prefab) -> ImportReport:
     log.issues += prefab.report.issues
     for lint in (_lint_absence, lint_parents, lint_shapes, lint_clips, _lint_images):
         lint(asset, log)
+    for nested, index in {node.prefab: at for at, node in enumerate(asset.nodes) if node.prefab}.items():
+        for issue in check(nested).issues[len(nested.report.issues) :]:
+            if issue.severity != "info":
+                log.repaired(issue.code, f"/nodes/{index}", f"in {Path(nested.asset.source).name}: {issue}")
     return log.finish(strict=False)
 
 

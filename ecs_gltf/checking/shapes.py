@@ -4,20 +4,21 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.fit import NodeGeometry
 from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.physics import Collider
 from ecs_gltf.asset.report import IssueLog
-from ecs_gltf.asset.validation.colliders import geometry_of
 
 _WRONG_UNIT = 8  # times too large or too small
-_MISFIT = 0.1  # of a mesh's diagonal
+_GAP, _BONE_GAP, _MISFIT = 0.02, 0.1, 0.05  # of a mesh's diagonal
 _Y_UP = "Blender converts an object but not its properties: write its (x, y, z) as (x, z, -y)"
 
 
 def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
     joints = {joint for skin in asset.skins for joint in skin.joints}
+    geometry = NodeGeometry(asset)
     for index, node in enumerate(asset.nodes):
-        mesh = node.collider and geometry_of(asset, index)
+        mesh = node.collider and geometry.of(index)
         if not node.collider or not mesh or not mesh.bounds or np.array_equal(*mesh.bounds):
             continue
         pointer, visual = f"/nodes/{index}/extras", np.array(mesh.bounds, np.float64)
@@ -25,12 +26,12 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
         gap = float(np.linalg.norm(np.maximum(np.maximum(box[0] - visual[1], visual[0] - box[1]), 0)))
         ratio = float(np.linalg.norm(box[1] - box[0])) / size
         # A bone keeps its own axes.
-        if index not in joints and _swap_helps(box, visual, _MISFIT * size):
+        if index not in joints and _swap_helps(box, visual):
             message = f"node {node.name!r}: its collider would fit its mesh with Y and Z swapped. {_Y_UP}"
             log.repaired("axes-swapped", pointer, message)
         elif node.collider.trigger:  # It may well reach far beyond what is seen.
             continue
-        elif gap > _MISFIT * size:
+        elif gap > (_BONE_GAP if index in joints else _GAP) * size:
             message = f"node {node.name!r}: its collider is {gap:.3g} from its mesh, of size {size:.3g}"
             log.repaired("collider-misplaced", pointer, message)
         # A bone may move only a few vertices most.
@@ -39,13 +40,16 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
             log.repaired("collider-misplaced", pointer, f"{message}. Lengths are in the node's own units")
 
 
-def _swap_helps(box: Doubles, visual: Doubles, tolerance: float) -> bool:
+def _swap_helps(box: Doubles, visual: Doubles) -> bool:
     """With all that was typed converted, or only its sizes, or only its centre."""
-    turned, before = box[:, [0, 2, 1]], abs(box - visual).max()
+    turned, before = box[:, [0, 2, 1]], abs(box - visual)[:, 1:].max()
     halves = [(one[1] - one[0]) / 2 for one in (box, turned)]
     centers = box.mean(axis=0), turned.mean(axis=0) * (1, 1, -1)
-    after = min(abs([center - half, center + half] - visual).max() for center in centers for half in halves)
-    return bool(after < tolerance < before and after < before / 2)
+    after = min(
+        abs([center - half, center + half] - visual)[:, 1:].max() for center in centers for half in halves
+    )
+    tolerance = _MISFIT * np.linalg.norm((visual[1] - visual[0])[1:])
+    return bool(before > tolerance and after < min(2 * tolerance, before / 2))
 
 
 def _box(collider: Collider) -> Doubles:

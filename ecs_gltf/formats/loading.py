@@ -89,7 +89,7 @@ def _read(opened: Opened, job: Job, strict: bool) -> Prefab:
         if is_readable_mesh(opened):
             return Prefab._from_reader(read_readable_mesh(opened, job), log, strict, depth)
         own = [factory() for factory in job.handlers]
-        replaced = {name for handler in own for name in getattr(handler, "extensions", ())}
+        replaced = {name for one in own if not isinstance(one, TypedExtras) for name in one.extensions}
         built_in = [kind() for kind in BUILT_IN if replaced.isdisjoint(kind.extensions)]
         nesting = NestedPrefabs(job, lambda path: _read(open_source(path, job, path), job, False))
         hooks = Hooks([*built_in, nesting, *own], document_of(opened, job))

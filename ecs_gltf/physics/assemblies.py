@@ -1,5 +1,6 @@
 """Groups bodies into assemblies, and has the engine build them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -20,11 +21,11 @@ from ecs_gltf.kernels.bodies import (
 )
 from ecs_gltf.kernels.hierarchy import SCALE
 from ecs_gltf.physics.backend import TIME_STEP, Backend, Link
-from ecs_gltf.physics.blueprint import draw_up, frames_of, lone_link, shape_scale
+from ecs_gltf.physics.blueprint import draw_up, frames_of, limit_of, lone_link, shape_scale
 from ecs_gltf.physics.body import Assembly, Body, Sleeper
 from ecs_gltf.physics.geometry import Geometry
 from ecs_gltf.physics.joints import buckle, coast, within_limits
-from ecs_gltf.physics.roles import Orders, assign_role, rank_of
+from ecs_gltf.physics.roles import Orders, assign_role, carry, rank_of
 from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.physics.table import BodyTable
 from ecs_gltf.scene.instances import Instances
@@ -156,8 +157,15 @@ class Assemblies:
                 self._loose[body.tie] = None
 
         groups: dict[Body, list[Body]] = {}  # by each of their members
+        loads, surplus = Counter[Body](), set[Body]()
         for body in sorted(self._loose, key=lambda body: (rank_of(body), body.entity)):
             if known.get(body.entity) is body and body.present:
+                if body.tie in groups and body.tie:
+                    limit, first = limit_of(body), groups[body.tie][0]
+                    loads[first] += 4 if limit and limit.type == "ball_socket" else 1
+                    if body.tie in surplus or loads[first] > self.backend.capacity:
+                        surplus.add(body)
+                        carry(body)
                 body.tie = body.tie if body.tie in groups else None
                 groups[body] = groups[body.tie] if body.tie else []
                 groups[body].append(body)

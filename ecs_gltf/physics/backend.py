@@ -14,7 +14,6 @@ from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import Motion, ShapeType
 
 TIME_STEP = 1 / 120
-MAX_GROUPS = 15
 MOTOR_GAIN = 0.25  # the share of its error that a motor makes up in a step
 Pose = Sequence[float]
 
@@ -94,6 +93,9 @@ class Gap(NamedTuple):
 
 class Backend(Protocol):
     """An engine, made with a gravity and a fixed time step. Assemblies are known by number."""
+
+    capacity: int
+    """Of one assembly. A ball and socket takes 4 of it, and any other joint 1."""
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
         """Links that are jointed, or that overlap at rest or in `poses`, never collide."""

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from ecs_gltf.asset.physics import Collider
+from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider
 from ecs_gltf.asset.words import fold, split_words
 from ecs_gltf.errors import suggest
-from ecs_gltf.physics.backend import MAX_GROUPS
 
 ALL = (1 << MAX_GROUPS) - 1
 _WORLD, _PROPS, _CHARACTER = 1, 2, 4
@@ -13,7 +12,7 @@ _WORLD, _PROPS, _CHARACTER = 1, 2, 4
 
 class Groups:
     def __init__(self) -> None:
-        self._bits = {"world": _WORLD, "props": _PROPS, "character": _CHARACTER}
+        self._bits = dict(zip(USUAL_GROUPS, (_WORLD, _PROPS, _CHARACTER), strict=True))
 
     def of(self, collider: Collider, character: bool, dynamic: bool) -> tuple[int, int]:
         """Its groups and its mask. Raises `ValueError` if that makes too many names."""

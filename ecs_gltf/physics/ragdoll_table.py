@@ -102,7 +102,7 @@ class RagdollTable(Store):
 
     def is_asleep(self, entity: int, *, still: bool) -> bool:
         bodies = map(self._bodies.get, self._falls[entity].muscles if self.is_active(entity) else ())
-        sleepers = [body.sleeper for body in bodies if body and body.present]
+        sleepers = [body.sleeper for body in bodies if body and body.present and not body.riding]
         return bool(sleepers) and all(one and not (still and one.velocities is not None) for one in sleepers)
 
     def strength_of(self, entity: int) -> float:

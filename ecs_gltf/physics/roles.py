@@ -52,6 +52,11 @@ def assign_role(
     body.riding = (borne or body.entity in orders.hulls) and not body.simulated
 
 
+def carry(body: Body) -> None:
+    """For one that its assembly has no room for: it keeps its place on its parent, and only rays hit it."""
+    body.motion, body.tie, body.welded, body.ragdoll, body.riding = "kinematic", None, False, None, True
+
+
 def rank_of(body: Body) -> int:
     """Sorts a body after its ancestors, and after all that it hangs from."""
     rank, hops = body.depth, 0

@@ -8,7 +8,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model import ModelAsset, Node, parents_of, rest_matrices
 from ecs_gltf.asset.physics import RigidBody
-from ecs_gltf.asset.report import IssueLog
+from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.rigging.bodies import fit_body
 from ecs_gltf.rigging.bones import Bones
 from ecs_gltf.rigging.flesh import sample_flesh
@@ -40,7 +40,15 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     for joint, node in _fitted(asset, Bones(flesh, parents_of(nodes), world, tagged), world).items():
         nodes[joint] = node
     log.issues += prefab.report.issues
-    return prefab._with_nodes(nodes, log)._made_by(auto_ragdoll)
+    return prefab._with_nodes(nodes, log)._made_by(_again)
+
+
+def _again(prefab: Prefab) -> Prefab:
+    """For a reload, which must not fail because the skin has gone."""
+    try:
+        return auto_ragdoll(prefab)
+    except AssetError:
+        return prefab
 
 
 def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:

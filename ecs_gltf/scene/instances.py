@@ -1,6 +1,7 @@
 """Spawns the instances of prefabs, and finds entities in them."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import esper
 import numpy as np
@@ -27,6 +28,7 @@ class Instances(Store):
         self._layouts: dict[int, Layout] = {}  # by root entity
         self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
         self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place
+        self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> int:
         """Makes an instance whose root has the given row of `local`, and returns the root."""
@@ -65,6 +67,7 @@ class Instances(Store):
     def release(self, entities: Sequence[int]) -> None:
         for root in self._layouts.keys() & entities:
             del self._layouts[root]
+            self._made.pop(root, None)
             self._forget_places(root)
 
     def _forget_places(self, root: int) -> None:
@@ -76,6 +79,10 @@ class Instances(Store):
         self._forget_places(root)
         self._layouts[root], self._reloaded[root] = layout, entities
         self._homes.update((entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE)
+
+    def made_for(self, root: int) -> dict[tuple[int, type], Any]:
+        """By entity and type: the components made from templates, and under `Layout`, nested roots."""
+        return self._made.setdefault(root, {})
 
     def layout_of(self, root: int) -> Layout:
         return self._layouts[root]

@@ -9,6 +9,7 @@ import numpy as np
 from ecs_gltf.asset.model import ModelAsset, parents_of, walk
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.templates import Resolver, kind_of
 from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE
 from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.esper_bridge import Components
@@ -49,7 +50,7 @@ class Layout:
 
         # The components that instances share, and what is needed to make the others.
         self.shared: list[Components] = []
-        self.own: dict[int, list[object]] = {}  # by place: those that each instance takes a copy of
+        self.own: dict[int, list[object]] = {}  # by place: templates, from which each instance makes its own
         self.nested: dict[int, Any] = {}  # by place: prefabs
         self._sort([Extras(scene.extras) if scene.extras else None, *scene.components], scene.without)
         self.meshes: list[tuple[int, int, Sequence[float]]] = []  # place, mesh, morph weights
@@ -82,6 +83,10 @@ class Layout:
                 {place for kind in kinds for place in self.members.get(kind, ())}
             )
         return self._places_with[kinds]
+
+    def resolver(self, entities: Sequence[int]) -> Resolver:
+        """From a node to its entity in one instance, or to None if it is not in this scene."""
+        return lambda node: entities[self.places[node]] if node in self.places else None
 
     def _fill(self, hidden: set[int]) -> None:
         asset = self.asset
@@ -116,7 +121,7 @@ class Layout:
 
     def _sort(self, parts: list[object], without: Sequence[type]) -> None:
         """Takes the components of the next place."""
-        kept = {type(part): part for part in parts if part is not None and type(part) not in without}
+        kept = {kind_of(part): part for part in parts if part is not None and kind_of(part) not in without}
         if own := [part for kind, part in kept.items() if kind not in _IMMUTABLE]:
             self.own[len(self.shared)] = own
         self.shared.append({kind: part for kind, part in kept.items() if kind in _IMMUTABLE})

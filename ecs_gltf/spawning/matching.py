@@ -1,5 +1,6 @@
 """Tells which node of a new export is which of the old."""
 
+from bisect import bisect_left
 from collections import Counter
 
 from ecs_gltf.kernels.hierarchy import PARENT
@@ -7,7 +8,7 @@ from ecs_gltf.scene.layout import Layout
 
 
 def match_places(old: Layout, new: Layout) -> dict[int, int]:
-    """From places of `new` to those of `old`: by a name unique in both, or else by name and parent."""
+    """From places of `new` to those of `old`: by a unique name, by name and parent, or as renamed."""
     (old_names, old_parents), (new_names, new_parents) = _describe(old), _describe(new)
     old_counts, new_counts = Counter(old_names), Counter(new_names)
     unique = {
@@ -18,13 +19,30 @@ def match_places(old: Layout, new: Layout) -> dict[int, int]:
     siblings: dict[tuple[int, str], list[int]] = {}
     for place in range(len(old_names) - 1, 0, -1):
         siblings.setdefault((old_parents[place], old_names[place]), []).append(place)
-    pairs = {0: 0}
+    pairs, old_children, new_children = {0: 0}, _children(old_parents), _children(new_parents)
     for place, name in enumerate(new_names[1:], 1):
         if name in unique:
             pairs[place] = unique[name]
         elif alike := siblings.get((pairs.get(new_parents[place], -1), name)):
             pairs[place] = alike.pop()
+        elif name not in old_counts:
+            before, now = (
+                old_children.get(pairs.get(new_parents[place], -2), []),
+                new_children[new_parents[place]],
+            )
+            if (
+                len(before) == len(now)
+                and old_names[other := before[bisect_left(now, place)]] not in new_counts
+            ):
+                pairs[place] = other
     return pairs
+
+
+def _children(parents: list[int]) -> dict[int, list[int]]:
+    children: dict[int, list[int]] = {}
+    for place, parent in enumerate(parents):
+        children.setdefault(parent, []).append(place)
+    return children
 
 
 def _describe(layout: Layout) -> tuple[list[str], list[int]]:

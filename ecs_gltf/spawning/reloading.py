@@ -4,15 +4,16 @@ It is a merge of three: what the file had, what it has, and what the game has ma
 artist has left alone stays as the game has it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
 
 import esper
 import numpy as np
 
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rebinding import rebind
+from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, PARENT
@@ -25,13 +26,14 @@ from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.skin import Skin
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.spawning.matching import match_places
-from ecs_gltf.spawning.spawner import IN_PLACE, Spawner, copies_of, has_ragdoll
+from ecs_gltf.spawning.merging import Given, merge_own, put
+from ecs_gltf.spawning.spawner import IN_PLACE, Spawner, has_player, has_ragdoll
 
 
-def update_instance(spawner: Spawner, root: int, prefab: Prefab) -> None:
+def update_instance(spawner: Spawner, root: int, prefab: Prefab) -> list[str]:
+    """Returns why any playback has stopped."""
     old = spawner.instances.layout_of(root)
-    if old.asset is not prefab.asset:
-        _Update(spawner, root, old, _same_scene(old, prefab)).run()
+    return [] if old.asset is prefab.asset else _Update(spawner, root, old, _same_scene(old, prefab)).run()
 
 
 def _same_scene(old: Layout, prefab: Prefab) -> Layout:
@@ -46,27 +48,27 @@ class _Update:
         self._spawner, self._root, self._old, self._new = spawner, root, old, new
         self._storage, self._table = spawner.storage, spawner.storage.transforms
         self._was, self._pairs = spawner.instances.entities_of(root), match_places(old, new)
-        self._now = [NONE] * len(new.shared)
+        self._now, self._made = [NONE] * len(new.shared), spawner.instances.made_for(root)
+        self._stopped: list[str] = []
 
     def _lives(self, entity: int) -> bool:
         return entity in self._table.rows and entity not in self._table.despawned
 
-    def run(self) -> None:
-        nested = {place: self._nested_at(place) for place in self._old.nested}
+    def run(self) -> list[str]:
         self._make_entities()
-        self._arrange()
-        self._remove_entities({root for root in nested.values() if root})
+        shown = self._arrange()
+        gone = set(filter(self._lives, self._was)).difference(self._now)
+        self._remove(gone | self._with_nested(self._made.get((entity, Layout), NONE) for entity in gone))
         self._spawner.instances.move_to(self._root, self._new, self._now)
         living = [(place, entity) for place, entity in enumerate(self._now) if self._lives(entity)]
         for place, entity in living:
             self._merge_components(entity, self._pairs.get(place), place)
         self._merge_meshes(living)
-        self._merge_character()
+        self._merge_character(shown)
         for place, entity in living:
-            self._merge_nested(
-                entity, nested.get(self._pairs.get(place, NONE)), self._pairs.get(place), place
-            )
+            self._merge_nested(entity, self._pairs.get(place), place)
         self._storage.sync()
+        return self._stopped
 
     def _make_entities(self) -> None:
         """A new node is left out if the game has despawned what it would hang from."""
@@ -82,11 +84,12 @@ class _Update:
         self._storage.sync()
         self._storage.by_hand.difference_update(self._now)
 
-    def _arrange(self) -> None:
-        """Parents come in two passes, so that swapping two nodes makes no cycle on the way."""
+    def _arrange(self) -> dict[int, Floats]:
+        """Puts what clips have posed at rest, and returns those poses."""
         table, old, new, moves = self._table, self._old, self._new, []
         player = esper.try_component(self._root, AnimationPlayer)
         posed = set(player._nodes) if player and player.weights else set()
+        shown = {entity: table.local[table.rows[entity]].copy() for entity in filter(self._lives, posed)}
         for place, entity in enumerate(self._now):
             if not place or not self._lives(entity):
                 continue
@@ -107,42 +110,52 @@ class _Update:
             if changed.any() and not (table.nodes.simulated[row] and entity in posed):
                 table.local[row, changed] = new.local[place, changed]
                 table.touch(row)
-        for entity, _ in moves:
+        for entity, _ in moves:  # first, so that swapping two nodes makes no cycle on the way
             self._storage.set_parent(entity, self._root, keep_world=False)
         for entity, parent in moves:
             with suppress(ValueError):  # The game has put the new parent below it.
                 self._storage.set_parent(entity, parent, keep_world=False)
+        return shown
 
-    def _remove_entities(self, nested: set[int]) -> None:
+    def _with_nested(self, roots: Iterable[int]) -> set[int]:
+        """All that their files gave these instances."""
+        instances, entities = self._spawner.instances, set[int]()
+        for root in filter(self._lives, roots):
+            inner = (one for (_, kind), one in instances.made_for(root).items() if kind is Layout)
+            entities.update(filter(self._lives, instances.entities_of(root)), self._with_nested(inner))
+        return entities
+
+    def _remove(self, gone: set[int]) -> None:
         """What the game has attached to a node that is gone stays where it is."""
-        table, gone = self._table, set(filter(self._lives, self._was)).difference(self._now)
+        table = self._table
         for entity in gone:
-            keeper = next(
-                (above for above in table.entities_above(table.rows[entity]) if above not in gone), None
-            )
-            for child in set(table.children_of(table.rows[entity])) - gone - nested:
+            keeper = next((one for one in table.entities_above(table.rows[entity]) if one not in gone), None)
+            for child in set(table.children_of(table.rows[entity])) - gone:
                 with suppress(ValueError):
                     self._storage.set_parent(child, keeper, keep_world=True)
         for entity in gone:
             self._storage.despawn(entity)
 
+    @cached_property
+    def _animated_optics(self) -> set[int]:
+        """The places whose light or camera clips replace, which is not the game's doing."""
+        channels = (channel for clip in self._old.asset.clips for channel in clip.channels)
+        return {
+            self._old.places.get(one.node, NONE)
+            for one in channels
+            if one.target.startswith(("light.", "camera."))
+        }
+
     def _merge_components(self, entity: int, before: int | None, place: int) -> None:
         has = self._storage.journal.entities[entity]
         old, new = {} if before is None else self._old.shared[before], self._new.shared[place]
         for kind in old.keys() | new.keys():
-            # Clips replace lights and cameras, which is not the game's doing.
-            ours = has.get(kind) is old.get(kind) or (
-                kind in (Light, Camera) and kind in has and old.get(kind) != new.get(kind)
-            )
-            if ours:
-                _put(entity, kind, new.get(kind))
-        old, new = (
-            {type(part): part for part in (copies_of(layout, at, entities) if at is not None else ())}
-            for layout, at, entities in ((self._old, before, self._was), (self._new, place, self._now))
+            animated = kind in (Light, Camera) and kind in has and before in self._animated_optics
+            if has.get(kind) is old.get(kind) or (animated and old.get(kind) != new.get(kind)):
+                put(entity, kind, new.get(kind))
+        merge_own(
+            entity, Given.at(self._old, before, self._was), Given.at(self._new, place, self._now), self._made
         )
-        for kind in old.keys() | new.keys():
-            if (kind in has) == (kind in old) and _state(old.get(kind)) != _state(new.get(kind)):
-                _put(entity, kind, new.get(kind))
         if (look := has.get(Appearance)) and isinstance(look.material, Mapping):
             named, known = (
                 {one.name: one for one in self._new.asset.materials[::-1]},
@@ -159,10 +172,7 @@ class _Update:
             {place: (layout.asset.meshes[mesh], weights) for place, mesh, weights in layout.meshes}
             for layout in (old, new)
         )
-        shown = (
-            variants.name_of(meshes.meshes[entity].data) for entity in self._was if entity in meshes.meshes
-        )
-        variant, skins = next(filter(None, shown), None), dict[int, Skin]()
+        skins, was_skinned = dict[int, Skin](), {place for places in old.skins.values() for place in places}
         for index, places in new.skins.items():
             joints = tuple(self._now[place] for place in new.joint_places[index])
             if all(map(self._lives, joints)):
@@ -180,50 +190,37 @@ class _Update:
                 continue
             data, weights = has.get(place, (None, None))
             weights = mesh.weights.tolist() if mesh and weights == weights_before else weights
-            _put(entity, Mesh, data and Mesh(variants.in_variant(data, variant), weights=weights))
-            if before or data:
-                _put(entity, Skin, skins.get(place))
+            variant = variants.name_of(mesh.data) if mesh else None
+            put(entity, Mesh, data and Mesh(variants.in_variant(data, variant), weights=weights))
+            if place in skinned or self._pairs.get(place) in was_skinned:
+                put(entity, Skin, skins.get(place))
 
-    def _merge_character(self) -> None:
+    def _merge_character(self, shown: Mapping[int, Floats]) -> None:
         root, old, new = self._root, self._old, self._new
         if has_ragdoll(new) and not has_ragdoll(old) and not esper.has_component(root, Ragdoll):
             esper.add_component(root, Ragdoll())
         self._storage.sync()
         player = esper.try_component(root, AnimationPlayer)
         if player and player._bound_rig().asset is old.asset:
-            rebind(self._spawner.players, player, *self._spawner.rig_of(new, self._now))
-        elif not player and new.asset.clips and not old.asset.clips:
+            self._stopped += rebind(self._spawner.players, player, *self._spawner.rig_of(new, self._now))
+            for entity in filter(self._lives, shown.keys() & player._nodes if player.weights else ()):
+                self._table.local[self._table.rows[entity]] = shown[entity]  # until the next step poses it
+                self._table.touch(self._table.rows[entity])
+        elif not player and has_player(new) and not has_player(old):
             rig, nodes = self._spawner.rig_of(new, self._now)
             esper.add_component(root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig))
 
-    def _nested_at(self, place: int) -> int | None:
-        instances, entity = self._spawner.instances, self._was[place]
-        children = self._table.children_of(self._table.rows[entity]) if self._lives(entity) else ()
-        found = (
-            one
-            for one in children
-            if instances.is_root(one) and instances.layout_of(one).prefab is self._old.nested[place]
-        )
-        return next(found, None)
-
-    def _merge_nested(self, entity: int, instance: int | None, before: int | None, place: int) -> None:
+    def _merge_nested(self, entity: int, before: int | None, place: int) -> None:
         old, new = self._old.nested.get(NONE if before is None else before), self._new.nested.get(place)
+        instance = self._made.get((entity, Layout))
+        if instance and not self._lives(instance):
+            return
         if instance and new and old and old.asset.source == new.asset.source:
-            update_instance(self._spawner, instance, new)
+            self._stopped += update_instance(self._spawner, instance, new)
             return
         if instance:
-            self._storage.despawn(instance)
-        if new and (instance or not old):
-            self._spawner.spawn(new._layout(None), IN_PLACE, self._table.rows[entity])
-
-
-def _put(entity: int, kind: type, component: object) -> None:
-    if component is None:
-        esper.try_remove_component(entity, kind)
-    else:
-        esper.add_component(entity, component)
-
-
-def _state(component: Any) -> str:
-    """For comparing two, which may have no `==`, or arrays in them."""
-    return "" if component is None else repr(component.__reduce_ex__(4)[:3])
+            self._remove(self._with_nested([self._made.pop((entity, Layout))]))
+        if new:
+            self._made[entity, Layout] = self._spawner.spawn(
+                new._layout(None), IN_PLACE, self._table.rows[entity]
+            )

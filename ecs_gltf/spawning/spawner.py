@@ -1,7 +1,6 @@
 """Makes an instance with all that belongs to it: its player, ragdoll, components and nested prefabs."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,8 +10,8 @@ from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.model import RESOLVE
 from ecs_gltf.asset.physics import Collider
+from ecs_gltf.asset.templates import made_from
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.ragdoll_table import RagdollTable
@@ -65,18 +64,20 @@ class Spawner:
         storage, root = self.storage, self.instances.spawn(layout, local, parent_row)
         made.append(root)
         entities = range(root, root + len(layout.shared))
-        if layout.asset.clips:
+        if has_player(layout):
             rig, nodes = self.rig_of(layout, entities)
             storage.give(
                 root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig), self.players
             )
         if has_ragdoll(layout):
             storage.give(root, Ragdoll(), self._ragdolls)
-        for place in layout.own:
-            for component in copies_of(layout, place, entities):
+        for place, templates in layout.own.items():
+            for component in made_from(templates, layout.resolver(entities)):
                 esper.add_component(root + place, component)
+                self.instances.made_for(root)[root + place, type(component)] = component
         for place, prefab in layout.nested.items():
-            self._build(prefab._layout(None), IN_PLACE, storage.transforms.rows[root + place], made)
+            inner = self._build(prefab._layout(None), IN_PLACE, storage.transforms.rows[root + place], made)
+            self.instances.made_for(root)[root + place, Layout] = inner
         return root
 
     def rig_of(self, layout: Layout, entities: Sequence[int]) -> tuple[Rig, list[int]]:
@@ -87,15 +88,10 @@ class Spawner:
         return rig, [entities[places[node]] if node in places else NONE for node in rig.nodes]
 
 
+def has_player(layout: Layout) -> bool:
+    return bool(layout.asset.clips) and AnimationPlayer not in layout.asset.scenes[layout.scene].without
+
+
 def has_ragdoll(layout: Layout) -> bool:
-    return any(Joint in layout.shared[place] for place in layout.places_with((Collider,)))
-
-
-def copies_of(layout: Layout, place: int, entities: Sequence[int]) -> list[object]:
-    """A reference to a node that is not in this scene becomes None."""
-
-    def entity_of(node: int) -> int | None:
-        return entities[layout.places[node]] if node in layout.places else None
-
-    memo: dict[Any, Any] = {RESOLVE: entity_of}
-    return deepcopy(layout.own.get(place, []), memo)
+    tagged = any(Joint in layout.shared[place] for place in layout.places_with((Collider,)))
+    return tagged and Ragdoll not in layout.asset.scenes[layout.scene].without

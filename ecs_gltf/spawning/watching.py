@@ -2,11 +2,15 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from ecs_gltf.asset.report import AssetError
+from ecs_gltf.asset.images import decode
+from ecs_gltf.asset.material import TextureSource
+from ecs_gltf.asset.report import AssetError, Issue
 from ecs_gltf.background import Loading, in_background
 from ecs_gltf.files import Stamp, stamp_of
 from ecs_gltf.scene.prefab import Prefab, Recipe
@@ -14,7 +18,6 @@ from ecs_gltf.spawning.reloading import update_instance
 from ecs_gltf.spawning.spawner import Spawner
 
 _LOOK_EVERY = 0.2  # seconds of real time. Files must also have stood still for that long.
-_NESTED = "missing-prefab"
 Listener = Callable[[AssetError | None], None]
 
 
@@ -29,7 +32,7 @@ class _Watch:
 class Watcher:
     def __init__(self, spawner: Spawner, before_change: Callable[[], None]) -> None:
         self._spawner, self._before_change = spawner, before_change
-        self._watches: dict[Prefab, _Watch] = {}
+        self._watches = WeakKeyDictionary[Prefab, _Watch]()
         self._looked_at = 0.0
 
     def watch(self, prefab: Prefab, listener: Listener | None) -> None:
@@ -37,24 +40,20 @@ class Watcher:
         self._watches[prefab] = _Watch(listener, dict(prefab._stamps), {})
 
     def reload(self, prefab: Prefab) -> None:
-        self._take(prefab, _recipe_of(prefab)(None))
+        self._take(prefab, _read_again(prefab, None))
 
     def _take(self, prefab: Prefab, fresh: Prefab) -> None:
-        # A first load goes without a nested file that is broken. Here there is an old one to keep.
-        lacked = [issue for issue in prefab.report.issues if issue.code == _NESTED]
-        lacks = [issue for issue in fresh.report.issues if issue.code == _NESTED]
-        if len(lacks) > len(lacked):
-            error = AssetError(fresh.asset.source, lacks)
-            error._stamps = fresh._stamps
-            raise error
         prefab._become(fresh)
         if watch := self._watches.get(prefab):
             watch.tried, watch.loading = dict(fresh._stamps), None
         self._spawner.storage.sync()
         self._before_change()
+        stopped = []
         for root in self._spawner.instances.roots_of(prefab):
             if root not in self._spawner.storage.transforms.despawned:
-                update_instance(self._spawner, root, prefab)
+                stopped += update_instance(self._spawner, root, prefab)
+        for cause in dict.fromkeys(stopped):
+            warnings.warn(f"a reload has stopped what was playing: {cause}", RuntimeWarning, stacklevel=1)
 
     def poll(self) -> None:
         if not self._watches:
@@ -67,7 +66,7 @@ class Watcher:
             elif looking and not watch.loading:
                 watch.seen, before = _stamps(watch), watch.seen
                 if watch.seen == before != watch.tried:
-                    watch.loading = in_background(_recipe_of(prefab))
+                    watch.loading = in_background(partial(_read_again, prefab))
 
     def _finish(self, prefab: Prefab, watch: _Watch, loading: Loading[Prefab]) -> None:
         watch.loading, fault = None, None
@@ -82,6 +81,36 @@ class Watcher:
             watch.listener(fault)
         elif fault:
             warnings.warn(f"the old version is kept. {fault}", RuntimeWarning, stacklevel=1)
+
+
+def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> Prefab:
+    """A first load goes without a broken image or nested file. Here there is an old one to keep."""
+    fresh, before = _recipe_of(prefab)(on_progress), prefab._stamps
+    changed = {path for path, stamp in fresh._stamps.items() if stamp != before.get(path)}
+    faults = [f"{path} is gone" for path in changed if before.get(path) and not fresh._stamps[path]]
+    for image in _images(fresh):
+        try:
+            if image.path in changed and before.get(image.path):
+                decode(image)
+        except ValueError as error:
+            faults.append(f"{image.path}: {error}")
+    lacked, lacks = (
+        [one for one in each.report.issues if one.code == "missing-prefab"] for each in (prefab, fresh)
+    )
+    issues = lacks * (len(lacks) > len(lacked)) or [
+        Issue("error", "unreadable", "", fault) for fault in faults
+    ]
+    if issues:
+        refusal = AssetError(fresh.asset.source, issues)
+        refusal._stamps = fresh._stamps
+        raise refusal
+    return fresh
+
+
+def _images(prefab: Prefab) -> Iterator[TextureSource]:
+    yield from prefab.asset.texture_sources
+    for nested in {node.prefab for node in prefab.asset.nodes if node.prefab}:
+        yield from _images(nested)
 
 
 def _stamps(watch: _Watch) -> dict[Path, Stamp]:

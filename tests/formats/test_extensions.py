@@ -3,6 +3,7 @@
 import base64
 import io
 import pickle
+from dataclasses import make_dataclass
 
 import esper
 import numpy as np
@@ -18,7 +19,7 @@ def shoes():
         nodes=[{"name": "shoe", "mesh": 0}],
         materials=[{"name": name} for name in ("plain", "red", "blue")],
         extensions={
-            "KHR_materials_variants": {"variants": [{"name": name} for name in ("Hot", "Cold", "Icy")]}
+            "KHR_materials_variants": {"variants": [{"name": name} for name in ("Hot", "Cold", "Icy", "Own")]}
         },
     )
     mappings = [{"material": 1, "variants": [0]}, {"material": 2, "variants": [1, 2]}]
@@ -28,7 +29,7 @@ def shoes():
 
 def test_variants_are_switched_for_each_instance(world):
     prefab = pickle.loads(pickle.dumps(shoes().load(strict=True)))
-    assert prefab.asset.variants == ("Hot", "Cold", "Icy")
+    assert prefab.asset.variants == ("Hot", "Cold", "Icy", "Own")
     roots = world.spawn_many(prefab, np.zeros((3, 3)))
 
     def worn():
@@ -39,6 +40,7 @@ def test_variants_are_switched_for_each_instance(world):
     assert worn() == ["red", "blue", "plain"]
     world.set_variant(roots[0], "Cold")
     world.set_variant(roots[1], None)
+    world.set_variant(roots[2], "Own")
     assert worn() == ["blue", "plain", "plain"]
     with pytest.raises(KeyError, match="Did you mean 'Cold'"):
         world.set_variant(roots[0], "cold")
@@ -64,6 +66,27 @@ def test_instances_are_placed_within_their_node(world):
 
     attributes["SCALE"] = gltf.accessor([[1, 1, 1]])
     assert [code for _, code, _ in issues(gltf.load())] == ["length-mismatch"]
+
+
+def test_instances_have_their_meshes_components_and_morph(world):
+    gltf, kind = Gltf(nodes=[{"mesh": 0}]), make_dataclass("Health", [("points", float)])
+    gltf.mesh(targets=[{"POSITION": gltf.accessor(TRIANGLE)}])
+    gltf.clip(0, "weights", [0], [1])
+    gltf.json["meshes"][0]["extras"] = {"health": 5}
+    attributes = {"SCALE": gltf.accessor(np.ones((2, 3)))}
+    gltf.json["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": attributes}}
+    world.get(world.spawn(gltf.load(components={"health": kind}, strict=True)), eg.AnimationPlayer).play(0)
+    world.step(0)
+    close([world.vertices(entity) for entity, _ in esper.get_component(kind)], np.multiply([TRIANGLE] * 2, 2))
+
+
+def test_a_collider_fits_a_mesh_that_gltfpack_has_moved_to_a_child(world):
+    child = {"mesh": 0, "translation": [0, 0, -3], "scale": [0.01] * 3}
+    gltf = Gltf(nodes=[{"children": [1], "extras": {"physics": "mesh"}}, child])
+    gltf.mesh({"POSITION": gltf.accessor(np.multiply(TRIANGLE, 100), "u2")})
+    world.spawn(gltf.load(strict=True))
+    close(world.physics.raycast((0.4, 0.4, 0), (0, 0, -1), 9).distance, 3, 0.01)
+    assert world.physics.raycast((0.6, 0.6, 0), (0, 0, -1), 9) is None
 
 
 def test_visibility_is_read_and_animated(world):

@@ -177,6 +177,11 @@ def test_components_are_added_replaced_and_removed(world):
     close(world.physics.raycast((9, 0, 0), (-1, 0, 0), 20).distance, 7, 0.01)
 
 
+def test_a_root_can_go_without_its_player(world):
+    mine = handler(on_scene=lambda *given: given[-1].remove_component(eg.AnimationPlayer))
+    assert not esper.has_component(world.spawn(everything().load(handlers=[mine])), eg.AnimationPlayer)
+
+
 def test_added_parts_are_validated_and_problems_reported():
     def on_node(self, node, source, data, context):
         context.report("it is odd")
@@ -194,6 +199,7 @@ def test_added_parts_are_validated_and_problems_reported():
     [
         (handler(on_nodes=print), TypeError, "Did you mean 'on_node'"),
         ("MY_own", TypeError, "subclass of Handler"),
+        (handler(on_scene=lambda *given: given[-1].add_component(eg.Transform())), eg.AssetError, "on_spawn"),
         (handler(on_node=lambda *_: 3), eg.AssetError, "returned a int, not Node"),
         (handler(on_root=lambda *given: given[-1].add_component(Bag(0))), eg.AssetError, "node="),
         (handler(on_node=lambda *given: given[-1].reserve(2**31)), eg.AssetError, "Limits.decoded_bytes"),

@@ -71,6 +71,7 @@ def test_every_attribute():
     [
         ("2,3,0", "2,4,0", 6, 27, "4 is not the index of one of the 4 vertices, which count from 0"),
         ("2,3,0", "2,3", 6, 6, "5 indices do not make whole triangles"),
+        ("0,1,2, 2,3,0", "{0,1},{2}", 6, 18, "triangles have 3 corners each, and this face has 2"),
         ("2,3,0", "2,-1,0", 6, 27, "-1 is not the index"),
         ("{ 2.0,1.5,.0, }", "{ 2.0,1.5 }", 4, 5, "Position must have 3 numbers, not 2"),
         ("{ 2.0,1.5,.0, }", "{ 2.0 1.5,0 }", 4, 22, "expected ',' or '}', found '1.5'"),
@@ -91,6 +92,11 @@ def test_errors_give_line_and_column(tmp_path, old, new, line, column, cause, ne
         eg.load(tmp_path / "quad.lua")
     assert f"quad.lua: line {line}, column {column}: " in str(caught.value)
     assert cause in str(caught.value)
+
+
+def test_escapes_in_a_name():
+    name = r'{ Name = "\x41 caf\195\169 \u{1F600}\u00e9\t\"", Vertices'
+    assert eg.load(QUAD.replace("{ Vertices", name).encode()).asset.nodes[0].name == 'A café \U0001f600é\t"'
 
 
 def test_an_unknown_key_is_reported_once():

@@ -1,9 +1,11 @@
 """`load(components=)`, and nested prefabs."""
 
 import enum
+import itertools
 import json
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, make_dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, NewType
 
 import esper
 import numpy as np
@@ -133,6 +135,50 @@ def test_each_instance_has_its_own_and_its_own_entities(world):
         assert type(mine.start) is int
         mine.heading += 1
         health.armour.front, health.drops[:] = 9, ["x"]
+
+
+class Point(NamedTuple):
+    x: float
+    y: float = 0
+
+
+Wet = enum.Flag("Wet", "RAIN SEA")
+
+
+@pytest.mark.parametrize(
+    ("hint", "value", "expected"),
+    [
+        (float | None, 1, 1),
+        (float | None, 0, 0),
+        (NewType("Points", float), 1, 1),
+        (enum.IntEnum("Level", "LOW HIGH"), 1, 1),
+        (str, "No", "No"),
+        (str, "{name}: hello", "{name}: hello"),
+        (Literal["on", "off"], "off", "off"),
+        (eg.Entity, "rig:Hips", 3),
+        (eg.Entity | None, {"name": "rig:Hips", "type": "Object"}, 3),
+        (Point, "1, 2", Point(1, 2)),
+        (Armour, [1, 2], Armour(1, 2)),
+        (Path, "a/b.wav", Path("a/b.wav")),
+        (Wet, "rain | sea", Wet(3)),
+        (list[int], "10,20", [10, 20]),
+        (np.ndarray, [[1, 2], [3, 4]], [[1, 2], [3, 4]]),
+    ],
+)
+def test_a_lone_value(world, hint, value, expected):
+    kind = make_dataclass("One", [("first", hint, None)])
+    gltf = Gltf(nodes=[{"extras": {"one": value}}, {"name": "rig:Hips"}])
+    root = world.spawn(gltf.load(components={"one": kind}, strict=True))
+    assert root == 1
+    np.testing.assert_equal(world.get(world.find(root, node=0), kind).first, expected)
+
+
+def test_default_factories_run_for_each_instance(world):
+    kind = make_dataclass("Named", [("key", object, field(default_factory=itertools.count().__next__))])
+    world.spawn_many(
+        Gltf(nodes=[{"extras": {"named": True}}]).load(components={"named": kind}), np.zeros((3, 3))
+    )
+    assert len({named.key for _, named in esper.get_component(kind)}) == 3
 
 
 def test_a_repeated_name_means_the_nearest(world):

@@ -1,16 +1,15 @@
 """Completes each node's collider and body."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS
-from ecs_gltf.asset.fit import fit_collider, joint_geometry, with_meshes
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import ModelAsset, Node, walk
-from ecs_gltf.asset.physics import RigidBody
+from ecs_gltf.asset.fit import NodeGeometry, fit_collider, with_meshes
+from ecs_gltf.asset.model import ModelAsset, Node, parents_of, walk
+from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider, RigidBody
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
-from ecs_gltf.errors import suggest
 
 
 def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
@@ -20,6 +19,8 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     joints = {joint for skin in asset.skins for joint in skin.joints}
     animated = {c.node for clip in asset.clips for c in clip.channels if c.target in TRANSFORM_WIDTHS}
     moving = set(walk(nodes, list(joints | animated)))
+    names = {node.name: index for index, node in reversed(list(enumerate(nodes)))}
+    parents, geometry, groups = parents_of(nodes), NodeGeometry(asset), set(USUAL_GROUPS)
     for index, node in enumerate(asset.nodes):
         pointer, collider = f"/nodes/{index}/extras", node.collider
         if collider is None:
@@ -27,11 +28,12 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
                 log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
             continue
         collider = with_meshes(collider, partial(check_mesh, pointer=f"{pointer}/mesh", log=log))
-        _check_parent(asset, index, joints, log)
+        collider = _check_groups(collider, groups, node.name, pointer, log)
+        _check_parent(nodes, index, index in joints, names, parents, log)
         children = [nodes[child].position for child in node.children if child in joints]
         try:
             collider = fit_collider(
-                collider, partial(geometry_of, asset, index), children if index in joints else None
+                collider, partial(geometry.of, index), children if index in joints else None
             )
         except ValueError as error:
             log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
@@ -54,28 +56,33 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     return nodes
 
 
-def _check_parent(asset: ModelAsset, index: int, joints: set[int], log: IssueLog) -> None:
-    node = asset.nodes[index]
-    if node.joint_limit and (parent := node.joint_limit.parent):
-        names = [other.name for other in asset.nodes]
-        if parent not in names:
-            message = f"node {node.name!r}: its parent {parent!r} does not exist. {suggest(parent, names)}"
-            log.repaired("unknown-parent", f"/nodes/{index}/extras", message)
-        elif index not in joints and index not in walk(asset.nodes, [names.index(parent)]):
-            message = f"node {node.name!r} is not a bone, so it hangs from {parent!r} only if it is below it"
-            log.repaired("unknown-parent", f"/nodes/{index}/extras", message)
+def _check_groups(collider: Collider, known: set[str], name: str, pointer: str, log: IssueLog) -> Collider:
+    named = {*collider.groups, *(collider.mask or ())}
+    if len(known | named) <= MAX_GROUPS:
+        known |= named
+        return collider
+    message = f"node {name!r} names more than the {MAX_GROUPS} collision groups that a world can have"
+    log.dropped("bad-physics", pointer, f"{message}; its group and mask are dropped")
+    return replace(collider, groups=(), mask=None)
 
 
-def geometry_of(asset: ModelAsset, index: int) -> MeshData | None:
-    """What a node's collider stands for: its mesh, or the vertices that it moves."""
-    own = asset.nodes[index].mesh
-    if own is not None:
-        return asset.meshes[own]
-    skinned = []
-    for node in asset.nodes:
-        if node.mesh is not None and node.skin is not None:
-            skin = asset.skins[node.skin]
-            if index in skin.joints:
-                joint = skin.joints.index(index)
-                skinned.append((asset.meshes[node.mesh], joint, skin.inverse_binds[joint]))
-    return joint_geometry(skinned)
+def _check_parent(
+    nodes: Sequence[Node],
+    index: int,
+    is_bone: bool,
+    names: Mapping[str, int],
+    parents: Mapping[int, int],
+    log: IssueLog,
+) -> None:
+    node, pointer = nodes[index], f"/nodes/{index}/extras"
+    if not node.joint_limit or not (parent := node.joint_limit.parent):
+        return
+    if parent not in names:
+        message = f"node {node.name!r}: its parent {parent!r} does not exist. {log.suggest(parent, names)}"
+        log.repaired("unknown-parent", pointer, message)
+        return
+    while index != names[parent] and index in parents:
+        index = parents[index]
+    if not is_bone and index != names[parent]:
+        message = f"node {node.name!r} is not a bone, so it hangs from {parent!r} only if it is below it"
+        log.repaired("unknown-parent", pointer, message)

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import MeshData, Primitive, influence_sets
+from ecs_gltf.asset.mesh import CORNERS, MeshData, Primitive, influence_sets
 from ecs_gltf.asset.report import IssueLog, pointer_to
 from ecs_gltf.asset.validation.numbers import ROUNDING, check_finite, check_morph_weights
 
 _WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "TEXCOORD": (2,), "COLOR": (3, 4)}
 _TARGET_WIDTHS = _WIDTHS | {"TANGENT": (3,)}
-_CORNERS = {"points": 1, "lines": 2, "triangles": 3}
 
 
 def check_mesh(mesh: MeshData, pointer: str, log: IssueLog) -> MeshData:
@@ -119,7 +118,7 @@ def set_influences(attributes: dict[str, Array], joints: Array, weights: Array) 
 
 def _check_indices(primitive: Primitive, count: int, pointer: str, log: IssueLog) -> Array | None:
     indices: Array | None = primitive.indices
-    corners = _CORNERS.get(primitive.mode)
+    corners = CORNERS.get(primitive.mode)
     total = count if indices is None else len(indices)
     if corners and total % corners:
         message = (

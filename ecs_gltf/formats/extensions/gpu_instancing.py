@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ecs_gltf.asset.clip import Clip
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import Node
 from ecs_gltf.asset.validation.numbers import in_range
@@ -14,6 +15,9 @@ _MOVED = ("mesh", "skin", "weights", "collider", "rigid_body", "joint_limit", "c
 
 class GpuInstancing(Handler):
     extensions = ("EXT_mesh_gpu_instancing",)
+
+    def __init__(self) -> None:
+        self._instances: dict[int, list[int]] = {}  # by node
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
         if data is None or not in_range(node.mesh, context.parts(MeshData)):
@@ -38,6 +42,19 @@ class GpuInstancing(Handler):
             }
             extras = {name: values[index] for name, values in columns.items() if name not in _PARTS}
             children.append(context.add(Node(extras=extras or None, **shared, **own)))
+        self._instances[source.index] = children
         return replace(
             node, children=[*node.children, *children], **{field: getattr(blank, field) for field in _MOVED}
         )
+
+    def on_animation(
+        self, clip: Clip, source: Element, data: Element | None, context: Context
+    ) -> Clip | None:
+        """A node's morph weights are now those of its instances."""
+        channels = list(clip.channels)
+        for index, channel in enumerate(clip.channels if self._instances else ()):
+            if channel.target == "weights" and (children := self._instances.get(channel.node)):
+                context.reserve(len(children) * (1024 + channel.values.nbytes))
+                channels[index], *others = (replace(channel, node=child) for child in children)
+                channels += others
+        return replace(clip, channels=channels) if self._instances else None

@@ -32,4 +32,8 @@ class Variants(Handler):
                     context.report(message, "error", at=mapping, code="index-out-of-range")
                 elif material:
                     chosen[self._names[index]] = material
-        return replace(primitive, variants=chosen) if chosen else None
+        if not chosen:
+            return None
+        context.reserve(64 * len(self._names))
+        usual = dict.fromkeys(self._names, primitive.material) if primitive.material else {}
+        return replace(primitive, variants=usual | chosen)

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,6 @@ from ecs_gltf.asset.model import Node, Scene, parents_of
 from ecs_gltf.asset.report import pointer_to
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.asset.words import fold
-from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.tags import near_misses
 from ecs_gltf.formats.extras.typed import Record
@@ -40,13 +39,16 @@ class TypedExtras(Handler):
         self._context, self._meshes, self._names = context, source.children("meshes"), _Names(source)
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> None:
-        mesh = [self._meshes[node.mesh or 0]] if in_range(node.mesh, self._meshes) else []
-        self._read(f"node {node.name!r}", source.index, [source, *mesh])
+        index = source.integer("mesh", -1)
+        mesh = [self._meshes[index]] if in_range(index, self._meshes) else []
+        # What is on an instanced mesh is for each of its instances, which are new children.
+        instances = node.children[len(source.integers("children")) :] if node.mesh is None else ()
+        self._read(f"node {node.name!r}", source.index, [source, *mesh], instances)
 
     def on_scene(self, scene: Scene, source: Element, data: Element | None, context: Context) -> None:
         self._read(f"scene {scene.name!r}", next(iter(scene.nodes), -1), [source])
 
-    def _read(self, owner: str, node: int, sources: list[Element]) -> None:
+    def _read(self, owner: str, node: int, sources: list[Element], instances: Sequence[int] = ()) -> None:
         """A node's own component wins over its mesh's."""
         site, done = _Site(self._context, self._names, owner, node), set[str]()
         for source in sources:
@@ -57,7 +59,9 @@ class TypedExtras(Handler):
                 site.pointer, record = found[key][0][0], self._records[key]
                 try:
                     if (members := _merged(record, found[key])) is not None:
-                        self._context.add_component(record(members, site))
+                        template = record(members, site)
+                        for target in instances if instances and source is not sources[0] else [None]:
+                            self._context.add_component(template, node=target)
                 except ValueError as error:
                     site.report("error", "bad-component", f"{owner} loses its {key!r}: it {error}")
             done.update(found)
@@ -158,7 +162,7 @@ class _Site:
                 raise ValueError("is not the number of a node")
             return self._context.entity(int(value))
         if not (name := values.name(value)) or name not in self._names.by_name:
-            raise ValueError(f"names no node. {suggest(name, self._names.by_name)}")
+            raise ValueError(f"names no node. {self._context.gltf.log.suggest(name, self._names.by_name)}")
         return self._context.entity(self._names.nearest(name, self._node))
 
     def ignore(self, message: str) -> None:

@@ -13,6 +13,7 @@ from ecs_gltf.formats.extras.relaxed import parse
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 # "0,5" is a half. "1,500" is one and a half to some people and fifteen hundred to others.
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
+_LONGEST_NUMBER = 400  # characters
 
 
 def unpacked(value: Any) -> Any:
@@ -25,7 +26,8 @@ def unpacked(value: Any) -> Any:
 def number(value: Any, unit: str = "") -> float:
     """`unit` is a pattern for what may follow it."""
     if isinstance(value, str):
-        text = re.sub(rf"\s*({unit})$", "", normalize("NFKC", value).strip().lower().replace("\u2212", "-"))
+        text = normalize("NFKC", value).strip().lower().replace("\u2212", "-")
+        text = re.sub(f"({unit})$", "", text).strip() if len(text) < _LONGEST_NUMBER else ""
         text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
         value = float(text) if _NUMBER.fullmatch(text) else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e38:

@@ -11,10 +11,11 @@ from ecs_gltf.asset.clip import Clip
 from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.material import Material, TextureSource
 from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import Node, NodeReference, Scene, SkinData
+from ecs_gltf.asset.model import Node, Scene, SkinData
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import Issue, Severity
+from ecs_gltf.asset.templates import NodeReference, kind_of
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors
 from ecs_gltf.formats.gltf.buffers import Buffers
@@ -93,7 +94,10 @@ class Context:
             raise TypeError(f"a component is an instance: write {component.__name__}()")
         if isinstance(component, Handle) and not isinstance(component, Mesh | Transform | Appearance):
             raise TypeError(f"a {type(component).__name__} is tied to entities: add it in on_spawn")
-        self._changes[self._owner(node)][type(component)] = deepcopy(component)
+        owner, kind = self._owner(node), kind_of(component)
+        if owner.startswith("/scenes/") and kind in (*_FIELDS, *_NUMBERED, Transform):
+            raise TypeError(f"a {kind.__name__} belongs on a node: give the root one in on_spawn")
+        self._changes[owner][kind] = deepcopy(component)
 
     def remove_component(self, kind: type, *, node: int | None = None) -> None:
         """Instances go without it, whether the file or a handler gave it."""
@@ -169,9 +173,7 @@ class Context:
     def _changed(self, owner: Any, pointer: str) -> Any:
         """A node or a scene, with the components that hooks gave it and took from it."""
         assert isinstance(owner, Node | Scene)
-        changes = {type(component): component for component in owner.components} | self._changes.get(
-            pointer, {}
-        )
+        changes = {kind_of(one): one for one in owner.components} | self._changes.get(pointer, {})
         kept = [component for component in changes.values() if component is not None]
         return replace(
             owner, components=kept, without=[*owner.without, *(k for k in changes if changes[k] is None)]

@@ -19,7 +19,7 @@ from ecs_gltf.formats.gltf.hooks import Hooks
 from ecs_gltf.formats.gltf.materials import read_image, read_material, read_texture
 from ecs_gltf.formats.gltf.meshes import read_mesh, read_primitive, read_skin
 from ecs_gltf.formats.gltf.nodes import NodeReader
-from ecs_gltf.formats.gltf.sizes import charge_contents
+from ecs_gltf.formats.gltf.sizes import charge_colliders, charge_contents
 from ecs_gltf.formats.gltf.survey import survey
 from ecs_gltf.formats.uris import IMAGES
 
@@ -35,6 +35,7 @@ def read_model(hooks: Hooks) -> ModelAsset:
     reader.read_clips()
     scenes, context = reader.read_scenes(), reader.context
     nodes, clips = context._changed_nodes(), context._all(Clip)
+    charge_colliders(document, nodes, context._all(MeshData))
     return ModelAsset(
         nodes=nodes,
         scenes=scenes,

@@ -3,8 +3,14 @@
 A few bytes of JSON can name one large accessor or mesh a million times, so each use counts.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from ecs_gltf.asset.fit import mesh_holders
+from ecs_gltf.asset.mesh import MeshData
+from ecs_gltf.asset.model import Node
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors, decoded_size
 from ecs_gltf.formats.gltf.container import Document
@@ -67,6 +73,17 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
                 Element(views[index or 0], f"/bufferViews/{index}", root.log).size("byteLength"),
                 image.pointer,
             )
+
+
+def charge_colliders(document: Document, nodes: Sequence[Node], meshes: Sequence[MeshData]) -> None:
+    """Each that is made from a mesh may need a copy of it."""
+    for index, node in enumerate(nodes):
+        shapes = node.collider.parts or [node.collider] if node.collider else ()
+        for holder in mesh_holders(nodes, index) if shapes else ():
+            copies = sum(part.shape in ("convex", "mesh") for part in shapes) + (holder is not node)
+            primitives = meshes[holder.mesh or 0].primitives if in_range(holder.mesh, meshes) else ()
+            size = copies * sum(np.asarray(one.attributes.get("POSITION", ())).nbytes for one in primitives)
+            document.job.budget.spend("decoded_bytes", size, f"/nodes/{index}/extras", document.log)
 
 
 def _length(value: Any) -> int:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ecs_gltf.arrays import FLOAT32_MAX, Array
-from ecs_gltf.asset.mesh import MeshData, Mode, Primitive
+from ecs_gltf.asset.mesh import CORNERS, MeshData, Mode, Primitive
 from ecs_gltf.asset.model import ModelAsset, Node
 from ecs_gltf.asset.words import fold
 from ecs_gltf.errors import suggest
@@ -21,7 +21,6 @@ _PRIMITIVE_KEYS, _MESH_KEYS = (
     ("Vertices", "Indices", "Mode", "Targets"),
     ("Name", "Primitives", "TargetNames", "TargetWeights"),
 )
-_CORNERS = {"triangles": 3, "lines": 2}
 _MOST_WIDE, _MOST_NOTES, _SNIFFED = 64, 20, 1 << 16
 _Members = dict[str, tuple[Any, int]]
 
@@ -143,13 +142,13 @@ class _Reader:
             if len(offsets := self._list(target, place, "a target")) not in (0, len(vertices)):
                 self._fail(place, f"this target has {len(offsets)} entries, for {len(vertices)} vertices")
             targets.append(self._attributes(offsets, is_target=True))
-        indices = self._indices(*members["Indices"], len(vertices)) if "Indices" in members else None
+        indices = self._indices(*members["Indices"], len(vertices), mode) if "Indices" in members else None
         count, key = (len(vertices), "Vertices") if indices is None else (len(indices), "Indices")
-        if count % _CORNERS.get(mode, 1):
+        if count % CORNERS.get(mode, 1):
             self._fail(members[key][1], f"{count} {key.lower()} do not make whole {mode}")
         return Primitive(attributes, indices, mode=mode, targets=targets)
 
-    def _indices(self, value: Any, at: int, count: int) -> Array:
+    def _indices(self, value: Any, at: int, count: int, mode: str) -> Array:
         if isinstance(value, Table) and not value.places:
             value.places = self._text.places_in(value)
         listed = self._list(value, at, "Indices")
@@ -158,12 +157,11 @@ class _Reader:
             for item in listed
             for one in (self._list(*item, "a face") if isinstance(item[0], Table) else [item])
         ]
-        if sizes := [
-            (len(item.items), place)
-            for item, place in listed
-            if isinstance(item, Table) and len(item.items) > 3
-        ]:
-            self._fail(sizes[0][1], f"a face of {sizes[0][0]} corners must be cut into triangles")
+        for face, place in listed:
+            if isinstance(face, Table) and len(face.items) != CORNERS.get(mode, len(face.items)):
+                self._fail(
+                    place, f"{mode} have {CORNERS[mode]} corners each, and this face has {len(face.items)}"
+                )
         for index, place in flat:
             if type(index) is not float or not index.is_integer() or not 0 <= index < count:
                 shown = f"{index:g}" if type(index) is float else "this"

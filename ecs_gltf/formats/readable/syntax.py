@@ -17,6 +17,9 @@ _NUMBERS = re.compile(rf"\s*+{_NUMBER}(?:\s*+,\s*+{_NUMBER}){{0,15}}+\s*+,?\s*+(
 _KEY = re.compile(
     r"""(?:\[\s*+(?=["']))?([A-Za-z_]\w*+|"(?:[^"\\\r\n]|\\.)*+"|'(?:[^'\\\r\n]|\\.)*+')""", re.ASCII
 )
+_ESCAPE = re.compile(
+    r"(?P<bytes>(?:\\[0-9]{1,3}|\\x[0-9a-fA-F]{2})++)|\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]{1,5}\}|\\(?P<letter>.)"
+)
 _WORDS = {"true": True, "false": False, "nil": None, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 
@@ -141,13 +144,14 @@ class _Parser:
 
 
 def _unquoted(token: str) -> str:
-    text = re.sub(
-        r"\\(?:u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|([0-9]{1,3})|(.))", _unescaped, token[1:-1]
-    )
+    text = _ESCAPE.sub(_unescaped, token[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON splits emoji in two.
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    if escape[4]:
-        return _ESCAPES.get(escape[4], escape[4])
-    return chr(int(escape[3]) if escape[3] else int(escape[1] or escape[2], 16))
+    if escape["bytes"]:  # Lua's are of UTF-8.
+        codes = (int(code[1:], 16) if code[0] == "x" else int(code) for code in escape[0].split("\\")[1:])
+        return bytes(min(code, 255) for code in codes).decode(errors="replace")
+    if escape["letter"]:
+        return _ESCAPES.get(escape["letter"], escape["letter"])
+    return chr(int(escape[0][2:].strip("{}"), 16))

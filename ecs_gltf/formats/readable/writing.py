@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import MeshData, Primitive
+from ecs_gltf.asset.mesh import CORNERS, MeshData, Primitive
 from ecs_gltf.formats.readable.names import INFLUENCES, KEYS, key_of
 
-_CORNERS = {"triangles": 3, "lines": 2}
 _INDENT = "  "
 
 
@@ -69,7 +68,7 @@ class _Writer:
             columns |= zip(INFLUENCES, primitive.influences, strict=True)
         yield self.member("Vertices", self._vertices(columns))
         if primitive.indices is not None:
-            step, indices = _CORNERS.get(primitive.mode, 16), list(map(str, primitive.indices.tolist()))
+            step, indices = CORNERS.get(primitive.mode, 16), list(map(str, primitive.indices.tolist()))
             yield self.member(
                 "Indices",
                 self.block(", ".join(indices[at : at + step]) for at in range(0, len(indices), step)),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import MAX_GROUPS, Gap, Link, Pose, RayHit, Shape, Touch
+from ecs_gltf.asset.physics import MAX_GROUPS
+from ecs_gltf.physics.backend import Gap, Link, Pose, RayHit, Shape, Touch
 from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.client import Client, bullet
@@ -41,6 +42,8 @@ class _Drowsy(NamedTuple):
 
 
 class BulletBackend:
+    capacity = 120  # pybullet has room for 128 coordinates, of which the base takes 7.
+
     def __init__(self, gravity: Sequence[float], time_step: float) -> None:
         self._client, self._time_step = Client(), time_step
         self._built: dict[int, Built] = {}

@@ -56,7 +56,8 @@ def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
             if stops := stops_of(link):
                 parts += _helpers(index, joint, stops, at, size)
     path = folder / "assembly.urdf"
-    path.write_text("\n".join(['<robot name="assembly">', *parts, "</robot>"]))
+    # pybullet reads no line of more than 8,192 characters.
+    path.write_text("".join(['<robot name="assembly">', *parts, "</robot>"]).replace("><", ">\n<"))
     return path
 
 
