@@ -1,28 +1,30 @@
 """What physics costs beyond the engine's own work.
 
-    pip install -e ".[bench]"
+    pip install -e ".[bench,bullet,rapier]"
     python benchmarks/ragdolls.py [CesiumMan.glb]
 
 Ten ragdolls are kept tumbling, and the whole of `world.step` is set against the time that it spends
-inside the engine's step. Then 1,000 tagged mannequins walk with nothing near them, in the units of
+inside pybullet's step. Fifty do the same on each engine, apart and in a pile, where Rapier
+is to be 4 times faster. Then 1,000 tagged mannequins walk with nothing near them, in the units of
 `culling.py`, and a ray must still hit a bone of theirs.
 """
 
 import argparse
 from pathlib import Path
 
+import esper
 import numpy as np
 from crowd import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
 
 import ecs_gltf as eg
 
 MANNEQUIN = Path(eg.__file__).parent / "app/assets/mannequin.glb"
-RAGDOLLS, CROWD = 10, 1000
+RAGDOLLS, MANY, CROWD = 10, 50, 1000
 
 
 def awake_ragdolls(mannequin):
     random = np.random.default_rng(0)
-    with eg.World() as world:
+    with eg.World(physics="bullet") as world:
         world.spawn(eg.shapes.plane(400))
         roots = world.spawn_many(mannequin, [(3 * index, 0, 0) for index in range(RAGDOLLS)])
         activations = [
@@ -53,6 +55,35 @@ def awake_ragdolls(mannequin):
     print(
         f"activating: {1e3 * np.median(activations):.1f} ms, or {1e3 * np.median(again):.1f} ms from the pool"
     )
+
+
+def many_ragdolls(mannequin, title, places):
+    """The two worlds take turns, so that a busy moment costs both."""
+    worlds, frames = {}, {"bullet": [], "rapier": []}
+    for engine in frames:
+        esper.switch_world(engine)
+        world = eg.World(physics=engine)
+        world.physics.max_awake_ragdolls = MANY
+        world.spawn(eg.shapes.plane(400))
+        roots = world.spawn_many(mannequin, places)
+        for root in roots:
+            world.get(root, eg.Ragdoll).activate()
+            world.physics.apply_impulse(root, (40, 100, 40))
+        world.step(DT)
+        worlds[engine] = world, roots
+    for tosses in np.random.default_rng(0).normal((0, 250, 0), 40, (6, MANY, 3)):
+        for engine, (world, roots) in worlds.items():
+            esper.switch_world(engine)
+            for root, toss in zip(roots, tosses, strict=True):  # Each is tossed before it can fall asleep.
+                world.physics.apply_impulse(root, toss)
+                frames[engine].append(seconds(world.step, DT))
+                if any(world.get(other, eg.Ragdoll).asleep for other in roots):
+                    raise SystemExit("a ragdoll fell asleep")
+    for world, _ in worlds.values():
+        world.close()
+    esper.switch_world("default")
+    bullet, rapier = (1e3 * np.mean(times) for times in frames.values())
+    print(f"{MANY} {title}: {bullet:.1f} ms on pybullet, {rapier:.1f} on Rapier, ratio {bullet / rapier:.1f}")
 
 
 def tagged_crowd(mannequin, model):
@@ -87,4 +118,7 @@ if __name__ == "__main__":
     parser.add_argument("model", nargs="?", type=Path, default=MODEL, help="for Panda3D, to give the unit")
     with eg.relaxed_gc():
         awake_ragdolls(eg.load(MANNEQUIN))
+        many_ragdolls(eg.load(MANNEQUIN), "apart", [(3 * (n % 8), 0, 3 * (n // 8)) for n in range(MANY)])
+        heap = [(1.5 * (n % 3), 2 * (n // 12), 0.5 * (n // 3 % 4)) for n in range(MANY)]
+        many_ragdolls(eg.load(MANNEQUIN), "in a pile", heap)
         tagged_crowd(eg.load(MANNEQUIN), parser.parse_args().model)

@@ -70,14 +70,15 @@ class World:
 
     def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
         down = np.array(as_vector(gravity, 3, "gravity"))
-        start_engine = partial(engine_named(physics), down.tolist(), TIME_STEP)
+        engine = engine_named(physics)
+        start_engine = partial(engine.start, down.tolist(), TIME_STEP)
         tables = PlayerTable, SolverTable, BodyTable, RagdollTable, OpticsTable, TagTable
         self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)])
         self._instances, self._players = Instances(storage), PlayerTable(storage)
         self._assemblies = assemblies = Assemblies(
             storage, self._instances, start_engine, float(np.linalg.norm(down))
         )
-        self._simulation = simulation = Simulation(storage, assemblies)
+        self._simulation = simulation = Simulation(storage, assemblies, engine.awake_ragdolls)
         self._ragdolls = ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
         self._optics, self._input, self._debug = OpticsTable(), Input(), Debug()
         self._view, self._environment = View(storage, self._optics, self._input), Environment()
@@ -85,7 +86,10 @@ class World:
         self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
         self._solvers = solvers = SolverTable(storage, self._instances)
         storage.stores += [self._tags, simulation.triggers, controllers, solvers]
-        self._transforms, self._physics = Transforms(storage), Physics(storage, assemblies, simulation)
+        self._transforms, self._physics = (
+            Transforms(storage),
+            Physics(storage, assemblies, simulation, engine.name),
+        )
         self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False

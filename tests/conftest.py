@@ -4,7 +4,9 @@ import esper
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.physics.engines import installed_engines
 
+ENGINES = ("bullet", "rapier")
 os.environ["PYGLET_DEBUG_GL"] = "1"  # Any OpenGL error then raises.
 
 
@@ -18,8 +20,25 @@ def fresh_esper_context():
             esper.delete_world(name)
 
 
+def pytest_generate_tests(metafunc):
+    """What is marked `physics` is the contract that both engines keep."""
+    if mark := metafunc.definition.get_closest_marker("physics"):
+        installed = installed_engines()
+        wanted = ENGINES if os.environ.get("ECS_GLTF_NO_SKIPS") == "1" else installed
+        names = [name for name in mark.args or ENGINES if name in wanted]
+        metafunc.parametrize("engine", names, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def engine(request, monkeypatch):
+    """The one that "auto" takes."""
+    if name := getattr(request, "param", None):
+        monkeypatch.setattr("ecs_gltf.physics.engines.installed_engines", lambda: [name])
+    return name
+
+
 @pytest.fixture
-def world(fresh_esper_context):
+def world(fresh_esper_context, engine):
     with eg.World() as world:
         yield world
 

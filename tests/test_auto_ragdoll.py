@@ -11,6 +11,8 @@ from ecs_gltf.app.cli import main
 from tests.physics.test_ragdoll_modes import until_asleep
 from tests.support import MANNEQUIN, PLAYGROUND, close, load_once, run, shared
 
+pytestmark = pytest.mark.physics
+
 MODELS = {
     "assets/Fox/Fox.glb": 0.01,
     "assets/CesiumMan/CesiumMan.glb": 1,

@@ -12,6 +12,7 @@ from ecs_gltf.app.cli import main
 from tests.support import MANNEQUIN, REPO, run, shared
 
 
+@pytest.mark.physics
 def test_in_the_demo_every_mannequin_falls_and_gets_up(capfd):
     assert main(["demo", "--headless"]) == 0
     out, err = capfd.readouterr()
@@ -41,6 +42,7 @@ EXAMPLE_OUTPUT = {
 @pytest.mark.parametrize(
     "path", [path for path in EXAMPLES if path.stem not in WINDOWED], ids=lambda path: path.stem
 )
+@pytest.mark.physics
 def test_example(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
@@ -115,12 +117,13 @@ def test_the_readme_example_fells_its_guard(monkeypatch, capsys):
     assert 0 < float(capsys.readouterr().out.split()[-1]) < 0.5
 
 
-def test_nothing_heavy_is_imported_before_a_collider_needs_it():
+@pytest.mark.physics
+def test_nothing_heavy_is_imported_before_a_collider_needs_it(engine):
     script = f"""
 import sys, ecs_gltf as eg
-heavy = lambda: sorted({{"PIL", "pybullet", "pyglet", "pygltflib"}} & set(sys.modules))
+heavy = lambda: sorted({{"PIL", "pybullet", "pyglet", "pygltflib", "rapier3d"}} & set(sys.modules))
 prefab = eg.load({str(MANNEQUIN)!r})
-with eg.World() as world:
+with eg.World(physics={engine!r}) as world:
     world.step(0.1)
     print(heavy())
     world.spawn(prefab)
@@ -130,4 +133,7 @@ with eg.World() as world:
     print(heavy())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert (done.stdout.splitlines(), done.stderr) == (["[]", "[]", "['pybullet']"], "")
+    assert (done.stdout.splitlines(), done.stderr) == (
+        ["[]", "[]", str(["pybullet" if engine == "bullet" else "rapier3d"])],
+        "",
+    )

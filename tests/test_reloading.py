@@ -40,6 +40,7 @@ def path(tmp_path):
     return export(tmp_path / "arm.glb")
 
 
+@pytest.mark.physics
 def test_instances_take_the_new_parts_and_keep_what_is_the_games(world, path):
     prefab = eg.load(path, components={"health": Health})
     roots = [world.spawn(prefab, Health(7), position=(0, 0, z)) for z in (0, 10)]
@@ -196,6 +197,7 @@ def test_a_character_goes_on_as_its_twin_does(world, tmp_path):
 
 
 @pytest.mark.parametrize("seconds", [0.3, 7])
+@pytest.mark.physics
 def test_a_fallen_ragdoll_stays_down_and_gets_its_new_colliders(world, tmp_path, seconds):
     (path := tmp_path / "man.glb").write_bytes(MANNEQUIN.read_bytes())
     world.spawn(eg.shapes.plane(20))
@@ -215,6 +217,7 @@ def test_a_fallen_ragdoll_stays_down_and_gets_its_new_colliders(world, tmp_path,
     assert 0 < place(world, head)[1] < 0.5
 
 
+@pytest.mark.physics
 def test_props_stay_where_they_fell(world, tmp_path):
     (path := tmp_path / "level.glb").write_bytes(PLAYGROUND.read_bytes())
     ball = world.find(world.spawn(prefab := eg.load(path)), "ball_drop")

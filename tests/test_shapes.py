@@ -6,6 +6,8 @@ import pytest
 import ecs_gltf as eg
 from tests.support import close, place, run
 
+pytestmark = pytest.mark.physics
+
 SOLIDS = [
     (eg.shapes.box((1, 2, 3)), 6),
     (eg.shapes.sphere(2), 4 / 3 * math.pi * 8),

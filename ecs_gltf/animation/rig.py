@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip, label_of
 from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.model import ModelAsset, parents_of, walk
@@ -55,9 +55,8 @@ class Rig:
             )
         self.slot_of = {key: slot for slot, key in enumerate(rows)}
         self.slots = np.array([row[:2] for row in rows.values()], SLOT)
-        self.rest: Floats = np.array([(*row[2], 0, 0, 0)[:4] for row in rows.values()], np.float32).reshape(
-            -1, 4
-        )
+        rest = np.reshape([(*row[2], 0, 0, 0)[:4] for row in rows.values()], (-1, 4))
+        self.rest: Floats = rest.clip(-FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
         self.rotation_count, self.words = len(moved), -(-len(rows) // WORD)
 
         # A name keeps its number in every graph, so that the layers of a player can share it.

@@ -38,15 +38,20 @@ class Physics:
     `mask`, they see only the collision groups that it names.
     """
 
-    __slots__ = ("_assemblies", "_rays", "_simulation", "_storage")
+    __slots__ = ("_assemblies", "_engine", "_rays", "_simulation", "_storage")
 
-    def __init__(self, storage: Storage, assemblies: Assemblies, simulation: Simulation) -> None:
+    def __init__(self, storage: Storage, assemblies: Assemblies, simulation: Simulation, engine: str) -> None:
         self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
-        self._rays = Rays(assemblies, simulation)
+        self._rays, self._engine = Rays(assemblies, simulation), engine
+
+    @property
+    def engine(self) -> str:
+        """The name of the one in use: "bullet" or "rapier"."""
+        return self._engine
 
     @property
     def max_awake_ragdolls(self) -> int:
-        """Beyond this many, the calmest stop where they are until there is room. 16 by default."""
+        """Beyond this many, the calmest stop until there is room. The default suits the engine."""
         return self._simulation.sleep.budget
 
     @max_awake_ragdolls.setter

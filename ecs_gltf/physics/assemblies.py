@@ -45,7 +45,7 @@ class Assemblies:
         self.by_id: dict[int, Assembly] = {}
         self.dynamic: dict[int, Assembly] = {}  # those of them with a simulated link
         self.orders = Orders({}, {}, {})
-        self.geometry = Geometry(self.table, lambda: self.backend)
+        self.geometry = Geometry(self.table)
         self.sleepers: dict[Sleeper, None] = {}
         self.vacated: list[Doubles] = []  # spheres where a body was, which a sleeper may have lain on
         self.fading = 0.0  # seconds until no node is shown away from its body

@@ -6,7 +6,7 @@ its centre of mass. A *pose* is seven numbers, position then quaternion; a *velo
 linear then angular, both in world space.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -29,6 +29,13 @@ class Shape:
     triangles: Array | None = None  # mesh
     position: Sequence[float] = (0.0, 0.0, 0.0)  # in the link's frame
 
+    @property
+    def thickness(self) -> float:
+        """About its least width."""
+        if self.points is not None:
+            return float((self.points.max(axis=0) - self.points.min(axis=0)).min())
+        return 2 * (min(self.sizes) if self.type == "box" else self.sizes[0])
+
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
@@ -43,9 +50,8 @@ class Constraint:
     max: float = 0
     swing: float = 0
     twist: float = 0
-    stops: Sequence[
-        Sequence[float]
-    ] = ()  # planes (x, y, z, c) at rest: the link's Z keeps Z . (x, y, z) >= c
+    # Planes (x, y, z, c) at rest: the link's Z keeps Z . (x, y, z) >= c.
+    stops: Sequence[Sequence[float]] = ()
     friction: float = 0  # N·m
 
 
@@ -58,11 +64,16 @@ class Link:
     constraint: Constraint | None = None
     mass: float = 0
     inertia: tuple[float, ...] = (0, 0, 0)  # about the link's axes
-    friction: float = 0
+    friction: float = 0  # A contact has the geometric mean of two.
     restitution: float = 0
     solid: bool = True  # if not, only rays hit it
     groups: int = 1  # `MAX_GROUPS` bits. Two links collide if each is in the other's mask.
     mask: int = -1
+
+    @property
+    def bounce(self) -> float:
+        """A contact has the product of two. An untagged floor must not deaden a bouncy ball."""
+        return self.restitution if self.motion == "dynamic" else self.restitution or 1
 
 
 class RayHit(NamedTuple):
@@ -81,14 +92,6 @@ class Touch(NamedTuple):
     normal: Sequence[float]
     distance: float
     impulse: float
-
-
-class Gap(NamedTuple):
-    """From a surface to a shape. `point` is on the surface, and a negative `distance` is an overlap."""
-
-    distance: float
-    point: Sequence[float]
-    normal: Sequence[float]  # the way to move the shape, to widen it
 
 
 class Backend(Protocol):
@@ -110,7 +113,7 @@ class Backend(Protocol):
         """Puts kinematic first links at `poses`, from where each step moves them at `velocities`."""
 
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
-        """Applies an impulse, at a point in world space, in the next step."""
+        """Applies an impulse, at a point in world space. A step follows at once."""
 
     def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
         """Has each link's joint pull towards a rotation from rest, with up to a torque; 0 leaves friction."""
@@ -118,20 +121,17 @@ class Backend(Protocol):
     def step(self) -> None: ...
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
-        """One row for each link of each assembly, in order."""
+        """One row for each link of each assembly, in order. A blow may have parted their joints a little."""
 
     def velocities(self, assembly: int) -> Doubles: ...
 
-    def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
-        """Sees every `add`, `place`, `drive` and `remove` so far, with or without a step."""
+    def raycast(self, start: Doubles, end: Doubles, counts: Callable[[int, int], bool]) -> RayHit | None:
+        """The first link that `counts`, given its assembly and number. It passes out of what it starts in.
+
+        It sees every `add`, `place`, `drive` and `remove` so far, with or without a step.
+        """
 
     def touches(self) -> Iterable[Touch]:
         """Between different assemblies, of which at least one is dynamic."""
-
-    def gaps(self, shape: Shape, at: Pose, surface: Shape, surface_at: Pose, reach: float) -> list[Gap]:
-        """Those within `reach`: one to a convex surface, or one to each triangle. `shape` is convex.
-
-        The poses are of the shapes' own frames. Neither need be in any assembly.
-        """
 
     def close(self) -> None: ...

@@ -1,11 +1,18 @@
 """The engines that a world can run on. None is imported until a collider needs it."""
 
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from typing import NamedTuple
 
 from ecs_gltf.errors import suggest
 from ecs_gltf.physics.backend import Backend
 
-Engine = Callable[[Sequence[float], float], Backend]
+
+class Engine(NamedTuple):
+    name: str  # also that of the extra that installs it
+    module: str
+    start: Callable[[Sequence[float], float], Backend]  # with a gravity and a time step
+    awake_ragdolls: int  # the budget that it starts with
 
 
 def _bullet(gravity: Sequence[float], time_step: float) -> Backend:
@@ -14,10 +21,33 @@ def _bullet(gravity: Sequence[float], time_step: float) -> Backend:
     return BulletBackend(gravity, time_step)
 
 
-_ENGINES = {"auto": _bullet, "bullet": _bullet}
+def _rapier(gravity: Sequence[float], time_step: float) -> Backend:
+    from ecs_gltf.physics.rapier.engine import RapierBackend
+
+    return RapierBackend(gravity, time_step)
+
+
+def _neither(gravity: Sequence[float], time_step: float) -> Backend:
+    raise ImportError('colliders need a physics engine: pip install "ecs-gltf[rapier]"')
+
+
+# "auto" takes the first that is installed.
+_ENGINES = {
+    one.name: one
+    for one in (Engine("bullet", "pybullet", _bullet, 16), Engine("rapier", "rapier3d", _rapier, 64))
+}
+
+
+def installed_engines() -> list[str]:
+    return [engine.name for engine in _ENGINES.values() if find_spec(engine.module)]
 
 
 def engine_named(name: str) -> Engine:
-    if name not in _ENGINES:
-        raise ValueError(f"there is no physics engine {name!r}. {suggest(str(name), _ENGINES)}")
+    if name != "auto" and name not in _ENGINES:
+        raise ValueError(f"there is no physics engine {name!r}. {suggest(str(name), ['auto', *_ENGINES])}")
+    installed = installed_engines()
+    if name == "auto":  # A world with no colliders needs none.
+        return _ENGINES[installed[0]] if installed else _ENGINES["rapier"]._replace(start=_neither)
+    if name not in installed:
+        raise ImportError(f'the physics engine {name!r} is not installed: pip install "ecs-gltf[{name}]"')
     return _ENGINES[name]

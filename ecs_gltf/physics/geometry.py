@@ -1,4 +1,4 @@
-"""Distances between shapes, at the poses that their nodes show. The bodies need not be in the engine."""
+"""Queries by distance, at the poses that nodes show. The bodies need not be in the engine."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -10,16 +10,14 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.bodies import SEEN
-from ecs_gltf.physics.backend import Backend, Gap, Pose, Shape
+from ecs_gltf.physics.backend import Pose, Shape
 from ecs_gltf.physics.body import Assembly, Body
+from ecs_gltf.physics.distances import Distances, Gap
 from ecs_gltf.physics.hit import Hit
 from ecs_gltf.physics.solids import NO_TURN, Solid
 from ecs_gltf.physics.table import BodyTable
 
 Placed = Sequence[tuple[Shape, Pose]]
-# Any ball or capsule is a point or a line with a radius around it, so queries make no new shapes.
-_CORE = 1e-3
-_POINT = Shape("sphere", NO_TURN, (_CORE,))
 _NOWHERE = np.zeros(3)
 _TOUCHING = 2e-4  # metres
 _MOST_ADVANCES = 64
@@ -54,8 +52,8 @@ def placed(solid: Solid, pose: Doubles) -> Placed:
 
 
 class Geometry:
-    def __init__(self, table: BodyTable, backend: Callable[[], Backend]) -> None:
-        self._table, self._backend = table, backend
+    def __init__(self, table: BodyTable) -> None:
+        self._table, self._distances = table, Distances()
 
     def obstacle(self, body: Body) -> Obstacle:
         assert body.solid is not None
@@ -84,13 +82,12 @@ class Geometry:
         return [self.obstacle(body) for _, body in found if wanted(body)]
 
     def between(self, shapes: Placed, surfaces: Placed, reach: float) -> list[Gap]:
-        gaps = self._backend().gaps
+        gaps = self._distances.gaps
         return [gap for shape in shapes for surface in surfaces for gap in gaps(*shape, *surface, reach)]
 
     def gaps(self, probe: Probe, centre: Doubles, obstacle: Obstacle, reach: float = 0) -> list[Gap]:
-        core, extra = _line(float(f"{probe.length:.3g}")) if probe.length else _POINT, probe.radius - _CORE
-        found = self.between([(core, [*centre.tolist(), *probe.rotation])], obstacle.shapes, reach + extra)
-        return [Gap(distance - extra, point, normal) for distance, point, normal in found]
+        shape = _capsule(probe.radius, probe.length)
+        return self.between([(shape, [*centre.tolist(), *probe.rotation])], obstacle.shapes, reach)
 
     def sweep(
         self, radius: float, start: Doubles, unit: Doubles, reach: float, obstacle: Obstacle
@@ -156,5 +153,5 @@ def nearest_first(hits: Iterable[Hit | None]) -> list[Hit]:
 
 
 @lru_cache(maxsize=256)
-def _line(length: float) -> Shape:
-    return Shape("capsule", NO_TURN, (_CORE, length))
+def _capsule(radius: float, length: float) -> Shape:
+    return Shape("capsule", NO_TURN, (radius, length))

@@ -42,7 +42,7 @@ def move_under_body(
         root[:3, :3] = quat.to_matrix(affine.facing(ahead - up * (ahead @ up), up)) * scale
     offset, hips = root[:3, :3] @ stance, places[0][:3, 3]
     drop = up * abs(offset @ up)
-    hit = ground.raycast(hips, hips - drop) if drop.any() else None
+    hit = ground.raycast(hips, hips - drop, lambda *_: True) if drop.any() else None
     root[:3, 3] = hips - offset + (drop * (1 - hit.fraction) if hit else 0)
     for moved, matrix in zip([row, *tops], [root, *places], strict=True):
         table.place(moved, matrix)

@@ -29,10 +29,10 @@ def joint_rotation(constraint: Constraint, parent_pose: Doubles, pose: Doubles) 
     return -turn if turn[3] < 0 else turn
 
 
-def hinge_angle(constraint: Constraint, turn: Doubles) -> float:
+def hinge_angle(constraint: Constraint, turn: Doubles | Sequence[float]) -> float:
     """The part of `turn` about the hinge, counted in whichever revolution is nearest its range."""
     middle = (constraint.min + constraint.max) / 2
-    return middle + math.remainder(2 * math.atan2(turn[:3] @ constraint.axis, turn[3]) - middle, math.tau)
+    return middle + math.remainder(2 * math.atan2(constraint.axis @ turn[:3], turn[3]) - middle, math.tau)
 
 
 def within_limits(links: Sequence[Link], poses: Doubles) -> Doubles:

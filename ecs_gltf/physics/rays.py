@@ -13,7 +13,6 @@ from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.hit import Hit
 from ecs_gltf.physics.simulation import Simulation
 
-_PAST_SURFACE = 1e-3  # metres: where a ray resumes inside a collider that it ignores
 _UNNOTICED = 1e-3  # metres that the engine may be ahead of a body's transform
 
 
@@ -70,20 +69,18 @@ class Rays:
     def _first(
         self, start: Doubles, unit: Doubles, reach: float, counts: Callable[[Body], bool]
     ) -> Hit | None:
-        distance = 0.0
-        while self._assemblies.by_id and distance < reach:
-            hit = self._assemblies.backend.raycast(start + unit * distance, start + unit * reach)
-            body = hit and self._assemblies.by_id[hit.assembly].bodies[hit.link]
-            if not hit or not body:
-                break
-            distance += (reach - distance) * hit.fraction
-            if counts(body):
-                return Hit(
-                    body.entity,
-                    start + unit * distance,
-                    np.array(hit.normal),
-                    distance,
-                    body.collider.surface,
-                )
-            distance += _PAST_SURFACE
-        return None
+        by_id = self._assemblies.by_id
+
+        def wanted(assembly: int, link: int) -> bool:
+            body = by_id[assembly].bodies[link]
+            return body is not None and counts(body)
+
+        hit = (
+            self._assemblies.backend.raycast(start, start + unit * reach, wanted) if by_id and reach else None
+        )
+        if not hit or not (body := by_id[hit.assembly].bodies[hit.link]):
+            return None
+        distance = reach * hit.fraction
+        return Hit(
+            body.entity, start + unit * distance, np.array(hit.normal), distance, body.collider.surface
+        )

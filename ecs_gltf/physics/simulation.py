@@ -18,6 +18,7 @@ from ecs_gltf.physics.contacts import Contacts
 from ecs_gltf.physics.impulses import Blow
 from ecs_gltf.physics.joints import coast
 from ecs_gltf.physics.proxies import Proxies
+from ecs_gltf.physics.seams import Seams
 from ecs_gltf.physics.sleep import Sleep
 from ecs_gltf.physics.triggers import TriggerTable
 from ecs_gltf.scene.storage import Storage
@@ -26,6 +27,7 @@ from ecs_gltf.scene.storage import Storage
 _MOST_STEPS = 15
 _WAKING_REACH = 1.5  # times its size: how near a dynamic body wakes a bone, besides its speed
 _HAIR = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
+_NO_ROWS = np.zeros(0, np.int32)
 
 
 class _Readback(NamedTuple):
@@ -37,14 +39,15 @@ class _Readback(NamedTuple):
     rows: Ints  # per simulated link
     parents_first: Ints  # the same rows
     asleep: Ints  # the rows of sleepers, parents first
+    seams: Seams
 
 
 class Simulation:
     """The engine runs just past the frame's time and poses are interpolated back: there is no lag."""
 
-    def __init__(self, storage: Storage, assemblies: Assemblies) -> None:
+    def __init__(self, storage: Storage, assemblies: Assemblies, awake_ragdolls: int) -> None:
         self._storage, self._assemblies, self._table = storage, assemblies, assemblies.table
-        self.proxies, self.sleep = Proxies(assemblies), Sleep(assemblies)
+        self.proxies, self.sleep = Proxies(assemblies), Sleep(assemblies, awake_ragdolls)
         self.contacts, self.triggers = Contacts(assemblies), TriggerTable(storage, assemblies)
         self.blows: list[Blow] = []
         self.forces: list[Blow] = []  # each with a force in place of an impulse
@@ -54,7 +57,7 @@ class Simulation:
         # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
         self._misplaced: set[int] = set()
         self._undriven: set[int] = set()
-        self._readback = _Readback(-1, [], np.zeros(0, bool), *np.zeros((3, 0), np.int32))
+        self._readback = _Readback(-1, [], np.zeros(0, bool), _NO_ROWS, _NO_ROWS, _NO_ROWS, Seams([]))
         self._settled = 0  # the transforms' tick when sleepers were last put where they lie
 
     def prepare(self) -> None:
@@ -217,6 +220,8 @@ class Simulation:
         if not ids:
             return
         poses, velocities = self._table.read(list(ids), SEEN), self._table.read(list(ids), VELOCITY)
+        # A controller leans on props with its own force. Arriving at speed, it would shove any weight.
+        velocities[[self._table.by_row[row].walks for row in ids]] = 0
         poses = coast(poses, velocities, -seconds_early) if seconds_early else poses
         self._assemblies.backend.drive(list(ids.values()), poses, velocities)
 
@@ -237,6 +242,7 @@ class Simulation:
                 np.array([body.row for body in bodies], np.int32),
                 _parents_first(bodies),
                 _parents_first(asleep),
+                Seams(dynamic.values()),
             )
         return self._readback
 
@@ -244,7 +250,9 @@ class Simulation:
         plan, state = self._plan_readback(), self._table.columns.state
         state[plan.rows, PREVIOUS : PREVIOUS + 2] = state[plan.rows, CURRENT : CURRENT + 2]
         state[plan.rows, VELOCITY : VELOCITY + 2] = 0  # What it was built with is over.
-        poses = self._assemblies.backend.poses(plan.ids)[plan.simulated]
+        poses = self._assemblies.backend.poses(plan.ids)
+        plan.seams.close(poses)
+        poses = poses[plan.simulated]
         finite = np.isfinite(poses).all(axis=1)  # An engine that blows up must not poison the tables.
         self._table.write(plan.rows[finite], CURRENT, poses[finite])
 

@@ -20,9 +20,9 @@ _DISTURBING = 0.4  # m/s: slower bodies, such as a neighbour that is settling, w
 
 
 class Sleep:
-    def __init__(self, assemblies: Assemblies) -> None:
+    def __init__(self, assemblies: Assemblies, budget: int) -> None:
         self._assemblies, self._table = assemblies, assemblies.table
-        self.budget = 16
+        self.budget = budget
         self.powered: set[int] = set()  # ragdolls whose motors keep them awake
         self._since_look = 0.0
         self._bones: tuple[int, list[int], Floats] = -1, [], np.zeros((0, 4), np.float32)

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import Gap
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.controller import CharacterController
+from ecs_gltf.physics.distances import Gap
 from ecs_gltf.physics.geometry import Geometry, Obstacle, Probe, nearest_first
 from ecs_gltf.physics.hit import Hit
 

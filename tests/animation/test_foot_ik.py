@@ -19,6 +19,8 @@ from tests.support import (
     turn,
 )
 
+pytestmark = pytest.mark.physics
+
 BONES = "hips", "foot_l", "foot_r"
 
 

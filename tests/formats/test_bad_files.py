@@ -149,6 +149,7 @@ def test_what_a_mod_may_not_read(tmp_path, uri, cause):
     assert prefab.asset.texture_sources[0].is_empty
 
 
+@pytest.mark.physics
 def test_names_do_not_reach_the_engine_or_a_shader(opengl, world):
     name = '"/><link name="x">\n#error \0 */ } void main() {'
     ball = {"physics": {"type": "sphere", "radius": 0.1}, "joint_limit": {"type": "ball_socket", "swing": 9}}

@@ -22,16 +22,25 @@ def test_a_mesh_as_wide_as_floats_go():
     assert exercise(gltf.glb())
 
 
+def test_an_animated_lens_as_wide_as_floats_go():
+    lens = {"type": "orthographic", "orthographic": {"xmag": 3e38, "ymag": 1, "znear": 0, "zfar": 1}}
+    gltf = Gltf(nodes=[{"camera": 0}], cameras=[lens])
+    gltf.clip(0, "pointer", [0, 1], [1, 2])
+    pointer = {"KHR_animation_pointer": {"pointer": "/cameras/0/orthographic/xmag"}}
+    gltf.json["animations"][0]["channels"][0]["target"]["extensions"] = pointer
+    assert exercise(gltf.glb())
+
+
+@pytest.mark.physics
 def test_more_groups_than_a_world_can_have(world):
-    nodes = [
-        {"translation": [0, -n / 20, 0], "extras": {"physics": BALL | {"group": f"g{n}"}}} for n in range(13)
-    ]
+    nodes = [{"extras": {"physics": BALL | {"group": f"g{n}"}}} for n in range(13)]
     prefab = Gltf(nodes=nodes).load()
     assert issues(prefab) == [("error", "bad-physics", "/nodes/12/extras")]
     root = world.spawn(prefab)
     assert world.physics.raycast((0, 1, 0), (0, -1, 0), 2, mask="g11").entity == world.find(root, node=11)
 
 
+@pytest.mark.physics
 def test_a_body_of_very_many_parts(world):
     parts = [BALL | {"center": [n, 0, 0]} for n in range(200)]
     world.spawn(Gltf(nodes=[{"extras": {"physics": {"mass": 1, "parts": parts}}}]).load(strict=True))
@@ -39,6 +48,7 @@ def test_a_body_of_very_many_parts(world):
 
 
 @pytest.mark.parametrize("bones", [True, False])
+@pytest.mark.physics
 def test_a_chain_longer_than_an_engine_holds_falls_in_one_piece(world, bones):
     tags = {"physics": BALL | {"mass": 1}, "joint_limit": {"type": "ball_socket", "swing": 30}}
     nodes = [

@@ -14,6 +14,7 @@ SAMPLES += ["SparseMorphTargets", "SecondJointSet", "LightCameraAnimations", "Te
 @pytest.mark.parametrize(
     "name", [MANNEQUIN, PLAYGROUND, *SAMPLES], ids=lambda name: getattr(name, "stem", name)
 )
+@pytest.mark.physics
 def test_mutated_models(name):
     path, count = (next(shared(f"assets/{name}").glob("*.gl[bt]*")), 40) if name in SAMPLES else (name, 100)
     loaded = [exercise(mutate(opened(path), random.Random(seed))) for seed in range(count)]

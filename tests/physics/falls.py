@@ -1,9 +1,10 @@
 """Seeded drops, throws and stair falls, measured from bone transforms alone.
 
-`python -m tests.physics.falls` prints the figures.
+`python -m tests.physics.falls ENGINE` prints the figures.
 """
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ class Fall(NamedTuple):
     twist: float
     resting: float  # of any of the three, at the end
     parted: float  # metres
+    stretched: float  # metres between the two sides of a joint in the engine, which the skin does not show
+    stretched_at_rest: float
     fastest: float  # m/s, of the hips
     lowest: float  # metres, of any bone's origin
     asleep_at: float
@@ -41,9 +44,32 @@ def excesses(limits, rests, rotations):
     return np.degrees([max(hinge), max(swing), max(twist)])
 
 
-def fall(seed, scale=1, path=MANNEQUIN):
+def stretch(world):
+    """None once it has left the engine."""
+    for assembly in world._assemblies.dynamic.values():
+        if assembly.ragdoll is not None:
+            poses, joints = (
+                world._assemblies.backend.poses([assembly.id]),
+                [link.constraint for link in assembly.links[1:]],
+            )
+            above, rests = (
+                poses[[joint.parent for joint in joints]],
+                np.array([joint.rest for joint in joints]),
+            )
+            pivots = [joint.pivot for joint in joints]
+            return np.linalg.norm(
+                placed(above, placed(rests, pivots)) - placed(poses[1:], pivots), axis=1
+            ).max()
+    return None
+
+
+def placed(poses, points):
+    return poses[:, :3] + eg.quat.rotate(poses[:, 3:], points)
+
+
+def fall(seed, scale=1, path=MANNEQUIN, physics="auto"):
     random, prefab = np.random.default_rng(seed), load_once(path)
-    with eg.World() as world:
+    with eg.World(physics=physics) as world:
         world.spawn(load_once(PLAYGROUND))
         world.spawn(eg.shapes.plane(200), position=(0, -0.2, 0))
         heading, kind = random.uniform(0, math.tau), seed % 3
@@ -93,8 +119,10 @@ def fall(seed, scale=1, path=MANNEQUIN):
             return np.einsum("nij,ni->nj", axes, places - above[:, :3, 3])
 
         start, worst, parted, fastest, lowest, last = pivots(), np.zeros(3), 0, 0, math.inf, ragdoll.position
+        stretches = []
         while not ragdoll.asleep and world.time < 10.1:
             world.step(DT)
+            stretches += filter(None, [stretch(world)])
             excess = excesses(limits, rests, world.transforms.read(jointed, "rotation"))
             places = world.transforms.read(bones, "world_position")
             worst, parted = (
@@ -108,6 +136,8 @@ def fall(seed, scale=1, path=MANNEQUIN):
             *worst,
             excess.max(),
             parted,
+            max(stretches),
+            stretches[-1],
             fastest,
             lowest,
             world.time - 0.1 if ragdoll.asleep else math.inf,
@@ -116,8 +146,8 @@ def fall(seed, scale=1, path=MANNEQUIN):
 
 
 if __name__ == "__main__":
-    falls = [fall(seed) for seed in range(COUNT)]
+    falls = [fall(seed, physics=sys.argv[1]) for seed in range(COUNT)]
     for name in Fall._fields[:-1]:
         values = [getattr(one, name) for one in falls]
-        print(f"{name:10} least {min(values):8.3f}  median {np.median(values):8.3f}  most {max(values):8.3f}")
+        print(f"{name:18} least {min(values):8.3f}  median {np.median(values):8.3f}  most {max(values):8.3f}")
     print(f"{sum(one.asleep_at <= 10 for one in falls)} of {COUNT} slept within 10 s")

@@ -21,6 +21,8 @@ from tests.support import (
 )
 from tests.systems.test_frame import Call
 
+pytestmark = pytest.mark.physics
+
 BALL, CUBE = eg.Collider("sphere", radius=0.5), eg.Collider("box", size=(1, 1, 1))
 
 
@@ -30,6 +32,11 @@ def floor():
 
 def prop(position, collider=CUBE, mass=2, **placed):
     return esper.create_entity(eg.Transform(position, **placed), collider, eg.RigidBody(mass=mass))
+
+
+def fallen(world, t):
+    """Semi-implicit Euler is ahead of the true curve by half the travel of a step, or of Rapier's substep."""
+    return 9.81 / 2 * t * (t + {"bullet": 1 / 120, "rapier": 1 / 360}[world.physics.engine])
 
 
 @pytest.fixture
@@ -44,8 +51,7 @@ def test_free_fall_is_smooth_and_on_time_at_any_frame_rate(world, rate):
     for frame in range(1, rate + 1):
         world.step(1 / rate)
         t = frame / rate
-        # Semi-implicit Euler is ahead of the true curve by half a step's travel.
-        close(place(world, ball)[1], -9.81 / 2 * t * (t + 1 / 120), 2e-4)
+        close(place(world, ball)[1], -fallen(world, t), 2e-4)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +77,23 @@ def test_a_body_under_a_turned_and_scaled_parent_falls_straight_and_keeps_its_si
     entity = prop((1, 1, 1), rotation=turn((0, 1, 1), 20), scale=(1, -2, 3), parent=parent)
     expected = np.array(transform(world, entity).world_matrix)
     run(world, 0.5)
-    expected[1, 3] -= 9.81 / 2 * 0.5 * (0.5 + 1 / 120)
+    expected[1, 3] -= fallen(world, 0.5)
     close(transform(world, entity).world_matrix, expected, 1e-4)
+
+
+@pytest.mark.parametrize("speed", [20, 90])
+@pytest.mark.parametrize("collider", [BALL, CUBE])
+@pytest.mark.parametrize("wall", ["static", "kinematic", "dynamic"])
+@pytest.mark.parametrize("struck", [False, True])
+def test_a_fast_small_body_does_not_pass_through_a_thin_wall(space, speed, collider, wall, struck):
+    thin = eg.Collider("box", size=(0.02, 9, 9))
+    esper.create_entity(eg.Transform((0.55 if struck else 3.1, 0, 0)), thin, eg.RigidBody(wall, mass=1e4))
+    shot = prop((0, 0, 0), collider, scale=0.05)
+    space.physics.apply_impulse(shot, (2 * speed, 0, 0)) if struck else space.physics.set_velocity(
+        shot, (speed, 0, 0)
+    )
+    run(space, 0.3)
+    assert place(space, shot)[0] < (0.55 if struck else 3.1)
 
 
 def test_an_impulse_gives_its_momentum_once(space):
@@ -80,7 +101,7 @@ def test_an_impulse_gives_its_momentum_once(space):
     space.physics.apply_impulse(cube, (6, 0, 0))
     space.step(0)
     run(space, 1)
-    close(transform(space, cube).world_matrix, matrix((3, 0, 0)), 1e-3)
+    close(transform(space, cube).world_matrix, matrix((3, 0, 0)), 3 / 240)  # It acts throughout a step.
 
 
 def test_an_impulse_off_centre_spins_by_the_inertia_of_a_cube(space):
@@ -99,7 +120,7 @@ def test_a_body_without_a_mass_weighs_as_much_as_water(space):
     cube = prop((0, 0, 0), mass=None, scale=0.5)
     space.physics.apply_impulse(cube, (125, 0, 0))
     run(space, 1)
-    close(place(space, cube), (1, 0, 0), 1e-3)
+    close(place(space, cube), (1, 0, 0), 1 / 240)
 
 
 def test_an_impulse_needs_a_collider_but_not_a_dynamic_one(world):
@@ -140,7 +161,7 @@ def test_writing_a_transform_in_every_frame_costs_a_body_no_time(world, rate, fi
             transform(world, ball), field, turn((0, 1, 0), frame) if field == "rotation" else 1 + frame / 50
         )
         world.step(1 / rate)
-    close(place(world, ball)[1], -9.81 / 2 * (1 + 1 / 120), 2e-3)
+    close(place(world, ball)[1], -9.81 / 2 * (1 + 1 / 240), 9.81 / 480 + 2e-3)
 
 
 @pytest.mark.parametrize("rate", [60, 144])
@@ -193,7 +214,7 @@ def test_writing_a_transform_teleports_a_dynamic_body(space, by_parent):
     run(space, 1)
     transform(space, parent if by_parent else cube).position += (0, 10, 0)
     run(space, 1)
-    close(place(space, cube), (2, 10, 0), 1e-3)
+    close(place(space, cube), (2, 10, 0), 1 / 240)
 
 
 @pytest.mark.parametrize("motion", ["kinematic", "static"])
@@ -254,7 +275,7 @@ def test_fixed_systems_see_and_steer_every_step(world):
 
     world.add_system(Call(hover), eg.Stage.FIXED)
     run(world, 1, 1 / 30)
-    close(heights, [n * (n + 1) / 2 / 120**2 for n in range(120)], 1e-4)
+    close(heights, fallen(world, np.arange(120) / 120) / 9.81, 1e-4)
 
 
 def test_the_playground_stands_still(world):

@@ -8,6 +8,8 @@ import ecs_gltf as eg
 from ecs_gltf.physics.solids import make_solid
 from tests.support import DT, PLAYGROUND, close, load_once, rotation_matrix, transform, turn
 
+pytestmark = pytest.mark.physics
+
 # A tetrahedron with corners at the origin and on each axis, and a V-shaped trough.
 CORNER = eg.MeshData(
     [
@@ -102,10 +104,14 @@ def test_the_mass_of_a_mesh_is_spread_as_in_the_textbook():
     close(frame @ np.diag(solid.inertia) @ frame.T, np.eye(3) / 16 + 1 / 80)
 
 
-def test_an_unknown_engine_is_refused_before_the_context_is_taken():
+def test_an_unknown_or_missing_engine_is_refused_before_the_context_is_taken(engine):
+    missing = "rapier" if engine == "bullet" else "bullet"
+    with pytest.raises(ImportError, match=rf"ecs-gltf\[{missing}\]"):
+        eg.World(physics=missing)
     with pytest.raises(ValueError, match="Did you mean 'bullet'"):
         eg.World(physics="pybullet")
-    with eg.World(physics="bullet") as world:
+    with eg.World(physics=engine) as world:
+        assert world.physics.engine == engine
         esper.create_entity(eg.Collider("sphere", radius=1))
         world.step(DT)
         assert height_at(world, 0) == 1
@@ -116,7 +122,7 @@ def test_a_pulsing_collider_keeps_its_size_and_reuses_its_shapes(world):
     for frame in range(300):
         t.scale = size = 1 + 0.1 * math.sin(frame)
         assert world.physics.raycast((0, 5, 0), (0, -1, 0), 9).point[1] == pytest.approx(size, rel=0.012)
-    assert len(world._assemblies.backend._shapes) < 35
+    assert world.physics.engine != "bullet" or len(world._assemblies.backend._shapes) < 35
 
 
 def test_a_hull_of_nothing_is_refused(world):

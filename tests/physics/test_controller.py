@@ -11,6 +11,8 @@ from tests.physics.test_ragdoll_modes import until_asleep
 from tests.support import DT, MANNEQUIN, PLAYGROUND, close, load_once, place, run, transform, turn
 from tests.systems.test_frame import Call
 
+pytestmark = pytest.mark.physics
+
 
 def walker(position=(0, 0, 0), **options):
     controller = eg.CharacterController(**options)
@@ -139,9 +141,10 @@ def test_a_jump_keeps_a_platforms_speed(world):
 
 
 @pytest.mark.parametrize(("mass", "moves"), [(10, True), (500, False)])
-def test_it_pushes_light_props_and_not_heavy_ones(world, mass, moves):
+@pytest.mark.parametrize("speed", [1, 2.1])
+def test_it_pushes_light_props_and_not_heavy_ones(world, mass, moves, speed):
     floor()
-    crate, (hero, _) = prop((1.5, 0.5, 0), mass=mass), walker(walk=(1, 0, 0))
+    crate, (hero, _) = prop((1.5, 0.5, 0), mass=mass), walker(walk=(speed, 0, 0))
     run(world, 4)
     assert place(world, crate)[0] > 3.5 if moves else place(world, crate)[0] < 1.56
     close(place(world, crate)[0] - place(world, hero)[0], 0.8, 0.15)

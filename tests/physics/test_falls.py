@@ -11,6 +11,8 @@ from tests.physics.falls import COUNT, fall
 from tests.physics.test_bodies import floor
 from tests.support import MANNEQUIN, REPO, close, load_once, run, shared
 
+pytestmark = pytest.mark.physics
+
 
 def test_fifty_drops_throws_and_stair_falls():
     falls = [fall(seed) for seed in range(COUNT)]
@@ -18,6 +20,7 @@ def test_fifty_drops_throws_and_stair_falls():
         assert one.fastest < 10, seed  # A throw starts at up to 8 m/s, and a drop of 3 m ends at 7.7.
         assert one.lowest > -0.05, seed
         assert one.parted < 0.005, seed
+        assert (one.stretched < 0.02, one.stretched_at_rest < 0.005) == (True, True), seed
         assert (one.hinge < 20, one.swing < 40, one.resting < 2) == (True, True, True), seed
     assert sum(one.asleep_at <= 10 for one in falls) >= 48
     for seed in (1, 2):
@@ -61,13 +64,13 @@ def test_the_tagged_mannequins_give_the_same_ragdoll(name):
 
 
 CYCLES = f"""
-import gc, os, numpy as np, ecs_gltf as eg
+import gc, os, sys, numpy as np, ecs_gltf as eg
 def megabytes():
     gc.collect()
     with open("/proc/self/statm") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 prefab, random = eg.load({str(MANNEQUIN)!r}), np.random.default_rng(0)
-with eg.World() as world:
+with eg.World(physics=sys.argv[1]) as world:
     world.spawn(eg.shapes.plane())
     for cycle in range(2005):
         if cycle == 5:
@@ -80,18 +83,19 @@ with eg.World() as world:
         world.despawn(root)
     world.step(0)
     backend = world._assemblies.backend
-    counts = map(len, (world._assemblies.table.by_entity, backend._built, backend._pool))
+    counts = map(len, (world._assemblies.table.by_entity, backend._built, getattr(backend, "_pool", ())))
     print(megabytes() - before, *counts)
 """
 
 
-def test_two_thousand_cycles_leave_no_body_and_little_memory():
+def test_two_thousand_cycles_leave_no_body_and_little_memory(engine):
     if sys.platform != "linux":
         pytest.skip("needs Linux, to read the memory in use")
     done = subprocess.run(
-        [sys.executable, "-c", CYCLES], cwd=REPO, capture_output=True, text=True, check=True
+        [sys.executable, "-c", CYCLES, engine], cwd=REPO, capture_output=True, text=True, check=True
     )
     grown, bodies, in_engine, pooled = np.array(done.stdout.split(), float)
     assert grown < 10
     assert (bodies, in_engine) == (1, 1)  # the ground
-    assert 0 < pooled <= 8
+    assert pooled <= 8
+    assert pooled or engine != "bullet"

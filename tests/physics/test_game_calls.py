@@ -16,6 +16,8 @@ from tests.physics.test_ragdoll_modes import until_asleep
 from tests.support import DT, MANNEQUIN, PLAYGROUND, close, load_once, place, run, transform, turn
 from tests.systems.test_frame import Call
 
+pytestmark = pytest.mark.physics
+
 CUBE_MESH = eg.shapes.box().asset.meshes[0]
 
 
@@ -74,7 +76,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize(("shape", "surface"), list(itertools.product(list(SHAPES)[:4], SHAPES)))
-def test_the_back_end_measures_gaps_from_the_surface(world, shape, surface):
+def test_gaps_are_measured_from_the_surface(world, shape, surface):
     a, b = (
         placed(solid, np.array([x, 0, 0, *solid.rotation]))
         for name, x in ((shape, 1.3), (surface, 0))

@@ -7,6 +7,8 @@ import ecs_gltf as eg
 from tests.physics.test_bodies import floor, prop
 from tests.support import DT, MANNEQUIN, load_once, place, run, transform
 
+pytestmark = pytest.mark.physics
+
 PEBBLE = eg.Collider("sphere", radius=0.05)
 
 

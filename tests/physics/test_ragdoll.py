@@ -20,6 +20,8 @@ from tests.support import (
     turn,
 )
 
+pytestmark = pytest.mark.physics
+
 
 class Walker:
     def __init__(self, world, path=MANNEQUIN, seconds=0.4, **placed):

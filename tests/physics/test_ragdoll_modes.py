@@ -23,6 +23,8 @@ from tests.support import (
     turn,
 )
 
+pytestmark = pytest.mark.physics
+
 
 def fallen(world, **placed):
     walker = Walker(world, **placed)
@@ -333,7 +335,7 @@ def test_a_pooled_body_behaves_as_a_new_one():
         run(world, 0.5)
         world.despawn(other)
         close(drop(world), first, 0.01)
-        assert len(world._assemblies.backend._pool) == 1
+        assert world.physics.engine != "bullet" or len(world._assemblies.backend._pool) == 1
 
 
 def test_powered_ragdolls_do_not_keep_the_budget_for_ever(world):

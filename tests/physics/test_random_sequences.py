@@ -9,6 +9,8 @@ import pytest
 import ecs_gltf as eg
 from tests.support import MANNEQUIN, PLAYGROUND, load_once, transform
 
+pytestmark = pytest.mark.physics
+
 KINDS = (eg.Collider, eg.RigidBody, eg.JointLimit, eg.Ragdoll, eg.Joint, eg.Transform, eg.CharacterController)
 
 

@@ -16,8 +16,6 @@ def _import_quietly() -> Any:
             if saved is not None:
                 os.dup2(nowhere.fileno(), 2)
             import pybullet
-    except ImportError as error:
-        raise ImportError("colliders need a physics engine: pip install pybullet") from error
     finally:
         if saved is not None:
             os.dup2(saved, 2)

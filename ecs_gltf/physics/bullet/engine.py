@@ -1,15 +1,15 @@
 """`Backend` on pybullet."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, count, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics import MAX_GROUPS
-from ecs_gltf.physics.backend import Gap, Link, Pose, RayHit, Shape, Touch
+from ecs_gltf.physics.backend import Link, RayHit, Touch
 from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.client import Client, bullet
@@ -99,6 +99,7 @@ class BulletBackend:
             built = Built(body, links, [-1], [], kind)
             if first.mass:
                 client.changeDynamics(body, -1, mass=first.mass, localInertiaDiagonal=first.inertia)
+                client.changeDynamics(body, -1, ccdSweptSphereRadius=first.shapes[0].thickness / 2)
         else:
             body, indices, helpers = articulation.load(client, links)
             built = Built(body, links, indices, helpers, kind)
@@ -110,11 +111,9 @@ class BulletBackend:
 
     def _set_material(self, body: int, index: int, link: Link) -> None:
         dynamic = link.motion == "dynamic"
-        # Bullet multiplies a pair's values. This makes friction their geometric mean, and keeps
-        # an untagged floor from deadening a bouncy ball.
-        restitution = link.restitution if dynamic else link.restitution or 1
+        # Bullet multiplies a pair's frictions.
         self._client.changeDynamics(
-            body, index, lateralFriction=math.sqrt(link.friction), restitution=restitution
+            body, index, lateralFriction=math.sqrt(link.friction), restitution=link.bounce
         )
         if dynamic and link.restitution:
             # Bullet adds the push that undoes penetration to a bounce, and takes away the braking
@@ -228,11 +227,21 @@ class BulletBackend:
             rows += [state[6] + state[7] for state in states]
         return np.where(np.isfinite(rows), rows, 0.0)
 
-    def raycast(self, start: Doubles, end: Doubles) -> RayHit | None:
+    def raycast(self, start: Doubles, end: Doubles, counts: Callable[[int, int], bool]) -> RayHit | None:
         if self._boxes_stale:
             self._client.performCollisionDetection()
             self._boxes_stale = False
-        body, index, fraction, _, normal = self._client.rayTest(start.tolist(), end.tolist())[0]
+        ends = start.tolist(), end.tolist()
+        if not (nearest := self._hit(*ends)) or counts(*nearest[:2]):
+            return nearest
+        # pybullet tells of the others one at a time, and in no order.
+        hits = takewhile(bool, (self._hit(*ends, reportHitNumber=number) for number in count()))
+        return min(
+            (hit for hit in hits if hit and counts(*hit[:2])), key=lambda hit: hit.fraction, default=None
+        )
+
+    def _hit(self, start: list[float], end: list[float], **which: int) -> RayHit | None:
+        body, index, fraction, _, normal = self._client.rayTest(start, end, **which)[0]
         return None if body < 0 else RayHit(body, self._built[body].indices.index(index), fraction, normal)
 
     def touches(self) -> Iterator[Touch]:
@@ -243,9 +252,6 @@ class BulletBackend:
                     (b, self._built[b].indices.index(link_b)),
                 )
                 yield Touch(first, second, point, normal, distance, force * self._time_step)
-
-    def gaps(self, shape: Shape, at: Pose, surface: Shape, surface_at: Pose, reach: float) -> list[Gap]:
-        return self._shapes.gaps(shape, at, surface, surface_at, reach)
 
     def close(self) -> None:
         self._client.disconnect()

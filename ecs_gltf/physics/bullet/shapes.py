@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 
-from ecs_gltf.physics.backend import Gap, Pose, Shape
+from ecs_gltf.physics.backend import Shape
 from ecs_gltf.physics.bullet.client import Client, bullet
 from ecs_gltf.physics.bullet.urdf import write_obj
 
@@ -55,23 +55,3 @@ class Shapes:
         folder = mkdtemp(prefix="ecs_gltf-")
         self.close = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
-
-    def gaps(self, shape: Shape, at: Pose, surface: Shape, surface_at: Pose, reach: float) -> list[Gap]:
-        points = self._client.getClosestPoints(
-            -1,
-            -1,
-            reach,
-            collisionShapeA=self.id_of(shape),
-            collisionShapeB=self.id_of(surface),
-            collisionShapePositionA=at[:3],
-            collisionShapePositionB=surface_at[:3],
-            collisionShapeOrientationA=at[3:],
-            collisionShapeOrientationB=surface_at[3:],
-        )
-        # With no bodies to go by, Bullet answers for the other side whenever it has swapped the two.
-        if (shape.type, surface.type) in _SWAPPED:
-            return [Gap(point[8], point[5], tuple(-part for part in point[7])) for point in points]
-        return [Gap(point[8], point[6], point[7]) for point in points]
-
-
-_SWAPPED = {(kind, "convex") for kind in ("sphere", "capsule", "box")}

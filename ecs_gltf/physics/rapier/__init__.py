@@ -1,0 +1,1 @@
+"""The Rapier back end."""

@@ -1,0 +1,53 @@
+"""Has Rapier work harder on what is fast."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import rapier3d as rapier
+
+# A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
+_BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 2.5, 2, 16
+_KEPT = 0.97  # of its speed after a step: limbs whip on after the trunk has stopped
+_UNSEEN = 0.03  # metres a step, within which contacts are foreseen anyway
+
+
+@dataclass(slots=True)
+class _Jointed:
+    body: rapier.RigidBody
+    pace: float = 0
+    substeps: int = 0
+
+
+class Effort:
+    """Sweeping stops each body on its own, which tears joints, and can be switched only for all.
+
+    So jointed bodies foresee their contacts instead, and sweeping is on only while a lone body needs it.
+    """
+
+    def __init__(self, settings: rapier.IntegrationParameters) -> None:
+        self._settings = settings
+        self._jointed: dict[int, _Jointed] = {}  # each by assembly
+        self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
+        self._swept: set[int] = set()
+
+    def add_jointed(self, assembly: int, body: rapier.RigidBody) -> None:
+        self._jointed[assembly] = _Jointed(body)
+
+    def add_lone(self, assembly: int, body: rapier.RigidBody, thickness: float) -> None:
+        self._lone[assembly] = body, (thickness / 2 + _UNSEEN) / self._settings.dt
+
+    def remove(self, assembly: int) -> None:
+        self._jointed.pop(assembly, None)
+        self._lone.pop(assembly, None)
+
+    def before_step(self, pushed: Collection[int]) -> None:
+        for one in self._jointed.values():
+            one.pace = max(one.body.linvel.norm(), one.pace * _KEPT)
+            substeps = int(min(max(one.pace - _BRISK, 0) * _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS))
+            if substeps != one.substeps:
+                one.body.additional_solver_iterations = one.substeps = substeps
+        # Two that are swept pass through each other, so only the fast ones are.
+        fast = {key for key, (body, safe) in self._lone.items() if body.linvel.norm() > safe or key in pushed}
+        for key in sorted((fast ^ self._swept) & self._lone.keys()):
+            self._lone[key][0].ccd_enabled = key in fast
+        self._swept, self._settings.max_ccd_substeps = fast, int(bool(fast))
