@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Doubles, Floats, Ints
 from ecs_gltf.kernels.hierarchy import PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.matrix import (
@@ -215,3 +215,23 @@ def split(matrices: Floats, parts: Floats) -> None:
         store(parts, 3 * index + POSITION, position)
         store(parts, 3 * index + ROTATION, rotation)
         store(parts, 3 * index + SCALE, scale)
+
+
+@kernel
+def record(tables: Bodies, rows: Ints, poses: Doubles, links: Ints) -> None:
+    """Takes in a step's poses. The velocity that a body was built with is over."""
+    state = tables.state
+    for at in range(len(rows)):
+        row, link, total = rows[at], links[at], 0.0
+        for part in range(7):
+            total += abs(poses[link, part])
+        for half in range(2):
+            for lane in range(4):
+                state[row, PREVIOUS + half, lane], state[row, VELOCITY + half, lane] = (
+                    state[row, CURRENT + half, lane],
+                    0,
+                )
+        for part in range(
+            7 if total < FLOAT32_MAX else 0
+        ):  # An engine that blows up must not poison the tables.
+            state[row, CURRENT + (part >= 3), part - 3 * (part >= 3)] = poses[link, part]

@@ -35,7 +35,7 @@ class _Readback(NamedTuple):
 
     version: int
     ids: list[int]
-    simulated: Array  # bool per link
+    simulated: Ints  # those of their links that are
     rows: Ints  # per simulated link
     parents_first: Ints  # the same rows
     asleep: Ints  # the rows of sleepers, parents first
@@ -57,7 +57,7 @@ class Simulation:
         # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
         self._misplaced: set[int] = set()
         self._undriven: set[int] = set()
-        self._readback = _Readback(-1, [], np.zeros(0, bool), _NO_ROWS, _NO_ROWS, _NO_ROWS, Seams([]))
+        self._readback = _Readback(-1, [], _NO_ROWS, _NO_ROWS, _NO_ROWS, _NO_ROWS, Seams([]))
         self._settled = 0  # the transforms' tick when sleepers were last put where they lie
 
     def prepare(self) -> None:
@@ -189,7 +189,7 @@ class Simulation:
             self.sleep.disturb(struck, *self._paths(seconds), dt)
             assemblies.rebuild()
         self.sleep.keep_to_budget()
-        if assemblies.dynamic:
+        if assemblies.dynamic and self._table.pool.data["proxy"][: self._table.pool.end].any():
             self._undriven.update(self.proxies.wake_near(self._paths(seconds)[0], dt))
 
     def _paths(self, seconds: float) -> tuple[Floats, Array]:
@@ -238,7 +238,7 @@ class Simulation:
             self._readback = _Readback(
                 self._assemblies.version,
                 list(dynamic),
-                np.array([body is not None and body.simulated for body in links], bool),
+                np.array([at for at, body in enumerate(links) if body and body.simulated], np.int32),
                 np.array([body.row for body in bodies], np.int32),
                 _parents_first(bodies),
                 _parents_first(asleep),
@@ -247,14 +247,10 @@ class Simulation:
         return self._readback
 
     def _read(self) -> None:
-        plan, state = self._plan_readback(), self._table.columns.state
-        state[plan.rows, PREVIOUS : PREVIOUS + 2] = state[plan.rows, CURRENT : CURRENT + 2]
-        state[plan.rows, VELOCITY : VELOCITY + 2] = 0  # What it was built with is over.
+        plan = self._plan_readback()
         poses = self._assemblies.backend.poses(plan.ids)
         plan.seams.close(poses)
-        poses = poses[plan.simulated]
-        finite = np.isfinite(poses).all(axis=1)  # An engine that blows up must not poison the tables.
-        self._table.write(plan.rows[finite], CURRENT, poses[finite])
+        kernels.record(self._table.columns, plan.rows, poses, plan.simulated)
 
     def repose(self, elapsed: float = 0) -> None:
         """Poses the nodes of simulated bodies for the frame's time, and keeps sleepers where they lie."""

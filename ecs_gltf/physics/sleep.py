@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.bodies import CURRENT, SEEN
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Assembly, Sleeper
@@ -36,16 +36,8 @@ class Sleep:
         if self._since_look < _LOOK_EVERY:
             return
         elapsed, self._since_look = self._since_look, 0
-        for assembly in self._awake():
-            rows = [body.row for body in assembly.members]
-            poses, before = self._table.read(rows, CURRENT), assembly.stirred
-            if before is not None:
-                signs = np.sign((poses[:, 3:] * before[:, 3:]).sum(axis=1, keepdims=True))
-                turned = 2 * np.linalg.norm(poses[:, 3:] - before[:, 3:] * signs, axis=1)
-                moved = np.linalg.norm(poses[:, :3] - before[:, :3], axis=1)
-                assembly.unrest = (
-                    moved + turned * self._table.pool.data["reach"][rows]
-                ).max() / assembly.length
+        for assembly, poses in self._measure_unrest(self._awake()):
+            before = assembly.stirred
             assembly.calm_for += elapsed
             assembly.awake_for += elapsed
             brisk = before is None or (assembly.unrest > _STILL and assembly.calm_for < 1.5 * elapsed)
@@ -55,6 +47,30 @@ class Sleep:
                 assembly.stirred, assembly.calm_for = poses, 0
             elif assembly.calm_for >= _CALM_FOR:
                 self._assemblies.sleep(assembly, still=True)
+
+    def _measure_unrest(self, awake: list[Assembly]) -> list[tuple[Assembly, Doubles]]:
+        """Returns each with its poses."""
+        if not awake:
+            return []
+        rows = [body.row for assembly in awake for body in assembly.bodies if body]
+        starts = np.cumsum([0, *(len(assembly.bodies) for assembly in awake[:-1])])
+        poses = self._table.read(rows, CURRENT)
+        each = [
+            poses[start : start + len(one.bodies)] for one, start in zip(awake, starts.tolist(), strict=True)
+        ]
+        before = np.concatenate(
+            [own if one.stirred is None else one.stirred for one, own in zip(awake, each, strict=True)]
+        )
+        signs = np.sign((poses[:, 3:] * before[:, 3:]).sum(axis=1, keepdims=True))
+        turned = 2 * np.linalg.norm(poses[:, 3:] - before[:, 3:] * signs, axis=1)
+        moved = (
+            np.linalg.norm(poses[:, :3] - before[:, :3], axis=1)
+            + turned * self._table.pool.data["reach"][rows]
+        )
+        for assembly, most in zip(awake, np.maximum.reduceat(moved, starts).tolist(), strict=True):
+            if assembly.stirred is not None:
+                assembly.unrest = most / assembly.length
+        return list(zip(awake, each, strict=True))
 
     def keep_to_budget(self) -> None:
         """Stops the calmest; of those that are new, the oldest."""

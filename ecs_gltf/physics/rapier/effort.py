@@ -1,14 +1,18 @@
-"""Has Rapier work harder on what is fast."""
+"""Has Rapier work harder on what is fast, and on crowds."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import rapier3d as rapier
 
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
-_BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 2.5, 2, 16
-_KEPT = 0.97  # of its speed after a step: limbs whip on after the trunk has stopped
+_BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
+_KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 _UNSEEN = 0.03  # metres a step, within which contacts are foreseen anyway
+# Threads cost more than they save on a few bodies. The results are the same with any number.
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MANY, _THREADS = 16, min(_CORES, 4)
 
 
 @dataclass(slots=True)
@@ -24,8 +28,9 @@ class Effort:
     So jointed bodies foresee their contacts instead, and sweeping is on only while a lone body needs it.
     """
 
-    def __init__(self, settings: rapier.IntegrationParameters) -> None:
-        self._settings = settings
+    def __init__(self, world: rapier.PhysicsWorld) -> None:
+        self._world, self._settings = world, world.integration_parameters
+        world.set_num_threads(1)
         self._jointed: dict[int, _Jointed] = {}  # each by assembly
         self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
         self._swept: set[int] = set()
@@ -41,8 +46,14 @@ class Effort:
         self._lone.pop(assembly, None)
 
     def before_step(self, pushed: Collection[int]) -> None:
+        if len(self._jointed) >= _MANY and self._world.num_threads < _THREADS:
+            self._world.set_num_threads(_THREADS)
+        elif len(self._jointed) < _MANY / 2 and self._world.num_threads > 1:
+            self._world.set_num_threads(1)
         for one in self._jointed.values():
-            one.pace = max(one.body.linvel.norm(), one.pace * _KEPT)
+            if (speed := one.body.linvel.norm()) < _BRISK and not one.substeps:
+                continue
+            one.pace = max(speed, one.pace * _KEPT)
             substeps = int(min(max(one.pace - _BRISK, 0) * _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS))
             if substeps != one.substeps:
                 one.body.additional_solver_iterations = one.substeps = substeps

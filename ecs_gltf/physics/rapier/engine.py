@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
+from operator import add, attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -56,13 +57,12 @@ class RapierBackend:
         self._owners: dict[rapier.ColliderHandle, tuple[int, int]] = {}  # assembly and link
         self._distances, self._boxes_stale = Distances(), False
         self._pushed: dict[int, list[rapier.RigidBody]] = {}  # by assembly
-        self._world.set_num_threads(1)  # The game has the other cores, and replays come out the same.
         settings = self._world.integration_parameters
         settings.dt, settings.normalized_allowed_linear_error = time_step, 0.001
         settings.num_solver_iterations, settings.num_internal_pgs_iterations = _SUBSTEPS, _PASSES
         # It also caps how fast an angle is put right, and at the default of 3 a shoulder's twist escapes.
         settings.normalized_max_corrective_velocity = 200
-        self._effort = Effort(settings)
+        self._effort = Effort(self._world)
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
         world, assembly, built = self._world, next(self._numbers), _Built(links)
@@ -154,13 +154,16 @@ class RapierBackend:
         self._boxes_stale = False
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
-        numbers: list[float] = []
-        for assembly in assemblies:
-            for _, body, offset in self._built[assembly].parts:
-                place = body if offset is None else body.position * offset
-                numbers += place.translation.to_tuple()
-                numbers += place.rotation.to_tuple()
-        return np.array(numbers).reshape(-1, 7)
+        places = [
+            body if offset is None else body.position * offset
+            for assembly in assemblies
+            for _, body, offset in self._built[assembly].parts
+        ]
+        # There is no call for many bodies, and these loops at least run in C.
+        positions = map(rapier.Vec3.to_tuple, map(attrgetter("translation"), places))
+        rotations = map(rapier.Rotation3.to_tuple, map(attrgetter("rotation"), places))
+        numbers = chain.from_iterable(map(add, positions, rotations))
+        return np.fromiter(numbers, np.float64, 7 * len(places)).reshape(-1, 7)
 
     def velocities(self, assembly: int) -> Doubles:
         rows = []
