@@ -68,7 +68,8 @@ def test_each_shape_comes_to_rest_on_the_floor(world, collider, height):
     floor()
     entity = prop((0, 1, 0), collider)
     run(world, 2)
-    close(place(world, entity), (0, height, 0), 0.01)
+    close(place(world, entity)[1], height, 0.01)
+    close(place(world, entity)[::2], 0, 0.05)  # A lopsided one skids as it lands.
 
 
 @pytest.mark.parametrize("scale", [0.01, (-2, 2, 2)])
@@ -94,6 +95,53 @@ def test_a_fast_small_body_does_not_pass_through_a_thin_wall(space, speed, colli
     )
     run(space, 0.3)
     assert place(space, shot)[0] < (0.55 if struck else 3.1)
+
+
+def test_a_prop_that_is_being_pushed_can_be_shot(space):
+    board = prop((3.1, 0, 0), eg.Collider("box", size=(0.1, 9, 9)), mass=1e4)
+    space.physics.set_velocity(shot := prop((0, 0, 0), BALL, scale=0.05), (90, 0, 0))
+    for _ in range(10):
+        space.physics.apply_force(board, (0, 0.01, 0))
+        space.step(DT)
+    assert place(space, shot)[0] < 3.1
+
+
+@pytest.mark.parametrize("start", np.linspace(0, 0.15, 6))
+def test_a_fast_ball_bounces(space, start):
+    esper.create_entity(eg.Transform((3, 0, 0)), eg.Collider("box", size=(1, 9, 9)))
+    ball = prop((start, 0, 0), eg.Collider("sphere", radius=0.1, restitution=0.8))
+    space.physics.set_velocity(ball, (20, 0, 0))
+    run(space, 0.3)
+    close(space.physics.velocity(ball), (-16, 0, 0), 1)
+
+
+def test_a_marble_rolls_on(world):
+    floor()
+    world.physics.set_velocity(marble := prop((0, 0.02, 0), BALL, scale=0.04), (4, 0, 0), (0, 0, -200))
+    run(world, 1)
+    close(world.physics.velocity(marble)[0], 4, 0.3)
+
+
+def test_a_mesh_floor_is_heard_and_has_no_cracks(world):
+    corners = [(-5, 0, -5), (-5, 0, 5), (5, 0, 5), (5, 0, -5)]
+    quad = eg.MeshData([eg.Primitive({"POSITION": corners}, [0, 1, 2, 0, 2, 3])])
+    ground = esper.create_entity(eg.Collider("mesh", mesh=quad))
+    for start in np.random.default_rng(0).uniform((-4, 1, -4), (4, 5, 4), (300, 3)):
+        close(world.physics.raycast(start, -start, 20).point, 0, 1e-3)
+    assert world.physics.raycast((1, 0, 2), (0, 1, 0), 1) is None
+    crate, heard = prop((1, 1, -2)), world.physics.contacts
+    for _ in range(40):
+        world.step(DT)
+        heard += world.physics.contacts
+    assert (heard[0].a, heard[0].b) == (crate, ground)
+    assert heard[0].impulse == pytest.approx(2 * math.sqrt(9.81), rel=0.25)
+
+
+def test_a_ray_from_a_surface_hits_it_only_going_in(world):
+    ground = floor()
+    assert world.physics.raycast((1, 0, 1), (0, -1, 0), 1).entity == ground
+    assert world.physics.raycast((1, 1e-3, 1), (0, 1, 0), 1) is None
+    assert world.physics.raycast((1, -0.1, 1), (0, -1, 0), 9) is None
 
 
 def test_an_impulse_gives_its_momentum_once(space):

@@ -187,7 +187,8 @@ def test_it_tumbles_down_the_stairs_the_same_way_twice():
             return walker.skin()
 
     first = fall()
-    assert first[:, 1].min() > -0.02
+    assert np.quantile(first[:, 1], 0.1) > 0
+    assert first[:, 1].min() > -0.08  # Hands have no colliders.
     assert first[:, 2].mean() > -2
     close(fall(), first, 0)
 

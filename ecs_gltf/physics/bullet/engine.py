@@ -23,6 +23,7 @@ _RAYS, _DYNAMIC, _FIXED, _ALL = 1, 1, 1 + MAX_GROUPS, (1 << MAX_GROUPS) - 1
 # Bullet's grows with the square of the speed. A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
+_SKIN = 0.005  # metres inside a shape at which a ray still starts on its surface
 _PUT_TO_SLEEP = (
     bullet.ACTIVATION_STATE_ENABLE_SLEEPING | bullet.ACTIVATION_STATE_DISABLE_WAKEUP,
     bullet.ACTIVATION_STATE_SLEEP,
@@ -99,6 +100,7 @@ class BulletBackend:
             built = Built(body, links, [-1], [], kind)
             if first.mass:
                 client.changeDynamics(body, -1, mass=first.mass, localInertiaDiagonal=first.inertia)
+            if first.mass and not first.restitution:  # A sweep would stop a bouncy ball dead.
                 client.changeDynamics(body, -1, ccdSweptSphereRadius=first.shapes[0].thickness / 2)
         else:
             body, indices, helpers = articulation.load(client, links)
@@ -231,14 +233,20 @@ class BulletBackend:
         if self._boxes_stale:
             self._client.performCollisionDetection()
             self._boxes_stale = False
-        ends = start.tolist(), end.tolist()
-        if not (nearest := self._hit(*ends)) or counts(*nearest[:2]):
+        nearest, inside = self._hit(start.tolist(), end.tolist()), set[tuple[int, int]]()
+        if not nearest or (nearest.fraction and counts(*nearest[:2])):
             return nearest
-        # pybullet tells of the others one at a time, and in no order.
-        hits = takewhile(bool, (self._hit(*ends, reportHitNumber=number) for number in count()))
-        return min(
-            (hit for hit in hits if hit and counts(*hit[:2])), key=lambda hit: hit.fraction, default=None
-        )
+        hits = self._hits(start, end)
+        if not all(hit.fraction for hit in hits):  # Some shapes are hit at once from within.
+            earlier = start - (end - start) * _SKIN / math.dist(start, end)
+            inside = {hit[:2] for hit in self._hits(earlier, end) if not hit.fraction}
+        hits = [hit for hit in hits if hit[:2] not in inside and counts(*hit[:2])]
+        return min(hits, key=lambda hit: hit.fraction, default=None)
+
+    def _hits(self, start: Doubles, end: Doubles) -> list[RayHit]:
+        """pybullet tells of them one at a time, and in no order."""
+        hits = (self._hit(start.tolist(), end.tolist(), reportHitNumber=number) for number in count())
+        return [hit for hit in takewhile(bool, hits) if hit]
 
     def _hit(self, start: list[float], end: list[float], **which: int) -> RayHit | None:
         body, index, fraction, _, normal = self._client.rayTest(start, end, **which)[0]

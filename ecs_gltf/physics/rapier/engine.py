@@ -1,5 +1,7 @@
 """`Backend` on Rapier."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -15,11 +17,11 @@ from ecs_gltf.physics.backend import Link, RayHit, Touch
 from ecs_gltf.physics.distances import Distances
 from ecs_gltf.physics.rapier.effort import Effort
 from ecs_gltf.physics.rapier.joints import Joint
+from ecs_gltf.physics.rapier.rays import Rays
 from ecs_gltf.physics.rapier.shapes import isometry, offset_of, overlapping, shared
 
 _SUBSTEPS, _PASSES = 3, 2
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
-_FORESIGHT = 4.0  # metres: the most of its next step's travel over which a jointed body looks for contacts
 _ALL = (1 << MAX_GROUPS) - 1
 _BUILDERS = {
     "static": rapier.RigidBody.fixed,
@@ -55,13 +57,15 @@ class RapierBackend:
             count(),
         )
         self._owners: dict[rapier.ColliderHandle, tuple[int, int]] = {}  # assembly and link
-        self._distances, self._boxes_stale = Distances(), False
-        self._pushed: dict[int, list[rapier.RigidBody]] = {}  # by assembly
+        self._distances, self._rays = Distances(), Rays(self._world)
+        self._pushed, self._gains = list[rapier.RigidBody](), defaultdict[int, float](float)
         settings = self._world.integration_parameters
         settings.dt, settings.normalized_allowed_linear_error = time_step, 0.001
         settings.num_solver_iterations, settings.num_internal_pgs_iterations = _SUBSTEPS, _PASSES
         # It also caps how fast an angle is put right, and at the default of 3 a shoulder's twist escapes.
         settings.normalized_max_corrective_velocity = 200
+        settings.normalized_max_linear_velocity = 2000
+        settings.contact_clustering = False  # or contacts with a mesh have no impulses to tell of
         self._effort = Effort(self._world)
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
@@ -79,7 +83,7 @@ class RapierBackend:
             else:
                 builder = _BUILDERS[link.motion]().can_sleep(False).position(isometry(poses[index].tolist()))
                 builder = builder.angular_damping(_JOINTED_SPIN_DAMPING if swings > 1 else _SPIN_DAMPING)
-                handle = world.add_body(builder.soft_ccd_prediction(_FORESIGHT if swings else 0), [])
+                handle = world.add_body(builder.allow_fast_rotation(True), [])
                 part = _Part(handle, world.rigid_bodies[handle], None)
                 if joint:
                     built.joints[index] = Joint(world.impulse_joints, (above.handle, handle), rest, joint)
@@ -87,10 +91,12 @@ class RapierBackend:
             built.colliders.append(
                 [world.add_collider(one, part.handle) for one in _colliders(link, part.offset or _HERE)]
             )
+            if any(shape.type == "mesh" for shape in link.shapes):
+                self._rays.meshes.update(built.colliders[-1])
             self._owners |= dict.fromkeys(built.colliders[-1], (assembly, index))
         self._built[assembly] = built
         if swings:
-            self._effort.add_jointed(assembly, built.parts[0].body)
+            self._effort.add_jointed(assembly, [part.body for part in built.parts])
         elif links[0].motion == "dynamic":
             thickness = min(shape.thickness for link in links for shape in link.shapes)
             self._effort.add_lone(assembly, built.parts[0].body, thickness)
@@ -118,6 +124,7 @@ class RapierBackend:
         for part, colliders in zip(built.parts, built.colliders, strict=True):
             for collider in colliders:
                 del self._owners[collider]
+                self._rays.meshes.discard(collider)
             if part.offset is None:
                 self._world.remove_body(part.handle)
 
@@ -126,16 +133,17 @@ class RapierBackend:
         for part, pose, velocity in zip(built.parts, poses.tolist(), velocities.tolist(), strict=True):
             if part.offset is None:
                 _put(part.body, pose, velocity)
-        self._boxes_stale = True
+        self._rays.stale = True
 
     def drive(self, assemblies: Sequence[int], poses: Doubles, velocities: Doubles) -> None:
         for assembly, pose, velocity in zip(assemblies, poses.tolist(), velocities.tolist(), strict=True):
             _put(self._built[assembly].parts[0].body, pose, velocity)
-        self._boxes_stale = True
+        self._rays.stale = True
 
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
         # Spread over the substeps as gravity is, or what holds a body up would lift it.
-        self._pushed.setdefault(assembly, []).append(body := self._built[assembly].parts[link].body)
+        self._pushed.append(body := self._built[assembly].parts[link].body)
+        self._gains[assembly] += math.hypot(*impulse) / (body.mass or math.inf)
         body.add_force_at_point(
             (impulse / self._world.integration_parameters.dt).tolist(), point.tolist(), True
         )
@@ -145,13 +153,13 @@ class RapierBackend:
             joint.power(turns[index].tolist(), torques[index])
 
     def step(self) -> None:
-        self._effort.before_step(self._pushed)
+        self._effort.before_step(self._gains)
         self._world.step()
+        self._gains.clear()
         while self._pushed:
-            for body in self._pushed.popitem()[1]:
-                body.reset_forces(False)
-                body.reset_torques(False)
-        self._boxes_stale = False
+            (body := self._pushed.pop()).reset_forces(False)
+            body.reset_torques(False)
+        self._rays.stale = False
 
     def poses(self, assemblies: Sequence[int]) -> Doubles:
         places = [
@@ -173,21 +181,8 @@ class RapierBackend:
         return np.array(rows)
 
     def raycast(self, start: Doubles, end: Doubles, counts: Callable[[int, int], bool]) -> RayHit | None:
-        if self._boxes_stale:
-            self._world.update_query_pipeline()
-            self._boxes_stale = False
-        way, passed = (end - start).tolist(), set[rapier.ColliderHandle]()
-        ray, wanted = rapier.Ray(start.tolist(), way), None
-        while found := self._world.query_pipeline.cast_ray_and_get_normal(ray, 1, True, wanted):
-            collider, hit = found
-            if hit.toi > 0 and counts(*self._owners[collider]):
-                normal = hit.normal if hit.normal.dot(way) < 0 else -hit.normal
-                return RayHit(*self._owners[collider], hit.toi, normal.to_tuple())
-            passed.add(collider)
-            wanted = rapier.QueryFilter(
-                predicate=lambda other, _: other not in passed and counts(*self._owners[other])
-            )
-        return None
+        hit = self._rays.cast(start, end, lambda collider: counts(*self._owners[collider]))
+        return RayHit(*self._owners[hit.collider], hit.fraction, hit.normal) if hit else None
 
     def touches(self) -> Iterator[Touch]:
         for pair in self._world.narrow_phase.contact_pairs():
