@@ -143,9 +143,10 @@ class RapierBackend:
     def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
         # Spread over the substeps as gravity is, or what holds a body up would lift it.
         self._pushed.append(body := self._built[assembly].parts[link].body)
-        self._gains[assembly] += math.hypot(*impulse) / (body.mass or math.inf)
-        body.add_force_at_point(
-            (impulse / self._world.integration_parameters.dt).tolist(), point.tolist(), True
+        dt = self._world.integration_parameters.dt
+        body.add_force_at_point((impulse / dt).tolist(), point.tolist(), True)
+        self._gains[assembly] = max(
+            self._gains[assembly], body.user_force.norm() * dt / (body.mass or math.inf)
         )
 
     def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
