@@ -10,6 +10,7 @@ from ecs_gltf.errors import GraphicsError
 _PACKAGES = "on Debian or Ubuntu: sudo apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
 # NVIDIA gives the version that is asked for, and macOS has nothing after 4.1.
 _VERSIONS = ((4, 3), (3, 3))
+_connections: dict[str | None, Any] = {}  # by DISPLAY
 
 
 def has_display() -> bool:
@@ -24,9 +25,11 @@ def has_display() -> bool:
         from pyglet.libs.x11 import xlib
     except ImportError:
         return False
-    if display := xlib.XOpenDisplay(None):
-        xlib.XCloseDisplay(display)
-    return bool(display)
+    # An X server resets when its last client leaves, and meanwhile refuses the next. So this one stays.
+    name = os.environ.get("DISPLAY")
+    if name not in _connections and (display := xlib.XOpenDisplay(None)):
+        _connections[name] = display
+    return name in _connections
 
 
 def open_window(**options: Any) -> Any:

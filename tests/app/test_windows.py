@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import time
-from functools import partial
 
 import numpy as np
 import pytest
@@ -38,17 +37,13 @@ class Program:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, cwd=REPO, env=self.environment, stdout=log, stderr=log)
 
-    def until(self, condition=lambda state: True, every_second=None):
+    def until(self, condition=lambda state: True):
         deadline, state = time.monotonic() + PATIENCE, None
-        again = 0
         while time.monotonic() < deadline and self.process.poll() is None:
             state = json.loads(self.state.read_text()) if self.state.exists() else None
             if state and condition(state):
                 return state
             time.sleep(0.01)
-            if every_second and time.monotonic() > again:
-                again = time.monotonic() + 1
-                every_second()
         raise AssertionError(f"it never happened; the last state was {state}\n{self.log.read_text()}")
 
     def do(self, *words):
@@ -75,12 +70,7 @@ def start(display, tmp_path):
     def start(*arguments):
         started.append(Program(display, tmp_path, arguments))
         started[-1].until(lambda state: state["frame"] > 1)
-        # A window that has only just opened can miss a key, so it is knocked on until it answers.
-        knock = partial(
-            subprocess.run, ["xdotool", "mousemove", "20", "30", "key", "F12"], env=started[-1].environment
-        )
-        frame = started[-1].until(lambda state: state["marks"], knock)["frame"]
-        started[-1].until(lambda state: state["frame"] > frame + 2)
+        started[-1].do("mousemove", 20, 30)
         return started[-1]
 
     yield start
