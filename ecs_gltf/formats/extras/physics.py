@@ -147,17 +147,9 @@ def _is_ours(key: str, value: Any) -> bool:
     return (
         not isinstance(value, str)
         or "type" in value.lower()
-        or _reads(_joint, value)
+        or values.reads(_joint, value)
         or bool(near_misses(value, words))
     )
-
-
-def _reads(convert: Callable[[Any], Any], value: Any) -> bool:
-    try:
-        convert(value)
-    except ValueError:
-        return False
-    return True
 
 
 def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> list[Entry]:
@@ -170,7 +162,7 @@ def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> li
         word = fold(entry.key)
         if word in _COMMON or (key := spellings.get(word)) in own - {None}:
             continue
-        if key and _reads(keys[key][1], entry.value):
+        if key and values.reads(keys[key][1], entry.value):
             claimed.append(entry)
         elif key:
             message = f"{entry.key!r} is {entry.value!r}, which physics cannot use, so it is left to the game"
@@ -191,7 +183,7 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
                 finder.ignore(pointer, f"{key!r} is ignored. {meant}")
             continue
         field, convert, _ = keys[spellings[fold(key)]]
-        if field == "shape" and _reads(_motion, value):  # "physics": "static"
+        if field == "shape" and values.reads(_motion, value):  # "physics": "static"
             field, convert, _ = keys.get("motion", keys["type"])
         if field in ("shape", "type") and as_flag(value) is not None:
             if as_flag(value):  # A ticked box, with the shape in another key.

@@ -66,7 +66,7 @@ class Record:
         if isinstance(value, bool):
             return True
         options = [option for kind in self._first for option in _options(kind) or ()]
-        is_number = _reads(values.number, value) and not {int, float, Entity}.isdisjoint(self._first)
+        is_number = values.reads(values.number, value) and not {int, float, Entity}.isdisjoint(self._first)
         return not (is_number or self._is_text(value) or fold(_text(value)) in map(fold, options))
 
     def _is_text(self, value: Any) -> bool:
@@ -83,7 +83,7 @@ class Record:
             return {}
         if not self.names:
             raise ValueError("must be true or false")
-        if {int, float}.issuperset(self._first) and not _reads(values.number, value):
+        if {int, float}.issuperset(self._first) and not values.reads(values.number, value):
             parts = values.items(value, tuple(self.names))
             return dict(
                 zip(self.names.values(), parts if len(parts) <= len(self.names) else [value], strict=False)
@@ -145,14 +145,6 @@ def _gathered(members: Mapping[str, Any], names: Mapping[str, str]) -> dict[str,
     return gathered | nested
 
 
-def _reads(read: Callable[[Any], Any], value: Any) -> bool:
-    try:
-        read(value)
-    except ValueError:
-        return False
-    return True
-
-
 def _within(label: str, read: Reader, value: Any, site: Site) -> Any:
     try:
         return read(value, site)
@@ -199,7 +191,7 @@ def _reader(hint: Any, place: str, known: dict[type, Record]) -> Reader:
 def _whole(value: Any) -> int:
     if type(value) is int:
         return value
-    if not _reads(values.number, value) or not values.number(value).is_integer():
+    if not values.reads(values.number, value) or not values.number(value).is_integer():
         raise ValueError("must be a whole number")
     return int(values.number(value))
 
@@ -220,13 +212,13 @@ _PLAIN: dict[Any, Callable[[Any], Any]] = {
 
 
 def _choice(options: Mapping[str, Any], value: Any, site: Site) -> Any:
-    text = _text(value) if _reads(_text, value) else str(value)
+    text = _text(value) if values.reads(_text, value) else str(value)
     if text in options:
         return options[text]
     found = [
         option
         for name, option in options.items()
-        if fold(name) == fold(text) and not _reads(values.number, text)
+        if fold(name) == fold(text) and not values.reads(values.number, text)
     ]
     if not found:
         raise ValueError(f"is not known. {suggest(text, options)}")
@@ -234,7 +226,7 @@ def _choice(options: Mapping[str, Any], value: Any, site: Site) -> Any:
 
 
 def _flags(kind: type[Flag], options: Mapping[str, Any], value: Any, site: Site) -> Flag:
-    if _reads(_whole, value):
+    if values.reads(_whole, value):
         return kind(_whole(value))
     return reduce(or_, (_choice(options, name, site) for name in values.names(value)), kind(0))
 

@@ -16,6 +16,15 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
 _LONGEST_NUMBER = 400  # characters
 
 
+def reads(read: Callable[[Any], Any], value: Any) -> bool:
+    """Whether a reader takes a value."""
+    try:
+        read(value)
+    except ValueError:
+        return False
+    return True
+
+
 def unpacked(value: Any) -> Any:
     """The data in a string that holds an object or a list; anything else as it is."""
     if isinstance(value, str) and re.search(r"[{\[:=]", value):

@@ -15,11 +15,12 @@ from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.client import Client, bullet
 from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of
 from ecs_gltf.physics.bullet.shapes import Shapes
+from ecs_gltf.physics.groups import ALL
 from ecs_gltf.physics.joints import coast
 
 # Bullet's filter bits. Rays have the first, and miss any body whose mask leaves it out. Each group
 # then has a bit for its dynamic members and one for the others, which never collide with each other.
-_RAYS, _DYNAMIC, _FIXED, _ALL = 1, 1, 1 + MAX_GROUPS, (1 << MAX_GROUPS) - 1
+_RAYS, _DYNAMIC, _FIXED = 1, 1, 1 + MAX_GROUPS
 # Bullet's grows with the square of the speed. A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
@@ -127,7 +128,7 @@ class BulletBackend:
                 contactDamping=_RIGID,
                 contactProcessingThreshold=0,
             )
-        groups, mask = link.groups & _ALL, link.mask & _ALL if link.solid else 0
+        groups, mask = link.groups & ALL, link.mask & ALL if link.solid else 0
         mask = _RAYS | mask << _DYNAMIC | (mask << _FIXED if dynamic else 0)
         self._client.setCollisionFilterGroupMask(
             body, index, groups << (_DYNAMIC if dynamic else _FIXED), mask

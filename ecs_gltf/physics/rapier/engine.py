@@ -12,9 +12,9 @@ import numpy as np
 import rapier3d as rapier
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.physics import MAX_GROUPS
 from ecs_gltf.physics.backend import Link, RayHit, Touch
 from ecs_gltf.physics.distances import Distances
+from ecs_gltf.physics.groups import ALL
 from ecs_gltf.physics.rapier.effort import Effort
 from ecs_gltf.physics.rapier.joints import Joint
 from ecs_gltf.physics.rapier.rays import Rays
@@ -22,7 +22,6 @@ from ecs_gltf.physics.rapier.shapes import isometry, offset_of, overlapping, sha
 
 _SUBSTEPS, _PASSES = 3, 2
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
-_ALL = (1 << MAX_GROUPS) - 1
 _BUILDERS = {
     "static": rapier.RigidBody.fixed,
     "kinematic": rapier.RigidBody.kinematic_velocity_based,
@@ -205,8 +204,8 @@ class RapierBackend:
 
 def _colliders(link: Link, offset: rapier.Isometry3) -> Iterator[rapier.ColliderBuilder]:
     """The first has all the link's mass."""
-    mask, rules = link.mask & _ALL if link.solid else 0, rapier.CoefficientCombineRule
-    groups = rapier.InteractionGroups(rapier.Group(link.groups & _ALL), rapier.Group(mask))
+    mask, rules = link.mask & ALL if link.solid else 0, rapier.CoefficientCombineRule
+    groups = rapier.InteractionGroups(rapier.Group(link.groups & ALL), rapier.Group(mask))
     for number, shape in enumerate(link.shapes):
         place = offset_of(shape)
         collider = rapier.Collider.new(shared(shape)).position(offset * place).collision_groups(groups)
