@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from crowd import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
 from render import SIZE, spawn_crowd
 
 import ecs_gltf as eg

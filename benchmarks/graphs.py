@@ -14,12 +14,11 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from crowd import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, FRAMES_PER_ROUND, KNIGHT, MODEL, ROUNDS, Panda, check_work, seconds
 
 import ecs_gltf as eg
 
 COUNT, CHANGES = 1000, 10
-KNIGHT = MODEL.parents[1] / "KayKitKnight/Knight.glb"
 
 
 class Crowd:
@@ -69,7 +68,7 @@ def main():
     if options.knight.exists():
         casts["knights"] = eg.load(options.knight), ("Idle", "Walking_A", "Running_A", "1H_Melee_Attack_Chop")
     for name, (prefab, clips) in casts.items():
-        with eg.World() as world, eg.relaxed_gc():
+        with eg.World(threads=1) as world, eg.relaxed_gc():
             crowd, units, times = Crowd(world, prefab, clips), [], []
             check_work(crowd)
             for _ in range(ROUNDS):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import esper
 import numpy as np
-from crowd import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
 
 import ecs_gltf as eg
 
@@ -91,7 +91,7 @@ def tagged_crowd(mannequin, model):
     for index in range(CROWD):
         panda.spawn((index, 0, 0), index / CROWD)
     check_work(panda)
-    with eg.World() as world:
+    with eg.World(threads=1) as world:
         world.spawn(eg.shapes.plane(400))
         world.spawn(eg.shapes.box(mass=10), position=(-20, 0.5, 0))
         roots = world.spawn_many(

@@ -9,6 +9,7 @@ from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
 from ecs_gltf.animation.layer import AnimationLayer
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.retargeting import retarget
+from ecs_gltf.animation.update_rate import UpdateRate
 from ecs_gltf.app.loop import run
 from ecs_gltf.app.window_input import feed_input
 from ecs_gltf.asset.blends import Blend, BlendSpace
@@ -31,6 +32,7 @@ from ecs_gltf.errors import DespawnedError, GraphicsError
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 from ecs_gltf.formats.limits import Limits
 from ecs_gltf.formats.loading import load, load_async
+from ecs_gltf.kernels.jit import warm_up
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.contacts import Contact
 from ecs_gltf.physics.controller import CharacterController
@@ -127,6 +129,7 @@ __all__ = [
     "Transition",
     "TriggerEvent",
     "TwoBoneIK",
+    "UpdateRate",
     "View",
     "World",
     "auto_ragdoll",
@@ -140,4 +143,5 @@ __all__ = [
     "run",
     "sample_clip",
     "shapes",
+    "warm_up",
 ]

@@ -18,6 +18,7 @@ from ecs_gltf.asset.bounds import Bounds, bounds_of
 from ecs_gltf.asset.report import AssetError
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.backend import TIME_STEP
@@ -26,8 +27,9 @@ from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
 from ecs_gltf.physics.walking import ControllerTable
-from ecs_gltf.scene import deform
+from ecs_gltf.scene import deform, esper_bridge
 from ecs_gltf.scene.bulk import Transforms
+from ecs_gltf.scene.crew import Crew
 from ecs_gltf.scene.holding import hold
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
@@ -65,15 +67,19 @@ _Component = TypeVar("_Component")
 class World:
     """Runs glTF scenes in the current esper context, which can have one open world at a time.
 
-    Use it as a context manager, or call `close`.
+    Use it as a context manager, or call `close`. A large crowd is shared among `threads`: by default
+    one for each core, up to four.
     """
 
-    def __init__(self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto") -> None:
+    def __init__(
+        self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto", threads: int | None = None
+    ) -> None:
         down = np.array(as_vector(gravity, 3, "gravity"))
-        engine = engine_named(physics)
+        engine, crew = engine_named(physics), Crew(threads)
+        prepare()
         start_engine = partial(engine.start, down.tolist(), TIME_STEP)
         tables = PlayerTable, SolverTable, BodyTable, RagdollTable, OpticsTable, TagTable
-        self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)])
+        self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)], crew)
         self._instances, self._players = Instances(storage), PlayerTable(storage)
         self._assemblies = assemblies = Assemblies(
             storage, self._instances, start_engine, float(np.linalg.norm(down))
@@ -93,13 +99,14 @@ class World:
         self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False
+        self._timings: dict[str, float] = {}
 
         self._schedule = schedule = Schedule()
         self._begin = BeginSystem(storage, schedule, self._debug)
         schedule.install(ReloadSystem(self._watcher), FIRST)
         schedule.install(self._begin, FIRST)
         schedule.install(
-            AnimationSystem(storage, self._players, solvers, ragdolls.recoveries),
+            AnimationSystem(storage, self._players, solvers, ragdolls.recoveries, self._view),
             priority_of(Stage.ANIMATION),
         )
         schedule.install(ControllerSystem(self._players, controllers, ragdolls), priority_of(Stage.ANIMATION))
@@ -181,6 +188,11 @@ class World:
     def time(self) -> float:
         """The seconds that have been stepped, this step's included."""
         return self._begin.time
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """The seconds that each system took in the last whole `step`, by the name of its class."""
+        return dict(self._timings)
 
     def quit(self) -> None:
         """Has `run` return once this frame is over."""
@@ -361,8 +373,12 @@ class World:
             raise RuntimeError("step() was called by a system, during a step")
         dt = as_number(dt, "dt", 0)
         self._stepping = True
+        timings = self._schedule.timings = {}
         try:
-            esper.process(dt)
+            if despawned := self._storage.transforms.despawned:
+                self._storage.journal.delete_dead(despawned)
+            esper_bridge.process(dt, timings)
+            self._timings = timings
         finally:
             self._stepping = False
 

@@ -38,6 +38,7 @@ class Schedule:
 
     def __init__(self) -> None:
         self.fixed: list[esper.Processor] = []
+        self.timings: dict[str, float] = {}  # of the step under way, or else the last
         self._installed: list[esper.Processor] = []  # in esper's list
         self._waiting: list[tuple[esper.Processor, Stage | None]] = []  # to add, or to remove
 

@@ -52,4 +52,4 @@ def rig_by_hand(storage: Storage, owner: int, clips: Sequence[Clip], entities: S
     listed = replace(asset, nodes=asset.nodes[: len(entities)])
     checked = [check_clip(clip, listed, f"/clips/{index}", log) for index, clip in enumerate(clips)]
     log.finish(strict=True)
-    return Rig(replace(asset, clips=checked))
+    return Rig(replace(asset, clips=checked), by_hand=True)

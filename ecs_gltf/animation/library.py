@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from ecs_gltf.animation.graph import Graph, GraphTables, Request, free_blocks
 from ecs_gltf.animation.packing import PackedClip, Variant, pack
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Array
-from ecs_gltf.kernels.blend import Scratch
-from ecs_gltf.kernels.sample import CLIP, GROUP, SLOT, WORD, Clips
+from ecs_gltf.kernels.sample import CLIP, GROUP, SLOT, Clips
 from ecs_gltf.scene.pool import VEC4, Pool
 
 _SPARE_GRAPHS = 256  # A game may make a new Blend for every play: beyond this, unused ones are freed.
@@ -32,7 +29,7 @@ class Library:
 
     def __init__(self, states_in_use: Callable[[], Array]) -> None:
         self.slots, self.graphs, self.clips = Pool(SLOT, VEC4), GraphTables(), Pool(CLIP)
-        self.scratch = _make_scratch(1)
+        self.most_slots = 0  # that a rig has had
         self.clip_at: dict[int, int] = {}  # by row: its index in its rig
         self._parts = [Pool(kind) for kind in (GROUP, "u4", "f4", VEC4, "i8", "f8")]
         self._residents: dict[Rig, _Resident] = {}
@@ -48,8 +45,7 @@ class Library:
         """Where the rig's slots begin."""
         if rig not in self._residents:
             self._residents[rig] = _Resident(self.slots.add(rig.slots, rig.rest))
-            if len(rig.rest) > len(self.scratch.pose):
-                self.scratch = _make_scratch(len(rig.rest))
+            self.most_slots = max(self.most_slots, len(rig.rest))
         self._residents[rig].users += 1
         return self._residents[rig].slots
 
@@ -103,10 +99,3 @@ class Library:
                 variant.clip,
             )
         return rows[variant]
-
-
-def _make_scratch(slots: int) -> Scratch:
-    pose, layer_pose, track_pose = np.zeros((3, slots, 4), np.float32)
-    return Scratch(
-        pose, layer_pose, track_pose, np.zeros(slots, np.uint32), np.zeros((3, -(-slots // WORD)), np.int64)
-    )

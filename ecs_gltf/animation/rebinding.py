@@ -7,6 +7,7 @@ from ecs_gltf.animation.layer import Playback
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.animation.update_rate import UpdateRate
 from ecs_gltf.asset.clip import Clip
 from ecs_gltf.errors import NotFoundError
 
@@ -30,8 +31,9 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
     playing = [_snapshot(layer, player) for layer in (player, *layers.values())]
     fades = [table.layers.data.item(player._base + index)[:3] for index in range(1, len(layers) + 1)]
     declared, triggers = player._parameters, list(player._triggers)
+    rate = table.paced.get(entity)
     table.update(entity, {})
-    table.update(entity, {AnimationPlayer: player._set_up(rig.clips, nodes, rig)})
+    table.update(entity, {AnimationPlayer: player._set_up(rig.clips, nodes, rig), UpdateRate: rate})
 
     for name in declared:
         rig.parameter(name)

@@ -29,8 +29,8 @@ class Mask(NamedTuple):
 class Rig:
     """The part of a player that all instances of a prefab share. Only what some clip animates has a slot."""
 
-    def __init__(self, asset: ModelAsset) -> None:
-        self.asset, self.clips = asset, asset.clips
+    def __init__(self, asset: ModelAsset, *, by_hand: bool = False) -> None:
+        self.asset, self.clips, self.by_hand = asset, asset.clips, by_hand
         self.machines = {machine.name: machine for machine in asset.state_machines}
         animated = {(c.node, c.target) for clip in asset.clips for c in clip.channels}
         self.properties = sorted(pair for pair in animated if pair[1] in PROPERTIES)

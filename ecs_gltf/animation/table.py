@@ -1,7 +1,7 @@
 """The tables behind every `AnimationPlayer`."""
 
-import math
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -11,19 +11,19 @@ from ecs_gltf.animation.library import Library
 from ecs_gltf.animation.painting import paint
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Mask
+from ecs_gltf.animation.stepping import Stepper
+from ecs_gltf.animation.update_rate import UpdateRate
 from ecs_gltf.arrays import Array, Doubles, Floats
-from ecs_gltf.kernels.animate import animate
 from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.kernels.pacing import PACE, set_paces
 from ecs_gltf.kernels.playback import (
     CROSSED,
-    CROSSING,
     LAYER,
     MOVED,
     PLAYER,
     POSED,
     REPAINTED,
     TRACK,
-    Outcome,
     Players,
 )
 from ecs_gltf.kernels.states import start_state
@@ -34,35 +34,50 @@ from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, rejecting
 
+_GOLDEN = 0.618034  # Its multiples spread evenly, and so do the steps in which a crowd is posed.
+
 
 class PlayerTable(Store):
-    kinds = (AnimationPlayer,)
+    kinds = (AnimationPlayer, UpdateRate)
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self.library = storage, Library(self._states_in_use)
-        # The later columns are room for a step's `Outcome`: at most one entry for each row.
-        self.players, self._tracks = Pool(PLAYER, "i4", VEC4, "i8"), Pool(TRACK, CROSSING)
+        self.players, self._tracks = Pool(PLAYER, PACE), Pool(TRACK)
         self.layers, self._masks, self._mask_sets = Pool(LAYER), SharedPool("f4"), SharedPool("i8")
         self._targets, self._parameters, self._properties = Pool("i4"), Pool("f8"), Pool(VEC4)
-        self._counts = np.zeros(4, np.int64)
+        self._stepper = Stepper(storage.transforms.crew)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
+        self.paced: dict[int, UpdateRate] = {}  # those of them that have one
+        self._by_hand: set[int] = set()  # and those that may play nodes of another's
         self._painted: dict[int, dict[type, tuple[int, object]]] = {}  # lights and cameras, and by whom
         self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
 
+    def pace(self, eye: Floats, dt: float) -> None:
+        """Before `advance`, if any is `paced`. `eye` is as `set_paces` takes it."""
+        (players, paces), meshes = self.players.columns, self._storage.meshes
+        meshes.refresh()
+        set_paces(
+            players[: self.players.end],
+            paces,
+            self._storage.transforms.nodes,
+            meshes.records.columns[1],
+            eye,
+            dt,
+        )
+
     def advance(self, dt: float) -> None:
         """Plays `dt` seconds, and writes the poses to the nodes, meshes, lights and cameras."""
-        self._counts[:], self._events = 0, None
+        self._events, stepper = None, self._stepper
         if not self._handles:
+            stepper.outcome.counts.fill(0)
             return
-        row = 0
-        while (row := self._animate(row, dt)) < self.players.end:
-            player = self._handles[int(self.players.data["entity"][row])]
-            for index, layer in enumerate([player, *player._layers.values()]):
-                self._make_room(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
-        counts = self._counts.tolist()
+        stepper.step(
+            self._tables, self._sizes, self._make_room_in, self.players.end, dt, apart=not self._by_hand
+        )
+        counts = stepper.outcome.counts.tolist()
         if counts[POSED]:
             self._storage.transforms.pending = self._storage.meshes.pending = True
-        for entity in self.players.columns[3][: counts[REPAINTED]].tolist():
+        for entity in stepper.outcome.repainted[: counts[REPAINTED]].tolist():
             player = self._handles[entity]
             for node, component in paint(self._storage, player, self._properties_of(player)):
                 self._painted.setdefault(node, {})[type(component)] = entity, component
@@ -71,42 +86,41 @@ class PlayerTable(Store):
         first = self.players.data["properties"][player._row]
         return self._properties.data[first : first + len(player._bound_rig().properties)]
 
-    def _animate(self, first: int, dt: float) -> int:
+    def _tables(self) -> tuple[object, ...]:
         library, meshes = self.library, self._storage.meshes
-        (players, *outputs), (tracks, crossings) = self.players.columns, self._tracks.columns
-        slots, rest = library.slots.columns
-        own = self.layers.data, tracks, self._parameters.data, self._targets.data, self._properties.data
-        return animate(
-            Players(players, *own, slots, rest, self._masks.data, self._mask_sets.data),
-            first,
-            self.players.end,
-            library.graphs.columns,
-            library.columns,
-            library.scratch,
-            self._storage.transforms.nodes,
-            meshes.records.data,
-            meshes.weights.data,
-            dt,
-            Outcome(self._counts, crossings, *outputs),
+        own = (
+            self.layers.data,
+            self._tracks.data,
+            self._parameters.data,
+            self._targets.data,
+            self._properties.data,
         )
+        slots, rest = library.slots.columns
+        players = Players(self.players.data, *own, slots, rest, self._masks.data, self._mask_sets.data)
+        posed = self._storage.transforms.nodes, meshes.records.data, meshes.weights.data
+        return players, library.graphs.columns, library.columns, *posed
+
+    def _sizes(self) -> tuple[int, int]:
+        return self.library.most_slots, len(self._tracks.data)
+
+    def _make_room_in(self, row: int) -> None:
+        player = self._handles[int(self.players.data["entity"][row])]
+        for index, layer in enumerate([player, *player._layers.values()]):
+            self._make_room(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
 
     @property
     def travelling(self) -> bool:
         """Whether the last `advance` left any root motion for `move_roots`."""
-        return bool(self._counts[MOVED])
+        return bool(self._stepper.outcome.counts[MOVED])
 
     def move_roots(self, walkers: Sequence[int], fallen: Sequence[int]) -> Floats:
         """Applies root motion, but not to the `fallen`. Returns how far each of `walkers` is to go."""
-        transforms, count, shifts = (
-            self._storage.transforms,
-            self._counts[MOVED],
-            np.zeros((len(walkers), 4), np.float32),
-        )
+        transforms, outcome = self._storage.transforms, self._stepper.outcome
+        movers, shifts = outcome.movers[: outcome.counts[MOVED]], np.zeros((len(walkers), 4), np.float32)
         rows = (
             np.array([transforms.rows[entity] for entity in some], np.int32) for some in (walkers, fallen)
         )
-        _, movers, motions, _ = self.players.columns
-        move_roots(transforms.nodes, movers[:count], motions, next(rows), next(rows), shifts)
+        move_roots(transforms.nodes, movers, outcome.motions, next(rows), next(rows), shifts)
         transforms.pending = True
         return shifts[:, :3]
 
@@ -114,8 +128,8 @@ class PlayerTable(Store):
     def events(self) -> dict[int, tuple[AnimationEvent, ...]]:
         """By entity. They become objects only if someone asks."""
         if self._events is None:
-            self._events = {}
-            crossings = self._tracks.columns[1][: self._counts[CROSSED]].tolist()
+            self._events, outcome = {}, self._stepper.outcome
+            crossings = outcome.crossings[: outcome.counts[CROSSED]].tolist()
             for entity, first, count, weight, layer, row, finished in crossings:
                 if player := self._handles.get(entity):
                     rig, index = player._bound_rig(), self.library.clip_at[row]
@@ -129,9 +143,23 @@ class PlayerTable(Store):
         for kind, (owner, painted) in self._painted.get(entity, {}).items() if self._painted else ():
             if components.get(kind) is not painted and (painter := self._handles.get(owner)):
                 self._properties_of(painter)[:], painter._shown = np.nan, None  # Its clips will write again.
-        player = components.get(AnimationPlayer)
-        if player is self._handles.get(entity):
-            return
+        if (player := components.get(AnimationPlayer)) is not self._handles.get(entity):
+            self._replace(entity, player)
+        if player and (rate := components.get(UpdateRate)) is not self.paced.get(entity):
+            self._set_pace(player, rate)
+
+    def _set_pace(self, player: AnimationPlayer, rate: UpdateRate | None) -> None:
+        players, paces = self.players.columns
+        players["skipped"][player._row] = False
+        if rate is None:
+            paces[player._row] = 0
+            del self.paced[player._entity]
+        else:
+            rates = np.clip([rate.beyond, rate.far, rate.unseen], 1e-30, 1e30)
+            paces[player._row] = *rates, player._row * _GOLDEN % 1, 0, True
+            self.paced[player._entity] = rate
+
+    def _replace(self, entity: int, player: AnimationPlayer | None) -> None:
         if entity in self._handles:
             self.events.pop(entity, None)  # They could not be read with another player's clips.
             self._remove(entity, None)
@@ -150,11 +178,8 @@ class PlayerTable(Store):
                 [player._nodes[node] for node in player._rig.nodes],
             )
         # A node outside the spawned scene, or since despawned, has no row and is skipped.
-        rig, rows = (
-            player._rig,
-            np.array([transforms.rows.get(node, NONE) for node in player._nodes], np.int32),
-        )
-        player._held = tuple(transforms.hold(rows[rows != NONE]))
+        rig, rows = player._rig, list(map(transforms.rows.get, player._nodes, repeat(NONE)))
+        player._held = transforms.hold(filter(NONE.__ne__, rows) if NONE in rows else rows)
         player._table, player._entity, player._row, player._base = (
             self,
             entity,
@@ -175,25 +200,33 @@ class PlayerTable(Store):
             rig.words,
             rig.rotation_count,
             False,
+            False,
         )
         self._handles[entity] = player
+        if rig.by_hand:
+            self._by_hand.add(entity)
 
     def _remove(self, entity: int, table: object) -> None:
         player = self._handles.pop(entity)
-        rig, record, block = player._bound_rig(), self.players.data[player._row], player._parameter_block
-        for row in range(player._base, player._base + record["layer_count"]):
-            layer = self.layers.data[row]
-            self._tracks.free(int(layer["tracks"]), int(layer["room"]))
-        for mask in filter(None, (layer._mask for layer in player._layers.values())):
-            self._masks.release(mask)
-            self._mask_sets.release(mask)
+        rig, block = player._bound_rig(), player._parameter_block
+        node, base, targets, _, _, properties, layer_count = self.players.data.item(player._row)[2:9]
+        for row in range(base, base + layer_count):
+            tracks, _, room = self.layers.data.item(row)[4:7]
+            self._tracks.free(tracks, room)
+        for layer in player._layers.values():
+            if layer._mask:
+                self._masks.release(layer._mask)
+                self._mask_sets.release(layer._mask)
         if player._materials:
-            self._storage.appearances.set_animated(int(record["row"]), {})
-        self.layers.free(player._base, int(record["layer_count"]))
-        self._targets.free(int(record["targets"]), len(player._nodes))
+            self._storage.appearances.set_animated(node, {})
+        if entity in self.paced:
+            self._set_pace(player, None)
+        self._by_hand.discard(entity)
+        self.layers.free(base, layer_count)
+        self._targets.free(targets, len(player._nodes))
         self._parameters.free(block.start, block.stop - block.start)
-        self._properties.free(int(record["properties"]), len(rig.properties))
-        record["layer_count"] = 0
+        self._properties.free(properties, len(rig.properties))
+        self.players.data["layer_count"][player._row] = 0
         self.players.free(player._row)
         self.library.release(rig)
         self._storage.transforms.let_go(player._held)
@@ -244,12 +277,13 @@ class PlayerTable(Store):
     ) -> None:
         """Crossfades a layer to a state of `size` tracks, or to NONE, from the weights that it has now."""
         self._make_room(row, size)
-        self.layers.data[row]["speed"] = speed
         graphs, parameters = self.library.graphs, self._parameters.data[player._parameter_block]
         shared = graphs.states.data, graphs.members.data, graphs.cells.data, self.library.clips.data
-        start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, math.nan)
+        start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed)
         if row == player._base:
-            self.players.data[player._row]["paused"] = False
+            self.players.data["paused"][player._row] = False
+        if player._entity in self.paced:
+            self.players.columns[1]["due"][player._row] = True
 
     def _make_room(self, row: int, more: int) -> None:
         first, count, room = self.layers.data.item(row)[4:7]

@@ -1,6 +1,7 @@
 """The keys and the frame-time display that the viewer and the demo share."""
 
 import time
+from collections import defaultdict
 
 import esper
 
@@ -22,6 +23,7 @@ class Controls(esper.Processor):
         self._help = eg.Text(anchor="bottom_right", size=13, background=PANEL)
         self._meter = eg.Text(anchor="top_right", size=14, background=PANEL)
         self._helping, self._frames, self._since = True, 0, time.perf_counter()
+        self._itemized, self._spent = False, defaultdict[str, float](float)
         for text in (self._help, self._meter):
             esper.create_entity(text)
 
@@ -34,12 +36,25 @@ class Controls(esper.Processor):
             now = cameras.index(world.view.camera) if world.view.camera in cameras else -1
             world.view.camera = cameras[(now + 1) % len(cameras)]
         self._helping ^= keys.pressed("h")
+        self._itemized ^= keys.pressed("t")
         name = esper.try_component(world.view.camera or 0, eg.Name) or "unnamed"
         lines = [*self._keys, f"1, 2, 3, 4\t{', '.join(VIEWS).capitalize()}"]
-        lines += [f"C\tCamera: {name}"] * (len(self.cameras) > 1) + ["H, Esc\tHide this, quit"]
+        lines += [f"C\tCamera: {name}"] * (len(self.cameras) > 1) + [
+            "T\tTime of each system",
+            "H, Esc\tHide this, quit",
+        ]
         self._help.text = "\n".join(lines) if self._helping else "H\tKeys"
 
+        self._measure()
+
+    def _measure(self) -> None:
         self._frames, elapsed = self._frames + 1, time.perf_counter() - self._since
+        for name, seconds in self._world.timings.items():
+            self._spent[name] += seconds
         if elapsed > _AVERAGED:
-            self._meter.text = f"{1e3 * elapsed / self._frames:.1f} ms a frame"
-            self._frames, self._since = 0, self._since + elapsed
+            lines = [f"{1e3 * elapsed / self._frames:.1f} ms a frame"]
+            if self._itemized:
+                parts = {**self._spent, "Drawing and waiting": elapsed - sum(self._spent.values())}
+                lines += [f"{name}\t{1e3 * seconds / self._frames:.2f}" for name, seconds in parts.items()]
+            self._meter.text, self._frames, self._since = "\n".join(lines), 0, self._since + elapsed
+            self._spent.clear()

@@ -9,6 +9,7 @@ import esper
 from ecs_gltf.app.window_input import feed_input
 from ecs_gltf.collector import relaxed_gc
 from ecs_gltf.errors import GraphicsError
+from ecs_gltf.kernels.jit import warm_up
 from ecs_gltf.render.context import has_display, open_window
 from ecs_gltf.render.renderer import Renderer
 from ecs_gltf.scene.values import as_size
@@ -41,6 +42,7 @@ def run(
             "there is no display to open a window on. Without one, call world.step(dt) in a loop, "
             "and Renderer(world).capture() for pictures"
         )
+    warm_up()
     shape = {"fullscreen": True} if fullscreen else {"width": width, "height": height, "resizable": True}
     with (
         closing(open_window(caption=title, vsync=vsync, **shape)) as window,

@@ -15,6 +15,7 @@ from ecs_gltf.errors import NotFoundError, suggest
 
 Interpolation = Literal["step", "linear", "cubic"]
 TRANSFORM_WIDTHS = {"position": 3, "rotation": 4, "scale": 3}
+_FLOAT = np.dtype(np.float32)
 _TARGETS, _INTERPOLATIONS = (*TRANSFORM_WIDTHS, "weights", *PROPERTIES), get_args(Interpolation)
 
 
@@ -38,11 +39,13 @@ class Channel(Frozen):
     morph: Any = None  # an index or a name
 
     def __post_init__(self) -> None:
-        self._check_choice("target", _TARGETS)
-        self._check_choice("interpolation", _INTERPOLATIONS)
+        if self.target not in _TARGETS or self.interpolation not in _INTERPOLATIONS:
+            self._check_choice("target", _TARGETS)
+            self._check_choice("interpolation", _INTERPOLATIONS)
         if self.morph is not None and self.target != "weights":
             self._fail("target", "'weights', to go with morph=")
-        self._set(times=freeze_array(self.times, np.float32), values=freeze_array(self.values, np.float32))
+        own = self.__dict__
+        own["times"], own["values"] = freeze_array(self.times, _FLOAT), freeze_array(self.values, _FLOAT)
 
     @property
     def rows_per_key(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ecs_gltf.asset.report import AssetError, Issue
 from ecs_gltf.background import Loading, in_background
+from ecs_gltf.collector import rarer_collections
 from ecs_gltf.formats.extensions import BUILT_IN
 from ecs_gltf.formats.extras.components import TypedExtras
 from ecs_gltf.formats.extras.nesting import NestedPrefabs
@@ -72,7 +73,8 @@ def _recipe(
     def recipe(on_progress: Callable[[float], None] | None) -> Prefab:
         job = Job(Budget(limits), folder, factories, on_progress)
         try:
-            prefab = _read(open_source(source, job, path), job, strict)
+            with rarer_collections():
+                prefab = _read(open_source(source, job, path), job, strict)
         except AssetError as error:
             error._stamps = job.stamps
             raise

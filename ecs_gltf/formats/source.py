@@ -48,7 +48,7 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
 
 def text_of(data: bytes, job: Job, log: IssueLog) -> str:
     """UTF-8, 16 or 32, with or without a BOM. What is none of those was saved by an old Windows tool."""
-    count = sum(data.count(mark) for mark in (b",", b"{", b"[", b";"))
+    count = len(data) - len(data.translate(None, b",{[;"))
     job.budget.check("values", count, "its text has {} values", "", log)
     try:
         return codecs.decode(data, json.detect_encoding(data), "surrogatepass")

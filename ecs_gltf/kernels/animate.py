@@ -1,34 +1,46 @@
 """One frame of every player: take transitions, advance, sample, blend, and write to the nodes."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.advance import advance, drop_faded
 from ecs_gltf.kernels.blend import KEYED, Scratch, blend
+from ecs_gltf.kernels.bounds import MESH
+from ecs_gltf.kernels.flags import lowest_bit
 from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE, Nodes
-from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.kinds import Floats2
 from ecs_gltf.kernels.playback import POSED, REPAINTED, Graphs, Outcome, Players
 from ecs_gltf.kernels.sample import MORPH, PROPERTY, WORD, Clips, sample
-from ecs_gltf.kernels.simd import Vec4, differs, load, lowest_bit, prefetch, store
+from ecs_gltf.kernels.simd import Vec4, differs, load, prefetch, store, unsigned
 from ecs_gltf.kernels.states import has_room, take_transitions
+
+
+@inline
+def _store_parts(table: Floats, at: int, position: Vec4, rotation: Vec4, scale: Vec4) -> None:
+    store(table, at + POSITION, position)
+    store(table, at + ROTATION, rotation)
+    store(table, at + SCALE, scale)
 
 
 @inline
 def _write_nodes(pose: Floats, count: int, targets: Ints, nodes: Nodes) -> None:
     """For a pose that has every transform, as an exporter's clips do."""
     for node in range(count):
-        row = targets[node]
+        row = targets[unsigned(node)]
         if row < 0:
             continue
         at, rotation = 3 * row, load(pose, node)
         position, scale = load(pose, count + node), load(pose, 2 * count + node)
-        local = nodes.animated if nodes.simulated[row] else nodes.local
-        turned = differs(rotation, load(local, at + ROTATION))
-        if turned | differs(position, load(local, at + POSITION)) | differs(scale, load(local, at + SCALE)):
-            store(local, at + POSITION, position)
-            store(local, at + ROTATION, rotation)
-            store(local, at + SCALE, scale)
-            nodes.dirty[row] |= not nodes.simulated[row]
+        if nodes.simulated[unsigned(row)]:
+            _store_parts(nodes.animated, at, position, rotation, scale)
+        elif (
+            differs(rotation, load(nodes.local, at + ROTATION))
+            or differs(position, load(nodes.local, at + POSITION))
+            or differs(scale, load(nodes.local, at + SCALE))
+        ):
+            _store_parts(nodes.local, at, position, rotation, scale)
+            nodes.dirty[unsigned(row)] = True
 
 
 @inline
@@ -101,25 +113,26 @@ def _lone_track(tables: Players, layers: Array) -> int:
     return first if alone else NONE
 
 
-@kernel
+@table_kernel
 def animate(
     tables: Players,
-    first: int,
-    end: int,
     graphs: Graphs,
     library: Clips,
-    scratch: Scratch,
     nodes: Nodes,
-    meshes: Array,
-    weights: Floats,
-    dt: float,
+    meshes: Annotated[Array, MESH],
+    weights: Floats2,
+    scratch: Scratch,
     outcome: Outcome,
+    dt: float,
+    first: int,
+    end: int,
 ) -> int:
     """Plays the players from `first` to `end`. It cannot allocate, so it stops at one that needs more
     room for tracks, and returns that row; or else `end`.
     """
+    held = NONE  # the clip whose pose is in `scratch`, with all that it leaves alone at rest
     for row in range(first, end):
-        player = tables.players[row]
+        player = tables.players[unsigned(row)]
         layers = tables.layers[player["layers"] : player["layers"] + player["layer_count"]]
         if len(layers) == 0:
             continue
@@ -128,17 +141,18 @@ def animate(
                 return row
             take_transitions(tables, graphs, library, player)
         advance(tables, graphs, library, player, 0.0 if player["paused"] else dt, outcome)
-        if _is_silent(layers):
+        if player["skipped"] or _is_silent(layers):
             continue
-        outcome.counts[POSED] += 1
+        outcome.counts[POSED] += player["rotation_count"] + 1
         for node in tables.targets[player["targets"] : player["targets"] + player["rotation_count"]]:
             prefetch(nodes.local, node)
         rest, lone = player["slots"], _lone_track(tables, layers)
-        for slot in range(player["slot_count"]):
+        before, held = held, NONE if lone == NONE else tables.tracks[unsigned(lone)]["clip"]
+        for slot in range(player["slot_count"] if held == NONE or held != before else 0):
             store(scratch.pose, slot, load(tables.rest, rest + slot))
         if lone != NONE:
-            clip = library.clips[tables.tracks[lone]["clip"]]
-            sample(library, clip, tables.tracks[lone]["time"], scratch.pose)
+            clip = library.clips[unsigned(held)]
+            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose)
             keyed = library.sets[clip["sets"] :]
         else:
             blend(tables, library, player, scratch)

@@ -1,12 +1,13 @@
 """What a mesh inherits from the `Appearance` of its node and of the nodes above it."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels.hierarchy import NONE, PARENT
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Bools1, Floats2, Ints1, Ints2
 from ecs_gltf.kernels.simd import Vec4, load
 from ecs_gltf.kernels.vector import splat
 
@@ -18,10 +19,10 @@ APPEARANCE = np.dtype([("overrides", "i4"), ("override_count", "i4"), ("hidden",
 
 
 class Appearances(NamedTuple):
-    by_node: Ints  # (N, 2) for each transform row, rows of `appearances` or NONE: GIVEN and ANIMATED
-    appearances: Array  # APPEARANCE
-    tints: Floats  # (N, 4)
-    overrides: Ints  # (N, 2) a material, or ANY, and the one to use in its place
+    by_node: Ints2  # (N, 2) for each transform row, rows of `appearances` or NONE: GIVEN and ANIMATED
+    appearances: Annotated[Array, APPEARANCE]
+    tints: Floats2  # (N, 4)
+    overrides: Ints2  # (N, 2) a material, or ANY, and the one to use in its place
 
 
 @inline
@@ -62,6 +63,6 @@ def material_at(looks: Appearances, links: Ints, node: int, material: int) -> in
 
 
 @kernel
-def find_shown(looks: Appearances, links: Ints, nodes: Ints, shown: Array) -> None:
+def find_shown(looks: Appearances, links: Ints2, nodes: Ints1, shown: Bools1) -> None:
     for index in range(len(nodes)):
         shown[index] = inherited(looks, links, nodes[index])[0]

@@ -7,12 +7,14 @@ kept as bits, and only the slots that something takes from rest are mixed.
 from typing import Any, NamedTuple
 
 from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.flags import lowest_bit
 from ecs_gltf.kernels.hierarchy import NONE, ROTATION, SCALE
 from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.kinds import Floats2, Longs2, Unsigned1
 from ecs_gltf.kernels.playback import Players
 from ecs_gltf.kernels.sample import WORD, Clips, sample
-from ecs_gltf.kernels.simd import Vec4, load, lowest_bit, store, vec
-from ecs_gltf.kernels.slerps import Four, slerp_four
+from ecs_gltf.kernels.simd import Vec4, load, store, vec
+from ecs_gltf.kernels.slerps import Four, series_for, slerp_four
 from ecs_gltf.kernels.vector import compose, lerp, slerp, splat
 
 # The rows of `Scratch.sets`.
@@ -22,11 +24,11 @@ KEYED, MOVED, HERE = range(3)
 class Scratch(NamedTuple):
     """Working space, each part as long as the largest pose."""
 
-    pose: Floats  # (N, 4) the result
-    layer_pose: Floats
-    track_pose: Floats
-    listed: Array  # slots
-    sets: Array  # (3, words): what some track keys, what is not at rest, and what one layer changes
+    pose: Floats2  # (N, 4) the result
+    layer_pose: Floats2
+    track_pose: Floats2
+    listed: Unsigned1  # slots
+    sets: Longs2  # (3, words): what some track keys, what is not at rest, and what one layer changes
 
 
 @inline
@@ -42,10 +44,10 @@ def _gather(pose: Floats, slots: tuple[int, int, int, int]) -> Four:
 @inline
 def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float) -> None:
     """`slots` are in order, and so begin with the rotations."""
-    done = 0
+    done, series = 0, series_for(fraction)
     while done + 4 <= len(slots) and slots[done + 3] < rotations:
         four = slots[done], slots[done + 1], slots[done + 2], slots[done + 3]
-        turns = slerp_four(_gather(pose, four), _gather(other, four), fraction)
+        turns = slerp_four(_gather(pose, four), _gather(other, four), series)
         store(pose, four[0], turns[0])
         store(pose, four[1], turns[1])
         store(pose, four[2], turns[2])

@@ -1,13 +1,14 @@
 """From rigid bodies to nodes. A body's frame sits at its centre of mass, and has no scale."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import FLOAT32_MAX, Array, Doubles, Floats, Ints
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
 from ecs_gltf.kernels.hierarchy import PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Doubles2, Floats3, Floats4, Ints1
 from ecs_gltf.kernels.matrix import (
     Matrix,
     determinant,
@@ -74,10 +75,10 @@ RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
 
 
 class Bodies(NamedTuple):
-    bodies: Array  # BODY
-    state: Floats  # (N, STATE_VECTORS, 4)
-    marks: Floats  # (N, 3, 4) CENTRE, ANCHOR and SIZE
-    trail: Floats  # (N, TRAIL, 3, 4) a parked bone's X axis, with the frame's length in w; Y axis; centre
+    bodies: Annotated[Array, BODY]
+    state: Floats3  # (N, STATE_VECTORS, 4)
+    marks: Floats3  # (N, 3, 4) CENTRE, ANCHOR and SIZE
+    trail: Floats4  # (N, TRAIL, 3, 4) a parked bone's X axis, with the frame's length in w; Y axis; centre
 
 
 @inline
@@ -142,7 +143,7 @@ def _keep_size(nodes: Nodes, row: int, parent: Matrix, rotation: Vec4, size: Vec
 
 
 @kernel
-def pull(tables: Bodies, order: Ints, fraction: float, faded: float, nodes: Nodes) -> None:
+def pull(tables: Bodies, order: Ints1, fraction: float, faded: float, nodes: Nodes) -> None:
     """Poses the nodes of simulated bodies, given parents first, between their last two steps.
 
     A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is
@@ -187,7 +188,7 @@ def pull(tables: Bodies, order: Ints, fraction: float, faded: float, nodes: Node
 
 
 @kernel
-def accept(tables: Bodies, order: Ints, nodes: Nodes) -> None:
+def accept(tables: Bodies, order: Ints1, nodes: Nodes) -> None:
     """Takes the propagated pose of these bodies' nodes as seen, so that `observe` passes over it."""
     state = tables.state
     for index in order:
@@ -208,7 +209,7 @@ def accept(tables: Bodies, order: Ints, nodes: Nodes) -> None:
 
 
 @kernel
-def split(matrices: Floats, parts: Floats) -> None:
+def split(matrices: Floats3, parts: Floats3) -> None:
     """`(N, 3, 4)` positions, rotations and scales of column-major matrices, as `observe` sees them."""
     for index in range(len(matrices)):
         position, rotation, scale = to_parts(load_matrix(matrices, index))
@@ -218,7 +219,7 @@ def split(matrices: Floats, parts: Floats) -> None:
 
 
 @kernel
-def record(tables: Bodies, rows: Ints, poses: Doubles, links: Ints) -> None:
+def record(tables: Bodies, rows: Ints1, poses: Doubles2, links: Ints1) -> None:
     """Takes in a step's poses. The velocity that a body was built with is over."""
     state = tables.state
     for at in range(len(rows)):

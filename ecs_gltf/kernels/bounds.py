@@ -4,15 +4,18 @@ A skinned vertex is a weighted mean of points, each inside the box of one joint'
 joint moves it. So the box around all of those boxes contains the skin in any pose.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.flags import next_flagged
 from ecs_gltf.kernels.hierarchy import NONE, Nodes
-from ecs_gltf.kernels.jit import kernel
-from ecs_gltf.kernels.matrix import load_matrix, map_direction, map_point
-from ecs_gltf.kernels.simd import load, maximum, minimum, store
+from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.kinds import Floats2, Floats3, Ints1
+from ecs_gltf.kernels.matrix import Matrix, load_matrix
+from ecs_gltf.kernels.pairs import Pair, join, left, load_pair, right, spread
+from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, unsigned
 from ecs_gltf.kernels.skin import Skins
 from ecs_gltf.kernels.vector import absolute, splat
 
@@ -37,43 +40,57 @@ MESH = np.dtype(
 
 
 class Meshes(NamedTuple):
-    meshes: Array  # MESH
-    bounds: Floats  # (N, 2, 4) per mesh: the lowest and highest corner, in world space
-    boxes: Floats  # (N, 2, 4) centre and half size, in mesh space
-    box_joints: Ints  # the joint that moves each box, or NONE for the mesh's own node
-    weights: Floats  # (N, 4) morph weights, four to a row
-    reach: Floats  # (N, 4) per morph target: the furthest that it moves a vertex along each axis
+    meshes: Annotated[Array, MESH]
+    bounds: Floats3  # (N, 2, 4) per mesh: the lowest and highest corner, in world space
+    boxes: Floats3  # (N, 2, 4) centre and half size, in mesh space
+    box_joints: Ints1  # the joint that moves each box, or NONE for the mesh's own node; those come first
+    weights: Floats2  # (N, 4) morph weights, four to a row
+    reach: Floats2  # (N, 4) per morph target: the furthest that it moves a vertex along each axis
 
 
-@kernel
-def update_bounds(tables: Meshes, count: int, skins: Skins, nodes: Nodes) -> None:
-    """Remakes the bounds of those of the first `count` meshes that moved or morphed."""
-    for index in range(count):
-        mesh = tables.meshes[index]
-        if not mesh["live"]:
-            continue
-        stamp, joints = nodes.stamp[mesh["row"]], 0
-        if mesh["skin"] != NONE:
-            skin = skins.skins[mesh["skin"]]
-            stamp, joints = max(stamp, skin["stamp"]), skin["joints"]
-        if stamp == mesh["stamp"] and not mesh["stale"]:
-            continue
-        mesh["stamp"], mesh["stale"] = stamp, False
+@inline
+def _corners(m: Matrix, box: Pair) -> tuple[Vec4, Vec4]:
+    """Of a moved box. Its centre goes by the matrix, and its half size by the matrix's magnitudes."""
+    x, y, z = join(m[0], absolute(m[0])), join(m[1], absolute(m[1])), join(m[2], absolute(m[2]))
+    moved = join(m[3], splat(0)) + x * spread(box, 0) + y * spread(box, 1) + z * spread(box, 2)
+    return left(moved) - right(moved), left(moved) + right(moved)
 
-        morphed = splat(0)
-        for target in range(mesh["weight_count"]):
-            weight = tables.weights[mesh["weights"] + target // 4, target % 4]
-            morphed = morphed + load(tables.reach, mesh["reach"] + target) * abs(weight)
 
-        low, high = splat(np.inf), splat(-np.inf)
-        for box in range(mesh["boxes"], mesh["boxes"] + mesh["box_count"]):
-            if mesh["skin"] == NONE or tables.box_joints[box] == NONE:
-                m = load_matrix(nodes.world, mesh["row"])
-            else:
-                m = load_matrix(skins.joint_matrices, joints + tables.box_joints[box])
-            centre = map_point(m, load(tables.boxes, 2 * box))
-            spread = absolute(m[0]), absolute(m[1]), absolute(m[2]), m[3]
-            half = map_direction(spread, load(tables.boxes, 2 * box + 1) + morphed)
-            low, high = minimum(low, centre - half), maximum(high, centre + half)
-        store(tables.bounds, 2 * index, low)
-        store(tables.bounds, 2 * index + 1, high)
+@inline
+def _remake(tables: Meshes, index: int, skins: Skins, world: Floats) -> None:
+    mesh, morphed = tables.meshes[unsigned(index)], splat(0)
+    for target in range(mesh["weight_count"]):
+        weight = tables.weights[mesh["weights"] + target // 4, target % 4]
+        morphed = morphed + load(tables.reach, mesh["reach"] + target) * abs(weight)
+
+    low, high, growth = splat(np.inf), splat(-np.inf), join(splat(0), morphed)
+    box, end = mesh["boxes"], mesh["boxes"] + mesh["box_count"]
+    while box < end and (mesh["skin"] == NONE or tables.box_joints[unsigned(box)] == NONE):
+        near, far = _corners(load_matrix(world, mesh["row"]), load_pair(tables.boxes, 2 * box) + growth)
+        low, high, box = minimum(low, near), maximum(high, far), box + 1
+    joints = skins.skins[unsigned(mesh["skin"])]["joints"] if box < end else 0
+    for skinned in range(box, end):
+        matrix = load_matrix(skins.joint_matrices, joints + tables.box_joints[unsigned(skinned)])
+        near, far = _corners(matrix, load_pair(tables.boxes, 2 * skinned) + growth)
+        low, high = minimum(low, near), maximum(high, far)
+    store(tables.bounds, 2 * index, low)
+    store(tables.bounds, 2 * index + 1, high)
+
+
+@table_kernel
+def update_bounds(tables: Meshes, skins: Skins, nodes: Nodes, first: int, end: int) -> None:
+    """Remakes the bounds of the meshes that moved or morphed, in a range of transform rows."""
+    row = next_flagged(nodes.unsettled, first, end)
+    while row < end:
+        at = unsigned(row)
+        index, stamp, nodes.unsettled[at] = nodes.mesh[at], nodes.stamp[at], False
+        if index != NONE:
+            mesh = tables.meshes[unsigned(index)]
+            # A skin or a morph changes it though its node stays still.
+            nodes.unsettled[at] = mesh["skin"] != NONE or mesh["weight_count"] > 0
+            if mesh["skin"] != NONE:
+                stamp = max(stamp, skins.skins[unsigned(mesh["skin"])]["stamp"])
+            if stamp != mesh["stamp"] or mesh["stale"]:
+                mesh["stamp"], mesh["stale"] = stamp, False
+                _remake(tables, index, skins, nodes.world)
+        row = next_flagged(nodes.unsettled, row + 1, end)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.jit import inline, kernel, routine
+from ecs_gltf.kernels.kinds import Doubles2, Given
 
 Point: TypeAlias = tuple[float, float, float]
 CHUNK = 32  # triangles in a box
@@ -186,13 +187,13 @@ def _outside(low: Point, high: Point, least: Point, most: Point) -> bool:
 
 @kernel
 def find_gaps(
-    first: Doubles,
-    second: Doubles,
-    boxes: Doubles,
-    poses: Doubles,
+    first: Given[Doubles2],
+    second: Given[Doubles2],
+    boxes: Given[Doubles2],
+    poses: Given[Doubles2],
     reach: float,
-    work: Doubles,
-    found: Doubles,
+    work: Doubles2,
+    found: Doubles2,
 ) -> int:
     """Lists distance, point and normal for each gap within `reach`, as far as there is room, and counts them.
 

@@ -4,14 +4,16 @@ An *item* is one part of one mesh in one view. View 0 is the camera, and the oth
 Items are sorted by a key, and each run that differs only in depth becomes a draw.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels.appearance import Appearances, inherited, material_at
+from ecs_gltf.kernels.bounds import MESH
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Bools1, Floats1, Floats2, Floats3, Ints1, Ints2, Longs1, Longs3
 from ecs_gltf.kernels.matrix import Matrix, determinant, load_matrix, map_point, store_matrix
 from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, vec
 from ecs_gltf.kernels.skin import Skins
@@ -29,27 +31,27 @@ _FAINT = 0.5  # A tint's alpha below this casts no shadow.
 
 
 class Parts(NamedTuple):
-    parts: Array  # PART
-    centres: Floats  # (N, 4) in mesh space
-    blends: Array  # bool per material
+    parts: Annotated[Array, PART]
+    centres: Floats2  # (N, 4) in mesh space
+    blends: Bools1  # per material
 
 
 class Sights(NamedTuple):
     """What a frame finds out about each mesh."""
 
-    shown: Array  # bool
-    dressers: Ints  # its node if any material of it may be overridden, else NONE
-    tints: Floats  # (N, 4)
-    views: Ints  # a bit for each view that it is in
-    slots: Ints  # (N, 4)
+    shown: Bools1
+    dressers: Ints1  # its node if any material of it may be overridden, else NONE
+    tints: Floats2  # (N, 4)
+    views: Ints1  # a bit for each view that it is in
+    slots: Ints2  # (N, 4)
 
 
 class Palette(NamedTuple):
     """The matrices of a frame: one for each rigid mesh, and one for each joint of each skin."""
 
-    matrices: Floats  # (N, 3, 4) row-major
-    binds: Ints  # the inverse bind that each has still to be multiplied by, or NONE
-    skin_slots: Ints  # where each skin's begin
+    matrices: Floats3  # (N, 3, 4) row-major
+    binds: Ints1  # the inverse bind that each has still to be multiplied by, or NONE
+    skin_slots: Ints1  # where each skin's begin
 
 
 @inline
@@ -64,7 +66,13 @@ def _dressed(parts: Parts, looks: Appearances, links: Ints, row: int, node: int)
 
 @kernel
 def survey(
-    meshes: Array, bounds: Floats, parts: Parts, looks: Appearances, links: Ints, out: Sights, boxes: Floats
+    meshes: Annotated[Array, MESH],
+    bounds: Floats3,
+    parts: Parts,
+    looks: Appearances,
+    links: Ints2,
+    out: Sights,
+    boxes: Floats3,
 ) -> None:
     """Finds what each mesh inherits, and the three `(2, 4)` boxes of `Extent`."""
     shown_low = casting_low = subject_low = splat(np.inf)
@@ -93,7 +101,7 @@ def survey(
 
 
 @kernel
-def cull(bounds: Floats, count: int, planes: Floats, out: Sights) -> None:
+def cull(bounds: Floats3, count: int, planes: Floats3, out: Sights) -> None:
     """`planes` is `(views, planes, 4)`, facing inwards."""
     per_view = planes.shape[1]
     for index in range(count):
@@ -120,7 +128,13 @@ def _put(palette: Palette, slot: int, m: Matrix, bind: int) -> None:
 
 @kernel
 def fill_palette(
-    meshes: Array, skins: Skins, world: Floats, on_gpu: bool, marked: int, sights: Sights, out: Palette
+    meshes: Annotated[Array, MESH],
+    skins: Skins,
+    world: Floats3,
+    on_gpu: bool,
+    marked: int,
+    sights: Sights,
+    out: Palette,
 ) -> int:
     """Gives each mesh that is in a view its `slots`, and returns how many matrices there are.
 
@@ -176,18 +190,18 @@ def _ordinal(value: float) -> int:
 
 @kernel
 def list_items(
-    meshes: Array,
-    bounds: Floats,
-    box_joints: Ints,
+    meshes: Annotated[Array, MESH],
+    bounds: Floats3,
+    box_joints: Ints1,
     skins: Skins,
-    world: Floats,
-    links: Ints,
+    world: Floats3,
+    links: Ints2,
     parts: Parts,
     looks: Appearances,
     sights: Sights,
-    depth_plane: Floats,
-    items: Ints,
-    ranks: Array,
+    depth_plane: Floats1,
+    items: Ints2,
+    ranks: Longs1,
 ) -> int:
     """Fills `items`, and returns how many there are. `depth_plane` gives depth along the camera's view.
 
@@ -247,7 +261,9 @@ def _cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[int, int,
 
 
 @kernel
-def make_keys(items: Ints, order: Array, bounds: Floats, to_clip: Floats, grid: Array, keys: Array) -> None:
+def make_keys(
+    items: Ints2, order: Longs1, bounds: Floats3, to_clip: Floats2, grid: Longs3, keys: Longs1
+) -> None:
     """Gives a key to each item in `order`, which has transparent ones from far to near.
 
     Their order matters only where they overlap on screen. So each goes into the lowest *layer*
@@ -274,7 +290,7 @@ def make_keys(items: Ints, order: Array, bounds: Floats, to_clip: Floats, grid: 
 
 
 @kernel
-def make_draws(items: Ints, order: Array, sights: Sights, instances: Floats, draws: Ints) -> int:
+def make_draws(items: Ints2, order: Longs1, sights: Sights, instances: Floats3, draws: Ints2) -> int:
     """Writes `(N, 2, 4)` slots and tints in `order`, and a draw for each run. Returns how many."""
     count = 0
     for at in range(len(order)):

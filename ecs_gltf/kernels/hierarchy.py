@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from ecs_gltf.arrays import Array, Floats, Ints
-from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.flags import next_flagged
+from ecs_gltf.kernels.jit import inline, kernel, table_kernel
+from ecs_gltf.kernels.kinds import Bools1, Floats2, Floats3, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.matrix import Matrix, from_parts, identity, load_matrix, multiply, store_matrix
-from ecs_gltf.kernels.simd import load
+from ecs_gltf.kernels.simd import load, store, unsigned
 
 NONE = -1
 # The vectors of a `local` row.
@@ -17,14 +19,16 @@ PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
 class Nodes(NamedTuple):
     """The columns of the transform table."""
 
-    local: Floats  # (N, 3, 4)
-    world: Floats  # (N, 4, 4), column-major; stale at and below a dirty row
-    links: Ints  # (N, 4) rows, or NONE
-    dirty: Array  # (N,) bool: `local` or the parent has changed since `world` was computed
-    stamp: Array  # (N,) int64: the tick that last computed `world`
-    simulated: Array  # (N,) bool: physics owns `local`, or the row is dead
-    animated: Floats  # (N, 3, 4) what clips write to in place of a simulated row's `local`
-    mesh: Ints  # (N,) row in the mesh table, or NONE
+    local: Floats3  # (N, 3, 4)
+    world: Floats3  # (N, 4, 4), column-major; stale at and below a dirty row
+    links: Ints2  # (N, 4) rows, or NONE
+    span: Ints1  # how many rows from this one on are its whole subtree, parents first; 0 if they are not
+    dirty: Bools1  # `local` or the parent has changed since `world` was computed
+    stamp: Longs1  # the tick that last computed `world`
+    simulated: Bools1  # physics owns `local`, or the row is dead
+    animated: Floats3  # (N, 3, 4) what clips write to in place of a simulated row's `local`
+    mesh: Ints1  # row in the mesh table, or NONE
+    unsettled: Bools1  # its mesh's bounds may have changed
 
 
 @inline
@@ -44,17 +48,29 @@ def _highest_dirty(nodes: Nodes, row: int) -> int:
 
 
 @inline
-def _following(links: Ints, row: int, top: int) -> int:
-    """The row after `row` in a parents-first walk of the subtree of `top`, or NONE at its end."""
-    child: int = links[row, FIRST_CHILD]
-    if child != NONE:
-        return child
+def _is_below_dirty(nodes: Nodes, row: int) -> bool:
+    above = nodes.links[unsigned(row), PARENT]
+    while above != NONE and not nodes.dirty[unsigned(above)]:
+        above = nodes.links[unsigned(above), PARENT]
+    return bool(above != NONE)
+
+
+@inline
+def _beyond(links: Ints, row: int, top: int) -> int:
+    """The row after all of `row`'s in a parents-first walk of the subtree of `top`, or NONE at its end."""
     while row != top:
-        sibling: int = links[row, NEXT]
+        sibling: int = links[unsigned(row), NEXT]
         if sibling != NONE:
             return sibling
-        row = links[row, PARENT]
+        row = links[unsigned(row), PARENT]
     return NONE
+
+
+@inline
+def following(links: Ints, row: int, top: int) -> int:
+    """The next row of that walk."""
+    child: int = links[unsigned(row), FIRST_CHILD]
+    return _beyond(links, row, top) if child == NONE else child
 
 
 @inline
@@ -69,36 +85,65 @@ def current_world(nodes: Nodes, row: int) -> Matrix:
     return below if clean == NONE else multiply(load_matrix(nodes.world, clean), below)
 
 
-@kernel
-def propagate(nodes: Nodes, count: int, tick: int) -> None:
-    """Recomputes and stamps every dirty row and all below it, each once."""
-    for candidate in range(count):
-        if not nodes.dirty[candidate]:
-            continue
-        row = top = _highest_dirty(nodes, candidate)
-        while row != NONE:
-            matrix = local_matrix(nodes.local, row)
-            parent = nodes.links[row, PARENT]
+@inline
+def _recompute(nodes: Nodes, top: int, tick: int) -> int:
+    """A subtree, whose size it returns. Counting through a span is far quicker than following links."""
+    first, count = top, 0
+    while first != NONE:
+        span = nodes.span[unsigned(first)]
+        for row in range(first, first + max(span, 1)):
+            at, matrix = unsigned(row), local_matrix(nodes.local, row)
+            parent = nodes.links[at, PARENT]
             if parent != NONE:
                 matrix = multiply(load_matrix(nodes.world, parent), matrix)
             store_matrix(nodes.world, row, matrix)
-            nodes.dirty[row] = False
-            nodes.stamp[row] = tick
-            row = _following(nodes.links, row, top)
+            nodes.stamp[at] = tick
+            if nodes.mesh[at] != NONE:
+                nodes.unsettled[at] = True
+        count += max(span, 1)
+        first = _beyond(nodes.links, first, top) if span else following(nodes.links, first, top)
+    return count
+
+
+@table_kernel
+def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
+    """Recomputes and stamps each subtree whose highest dirty row is in a range, and counts their rows.
+
+    It leaves `dirty` as it is, so that threads agree on whose a subtree is.
+    """
+    row, count = next_flagged(nodes.dirty, first, end), 0
+    while row < end:
+        if not _is_below_dirty(nodes, row):
+            count += _recompute(nodes, row, tick)
+        row = next_flagged(nodes.dirty, row + max(nodes.span[unsigned(row)], 1), end)
+    return count
 
 
 @kernel
-def read_world(nodes: Nodes, row: int, out: Floats) -> None:
+def read_world(nodes: Nodes, row: int, out: Floats2) -> None:
     """Writes one current, column-major world matrix to `out`, at the cost of the row's depth."""
     store_matrix(out, 0, current_world(nodes, row))
 
 
 @kernel
-def collect_subtree(links: Ints, top: int, out: Ints) -> int:
+def collect_subtree(links: Ints2, top: int, out: Ints1) -> int:
     """Writes `top` and every row below it to `out`, parents first, and returns how many."""
     count, row = 0, top
     while row != NONE:
         out[count] = row
         count += 1
-        row = _following(links, row, top)
+        row = following(links, row, top)
     return count
+
+
+@table_kernel
+def start_block(nodes: Nodes, first: int, local: Floats3, links: Ints2, span: Ints1) -> None:
+    """Fills the rows from `first` on. `links` count from there."""
+    for index in range(3 * len(links)):
+        store(nodes.local, 3 * first + index, load(local, index))
+    for place in range(len(links)):
+        row = first + place
+        for column in range(4):
+            nodes.links[row, column] = NONE if links[place, column] == NONE else first + links[place, column]
+        nodes.span[row], nodes.mesh[row] = span[place], NONE
+        nodes.dirty[row], nodes.simulated[row] = True, False

@@ -1,23 +1,58 @@
-"""How kernels are compiled."""
+"""How kernels are compiled: all at once on the first run ever, and never in the middle of play.
 
+A kernel's annotations are its one signature, so that no argument can ask for another.
+"""
+
+import hashlib
+import pkgutil
+import sys
+import time
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import suppress
+from functools import cache, wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numba
+import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
+
+from ecs_gltf.kernels.kinds import READ_ONLY, Kind
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and so pays for no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_FOLDER = Path(__file__).parent
+_kernels: list[Callable[..., Any]] = []  # as Python functions
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, *, trusting: bool = False) -> _Function:
     """Compiles a function that Python calls, and keeps the machine code on disk."""
-    try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder is writable: compile on every run.
-        return cast(_Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    compiled = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            prepare()
+            compiled = _machine_code(function)
+            if trusting and not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):
+                compiled = compiled.get_overload(compiled.signatures[0])
+        return compiled(*arguments)
+
+    _kernels.append(function)
+    return cast(_Function, call)
+
+
+def table_kernel(function: _Function) -> _Function:
+    """A kernel whose arrays are all whole columns of tables, and so can only be of the right kind.
+
+    Checking that would cost more than a small frame's work, so it is done only along with bounds checks.
+    """
+    return kernel(function, trusting=True)
 
 
 def inline(function: _Function) -> _Function:
@@ -28,3 +63,85 @@ def inline(function: _Function) -> _Function:
 def routine(function: _Function) -> _Function:
     """As `inline`, but it may stay one function: for what is large, and called from many places."""
     return cast(_Function, register_jitable(**_OPTIONS)(function))
+
+
+def warm_up() -> None:
+    """Has all the engine's machine code ready, so that no feature pauses a frame at its first use.
+
+    `run` calls it. Call it before a loop of your own, or in an installer to compile ahead of time.
+    """
+    prepare()
+    for function in _every_kernel():
+        _machine_code(function)
+
+
+@cache
+def prepare() -> None:
+    """Compiles every kernel, unless they are on disk."""
+    with event.install_listener("numba:compile", _FirstRun()):
+        _machine_code(_seal)
+
+
+def _seal() -> None:
+    """It is saved last, so if it is on disk, all are."""
+
+
+class _FirstRun(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        dispatcher, began = started.data["dispatcher"], time.perf_counter()
+        if dispatcher.py_func is not _seal:
+            return
+        folder = dispatcher.stats.cache_path
+        when = "once" if folder else "on every run, unless NUMBA_CACHE_DIR names a folder that can be written"
+        _say(f"ecs_gltf is compiling its kernels, which takes a minute or so and happens {when}")
+        for function in _every_kernel():
+            _machine_code(function)
+        for old in Path(folder).glob("*.nb[ci]") if folder else ():
+            with suppress(OSError):
+                if _version() not in old.name:
+                    old.unlink()
+        _say(f"ecs_gltf compiled them in {time.perf_counter() - began:.0f} s")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+def _say(message: str) -> None:
+    if sys.stderr:  # A program with no console has none.
+        print(message, file=sys.stderr, flush=True)
+
+
+def _every_kernel() -> list[Callable[..., Any]]:
+    for module in pkgutil.walk_packages([str(_FOLDER)], f"{__package__}."):
+        import_module(module.name)
+    return _kernels
+
+
+@cache
+def _version() -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_FOLDER.rglob("*.py"))))).hexdigest()[:12]
+
+
+@cache
+def _machine_code(function: Callable[..., Any]) -> Any:
+    # numba names the cache after this. By itself, it would miss a change to what the kernel inlines.
+    function.__qualname__ = f"{function.__name__}_{_version()}"
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_type_of(hint) for name, hint in hints.items() if name != "return")
+    try:
+        return numba.njit([signature], cache=True, nogil=True, **_OPTIONS)(function)
+    except (RuntimeError, OSError):  # No folder is writable, or the disk is full.
+        return numba.njit([signature], nogil=True, **_OPTIONS)(function)
+
+
+def _type_of(hint: Any) -> Any:
+    if hint in (bool, int, float):
+        return {bool: numba.boolean, int: numba.int64, float: numba.float64}[hint]
+    if hasattr(hint, "_fields"):
+        fields = get_type_hints(hint, include_extras=True).values()
+        return numba.types.BaseTuple.from_types([*map(_type_of, fields)], hint)
+    _, kind, *more = get_args(hint)
+    dtype, dimensions = kind if isinstance(kind, Kind) else (kind, 1)
+    example = np.zeros((2,) * dimensions, dtype)
+    example.flags.writeable = READ_ONLY not in more
+    return numba.typeof(example)

@@ -5,6 +5,7 @@ Unlike other kernels these are given unchecked bytes. Each returns whether its s
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Bytes1, Bytes2, Given, Longs2, Unsigned1
 
 _GROUP, _WORD = 16, 0xFFFFFFFF
 _FIRSTS, _SECONDS, _VERTICES = range(
@@ -18,7 +19,7 @@ def _signed(zigzag: int) -> int:
 
 
 @kernel
-def decode_attributes(stream: Array, out: Array) -> bool:
+def decode_attributes(stream: Given[Bytes1], out: Bytes2) -> bool:
     """Fills `(count, stride)` bytes."""
     count, stride = out.shape
     at, end, block = 1, len(stream) - max(stride, 32), min((8192 // stride) & ~15, 256)
@@ -60,7 +61,7 @@ def _varint(stream: Array, at: int) -> tuple[int, int]:
 
 
 @kernel
-def decode_indices(stream: Array, out: Array) -> bool:
+def decode_indices(stream: Given[Bytes1], out: Unsigned1) -> bool:
     at, end, even, odd = 1, len(stream) - 4, 0, 0
     for index in range(len(out)):
         if at >= end:
@@ -80,7 +81,7 @@ def _push_edge(fifos: Array, count: int, a: int, b: int) -> int:
 
 
 @kernel
-def decode_triangles(stream: Array, out: Array, fifos: Array) -> bool:
+def decode_triangles(stream: Given[Bytes1], out: Unsigned1, fifos: Longs2) -> bool:
     """`fifos` is `(3, 16)` working space."""
     at, end, following, last, edges, vertices = 1 + len(out) // 3, len(stream) - 16, 0, 0, 0, 0
     for first in range(0, len(out), 3):

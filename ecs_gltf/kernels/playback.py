@@ -5,13 +5,15 @@ time. The tracks of one *state* stand together and fade together, each with its 
 weight; so a crossfade is several states, and a lone clip is a state of one.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.kinds import Doubles1, Floats1, Floats2, Ints1, Ints2, Longs1
+from ecs_gltf.kernels.sample import SLOT
 
 PLAYER = np.dtype(
     [
@@ -28,6 +30,7 @@ PLAYER = np.dtype(
         ("words", "i4"),  # in a set of its slots
         ("rotation_count", "i4"),  # Its first slots are that many rotations, positions and scales.
         ("paused", "?"),
+        ("skipped", "?"),  # its time goes on in this step, but its nodes are not posed
     ],
     align=True,
 )
@@ -126,41 +129,41 @@ CROSSING = np.dtype(
     ],
     align=True,
 )
-# The entries of `counts`.
+# The entries of `counts`. POSED is about how many nodes were.
 POSED, CROSSED, MOVED, REPAINTED = range(4)
 
 
 class Graphs(NamedTuple):
     """What is played, shared by the players of a prefab."""
 
-    states: Array  # STATE
-    members: Array  # MEMBER
-    cells: Ints  # (N, 3) members, counted within their state; an edge's third is NONE
-    transitions: Array  # TRANSITION
-    comparisons: Array  # COMPARISON
+    states: Annotated[Array, STATE]
+    members: Annotated[Array, MEMBER]
+    cells: Ints2  # (N, 3) members, counted within their state; an edge's third is NONE
+    transitions: Annotated[Array, TRANSITION]
+    comparisons: Annotated[Array, COMPARISON]
 
 
 class Players(NamedTuple):
-    players: Array  # PLAYER
-    layers: Array  # LAYER
-    tracks: Array  # TRACK
-    parameters: Doubles
-    targets: Ints  # per player and node: the transform row, or NONE
-    properties: Floats  # (N, 4) as last written
-    slots: Array  # SLOT, shared by the players of a prefab
-    rest: Floats  # (N, 4) per slot
-    masks: Floats
-    mask_sets: Array
+    players: Annotated[Array, PLAYER]
+    layers: Annotated[Array, LAYER]
+    tracks: Annotated[Array, TRACK]
+    parameters: Doubles1
+    targets: Ints1  # per player and node: the transform row, or NONE
+    properties: Floats2  # (N, 4) as last written
+    slots: Annotated[Array, SLOT]  # shared by the players of a prefab
+    rest: Floats2  # (N, 4) per slot
+    masks: Floats1
+    mask_sets: Longs1
 
 
 class Outcome(NamedTuple):
     """What a step leaves for Python, or for a later kernel."""
 
-    counts: Array
-    crossings: Array  # CROSSING
-    movers: Ints  # transform rows
-    motions: Floats  # (N, 4) for each of them: x, y, z and yaw, in its own space
-    repainted: Array  # the entities whose properties have changed
+    counts: Longs1
+    crossings: Annotated[Array, CROSSING]
+    movers: Ints1  # transform rows
+    motions: Floats2  # (N, 4) for each of them: x, y, z and yaw, in its own space
+    repainted: Longs1  # the entities whose properties have changed
 
 
 @inline

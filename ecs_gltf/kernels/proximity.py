@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.bodies import CENTRE, Bodies
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Bools1, Floats1, Floats2, Ints2
 from ecs_gltf.kernels.simd import load, vec
 from ecs_gltf.kernels.vector import dot, length
 
@@ -21,7 +22,7 @@ def _first_from(spheres: Floats, x: float) -> int:
 
 
 @kernel
-def near_spheres(tables: Bodies, wanted: Array, spheres: Floats, dt: float, found: Ints) -> int:
+def near_spheres(tables: Bodies, wanted: Bools1, spheres: Floats2, dt: float, found: Ints2) -> int:
     """Lists (body, sphere) for each `wanted` body within `dt` of one of `spheres`, as far as there is room.
 
     A sphere is `(x, y, z, radius)`, and they are sorted by x. Returns how many pairs there are.
@@ -48,12 +49,12 @@ def near_spheres(tables: Bodies, wanted: Array, spheres: Floats, dt: float, foun
 def along_ray(
     tables: Bodies,
     count: int,
-    ray: Floats,
+    ray: Floats2,
     reach: float,
     radius: float,
     parked: bool,
-    found: Ints,
-    distances: Floats,
+    found: Ints2,
+    distances: Floats1,
 ) -> int:
     """Lists the bodies, or only the `parked` ones, that a ball may touch on its way, and how soon.
 

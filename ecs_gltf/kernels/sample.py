@@ -5,14 +5,15 @@ property of a light, camera or material. Rotations come first. A clip's channels
 timeline, so that one key search serves a whole group and its values lie side by side.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Doubles, Floats
+from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.simd import load, store, vec
-from ecs_gltf.kernels.slerps import Four, slerp_four
+from ecs_gltf.kernels.kinds import Doubles1, Floats1, Floats2, Longs1, Unsigned1
+from ecs_gltf.kernels.simd import load, store, unsigned, vec
+from ecs_gltf.kernels.slerps import Four, series_for, slerp_four
 from ecs_gltf.kernels.vector import lerp, slerp, unit
 
 STEP, LINEAR, CUBIC = range(3)
@@ -56,35 +57,35 @@ SLOT = np.dtype([("node", "u4"), ("field", "u4")])  # For a PROPERTY, `node` is 
 class Clips(NamedTuple):
     """Every clip that a world's players use."""
 
-    clips: Array  # CLIP
-    groups: Array  # GROUP
-    channels: Array  # the slot of each; unsigned, as numba must check a signed index for wrapping
-    times: Floats
-    values: Floats  # (N, 4)
-    sets: Array  # int64 words
-    events: Doubles  # their times, in order
+    clips: Annotated[Array, CLIP]
+    groups: Annotated[Array, GROUP]
+    channels: Unsigned1  # the slot of each; unsigned, as numba must check a signed index for wrapping
+    times: Floats1
+    values: Floats2  # (N, 4)
+    sets: Longs1  # int64 words
+    events: Doubles1  # their times, in order
 
 
 @inline
 def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
     """The last key at or before `time`, how far on to the next it is (0 to 1), and their gap."""
-    start, end = times[first], times[first + count - 1]
+    start, end = times[unsigned(first)], times[unsigned(first + count - 1)]
     if time >= end:
         return count - 1, 0.0, 0.0
     if time < start:
         return 0, 0.0, 0.0
     # Exporters mostly space keys evenly, which makes this guess right.
     key = min(int((np.float64(time) - start) / (np.float64(end) - start) * (count - 1)), count - 2)
-    if not times[first + key] <= time < times[first + key + 1]:
+    if not times[unsigned(first + key)] <= time < times[unsigned(first + key + 1)]:
         key, after = 0, count - 1
         while after - key > 1:
             middle = (key + after) // 2
-            if times[first + middle] <= time:
+            if times[unsigned(first + middle)] <= time:
                 key = middle
             else:
                 after = middle
-    gap = np.float64(times[first + key + 1]) - times[first + key]
-    return key, (np.float64(time) - times[first + key]) / gap, gap
+    gap = np.float64(times[unsigned(first + key + 1)]) - times[unsigned(first + key)]
+    return key, (np.float64(time) - times[unsigned(first + key)]) / gap, gap
 
 
 @inline
@@ -93,40 +94,50 @@ def _load_four(values: Floats, at: int) -> Four:
 
 
 @inline
+def _slot(library: Clips, channel: int) -> int:
+    slot: int = library.channels[unsigned(channel)]
+    return slot
+
+
+@inline
+def _turn(library: Clips, first: int, count: int, at: int, width: int, t: float, pose: Floats) -> None:
+    """Slerps `count` channels from `first` on, whose keys are `at` and `width` further."""
+    values, series = library.values, series_for(t)
+    for batch in range(0, count if count >= 4 else 0, 4):
+        i = min(batch, count - 4)  # The last four may overlap those before.
+        turns = slerp_four(_load_four(values, at + i), _load_four(values, at + width + i), series)
+        store(pose, _slot(library, first + i), turns[0])
+        store(pose, _slot(library, first + i + 1), turns[1])
+        store(pose, _slot(library, first + i + 2), turns[2])
+        store(pose, _slot(library, first + i + 3), turns[3])
+    for i in range(count if count < 4 else 0):
+        store(pose, _slot(library, first + i), slerp(load(values, at + i), load(values, at + width + i), t))
+
+
+@inline
 def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floats) -> None:
     values, width, rotations = library.values, group["channel_count"], group["rotation_count"]
-    first = clip["channels"] + group["channels"]
-    turning, others = (
-        library.channels[first : first + rotations],
-        library.channels[first + rotations : first + width],
-    )
+    first, at = clip["channels"] + group["channels"], clip["values"] + group["values"]
     key, t, gap = find_key(library.times, clip["times"] + group["times"], group["key_count"], time)
-    at = clip["values"] + group["values"]
     at += (3 * key + 1) * width if group["interpolation"] == CUBIC else key * width
 
     if t == 0 or group["interpolation"] == STEP:
-        for i, slot in enumerate(library.channels[first : first + width]):
-            store(pose, slot, load(values, at + i))
+        for i in range(width):
+            store(pose, _slot(library, first + i), load(values, at + i))
     elif group["interpolation"] == LINEAR:
-        for batch in range(0, rotations if rotations >= 4 else 0, 4):
-            i = min(batch, rotations - 4)  # The last four may overlap those before.
-            turns = slerp_four(_load_four(values, at + i), _load_four(values, at + width + i), t)
-            store(pose, turning[i], turns[0])
-            store(pose, turning[i + 1], turns[1])
-            store(pose, turning[i + 2], turns[2])
-            store(pose, turning[i + 3], turns[3])
-        for i in range(rotations if rotations < 4 else 0):
-            store(pose, turning[i], slerp(load(values, at + i), load(values, at + width + i), t))
-        for i, slot in enumerate(others, rotations):
-            store(pose, slot, lerp(load(values, at + i), load(values, at + width + i), t))
+        _turn(library, first, rotations, at, width, t, pose)
+        for i in range(rotations, width):
+            store(
+                pose, _slot(library, first + i), lerp(load(values, at + i), load(values, at + width + i), t)
+            )
     else:
-        for i, slot in enumerate(library.channels[first : first + width]):
+        for i in range(width):
             value = (
                 lerp(load(values, at + i), load(values, at + 3 * width + i), t * t * (3 - 2 * t))
                 + load(values, at + width + i) * (gap * t * (t - 1) ** 2)
                 + load(values, at + 2 * width + i) * (gap * t * t * (t - 1))
             )
-            store(pose, slot, unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
+            store(pose, _slot(library, first + i), unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
 
 
 @inline
@@ -135,4 +146,4 @@ def sample(library: Clips, clip: Any, time: float, pose: Floats) -> None:
     # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
     rounded: Any = np.float32(time)
     for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
-        _sample_group(library, clip, library.groups[index], rounded, pose)
+        _sample_group(library, clip, library.groups[unsigned(index)], rounded, pose)

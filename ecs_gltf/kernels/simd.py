@@ -19,21 +19,21 @@ from ecs_gltf.arrays import Array
 Vec4: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Takes numba's context, the IR builder, the argument types and the argument values.
-_Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
+Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
 
 _LANES = ir.VectorType(ir.FloatType(), 4)
 
 
-class _Vec4Type(types.Type):
+class Vec4Type(types.Type):
     def __init__(self) -> None:
         super().__init__(name="Vec4")
 
 
-_VEC4 = _Vec4Type()
-register_model(_Vec4Type)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
+VEC4 = Vec4Type()
+register_model(Vec4Type)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
 
 
-def _define(result: Any, accepts: tuple[Any, ...], emit: _Generator) -> Callable[[_Function], _Function]:
+def define(result: Any, accepts: tuple[Any, ...], emit: Generator) -> Callable[[_Function], _Function]:
     """Makes calls of a function with arguments of the `accepts` types compile to `emit`'s code."""
 
     def typed(*given: Any) -> Any:
@@ -65,23 +65,23 @@ def _gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return vector
 
 
-def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+def address_of(context: Any, builder: Any, kinds: Any, values: Any, width: int = 1) -> Any:
     assert kinds[0].layout == "C"
     assert kinds[0].dtype == types.float32
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = context.cast(builder, values[1], kinds[1], types.intp)
     if context.enable_boundscheck:
-        count = builder.sdiv(array.nitems, index.type(4))
+        count = builder.sub(builder.sdiv(array.nitems, index.type(4)), index.type(width - 1))
         cgutils.do_boundscheck(context, builder, index, count)
     return builder.gep(builder.bitcast(array.data, _LANES.as_pointer()), [index])
 
 
 def _emit_load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    return builder.load(_address(context, builder, kinds, values), align=4)
+    return builder.load(address_of(context, builder, kinds, values), align=4)
 
 
 def _emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, kinds, values), align=4)
+    builder.store(values[2], address_of(context, builder, kinds, values), align=4)
     return context.get_dummy_value()
 
 
@@ -103,6 +103,10 @@ def _emit_prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _emit_unsigned(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return context.cast(builder, values[0], kinds[0], types.intp)
+
+
 def _emit_differs(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     lanes = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(4))
     return builder.icmp_unsigned("!=", lanes, lanes.type(0))
@@ -112,82 +116,78 @@ def _emit_lane(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.extract_element(*values)
 
 
-def _emit_lowest_bit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    return builder.cttz(context.cast(builder, values[0], kinds[0], types.int64), ir.IntType(1)(1))
-
-
 def _emit_copy_sign(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     kind = ir.FunctionType(_LANES, [_LANES, _LANES])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.copysign.v4f32"), values)
 
 
-def _select(comparison: str) -> _Generator:
+def _select(comparison: str) -> Generator:
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, *values), *values)
 
     return emit
 
 
-def _arithmetic(instruction: str) -> _Generator:
+def _arithmetic(instruction: str) -> Generator:
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         a, b = values
-        if kinds[1] != _VEC4:
+        if kinds[1] != VEC4:
             b = _gather(context, builder, [kinds[1]] * 4, [b] * 4)
         return getattr(builder, instruction)(a, b, flags=("contract",))
 
     return emit
 
 
-_PAIR = (_Vec4Type, _Vec4Type)
-_define(_VEC4, _PAIR, _arithmetic("fadd"))(operator.add)
-_define(_VEC4, _PAIR, _arithmetic("fsub"))(operator.sub)
-_define(_VEC4, _PAIR, _arithmetic("fmul"))(operator.mul)
-_define(_VEC4, (_Vec4Type, types.Number), _arithmetic("fmul"))(operator.mul)
-_define(types.float32, (_Vec4Type, types.Integer), _emit_lane)(operator.getitem)
+_BOTH = (Vec4Type, Vec4Type)
+define(VEC4, _BOTH, _arithmetic("fadd"))(operator.add)
+define(VEC4, _BOTH, _arithmetic("fsub"))(operator.sub)
+define(VEC4, _BOTH, _arithmetic("fmul"))(operator.mul)
+define(VEC4, (Vec4Type, types.Number), _arithmetic("fmul"))(operator.mul)
+define(types.float32, (Vec4Type, types.Integer), _emit_lane)(operator.getitem)
 
 
-@_define(_VEC4, (types.Number,) * 4, _gather)
+@define(VEC4, (types.Number,) * 4, _gather)
 def vec(x: float, y: float, z: float, w: float) -> Vec4:
     return np.array([x, y, z, w], np.float32)
 
 
-@_define(_VEC4, (types.Array, types.Integer), _emit_load)
+@define(VEC4, (types.Array, types.Integer), _emit_load)
 def load(array: Array, index: int) -> Vec4:
     """The `index`-th group of four floats of a contiguous array, whatever its shape."""
     return array.reshape(-1, 4)[index].copy()
 
 
-@_define(types.none, (types.Array, types.Integer, _Vec4Type), _emit_store)
+@define(types.none, (types.Array, types.Integer, Vec4Type), _emit_store)
 def store(array: Array, index: int, value: Vec4) -> None:
     array.reshape(-1, 4)[index] = value
 
 
-@_define(types.none, (types.Array, types.Integer), _emit_prefetch)
+@define(types.none, (types.Array, types.Integer), _emit_prefetch)
 def prefetch(array: Array, row: int) -> None:
     """Has the processor start to fetch a row that will soon be needed. One out of range does no harm."""
 
 
-@_define(types.boolean, _PAIR, _emit_differs)
+@define(types.uintp, (types.Integer,), _emit_unsigned)
+def unsigned(index: int) -> int:
+    """An index that is not negative. numba has to check any other for counting from the end."""
+    return index
+
+
+@define(types.boolean, _BOTH, _emit_differs)
 def differs(a: Vec4, b: Vec4) -> bool:
     return bool((a != b).any())
 
 
-@_define(types.int64, (types.Integer,), _emit_lowest_bit)
-def lowest_bit(word: int) -> int:
-    """The place of the lowest bit that is set in a 64-bit word, which must not be 0."""
-    return (int(word) & -int(word)).bit_length() - 1
-
-
-@_define(_VEC4, _PAIR, _emit_copy_sign)
+@define(VEC4, _BOTH, _emit_copy_sign)
 def copy_sign(a: Vec4, b: Vec4) -> Vec4:
     return np.copysign(a, b)
 
 
-@_define(_VEC4, _PAIR, _select("<"))
+@define(VEC4, _BOTH, _select("<"))
 def minimum(a: Vec4, b: Vec4) -> Vec4:
     return np.minimum(a, b)
 
 
-@_define(_VEC4, _PAIR, _select(">"))
+@define(VEC4, _BOTH, _select(">"))
 def maximum(a: Vec4, b: Vec4) -> Vec4:
     return np.maximum(a, b)

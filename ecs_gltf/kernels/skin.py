@@ -1,14 +1,15 @@
 """Joint matrices and linear blend skinning, as in section 3.7.3 of the glTF 2.0 specification."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ecs_gltf.arrays import Array, Floats, Ints
-from ecs_gltf.kernels.hierarchy import Nodes
-from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.jit import inline, kernel, table_kernel
+from ecs_gltf.kernels.kinds import Floats2, Floats3, Given, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.matrix import Matrix, load_matrix, map_direction, map_point, multiply, store_matrix
-from ecs_gltf.kernels.simd import Vec4, vec
+from ecs_gltf.kernels.pairs import join, left, load_pair, right
+from ecs_gltf.kernels.simd import Vec4, unsigned, vec
 from ecs_gltf.kernels.vector import cross, dot, splat, unit
 
 SKIN = np.dtype(
@@ -23,35 +24,37 @@ SKIN = np.dtype(
 
 
 class Skins(NamedTuple):
-    skins: Array  # SKIN
-    joint_rows: Ints  # rows in the transform table
-    joint_matrices: Floats  # (N, 4, 4) column-major, from bind space to world
-    inverse_binds: Floats  # (N, 4, 4) column-major, shared by the instances of a prefab
+    skins: Annotated[Array, SKIN]
+    joint_rows: Ints1  # rows in the transform table
+    joint_matrices: Floats3  # (N, 4, 4) column-major, from bind space to world
+    inverse_binds: Floats3  # (N, 4, 4) column-major, shared by the instances of a prefab
 
 
-@kernel
-def update_joint_matrices(tables: Skins, count: int, nodes: Nodes) -> None:
-    """Makes world x inverse bind for each of the first `count` skins that has a moved joint."""
-    for skin in tables.skins[:count]:
-        first, binds = skin["joints"], skin["inverse_binds"]
-        rows = tables.joint_rows[first : first + skin["joint_count"]]
-        made = skin["stamp"]
-        for joint, row in enumerate(rows):
-            if nodes.stamp[row] > made:
-                matrix = multiply(
-                    load_matrix(nodes.world, row), load_matrix(tables.inverse_binds, binds + joint)
-                )
-                store_matrix(tables.joint_matrices, first + joint, matrix)
-                skin["stamp"] = max(skin["stamp"], nodes.stamp[row])
+@table_kernel
+def update_joint_matrices(tables: Skins, world: Floats3, stamps: Longs1, first: int, end: int) -> None:
+    """Makes world x inverse bind for each joint that has moved, in a range of skins."""
+    for index in range(first, end):
+        skin = tables.skins[unsigned(index)]
+        joints, binds = skin["joints"], skin["inverse_binds"]
+        made = newest = skin["stamp"]
+        for joint in range(skin["joint_count"]):
+            row = tables.joint_rows[unsigned(joints + joint)]
+            stamp = stamps[unsigned(row)]
+            if stamp > made:
+                matrix = multiply(load_matrix(world, row), load_matrix(tables.inverse_binds, binds + joint))
+                store_matrix(tables.joint_matrices, joints + joint, matrix)
+                newest = max(newest, stamp)
+        skin["stamp"] = newest
 
 
 @inline
 def _blended(matrices: Floats, joints: Ints, weights: Floats, vertex: int) -> Matrix:
-    x = y = z = origin = splat(0)
+    front = back = join(splat(0), splat(0))
     for i in range(joints.shape[1]):
-        m, w = load_matrix(matrices, joints[vertex, i]), weights[vertex, i]
-        x, y, z, origin = x + m[0] * w, y + m[1] * w, z + m[2] * w, origin + m[3] * w
-    return x, y, z, origin
+        at, weight = 4 * joints[vertex, i], splat(weights[vertex, i])
+        both = join(weight, weight)
+        front, back = front + load_pair(matrices, at) * both, back + load_pair(matrices, at + 2) * both
+    return left(front), right(front), left(back), right(back)
 
 
 @inline
@@ -65,7 +68,9 @@ def _set(array: Floats, vertex: int, v: Vec4) -> None:
 
 
 @kernel
-def skin_positions(matrices: Floats, joints: Ints, weights: Floats, positions: Floats) -> None:
+def skin_positions(
+    matrices: Given[Floats3], joints: Given[Ints2], weights: Given[Floats2], positions: Floats2
+) -> None:
     """Takes `(V, 3)` positions from bind space to world, in place. `joints` is `(V, influences)`."""
     for vertex in range(len(positions)):
         matrix = _blended(matrices, joints, weights, vertex)
@@ -73,7 +78,9 @@ def skin_positions(matrices: Floats, joints: Ints, weights: Floats, positions: F
 
 
 @kernel
-def skin_normals(matrices: Floats, joints: Ints, weights: Floats, normals: Floats) -> None:
+def skin_normals(
+    matrices: Given[Floats3], joints: Given[Ints2], weights: Given[Floats2], normals: Floats2
+) -> None:
     """As `skin_positions`, for normals: unit length, and perpendicular under any scale."""
     for vertex in range(len(normals)):
         x, y, z, origin = _blended(matrices, joints, weights, vertex)

@@ -3,23 +3,31 @@
 from typing import TypeAlias
 
 from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.pairs import Pair, join, left, right
 from ecs_gltf.kernels.simd import Vec4, copy_sign, differs, minimum, vec
 from ecs_gltf.kernels.vector import slerp, splat
 
 Four: TypeAlias = tuple[Vec4, Vec4, Vec4, Vec4]
+Series: TypeAlias = tuple[Pair, ...]
 _NARROW = 0.75  # Above this cosine (turns of up to 83 degrees) the series is exact in float32.
 
 
 @inline
-def _weights(fraction: float, x: Vec4) -> Vec4:
-    """sin(t a) / sin(a), as a series in x = cos(a) - 1."""
-    t, one = splat(fraction), splat(1)
-    series = one + (t * t - splat(36)) * (1 / 78) * x
-    series = one + (t * t - splat(25)) * (1 / 55) * x * series
-    series = one + (t * t - splat(16)) * (1 / 36) * x * series
-    series = one + (t * t - splat(9)) * (1 / 21) * x * series
-    series = one + (t * t - splat(4)) * (1 / 10) * x * series
-    return t * (one + (t * t - one) * (1 / 3) * x * series)
+def _both(value: float) -> Pair:
+    return join(splat(value), splat(value))
+
+
+@inline
+def series_for(fraction: float) -> Series:
+    """The coefficients of sin(t a) / sin(a) in powers of cos(a) - 1: for t = 1 - `fraction`, and for it."""
+    t = join(splat(1 - fraction), splat(fraction))
+    square = t * t
+    first = t * (square * _both(1 / 3) + _both(-1 / 3))
+    second = first * (square * _both(1 / 10) + _both(-4 / 10))
+    third = second * (square * _both(1 / 21) + _both(-9 / 21))
+    fourth = third * (square * _both(1 / 36) + _both(-16 / 36))
+    fifth = fourth * (square * _both(1 / 55) + _both(-25 / 55))
+    return t, first, second, third, fourth, fifth, fifth * (square * _both(1 / 78) + _both(-36 / 78))
 
 
 @inline
@@ -30,17 +38,22 @@ def _sums(p: Vec4, q: Vec4, r: Vec4, s: Vec4) -> Vec4:
 
 
 @inline
-def slerp_four(a: Four, b: Four, fraction: float) -> Four:
+def slerp_four(a: Four, b: Four, c: Series) -> Four:
+    """`c` is `series_for` the fraction."""
     cosines = _sums(a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3])
     sizes = copy_sign(cosines, splat(1))
     if differs(minimum(sizes, splat(_NARROW)), splat(_NARROW)):
+        fraction = right(c[0])[0]
         return (
             slerp(a[0], b[0], fraction),
             slerp(a[1], b[1], fraction),
             slerp(a[2], b[2], fraction),
             slerp(a[3], b[3], fraction),
         )
-    u, v = _weights(1 - fraction, sizes - splat(1)), copy_sign(_weights(fraction, sizes - splat(1)), cosines)
+    x = join(sizes - splat(1), sizes - splat(1))
+    xx = x * x  # Estrin's scheme: its steps overlap, where Horner's wait for each other.
+    weights = c[0] + c[1] * x + xx * (c[2] + c[3] * x) + xx * xx * (c[4] + c[5] * x + c[6] * xx)
+    u, v = left(weights), copy_sign(right(weights), cosines)
     return (
         a[0] * u[0] + b[0] * v[0],
         a[1] * u[1] + b[1] * v[1],

@@ -1,13 +1,26 @@
 """Starts states, and takes the transitions between them."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.kernels.hierarchy import NONE
-from ecs_gltf.kernels.jit import inline, kernel
-from ecs_gltf.kernels.playback import ABOVE, BELOW, EQUAL, Graphs, Players, leader_of, speed_of
-from ecs_gltf.kernels.sample import Clips
+from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.kinds import Doubles1, Ints2
+from ecs_gltf.kernels.playback import (
+    ABOVE,
+    BELOW,
+    EQUAL,
+    LAYER,
+    MEMBER,
+    STATE,
+    TRACK,
+    Graphs,
+    Players,
+    leader_of,
+    speed_of,
+)
+from ecs_gltf.kernels.sample import CLIP, Clips
 from ecs_gltf.kernels.shares import set_shares
 
 # Crossfades that interrupt each other pile up states; past this many the faintest is merged away.
@@ -50,8 +63,8 @@ def _fade_out(layer: Any, tracks: Array, states: Array, fade: float) -> None:
         _merge_faintest(tracks[first:kept], states)
 
 
-@kernel
-def start_state(
+@inline
+def _start(
     layers: Array,
     tracks: Array,
     states: Array,
@@ -89,6 +102,25 @@ def start_state(
             clip["end"] if through == 1 else clip["start"] + through * (clip["end"] - clip["start"])
         )
     set_shares(own, state, members, cells, parameters)
+
+
+@table_kernel
+def start_state(
+    layers: Annotated[Array, LAYER],
+    tracks: Annotated[Array, TRACK],
+    states: Annotated[Array, STATE],
+    members: Annotated[Array, MEMBER],
+    cells: Ints2,
+    clips: Annotated[Array, CLIP],
+    parameters: Doubles1,
+    row: int,
+    target: int,
+    fade: float,
+    speed: float,
+) -> None:
+    """`_start` at a speed, from the end that it runs from."""
+    layers[row]["speed"] = speed
+    _start(layers, tracks, states, members, cells, clips, parameters, row, target, fade, math.nan)
 
 
 @inline
@@ -166,7 +198,7 @@ def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: An
         due = _due(tables, graphs, player, layer, False)
         if due != NONE:
             way, spare = graphs.transitions[due], layer["spare"]
-            start_state(
+            _start(
                 tables.layers,
                 tables.tracks,
                 graphs.states,

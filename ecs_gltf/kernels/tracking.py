@@ -6,7 +6,7 @@ a trail of its last few frames, from which `catch_up` works out the rest when it
 
 import math
 
-from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.bodies import (
     ANCHOR,
     BY_FRAME,
@@ -35,6 +35,7 @@ from ecs_gltf.kernels.bodies import (
 )
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, Nodes
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Floats3, Ints1, Ints2
 from ecs_gltf.kernels.matrix import (
     load_matrix,
     map_point,
@@ -50,7 +51,7 @@ _JUMP, _SPIN_JUMP = 200.0, 600.0
 
 
 @kernel
-def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints) -> int:
+def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
     """Lists in `found`, as (body, flags), the bodies whose nodes something other than `pull` moved."""
     listed, state = 0, tables.state
     for index in range(count):
@@ -126,7 +127,7 @@ def _time_move(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: fl
 
 
 @kernel
-def measure(tables: Bodies, count: int, world: Floats, dt: float, clocks: int, found: Ints) -> int:
+def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, found: Ints2) -> int:
     """Finds the velocities of kinematic bodies, and lists those that moved or have just stopped."""
     listed = 0
     for index in range(count):
@@ -160,7 +161,7 @@ def measure(tables: Bodies, count: int, world: Floats, dt: float, clocks: int, f
 
 
 @kernel
-def catch_up(tables: Bodies, rows: Ints, world: Floats) -> None:
+def catch_up(tables: Bodies, rows: Ints1, world: Floats3) -> None:
     """Brings the `state` of parked bones up to date, as if `measure` had worked it out in each frame."""
     state = tables.state
     for index in rows:

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Floats2, Ints1
 from ecs_gltf.kernels.matrix import map_direction
 from ecs_gltf.kernels.sample import Clips, find_key
 from ecs_gltf.kernels.simd import Vec4, load, store, vec
@@ -65,7 +66,7 @@ def _nearest_of(links: Ints, row: int, rows: Array) -> int:
 
 @kernel
 def move_roots(
-    nodes: Nodes, movers: Ints, motions: Floats, walkers: Array, fallen: Array, shifts: Floats
+    nodes: Nodes, movers: Ints1, motions: Floats2, walkers: Ints1, fallen: Ints1, shifts: Floats2
 ) -> None:
     """Moves each row by its motion, unless physics has it or it is one of `fallen`.
 

@@ -4,15 +4,17 @@ It draws all that is left of the fan around one vertex, and then moves to a vert
 used: of those still likely to be in the GPU's cache, the one that has waited longest.
 """
 
-from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import kernel
+from ecs_gltf.kernels.kinds import Bools1, Given, Ints1, Ints2
 
 _CACHE = 14  # vertices
 
 
 @kernel
-def order_by_fans(corners: Ints, starts: Ints, fans: Ints, state: Ints, drawn: Array, out: Ints) -> None:
+def order_by_fans(
+    corners: Given[Ints1], starts: Ints1, fans: Ints1, state: Ints2, drawn: Bools1, out: Ints1
+) -> None:
     """Writes the flat `corners` of triangles to `out` in a new order. `drawn` is False for each triangle.
 
     The triangles at vertex `v` are `fans[starts[v]:starts[v + 1]]`. `state` is zeros, three wide,

@@ -3,7 +3,7 @@
 import math
 
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.simd import Vec4, maximum, vec
+from ecs_gltf.kernels.simd import Vec4, copy_sign, vec
 
 # Above this cosine (turns of up to 52 degrees) the series in `slerp` is exact in float32.
 _NARROW = 0.9
@@ -16,7 +16,7 @@ def splat(value: float) -> Vec4:
 
 @inline
 def absolute(v: Vec4) -> Vec4:
-    return maximum(v, v * -1)
+    return copy_sign(v, splat(1))
 
 
 @inline

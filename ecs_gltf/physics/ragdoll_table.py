@@ -186,6 +186,8 @@ class RagdollTable(Store):
 
     def advance(self, dt: float) -> None:
         """Before a frame's physics: changes strengths, ends flinches, and sets the motors."""
+        if not (self._tense or self._simulation.sleep.powered):
+            return
         for entity, fall in list(self._tense.items()):
             for muscle in fall.muscles.values():
                 muscle.advance(dt)

@@ -110,13 +110,15 @@ class Simulation:
         """One frame. `before_step` runs before each fixed step, and sees the poses of the last."""
         self.prepare()
         assemblies = self._assemblies
+        if not (self._table.pool.end or before_step):  # It has never had a body.
+            self._count_steps(dt)
+            assemblies.lead = self._ahead if self._ahead > _HAIR * TIME_STEP else 0
+            return
         self._undriven.update(self._measure(dt, kernels.BY_FRAME if before_step else kernels.BY_EITHER))
         self.proxies.age(dt)
         self.contacts.begin_frame()
 
-        behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
-        steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
-        self._ahead = steps * TIME_STEP - behind
+        steps = self._count_steps(dt)
         between = self._ahead > _HAIR * TIME_STEP
         # A force acts for the whole frame, in equal parts, or waits as one blow if the frame has no step.
         share = min(dt, _MOST_STEPS * TIME_STEP) / max(steps, 1)
@@ -141,6 +143,12 @@ class Simulation:
         self.repose(dt)
         self.sleep.settle(steps * TIME_STEP)
         self.triggers.watch()
+
+    def _count_steps(self, dt: float) -> int:
+        behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
+        steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
+        self._ahead = steps * TIME_STEP - behind
+        return steps
 
     def _run_fixed(self, systems: Callable[[float], None]) -> set[int]:
         """Returns the kinematic bodies that they moved, which go by the fixed clock."""

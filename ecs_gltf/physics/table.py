@@ -73,7 +73,7 @@ class BodyTable(Store):
     def near(self, wanted: Array, spheres: Array, dt: float = 0) -> Ints:
         """`(N, 2)` the row of each `wanted` body within `dt` of one of `(S, 4)` spheres, and which."""
         order, found = spheres[:, 0].argsort(kind="stable"), self.found
-        arguments = self.columns, wanted[: self.pool.end], spheres[order].astype(np.float32), dt
+        arguments = self.columns, wanted[: self.pool.end].copy(), spheres[order].astype(np.float32), dt
         if (count := near_spheres(*arguments, found)) > len(found):
             near_spheres(*arguments, found := np.empty((count, 2), np.int32))
         return np.column_stack([found[:count, 0], order[found[:count, 1]]]).astype(np.int32)

@@ -4,9 +4,10 @@ esper has no hooks, and polling would cost the size of the world. So its index f
 to entities is replaced by one that journals changes to the engine's types.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice, repeat
+from time import perf_counter
 from typing import Any, TypeAlias
 
 import esper
@@ -105,6 +106,19 @@ class Journal(dict[type[Any], set[int]]):
             self[kind].update(map(ids.__getitem__, places))
         esper.clear_cache()
 
+    def delete_dead(self, known: Collection[int]) -> None:
+        """`esper.clear_dead_entities`, but in bulk and unjournalled for those `known` to the tables."""
+        gone = esper._dead_entities.intersection(known)
+        esper._dead_entities.difference_update(gone)
+        for kind in set(chain.from_iterable(map(self.entities.pop, gone, repeat(())))):
+            members = self[kind]
+            # Either way costs the size of the smaller.
+            members.difference_update(gone if len(gone) < len(members) else members & gone)
+            if not members:
+                del self[kind]
+        esper.clear_cache()
+        esper.clear_dead_entities()
+
 
 def sync_current() -> None:
     """Has the World of the current context, if it has one, take in esper's changes now."""
@@ -115,6 +129,16 @@ def sync_current() -> None:
 def delete_later(entities: Iterable[int]) -> None:
     """`esper.delete_entity` for each that is still there."""
     esper._dead_entities.update(filter(esper._entities.__contains__, entities))
+
+
+def process(dt: float, timings: dict[str, float]) -> None:
+    """`esper.process`, which adds the seconds that each class of processor takes to `timings`."""
+    esper.clear_dead_entities()
+    before = perf_counter()
+    for processor in esper._processors:
+        processor.process(dt)
+        name, now = type(processor).__name__, perf_counter()
+        timings[name], before = timings.get(name, 0) + now - before, now
 
 
 def has_processor(processor: esper.Processor) -> bool:

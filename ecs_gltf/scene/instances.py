@@ -17,7 +17,6 @@ from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.skin import Skin
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store
-from ecs_gltf.scene.transform import Transform
 
 
 class Instances(Store):
@@ -26,22 +25,22 @@ class Instances(Store):
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._layouts: dict[int, Layout] = {}  # by root entity
+        self._prefabs: dict[int, object] = {}  # by root: an instance keeps its prefab alive
         self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
         self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place
         self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root
 
-    def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> int:
-        """Makes an instance whose root has the given row of `local`, and returns the root."""
+    def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> list[int]:
+        """Makes an instance whose root has the given row of `local`, and returns its entities by place."""
         storage, asset, table = self._storage, layout.asset, self._storage.transforms
         ids = storage.journal.reserve(len(layout.shared))
-        first = table.add(ids, layout.local, layout.links)
-        table.local[first] = local
+        rows = table.add(ids, layout.local, layout.links, layout.span)
+        table.local[rows[0]] = local
         if parent_row != NONE:
-            table.move(first, parent_row)
+            table.move(rows[0], parent_row)
 
-        components = [shared.copy() for shared in layout.shared]
-        for own, transform in zip(components, table.make_handles(first, len(ids)), strict=True):
-            own[Transform] = transform
+        components = list(map(dict.copy, layout.shared))
+        table.give_handles(rows, components)
         for place, mesh, weights in layout.meshes:
             components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
         for index, places in layout.skins.items():
@@ -51,11 +50,14 @@ class Instances(Store):
                 components[place][Skin] = skin
 
         storage.journal.insert(ids, components, layout.members)
-        self._layouts[ids[0]] = layout
-        for store in storage.stores:
-            for place in layout.places_with(store.kinds):
-                store.update(ids[place], components[place])
-        return ids[0]
+        self._layouts[ids[0]], self._prefabs[ids[0]], stores = layout, layout.prefab, storage.stores
+        if layout.updates is None:
+            layout.updates = [
+                (at, place) for at, one in enumerate(stores) for place in layout.places_with(one.kinds)
+            ]
+        for at, place in layout.updates:
+            stores[at].update(ids[place], components[place])
+        return ids
 
     def despawn_all(self) -> None:
         """Despawns all that was ever spawned, wherever it has been moved since."""
@@ -66,7 +68,7 @@ class Instances(Store):
 
     def release(self, entities: Sequence[int]) -> None:
         for root in self._layouts.keys() & entities:
-            del self._layouts[root]
+            del self._layouts[root], self._prefabs[root]
             self._made.pop(root, None)
             self._forget_places(root)
 
@@ -77,7 +79,7 @@ class Instances(Store):
     def move_to(self, root: int, layout: Layout, entities: Sequence[int]) -> None:
         """Makes an instance one of another layout, with these entities at its places."""
         self._forget_places(root)
-        self._layouts[root], self._reloaded[root] = layout, entities
+        self._layouts[root], self._prefabs[root], self._reloaded[root] = layout, layout.prefab, entities
         self._homes.update((entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE)
 
     def made_for(self, root: int) -> dict[tuple[int, type], Any]:

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
+from ecs_gltf.arrays import Ints
 from ecs_gltf.asset.model import ModelAsset, parents_of, walk
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.templates import Resolver, kind_of
-from ecs_gltf.kernels.hierarchy import NONE, POSITION, ROTATION, SCALE
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
 from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.labels import Extras, Joint, Name
@@ -27,7 +29,7 @@ class Layout:
     """An instance's entities by *place*: the new root is place 0, and the nodes follow."""
 
     def __init__(self, asset: ModelAsset, scene_index: int, prefab: Any) -> None:
-        self.asset, self.prefab = asset, prefab  # An instance keeps its prefab alive.
+        self.asset, self._prefab = asset, ref(prefab)  # A cycle would keep both until a full collection.
         self.scene, scene = scene_index, asset.scenes[scene_index]
         parents, shown = parents_of(asset.nodes), walk(asset.nodes, scene.nodes)
         skins = {asset.nodes[index].skin for index in shown}
@@ -47,6 +49,8 @@ class Layout:
         self.links = np.full((count, 4), NONE, np.int32)
         for index, place in self.places.items():
             link(self.links, place, self.places[parents[index]] if index in parents else 0)
+        # Bare bones follow the scene's nodes in no order, and a span must also be in the order of its links.
+        self.span = np.zeros(count, np.int32) if hidden else _subtree_sizes(self.links[:, PARENT].tolist())
 
         # The components that instances share, and what is needed to make the others.
         self.shared: list[Components] = []
@@ -74,15 +78,20 @@ class Layout:
         self.names = {
             asset.nodes[index].name: self.places[index] for index in sorted(self.places, reverse=True)
         }
-        self._places_with: dict[tuple[type, ...], list[int]] = {}
+        self.updates: list[tuple[int, int]] | None = (
+            None  # each store, by number, that has to hear of a place
+        )
+        self.has_bodies = any(
+            Joint in self.shared[place] for place in self.members.get(Collider, ())
+        )  # on bones
+
+    @property
+    def prefab(self) -> Any:
+        return self._prefab()
 
     def places_with(self, kinds: tuple[type, ...]) -> list[int]:
         """The places that have a component of any of `kinds`."""
-        if kinds not in self._places_with:
-            self._places_with[kinds] = sorted(
-                {place for kind in kinds for place in self.members.get(kind, ())}
-            )
-        return self._places_with[kinds]
+        return sorted({place for kind in kinds for place in self.members.get(kind, ())})
 
     def resolver(self, entities: Sequence[int]) -> Resolver:
         """From a node to its entity in one instance, or to None if it is not in this scene."""
@@ -125,6 +134,13 @@ class Layout:
         if own := [part for kind, part in kept.items() if kind not in _IMMUTABLE]:
             self.own[len(self.shared)] = own
         self.shared.append({kind: part for kind, part in kept.items() if kind in _IMMUTABLE})
+
+
+def _subtree_sizes(parents: list[int]) -> Ints:
+    sizes = [1] * len(parents)
+    for place in range(len(parents) - 1, 0, -1):
+        sizes[parents[place]] += sizes[place]
+    return np.array(sizes, np.int32)
 
 
 def _with_ancestors(nodes: list[int], parents: dict[int, int], known: set[int]) -> list[int]:

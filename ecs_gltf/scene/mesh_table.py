@@ -37,7 +37,7 @@ class MeshTable(Store):
         self.records, self.weights = Pool(MESH, _BOX), Pool(VEC4)
         self._boxes, self._reach = SharedPool(_BOX, "i4"), SharedPool(VEC4)
         self.pending = False  # whether any mesh may be stale
-        self._tick = 0
+        self._seen = 0  # the transforms' `recomputed`
 
     @property
     def columns(self) -> Meshes:
@@ -89,22 +89,23 @@ class MeshTable(Store):
         if data.target_count:
             self.set_weights(row, mesh._loose_weights)
         mesh._table, mesh._row, self.meshes[entity] = self, row, mesh
-        self._transforms.nodes.mesh[node] = row
+        self._transforms.nodes.mesh[node], self._transforms.nodes.unsettled[node] = row, True
         self.pending = True
 
     def _remove(self, entity: int, *, despawned: bool) -> None:
         if skin := self.skins.pop(entity, None):
             self.skin_table.release(skin, despawned=despawned)
         if mesh := self.meshes.pop(entity, None):
-            record = self.records.data[mesh._row]
+            data, record = mesh._data, self.records.data[mesh._row]
             if not despawned:
                 mesh._loose_weights = mesh.weights.tolist()
             record["live"] = record["visible"] = False
-            self._transforms.nodes.mesh[record["row"]] = NONE
-            self.weights.free(int(record["weights"]), _weight_rows(mesh.data.target_count))
-            self._boxes.release(mesh.data)
-            self._reach.release(mesh.data)
-            self.parts.release(mesh.data)
+            self._transforms.nodes.mesh[self._transforms.rows[entity]] = NONE
+            if data.target_count:
+                self.weights.free(int(record["weights"]), _weight_rows(data.target_count))
+            self._boxes.release(data)
+            self._reach.release(data)
+            self.parts.release(data)
             self.records.free(mesh._row)
             mesh._table = GONE if despawned else None
 
@@ -113,16 +114,17 @@ class MeshTable(Store):
             self.records.data["visible"][self.meshes[entity]._row] = False
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in entities:
-            if entity in self.meshes or entity in self.skins:
-                self._remove(entity, despawned=True)
+        for entity in sorted((self.meshes.keys() & entities) | (self.skins.keys() & entities)):
+            self._remove(entity, despawned=True)
 
     def refresh(self) -> None:
         """Brings world matrices, joint matrices and bounds up to date."""
+        transforms = self._transforms
         self.skin_table.refresh()
-        if self.meshes and (self.pending or self._tick != self._transforms.tick):
-            update_bounds(self.columns, self.records.end, self.skin_table.columns, self._transforms.nodes)
-        self.pending, self._tick = False, self._transforms.tick
+        if self.meshes and (self.pending or self._seen != transforms.recomputed):
+            given = self.columns, self.skin_table.columns, transforms.nodes
+            transforms.crew.share(update_bounds, given, transforms.end, transforms.recomputed - self._seen)
+        self.pending, self._seen = False, transforms.recomputed
 
     def bounds_of(self, row: int) -> Floats:
         self.refresh()

@@ -8,9 +8,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ecs_gltf.arrays import Array
+from ecs_gltf.kernels.flags import CHUNK
 
 VEC4 = np.dtype((np.float32, (4,)))
 MATRIX = np.dtype((np.float32, (4, 4)))
+_LINE = 64  # bytes in a line of the processor's cache
+
+
+def aligned(count: int, kind: DTypeLike) -> Array:
+    """Zeros that have their cache lines to themselves, so that no matrix straddles two."""
+    dtype = np.dtype(kind)
+    if dtype.hasobject:
+        return np.zeros(count, dtype)
+    raw = np.zeros(count * dtype.itemsize + 2 * _LINE, np.uint8)
+    return np.ndarray(count, dtype, raw, -raw.ctypes.data % _LINE)
 
 
 class Pool:
@@ -21,7 +32,7 @@ class Pool:
     """
 
     def __init__(self, *columns: DTypeLike) -> None:
-        self.columns: list[Array] = [np.zeros(16, column) for column in columns]
+        self.columns: list[Array] = [aligned(CHUNK, column) for column in columns]
         self.data = self.columns[0]
         self.end = 0  # No row from here on has ever been used.
         self._free: defaultdict[int, list[int]] = defaultdict(list)
@@ -32,14 +43,14 @@ class Pool:
             return reusable.pop()
         start, self.end = self.end, self.end + count
         if self.end > len(self.data):
-            size = max(self.end, 2 * len(self.data))
+            size = max(self.end + -self.end % CHUNK, 2 * len(self.data))
             for index, old in enumerate(self.columns):
-                self.columns[index] = np.zeros((size, *old.shape[1:]), old.dtype)
+                self.columns[index] = aligned(size, (old.dtype, old.shape[1:]))
                 self.columns[index][:start] = old[:start]
             self.data = self.columns[0]
         return start
 
-    def add(self, *values: Array) -> int:
+    def add(self, *values: Array | Sequence[int]) -> int:
         """Allocates a block, and fills the first columns from `values`."""
         start = self.allocate(len(values[0]))
         for column, value in zip(self.columns, values, strict=False):

@@ -83,7 +83,7 @@ class SkinTable:
     def __init__(self, transforms: TransformTable) -> None:
         self._transforms = transforms
         self._skins, self._joints, self._binds = Pool(SKIN), Pool("i4", MATRIX), SharedPool(MATRIX)
-        self._tick = -1
+        self._seen = -1  # the transforms' `recomputed`, or -1 if a skin is new
 
     @property
     def columns(self) -> Skins:
@@ -106,7 +106,7 @@ class SkinTable:
 
     def _add(self, skin: Skin, entity: int) -> None:
         try:
-            rows = np.array(list(map(self._transforms.rows.__getitem__, skin._joints)), np.int32)
+            rows = list(map(self._transforms.rows.__getitem__, skin._joints))
         except KeyError as error:
             raise ValueError(
                 f"the Skin of entity {entity} has joint {error}, which is not an entity with a Transform"
@@ -116,18 +116,17 @@ class SkinTable:
         skin._table, skin._row, skin._held = (
             self,
             self._skins.allocate(),
-            tuple(self._transforms.hold(rows)),
+            self._transforms.hold(rows),
         )
         self._skins.data[skin._row] = (-1, self._joints.add(rows), len(rows), first_bind)
-        self._tick = -1
+        self._seen = -1
 
     def release(self, skin: Skin, *, despawned: bool) -> None:
         skin._users -= 1
         if skin._users:
             return
-        record = self._skins.data[skin._row]
-        self._joints.free(int(record["joints"]), len(skin._joints))
-        record["joint_count"] = 0
+        self._joints.free(*self._skins.data.item(skin._row)[1:3])
+        self._skins.data["joint_count"][skin._row] = 0
         self._skins.free(skin._row)
         self._binds.release(skin._inverse_binds)
         self._transforms.let_go(skin._held)
@@ -135,10 +134,13 @@ class SkinTable:
 
     def refresh(self) -> None:
         """Brings world and joint matrices up to date."""
-        self._transforms.propagate()
-        if self._tick != self._transforms.tick and self._skins.end:
-            update_joint_matrices(self.columns, self._skins.end, self._transforms.nodes)
-        self._tick = self._transforms.tick
+        transforms = self._transforms
+        transforms.propagate()
+        if self._seen != transforms.recomputed and self._skins.end:
+            given = self.columns, transforms.nodes.world, transforms.nodes.stamp
+            moved = min(transforms.recomputed - self._seen, self._joints.end)
+            transforms.crew.share(update_joint_matrices, given, self._skins.end, moved)
+        self._seen = transforms.recomputed
 
     def matrices_of(self, row: int) -> Floats:
         """A view of one skin's current, column-major joint matrices."""

@@ -1,6 +1,7 @@
 """`Storage`: the tables of one world, kept in step with esper's database."""
 
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from typing import Any
 
 import esper
@@ -11,6 +12,7 @@ from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, SCALE
 from ecs_gltf.scene import esper_bridge
 from ecs_gltf.scene.appearance import AppearanceTable
+from ecs_gltf.scene.crew import Crew
 from ecs_gltf.scene.esper_bridge import Components, Journal
 from ecs_gltf.scene.handle import already_used
 from ecs_gltf.scene.labels import Name
@@ -19,7 +21,7 @@ from ecs_gltf.scene.store import FAULTS, Store
 from ecs_gltf.scene.transform import Loose, Transform, local_row
 from ecs_gltf.scene.transform_table import TransformTable
 
-_UNLINKED = np.full((1, 4), NONE, np.int32)
+_UNLINKED, _ALONE = np.full((1, 4), NONE, np.int32), np.ones(1, np.int32)
 
 
 class _Pivot:
@@ -27,9 +29,9 @@ class _Pivot:
 
 
 class Storage:
-    def __init__(self, kinds: Iterable[type]) -> None:
+    def __init__(self, kinds: Iterable[type], crew: Crew) -> None:
         """`kinds` are the component types of the stores that will be appended to `stores`."""
-        self.transforms = TransformTable()
+        self.transforms = TransformTable(crew)
         self.meshes = MeshTable(self.transforms)
         self.appearances = AppearanceTable(self.transforms, self.meshes.parts)
         self.stores: list[Store] = [self.meshes, self.appearances]
@@ -40,8 +42,9 @@ class Storage:
 
     def enter(self) -> None:
         """Comes first in every public call: checks the context, and takes in esper's changes."""
-        self.check_open()
-        self.sync()
+        if self.journal.changed or not self.journal.is_current or self.closed:
+            self.check_open()
+            self.sync()
 
     def check_open(self) -> None:
         if self.closed:
@@ -112,7 +115,7 @@ class Storage:
         """Hides an entity and its subtree now, and leaves their rows for `begin_step`."""
         table, entities = self.transforms, [entity]
         if entity in table.rows and entity not in table.despawned:
-            entities = [e for e in table.subtree(table.rows[entity]) if e not in table.despawned]
+            entities = list(filterfalse(table.despawned.__contains__, table.subtree(table.rows[entity])))
             self._retire(entities)
         esper_bridge.delete_later(entities)
 
@@ -136,7 +139,7 @@ class Storage:
             self.sync()
         finally:
             if self.transforms.despawned:
-                esper.clear_dead_entities()
+                self.journal.delete_dead(self.transforms.despawned)
                 self._release()
         self.sync()
 
@@ -165,6 +168,7 @@ class Storage:
             if self.journal.is_current and entity in self.journal.entities:
                 esper.try_remove_component(entity, _Pivot)
         self.journal.close()
+        table.crew.close()
         self.closed = True
 
     def sync(self) -> None:
@@ -238,7 +242,7 @@ class Storage:
             esper.remove_component(entity, Transform)
             raise already_used(Transform, entity)
         if row is None:
-            row = table.add([entity], loose.local, _UNLINKED)
+            (row,) = table.add([entity], loose.local, _UNLINKED, _ALONE)
             self.by_hand.add(entity)
         table.attach(transform, row)
         if _Pivot in components:

@@ -1,5 +1,6 @@
 """The table behind every `Transform`, and the tree that its rows form."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -18,11 +19,14 @@ from ecs_gltf.kernels.hierarchy import (
     SCALE,
     Nodes,
 )
+from ecs_gltf.scene.crew import Crew
+from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import GONE
 from ecs_gltf.scene.pool import MATRIX, Pool
 from ecs_gltf.scene.transform import Loose, Transform
 
 _LOCAL = np.dtype((np.float32, (3, 4)))
+_LEAVING = -1  # as a span, for a moment
 
 
 def link(links: Ints, row: int, parent: int) -> None:
@@ -56,47 +60,55 @@ class TransformTable:
     That is why a despawned bone can never lead a kernel to the row's next owner.
     """
 
-    def __init__(self) -> None:
-        self._pool = Pool(_LOCAL, MATRIX, ("i4", (4,)), "?", "i8", "?", _LOCAL, "i4", "i4", "i4")
+    def __init__(self, crew: Crew) -> None:
+        self._pool = Pool(_LOCAL, MATRIX, ("i4", (4,)), "i4", "?", "i8", "?", _LOCAL, "i4", "?", "i4")
+        self.crew = crew
         self._look_at_pool()
         self.rows: dict[int, int] = {}  # by entity
         self.entities: list[int] = []  # by row
+        self.blocks: list[int] = []  # by row
         self.handles: list[Transform | None] = []  # by row
         self.despawned: dict[int, None] = {}  # entities that keep their rows until the next step
         self.tick = 0  # counts the propagations that did anything
+        self.recomputed = 0  # counts the rows that they did it to
         self.pending = False  # whether any row may be dirty
         self.generation = 0  # counts the times that entities gave up rows
         self._holds: dict[int, int] = {}  # by block, which is known by its first row
         self._lengths: dict[int, int] = {}
 
     def _look_at_pool(self) -> None:
-        *columns, self.blocks, self._scratch = self._pool.columns
+        *columns, self._scratch = self._pool.columns
         self.nodes = Nodes(*columns)
         self.local, self.links = self.nodes.local, self.nodes.links
 
-    def add(self, entities: Sequence[int], local: Floats, links: Ints) -> int:
-        """Gives entities consecutive rows, and returns the first. `links` count from that row."""
+    @property
+    def end(self) -> int:
+        """No row from here on is in use."""
+        return self._pool.end
+
+    def add(self, entities: Sequence[int], local: Floats, links: Ints, span: Ints) -> list[int]:
+        """Gives entities consecutive rows, and returns those. `links` count from the first."""
         count = len(entities)
         first = self._pool.allocate(count)
         if self._pool.data is not self.local:
             self._look_at_pool()
-        rows, nodes = slice(first, first + count), self.nodes
-        nodes.local[rows] = local
-        nodes.links[rows] = np.where(links == NONE, NONE, links + first)
-        nodes.dirty[rows], nodes.simulated[rows], nodes.mesh[rows] = True, False, NONE
-        self.blocks[rows] = first
-        self.entities[rows], self.handles[rows] = entities, [None] * count
-        self.rows.update(zip(entities, range(first, first + count), strict=True))
+        hierarchy.start_block(self.nodes, first, local, links, span)
+        block, rows = slice(first, first + count), list(range(first, first + count))
+        self.entities[block], self.handles[block], self.blocks[block] = (
+            entities,
+            [None] * count,
+            [first] * count,
+        )
+        self.rows.update(zip(entities, rows, strict=True))
         self._holds[first] = self._lengths[first] = count
         self.pending = True
-        return first
+        return rows
 
-    def make_handles(self, first: int, count: int) -> list[Transform]:
-        handles = [object.__new__(Transform) for _ in range(count)]
-        for row, handle in enumerate(handles, first):
+    def give_handles(self, rows: list[int], components: list[Components]) -> None:
+        handles, new = self.handles, object.__new__
+        for row, own in zip(rows, components, strict=True):
+            handle = handles[row] = own[Transform] = new(Transform)
             handle._table, handle._row = self, row
-        self.handles[first : first + count] = handles
-        return handles
 
     def attach(self, handle: Transform, row: int) -> None:
         """Has a loose transform take over a row."""
@@ -110,22 +122,27 @@ class TransformTable:
             handle._table, handle._row, self.handles[row] = Loose(self.local[row], parent), 0, None
 
     def release_despawned(self) -> None:
-        rows = [self.rows.pop(entity) for entity in self.despawned]
+        handles, listed = self.handles, list(map(self.rows.pop, self.despawned))
         self.propagate()  # A skin that outlives a joint goes on reading its last world matrix.
-        parents, leaving = self.links[rows, PARENT].tolist(), set(rows)
-        for row, parent in zip(rows, parents, strict=True):
-            if parent not in leaving:
-                unlink(self.links, row)
-            if handle := self.handles[row]:
-                handle._table, self.handles[row] = GONE, None
-        self.links[rows], self.nodes.simulated[rows] = NONE, True  # A player may outlive them too.
-        self.let_go(self.blocks[rows].tolist())
+        for row in listed:
+            if handle := handles[row]:
+                handle._table, handles[row] = GONE, None
+        rows = np.array(listed, np.intp)
+        parents = self.links[rows, PARENT]
+        self.nodes.span[rows] = _LEAVING
+        for row in rows[(parents != NONE) & (self.nodes.span[parents] != _LEAVING)].tolist():
+            self._unlink(row)
+        self.links[rows], self.nodes.span[rows] = NONE, 1
+        self.nodes.simulated[rows] = True  # A player may outlive them too.
+        for block, count in Counter(map(self.blocks.__getitem__, listed)).items():
+            self._holds[block] -= count - 1
+            self.let_go([block])
         self.despawned.clear()
         self.generation += 1
 
-    def hold(self, rows: Array) -> set[int]:
+    def hold(self, rows: Iterable[int]) -> tuple[int, ...]:
         """Keeps rows from being reused until `let_go` is given the result."""
-        blocks = set(self.blocks[rows].tolist())
+        blocks = tuple(set(map(self.blocks.__getitem__, rows)))
         for block in blocks:
             self._holds[block] += 1
         return blocks
@@ -135,9 +152,7 @@ class TransformTable:
             self._holds[block] -= 1
             if not self._holds[block]:
                 del self._holds[block]
-                first, count = block, self._lengths.pop(block)
-                self.nodes.dirty[first : first + count] = False
-                self._pool.free(first, count)
+                self._pool.free(block, self._lengths.pop(block))
 
     def touch(self, row: int | Array) -> None:
         self.nodes.dirty[row] = self.pending = True
@@ -151,8 +166,12 @@ class TransformTable:
 
     def propagate(self) -> None:
         if self.pending:
-            self.tick += 1
-            hierarchy.propagate(self.nodes, self._pool.end, self.tick)
+            dirty = self.nodes.dirty[: self._pool.end]
+            if count := int(np.count_nonzero(dirty)):
+                self.tick += 1
+                sizes = self.crew.share(hierarchy.propagate, (self.nodes, self.tick), len(dirty), count)
+                self.recomputed += sum(sizes)
+                dirty.fill(False)
             self.pending = False
 
     def move(self, row: int, parent: int) -> None:
@@ -162,10 +181,20 @@ class TransformTable:
                 f"entity {self.entities[parent]} cannot be the parent of entity "
                 f"{self.entities[row]}: that would be a cycle"
             )
-        unlink(self.links, row)
+        self._unlink(row)
         if parent != NONE:
             link(self.links, row, parent)
+            self._break_spans(parent)
         self.touch(row)
+
+    def _unlink(self, row: int) -> None:
+        self._break_spans(self.links.item(row, PARENT))
+        unlink(self.links, row)
+
+    def _break_spans(self, row: int) -> None:
+        """Its children have changed. No row above one that has no span has one."""
+        while row != NONE and self.nodes.span.item(row):
+            self.nodes.span[row], row = 0, self.links.item(row, PARENT)
 
     def ancestors(self, row: int) -> Iterable[int]:
         """The rows above `row`, nearest first."""
@@ -177,6 +206,8 @@ class TransformTable:
 
     def subtree(self, row: int) -> list[int]:
         """The entities at and below a row, parents first."""
+        if span := self.nodes.span.item(row):
+            return self.entities[row : row + span]
         count = hierarchy.collect_subtree(self.links, row, self._scratch)
         return list(map(self.entities.__getitem__, self._scratch[:count].tolist()))
 

@@ -10,13 +10,11 @@ from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.physics import Collider
 from ecs_gltf.asset.templates import made_from
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.transform import local_row
@@ -61,9 +59,8 @@ class Spawner:
                 self.storage.undo(root)
 
     def _build(self, layout: Layout, local: Floats, parent_row: int, made: list[int]) -> int:
-        storage, root = self.storage, self.instances.spawn(layout, local, parent_row)
-        made.append(root)
-        entities = range(root, root + len(layout.shared))
+        storage, entities = self.storage, self.instances.spawn(layout, local, parent_row)
+        made.append(root := entities[0])
         if has_player(layout):
             rig, nodes = self.rig_of(layout, entities)
             storage.give(
@@ -93,5 +90,4 @@ def has_player(layout: Layout) -> bool:
 
 
 def has_ragdoll(layout: Layout) -> bool:
-    tagged = any(Joint in layout.shared[place] for place in layout.places_with((Collider,)))
-    return tagged and Ragdoll not in layout.asset.scenes[layout.scene].without
+    return layout.has_bodies and Ragdoll not in layout.asset.scenes[layout.scene].without

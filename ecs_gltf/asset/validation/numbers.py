@@ -14,7 +14,7 @@ ROUNDING = 0.02
 
 
 def in_range(index: object, table: Sized) -> bool:
-    return isinstance(index, int | np.integer) and 0 <= int(index) < len(table)
+    return (type(index) is int or isinstance(index, int | np.integer)) and 0 <= int(index) < len(table)
 
 
 def check_index(index: object, table: Sized, what: str, pointer: str, log: IssueLog) -> bool:

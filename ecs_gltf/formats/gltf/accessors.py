@@ -1,6 +1,7 @@
 """Accessors as numpy arrays: section 3.6 of the specification."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _SHAPES = {
     "MAT3": (3, 3),
     "MAT4": (4, 4),
 }
+_VECTORS, _FLOAT, _LITTLE = ("SCALAR", "VEC2", "VEC3", "VEC4"), 5126, np.dtype("<f4")
 
 
 def decoded_size(accessor: Element) -> int:
@@ -51,13 +53,36 @@ class Accessors:
         Normalized integers come as float32. Matrices are row-major, as numpy's are.
         """
         accessor = owner.lookup(key, self.elements, "accessor")
-        if accessor not in self._decoded:
+        if (values := self._decoded.get(accessor)) is None:
             if accessor not in self.paid:
                 self._buffers.budget.spend(
                     "decoded_bytes", decoded_size(accessor), accessor.at("count"), self._log
                 )
-            self._decoded[accessor] = self._decode(accessor)
-        return self._decoded[accessor]
+            values = self._packed_floats(accessor.data)
+            values = self._decoded[accessor] = self._decode(accessor) if values is None else values
+        return values
+
+    def _packed_floats(self, accessor: dict[str, Any]) -> Array | None:
+        """A short cut for the thousands of keys that a character has. Anything unusual goes the long way."""
+        index, count, offset = (
+            accessor.get("bufferView"),
+            accessor.get("count"),
+            accessor.get("byteOffset", 0),
+        )
+        kind, views = accessor.get("type"), self._buffers.views
+        if (
+            not (type(index) is type(count) is type(offset) is int and kind in _VECTORS)
+            or "sparse" in accessor
+        ):
+            return None
+        if accessor.get("componentType") != _FLOAT or not 0 <= index < len(views):
+            return None
+        data, width = self._buffers.contents(views[index]), _VECTORS.index(kind) + 1
+        if "byteStride" in views[index].data or not 0 <= offset < offset + 4 * width * count <= len(data):
+            return None
+        return freeze_array(
+            np.ndarray((count, width) if width > 1 else count, _LITTLE, data, offset), _LITTLE
+        )
 
     def _decode(self, accessor: Element) -> Array:
         dtype, shape = (accessor.choice("componentType", _COMPONENTS), accessor.choice("type", _SHAPES))

@@ -68,9 +68,8 @@ class Element:
         return self.child("extensions").child(name)
 
     def children(self, key: str) -> list["Element"]:
-        return [
-            Element(item, f"{self.pointer}/{key}/{i}", self.log) for i, item in enumerate(self._list(key))
-        ]
+        table, log = f"{self.pointer}/{key}", self.log
+        return [Element(item, f"{table}/{i}", log) for i, item in enumerate(self._list(key))]
 
     def integer(self, key: str, default: _Default) -> int | _Default:
         value = self.data.get(key)
@@ -80,7 +79,9 @@ class Element:
 
     def size(self, key: str, default: int | None = None) -> int:
         """A whole number of at least 0, which is required if there is no default."""
-        value = self.integer(key, default)
+        value = self.data.get(key, default)
+        if type(value) is not int:
+            value = self.integer(key, default)
         if value is None or value < 0:
             self._wrong(key, "a whole number of at least 0")
         return value
@@ -90,7 +91,9 @@ class Element:
 
     def lookup(self, key: str, table: Sequence[_Value], what: str) -> _Value:
         """The entry of `table` that a required index names."""
-        index = self.size(key)
+        index = self.data.get(key)
+        if type(index) is not int or index < 0:
+            index = self.size(key)
         if index >= len(table):
             self.log.reject(
                 "index-out-of-range", self.at(key), f"{what} {index} does not exist (there are {len(table)})"

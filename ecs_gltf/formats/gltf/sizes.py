@@ -34,6 +34,8 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
         document.job.budget.spend("decoded_bytes", amount, pointer, document.log)
 
     def size_of(index: Any) -> int:
+        if type(index) is int and index in sizes:
+            return sizes[index]
         index = int(index) if type(index) is float and index.is_integer() else index
         if not in_range(index, accessors.elements):
             return 0

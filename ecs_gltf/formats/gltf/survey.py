@@ -1,5 +1,6 @@
 """Looks a glTF document over before any part is read: its version, its extensions and its extras."""
 
+from itertools import chain, repeat
 from typing import Any
 
 from ecs_gltf.asset.report import IssueLog, pointer_to
@@ -66,11 +67,27 @@ def _collect_extras(value: Any, path: list[Any], found: dict[str, Any], deepest:
         log.reject("too-deep", _pointer(path[:4]), f"the JSON nests more than {deepest} deep")
     if type(value) is dict and "extras" in value and "extras" not in path:
         found[_pointer(path)] = value["extras"]
+    if len(path) == 1 and _is_bare(value, deepest - 1):
+        return
     for key, item in value.items() if type(value) is dict else enumerate(value):
         if type(item) is dict or type(item) is list:
             path.append(key)
             _collect_extras(item, path, found, deepest, log)
             path.pop()
+
+
+def _is_bare(table: Any, depth: int) -> bool:
+    """Whether it is shallow and has no extras. Going level by level is quick, and most tables are bare."""
+    level = [table]
+    for _ in range(depth):
+        objects = [item for item in level if type(item) is dict]
+        lists = [item for item in level if type(item) is list]
+        if not objects and not lists:
+            return True
+        if any(map(dict.__contains__, objects, repeat("extras"))):
+            break
+        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
+    return False
 
 
 def _pointer(path: list[Any]) -> str:

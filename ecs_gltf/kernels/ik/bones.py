@@ -5,11 +5,11 @@ So neither the scale above it nor its place in the world changes the result.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.arrays import Array
 from ecs_gltf.kernels.hierarchy import (
     NONE,
     PARENT,
@@ -21,6 +21,7 @@ from ecs_gltf.kernels.hierarchy import (
     local_matrix,
 )
 from ecs_gltf.kernels.jit import inline, routine
+from ecs_gltf.kernels.kinds import Floats2, Floats3
 from ecs_gltf.kernels.matrix import Matrix, determinant, identity, multiply, rotation_of, unmap_direction
 from ecs_gltf.kernels.simd import Vec4, load, store, vec
 from ecs_gltf.kernels.vector import about, compose, cross, dot, length, splat, unit
@@ -62,11 +63,11 @@ REST, AXIS, SHIFT, TILT, BEST, GIVEN, WRITTEN, FRAME, BONE_VECTORS = 0, 1, 2, 3,
 
 
 class Solvers(NamedTuple):
-    solvers: Array  # SOLVER
-    aims: Floats  # (N, SOLVER_VECTORS, 4)
-    bones: Array  # BONE
-    vectors: Floats  # (N, BONE_VECTORS, 4)
-    stops: Floats  # (N, 4) as `stops_of` gives them
+    solvers: Annotated[Array, SOLVER]
+    aims: Floats3  # (N, SOLVER_VECTORS, 4)
+    bones: Annotated[Array, BONE]
+    vectors: Floats3  # (N, BONE_VECTORS, 4)
+    stops: Floats2  # (N, 4) as `stops_of` gives them
 
 
 @inline

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from ecs_gltf.arrays import Ints
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, Nodes
 from ecs_gltf.kernels.ik.bones import (
     GIVEN,
@@ -18,6 +17,7 @@ from ecs_gltf.kernels.ik.chain import solve_chain
 from ecs_gltf.kernels.ik.look_at import solve_look_at
 from ecs_gltf.kernels.ik.two_bone import solve_feet, solve_two_bone
 from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.kinds import Ints1
 from ecs_gltf.kernels.simd import differs, load, store
 from ecs_gltf.kernels.vector import dot, lerp, slerp
 
@@ -56,7 +56,7 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
 
 
 @kernel
-def solve_limbs(tables: Solvers, order: Ints, nodes: Nodes) -> None:
+def solve_limbs(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
     """Any but CHAIN, which is slow to compile and which most games never need."""
     for index in order:
         solver = tables.solvers[index]
@@ -71,7 +71,7 @@ def solve_limbs(tables: Solvers, order: Ints, nodes: Nodes) -> None:
 
 
 @kernel
-def solve_chains(tables: Solvers, order: Ints, nodes: Nodes) -> None:
+def solve_chains(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
     for index in order:
         solver = tables.solvers[index]
         if solver["weight"] > 0 and _begin(tables, nodes, solver):
@@ -80,7 +80,7 @@ def solve_chains(tables: Solvers, order: Ints, nodes: Nodes) -> None:
 
 
 @kernel
-def restore(tables: Solvers, order: Ints, nodes: Nodes) -> None:
+def restore(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
     """Last solver first. What someone else has since written stays."""
     for at in range(len(order) - 1, -1, -1):
         solver = tables.solvers[order[at]]
