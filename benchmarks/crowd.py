@@ -22,7 +22,7 @@ from report import Ruler, heading
 
 import ecs_gltf as eg
 
-PARTS = {part.__name__: part for part in (frames, spawning, skinning, loading, memory)}
+PARTS = {part.__name__: part for part in (spawning, frames, skinning, loading, memory)}
 
 
 def main():

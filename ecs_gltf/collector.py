@@ -5,8 +5,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Young collections stay at a few milliseconds; a full one waits for millions of new objects.
-_THRESHOLDS = (10_000, 2, 200)
+# New objects are looked at twice, soon and a few at a time. A full collection waits for ten million.
+_THRESHOLDS = (3000, 0, 2500)
+_ENTITIES_BETWEEN = 1000
+_unswept = [0]  # entities
 _OWN_FREEZE = 1000  # Some versions of Python start with a few hundred objects frozen.
 _lock, _usual = threading.Lock(), list[tuple[int, int, int]]()  # one for each user: what they were before any
 
@@ -25,6 +27,17 @@ def rarer_collections() -> Iterator[None]:
             before = _usual.pop()
             if not _usual:
                 gc.set_threshold(*before)
+
+
+def note_growth(entities: int) -> None:
+    """Python counts new objects less freed ones, so steady spawning and despawning would pile up
+    young objects, all for one long collection.
+    """
+    _unswept[0] += entities
+    if _unswept[0] >= _ENTITIES_BETWEEN:
+        _unswept[0] = 0
+        if gc.isenabled() and gc.get_threshold()[0] == _THRESHOLDS[0]:
+            gc.collect(1)
 
 
 @contextmanager

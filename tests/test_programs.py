@@ -30,7 +30,7 @@ def test_a_bad_option_is_explained(capsys):
 
 
 EXAMPLES = sorted((REPO / "examples").glob("*.py"))
-WINDOWED = {"ragdoll", "own_window"}  # These are in app/test_windows.py.
+WINDOWED = {"ragdoll", "own_window", "crowd"}  # The first two are in app/test_windows.py.
 EXAMPLE_OUTPUT = {
     "character": r"1\.08 m up, on stone.*\nIt hit .*stone.*\n.*hips at [01]\.\d m, .* cover_node",
     "custom_system": r"differ by at most 0\.0000",
@@ -46,6 +46,17 @@ EXAMPLE_OUTPUT = {
 def test_example(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
+
+
+def test_the_crowd_example(monkeypatch, capsys):
+    def play(world, title):
+        world.input.press("u")
+        run(world, 1)
+
+    monkeypatch.setattr("ecs_gltf.run", play)
+    monkeypatch.setattr("sys.argv", ["", "30"])
+    runpy.run_path(str(REPO / "examples/crowd.py"), run_name="__main__")
+    assert re.search(r"Lower rates: True\n(\w+\t[\d.]+ ms\n){4}", capsys.readouterr().out)
 
 
 KNIGHT, ROBOT = "assets/KayKitKnight/Knight.glb", "assets/QuaterniusRobot/robot.glb"

@@ -44,6 +44,7 @@ class Graph(NamedTuple):
     triggers: Mapping[str, int]  # with their bits
     blocks: Sequence[tuple[Pool, int, int]]
     variants: Sequence[Variant]
+    loops: bool  # whether its first clip does
 
 
 class GraphTables:
@@ -107,9 +108,9 @@ class _Builder:
             rig.parameter(name)
         triggers = {name: rig.trigger(name) for name in machine.triggers} if machine else {}
         sizes = [len(state.clips) for state in states.values()]
-        return Graph(
-            first, list(states) if machine else [], sizes, parameters, triggers, self.blocks, self._variants
-        )
+        loops = bool(sizes[0] and self._tables.members.data["loop"][pool.data["members"][first]])
+        names = list(states) if machine else []
+        return Graph(first, names, sizes, parameters, triggers, self.blocks, self._variants, loops)
 
     def _add(self, pool: Pool, rows: Any) -> tuple[int, int]:
         self.blocks.append((pool, pool.add(rows), len(rows)))

@@ -67,9 +67,12 @@ class Playback:
         entry = clip._index_of(state) if state is not None and isinstance(clip, StateMachine) else 0
         graph = table.library.graph_of(rig, Request(clip, _flag(loop), _flag(root_motion), self._reference))
         player._declare(graph)
-        table.start(player, row, graph.first + entry, graph.sizes[entry], fade, speed)
+        time, size = math.nan, graph.sizes[entry]
+        if start is not None and graph.sizes == [1]:  # Spawning a crowd is mostly this.
+            time, start = _fit(start, rig.clips[graph.variants[0].clip], graph.loops), None
+        table.start(player, row, graph.first + entry, size, fade, speed, time)
         self._graph, self._asked = graph, asked
-        if start is not None and graph.sizes[entry]:
+        if start is not None and size:
             self.seek(start)
 
     def stop(self, *, fade: float = 0) -> None:
@@ -80,12 +83,7 @@ class Playback:
 
     def seek(self, time: float) -> None:
         """Moves the current clip to `time` seconds on its own axis. Nothing between fires or travels."""
-        (player, row), time = self._place(), as_number(time, "time")
-        if self._graph and self._graph.sizes == [1]:  # Spawning a crowd is mostly this.
-            track = player._table.tracks_of(row)[-1]
-            clip = player.clips[player._table.library.clip_at[track["clip"]]]
-            track["time"], track["fresh"], track["ended"] = _fit(time, clip, track["loop"]), True, False
-            return
+        player, time = self._place()[0], as_number(time, "time")
         state, tracks, leader, _ = self._playing("seek")
         library = player._table.library
         clips = [player.clips[library.clip_at[row]] for row in tracks["clip"].tolist()]

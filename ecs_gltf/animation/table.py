@@ -1,5 +1,6 @@
 """The tables behind every `AnimationPlayer`."""
 
+import math
 from collections.abc import Sequence
 from itertools import repeat
 
@@ -32,7 +33,7 @@ from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import GONE, already_used
 from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, rejecting
+from ecs_gltf.scene.store import Store, among, rejecting
 
 _GOLDEN = 0.618034  # Its multiples spread evenly, and so do the steps in which a crowd is posed.
 
@@ -224,8 +225,9 @@ class PlayerTable(Store):
         self._by_hand.discard(entity)
         self.layers.free(base, layer_count)
         self._targets.free(targets, len(player._nodes))
-        self._parameters.free(block.start, block.stop - block.start)
-        self._properties.free(properties, len(rig.properties))
+        if block.stop or rig.properties:
+            self._parameters.free(block.start, block.stop - block.start)
+            self._properties.free(properties, len(rig.properties))
         self.players.data["layer_count"][player._row] = 0
         self.players.free(player._row)
         self.library.release(rig)
@@ -233,9 +235,9 @@ class PlayerTable(Store):
         player._set_up(player._clips, player._nodes, rig)._table = table
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in self._painted.keys() & entities if self._painted else ():
+        for entity in among(self._painted, entities):
             del self._painted[entity]
-        for entity in self._handles.keys() & entities:
+        for entity in among(self._handles, entities):
             self._remove(entity, GONE)
 
     def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:
@@ -273,13 +275,20 @@ class PlayerTable(Store):
         return self._tracks.data[first : first + count]
 
     def start(
-        self, player: AnimationPlayer, row: int, state: int, size: int, fade: float, speed: float
+        self,
+        player: AnimationPlayer,
+        row: int,
+        state: int,
+        size: int,
+        fade: float,
+        speed: float,
+        time: float = math.nan,
     ) -> None:
         """Crossfades a layer to a state of `size` tracks, or to NONE, from the weights that it has now."""
         self._make_room(row, size)
         graphs, parameters = self.library.graphs, self._parameters.data[player._parameter_block]
         shared = graphs.states.data, graphs.members.data, graphs.cells.data, self.library.clips.data
-        start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed)
+        start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
             self.players.data["paused"][player._row] = False
         if player._entity in self.paced:

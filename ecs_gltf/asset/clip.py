@@ -15,7 +15,6 @@ from ecs_gltf.errors import NotFoundError, suggest
 
 Interpolation = Literal["step", "linear", "cubic"]
 TRANSFORM_WIDTHS = {"position": 3, "rotation": 4, "scale": 3}
-_FLOAT = np.dtype(np.float32)
 _TARGETS, _INTERPOLATIONS = (*TRANSFORM_WIDTHS, "weights", *PROPERTIES), get_args(Interpolation)
 
 
@@ -39,13 +38,20 @@ class Channel(Frozen):
     morph: Any = None  # an index or a name
 
     def __post_init__(self) -> None:
-        if self.target not in _TARGETS or self.interpolation not in _INTERPOLATIONS:
-            self._check_choice("target", _TARGETS)
-            self._check_choice("interpolation", _INTERPOLATIONS)
+        self._check_choice("target", _TARGETS)
+        self._check_choice("interpolation", _INTERPOLATIONS)
         if self.morph is not None and self.target != "weights":
             self._fail("target", "'weights', to go with morph=")
-        own = self.__dict__
-        own["times"], own["values"] = freeze_array(self.times, _FLOAT), freeze_array(self.values, _FLOAT)
+        self._set(times=freeze_array(self.times, np.float32), values=freeze_array(self.values, np.float32))
+
+    @classmethod
+    def _of_checked(cls, node: int, target: str, times: Any, values: Any, interpolation: str) -> "Channel":
+        """For a reader, whose words are valid and whose arrays are frozen float32."""
+        channel = object.__new__(cls)
+        channel.__dict__.update(
+            node=node, target=target, times=times, values=values, interpolation=interpolation, morph=None
+        )
+        return channel
 
     @property
     def rows_per_key(self) -> int:

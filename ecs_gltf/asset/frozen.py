@@ -36,7 +36,6 @@ class FrozenList(list[Any]):
 
 
 NO_EXTRAS = FrozenDict()
-_FLAGS, _FROZEN = 0x501, 0x101  # numpy's bits for writeable, aligned and contiguous; and the last two alone
 
 
 def freeze_json(value: Any) -> Any:
@@ -53,7 +52,8 @@ def freeze_json(value: Any) -> Any:
 def freeze_array(value: ArrayLike, dtype: DTypeLike) -> Array:
     """A read-only, contiguous array that no later write to `value` can change."""
     if isinstance(value, np.ndarray) and value.dtype == dtype:
-        if value.flags.num & _FLAGS == _FROZEN and (type(value.base) is bytes or _is_sealed(value)):
+        flags = value.flags
+        if not flags.writeable and flags.c_contiguous and flags.aligned and _is_sealed(value):
             return value
     # Overflow becomes infinity, which validation then finds and locates.
     with np.errstate(over="ignore", invalid="ignore"):

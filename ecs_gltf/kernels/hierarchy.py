@@ -91,11 +91,13 @@ def _recompute(nodes: Nodes, top: int, tick: int) -> int:
     first, count = top, 0
     while first != NONE:
         span = nodes.span[unsigned(first)]
+        matrix, held = identity(), int(NONE)
         for row in range(first, first + max(span, 1)):
-            at, matrix = unsigned(row), local_matrix(nodes.local, row)
+            at = unsigned(row)
             parent = nodes.links[at, PARENT]
-            if parent != NONE:
-                matrix = multiply(load_matrix(nodes.world, parent), matrix)
+            if parent != held:  # Along a limb it stays in registers: each row waits for the one before.
+                matrix = load_matrix(nodes.world, parent)
+            matrix, held = multiply(matrix, local_matrix(nodes.local, row)), row
             store_matrix(nodes.world, row, matrix)
             nodes.stamp[at] = tick
             if nodes.mesh[at] != NONE:

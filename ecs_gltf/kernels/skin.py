@@ -7,7 +7,7 @@ import numpy as np
 from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.kinds import Floats2, Floats3, Given, Ints1, Ints2, Longs1
-from ecs_gltf.kernels.matrix import Matrix, load_matrix, map_direction, map_point, multiply, store_matrix
+from ecs_gltf.kernels.matrix import Matrix, load_matrix, map_point, multiply, store_matrix
 from ecs_gltf.kernels.pairs import join, left, load_pair, right
 from ecs_gltf.kernels.simd import Vec4, unsigned, vec
 from ecs_gltf.kernels.vector import cross, dot, splat, unit
@@ -48,23 +48,32 @@ def update_joint_matrices(tables: Skins, world: Floats3, stamps: Longs1, first: 
 
 
 @inline
-def _blended(matrices: Floats, joints: Ints, weights: Floats, vertex: int) -> Matrix:
+def _summed(matrices: Floats, joints: Ints, weights: Floats, vertex: int, count: int) -> Matrix:
     front = back = join(splat(0), splat(0))
-    for i in range(joints.shape[1]):
-        at, weight = 4 * joints[vertex, i], splat(weights[vertex, i])
+    for i in range(count):
+        at, weight = 4 * joints[unsigned(vertex), i], splat(weights[unsigned(vertex), i])
         both = join(weight, weight)
         front, back = front + load_pair(matrices, at) * both, back + load_pair(matrices, at + 2) * both
     return left(front), right(front), left(back), right(back)
 
 
 @inline
+def _blended(matrices: Floats, joints: Ints, weights: Floats, vertex: int) -> Matrix:
+    if joints.shape[1] == 4:  # Nearly always, and a constant lets the sum be unrolled.
+        return _summed(matrices, joints, weights, vertex, 4)
+    return _summed(matrices, joints, weights, vertex, joints.shape[1])
+
+
+@inline
 def _get(array: Floats, vertex: int) -> Vec4:
-    return vec(array[vertex, 0], array[vertex, 1], array[vertex, 2], 0)
+    at = unsigned(vertex)
+    return vec(array[at, 0], array[at, 1], array[at, 2], 0)
 
 
 @inline
 def _set(array: Floats, vertex: int, v: Vec4) -> None:
-    array[vertex, 0], array[vertex, 1], array[vertex, 2] = v[0], v[1], v[2]
+    at = unsigned(vertex)
+    array[at, 0], array[at, 1], array[at, 2] = v[0], v[1], v[2]
 
 
 @kernel
@@ -83,8 +92,10 @@ def skin_normals(
 ) -> None:
     """As `skin_positions`, for normals: unit length, and perpendicular under any scale."""
     for vertex in range(len(normals)):
-        x, y, z, origin = _blended(matrices, joints, weights, vertex)
+        (x, y, z, _), normal = _blended(matrices, joints, weights, vertex), _get(normals, vertex)
         # Cofactors are the inverse transpose times the determinant, so only its sign is needed.
-        cofactors = cross(y, z), cross(z, x), cross(x, y), origin
-        normal = unit(map_direction(cofactors, _get(normals, vertex)), splat(0))
-        _set(normals, vertex, normal * -1 if dot(cofactors[2], z) < 0 else normal)
+        across = cross(x, y)
+        turned = cross(y * normal[0] - x * normal[1], z) + across * normal[2]
+        _set(normals, vertex, turned * -1 if dot(across, z) < 0 else turned)
+    for vertex in range(len(normals)):  # A loop of its own, so that the square roots overlap.
+        _set(normals, vertex, unit(_get(normals, vertex), splat(0)))

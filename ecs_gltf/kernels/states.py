@@ -117,10 +117,13 @@ def start_state(
     target: int,
     fade: float,
     speed: float,
+    time: float,
 ) -> None:
-    """`_start` at a speed, from the end that it runs from."""
+    """`_start` at a speed, from the end that it runs from, or a lone clip from a `time` that is not NaN."""
     layers[row]["speed"] = speed
     _start(layers, tracks, states, members, cells, clips, parameters, row, target, fade, math.nan)
+    if not math.isnan(time):
+        tracks[layers[row]["tracks"] + layers[row]["track_count"] - 1]["time"] = time
 
 
 @inline

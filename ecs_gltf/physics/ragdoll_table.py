@@ -19,7 +19,7 @@ from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import GONE, already_used
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, rejecting
+from ecs_gltf.scene.store import Store, among, rejecting
 
 _FLINCH_STRENGTH, _FLINCH_FADE = 0.05, 0.15  # what a struck limb starts with; seconds of blending back
 
@@ -64,7 +64,7 @@ class RagdollTable(Store):
             ragdoll._table, ragdoll._entity, self._handles[entity] = self, entity, ragdoll
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in self._handles.keys() & entities:
+        for entity in among(self._handles, entities):
             self._remove(entity, GONE)
 
     def _remove(self, entity: int, table: object) -> None:

@@ -19,7 +19,7 @@ from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, rejecting
+from ecs_gltf.scene.store import Store, among, rejecting
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class TriggerTable(Store):
             )
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in self.volumes.keys() & entities if self.volumes else ():
+        for entity in among(self.volumes, entities):
             del self.volumes[entity]
 
     def watch(self) -> None:

@@ -23,7 +23,7 @@ from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.stride import Stride
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, among
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
 _FASTEST_FALL, _LEAST_CLIMB = 55.0, 0.02  # m/s
@@ -54,7 +54,7 @@ class ControllerTable(Store):
             self._controllers[entity] = controller
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in self._controllers.keys() & entities if self._controllers else ():
+        for entity in among(self._controllers, entities):
             del self._controllers[entity]
             self._shapes.pop(entity, None)
 

@@ -16,7 +16,7 @@ from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.handle import Handle
 from ecs_gltf.scene.parts import PartTable
 from ecs_gltf.scene.pool import VEC4, Pool
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, among
 from ecs_gltf.scene.transform_table import TransformTable
 from ecs_gltf.scene.values import Color, as_color
 
@@ -122,7 +122,7 @@ class AppearanceTable(Store):
         look._table, look._row, self._by_entity[entity] = self, row, look
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in self._by_entity.keys() & entities if self._by_entity else ():
+        for entity in among(self._by_entity, entities):
             look = self._by_entity.pop(entity)
             self.set_overrides(look._row, None)
             self.rows.free(look._row)

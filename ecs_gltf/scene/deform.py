@@ -38,7 +38,9 @@ def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
 
 
 def _pose(storage: Storage, entity: int, primitive: Primitive, attribute: str) -> Floats:
-    values = morphed(primitive, attribute, storage.meshes.meshes[entity].weights.tolist())
+    values = morphed(
+        primitive, attribute, storage.meshes.meshes[entity].weights.tolist() if primitive.targets else ()
+    )
     skin = storage.meshes.skins.get(entity)
     if skin and primitive.influences:
         matrices = storage.meshes.skin_table.matrices_of(skin._row)

@@ -103,7 +103,7 @@ class Journal(dict[type[Any], set[int]]):
         for kind, places in members.items():
             if kind not in self:
                 self[kind] = set()
-            self[kind].update(map(ids.__getitem__, places))
+            self[kind].update(ids if len(places) == len(ids) else [ids[place] for place in places])
         esper.clear_cache()
 
     def delete_dead(self, known: Collection[int]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.collector import note_growth
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.scene.labels import Joint, Name
@@ -16,7 +17,7 @@ from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.skin import Skin
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, among
 
 
 class Instances(Store):
@@ -44,7 +45,7 @@ class Instances(Store):
         for place, mesh, weights in layout.meshes:
             components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
         for index, places in layout.skins.items():
-            joints = tuple(map(ids.__getitem__, layout.joint_places[index]))
+            joints = tuple([ids[place] for place in layout.joint_places[index]])
             skin = Skin.__new__(Skin)._set_up(joints, asset.skins[index])
             for place in places:
                 components[place][Skin] = skin
@@ -57,6 +58,7 @@ class Instances(Store):
             ]
         for at, place in layout.updates:
             stores[at].update(ids[place], components[place])
+        note_growth(len(ids))
         return ids
 
     def despawn_all(self) -> None:
@@ -67,7 +69,7 @@ class Instances(Store):
                 self._storage.despawn(entity)
 
     def release(self, entities: Sequence[int]) -> None:
-        for root in self._layouts.keys() & entities:
+        for root in among(self._layouts, entities):
             del self._layouts[root], self._prefabs[root]
             self._made.pop(root, None)
             self._forget_places(root)

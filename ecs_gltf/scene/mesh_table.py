@@ -16,7 +16,7 @@ from ecs_gltf.scene.mesh_boxes import boxes_of
 from ecs_gltf.scene.parts import PartTable
 from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.skin import Skin, SkinTable
-from ecs_gltf.scene.store import Store, rejecting
+from ecs_gltf.scene.store import Store, among, rejecting
 from ecs_gltf.scene.transform_table import TransformTable
 
 _BOX = np.dtype((np.float32, (2, 4)))
@@ -110,11 +110,13 @@ class MeshTable(Store):
             mesh._table = GONE if despawned else None
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in self.meshes.keys() & entities:
+        for entity in among(self.meshes, entities):
             self.records.data["visible"][self.meshes[entity]._row] = False
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in sorted((self.meshes.keys() & entities) | (self.skins.keys() & entities)):
+        for entity in among(self.meshes, entities):
+            self._remove(entity, despawned=True)
+        for entity in among(self.skins, entities):
             self._remove(entity, despawned=True)
 
     def refresh(self) -> None:

@@ -1,7 +1,9 @@
 """Growable tables whose rows never change their numbers."""
 
+import mmap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,8 @@ from ecs_gltf.kernels.flags import CHUNK
 
 VEC4 = np.dtype((np.float32, (4,)))
 MATRIX = np.dtype((np.float32, (4, 4)))
+# Bytes. Large columns go straight to the system, which takes them back when they are outgrown.
+_MAPPED, _HUGE = 1 << 16, 1 << 22
 _LINE = 64  # bytes in a line of the processor's cache
 
 
@@ -20,7 +24,13 @@ def aligned(count: int, kind: DTypeLike) -> Array:
     dtype = np.dtype(kind)
     if dtype.hasobject:
         return np.zeros(count, dtype)
-    raw = np.zeros(count * dtype.itemsize + 2 * _LINE, np.uint8)
+    if (size := count * dtype.itemsize) >= _MAPPED:
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+        if size >= _HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
+            with suppress(OSError):
+                pages.madvise(mmap.MADV_HUGEPAGE)
+        return np.ndarray(count, dtype, pages)
+    raw = np.zeros(size + 2 * _LINE, np.uint8)
     return np.ndarray(count, dtype, raw, -raw.ctypes.data % _LINE)
 
 
@@ -52,9 +62,9 @@ class Pool:
 
     def add(self, *values: Array | Sequence[int]) -> int:
         """Allocates a block, and fills the first columns from `values`."""
-        start = self.allocate(len(values[0]))
-        for column, value in zip(self.columns, values, strict=False):
-            column[start : start + len(value)] = value
+        start = self.allocate(count := len(values[0]))
+        for index, value in enumerate(values):
+            self.columns[index][start : start + count] = value
         return start
 
     def free(self, start: int, count: int = 1) -> None:

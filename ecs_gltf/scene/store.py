@@ -1,6 +1,6 @@
 """How a table hears of its components."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -22,6 +22,11 @@ def rejecting(entity: int, kind: type) -> Iterator[None]:
     except FAULTS:
         esper.remove_component(entity, kind)
         raise
+
+
+def among(table: Mapping[int, object], entities: Collection[int]) -> list[int]:
+    """Those of `entities` that a table has."""
+    return [entity for entity in entities if entity in table] if table else []
 
 
 class Store:

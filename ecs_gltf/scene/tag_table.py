@@ -8,7 +8,7 @@ import numpy as np
 from ecs_gltf.asset.words import fold
 from ecs_gltf.scene.esper_bridge import Components
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, among
 from ecs_gltf.scene.tags import Tags
 
 
@@ -32,7 +32,7 @@ class TagTable(Store):
                     self._members[tag].add(entity)
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in self._tags.keys() & entities if self._tags else ():
+        for entity in among(self._tags, entities):
             self.update(entity, {})
 
     def find(self, tag: str, near: Sequence[float] | None, within: float, below: int | None) -> list[int]:

@@ -12,6 +12,8 @@ from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import GONE, Handle, not_in_world
 from ecs_gltf.scene.values import RotationSnapshot, as_rotation, as_scale, as_vector, snapshot
 
+_IDENTITY = np.array([[0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], np.float32)
+
 
 class Loose:
     """A table of one row, for a `Transform` that no World holds."""
@@ -40,8 +42,13 @@ class Loose:
 
 def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Floats:
     """A checked row of the `local` column."""
-    row = [*as_vector(position, 3, "position"), 0, *as_rotation(rotation), *as_scale(scale), 0]
-    return np.array(row, np.float32).reshape(3, 4)
+    row = _IDENTITY.copy()
+    row[POSITION, :3] = as_vector(position, 3, "position")
+    if not isinstance(rotation, tuple) or rotation != (0, 0, 0, 1):
+        row[ROTATION] = as_rotation(rotation)
+    if type(scale) is not int or scale != 1:
+        row[SCALE, :3] = as_scale(scale)
+    return row
 
 
 class Transform(Handle):

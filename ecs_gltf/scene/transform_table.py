@@ -108,7 +108,8 @@ class TransformTable:
         handles, new = self.handles, object.__new__
         for row, own in zip(rows, components, strict=True):
             handle = handles[row] = own[Transform] = new(Transform)
-            handle._table, handle._row = self, row
+            handle._table = self
+            handle._row = row
 
     def attach(self, handle: Transform, row: int) -> None:
         """Has a loose transform take over a row."""
@@ -142,7 +143,8 @@ class TransformTable:
 
     def hold(self, rows: Iterable[int]) -> tuple[int, ...]:
         """Keeps rows from being reused until `let_go` is given the result."""
-        blocks = tuple(set(map(self.blocks.__getitem__, rows)))
+        by_row = self.blocks
+        blocks = tuple({by_row[row] for row in rows})
         for block in blocks:
             self._holds[block] += 1
         return blocks

@@ -67,7 +67,7 @@ def as_vector(value: Any, size: int, what: str) -> list[float]:
     try:
         numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)
         if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
-            return [float(number) for number in numbers]
+            return list(map(float, numbers))
     except (TypeError, OverflowError):
         pass
     raise ValueError(f"{what} must be {size} finite numbers, not {value!r}")

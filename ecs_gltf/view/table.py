@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.scene.esper_bridge import Components
-from ecs_gltf.scene.store import Store
+from ecs_gltf.scene.store import Store, among
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
 from ecs_gltf.view.exposure import AutoExposure
 
@@ -41,5 +41,5 @@ class OpticsTable(Store):
 
     def retire(self, entities: Sequence[int]) -> None:
         for table in (self.cameras, self.lights):
-            for entity in table.keys() & entities if table else ():
+            for entity in among(table, entities):
                 self.update(entity, {})

@@ -21,7 +21,7 @@ def test_fifty_drops_throws_and_stair_falls():
         assert one.lowest > -0.05, seed
         assert one.parted < 0.005, seed
         assert (one.stretched < 0.02, one.stretched_at_rest < 0.005) == (True, True), seed
-        assert (one.hinge < 20, one.swing < 40, one.resting < 2) == (True, True, True), seed
+        assert (one.hinge < 15.5, one.swing < 40, one.resting < 2) == (True, True, True), seed
     assert sum(one.asleep_at <= 10 for one in falls) >= 48
     for seed in (1, 2):
         close(fall(seed).pose, falls[seed].pose, 0)

@@ -77,7 +77,9 @@ def test_it_goes_limp_mid_walk_and_rests_on_the_floor_in_one_piece_at_its_own_si
     resting = walker.skin()
     run(world, 1)
     assert abs(walker.skin() - resting).max() < 0.02
-    assert -0.02 < resting[:, 1].min() < 0.02
+    hands = [walker.joints.index(walker[name]) for name in ("hand_l", "hand_r")]  # They have no colliders.
+    bones = np.concatenate([one.influences[0][:, 0] for one in world.get(walker["Body"], eg.Mesh).primitives])
+    assert -0.02 < resting[~np.isin(bones, hands), 1].min() < 0.02
     assert resting[:, 1].max() < 0.8
     assert 0.9 < np.linalg.norm(np.ptp(resting, axis=0)) < 2.4
     close(walker.bone_lengths(), lengths, 1e-4)

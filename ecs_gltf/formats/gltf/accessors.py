@@ -24,7 +24,7 @@ _SHAPES = {
     "MAT3": (3, 3),
     "MAT4": (4, 4),
 }
-_VECTORS, _FLOAT, _LITTLE = ("SCALAR", "VEC2", "VEC3", "VEC4"), 5126, np.dtype("<f4")
+_VECTORS, _FLOAT = ("SCALAR", "VEC2", "VEC3", "VEC4"), 5126
 
 
 def decoded_size(accessor: Element) -> int:
@@ -46,6 +46,7 @@ class Accessors:
         self._buffers, self._log, self.elements = buffers, root.log, root.children("accessors")
         self.paid: set[Element] = set()  # those that the budget has been charged for
         self._decoded: dict[Element, Array] = {}
+        self._packed: dict[int, Array] = {}
 
     def read(self, owner: Element, key: str) -> Array:
         """The read-only values of the accessor that `owner[key]` names, one row an element.
@@ -53,36 +54,37 @@ class Accessors:
         Normalized integers come as float32. Matrices are row-major, as numpy's are.
         """
         accessor = owner.lookup(key, self.elements, "accessor")
-        if (values := self._decoded.get(accessor)) is None:
+        if accessor not in self._decoded:
             if accessor not in self.paid:
                 self._buffers.budget.spend(
                     "decoded_bytes", decoded_size(accessor), accessor.at("count"), self._log
                 )
-            values = self._packed_floats(accessor.data)
-            values = self._decoded[accessor] = self._decode(accessor) if values is None else values
-        return values
+            self._decoded[accessor] = self._decode(accessor)
+        return self._decoded[accessor]
 
-    def _packed_floats(self, accessor: dict[str, Any]) -> Array | None:
-        """A short cut for the thousands of keys that a character has. Anything unusual goes the long way."""
-        index, count, offset = (
-            accessor.get("bufferView"),
-            accessor.get("count"),
-            accessor.get("byteOffset", 0),
-        )
-        kind, views = accessor.get("type"), self._buffers.views
+    def packed_floats(self, index: Any) -> Array | None:
+        """A short cut for the thousands of keys that a character has. None for anything at all unusual."""
+        if type(index) is not int or not 0 <= index < len(self.elements):
+            return None
+        if (values := self._packed.get(index)) is not None:
+            return values
+        accessor, views = self.elements[index].data, self._buffers.views
+        view, count, offset = accessor.get("bufferView"), accessor.get("count"), accessor.get("byteOffset", 0)
+        if not type(view) is type(count) is type(offset) is int or not 0 <= view < len(views):
+            return None
         if (
-            not (type(index) is type(count) is type(offset) is int and kind in _VECTORS)
+            accessor.get("componentType") != _FLOAT
             or "sparse" in accessor
+            or "byteStride" in views[view].data
         ):
             return None
-        if accessor.get("componentType") != _FLOAT or not 0 <= index < len(views):
+        if accessor.get("type") not in _VECTORS or self.elements[index] not in self.paid:
             return None
-        data, width = self._buffers.contents(views[index]), _VECTORS.index(kind) + 1
-        if "byteStride" in views[index].data or not 0 <= offset < offset + 4 * width * count <= len(data):
+        data, width = self._buffers.contents(views[view]), _VECTORS.index(accessor["type"]) + 1
+        if not (0 <= offset < offset + 4 * width * count <= len(data) and type(data.obj) is bytes):
             return None
-        return freeze_array(
-            np.ndarray((count, width) if width > 1 else count, _LITTLE, data, offset), _LITTLE
-        )
+        values = np.ndarray((count, width) if width > 1 else count, _COMPONENTS[_FLOAT], data, offset)
+        return self._packed.setdefault(index, values) if values.flags.aligned else None
 
     def _decode(self, accessor: Element) -> Array:
         dtype, shape = (accessor.choice("componentType", _COMPONENTS), accessor.choice("type", _SHAPES))

@@ -1,11 +1,13 @@
 """Animations."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.asset.clip import Channel, Clip, Interpolation
 from ecs_gltf.asset.validation.clips import PLACEHOLDER
 from ecs_gltf.formats.extras.clips import read_clip_settings
+from ecs_gltf.formats.gltf.accessors import Accessors
 from ecs_gltf.formats.gltf.element import Element
 
 NODE_TARGETS = {"translation": "position", "rotation": "rotation", "scale": "scale", "weights": "weights"}
@@ -13,11 +15,37 @@ _INTERPOLATIONS: dict[str, Interpolation] = {"STEP": "step", "LINEAR": "linear",
 _Read = Callable[[Element, str], Array]
 
 
-def read_clip(animation: Element, read: _Read) -> Clip:
-    samplers = animation.children("samplers")
-    channels = [_read_channel(channel, samplers, read) for channel in animation.children("channels")]
+def read_clip(animation: Element, accessors: Accessors) -> Clip:
+    if (channels := _plain_channels(animation.data, accessors)) is None:
+        samplers = animation.children("samplers")
+        channels = [_read_channel(one, samplers, accessors.read) for one in animation.children("channels")]
     settings = read_clip_settings(animation.name, animation.extras, animation.at("extras"), animation.log)
     return Clip(channels, name=animation.name, extras=animation.extras, **settings)
+
+
+def _plain_channels(animation: dict[str, Any], accessors: Accessors) -> list[Channel] | None:
+    """As exporters write them. If anything differs, the careful reader takes the clip, and says what."""
+    channels, floats = [], accessors.packed_floats
+    try:
+        samplers = animation["samplers"]
+        if (
+            type(samplers) is not list
+            or type(animation["channels"]) is not list
+            or {*map(type, samplers)} != {dict}
+        ):
+            return None
+        for channel in animation["channels"]:
+            number, node, path = channel["sampler"], channel["target"]["node"], channel["target"]["path"]
+            if type(number) is not int or number < 0 or type(node) is not int:
+                return None
+            target, sampler = NODE_TARGETS[path], samplers[number]
+            if (times := floats(sampler["input"])) is None or (values := floats(sampler["output"])) is None:
+                return None
+            between = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
+            channels.append(Channel._of_checked(node, target, times, values, between))
+    except (LookupError, TypeError):
+        return None
+    return channels
 
 
 def read_keys(sampler: Element, read: _Read) -> tuple[Array, Array, Interpolation]:

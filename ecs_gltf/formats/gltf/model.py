@@ -119,7 +119,7 @@ class _Reader:
 
     def read_clips(self) -> None:
         clips = self._table(
-            Clip, "animations", "on_animation", lambda clip: read_clip(clip, self.context.read)
+            Clip, "animations", "on_animation", lambda clip: read_clip(clip, self.context._accessors)
         )
         clips[:] = self._hooks.change("on_animations", list(clips), self._root, self.context)
 

@@ -78,12 +78,20 @@ def _collect_extras(value: Any, path: list[Any], found: dict[str, Any], deepest:
 
 def _is_bare(table: Any, depth: int) -> bool:
     """Whether it is shallow and has no extras. Going level by level is quick, and most tables are bare."""
-    level = [table]
+    level: Any = [table]
+    objects: Any
     for _ in range(depth):
-        objects = [item for item in level if type(item) is dict]
-        lists = [item for item in level if type(item) is list]
-        if not objects and not lists:
+        kinds = {*map(type, level)}
+        if dict not in kinds and list not in kinds:
             return True
+        objects, lists = (
+            level
+            if kinds == {kind}
+            else [item for item in level if type(item) is kind]
+            if kind in kinds
+            else []
+            for kind in (dict, list)
+        )
         if any(map(dict.__contains__, objects, repeat("extras"))):
             break
         level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]

@@ -1,0 +1,64 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from ecs_gltf.kernels import jit
+from ecs_gltf.kernels.bodies import split
+
+pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs numba's compiler")
+
+KERNELS = """
+from ecs_gltf.kernels.jit import kernel
+from ecs_gltf.kernels.part import amount
+
+@kernel
+def early(x: float) -> float:
+    return x + amount()
+
+@kernel
+def late(x: float) -> float:
+    return x - amount()
+"""
+PART = "from ecs_gltf.kernels.jit import inline\n@inline\ndef amount():\n    return {}\n"
+GAME = """
+from numba.core import event
+from ecs_gltf.kernels.two import early, late
+print(early(1.0))
+with event.install_recorder("numba:compile") as compiled:
+    print(late(5), len(compiled.buffer))
+"""
+
+
+def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_changes(tmp_path):
+    """On a package of two small kernels, since the real ones take a minute."""
+    folder = tmp_path / "ecs_gltf/kernels"
+    folder.mkdir(parents=True)
+    for name in ("jit.py", "kinds.py", "__init__.py"):
+        shutil.copy(jit._FOLDER / name, folder)
+    shutil.copy(jit._FOLDER.parent / "arrays.py", folder.parent)
+    (folder.parent / "__init__.py").touch()
+    (folder / "two.py").write_text(KERNELS)
+
+    def play(amount):
+        (folder / "part.py").write_text(PART.format(amount))
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-c", GAME]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+        )
+        return done.stdout.split(), "is compiling" in done.stderr
+
+    assert play(1) == (["2.0", "4.0", "0"], True)
+    assert play(1) == (["2.0", "4.0", "0"], False)
+    assert play(30) == (["31.0", "-25.0", "0"], True)
+    assert len(list(tmp_path.rglob("*.nbi"))) == 3  # the two and the seal: older versions are gone
+
+
+def test_an_array_of_another_kind_is_refused_and_not_compiled_for():
+    with pytest.raises(TypeError, match="No matching definition"):
+        split(np.zeros((1, 4, 4)), np.zeros((1, 3, 4), np.float32))
