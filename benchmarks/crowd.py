@@ -12,6 +12,8 @@ import os
 import platform
 from pathlib import Path
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy, as a peer, has one thread as we do.
+
 import frames
 import loading
 import memory

@@ -10,12 +10,12 @@ BATCH = 20
 
 
 def gathered(matrices, joints, weights):
-    """The usual way: each vertex's four matrices, summed by weight."""
+    """Each vertex's four matrices, summed by weight."""
     return np.einsum("nvkij,vk->nvij", matrices[:, joints], weights, optimize=True)
 
 
 def dense(matrices, table):
-    """The quickest way that we know for a small skeleton: one BLAS product with a table of all weights."""
+    """One BLAS product with a table of all weights."""
     return (table @ matrices.reshape(len(matrices), -1, 12)).reshape(len(matrices), -1, 3, 4)
 
 

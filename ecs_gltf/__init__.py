@@ -3,61 +3,64 @@
 The names below are the public interface. Submodules other than `quat` and `shapes` are internal.
 """
 
-from ecs_gltf import quat, shapes
-from ecs_gltf.animation.events import AnimationEvent
-from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
-from ecs_gltf.animation.layer import AnimationLayer
-from ecs_gltf.animation.player import AnimationPlayer
-from ecs_gltf.animation.retargeting import retarget
-from ecs_gltf.animation.update_rate import UpdateRate
-from ecs_gltf.app.loop import run
-from ecs_gltf.app.window_input import feed_input
-from ecs_gltf.asset.blends import Blend, BlendSpace
-from ecs_gltf.asset.bounds import Bounds
-from ecs_gltf.asset.clip import Channel, Clip
-from ecs_gltf.asset.machine import State, StateMachine, Transition
-from ecs_gltf.asset.material import Material, Texture, TextureSource
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
-from ecs_gltf.asset.optics import Camera, Light
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
-from ecs_gltf.asset.report import AssetError, ImportReport, Issue
-from ecs_gltf.asset.sampling import sample_clip
-from ecs_gltf.asset.shader import Shader
-from ecs_gltf.asset.templates import Entity
-from ecs_gltf.background import Loading
-from ecs_gltf.checking.check import check
-from ecs_gltf.collector import relaxed_gc
-from ecs_gltf.errors import DespawnedError, GraphicsError
-from ecs_gltf.formats.gltf.handler import Context, Element, Handler
-from ecs_gltf.formats.limits import Limits
-from ecs_gltf.formats.loading import load, load_async
-from ecs_gltf.kernels.jit import warm_up
-from ecs_gltf.physics.api import Physics
-from ecs_gltf.physics.contacts import Contact
-from ecs_gltf.physics.controller import CharacterController
-from ecs_gltf.physics.hit import Hit
-from ecs_gltf.physics.ragdoll import Ragdoll
-from ecs_gltf.physics.triggers import TriggerEvent
-from ecs_gltf.render.model import FrameStats, RenderModel
-from ecs_gltf.render.renderer import Renderer
-from ecs_gltf.rigging.auto import auto_ragdoll
-from ecs_gltf.scene.appearance import Appearance
-from ecs_gltf.scene.bulk import Transforms
-from ecs_gltf.scene.labels import Extras, Joint, Name
-from ecs_gltf.scene.mesh import Mesh
-from ecs_gltf.scene.prefab import Prefab
-from ecs_gltf.scene.skin import Skin
-from ecs_gltf.scene.tags import Tags
-from ecs_gltf.scene.transform import Transform
-from ecs_gltf.systems.schedule import Stage
-from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
-from ecs_gltf.view.debug import Debug
-from ecs_gltf.view.environment import Environment
-from ecs_gltf.view.input import Input
-from ecs_gltf.view.text import Text
-from ecs_gltf.view.view import Ray, View
-from ecs_gltf.world import World
+from ecs_gltf.collector import rarer_collections as _rarer_collections
+
+with _rarer_collections(pause=True):  # Collections would take a fifth of the import, and find nothing.
+    from ecs_gltf import quat, shapes
+    from ecs_gltf.animation.events import AnimationEvent
+    from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
+    from ecs_gltf.animation.layer import AnimationLayer
+    from ecs_gltf.animation.player import AnimationPlayer
+    from ecs_gltf.animation.retargeting import retarget
+    from ecs_gltf.animation.update_rate import UpdateRate
+    from ecs_gltf.app.loop import run
+    from ecs_gltf.app.window_input import feed_input
+    from ecs_gltf.asset.blends import Blend, BlendSpace
+    from ecs_gltf.asset.bounds import Bounds
+    from ecs_gltf.asset.clip import Channel, Clip
+    from ecs_gltf.asset.machine import State, StateMachine, Transition
+    from ecs_gltf.asset.material import Material, Texture, TextureSource
+    from ecs_gltf.asset.mesh import MeshData, Primitive
+    from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
+    from ecs_gltf.asset.optics import Camera, Light
+    from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+    from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+    from ecs_gltf.asset.sampling import sample_clip
+    from ecs_gltf.asset.shader import Shader
+    from ecs_gltf.asset.templates import Entity
+    from ecs_gltf.background import Loading
+    from ecs_gltf.checking.check import check
+    from ecs_gltf.collector import relaxed_gc
+    from ecs_gltf.errors import DespawnedError, GraphicsError
+    from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+    from ecs_gltf.formats.limits import Limits
+    from ecs_gltf.formats.loading import load, load_async
+    from ecs_gltf.kernels.jit import warm_up
+    from ecs_gltf.physics.api import Physics
+    from ecs_gltf.physics.contacts import Contact
+    from ecs_gltf.physics.controller import CharacterController
+    from ecs_gltf.physics.hit import Hit
+    from ecs_gltf.physics.ragdoll import Ragdoll
+    from ecs_gltf.physics.triggers import TriggerEvent
+    from ecs_gltf.render.model import FrameStats, RenderModel
+    from ecs_gltf.render.renderer import Renderer
+    from ecs_gltf.rigging.auto import auto_ragdoll
+    from ecs_gltf.scene.appearance import Appearance
+    from ecs_gltf.scene.bulk import Transforms
+    from ecs_gltf.scene.labels import Extras, Joint, Name
+    from ecs_gltf.scene.mesh import Mesh
+    from ecs_gltf.scene.prefab import Prefab
+    from ecs_gltf.scene.skin import Skin
+    from ecs_gltf.scene.tags import Tags
+    from ecs_gltf.scene.transform import Transform
+    from ecs_gltf.systems.schedule import Stage
+    from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
+    from ecs_gltf.view.debug import Debug
+    from ecs_gltf.view.environment import Environment
+    from ecs_gltf.view.input import Input
+    from ecs_gltf.view.text import Text
+    from ecs_gltf.view.view import Ray, View
+    from ecs_gltf.world import World
 
 __all__ = [
     "AnimationEvent",

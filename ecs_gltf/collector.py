@@ -10,23 +10,33 @@ _THRESHOLDS = (3000, 0, 2500)
 _ENTITIES_BETWEEN = 1000
 _unswept = [0]  # entities
 _OWN_FREEZE = 1000  # Some versions of Python start with a few hundred objects frozen.
-_lock, _usual = threading.Lock(), list[tuple[int, int, int]]()  # one for each user: what they were before any
+_PAUSED = (1_000_000, 0, 2500)
+_lock, _wanted = threading.Lock(), list[tuple[int, int, int]]()  # what they were, and then each user's
 
 
 @contextmanager
-def rarer_collections() -> Iterator[None]:
-    """For work that makes many objects, and little garbage. Threads may overlap in it."""
+def rarer_collections(*, pause: bool = False) -> Iterator[None]:
+    """For work that makes many objects, and little garbage. Threads may overlap in it.
+
+    With `pause`, they wait for its end, which suits work that no frame runs beside.
+    """
+    own = _PAUSED if pause else _THRESHOLDS
     with _lock:
-        _usual.append(_usual[0] if _usual else gc.get_threshold())
-        if _usual[0][0]:  # 0 means that the program has switched collection off.
-            gc.set_threshold(*_THRESHOLDS)
+        _wanted.extend([own] if _wanted else [gc.get_threshold(), own])
+        _apply()
     try:
         yield
     finally:
         with _lock:
-            before = _usual.pop()
-            if not _usual:
-                gc.set_threshold(*before)
+            del _wanted[_wanted.index(own, 1)]
+            _apply()
+            if len(_wanted) == 1:
+                _wanted.clear()
+
+
+def _apply() -> None:
+    if _wanted[0][0]:  # 0 means that the program has switched collection off.
+        gc.set_threshold(*max(_wanted[1:], default=_wanted[0]))
 
 
 def note_growth(entities: int) -> None:

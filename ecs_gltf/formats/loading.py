@@ -73,7 +73,7 @@ def _recipe(
     def recipe(on_progress: Callable[[float], None] | None) -> Prefab:
         job = Job(Budget(limits), folder, factories, on_progress)
         try:
-            with rarer_collections():
+            with rarer_collections(pause=on_progress is None):
                 prefab = _read(open_source(source, job, path), job, strict)
         except AssetError as error:
             error._stamps = job.stamps

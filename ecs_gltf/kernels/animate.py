@@ -12,8 +12,8 @@ from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.kinds import Floats2
 from ecs_gltf.kernels.playback import POSED, REPAINTED, Graphs, Outcome, Players
 from ecs_gltf.kernels.sample import MORPH, PROPERTY, WORD, Clips, sample
-from ecs_gltf.kernels.simd import Vec4, differs, load, prefetch, store, unsigned
-from ecs_gltf.kernels.states import has_room, take_transitions
+from ecs_gltf.kernels.simd import AHEAD, Vec4, differs, load, prefetch, store, unsigned
+from ecs_gltf.kernels.states import has_room, is_on_machine, take_transitions
 
 
 @inline
@@ -136,7 +136,7 @@ def animate(
         layers = tables.layers[player["layers"] : player["layers"] + player["layer_count"]]
         if len(layers) == 0:
             continue
-        if not player["paused"]:
+        if not player["paused"] and is_on_machine(layers, graphs, player):
             if not has_room(tables, graphs, player):
                 return row
             take_transitions(tables, graphs, library, player)
@@ -144,15 +144,15 @@ def animate(
         if player["skipped"] or _is_silent(layers):
             continue
         outcome.counts[POSED] += player["rotation_count"] + 1
-        for node in tables.targets[player["targets"] : player["targets"] + player["rotation_count"]]:
-            prefetch(nodes.local, node)
+        for node in range(player["targets"], player["targets"] + player["rotation_count"]):
+            prefetch(nodes.local, tables.targets[unsigned(node)] + AHEAD)
         rest, lone = player["slots"], _lone_track(tables, layers)
         before, held = held, NONE if lone == NONE else tables.tracks[unsigned(lone)]["clip"]
         for slot in range(player["slot_count"] if held == NONE or held != before else 0):
             store(scratch.pose, slot, load(tables.rest, rest + slot))
         if lone != NONE:
             clip = library.clips[unsigned(held)]
-            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose)
+            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose, held == before)
             keyed = library.sets[clip["sets"] :]
         else:
             blend(tables, library, player, scratch)

@@ -138,7 +138,7 @@ def _blend_tracks(
                 pose,
             )
             _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
-        sample(library, clip, track["time"], pose)
+        sample(library, clip, track["time"], pose, False)
         if total:
             _mix_into(scratch.layer_pose, pose, slots, rotations, weight / (total + weight))
         total += weight

@@ -15,7 +15,7 @@ from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.kinds import Floats2, Floats3, Ints1
 from ecs_gltf.kernels.matrix import Matrix, load_matrix
 from ecs_gltf.kernels.pairs import Pair, join, left, load_pair, right, spread
-from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, unsigned
+from ecs_gltf.kernels.simd import AHEAD, Vec4, load, maximum, minimum, prefetch, store, unsigned
 from ecs_gltf.kernels.skin import Skins
 from ecs_gltf.kernels.vector import absolute, splat
 
@@ -70,7 +70,9 @@ def _remake(tables: Meshes, index: int, skins: Skins, world: Floats) -> None:
         low, high, box = minimum(low, near), maximum(high, far), box + 1
     joints = skins.skins[unsigned(mesh["skin"])]["joints"] if box < end else 0
     for skinned in range(box, end):
-        matrix = load_matrix(skins.joint_matrices, joints + tables.box_joints[unsigned(skinned)])
+        joint = joints + tables.box_joints[unsigned(skinned)]
+        prefetch(skins.joint_matrices, joint + AHEAD)
+        matrix = load_matrix(skins.joint_matrices, joint)
         near, far = _corners(matrix, load_pair(tables.boxes, 2 * skinned) + growth)
         low, high = minimum(low, near), maximum(high, far)
     store(tables.bounds, 2 * index, low)

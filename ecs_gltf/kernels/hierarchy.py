@@ -7,7 +7,7 @@ from ecs_gltf.kernels.flags import next_flagged
 from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.kinds import Bools1, Floats2, Floats3, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.matrix import Matrix, from_parts, identity, load_matrix, multiply, store_matrix
-from ecs_gltf.kernels.simd import load, store, unsigned
+from ecs_gltf.kernels.simd import AHEAD, load, prefetch, store, unsigned
 
 NONE = -1
 # The vectors of a `local` row.
@@ -94,6 +94,8 @@ def _recompute(nodes: Nodes, top: int, tick: int) -> int:
         matrix, held = identity(), int(NONE)
         for row in range(first, first + max(span, 1)):
             at = unsigned(row)
+            prefetch(nodes.local, row + AHEAD)
+            prefetch(nodes.world, row + AHEAD)
             parent = nodes.links[at, PARENT]
             if parent != held:  # Along a limb it stays in registers: each row waits for the one before.
                 matrix = load_matrix(nodes.world, parent)

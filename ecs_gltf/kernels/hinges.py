@@ -17,7 +17,7 @@ def _rotation(poses: Doubles2, link: int) -> Vec4:
 def cap_hinges(poses: Doubles2, links: Ints2, hinges: Floats3) -> None:
     """`links` has each hinge's link and its parent, parents first.
 
-    A row of `hinges` has its rotation at rest; its axis; and its middle angle and how far it may be from that.
+    A row of `hinges` has its rotation at rest; its axis; and its middle angle, with how far it may stray.
     """
     for index in range(len(links)):
         link, axis, span = links[index, 0], load(hinges, 3 * index + 1), load(hinges, 3 * index + 2)

@@ -141,9 +141,11 @@ def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floa
 
 
 @inline
-def sample(library: Clips, clip: Any, time: float, pose: Floats) -> None:
-    """Writes the slots that a clip takes from rest, and leaves the rest of `pose` alone."""
+def sample(library: Clips, clip: Any, time: float, pose: Floats, again: bool) -> None:
+    """Writes the slots that a clip takes from rest, but not its constants `again`, and no others."""
     # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
     rounded: Any = np.float32(time)
     for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
-        _sample_group(library, clip, library.groups[unsigned(index)], rounded, pose)
+        group = library.groups[unsigned(index)]
+        if group["key_count"] > 1 or not again:
+            _sample_group(library, clip, group, rounded, pose)

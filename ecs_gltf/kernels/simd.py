@@ -21,6 +21,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Takes numba's context, the IR builder, the argument types and the argument values.
 Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
 
+AHEAD = 48  # rows: how far ahead a pass over a table should `prefetch`
 _LANES = ir.VectorType(ir.FloatType(), 4)
 
 

@@ -9,8 +9,8 @@ from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.kinds import Floats2, Floats3, Given, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.matrix import Matrix, load_matrix, map_point, multiply, store_matrix
 from ecs_gltf.kernels.pairs import join, left, load_pair, right
-from ecs_gltf.kernels.simd import Vec4, unsigned, vec
-from ecs_gltf.kernels.vector import cross, dot, splat, unit
+from ecs_gltf.kernels.simd import AHEAD, Vec4, prefetch, unsigned, vec
+from ecs_gltf.kernels.vector import cross, dot, splat
 
 SKIN = np.dtype(
     [
@@ -41,6 +41,8 @@ def update_joint_matrices(tables: Skins, world: Floats3, stamps: Longs1, first: 
             row = tables.joint_rows[unsigned(joints + joint)]
             stamp = stamps[unsigned(row)]
             if stamp > made:
+                prefetch(world, row + AHEAD)
+                prefetch(tables.joint_matrices, joints + joint + AHEAD)
                 matrix = multiply(load_matrix(world, row), load_matrix(tables.inverse_binds, binds + joint))
                 store_matrix(tables.joint_matrices, joints + joint, matrix)
                 newest = max(newest, stamp)
@@ -86,6 +88,21 @@ def skin_positions(
         _set(positions, vertex, map_point(matrix, _get(positions, vertex)))
 
 
+@inline
+def _normalize(vectors: Floats) -> None:
+    """In plain sums with a known stride, which the compiler does eight at a time."""
+    flat = vectors.flat
+    for vertex in range(len(vectors)):
+        x, y, z = flat[3 * vertex], flat[3 * vertex + 1], flat[3 * vertex + 2]
+        size = np.sqrt(x * x + y * y + z * z)
+        factor = (
+            np.float32(1) / size
+            if (size > np.float32(1e-18)) & (size < np.float32(np.inf))
+            else np.float32(0)
+        )
+        flat[3 * vertex], flat[3 * vertex + 1], flat[3 * vertex + 2] = x * factor, y * factor, z * factor
+
+
 @kernel
 def skin_normals(
     matrices: Given[Floats3], joints: Given[Ints2], weights: Given[Floats2], normals: Floats2
@@ -97,5 +114,4 @@ def skin_normals(
         across = cross(x, y)
         turned = cross(y * normal[0] - x * normal[1], z) + across * normal[2]
         _set(normals, vertex, turned * -1 if dot(across, z) < 0 else turned)
-    for vertex in range(len(normals)):  # A loop of its own, so that the square roots overlap.
-        _set(normals, vertex, unit(_get(normals, vertex), splat(0)))
+    _normalize(normals)

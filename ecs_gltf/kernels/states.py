@@ -182,6 +182,17 @@ def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float
 
 
 @inline
+def is_on_machine(layers: Array, graphs: Graphs, player: Any) -> bool:
+    """If not, `take_transitions` would do nothing."""
+    busy: bool = player["triggers"] != 0
+    for layer in layers:
+        busy |= layer["closing"] or (
+            layer["state"] != NONE and graphs.states[layer["state"]]["transition_count"] > 0
+        )
+    return busy
+
+
+@inline
 def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
     """Whether each layer can hold the tracks of the state that it is about to start."""
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:

@@ -56,7 +56,8 @@ class Pool:
             size = max(self.end + -self.end % CHUNK, 2 * len(self.data))
             for index, old in enumerate(self.columns):
                 self.columns[index] = aligned(size, (old.dtype, old.shape[1:]))
-                self.columns[index][:start] = old[:start]
+                if old.dtype.hasobject or old[:start].view(np.uint8).any():  # Untouched pages take no memory.
+                    self.columns[index][:start] = old[:start]
             self.data = self.columns[0]
         return start
 

@@ -40,7 +40,8 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
     folder.mkdir(parents=True)
     for name in ("jit.py", "kinds.py", "__init__.py"):
         shutil.copy(jit._FOLDER / name, folder)
-    shutil.copy(jit._FOLDER.parent / "arrays.py", folder.parent)
+    for name in ("arrays.py", "collector.py"):
+        shutil.copy(jit._FOLDER.parent / name, folder.parent)
     (folder.parent / "__init__.py").touch()
     (folder / "two.py").write_text(KERNELS)
 

@@ -23,6 +23,10 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
     taken: dict[tuple[int, str], list[int | None]] = {}  # the morph targets, or None for the whole
     for index, given in enumerate(clip.channels):
         place = f"{pointer}/channels/{index}"
+        if _is_plain(given, len(asset.nodes)) and (key := (given.node, given.target)) not in taken:
+            shaped.append((given, place))
+            taken[key] = [None]
+            continue
         if given is PLACEHOLDER or not (found := check_target(given, asset, place, log)):
             continue
         channel, width = found
@@ -44,6 +48,19 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
         repaired = (_check_keys(channel, place, log) for channel, place in shaped)
         channels = [channel for channel in repaired if channel]
     return _check_metadata(replace(clip, channels=channels), asset, f"{pointer}/extras", log)._copy_of(clip)
+
+
+def _is_plain(channel: Channel, node_count: int) -> bool:
+    """A transform of a numbered node, with a value for each time: nearly every channel is one."""
+    shape = channel.times.shape
+    return (
+        type(channel.node) is int
+        and 0 <= channel.node < node_count
+        and channel.interpolation != "cubic"
+        and channel.values.shape == (*shape, TRANSFORM_WIDTHS.get(channel.target))
+        and len(shape) == 1
+        and shape[0] > 0
+    )
 
 
 def _same(a: Channel, b: Channel) -> bool:

@@ -6,7 +6,7 @@ from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel
 from ecs_gltf.asset.model import ModelAsset
 from ecs_gltf.asset.properties import PROPERTIES, read_property
 from ecs_gltf.asset.report import IssueLog
-from ecs_gltf.asset.validation.numbers import check_index, in_range
+from ecs_gltf.asset.validation.numbers import check_index
 from ecs_gltf.errors import suggest
 
 
@@ -26,8 +26,6 @@ def check_target(
     channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog
 ) -> tuple[Channel, int] | None:
     """The channel with indices in place of names, and how many numbers a key has. None if it is dropped."""
-    if channel.target in TRANSFORM_WIDTHS and in_range(channel.node, asset.nodes):
-        return channel, TRANSFORM_WIDTHS[channel.target]
     kind = "material" if channel.target.startswith("material.") else "node"
     if isinstance(channel.node, str):
         names = [part.name for part in (asset.materials if kind == "material" else asset.nodes)]
