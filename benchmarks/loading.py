@@ -33,7 +33,7 @@ print(flush=True)
 
 def run(options, ruler):
     ours, theirs = in_turns(
-        lambda: loads(options.knight, 3), lambda: [seconds(panda_model, options.knight)], rounds=5
+        lambda: loads(options.knight, 3), lambda: loads(options.knight, 1, panda_model), rounds=5
     )
     row("Load Knight.glb", ours)
     against("panda3d-gltf", theirs, ours, 10)
@@ -55,10 +55,10 @@ def run(options, ruler):
     row("  start to first frame", ours, np.median(ours) / np.median(least), "times that", most=1.5)
 
 
-def loads(source, count):
+def loads(source, count, load=eg.load):
     gc.collect()
-    kept = []  # Freeing a prefab is no part of loading it.
-    return [seconds(lambda: kept.append(eg.load(source))) for _ in range(count)]
+    kept = []  # Freeing a model is no part of loading it.
+    return [seconds(lambda: kept.append(load(source))) for _ in range(count)]
 
 
 def tree(count):

@@ -52,4 +52,4 @@ def over_time(model, count):
             if frame and frame % (FRAMES // 20) == 0:
                 sizes.append(resident())
     title = f"  growth from frame {FRAMES // 20:,} to {FRAMES:,} of churn"
-    row(title, None, (max(sizes) - sizes[0]) / 1e6, f"MB, of {sizes[0] / 1e6:.0f}")
+    row(title, None, (max(sizes) - sizes[0]) / 1e6, f"MB, of {sizes[0] / 1e6:.0f}", most=1)

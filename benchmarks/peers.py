@@ -84,6 +84,9 @@ class Ours(Crowd):
         )
 
     def poses(self):
+        storage = self.world._storage
+        if storage.transforms.pending or storage.meshes.skin_table._seen != storage.transforms.recomputed:
+            raise SystemExit("the step has left joint matrices to be made when they are read")
         skins = (self.world.get(self.skinned(root), eg.Skin) for root in self.roots)
         return np.array([skin.joint_matrices[:, :3, :3] for skin in skins])
 

@@ -44,7 +44,9 @@ def run(options, ruler):
             # Their normals go by the matrix and ours by its inverse transpose, which differ at sharp bends.
             if abs(theirs[0] - positions).max() > 1e-4 or np.median(abs(theirs[1] - normals)) > 1e-2:
                 raise SystemExit("numpy does not skin as we do")
-        ours, usual, best = in_turns(*(lambda side=side: [seconds(side) for _ in range(3)] for side in sides))
+        ours, usual, by_table = in_turns(
+            *(lambda side=side: [seconds(side) for _ in range(3)] for side in sides)
+        )
     row(f"CPU skinning of {BATCH} CesiumMan", ours)
     against("batched numpy, gathering matrices", usual, ours, 10)
-    against("batched numpy, by a dense product", best, ours)
+    against("batched numpy, by a dense product", by_table, ours, 10)

@@ -21,6 +21,7 @@ def run(options, ruler):
         ours, panda = Ours(world, man), Panda(options.model)
         times, theirs = in_turns(lambda: spawns(ours, count // 20), lambda: spawns(panda, count // 20))
         for side in (ours, panda):
+            side.frame()
             check_work(side)
         row("Spawn", times)
         against("Panda3D, by median", theirs, times, 15)
@@ -82,7 +83,7 @@ def waves(ruler, crowd):
         most=16,
     )
     in_units("  a full collection, forced", full, unit)
-    row(f"  the frame after despawning {WAVE}", going, max(going) / unit, "units at worst")
+    row(f"  the frame after despawning {WAVE}", going, max(going) / unit, "units at worst", most=16)
 
 
 def small_and_large(man, *counts):
@@ -103,4 +104,4 @@ def small_and_large(man, *counts):
         crowd.world.close()
     esper.switch_world("default")
     row(f"Spawn among {counts[0]:,}", small)
-    row(f"  among {counts[1]:,}", large, np.median(large) / np.median(small), "times that")
+    row(f"  among {counts[1]:,}", large, np.median(large) / np.median(small), "times that", most=1.1)

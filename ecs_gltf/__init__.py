@@ -3,9 +3,9 @@
 The names below are the public interface. Submodules other than `quat` and `shapes` are internal.
 """
 
-from ecs_gltf.collector import rarer_collections as _rarer_collections
+from ecs_gltf.collector import paused_gc as _paused_gc
 
-with _rarer_collections(pause=True):  # Collections would take a fifth of the import, and find nothing.
+with _paused_gc():  # Collections would take a fifth of the import, and find nothing.
     from ecs_gltf import quat, shapes
     from ecs_gltf.animation.events import AnimationEvent
     from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK

@@ -27,7 +27,7 @@ from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
 from ecs_gltf.physics.walking import ControllerTable
-from ecs_gltf.scene import deform, esper_bridge
+from ecs_gltf.scene import deform
 from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.crew import Crew
 from ecs_gltf.scene.holding import hold
@@ -306,6 +306,14 @@ class World:
             return self._instances.find_node(root, node)
         raise TypeError("find() takes a name, or node= with a glTF node index")
 
+    def find_above(self, entity: int, kind: type) -> int | None:
+        """The nearest entity at or above one that has a component of a type: whose bone a ray has hit."""
+        self._storage.enter()
+        if not isinstance(kind, type):
+            raise TypeError(f"expected a component type, not {kind!r}")
+        above = self._storage.transforms.entities_above(self._storage.row_of(entity, despawned=True))
+        return next((one for one in [entity, *above] if esper.try_component(one, kind) is not None), None)
+
     def get(self, entity: int, kind: type[_Component]) -> _Component:
         """An entity's component of a type. Raises `KeyError` if it has none."""
         self._storage.enter()
@@ -375,10 +383,8 @@ class World:
         self._stepping = True
         timings = self._schedule.timings = {}
         try:
-            if despawned := self._storage.transforms.despawned:
-                self._storage.journal.delete_dead(despawned)
-            esper_bridge.process(dt, timings)
-            self._timings = timings
+            self._storage.journal.process(dt, self._storage.transforms.despawned, timings)
+            self._timings = timings.copy()
         finally:
             self._stepping = False
 

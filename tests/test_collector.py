@@ -38,11 +38,10 @@ def test_steady_churn_piles_up_no_young_objects(world):
     assert len(young) < 100 * len(mannequin.asset.nodes)
 
 
-def test_a_prefab_from_before_is_freed_when_its_last_instance_goes(world):
+def test_a_prefab_is_freed_with_no_collection_when_its_last_instance_goes(world):
     prefab = eg.load(MANNEQUIN)
     root, mesh = world.spawn(prefab), weakref.ref(prefab.asset.meshes[0])
     world.get(root, eg.AnimationPlayer).play("Walk")
-    frozen = gc.get_freeze_count()
     with eg.relaxed_gc():
         del prefab
         world.step(0.1)
@@ -50,4 +49,17 @@ def test_a_prefab_from_before_is_freed_when_its_last_instance_goes(world):
         world.despawn(root)
         world.step(0.1)
         assert mesh() is None
-    assert gc.get_freeze_count() <= frozen
+
+
+@pytest.mark.parametrize("own", [(0, 10, 10), (50_000, 20, 20)])
+def test_thresholds_that_the_program_sets_meanwhile_are_kept(own):
+    before = gc.get_threshold()
+    try:
+        with eg.relaxed_gc():
+            gc.set_threshold(*own)
+            wanted = gc.get_threshold()
+            eg.load(MANNEQUIN)
+            assert gc.get_threshold() == wanted
+        assert gc.get_threshold() == wanted
+    finally:
+        gc.set_threshold(*before)

@@ -96,6 +96,7 @@ class Playback:
                 min(clip.start + at * clip.duration, clip.end) for clip, at in zip(clips, phases, strict=True)
             ]
         tracks["time"], tracks["fresh"], tracks["ended"] = times, True, False
+        player._table.show_at_once(player)
 
     @property
     def state(self) -> str | None:

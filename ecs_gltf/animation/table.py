@@ -291,6 +291,10 @@ class PlayerTable(Store):
         start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
             self.players.data["paused"][player._row] = False
+        self.show_at_once(player)
+
+    def show_at_once(self, player: AnimationPlayer) -> None:
+        """Has the next step pose it, whatever its `UpdateRate`."""
         if player._entity in self.paced:
             self.players.columns[1]["due"][player._row] = True
 

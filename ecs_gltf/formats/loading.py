@@ -8,7 +8,7 @@ from typing import Any
 
 from ecs_gltf.asset.report import AssetError, Issue
 from ecs_gltf.background import Loading, in_background
-from ecs_gltf.collector import rarer_collections
+from ecs_gltf.collector import paused_gc, relaxed_gc
 from ecs_gltf.formats.extensions import BUILT_IN
 from ecs_gltf.formats.extras.components import TypedExtras
 from ecs_gltf.formats.extras.nesting import NestedPrefabs
@@ -73,7 +73,7 @@ def _recipe(
     def recipe(on_progress: Callable[[float], None] | None) -> Prefab:
         job = Job(Budget(limits), folder, factories, on_progress)
         try:
-            with rarer_collections(pause=on_progress is None):
+            with relaxed_gc() if on_progress else paused_gc():
                 prefab = _read(open_source(source, job, path), job, strict)
         except AssetError as error:
             error._stamps = job.stamps

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -12,10 +12,12 @@ _MOST = 4  # by default: beyond this, memory is the limit
 
 class Crew:
     def __init__(self, threads: int | None) -> None:
-        if threads is not None and (type(threads) is not int or threads < 1):
+        if threads is not None and (
+            isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1
+        ):
             raise ValueError(f"threads must be a whole number of at least 1, or None, not {threads!r}")
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.threads = threads or min(cores, _MOST)
+        self.threads = int(threads or min(cores, _MOST))
         self._pool = ThreadPoolExecutor(self.threads, "ecs_gltf crowd")  # It starts none until it must.
 
     def split(self, end: int, nodes: int) -> list[tuple[int, int]]:
@@ -28,12 +30,18 @@ class Crew:
         """The first is made on this thread, and so is any that no other has begun by then."""
         if len(calls) == 1:
             return [kernel(*calls[0])]
-        others = [(self._pool.submit(kernel, *call), call) for call in calls[1:]]
+        others = [(self._offer(kernel, call), call) for call in calls[1:]]
         try:
             first = kernel(*calls[0])
             return [first, *(kernel(*call) if other.cancel() else other.result() for other, call in others)]
         finally:
             wait([other for other, _ in others if not other.cancel()])
+
+    def _offer(self, kernel: Callable[..., _Result], call: tuple[object, ...]) -> Future[_Result]:
+        try:
+            return self._pool.submit(kernel, *call)
+        except RuntimeError:  # The game has outlived the main thread, and Python has closed all pools.
+            return Future()
 
     def share(
         self, kernel: Callable[..., _Result], given: tuple[object, ...], end: int, nodes: int

@@ -119,6 +119,17 @@ class Journal(dict[type[Any], set[int]]):
         esper.clear_cache()
         esper.clear_dead_entities()
 
+    def process(self, dt: float, despawned: Collection[int], timings: dict[str, float]) -> None:
+        """`esper.process`, which adds the seconds that each class of processor takes to `timings`."""
+        began = perf_counter()
+        self.delete_dead(despawned) if despawned else esper.clear_dead_entities()
+        before = perf_counter()
+        timings["BeginSystem"] = before - began  # Ending what was despawned is that one's work.
+        for processor in esper._processors:
+            processor.process(dt)
+            name, now = type(processor).__name__, perf_counter()
+            timings[name], before = timings.get(name, 0) + now - before, now
+
 
 def sync_current() -> None:
     """Has the World of the current context, if it has one, take in esper's changes now."""
@@ -129,16 +140,6 @@ def sync_current() -> None:
 def delete_later(entities: Iterable[int]) -> None:
     """`esper.delete_entity` for each that is still there."""
     esper._dead_entities.update(filter(esper._entities.__contains__, entities))
-
-
-def process(dt: float, timings: dict[str, float]) -> None:
-    """`esper.process`, which adds the seconds that each class of processor takes to `timings`."""
-    esper.clear_dead_entities()
-    before = perf_counter()
-    for processor in esper._processors:
-        processor.process(dt)
-        name, now = type(processor).__name__, perf_counter()
-        timings[name], before = timings.get(name, 0) + now - before, now
 
 
 def has_processor(processor: esper.Processor) -> bool:

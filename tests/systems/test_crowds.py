@@ -35,11 +35,17 @@ def play_a_crowd(threads):
 
 def test_threads_change_no_bit_of_the_result(monkeypatch):
     monkeypatch.setattr("ecs_gltf.scene.crew._NODES_EACH", 10)
-    (events, *alone), (shared_events, *shared) = play_a_crowd(1), play_a_crowd(3)
+    (events, *alone), (shared_events, *shared) = play_a_crowd(1), play_a_crowd(np.int64(3))
     assert len(events) > 20
     assert shared_events == events
     for one, other in zip(alone, shared, strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+def test_a_crowd_plays_on_when_python_has_closed_its_thread_pools(monkeypatch):
+    monkeypatch.setattr("ecs_gltf.scene.crew._NODES_EACH", 10)
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as once the main thread has ended
+    np.testing.assert_array_equal(play_a_crowd(2)[1], play_a_crowd(1)[1])
 
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True])
@@ -107,6 +113,9 @@ def test_a_skipped_player_keeps_time_and_shows_a_new_clip_or_a_step_of_zero_at_o
     player.play(0, start=3)
     world.step(DT)
     close(place(world, lift)[1], 3 + DT)
+    player.seek(5)
+    world.step(DT)
+    close(place(world, lift)[1], 5 + DT)
 
 
 def test_a_far_crowd_is_posed_a_part_in_each_step(world):
@@ -138,5 +147,6 @@ def test_timings_give_each_class_of_system_its_own_time(world, monkeypatch):
         world.add_system(system, stage)
     assert world.timings == {}
     run(world, 0.1, dt=1 / 40)
+    esper.process(1 / 40)  # which is not timed
     assert {name: took for name, took in world.timings.items() if took} == {"Think": 2, "Push": 3}
     assert {"AnimationSystem", "PhysicsSystem", "SkinningSystem"} <= world.timings.keys()
