@@ -1,16 +1,18 @@
 """The `Transform` component."""
 
+import math
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ecs_gltf import quat
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
 from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import GONE, Handle, not_in_world
-from ecs_gltf.scene.values import RotationSnapshot, as_rotation, as_scale, as_vector, snapshot
+from ecs_gltf.scene.values import RotationSnapshot, as_number, as_rotation, as_scale, as_vector, snapshot
 
 _IDENTITY = np.array([[0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], np.float32)
 
@@ -130,6 +132,22 @@ class Transform(Handle):
         if back.any():
             to_parent = np.linalg.pinv(self._table.world_above(self._row)[:3, :3].astype(np.float64))
             self.rotation = affine.facing(to_parent @ back, to_parent @ upwards)
+
+    def face(self, direction: ArrayLike, max_turn: float | None = None) -> None:
+        """Turns a model's front, which is its +Z, to a direction in the world, by at most `max_turn` radians.
+
+        It turns only about the vertical, so a direction with no level part changes nothing.
+        """
+        x, _, z = as_vector(direction, 3, "direction")
+        most = math.pi if max_turn is None else as_number(max_turn, "max_turn", 0)
+        front = self.world_matrix[:3, 2].tolist()
+        if (x or z) and (turn := math.remainder(math.atan2(x, z) - math.atan2(front[0], front[2]), math.tau)):
+            above = self._table.world_above(self._row)[:3, :3].astype(np.float64)
+            if size := np.linalg.det(above):
+                up = np.linalg.solve(above, (0, np.sign(size), 0))  # A mirror reverses a turn.
+                self.rotation = quat.multiply(
+                    quat.from_axis_angle(up, min(max(turn, -most), most)), self.rotation
+                )
 
     @property
     def parent(self) -> int | None:

@@ -167,3 +167,29 @@ def test_what_would_silently_do_the_wrong_thing_says_what_to_write(world):
         t.parent = None
     with pytest.raises(TypeError, match="exact type"):
         type("Mine", (eg.Transform,), {})
+
+
+@pytest.mark.parametrize("above", [{}, {"rotation": turn((1, 2, 3), 70), "scale": 2}, {"scale": (-1, 1, 1)}])
+def test_face_turns_the_front_about_the_vertical_and_no_further_than_allowed(world, above):
+    parent = esper.create_entity(eg.Transform(**above))
+    own = eg.Transform(parent=parent)
+    esper.create_entity(own)
+    before = np.array(own.world_matrix)
+    x, _, z = before[:3, 2]
+    own.face((0, 5, 0))
+    own.face((-z, 9, x), np.radians(30))  # a quarter turn the negative way
+    close(own.world_matrix, matrix(rotation=turn((0, 1, 0), -30)) @ before)
+    own.face((-z, 0, x))
+    close(own.world_matrix, matrix(rotation=turn((0, 1, 0), -90)) @ before)
+
+
+def test_find_above_gives_the_nearest_with_a_component(world):
+    top = esper.create_entity(eg.Transform(), eg.Name("top"), 0.5)
+    middle = esper.create_entity(eg.Transform(parent=top), eg.Name(""))
+    leaf = esper.create_entity(eg.Transform(parent=middle))
+    assert [world.find_above(leaf, kind) for kind in (eg.Transform, eg.Name, float, int)] == [
+        leaf,
+        middle,
+        top,
+        None,
+    ]

@@ -1,0 +1,46 @@
+import esper
+import numpy as np
+import pytest
+
+import ecs_gltf as eg
+from tests.arena_bot import DT, all_finite, fight, game, hold
+from tests.support import close, place, run
+
+pytestmark = pytest.mark.physics
+
+
+def test_a_fighter_wins_a_wave_and_starts_again(world):
+    arena, stories, surfaces, flinched = game.Arena(world), {}, set(), False
+    arena.rules.waves = [2]
+    fresh = len(esper.get_component(eg.Transform))
+    while not arena.ending and world.time < 60:
+        fight(arena)
+        surfaces.add(arena.underfoot)
+        for entity, (enemy, body) in esper.get_components(game.Enemy, eg.Ragdoll):
+            stories.setdefault(entity, {})[enemy.mood.name] = None
+            flinched |= body.strength > 0 and not body.active
+    assert (arena.ending, arena.score) == ("You win", 200)  # two scouts, as arena.gltf has them
+    assert [list(story) for story in stories.values()] == [
+        ["HUNTING", "DOWN", "RISING", "HIDING", "DEAD"]
+    ] * 2
+    assert (flinched, all_finite(world)) == (True, True)
+    assert {"sand", "wood"} <= surfaces
+    hand = world.get(world.find(arena.hero, "hand_r"), eg.Transform).world_matrix
+    close(place(world, world.tagged("grab_here")[0]), (hand @ (0, 0.07, 0, 1))[:3], 1e-4)
+
+    hold(world, r=True, w=False, a=False, s=False, d=False)
+    run(world, 3 * DT, DT)
+    assert (arena.ending, arena.score, arena.wave) == ("", 0, 0)
+    assert len(esper.get_component(eg.Transform)) == fresh
+    close(np.delete(place(world, arena.hero), 1), (0, 6), 0.01)
+
+
+def test_one_who_stands_still_falls(world):
+    arena = game.Arena(world)
+    world.get(arena.hero, game.Fighter).health = 10
+    while not arena.ending and world.time < 30:
+        world.step(DT)
+    run(world, 3, DT)
+    assert arena.ending == "You have fallen"
+    assert world.get(arena.hero, eg.Ragdoll).position[1] < 0.5
+    assert any("R plays again" in text.text for _, text in esper.get_component(eg.Text))
