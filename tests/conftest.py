@@ -10,6 +10,12 @@ ENGINES = ("bullet", "rapier")
 os.environ["PYGLET_DEBUG_GL"] = "1"  # Any OpenGL error then raises.
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """So that no test waits for the compiler, or hears from it."""
+    eg.warm_up()
+
+
 @pytest.fixture(autouse=True)
 def fresh_esper_context():
     esper.switch_world("test")

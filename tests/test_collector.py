@@ -8,15 +8,16 @@ import ecs_gltf as eg
 from tests.support import MANNEQUIN, load_once
 
 
-def test_a_wave_of_spawns_sets_off_fewer_collections(world):
-    def collections_in_a_wave():
-        before = sum(generation["collections"] for generation in gc.get_stats())
-        world.spawn_many(load_once(MANNEQUIN), np.zeros((500, 3)))
-        return sum(generation["collections"] for generation in gc.get_stats()) - before
+def test_a_growing_heap_sets_off_no_full_collection():
+    def full_collections_as_it_grows():
+        gc.collect()
+        before, count = gc.get_stats()[2]["collections"], len(gc.get_objects())
+        kept = [[] for _ in range(max(count, 500_000))]
+        return kept and gc.get_stats()[2]["collections"] - before
 
-    usual = collections_in_a_wave()
+    assert full_collections_as_it_grows() > 0
     with eg.relaxed_gc():
-        assert 0 < collections_in_a_wave() < usual / 2
+        assert full_collections_as_it_grows() == 0
 
 
 def test_the_thresholds_come_back_even_after_an_error():

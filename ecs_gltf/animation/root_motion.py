@@ -90,7 +90,7 @@ def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]
     if isinstance(clip.root_motion, str):
         yield from (node for node in sorted(keyed) if nodes[node].name == clip.root_motion)
         return
-    bones = {joint for skin in asset.skins for joint in skin.joints} or keyed
+    bones = asset._joints or keyed
     level = [node for node in range(len(nodes)) if node not in parents]
     while level:
         count, node = max((len(bones.intersection(walk(nodes, [node]))), node) for node in level)

@@ -78,7 +78,7 @@ def _view(options: argparse.Namespace) -> None:
         raise _UsageError("there is no display to open a window on: use --screenshot out.png")
     # A window plays the first clip. A screenshot is of the rest pose, unless it is told otherwise.
     playing = options.time is not None or (prefab.asset.clips and not options.screenshot)
-    joints = {joint for skin in prefab.asset.skins for joint in skin.joints}
+    joints = prefab.asset._joints
     if joints and not any(prefab.asset.nodes[joint].collider for joint in joints):
         with suppress(eg.AssetError):
             prefab = eg.auto_ragdoll(prefab)

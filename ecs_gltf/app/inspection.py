@@ -62,7 +62,7 @@ def _counts(asset: eg.ModelAsset) -> Iterator[str]:
 
 
 def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
-    joints, depths = {joint for skin in asset.skins for joint in skin.joints}, Counter[int]()
+    joints, depths = asset._joints, Counter[int]()
     for index in walk(asset.nodes, scene.nodes):
         node = asset.nodes[index]
         depths.update(dict.fromkeys(node.children, depths[index] + 1))

@@ -47,7 +47,7 @@ class Borrower:
         """Where names repeat, a bone goes with a bone and a mesh with a mesh."""
         tables = []
         for asset in (self._source, self._target):
-            names, joints = dict[str, list[int]](), {joint for skin in asset.skins for joint in skin.joints}
+            names, joints = dict[str, list[int]](), asset._joints
             for index in sorted(range(len(asset.nodes)), key=lambda index: index not in joints):
                 names.setdefault(fold(bare_name(asset.nodes[index].name)), []).append(index)
             tables.append(names)
@@ -111,7 +111,7 @@ class Borrower:
             for one in (self._source.nodes[channel.node], self._target.nodes[node])
         )
         keys, step = np.array(channel.values, np.float64), channel.rows_per_key
-        is_bone = any(node in skin.joints for skin in self._target.skins)
+        is_bone = node in self._target._joints
         resting = np.allclose(keys[step // 2 :: step], theirs, 0, 1e-5 * np.abs(theirs).max())
         if resting and not (is_bone and channel.target == "rotation"):
             keys[:] = 0
@@ -127,7 +127,7 @@ class Borrower:
     def _top_turn(self, theirs: int, ours: int) -> Doubles:
         """An armature may be turned in one file, as from Z up, and have had that applied in the other."""
         parents = self._parents[0].get(theirs), self._parents[1].get(ours)
-        if any(parents[1] in skin.joints for skin in self._target.skins):
+        if parents[1] in self._target._joints:
             return np.array([0.0, 0, 0, 1])
         turns = [
             (0, 0, 0, 1) if parent is None else affine.decompose(rest_matrices(asset)[parent])[1]

@@ -98,7 +98,7 @@ class _Guesser:
     def __init__(self, asset: ModelAsset) -> None:
         self._parents, self._places = parents_of(asset.nodes), rest_matrices(asset)[:, :3, 3]
         order = walk(asset.nodes, [node for node in range(len(asset.nodes)) if node not in self._parents])
-        self._joints = {joint for skin in asset.skins for joint in skin.joints} or set(order)
+        self._joints = asset._joints or set(order)
         names = {node: asset.nodes[node].name for node in order if node in self._joints}
         deforming = {node: name for node, name in names.items() if name.upper().startswith("DEF-")}
         self._bones = [bone for node, name in (deforming or names).items() if (bone := _read(node, name))]

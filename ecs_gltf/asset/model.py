@@ -130,6 +130,11 @@ class ModelAsset(Frozen):
         )
 
     @cached_property
+    def _joints(self) -> frozenset[int]:
+        """The nodes that some skin uses."""
+        return frozenset(joint for skin in self.skins for joint in skin.joints)
+
+    @cached_property
     def _entity_count(self) -> int:
         return 1 + sum(1 + (node.prefab.asset._entity_count if node.prefab else 0) for node in self.nodes)
 

@@ -36,7 +36,7 @@ def _lint_absence(asset: ModelAsset, log: IssueLog) -> None:
     if any(issue.code in ("bad-physics", "bad-collider") for issue in log.issues):
         return
     tagged = {index for index, node in enumerate(asset.nodes) if node.collider or node.joint_limit}
-    joints = {joint for skin in asset.skins for joint in skin.joints}
+    joints = asset._joints
     if not tagged:
         log.note("no-physics", "/nodes", f"no node has physics tags. {_CHECKBOX}. {_POSE_BONES}")
     elif joints and not tagged & joints:

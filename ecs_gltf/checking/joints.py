@@ -17,7 +17,7 @@ def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
 
 def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
     nodes, above = asset.nodes, bodies_above(asset)
-    joints = {joint for skin in asset.skins for joint in skin.joints}
+    joints = asset._joints
     names, solid = {node.name for node in nodes}, {node.name for node in nodes if node.collider}
     tops: dict[int, int] = {}  # of each bone with a body: the highest body that it hangs from
     faults: dict[int, str] = {}

@@ -15,7 +15,7 @@ _Y_UP = "Blender converts an object but not its properties: write its (x, y, z) 
 
 
 def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
-    joints = {joint for skin in asset.skins for joint in skin.joints}
+    joints = asset._joints
     geometry = NodeGeometry(asset)
     for index, node in enumerate(asset.nodes):
         mesh = node.collider and geometry.of(index)

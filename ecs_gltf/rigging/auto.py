@@ -35,7 +35,7 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     flesh = {joint: points for joint, points in sample_flesh(asset, world).items() if usable[joint]}
     if not flesh:
         log.reject("no-skin", "/skins", "there is no skinned surface to fit a ragdoll to")
-    tagged = {joint for skin in asset.skins for joint in skin.joints if asset.nodes[joint].collider}
+    tagged = {joint for joint in asset._joints if asset.nodes[joint].collider}
     nodes = list(asset.nodes)
     for joint, node in _fitted(asset, Bones(flesh, parents_of(nodes), world, tagged), world).items():
         nodes[joint] = node

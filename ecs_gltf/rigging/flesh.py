@@ -57,7 +57,7 @@ def _skinned(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array
 
 
 def _rigid(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
-    joints, parents = {joint for skin in asset.skins for joint in skin.joints}, parents_of(asset.nodes)
+    joints, parents = asset._joints, parents_of(asset.nodes)
     for index in _shown(asset):
         node, joint = asset.nodes[index], index
         while joint not in joints and joint in parents:

@@ -14,7 +14,7 @@ from PIL import ImageGrab
 
 from tests.support import MANNEQUIN, REPO, close
 
-PATIENCE = 90  # seconds, since a first run compiles kernels
+PATIENCE = 90  # seconds
 
 
 @pytest.fixture

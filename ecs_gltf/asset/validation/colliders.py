@@ -16,7 +16,7 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     nodes = list(asset.nodes)
     if not any(node.collider or node.joint_limit for node in nodes):
         return nodes
-    joints = {joint for skin in asset.skins for joint in skin.joints}
+    joints = asset._joints
     animated = {c.node for clip in asset.clips for c in clip.channels if c.target in TRANSFORM_WIDTHS}
     moving = set(walk(nodes, list(joints | animated)))
     names = {node.name: index for index, node in reversed(list(enumerate(nodes)))}

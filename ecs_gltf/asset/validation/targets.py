@@ -52,7 +52,7 @@ def check_target(
 
 def _suits(asset: ModelAsset, index: int, target: str) -> bool:
     if target in TRANSFORM_WIDTHS:
-        return any(index in skin.joints for skin in asset.skins)
+        return index in asset._joints
     if target == "weights":
         return asset.nodes[index].mesh is not None
     return read_property(owner_of(asset, index, target), target) is not None

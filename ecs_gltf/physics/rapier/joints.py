@@ -49,10 +49,7 @@ class Joint:
         return _between(Axes.empty(), self._above, self._pivot).build()
 
     def _socket(self) -> Iterator[rapier.GenericJoint]:
-        """From the link to its parent, since Rapier holds a twist about the first body's axis.
-
-        About the parent's, a limb that has swung a quarter turn could spin freely.
-        """
+        """From the link to its parent, since Rapier holds a twist about the first body's axis."""
         joint, along = self._constraint, _along((0, 0, 1))
         for *normal, least in joint.stops:
             stop = _between(Axes.empty(), self._pivot * along, self._above * _along(normal))
