@@ -17,6 +17,7 @@ from ecs_gltf.scene.esper_bridge import sync_current
 from ecs_gltf.scene.handle import GONE, Handle, despawned, not_in_world
 from ecs_gltf.scene.values import as_number
 
+_NO_ROWS = slice(0, 0)
 _NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
 
 
@@ -53,7 +54,7 @@ class AnimationPlayer(Playback, Handle):
         self._clips, self._nodes, self._rig = clips, nodes, rig
         self._table: Any = None
         self._entity = self._row = self._base = 0  # `_base` is its first layer's row
-        self._parameter_block = slice(0, 0)
+        self._parameter_block = _NO_ROWS
         self._held: Sequence[int] = ()
         self._graph = None
         self._layers: Mapping[str, AnimationLayer] = _NOTHING

@@ -9,7 +9,7 @@ from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.playback import CROSSED, MOVED, Graphs, Outcome, Players, leader_of, speed_of
 from ecs_gltf.kernels.sample import WORD, Clips
 from ecs_gltf.kernels.shares import set_shares
-from ecs_gltf.kernels.simd import Vec4, differs, store
+from ecs_gltf.kernels.simd import Vec4, differs, store, unsigned
 from ecs_gltf.kernels.travel import travel
 from ecs_gltf.kernels.vector import splat
 
@@ -176,6 +176,27 @@ def _advance_layer(
                 crossing["finished"] = finished
                 outcome.counts[CROSSED] += 1
     return motion, covered, own_root
+
+
+@inline
+def coast(tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float) -> bool:
+    """Stands in for `advance` and returns True, if there is only one looping clip's clock to move on."""
+    layer = tables.layers[unsigned(player["layers"])]
+    if player["layer_count"] != 1 or layer["track_count"] != 1 or layer["closing"] or layer["owed"]:
+        return False
+    track = tables.tracks[unsigned(layer["tracks"])]
+    state, clip = graphs.states[unsigned(track["state"])], library.clips[unsigned(track["clip"])]
+    steady = track["loop"] and track["fade"] == 0 and track["weight"] == track["goal"] == 1
+    if not steady or clip["event_count"] or clip["path_keys"] or state["sync"] or state["rate"] != NONE:
+        return False
+    if state["x"] != NONE or graphs.members[unsigned(state["members"])]["parameter"] != NONE:
+        return False
+    track["started"] = True
+    step = track["speed"] * state["speed"] * dt
+    if step:
+        _tick(track, clip, step, True)
+        track["fresh"], layer["spare"] = False, 0.0
+    return True
 
 
 @inline

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from ecs_gltf.arrays import Array, Floats, Ints
-from ecs_gltf.kernels.advance import advance, drop_faded
+from ecs_gltf.kernels.advance import advance, coast, drop_faded
 from ecs_gltf.kernels.blend import KEYED, Scratch, blend
 from ecs_gltf.kernels.bounds import MESH
 from ecs_gltf.kernels.flags import lowest_bit
@@ -140,7 +140,9 @@ def animate(
             if not has_room(tables, graphs, player):
                 return row
             take_transitions(tables, graphs, library, player)
-        advance(tables, graphs, library, player, 0.0 if player["paused"] else dt, outcome)
+        seconds = 0.0 if player["paused"] else dt
+        if not coast(tables, graphs, library, player, seconds):
+            advance(tables, graphs, library, player, seconds, outcome)
         if player["skipped"] or _is_silent(layers):
             continue
         outcome.counts[POSED] += player["rotation_count"] + 1

@@ -1,5 +1,6 @@
 """The table behind every `Transform`, and the tree that its rows form."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -66,7 +67,7 @@ class TransformTable:
         self._look_at_pool()
         self.rows: dict[int, int] = {}  # by entity
         self.entities: list[int] = []  # by row
-        self.blocks: list[int] = []  # by row
+        self.blocks = array("i")  # by row
         self.handles: list[Transform | None] = []  # by row
         self.despawned: dict[int, None] = {}  # entities that keep their rows until the next step
         self.tick = 0  # counts the propagations that did anything
@@ -97,7 +98,7 @@ class TransformTable:
         self.entities[block], self.handles[block], self.blocks[block] = (
             entities,
             [None] * count,
-            [first] * count,
+            array("i", [first]) * count,
         )
         self.rows.update(zip(entities, rows, strict=True))
         self._holds[first] = self._lengths[first] = count

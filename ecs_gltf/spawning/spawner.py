@@ -77,12 +77,12 @@ class Spawner:
             self.instances.made_for(root)[root + place, Layout] = inner
         return root
 
-    def rig_of(self, layout: Layout, entities: Sequence[int]) -> tuple[Rig, list[int]]:
+    def rig_of(self, layout: Layout, entities: Sequence[int]) -> tuple[Rig, Sequence[int]]:
         """And an instance's entity for each of its nodes."""
         rig, places = self._rigs.get(layout.prefab), layout.places
         if rig is None or rig.asset is not layout.asset:
             rig = self._rigs[layout.prefab] = Rig(layout.asset)
-        return rig, [entities[places[node]] if node in places else NONE for node in rig.nodes]
+        return rig, tuple([entities[places[node]] if node in places else NONE for node in rig.nodes])
 
 
 def has_player(layout: Layout) -> bool:
