@@ -3,9 +3,9 @@
 The names below are the public interface. Submodules other than `quat` and `shapes` are internal.
 """
 
-from ecs_gltf.collector import paused_gc as _paused_gc
+from ecs_gltf.collector import importing as _importing
 
-with _paused_gc():  # Collections would take a fifth of the import, and find nothing.
+with _importing():  # Collections would take a fifth of the import, and find nothing.
     from ecs_gltf import quat, shapes
     from ecs_gltf.animation.events import AnimationEvent
     from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK

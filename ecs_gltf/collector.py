@@ -10,6 +10,7 @@ _Thresholds: TypeAlias = tuple[int, int, int]
 # New objects are looked at twice, soon and a few at a time. A full collection waits for millions.
 _RELAXED, _PAUSED = (3000, 0, 2500), (1_000_000, 0, 2500)
 _ENTITIES_BETWEEN = 1000
+_FROZEN_AT_START = 1000  # more than any version of Python has by itself
 
 
 class _Collector:
@@ -57,6 +58,16 @@ def paused_gc() -> Iterator[None]:
     """For work that makes many objects and little garbage, and that no frame runs beside."""
     with _collector.wish(_PAUSED):
         yield
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What imports make lasts, so it joins the oldest generation without being looked through twice."""
+    with paused_gc():
+        yield
+        if gc.get_freeze_count() < _FROZEN_AT_START:  # If the program has frozen any, they must stay so.
+            gc.freeze()
+            gc.unfreeze()
 
 
 @contextmanager

@@ -19,7 +19,7 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
-from ecs_gltf.collector import paused_gc
+from ecs_gltf.collector import importing
 from ecs_gltf.kernels.kinds import READ_ONLY, Kind
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -79,7 +79,7 @@ def warm_up() -> None:
 @cache
 def prepare() -> None:
     """Compiles every kernel, unless they are on disk."""
-    with paused_gc(), event.install_listener("numba:compile", _FirstRun()):
+    with importing(), event.install_listener("numba:compile", _FirstRun()):
         _machine_code(_seal)
 
 
