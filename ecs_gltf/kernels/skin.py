@@ -90,7 +90,7 @@ def skin_positions(
 
 @inline
 def _normalize(vectors: Floats) -> None:
-    """In plain sums with a known stride, which the compiler does eight at a time."""
+    """A pass of its own in plain sums, which measures quicker than `unit` on each."""
     flat = vectors.flat
     for vertex in range(len(vectors)):
         x, y, z = flat[3 * vertex], flat[3 * vertex + 1], flat[3 * vertex + 2]

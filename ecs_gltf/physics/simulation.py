@@ -112,14 +112,13 @@ class Simulation:
         assemblies = self._assemblies
         if not (self._table.pool.end or before_step):  # It has never had a body.
             self._count_steps(dt)
-            assemblies.lead = self._ahead if self._ahead > _HAIR * TIME_STEP else 0
+            assemblies.lead = self._lead
             return
         self._undriven.update(self._measure(dt, kernels.BY_FRAME if before_step else kernels.BY_EITHER))
         self.proxies.age(dt)
         self.contacts.begin_frame()
 
         steps = self._count_steps(dt)
-        between = self._ahead > _HAIR * TIME_STEP
         # A force acts for the whole frame, in equal parts, or waits as one blow if the frame has no step.
         share = min(dt, _MOST_STEPS * TIME_STEP) / max(steps, 1)
         pushes, self.forces = [force.times(share) for force in self.forces], []
@@ -135,14 +134,19 @@ class Simulation:
                 self._drive(stepped, TIME_STEP)
                 self._undriven -= stepped
                 self._step((steps - step) * TIME_STEP - self._ahead)
-                if before_step or step == steps - 1 or (between and step == steps - 2):
+                if before_step or step == steps - 1 or (self._lead and step == steps - 2):
                     self._read()
             self.blows.clear()
             self.contacts.after_step()
-        assemblies.lead = self._ahead if between else 0
+        assemblies.lead = self._lead
         self.repose(dt)
         self.sleep.settle(steps * TIME_STEP)
         self.triggers.watch()
+
+    @property
+    def _lead(self) -> float:
+        """How far ahead the engine is, or 0 if the frame ends on a step."""
+        return self._ahead if self._ahead > _HAIR * TIME_STEP else 0
 
     def _count_steps(self, dt: float) -> int:
         behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)

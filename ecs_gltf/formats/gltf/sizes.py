@@ -37,7 +37,7 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
         if type(index) is int and index in sizes:
             return sizes[index]
         index = int(index) if type(index) is float and index.is_integer() else index
-        if not (isinstance(index, int) and 0 <= index < len(accessors.elements)):
+        if not in_range(index, accessors.elements):
             return 0
         if index not in sizes:
             sizes[index] = decoded_size(accessors.elements[index])

@@ -78,24 +78,23 @@ def _collect_extras(value: Any, path: list[Any], found: dict[str, Any], deepest:
 
 def _is_bare(table: Any, depth: int) -> bool:
     """Whether it is shallow and has no extras. Going level by level is quick, and most tables are bare."""
-    level: Any = [table]
-    objects: Any
+    level = [table]
     for _ in range(depth):
         kinds = {*map(type, level)}
         if dict not in kinds and list not in kinds:
             return True
-        objects, lists = (
-            level
-            if kinds == {kind}
-            else [item for item in level if type(item) is kind]
-            if kind in kinds
-            else []
-            for kind in (dict, list)
-        )
+        objects, lists = _those(dict, level, kinds), _those(list, level, kinds)
         if any(map(dict.__contains__, objects, repeat("extras"))):
             break
         level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
     return False
+
+
+def _those(kind: type, items: list[Any], kinds: set[type]) -> list[Any]:
+    """`kinds` are those of all the items, which mostly spares a pass over them."""
+    if kind not in kinds:
+        return []
+    return items if len(kinds) == 1 else [item for item in items if type(item) is kind]
 
 
 def _pointer(path: list[Any]) -> str:

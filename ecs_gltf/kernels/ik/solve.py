@@ -57,7 +57,7 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
 
 @kernel
 def solve_limbs(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    """Any but CHAIN, which is slow to compile and which most games never need."""
+    """Any but CHAIN."""
     for index in order:
         solver = tables.solvers[index]
         if solver["weight"] > 0 and _begin(tables, nodes, solver):
