@@ -9,7 +9,6 @@ What is timed is the whole of `world.step`, and the calls that set those ten off
 """
 
 import argparse
-from importlib.resources import files
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def main():
         panda.spawn((index, 0, 0), index / COUNT)
     check_work(panda)
 
-    mannequin = eg.load((files("ecs_gltf.app") / "assets/mannequin.glb").read_bytes())
+    mannequin = eg.load(eg.bundled.MANNEQUIN.read_bytes())
     casts = {"mannequins": (mannequin, ("Idle", "Walk", "Run", "Wave"))}
     if options.knight.exists():
         casts["knights"] = eg.load(options.knight), ("Idle", "Walking_A", "Running_A", "1H_Melee_Attack_Chop")

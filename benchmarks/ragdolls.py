@@ -18,7 +18,7 @@ from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, second
 
 import ecs_gltf as eg
 
-MANNEQUIN = Path(eg.__file__).parent / "app/assets/mannequin.glb"
+MANNEQUIN = eg.bundled.MANNEQUIN
 RAGDOLLS, MANY, CROWD = 10, 50, 1000
 
 

@@ -1,12 +1,12 @@
 """glTF scenes as esper entities that animate, skin, collide and fall as ragdolls.
 
-The names below are the public interface. Submodules other than `quat` and `shapes` are internal.
+The names below are the public interface. Submodules other than `bundled`, `quat` and `shapes` are internal.
 """
 
 from ecs_gltf.collector import importing as _importing
 
 with _importing():  # Collections would take a fifth of the import, and find nothing.
-    from ecs_gltf import quat, shapes
+    from ecs_gltf import bundled, quat, shapes
     from ecs_gltf.animation.events import AnimationEvent
     from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
     from ecs_gltf.animation.layer import AnimationLayer
@@ -136,6 +136,7 @@ __all__ = [
     "View",
     "World",
     "auto_ragdoll",
+    "bundled",
     "check",
     "feed_input",
     "load",

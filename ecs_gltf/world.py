@@ -52,7 +52,7 @@ from ecs_gltf.systems.end import EndSystem
 from ecs_gltf.systems.ik import IKSystem
 from ecs_gltf.systems.physics import PhysicsSystem
 from ecs_gltf.systems.reloading import ReloadSystem
-from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, priority_of
+from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, System, priority_of
 from ecs_gltf.systems.skinning import SkinningSystem
 from ecs_gltf.systems.transform import TransformSystem
 from ecs_gltf.view.debug import Debug
@@ -62,6 +62,7 @@ from ecs_gltf.view.table import OpticsTable
 from ecs_gltf.view.view import View
 
 _Component = TypeVar("_Component")
+_System = TypeVar("_System", bound=System)
 
 
 class World:
@@ -191,7 +192,7 @@ class World:
 
     @property
     def timings(self) -> dict[str, float]:
-        """The seconds that each system took in the last whole `step`, by the name of its class."""
+        """The seconds that each system took in the last `step`, by the name of its function or class."""
         return dict(self._timings)
 
     def quit(self) -> None:
@@ -352,24 +353,30 @@ class World:
         grab: str = "grab_here",
         position: ArrayLike = (0, 0, 0),
         rotation: ArrayLike = (0, 0, 0, 1),
+        solid: bool = True,
     ) -> None:
         """Has an entity carry a prop, at its present size, with its node tagged `grab` on the origin.
 
-        `position` and `rotation` move that place, in the hand's space. To drop the prop, call
+        `position` and `rotation` move that place, in the hand's space. A `solid` prop pushes what it
+        meets as hard as it takes; otherwise only queries and triggers find it. To drop it, call
         `set_parent(prop, None, keep_world=True)`.
         """
         grips, offset = self.tagged(grab, below=prop), local_row(position, rotation, 1)
         if not grips:
             raise NotFoundError(f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}")
         hold(self._storage, prop, grips[0], hand, offset)
-        self._assemblies.table.carried.add(prop)
+        self._assemblies.table.carried[prop] = bool(solid)
 
-    def add_system(self, processor: esper.Processor, stage: Stage = Stage.UPDATE) -> None:
-        """Runs `processor` in `stage`, after the systems already there, from the next step on."""
+    def add_system(self, processor: _System, stage: Stage = Stage.UPDATE) -> _System:
+        """Runs an `esper.Processor` or a function of `dt` in `stage`, from the next step on.
+
+        It goes after the systems already there. It is returned, so this can decorate a function.
+        """
         self._storage.check_open()
         self._schedule.add(processor, stage)
+        return processor
 
-    def remove_system(self, processor: esper.Processor) -> None:
+    def remove_system(self, processor: System) -> None:
         """Stops running `processor`, from the next step on."""
         self._storage.check_open()
         self._schedule.remove(processor)
@@ -381,10 +388,8 @@ class World:
             raise RuntimeError("step() was called by a system, during a step")
         dt = as_number(dt, "dt", 0)
         self._stepping = True
-        timings = self._schedule.timings = {}
         try:
-            self._storage.journal.process(dt, self._storage.transforms.despawned, timings)
-            self._timings = timings.copy()
+            self._timings = self._schedule.run(dt)
         finally:
             self._stepping = False
 

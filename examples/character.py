@@ -1,10 +1,7 @@
 """A character on a controller climbs the stairs, flinches, is thrown down, and gets up."""
 
-from importlib.resources import files
-
 import ecs_gltf as eg
 
-ASSETS = files("ecs_gltf.app") / "assets"
 DT = 1 / 60
 
 
@@ -15,12 +12,10 @@ def play(world, seconds):
 
 if __name__ == "__main__":
     with eg.World() as world:
-        level = world.spawn(eg.load(ASSETS / "playground.glb"))
+        level = world.spawn(eg.load(eg.bundled.PLAYGROUND))
         controller = eg.CharacterController(walk=(0, 0, -1.2))
         facing = eg.quat.from_axis_angle((0, 1, 0), 3.1416)
-        hero = world.spawn(
-            eg.load(ASSETS / "mannequin.glb"), controller, position=(-4, 0, 0), rotation=facing
-        )
+        hero = world.spawn(eg.load(eg.bundled.MANNEQUIN), controller, position=(-4, 0, 0), rotation=facing)
         player, ragdoll = world.get(hero, eg.AnimationPlayer), world.get(hero, eg.Ragdoll)
         world.attach(world.find(level, "sword"), world.find(hero, "hand_r"))
 

@@ -6,7 +6,6 @@ python examples/crowd.py [COUNT]
 import math
 import random
 import sys
-from importlib.resources import files
 
 import esper
 
@@ -34,7 +33,7 @@ class Meter(esper.Processor):
             self.text.text, self.wait = "\n".join([f"U\tLower rates: {self.sparing}", *lines]), 0.5
 
 
-mannequin = eg.load(str(files("ecs_gltf.app") / "assets/mannequin.glb"))
+mannequin = eg.load(eg.bundled.MANNEQUIN)
 side = math.ceil(COUNT**0.5)
 
 with eg.World() as world:

@@ -1,17 +1,13 @@
 """A mannequin walks to the top of the stairs. Click it to shoot it, and press R for another."""
 
-from importlib.resources import files
-
 import esper
 
 import ecs_gltf as eg
 
-ASSETS = files("ecs_gltf.app") / "assets"
-
 
 class Game(esper.Processor):
     def __init__(self, world):
-        self.world, self.mannequin = world, eg.load(ASSETS / "mannequin.glb")
+        self.world, self.mannequin = world, eg.load(eg.bundled.MANNEQUIN)
         self.hero = self.spawn()
 
     def spawn(self):
@@ -41,7 +37,7 @@ class Game(esper.Processor):
 
 if __name__ == "__main__":
     with eg.World() as world:
-        world.spawn(eg.load(ASSETS / "playground.glb"))
+        world.spawn(eg.load(eg.bundled.PLAYGROUND))
         esper.create_entity(eg.OrbitCamera((-4, 1.9, -2.9), 7, yaw=2.4, button="mouse_right"))
         esper.create_entity(
             eg.Text("Click the mannequin. R brings another, and the right button looks around.")

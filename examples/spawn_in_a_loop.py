@@ -1,13 +1,10 @@
 """Spawns a prefab in a game loop: each mannequin walks, goes limp, and is cleared away."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 
 import esper
 
 import ecs_gltf as eg
-
-ASSETS = files("ecs_gltf.app") / "assets"
 
 
 @dataclass
@@ -33,7 +30,7 @@ class LiveAndDie(esper.Processor):
 
 
 # Load once, spawn often.
-playground, mannequin = eg.load(ASSETS / "playground.glb"), eg.load(ASSETS / "mannequin.glb")
+playground, mannequin = eg.load(eg.bundled.PLAYGROUND), eg.load(eg.bundled.MANNEQUIN)
 
 with eg.World() as world, eg.relaxed_gc():
     world.spawn(playground)

@@ -1,7 +1,5 @@
 """The PHYSICS stage, with FIXED inside it."""
 
-from time import perf_counter
-
 import esper
 
 from ecs_gltf.physics.ragdoll_table import RagdollTable
@@ -17,13 +15,4 @@ class PhysicsSystem(esper.Processor):
 
     def process(self, dt: float) -> None:
         self._ragdolls.advance(float(dt))
-        self._simulation.advance(float(dt), self._run_fixed if self._schedule.fixed else None)
-
-    def _run_fixed(self, dt: float) -> None:
-        timings = self._schedule.timings
-        for processor in self._schedule.fixed:
-            began = perf_counter()
-            processor.process(dt)
-            name, took = type(processor).__name__, perf_counter() - began
-            timings[name] = timings.get(name, 0) + took
-            timings["PhysicsSystem"] = timings.get("PhysicsSystem", 0) - took
+        self._simulation.advance(float(dt), self._schedule.run_fixed if self._schedule.fixed else None)

@@ -1,6 +1,12 @@
 """`Stage`, and the order of a frame's processors."""
 
+import inspect
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
+from functools import partial
+from time import perf_counter
+from typing import Any, TypeAlias, cast
 
 import esper
 
@@ -33,38 +39,56 @@ _SPAN = 1 << 40
 FIRST, LAST = _SPAN, -_SPAN * len(Stage)
 
 
+# A processor, or a function that takes `dt`.
+System: TypeAlias = esper.Processor | Callable[[float], object]
+
+
 class Schedule:
     """Changes wait for the next step: esper would run a processor twice if one were added mid-step."""
 
     def __init__(self) -> None:
         self.fixed: list[esper.Processor] = []
-        self.timings: dict[str, float] = {}  # of the step under way, or else the last
         self._installed: list[esper.Processor] = []  # in esper's list
         self._waiting: list[tuple[esper.Processor, Stage | None]] = []  # to add, or to remove
+        self._functions: list[tuple[System, esper.Processor]] = []  # each with what stands for it
+        self._timings: dict[str, float] = {}  # of the step under way
+        self._timed = 0.0  # their sum
 
     def install(self, processor: esper.Processor, priority: int) -> None:
         esper.add_processor(processor, priority)
         self._installed.append(processor)
 
-    def add(self, processor: esper.Processor, stage: Stage) -> None:
-        if isinstance(processor, type) or not callable(getattr(processor, "process", None)):
-            raise TypeError(f"a system is an instance of an esper.Processor, not {processor!r}")
+    def add(self, system: System, stage: Stage) -> None:
         if not isinstance(stage, Stage):
             raise TypeError(f"stage must be a Stage, such as Stage.UPDATE, not {stage!r}")
+        processor = self._processor_for(system)
         if self._has(processor):
             raise ValueError(f"this {type(processor).__name__} has already been added")
+        if processor is not system:
+            self._functions.append((system, processor))
         self._waiting.append((processor, stage))
 
-    def remove(self, processor: esper.Processor) -> None:
+    def remove(self, system: System) -> None:
+        processor = self._standing_for(system) or cast(esper.Processor, system)
         if not self._has(processor):
-            raise ValueError(f"{processor!r} is not a system of this World: pass the instance that was added")
+            raise ValueError(f"{system!r} is not a system of this World: pass the one that was added")
+        self._functions = [pair for pair in self._functions if pair[1] is not processor]
         self._waiting.append((processor, None))
+
+    def _processor_for(self, system: System) -> esper.Processor:
+        if not isinstance(system, type) and callable(getattr(system, "process", None)):
+            return cast(esper.Processor, system)
+        return self._standing_for(system) or _as_processor(system)
+
+    def _standing_for(self, function: System) -> esper.Processor | None:
+        # By equality, since each look at a method makes a new object.
+        return next((processor for known, processor in self._functions if known == function), None)
 
     def _has(self, processor: esper.Processor) -> bool:
         for waiting, stage in reversed(self._waiting):
             if waiting is processor:
                 return stage is not None
-        return esper_bridge.has_processor(processor) or any(other is processor for other in self.fixed)
+        return any(other is processor for other in (*esper_bridge.processors(), *self.fixed))
 
     def apply(self) -> None:
         """Safe only from the first processor, whose place in esper's list nothing here changes."""
@@ -79,9 +103,49 @@ class Schedule:
                 self.install(processor, priority_of(stage))
         self._waiting.clear()
 
+    def run(self, dt: float) -> dict[str, float]:
+        """Runs a frame as `esper.process` does, and returns the seconds that each class of processor took."""
+        self._timings, self._timed = {}, 0.0
+        self._run(esper_bridge.processors(), dt)
+        timings, self._timings = self._timings, {}
+        return timings
+
+    def run_fixed(self, dt: float) -> None:
+        self._run(self.fixed, dt)
+
+    def _run(self, processors: Iterable[esper.Processor], dt: float) -> None:
+        timings = self._timings
+        for processor in processors:
+            began = perf_counter() - self._timed  # on a clock that stops for the processors inside it
+            processor.process(dt)
+            name, took = type(processor).__name__, perf_counter() - self._timed - began
+            timings[name] = timings.get(name, 0) + took
+            self._timed += took
+
     def close(self) -> None:
         for processor in self._installed:
             esper_bridge.remove_processor(processor)
+
+
+def _as_processor(function: Any) -> esper.Processor:
+    """Of a class of its own, since esper and the timings know a processor by that."""
+    if isinstance(function, type) or not callable(function):
+        raise TypeError(
+            f"a system is a function of dt, or an instance of an esper.Processor, not {function!r}"
+        )
+    named = function.func if isinstance(function, partial) else function
+    name = getattr(named, "__name__", type(named).__name__)
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError(f"{name} would never run: a system is a plain function, with no async or yield")
+    with suppress(ValueError):  # Some built-in functions have no signature.
+        try:
+            inspect.signature(function, follow_wrapped=False).bind(0.0)
+        except TypeError:
+            raise TypeError(
+                f"a system takes the frame's seconds and nothing else: write {name}(dt)"
+            ) from None
+    processor: esper.Processor = type(name, (esper.Processor,), {"process": staticmethod(function)})()
+    return processor
 
 
 def priority_of(stage: Stage) -> int:

@@ -30,11 +30,8 @@ def fight(arena):
     world, here = arena.world, arena.place(arena.hero)
     sword = world.tagged("weapon")[0]
     armed = world.find_above(sword, game.Fighter) == arena.hero
-    standing = [
-        one
-        for one, (_, body) in esper.get_components(game.Enemy, eg.Ragdoll)
-        if esper.entity_exists(one) and not body.active
-    ]
+    upright = game.Mood.HUNTING, game.Mood.HIDING
+    standing = [one for one, enemy in esper.get_component(game.Enemy) if enemy.mood in upright]
     ways = [arena.place(one) - here for one in (standing if armed else [sword])]
     x, _, z = way = min(ways, key=np.linalg.norm, default=np.zeros(3))
     if world.time % 6 > 5 and np.linalg.norm(way) > 1.4:  # A step aside, in case a pillar is in the way.

@@ -51,6 +51,11 @@ def interface():
             for own, function in inspect.getmembers(value, inspect.isfunction):
                 if function.__module__ == value.__name__ and not own.startswith("_"):
                     found[f"{name}.{own}"] = parameters(function)
+            found |= {
+                f"{name}.{own}": ["get"]
+                for own in vars(value)
+                if value is eg.bundled and own[0] != "_" and own.isupper()
+            }
         elif inspect.isclass(value):
             made = inspect.isfunction(value.__init__) or inspect.isfunction(value.__new__)
             hidden = name in NOT_CONSTRUCTED or issubclass(value, enum.Enum) or not made

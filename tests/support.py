@@ -15,8 +15,8 @@ import ecs_gltf as eg
 
 REPO = Path(__file__).resolve().parent.parent
 SHARED = REPO.parent / "shared"
-MANNEQUIN = REPO / "ecs_gltf/app/assets/mannequin.glb"
-PLAYGROUND = REPO / "ecs_gltf/app/assets/playground.glb"
+MANNEQUIN = eg.bundled.MANNEQUIN
+PLAYGROUND = eg.bundled.PLAYGROUND
 TRIANGLE = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
 DT = 1 / 60
 

@@ -37,7 +37,7 @@ class Body:
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed
     apart: Doubles | None = None  # if `tie` is not above it: from its space to that one's, at rest
-    riding: bool = False  # a dynamic ancestor carries it, and must not collide with it
+    riding: bool = False  # it is carried, and touches nothing
     ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
 
     assembly: "Assembly | None" = None  # None also while it is a parked proxy

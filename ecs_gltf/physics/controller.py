@@ -19,10 +19,12 @@ def _names(value: Any, what: str) -> Sequence[str]:
 
 
 @dataclass(slots=True)
-class Motion:
+class Momentum:
     """What a controller carries from one frame to the next."""
 
     velocity: Doubles = field(default_factory=lambda: np.zeros(3))
+    speed: float = 0  # the level part of that
+    pace: Doubles = field(default_factory=lambda: np.zeros(3))  # how far it has got towards `walk`
     rising: float = 0  # m/s against gravity
     drift: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, from the platform that it last left
     lift: float = 0  # the upward part of that, which a jump adds to
@@ -49,28 +51,35 @@ class CharacterController(Checked):
     """The newtons that it leans on a prop with."""
     walk: Sequence[float] = checked(vector(3), (0, 0, 0))
     """The velocity to walk at, in world space, until it is set again. Its upward part is ignored."""
+    acceleration: float | None = checked(optional(positive), None)
+    """The m/s² at which it takes up a new `walk`. By default it does so at once."""
     groups: Sequence[str] = checked(_names, ())
     """As a `Collider`'s. By default it is in "character"."""
     mask: Sequence[str] | None = checked(optional(_names), None)
-    _motion: Motion = field(default_factory=Motion, init=False, repr=False)
+    _momentum: Momentum = field(default_factory=Momentum, init=False, repr=False)
 
     def jump(self, speed: float) -> None:
         """Leaves the ground, or the air, upwards at `speed`. Check `ground` first, to forbid the latter."""
-        motion = self._motion
-        motion.rising, motion.ground = (
-            as_number(speed, "speed", 0) + (motion.lift if motion.ground else 0),
+        momentum = self._momentum
+        momentum.rising, momentum.ground = (
+            as_number(speed, "speed", 0) + (momentum.lift if momentum.ground else 0),
             None,
         )
 
     @property
     def ground(self) -> Hit | None:
         """What it stands on, with its `surface`; None in the air and on too steep a slope."""
-        return self._motion.ground
+        return self._momentum.ground
 
     @property
     def velocity(self) -> Floats:
         """How it really moved in the last step, apart from what a platform did."""
-        return snapshot(self._motion.velocity.astype(np.float32))
+        return snapshot(self._momentum.velocity.astype(np.float32))
+
+    @property
+    def speed(self) -> float:
+        """How fast the level part of `velocity` is: what to blend gaits by."""
+        return self._momentum.speed
 
     def _collider(self) -> Collider:
         radius = min(self.radius, self.height / 2)

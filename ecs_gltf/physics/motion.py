@@ -11,7 +11,7 @@ from ecs_gltf.asset import affine
 from ecs_gltf.kernels.bodies import RAW_VELOCITY, VELOCITY
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
-from ecs_gltf.physics.controller import CharacterController, Motion
+from ecs_gltf.physics.controller import CharacterController, Momentum
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.scene.storage import Storage
 
@@ -85,7 +85,7 @@ def teleport(
     assemblies.mark_stale([entity])
     for other in below:
         if controller := esper.try_component(other, CharacterController):
-            controller._motion = Motion()
+            controller._momentum = Momentum()
     transforms.propagate()
     assemblies.rebuild()
     return set(bodies)

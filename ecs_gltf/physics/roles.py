@@ -1,6 +1,6 @@
 """Decides, from its place in the tree, what moves a body and what it hangs from."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import esper
@@ -20,13 +20,14 @@ class Orders(NamedTuple):
 
 
 def assign_role(
-    body: Body, bodies: Mapping[int, Body], carried: Set[int], orders: Orders, table: TransformTable
+    body: Body, bodies: Mapping[int, Body], carried: Mapping[int, bool], orders: Orders, table: TransformTable
 ) -> None:
     """Its ancestors must have their roles."""
     above = table.entities_above(body.node)
     parent = next((bodies[entity] for entity in above if entity in bodies and bodies[entity].present), None)
     body.ragdoll = orders.limp.get(body.entity) if body.is_bone else None
     body.tie, body.welded, body.apart = None, False, None
+    solid = [carried[entity] for entity in (body.entity, *above) if entity in carried]
     if body.ragdoll is not None:
         body.motion = "dynamic"
         if parent and parent.ragdoll == body.ragdoll:
@@ -39,9 +40,7 @@ def assign_role(
     elif body.rigid.motion == "dynamic" and body.limit:
         body.motion, body.tie = "dynamic", parent
     else:
-        held = not carried.isdisjoint([body.entity, *above]) or any(
-            esper.try_component(entity, Joint) for entity in above
-        )
+        held = bool(solid) or any(esper.try_component(entity, Joint) for entity in above)
         if body.rigid.motion == "dynamic" and not held:
             body.motion = "dynamic"
         elif parent and parent.simulated:
@@ -49,7 +48,7 @@ def assign_role(
         else:
             body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
     borne = parent is not None and (parent.simulated or (parent.riding and parent.entity not in orders.hulls))
-    body.riding = (borne or body.entity in orders.hulls) and not body.simulated
+    body.riding = (borne or body.entity in orders.hulls or not all(solid)) and not body.simulated
 
 
 def carry(body: Body) -> None:

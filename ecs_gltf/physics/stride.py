@@ -24,7 +24,7 @@ _SKIN = 0.02  # of its radius: how near counts as touching
 _MOST_PUSHES, _MOST_PARTS = 4, 64
 
 
-class Footing(NamedTuple):
+class Support(NamedTuple):
     rise: float  # from the feet up to it
     ground: Hit
     walkable: bool
@@ -36,7 +36,7 @@ class Stride:
     def __init__(
         self, geometry: Geometry, controller: CharacterController, feet: Doubles, scale: Doubles, up: Doubles
     ) -> None:
-        self._geometry, self._motion, self._up, self.feet = geometry, controller._motion, up, feet
+        self._geometry, self._momentum, self._up, self.feet = geometry, controller._momentum, up, feet
         self.height = controller.height * scale[1]
         self.radius = min(controller.radius * max(scale[0], scale[2]), self.height / 2)
         self.step = min(controller.step_height * scale[1], self.height - 2 * self.radius)
@@ -53,65 +53,65 @@ class Stride:
             part, goal = shift / parts, self.feet
             for _ in range(2):
                 tried = self._pushed_out(self.feet + part)
-                footing = self._footing(tried, self.step if self._motion.ground else 0)
-                if footing is None or footing.rise <= _SKIN * self.radius or footing.walkable:
+                support = self._support(tried, self.step if self._momentum.ground else 0)
+                if support is None or support.rise <= _SKIN * self.radius or support.walkable:
                     goal = tried
-                    if self._motion.ground or (footing and footing.rise > 0):
-                        goal = self._stand(tried, footing)
+                    if self._momentum.ground or (support and support.rise > 0):
+                        goal = self._stand(tried, support)
                     break
-                wall = self._flat(footing.ground.normal)  # Too steep or too high: go along it.
+                wall = self._flat(support.ground.normal)  # Too steep or too high: go along it.
                 part = part - wall * min(float(part @ wall), 0)
             self.feet = goal
 
     def fall(self, rise: float) -> None:
         """In the air. `rise` is how far it would go up."""
-        motion, parts = self._motion, self._parts(abs(rise))
+        momentum, parts = self._momentum, self._parts(abs(rise))
         for _ in range(parts):
             before, wanted = self.feet, self.feet + self._up * rise / parts
             self.feet = self._pushed_out(wanted)
             if rise > 0:
                 if (self.feet - wanted) @ self._up < -1e-6:  # a ceiling
-                    motion.rising = 0
+                    momentum.rising = 0
                     return
                 continue
-            footing = self._footing(self.feet, 0)
-            if footing and footing.rise >= 0 and footing.walkable:
-                self.feet, motion.ground, motion.rising = (
-                    self.feet + self._up * footing.rise,
-                    footing.ground,
+            support = self._support(self.feet, 0)
+            if support and support.rise >= 0 and support.walkable:
+                self.feet, momentum.ground, momentum.rising = (
+                    self.feet + self._up * support.rise,
+                    support.ground,
                     0,
                 )
                 return
-            if footing and footing.rise > 0:  # It slides down what is too steep.
-                upness = float(footing.ground.normal @ self._up)
-                aside = footing.rise * upness / math.sqrt(max(1 - upness**2, 1e-6))
+            if support and support.rise > 0:  # It slides down what is too steep.
+                upness = float(support.ground.normal @ self._up)
+                aside = support.rise * upness / math.sqrt(max(1 - upness**2, 1e-6))
                 self.feet = self._pushed_out(
-                    self.feet + self._flat(footing.ground.normal) * min(aside, self.radius / 2)
+                    self.feet + self._flat(support.ground.normal) * min(aside, self.radius / 2)
                 )
                 # Held between steep sides, it must be able to jump out.
-                again = self._footing(self.feet, 0)
+                again = self._support(self.feet, 0)
                 if (
                     again
                     and again.rise > _FOOT * self.radius
-                    and again.ground.normal @ footing.ground.normal < upness
+                    and again.ground.normal @ support.ground.normal < upness
                 ):
-                    self.feet, motion.ground, motion.rising = before, footing.ground, 0
+                    self.feet, momentum.ground, momentum.rising = before, support.ground, 0
                     return
 
     def _parts(self, distance: float) -> int:
         return min(max(math.ceil(distance / (_FOOT * self.radius)), 1), _MOST_PARTS)
 
-    def _stand(self, feet: Doubles, footing: Footing | None) -> Doubles:
+    def _stand(self, feet: Doubles, support: Support | None) -> Doubles:
         """Follows the ground, or leaves it. There must be room overhead."""
-        if footing is None or not footing.walkable:
-            self._motion.ground = None
+        if support is None or not support.walkable:
+            self._momentum.ground = None
             return feet
-        raised = feet + self._up * footing.rise
-        overhead = self._deepest(raised) if footing.rise > _SKIN * self.radius else None
+        raised = feet + self._up * support.rise
+        overhead = self._deepest(raised) if support.rise > _SKIN * self.radius else None
         if overhead and overhead[0].distance < -_SKIN * self.radius and overhead[0].normal @ self._up < -0.5:
             return self.feet
-        if self._motion.rising <= 0:
-            self._motion.ground, self._motion.rising = footing.ground, 0
+        if self._momentum.rising <= 0:
+            self._momentum.ground, self._momentum.rising = support.ground, 0
         return raised
 
     def _deepest(self, feet: Doubles) -> tuple[Gap, Body] | None:
@@ -137,7 +137,7 @@ class Stride:
                 feet = feet + aside * min(
                     -gap.distance / math.sqrt(max(1 - upness**2, 0.02)), self.radius / 2
                 )
-            elif upness < -0.5 and not self._motion.ground:  # Only a jump is stopped from above.
+            elif upness < -0.5 and not self._momentum.ground:  # Only a jump is stopped from above.
                 feet = feet - np.multiply(gap.normal, gap.distance)
             elif abs(upness) < 0.99:
                 feet = feet + self._flat(gap.normal) * min(
@@ -149,9 +149,9 @@ class Stride:
                 break
         return feet
 
-    def _footing(self, feet: Doubles, below: float) -> Footing | None:
+    def _support(self, feet: Doubles, below: float) -> Support | None:
         """The ground from a step above `feet` to `below` them."""
-        ball, up, motion = _FOOT * self.radius, self._up, self._motion
+        ball, up, momentum = _FOOT * self.radius, self._up, self._momentum
         above = self.step + self.radius - ball
         start, reach = feet + up * (above + ball), above + below + _SKIN * self.radius
         hits = []
@@ -160,7 +160,9 @@ class Stride:
                 hit = self._geometry.sweep(ball, start, -up, reach, obstacle)
                 # It lands on props, and stays on them, but kicks those that it walks into.
                 kicked = (
-                    obstacle.body.simulated and motion.ground and motion.ground.entity != obstacle.body.entity
+                    obstacle.body.simulated
+                    and momentum.ground
+                    and momentum.ground.entity != obstacle.body.entity
                 )
                 if hit and not (kicked and above - hit.distance > ball):
                     hits.append((hit, obstacle))
@@ -173,10 +175,10 @@ class Stride:
             top = self._geometry.sweep(ball / 16, inside + up * ball, -up, 1.25 * ball, obstacle)
             normal = top.normal if top and top.distance else normal
         ground = Hit(first.entity, first.point, normal, 0.0, first.surface)
-        rise, stood_at = above - first.distance, motion.ground.point if motion.ground else feet
+        rise, stood_at = above - first.distance, momentum.ground.point if momentum.ground else feet
         # On an edge the ball's own rise would let it creep up any height, so the edge's counts.
         climb = rise if first.normal @ up >= self._level else (first.point - stood_at) @ up
-        return Footing(
+        return Support(
             rise, ground, bool(normal @ up >= self._level and climb <= self.step + _SKIN * self.radius)
         )
 

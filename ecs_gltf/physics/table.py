@@ -20,7 +20,7 @@ from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.pool import Pool
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, rejecting
+from ecs_gltf.scene.store import Store, among, rejecting
 
 _STATIC, _KINEMATIC = RigidBody("static"), RigidBody("kinematic")
 
@@ -37,7 +37,8 @@ class BodyTable(Store):
         self.by_entity: dict[int, Body] = {}
         self.by_row: dict[int, Body] = {}
         self.groups = Groups()
-        self.carried: set[int] = set()  # entities that `World.attach` placed, until they get another parent
+        # Entities that `World.attach` placed, until they get another parent, and whether each is solid.
+        self.carried: dict[int, bool] = {}
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
 
     @property
@@ -129,7 +130,7 @@ class BodyTable(Store):
         return np.array((table.local[table.rows[entity]] if rest is None else rest)[ROTATION], np.float64)
 
     def reparented(self, entity: int) -> None:
-        self.carried.discard(entity)
+        self.carried.pop(entity, None)
         if self.by_entity:
             self.stale[entity] = None
         if body := self.by_entity.get(entity):
@@ -146,8 +147,6 @@ class BodyTable(Store):
                 del self.by_entity[entity], self.by_row[body.row]
 
     def release(self, entities: Sequence[int]) -> None:
-        if self.carried:
-            self.carried.difference_update(entities)
-        if self.stale:
-            for entity in entities:
-                self.stale.pop(entity, None)
+        for table in (self.carried, self.stale):
+            for entity in among(table, entities):
+                del table[entity]

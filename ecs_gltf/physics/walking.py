@@ -6,7 +6,6 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 
-import esper
 import numpy as np
 
 from ecs_gltf import quat
@@ -15,13 +14,13 @@ from ecs_gltf.kernels.bodies import SEEN
 from ecs_gltf.kernels.hierarchy import POSITION
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.body import Body
-from ecs_gltf.physics.controller import CharacterController, Motion
+from ecs_gltf.physics.controller import CharacterController, Momentum
 from ecs_gltf.physics.geometry import collide
 from ecs_gltf.physics.impulses import Blow
 from ecs_gltf.physics.motion import velocity_of
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.stride import Stride
-from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, among
 
@@ -47,9 +46,8 @@ class ControllerTable(Store):
             return
         self.retire([entity])
         if controller and any(other is controller for other in self._controllers.values()):
-            controller = components[CharacterController] = copy(controller)  # Each entity gets its own.
-            controller._motion = Motion()
-            esper.clear_cache()
+            controller = substitute(components, copy(controller))  # Each entity gets its own.
+            controller._momentum = Momentum()
         if controller:
             self._controllers[entity] = controller
 
@@ -81,41 +79,54 @@ class ControllerTable(Store):
         for entity, controller in self._controllers.items():
             body = table.by_entity.get(entity)
             if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
-                controller._motion = Motion()
+                controller._momentum = Momentum()
             elif dt:
                 frame, shift = min(dt, _LONGEST_FRAME), shifts.get(entity)
-                walk = np.add(controller.walk, 0 if shift is None else shift / np.float64(frame))
+                walk = self._ease(controller, frame) + (0 if shift is None else shift / np.float64(frame))
                 climb = 0 if shift is None else float(shift @ self._up)
                 self._move(body, controller, walk, climb, frame)
+
+    def _ease(self, controller: CharacterController, dt: float) -> Doubles:
+        """Takes its pace towards `walk`, and returns the mean over the frame."""
+        momentum, goal = controller._momentum, self._level(np.array(controller.walk))
+        before, momentum.pace = momentum.pace, goal
+        if controller.acceleration is None or not (gap := math.dist(before, goal)):
+            return goal
+        seconds = min(gap / controller.acceleration, dt)  # of the frame, spent in changing
+        momentum.pace = before + (goal - before) * (controller.acceleration * seconds / gap)
+        return momentum.pace + (before - momentum.pace) * (seconds / (2 * dt))
+
+    def _level(self, vector: Doubles) -> Doubles:
+        return vector - self._up * float(vector @ self._up)
 
     def _move(
         self, body: Body, controller: CharacterController, walk: Doubles, climb: float, dt: float
     ) -> None:
-        transforms, motion, up = self._storage.transforms, controller._motion, self._up
+        transforms, momentum, up = self._storage.transforms, controller._momentum, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
-        was, turned = matrix[:3, 3].tolist(), self._ride(motion, matrix)
+        was, turned = matrix[:3, 3].tolist(), self._ride(momentum, matrix)
         start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
         stride = Stride(self._assemblies.geometry, controller, start, scale, up)
-        wanted = walk + (0 if motion.ground else motion.drift)
-        wanted -= up * (wanted @ up)
-        rise = (motion.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
+        wanted = self._level(walk if momentum.ground else walk + momentum.drift)
+        rise = (momentum.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
         # A clip that lifts it off the ground has its way, and not gravity, until it is back at that height.
-        motion.hoisted *= not motion.ground
-        if abs(climb) > _LEAST_CLIMB * dt and (motion.hoisted > 0 or (motion.ground and climb > 0)):
-            rise, motion.rising, motion.ground = climb, min(climb / dt, 0), None
-            motion.hoisted += climb
+        momentum.hoisted *= not momentum.ground
+        if abs(climb) > _LEAST_CLIMB * dt and (momentum.hoisted > 0 or (momentum.ground and climb > 0)):
+            rise, momentum.rising, momentum.ground = climb, min(climb / dt, 0), None
+            momentum.hoisted += climb
         slack = stride.step + abs(rise)  # above and below
         reach, length = 2 * stride.radius + math.hypot(*wanted) * dt, stride.height + 2 * slack
         blocks = partial(self._blocks, own=body)
         stride.obstacles = self._assemblies.geometry.around(start - up * slack, reach, blocks, up, length)
         stride.walk(wanted * dt)
-        if not motion.ground:
-            motion.rising = max(motion.rising - self._gravity * dt, -_FASTEST_FALL)
+        if not momentum.ground:
+            momentum.rising = max(momentum.rising - self._gravity * dt, -_FASTEST_FALL)
             stride.fall(rise)
         for prop, gap in stride.pushed.items():
             self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
 
-        motion.velocity, matrix[:3, 3] = (stride.feet - start) / dt, stride.feet
+        momentum.velocity, matrix[:3, 3] = (stride.feet - start) / dt, stride.feet
+        momentum.speed = math.hypot(*self._level(momentum.velocity))
         if turned:
             transforms.place(body.node, matrix)
         elif math.dist(stride.feet, was) > 1e-6 * (1 + math.hypot(*was)):
@@ -126,27 +137,27 @@ class ControllerTable(Store):
             transforms.touch(body.node)
         if len(self._controllers) > 1:
             self._assemblies.geometry.shift(body, stride.feet - was)
-        floor = motion.ground and self._assemblies.table.by_entity[motion.ground.entity]
-        motion.ground_pose = self._pose_of(floor) if floor else None
-        motion.left_at = stride.feet
+        floor = momentum.ground and self._assemblies.table.by_entity[momentum.ground.entity]
+        momentum.ground_pose = self._pose_of(floor) if floor else None
+        momentum.left_at = stride.feet
 
     def _pose_of(self, body: Body) -> list[float]:
         """Of its first shape, which moves as it does."""
         return list(self._assemblies.geometry.obstacle(body).shapes[0][1])
 
-    def _ride(self, motion: Motion, matrix: Doubles) -> bool:
+    def _ride(self, momentum: Momentum, matrix: Doubles) -> bool:
         """Takes `matrix` along with what it stands on. Returns whether that turned it, about the vertical."""
-        if not motion.ground:
+        if not momentum.ground:
             return False
-        floor, before = self._assemblies.table.by_entity.get(motion.ground.entity), motion.ground_pose
-        motion.drift, motion.lift = np.zeros(3), 0
-        if floor is None or not floor.present or before is None or motion.left_at is None:
-            motion.ground = None
+        floor, before = self._assemblies.table.by_entity.get(momentum.ground.entity), momentum.ground_pose
+        momentum.drift, momentum.lift = np.zeros(3), 0
+        if floor is None or not floor.present or before is None or momentum.left_at is None:
+            momentum.ground = None
             return False
-        now, moved, shift, angle = self._pose_of(floor), matrix[:3, 3] - motion.left_at, np.zeros(3), 0.0
+        now, moved, shift, angle = self._pose_of(floor), matrix[:3, 3] - momentum.left_at, np.zeros(3), 0.0
         if now != before:
             turn = quat.multiply(now[3:], quat.inverse(before[3:]))
-            carried = quat.rotate(turn, motion.left_at - before[:3]) + now[:3] - motion.left_at
+            carried = quat.rotate(turn, momentum.left_at - before[:3]) + now[:3] - momentum.left_at
             if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
                 shift, angle = carried, 2 * math.atan2(turn[:3] @ self._up, turn[3])
             # Its tracked velocity, which leaves out teleports.
@@ -154,10 +165,10 @@ class ControllerTable(Store):
                 velocity_of(self._assemblies, [floor]),
                 self._assemblies.table.read([floor.row], SEEN)[0, :3],
             )
-            motion.drift = velocity[:3] + np.cross(velocity[3:], motion.left_at + carried - centre)
-            motion.lift = max(float(motion.drift @ self._up), 0)
+            momentum.drift = velocity[:3] + np.cross(velocity[3:], momentum.left_at + carried - centre)
+            momentum.lift = max(float(momentum.drift @ self._up), 0)
         if shift.any() or moved.any():
-            motion.ground = replace(motion.ground, point=motion.ground.point + moved + shift)
+            momentum.ground = replace(momentum.ground, point=momentum.ground.point + moved + shift)
         matrix[:3, 3] += shift
         if angle:
             matrix[:3, :3] = quat.to_matrix(quat.from_axis_angle(self._up, angle)) @ matrix[:3, :3]
@@ -174,7 +185,7 @@ class ControllerTable(Store):
 
     def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, most: float) -> None:
         """Up to its own pace, and no harder than it is strong."""
-        direction -= self._up * (direction @ self._up)
+        direction = self._level(direction)
         if prop.assembly and wanted @ direction > 0:
             velocity = self._assemblies.backend.velocities(prop.assembly.id)[prop.link]
             centre = self._assemblies.table.read([prop.row], SEEN)[0, :3]

@@ -1,18 +1,18 @@
 """The `Appearance` component and its table."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
-import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.asset.material import Material
 from ecs_gltf.kernels.appearance import ANIMATED, ANY, APPEARANCE, GIVEN, Appearances
 from ecs_gltf.kernels.hierarchy import NONE
-from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.esper_bridge import Components, substitute
 from ecs_gltf.scene.handle import Handle
 from ecs_gltf.scene.parts import PartTable
 from ecs_gltf.scene.pool import VEC4, Pool
@@ -112,9 +112,7 @@ class AppearanceTable(Store):
         if look is None:
             return
         if look._table:  # One given to several entities: each gets its own.
-            look = Appearance(visible=look.visible, tint=look.tint, material=look.material)
-            components[Appearance] = look
-            esper.clear_cache()
+            look = substitute(components, copy(look))
         row = self.rows.allocate()
         self.rows.data[row], self.rows.columns[1][row] = (0, 0, not look.visible), look.tint
         self.set_overrides(row, look.material)

@@ -7,12 +7,12 @@ to entities is replaced by one that journals changes to the engine's types.
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, repeat
-from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import esper
 
 Components: TypeAlias = dict[type[Any], Any]
+_Component = TypeVar("_Component")
 
 
 class _JournalledSet(set[int]):
@@ -108,6 +108,8 @@ class Journal(dict[type[Any], set[int]]):
 
     def delete_dead(self, known: Collection[int]) -> None:
         """`esper.clear_dead_entities`, but in bulk and unjournalled for those `known` to the tables."""
+        if not esper._dead_entities:
+            return
         gone = esper._dead_entities.intersection(known)
         esper._dead_entities.difference_update(gone)
         for kind in set(chain.from_iterable(map(self.entities.pop, gone, repeat(())))):
@@ -118,17 +120,6 @@ class Journal(dict[type[Any], set[int]]):
                 del self[kind]
         esper.clear_cache()
         esper.clear_dead_entities()
-
-    def process(self, dt: float, despawned: Collection[int], timings: dict[str, float]) -> None:
-        """`esper.process`, which adds the seconds that each class of processor takes to `timings`."""
-        began = perf_counter()
-        self.delete_dead(despawned) if despawned else esper.clear_dead_entities()
-        before = perf_counter()
-        timings["BeginSystem"] = before - began  # Ending what was despawned is that one's work.
-        for processor in esper._processors:
-            processor.process(dt)
-            name, now = type(processor).__name__, perf_counter()
-            timings[name], before = timings.get(name, 0) + now - before, now
 
 
 def sync_current() -> None:
@@ -142,8 +133,16 @@ def delete_later(entities: Iterable[int]) -> None:
     esper._dead_entities.update(filter(esper._entities.__contains__, entities))
 
 
-def has_processor(processor: esper.Processor) -> bool:
-    return any(installed is processor for installed in esper._processors)
+def substitute(components: Components, component: _Component) -> _Component:
+    """Puts a component in place of an entity's own of that type, unjournalled."""
+    components[type(component)] = component
+    esper.clear_cache()
+    return component
+
+
+def processors() -> Sequence[esper.Processor]:
+    """esper's own list, in the order that they run."""
+    return esper._processors
 
 
 def remove_processor(processor: esper.Processor) -> None:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from copy import copy
 
-import esper
 import numpy as np
 
 from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.bounds import MESH, Meshes, update_bounds
 from ecs_gltf.kernels.hierarchy import NONE
-from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.esper_bridge import Components, substitute
 from ecs_gltf.scene.handle import GONE
 from ecs_gltf.scene.mesh import Mesh
 from ecs_gltf.scene.mesh_boxes import boxes_of
@@ -63,8 +62,7 @@ class MeshTable(Store):
             self.skins[entity] = skin
         if mesh and mesh._table is not None:
             # One Mesh given to several entities: each needs its own weights and bounds.
-            mesh = components[Mesh] = Mesh(mesh.data) if mesh._table is GONE else copy(mesh)
-            esper.clear_cache()
+            mesh = substitute(components, Mesh(mesh.data) if mesh._table is GONE else copy(mesh))
         if mesh:
             self._add(entity, mesh, skin_row)
 

@@ -135,11 +135,12 @@ class Storage:
 
     def begin_step(self) -> None:
         """Ends what was despawned or deleted before this step."""
+        self.journal.delete_dead(self.transforms.despawned)
         try:
             self.sync()
         finally:
             if self.transforms.despawned:
-                self.journal.delete_dead(self.transforms.despawned)
+                self.journal.delete_dead(self.transforms.despawned)  # what was below the deleted
                 self._release()
         self.sync()
 

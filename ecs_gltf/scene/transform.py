@@ -125,6 +125,12 @@ class Transform(Handle):
         except np.linalg.LinAlgError:
             raise ValueError("world_position cannot be set below a parent with a scale of 0") from None
 
+    @property
+    def front(self) -> Floats:
+        """The unit direction in the world of its +Z, which is where a model faces. Zeros at a scale of 0."""
+        axis = self.world_matrix[:3, 2].astype(np.float64)
+        return snapshot((axis / (math.hypot(*axis) or 1)).astype(np.float32))
+
     def look_at(self, point: ArrayLike, up: ArrayLike = (0, 1, 0)) -> None:
         """Turns its -Z, along which cameras and lights point, to a point in world space."""
         target, upwards = as_vector(point, 3, "point"), as_vector(up, 3, "up")
@@ -134,13 +140,13 @@ class Transform(Handle):
             self.rotation = affine.facing(to_parent @ back, to_parent @ upwards)
 
     def face(self, direction: ArrayLike, max_turn: float | None = None) -> None:
-        """Turns a model's front, which is its +Z, to a direction in the world, by at most `max_turn` radians.
+        """Turns its `front` to a direction in the world, by at most `max_turn` radians.
 
         It turns only about the vertical, so a direction with no level part changes nothing.
         """
         x, _, z = as_vector(direction, 3, "direction")
         most = math.pi if max_turn is None else as_number(max_turn, "max_turn", 0)
-        front = self.world_matrix[:3, 2].tolist()
+        front = self.front.tolist()
         if (x or z) and (turn := math.remainder(math.atan2(x, z) - math.atan2(front[0], front[2]), math.tau)):
             above = self._table.world_above(self._row)[:3, :3].astype(np.float64)
             if size := np.linalg.det(above):

@@ -1,7 +1,5 @@
 """A line of gaits, and over it a plane of poses that leans the upper body. The arrow keys move both."""
 
-from importlib.resources import files
-
 import esper
 
 import ecs_gltf as eg
@@ -23,7 +21,7 @@ class Steer(esper.Processor):
         caption.text = "\n".join(f"{clip}\t{weight:.2f}" for clip, weight in weights.items())
 
 
-mannequin = eg.load(files("ecs_gltf.app") / "assets/mannequin.glb")
+mannequin = eg.load(eg.bundled.MANNEQUIN)
 mannequin = mannequin.with_clips(**{name: lean(*point) for name, point in LEANS.items()})
 
 with eg.World() as world:

@@ -1,7 +1,6 @@
 """A hand, a head and a crane follow a ball, while two feet stand on different ground."""
 
 import math
-from importlib.resources import files
 
 import esper
 
@@ -32,7 +31,7 @@ with eg.World() as world:
     world.spawn(eg.shapes.box((0.5, 0.25, 0.7), material=STEEL), position=(-0.27, 0.125, 0))
     ball = world.spawn(eg.shapes.sphere(0.06, material=RED, solid=False))
 
-    hero = world.spawn(eg.load(files("ecs_gltf.app") / "assets/mannequin.glb"), eg.FootIK())
+    hero = world.spawn(eg.load(eg.bundled.MANNEQUIN), eg.FootIK())
     world.get(hero, eg.AnimationPlayer).play("Idle")
     hand, tip = world.find(hero, "hand_l"), build_crane(6)
     esper.add_component(hand, eg.TwoBoneIK(ball, pole=(1, 0.5, -1)))

@@ -1,12 +1,10 @@
 """Three ways to mix clips: by weight, through a mask, and by adding one to another."""
 
-from importlib.resources import files
-
 import esper
 
 import ecs_gltf as eg
 
-mannequin = eg.load(files("ecs_gltf.app") / "assets/mannequin.glb")
+mannequin = eg.load(eg.bundled.MANNEQUIN)
 stoop = eg.Clip([eg.Channel("spine", "rotation", [0], [eg.quat.from_axis_angle((1, 0, 0), 0.7)])])
 mannequin = mannequin.with_clips(Stoop=stoop)
 

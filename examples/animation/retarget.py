@@ -1,7 +1,6 @@
 """Plays one file's clip on other models: `python retarget.py SOURCE CLIP [MODEL ...]`."""
 
 import sys
-from importlib.resources import files
 
 import esper
 
@@ -11,7 +10,7 @@ if len(sys.argv) < 3:
     sys.exit(__doc__)
 source, clip = eg.load(sys.argv[1]), sys.argv[2]
 models = [source]
-for path in sys.argv[3:] or [files("ecs_gltf.app") / "assets/mannequin.glb"]:
+for path in sys.argv[3:] or [eg.bundled.MANNEQUIN]:
     model = eg.load(path)
     try:
         models.append(model.with_clips(source))

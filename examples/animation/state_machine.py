@@ -1,14 +1,12 @@
 """A state machine runs a character by root motion, and its footsteps name what they fall on."""
 
 from dataclasses import replace
-from importlib.resources import files
 
 import esper
 
 import ecs_gltf as eg
 
-ASSETS = files("ecs_gltf.app") / "assets"
-mannequin = eg.load(ASSETS / "mannequin.glb")
+mannequin = eg.load(eg.bundled.MANNEQUIN)
 run = mannequin.clip("Run")
 mannequin = mannequin.with_clips(replace(run, events=[(run.duration * at, "step") for at in (0.25, 0.75)]))
 machine = eg.StateMachine(
@@ -39,7 +37,7 @@ class Steer(esper.Processor):
 
 
 with eg.World() as world:
-    world.spawn(eg.load(ASSETS / "playground.glb"))
+    world.spawn(eg.load(eg.bundled.PLAYGROUND))
     controller = eg.CharacterController()
     hero = world.spawn(mannequin, controller, eg.FootIK(), position=(-4, 0, 0.6), rotation=(0, 1, 0, 0))
     player, transform = world.get(hero, eg.AnimationPlayer), world.get(hero, eg.Transform)

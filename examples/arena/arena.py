@@ -5,10 +5,8 @@
 The level, its gates and cover, the sword's and the enemies' stats and the rules are all extras in arena.gltf.
 """
 
-import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from importlib.resources import files
 from pathlib import Path
 
 import esper
@@ -18,7 +16,7 @@ import ecs_gltf as eg
 
 KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook"
 WALK, RUN = 1.4, 3.4  # m/s
-QUICKEN, TURN = 12, 10  # m/s² and rad/s
+TURN, RISE = 10, 1.3  # rad/s, and the seconds that it takes to get up
 FIST, BLOW = 0.55, 70  # metres of reach, and N·s
 
 
@@ -73,25 +71,30 @@ class Enemy:
     has_hidden: bool = False
 
 
+def bend(bone: str, times: list[float], degrees: list[float]) -> eg.Channel:
+    return eg.Channel(bone, "rotation", times, eg.quat.from_axis_angle((1, 0, 0), np.radians(degrees)))
+
+
 def load_fighter() -> eg.Prefab:
-    """The bundled mannequin, with the footfalls and the strike that its file lacks."""
-    body = eg.load(str(files("ecs_gltf.app") / "assets/mannequin.glb"))
+    """The mannequin, with footfalls and two additive clips that an animator would have put in its file."""
+    body = eg.load(eg.bundled.MANNEQUIN)
     gaits = [
         replace(clip, events=[(clip.duration * at, "step") for at in (0.25, 0.75)])
         for clip in map(body.clip, ("Walk", "Run"))
     ]
-    bends = {"upper_arm_r": [0, 150, 55, 0], "forearm_r": [0, 60, 5, 0], "chest": [0, -12, 20, 0]}
-    channels = [
-        eg.Channel(
-            bone, "rotation", [0, 0.2, 0.32, 0.55], eg.quat.from_axis_angle((1, 0, 0), np.radians(degrees))
-        )
-        for bone, degrees in bends.items()
-    ]
-    return body.with_clips(gaits, Strike=eg.Clip(channels, loop=False, events=[(0.3, "hit")]))
+    swing = {"upper_arm_r": [0, 150, 55, 0], "forearm_r": [0, 60, 5, 0], "chest": [0, -12, 20, 0]}
+    strike = [bend(bone, [0, 0.2, 0.32, 0.55], degrees) for bone, degrees in swing.items()]
+    squat = {"chest": 30, "spine": 25, "thigh_l": 70, "thigh_r": 70, "shin_l": -125, "shin_r": -125}
+    times = [0, 0.01, 0.6, RISE]
+    rise = [bend(bone, times, [0, degrees, degrees, 0]) for bone, degrees in squat.items()]
+    rise.append(eg.Channel("root", "position", times, np.outer([0, 1, 1, 0], (0, -0.47, 0))))
+    return body.with_clips(
+        gaits, Strike=eg.Clip(strike, loop=False, events=[(0.3, "hit")]), Rise=eg.Clip(rise, loop=False)
+    )
 
 
 class Arena:
-    """One round after another, and what the systems share."""
+    """One round after another. The methods that take `dt` are its systems."""
 
     def __init__(self, world: eg.World) -> None:
         kinds = {"rules": Rules, "gate": Gate, "weapon": Weapon}
@@ -101,31 +104,34 @@ class Arena:
         self.begin()
         self.camera = eg.FollowCamera(self.hips, 4.5, offset=(0, 0.5, 0), yaw=0, pitch=0.4)
         world.view.camera = esper.create_entity(self.camera)
-        for system in (Hero(self), Waves(self), Enemies(self), Blows(self)):
+        self.status, self.banner = eg.Text(), eg.Text(anchor="center", size=40)
+        for text in (self.status, self.banner, eg.Text(KEYS, anchor="bottom_right", size=14)):
+            esper.create_entity(text)
+        for system in (self.control_hero, self.send_waves, self.control_enemies, self.land_blows):
             world.add_system(system)
-        world.add_system(Display(self), eg.Stage.LATE)
+        for system in (self.hear_steps, self.restart, self.display):
+            world.add_system(system, eg.Stage.LATE)
 
     def begin(self) -> None:
         self.level = self.world.spawn(self.map)
         self.rules = self.world.get(self.level, Rules)
-        self.hero = self.spawn_at(
-            self.world.tagged("player_start")[0], Fighter(self.rules.health, Weapon(4, FIST))
-        )
+        start = self.world.tagged("player_start")[0]
+        self.hero = self.spawn_at(start, Fighter(self.rules.health, Weapon(4, FIST)), eg.FootIK())
         self.hips = self.world.find(self.hero, "hips")
-        esper.add_component(self.hero, eg.FootIK())
         self.score, self.wave, self.countdown, self.ending, self.underfoot = 0, 0, self.rules.pause, "", ""
 
-    def restart(self) -> None:
-        self.world.despawn(self.level)  # All the fighters are below it.
-        self.begin()
-        self.camera.target = self.hips
+    def restart(self, dt: float) -> None:
+        if self.ending and self.world.input.pressed("r"):
+            self.world.despawn(self.level)  # All the fighters are below it.
+            self.begin()
+            self.camera.target = self.hips
 
-    def spawn_at(self, marker: int, *components: object) -> int:
-        place = self.world.get(marker, eg.Transform)
-        pose = {"position": place.position, "rotation": place.rotation, "parent": self.level}
-        fighter = self.world.spawn(self.body, eg.CharacterController(), *components, **pose)
+    def spawn_at(self, marker: int, *components: object, ahead: float = 0) -> int:
+        controller = eg.CharacterController(acceleration=12)
+        fighter = self.world.spawn(self.body, controller, *components, parent=marker, position=(0, 0, ahead))
         player = self.world.get(fighter, eg.AnimationPlayer)
         player.play(self.gait, root_motion=False)
+        player.add_layer("legs", additive=True)
         player.add_layer("arms", mask="spine", additive=True)
         return fighter
 
@@ -133,132 +139,105 @@ class Arena:
         return self.world.get(entity, eg.Transform).world_position
 
     def move(self, fighter: int, heading: np.ndarray, speed: float, dt: float) -> None:
-        """Eases towards a velocity, faces it, and blends the gait to match."""
-        controller, level = self.world.get(fighter, eg.CharacterController), heading * (1, 0, 1)
-        change = level * speed / (np.linalg.norm(level) or 1) - controller.walk
-        controller.walk += change * min(QUICKEN * dt / (np.linalg.norm(change) or 1), 1)
-        self.world.get(fighter, eg.Transform).face(level, TURN * dt)
-        self.world.get(fighter, eg.AnimationPlayer).parameters["speed"] = math.hypot(
-            *controller.velocity[::2]
-        )
+        """Walks a fighter, turns it that way, and blends its gait to match."""
+        controller = self.world.get(fighter, eg.CharacterController)
+        controller.walk = heading * speed / (np.linalg.norm(heading) or 1)
+        self.world.get(fighter, eg.Transform).face(heading, TURN * dt)
+        self.world.get(fighter, eg.AnimationPlayer).parameters["speed"] = controller.speed
 
     def strike(self, fighter: int) -> None:
         arms = self.world.get(fighter, eg.AnimationPlayer).layer("arms")
         if arms.clip is None or arms.finished:
             arms.play("Strike")
 
-
-class System(esper.Processor):
-    def __init__(self, arena: Arena) -> None:
-        self.arena, self.world = arena, arena.world
-
-
-class Hero(System):
-    def process(self, dt: float) -> None:
-        arena, keys = self.arena, self.world.input
-        if arena.ending:
-            arena.move(arena.hero, np.zeros(3), 0, dt)
-            if keys.pressed("r"):
-                arena.restart()
+    def control_hero(self, dt: float) -> None:
+        world, keys = self.world, self.world.input
+        if self.ending:
+            self.move(self.hero, np.zeros(3), 0, dt)
             return
-        view = eg.quat.from_axis_angle((0, 1, 0), arena.camera.yaw)
+        view = eg.quat.from_axis_angle((0, 1, 0), self.camera.yaw)
         heading = eg.quat.rotate(view, (keys.axis("a", "d"), 0, keys.axis("w", "s")))
-        arena.move(arena.hero, heading, RUN if keys.held("shift") else WALK, dt)
+        self.move(self.hero, heading, RUN if keys.held("shift") else WALK, dt)
         if keys.pressed("space"):
-            arena.strike(arena.hero)
+            self.strike(self.hero)
         if keys.pressed("e"):
-            for prop in self.world.tagged("weapon", near=arena.place(arena.hero), within=1.5):
-                forward = eg.quat.from_axis_angle((1, 0, 0), 1.1)
-                self.world.attach(
-                    prop, self.world.find(arena.hero, "hand_r"), position=(0, 0.07, 0), rotation=forward
-                )
-                self.world.get(arena.hero, Fighter).weapon = self.world.get(prop, Weapon)
-        ground = self.world.get(arena.hero, eg.CharacterController).ground
-        for event in self.world.get(arena.hero, eg.AnimationPlayer).events:
+            hand, forward = world.find(self.hero, "hand_r"), eg.quat.from_axis_angle((1, 0, 0), 1.1)
+            for prop in world.tagged("weapon", near=self.place(self.hero), within=1.5):
+                world.attach(prop, hand, position=(0, 0.07, 0), rotation=forward, solid=False)
+                world.get(self.hero, Fighter).weapon = world.get(prop, Weapon)
+
+    def hear_steps(self, dt: float) -> None:
+        ground = self.world.get(self.hero, eg.CharacterController).ground
+        for event in self.world.get(self.hero, eg.AnimationPlayer).events:
             if event.name == "step" and ground:
-                arena.underfoot = ground.surface  # A game with sounds would choose one by this.
+                self.underfoot = ground.surface  # A game with sounds would choose one by this.
 
-
-class Waves(System):
-    def process(self, dt: float) -> None:
-        arena = self.arena
-        if arena.ending or any(esper.entity_exists(one) for one, _ in esper.get_component(Enemy)):
+    def send_waves(self, dt: float) -> None:
+        if self.ending or esper.get_component(Enemy):
             return
-        if arena.wave == len(arena.rules.waves):
-            arena.ending = "You win"
+        if self.wave == len(self.rules.waves):
+            self.ending = "You win"
             return
-        arena.countdown -= dt
-        if arena.countdown <= 0:
-            arena.wave, arena.countdown = arena.wave + 1, arena.rules.pause
-            gates = [
-                gate
-                for gate in self.world.tagged("gate")
-                if self.world.get(gate, Gate).first_wave <= arena.wave
-            ]
-            for number in range(arena.rules.waves[arena.wave - 1]):
-                queue, gate = divmod(number, len(gates))
-                stats = self.world.get(gates[gate], Gate).enemy
-                fighter = Fighter(stats.health, Weapon(stats.damage, FIST))
-                enemy = arena.spawn_at(gates[gate], fighter, Enemy(stats), eg.Appearance(tint=stats.tint))
-                self.world.get(enemy, eg.Transform).position *= 1 - 0.12 * queue  # nearer the middle
+        self.countdown -= dt
+        if self.countdown > 0:
+            return
+        self.wave, self.countdown = self.wave + 1, self.rules.pause
+        gates = sorted(pair for pair in esper.get_component(Gate) if pair[1].first_wave <= self.wave)
+        for number in range(self.rules.waves[self.wave - 1]):
+            marker, gate = gates[number % len(gates)]
+            stats = gate.enemy
+            fighter, look = Fighter(stats.health, Weapon(stats.damage, FIST)), eg.Appearance(tint=stats.tint)
+            self.spawn_at(marker, fighter, Enemy(stats), look, ahead=number // len(gates))
 
-
-class Enemies(System):
-    def process(self, dt: float) -> None:
+    def control_enemies(self, dt: float) -> None:
         for entity, (enemy, fighter, ragdoll) in esper.get_components(Enemy, Fighter, eg.Ragdoll):
-            if not esper.entity_exists(entity):
-                continue
             enemy.wait -= dt
             if enemy.mood is not Mood.DEAD and ragdoll.position[1] < -3:  # It has been thrown over the wall.
                 enemy.mood, enemy.wait = Mood.DEAD, 0
             if enemy.mood is Mood.HUNTING:
                 self.hunt(entity, enemy, dt)
             elif enemy.mood is Mood.HIDING:
-                here = self.arena.place(entity)
-                way = self.arena.place(self.world.tagged("cover_node", near=here)[0]) - here
-                self.arena.move(entity, way, enemy.stats.speed * (np.linalg.norm(way) > 0.4), dt)
+                here = self.place(entity)
+                way = self.place(self.world.tagged("cover_node", near=here)[0]) - here
+                self.move(entity, way, enemy.stats.speed * (np.linalg.norm(way) > 0.4), dt)
                 fighter.health += 1.5 * dt
             if enemy.wait > 0 and not (enemy.mood is Mood.DOWN and ragdoll.at_rest):
                 continue
             if enemy.mood is Mood.DEAD:
                 self.world.despawn(entity)
             elif enemy.mood is Mood.DOWN:
-                ragdoll.deactivate(fade=0.8)
-                enemy.mood, enemy.wait = Mood.RISING, 0.8
+                self.world.get(entity, eg.AnimationPlayer).layer("legs").play("Rise")
+                ragdoll.deactivate(fade=0.6)
+                enemy.mood, enemy.wait = Mood.RISING, RISE
             elif enemy.mood is Mood.RISING and not enemy.has_hidden:
                 enemy.mood, enemy.wait, enemy.has_hidden = Mood.HIDING, 5, True
             else:
                 enemy.mood = Mood.HUNTING
 
     def hunt(self, entity: int, enemy: Enemy, dt: float) -> None:
-        arena = self.arena
-        way = arena.place(arena.hero) - arena.place(entity)
+        way = self.place(self.hero) - self.place(entity)
         near = np.linalg.norm(way) < 1
-        arena.move(entity, way, 0 if near or arena.ending else enemy.stats.speed, dt)
-        if near and enemy.wait <= 0 and not arena.ending:
-            arena.strike(entity)
+        self.move(entity, way, 0 if near or self.ending else enemy.stats.speed, dt)
+        if near and enemy.wait <= 0 and not self.ending:
+            self.strike(entity)
             enemy.wait = 1.5
 
-
-class Blows(System):
-    """Lands each strike at the moment that its clip names."""
-
-    def process(self, dt: float) -> None:
+    def land_blows(self, dt: float) -> None:
+        """Each lands at the moment that its clip names."""
         world = self.world
         for event in world.animation_events:
             if event.name != "hit" or world.get(event.entity, eg.Ragdoll).active:
                 continue
             weapon, pose = world.get(event.entity, Fighter).weapon, world.get(event.entity, eg.Transform)
-            centre, front = (pose.world_matrix @ (0, 1.3, 0.65, 1))[:3], pose.world_matrix[:3, 2]
+            centre = pose.world_position + 0.65 * pose.front + (0, 1.3, 0)
             hits = world.physics.overlap(centre, weapon.reach, ignore=event.entity, mask="character")
             nearest = {world.find_above(hit.entity, Fighter): hit for hit in reversed(hits)}
             for victim, hit in nearest.items():
-                if self.arena.hero in (victim, event.entity):  # Enemies spare each other.
-                    self.wound(victim, hit, front * BLOW, weapon.damage)
+                if self.hero in (victim, event.entity):  # Enemies spare each other.
+                    self.wound(victim, hit, pose.front * BLOW, weapon.damage)
 
     def wound(self, victim: int, hit: eg.Hit, blow: np.ndarray, damage: float) -> None:
-        arena, world = self.arena, self.world
-        fighter, ragdoll = world.get(victim, Fighter), world.get(victim, eg.Ragdoll)
+        fighter, ragdoll = self.world.get(victim, Fighter), self.world.get(victim, eg.Ragdoll)
         enemy = esper.try_component(victim, Enemy)
         if ragdoll.active:
             return
@@ -268,33 +247,24 @@ class Blows(System):
             return
         ragdoll.activate(strength=0.4)
         ragdoll.power(0, fade=0.5)
-        world.physics.apply_impulse(hit.entity, blow * 2, hit.point)
-        world.get(victim, eg.CharacterController).walk = (0, 0, 0)
-        world.get(victim, eg.AnimationPlayer).parameters["speed"] = 0
+        self.world.physics.apply_impulse(hit.entity, blow * 2, hit.point)
+        self.world.get(victim, eg.CharacterController).walk = (0, 0, 0)
+        self.world.get(victim, eg.AnimationPlayer).parameters["speed"] = 0
         if enemy is None:
-            arena.ending = "You have fallen"
+            self.ending = "You have fallen"
         elif fighter.health > 0:
             enemy.mood, enemy.wait = Mood.DOWN, 3
         else:
             enemy.mood, enemy.wait = Mood.DEAD, 4
-            arena.score += enemy.stats.points
+            self.score += enemy.stats.points
 
-
-class Display(System):
-    def __init__(self, arena: Arena) -> None:
-        super().__init__(arena)
-        self.status, self.banner = eg.Text(), eg.Text(anchor="center", size=40)
-        for text in (self.status, self.banner, eg.Text(KEYS, anchor="bottom_right", size=14)):
-            esper.create_entity(text)
-
-    def process(self, dt: float) -> None:
-        arena = self.arena
-        health = max(self.world.get(arena.hero, Fighter).health, 0)
+    def display(self, dt: float) -> None:
+        health = max(self.world.get(self.hero, Fighter).health, 0)
         self.status.text = (
-            f"Score\t{arena.score}\nHealth\t{health:.0f}\nWave\t{arena.wave} of {len(arena.rules.waves)}\n"
-            f"Steps on\t{arena.underfoot}"
+            f"Score\t{self.score}\nHealth\t{health:.0f}\nWave\t{self.wave} of {len(self.rules.waves)}\n"
+            f"Steps on\t{self.underfoot}"
         )
-        self.banner.text = arena.ending and f"{arena.ending}. R plays again."
+        self.banner.text = self.ending and f"{self.ending}. R plays again."
 
 
 if __name__ == "__main__":

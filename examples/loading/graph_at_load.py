@@ -1,12 +1,8 @@
 """A handler builds a state machine while a file loads, and plays it on each instance that has the clips."""
 
-from importlib.resources import files
-
 import esper
 
 import ecs_gltf as eg
-
-ASSETS = files("ecs_gltf.app") / "assets"
 
 
 class Routine(eg.Handler):
@@ -38,8 +34,8 @@ class Announce(esper.Processor):
 
 
 with eg.World() as world:
-    world.spawn(eg.load(ASSETS / "playground.glb", handlers=[Routine]))  # It has no clips, so nothing plays.
-    mannequin = eg.load(ASSETS / "mannequin.glb", handlers=[Routine])
+    world.spawn(eg.load(eg.bundled.PLAYGROUND, handlers=[Routine]))  # It has no clips, so nothing plays.
+    mannequin = eg.load(eg.bundled.MANNEQUIN, handlers=[Routine])
     dancers = world.spawn_many(mannequin, [(x, 0, 5) for x in (-1.5, 0, 1.5)])
     world.add_system(Announce())
     esper.create_entity(eg.OrbitCamera((0, 1, 5), 5))

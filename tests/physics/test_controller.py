@@ -241,3 +241,39 @@ def test_it_carries_a_prop_that_is_attached_to_it(world):
     world.set_parent(crate, None, keep_world=True)
     run(world, 2)
     close(place(world, crate)[1], 0.5, 0.02)
+
+
+@pytest.mark.parametrize("dt", [1 / 20, 1 / 144])
+def test_it_accelerates_and_brakes_evenly_at_any_frame_rate(world, dt):
+    floor()
+    hero, controller = walker(walk=(3, 9, 4), acceleration=7)
+    run(world, 0.5, dt)
+    close(place(world, hero), np.multiply((0.6, 0, 0.8), 7 * 0.5**2 / 2), 2e-3)
+    run(world, 0.5, dt)
+    controller.jump(3)
+    world.step(dt)
+    close(controller.speed, 5, 1e-3)
+    controller.walk = (0, 0, 0)
+    run(world, 1, dt)
+    # What it lost in gaining speed, it makes up in braking.
+    close(place(world, hero), np.multiply((3, 0, 4), 1 + dt), 2e-3)
+    close(controller.speed, 0)
+
+
+@pytest.mark.parametrize("solid", [True, False])
+def test_what_it_carries_pushes_props_only_if_it_is_solid(world, solid):
+    floor()
+    hero, controller = walker()
+    pole = esper.create_entity(
+        eg.Transform(), eg.Collider("box", size=(3, 0.1, 0.1)), eg.RigidBody("dynamic"), eg.Tags("grab_here")
+    )
+    crate = prop((1.2, 0.5, 1.5))
+    world.attach(pole, hero, position=(0, 0.3, 0.6), solid=solid)
+    controller.walk = (0, 0, 2)
+    run(world, 1.5)
+    assert (place(world, crate)[2] > 2) == solid
+    assert world.physics.raycast((-1.2, 2, 3.6), (0, -1, 0), 5).entity == pole
+    world.set_parent(pole, None, keep_world=True)
+    controller.walk = (0, 0, 0)
+    run(world, 1)
+    close(place(world, pole)[1], 0.05, 0.02)

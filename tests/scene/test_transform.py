@@ -176,6 +176,7 @@ def test_face_turns_the_front_about_the_vertical_and_no_further_than_allowed(wor
     esper.create_entity(own)
     before = np.array(own.world_matrix)
     x, _, z = before[:3, 2]
+    close(own.front, before[:3, 2] / np.linalg.norm(before[:3, 2]))
     own.face((0, 5, 0))
     own.face((-z, 9, x), np.radians(30))  # a quarter turn the negative way
     close(own.world_matrix, matrix(rotation=turn((0, 1, 0), -30)) @ before)

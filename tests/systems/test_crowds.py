@@ -133,8 +133,7 @@ def test_a_bad_update_rate_is_refused(given):
 
 def test_timings_give_each_class_of_system_its_own_time(world, monkeypatch):
     clock = [0.0]
-    for module in ("scene.esper_bridge", "systems.physics"):
-        monkeypatch.setattr(f"ecs_gltf.{module}.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("ecs_gltf.systems.schedule.perf_counter", lambda: clock[0])
 
     class Think(esper.Processor):
         def process(self, dt):

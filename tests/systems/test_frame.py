@@ -186,3 +186,36 @@ def test_a_faulty_component_does_not_stop_a_world_from_closing():
     with eg.World():
         entity = esper.create_entity(eg.Collider("box"))
     assert not esper.has_component(entity, eg.Collider)
+
+
+def test_a_function_or_a_method_is_a_system(world):
+    log, fixed = [], []
+
+    @world.add_system
+    def think(dt):
+        log.append(dt)
+
+    world.add_system(fixed.append, eg.Stage.FIXED)
+    with pytest.raises(ValueError, match="append has already"):
+        world.add_system(fixed.append)
+    world.step(DT)
+    assert {"think", "append"} <= world.timings.keys()
+    world.remove_system(think)
+    world.remove_system(fixed.append)
+    world.step(DT)
+    world.add_system(think, eg.Stage.LATE)
+    esper.process(0.5)
+    assert (log, fixed) == ([DT, 0.5], [1 / 120] * 2)
+
+
+async def awaiting(dt):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("system", "cause"),
+    [(lambda: 0, r"\(dt\)"), (lambda world, dt: 0, r"\(dt\)"), (awaiting, "async"), (3, "function of dt")],
+)
+def test_what_could_not_run_is_refused_when_it_is_added(world, system, cause):
+    with pytest.raises(TypeError, match=cause):
+        world.add_system(system)

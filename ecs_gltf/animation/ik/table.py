@@ -33,7 +33,7 @@ from ecs_gltf.kernels.ik.bones import (
     Solvers,
 )
 from ecs_gltf.kernels.ik.solve import restore, solve_chains, solve_limbs
-from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.esper_bridge import Components, substitute
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.pool import VEC4, Pool
 from ecs_gltf.scene.storage import Storage
@@ -96,8 +96,7 @@ class SolverTable(Store):
             with rejecting(entity, kind):
                 self._check(entity, solver)
             if getattr(solver, "_listener", None):  # One given to several entities: each gets its own.
-                solver = components[kind] = copy(solver)
-                esper.clear_cache()
+                solver = substitute(components, copy(solver))
             entry = self._entries[entity, kind] = _Entry(entity, solver, self._solvers.allocate())
             self._solvers.data[entry.row] = np.zeros((), SOLVER)
             solver._listen(partial(self._changed, entry))
