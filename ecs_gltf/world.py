@@ -93,10 +93,8 @@ class World:
         self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
         self._solvers = solvers = SolverTable(storage, self._instances)
         storage.stores += [self._tags, simulation.triggers, controllers, solvers]
-        self._transforms, self._physics = (
-            Transforms(storage),
-            Physics(storage, assemblies, simulation, engine.name),
-        )
+        self._transforms = Transforms(storage)
+        self._physics = Physics(storage, assemblies, simulation, engine.name)
         self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False

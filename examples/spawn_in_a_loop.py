@@ -12,21 +12,17 @@ class Age:
     seconds: float = 0
 
 
-class LiveAndDie(esper.Processor):
-    def __init__(self, world):
-        self.world = world
-
-    def process(self, dt):
-        for entity, (age, transform, ragdoll) in esper.get_components(Age, eg.Transform, eg.Ragdoll):
-            age.seconds += dt
-            if age.seconds < 1:
-                transform.position += (0, 0, 1.2 * dt)
-            elif age.seconds < 3:
-                ragdoll.activate()
-            else:
-                hips = self.world.get(self.world.find(entity, "hips"), eg.Transform)
-                print(f"entity {entity} ends with its hips {hips.world_position[1]:.2f} m up")
-                self.world.despawn(entity)  # Safe inside the loop.
+def live_and_die(dt):
+    for entity, (age, transform, ragdoll) in esper.get_components(Age, eg.Transform, eg.Ragdoll):
+        age.seconds += dt
+        if age.seconds < 1:
+            transform.position += (0, 0, 1.2 * dt)
+        elif age.seconds < 3:
+            ragdoll.activate()
+        else:
+            hips = world.get(world.find(entity, "hips"), eg.Transform)
+            print(f"entity {entity} ends with its hips {hips.world_position[1]:.2f} m up")
+            world.despawn(entity)  # Safe inside the loop.
 
 
 # Load once, spawn often.
@@ -34,7 +30,7 @@ playground, mannequin = eg.load(eg.bundled.PLAYGROUND), eg.load(eg.bundled.MANNE
 
 with eg.World() as world, eg.relaxed_gc():
     world.spawn(playground)
-    world.add_system(LiveAndDie(world))
+    world.add_system(live_and_die)
     for frame in range(400):
         if frame % 60 == 0:
             root = world.spawn(mannequin, Age(), position=(2 * (frame // 60) - 6, 0, 5))

@@ -23,8 +23,8 @@ class AnimationSystem(esper.Processor):
 
     def process(self, dt: float) -> None:
         self._storage.sync()
-        if self._players.paced:
-            self._players.pace(self._eye(), float(dt))
+        if self._players.pacer.rates:
+            self._players.pacer.choose(self._eye(), float(dt))
         self._solvers.restore()
         self._recoveries.before_animation()
         self._players.advance(float(dt))

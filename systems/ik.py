@@ -3,7 +3,7 @@
 import esper
 
 from ecs_gltf.animation.ik.components import FootIK
-from ecs_gltf.animation.ik.footing import Probe
+from ecs_gltf.animation.ik.footing import GroundRay
 from ecs_gltf.animation.ik.table import SolverTable
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.walking import ControllerTable
@@ -16,19 +16,17 @@ class IKSystem(esper.Processor):
     def __init__(
         self, storage: Storage, solvers: SolverTable, physics: Physics, controllers: ControllerTable
     ) -> None:
-        self._storage, self._solvers, self._physics, self._controllers = (
-            storage,
-            solvers,
-            physics,
-            controllers,
-        )
+        self._storage = storage
+        self._solvers = solvers
+        self._physics = physics
+        self._controllers = controllers
 
     def process(self, dt: float) -> None:
         self._storage.sync()
-        self._solvers.solve(float(dt), self._probe_for)
+        self._solvers.solve(float(dt), self._ray_for)
 
-    def _probe_for(self, entity: int, feet: FootIK) -> Probe | None:
+    def _ray_for(self, entity: int, feet: FootIK) -> GroundRay | None:
         transforms = self._storage.transforms
         if self._controllers.is_airborne([entity, *transforms.entities_above(transforms.rows[entity])]):
             return None
-        return self._physics._ground_probe(entity, feet.mask)
+        return self._physics._ground_ray(entity, feet.mask)

@@ -19,7 +19,7 @@ _ON_THE_GROUND = ("foot", "toes")  # Both stand flat at rest, however the legs l
 _UNSWUNG = ("root", "hips", "spine", "mid_spine", "chest", "neck", "head", "shoulder", "hand", "thumb")
 
 
-class Body:
+class RestPose:
     """A skeleton at rest, in its model's space."""
 
     def __init__(self, asset: ModelAsset) -> None:
@@ -35,10 +35,8 @@ class Body:
             return
         points = self.rest[np.array(legs), :3, 3]
         self.leg = float(np.linalg.norm(np.diff(points, axis=1), axis=2).sum() / 2)
-        up, left = (
-            _nearest_axis((points[:, 0] - points[:, 2]).sum(axis=0)),
-            _nearest_axis(points[0, 0] - points[1, 0]),
-        )
+        up = _nearest_axis((points[:, 0] - points[:, 2]).sum(axis=0))
+        left = _nearest_axis(points[0, 0] - points[1, 0])
         if np.cross(left, up).any():
             self.up, self.ahead = up, np.cross(left, up)
 
@@ -101,7 +99,7 @@ class BoneMap:
     """All of it is keyed by the target's nodes."""
 
     def __init__(self, source: ModelAsset, target: ModelAsset, given: Mapping[str, str | None]) -> None:
-        self.source, self.target = Body(source), Body(target)
+        self.source, self.target = RestPose(source), RestPose(target)
         self.sources = self._pair(given)  # each one's counterpart
         self.source.measure()
         self.target.measure()

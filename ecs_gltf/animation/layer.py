@@ -96,7 +96,7 @@ class Playback:
                 min(clip.start + at * clip.duration, clip.end) for clip, at in zip(clips, phases, strict=True)
             ]
         tracks["time"], tracks["fresh"], tracks["ended"] = times, True, False
-        player._table.show_at_once(player)
+        player._table.pacer.show_at_once(player)
 
     @property
     def state(self) -> str | None:
@@ -219,11 +219,9 @@ class AnimationLayer(Playback):
 
     def fade_to(self, weight: float, seconds: float) -> None:
         """Takes `weight` to a new value at a steady rate."""
-        (player, row), goal, fade = (
-            self._place(),
-            fraction(weight, "weight"),
-            as_number(seconds, "seconds", 0),
-        )
+        player, row = self._place()
+        goal = fraction(weight, "weight")
+        fade = as_number(seconds, "seconds", 0)
         layer = player._table.layers.data[row]
         layer["weight"], layer["goal"], layer["fade"] = layer["weight"] if fade else goal, goal, fade
 

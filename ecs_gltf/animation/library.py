@@ -88,14 +88,10 @@ class Library:
     def _row_of(self, rig: Rig, variant: Variant) -> int:
         rows, known = self._residents[rig].clips, self._packed.setdefault(rig, {})
         if variant not in rows:
-            clip, packed = (
-                rig.clips[variant.clip],
-                known.get(variant) or known.setdefault(variant, pack(rig, variant)),
-            )
+            clip = rig.clips[variant.clip]
+            packed = known.get(variant) or known.setdefault(variant, pack(rig, variant))
             starts = [pool.add(part) for pool, part in zip(self._parts, packed.parts, strict=True)]
             row = rows[variant] = self.clips.allocate()
-            self.clips.data[row], self.clip_at[row] = (
-                (clip.start, clip.end, *starts, *packed.counts),
-                variant.clip,
-            )
+            self.clips.data[row] = (clip.start, clip.end, *starts, *packed.counts)
+            self.clip_at[row] = variant.clip
         return rows[variant]

@@ -1,9 +1,11 @@
 """A model's nodes at many moments of a clip, in float64, for work that is done once."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles
+from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Clip
 from ecs_gltf.asset.model import ModelAsset, parents_of
@@ -33,6 +35,12 @@ class Poses:
             local = affine.compose(*(self.local(each, target) for target in TRANSFORM_WIDTHS))
             self._matrices[each] = self._matrices[self.parents.get(each)] @ local
         return self._matrices[node]
+
+
+def subdivided(times: Doubles, parts: Array) -> Doubles:
+    """With each gap between `times` cut into its number of equal `parts`."""
+    spans = (np.linspace(a, b, count, False) for (a, b), count in zip(pairwise(times), parts, strict=True))
+    return np.concatenate([*spans, times[-1:]])
 
 
 def rotations_in(matrices: Doubles) -> Doubles:

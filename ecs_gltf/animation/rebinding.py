@@ -22,16 +22,14 @@ class _Playing(NamedTuple):
 
 def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequence[int]) -> list[str]:
     """Crossfades end at once. What names a clip that is gone stops, and it returns why."""
-    entity, layers, paused, parameters = (
-        player._entity,
-        dict(player._layers),
-        player.paused,
-        dict(player.parameters),
-    )
+    entity = player._entity
+    layers = dict(player._layers)
+    paused = player.paused
+    parameters = dict(player.parameters)
     playing = [_snapshot(layer, player) for layer in (player, *layers.values())]
     fades = [table.layers.data.item(player._base + index)[:3] for index in range(1, len(layers) + 1)]
     declared, triggers = player._parameters, list(player._triggers)
-    rate = table.paced.get(entity)
+    rate = table.pacer.rates.get(entity)
     table.update(entity, {})
     table.update(entity, {AnimationPlayer: player._set_up(rig.clips, nodes, rig), UpdateRate: rate})
 
@@ -84,8 +82,6 @@ def _resume(layer: Playback, was: _Playing, player: AnimationPlayer) -> None:
     if (current := layer._current()) and layer.clip == was.clip:
         clip = player.clips[current.clip]
         layer.seek((clip.end if layer.speed >= 0 else clip.start) if was.finished else was.time)
-        current.tracks["fresh"], current.tracks["ended"], current.tracks["told"] = (
-            False,
-            was.finished,
-            was.finished,
-        )
+        current.tracks["fresh"] = False
+        current.tracks["ended"] = was.finished
+        current.tracks["told"] = was.finished

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf.animation.bone_map import BoneMap
-from ecs_gltf.animation.posing import Poses, local_keys, rotations_in
+from ecs_gltf.animation.posing import Poses, local_keys, rotations_in, subdivided
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, Clip, ClipKey, find_clip
@@ -38,13 +38,8 @@ def retarget(
     if not isinstance(source, Prefab) or not isinstance(target, Prefab):
         raise TypeError("retarget() takes the prefab that has the clips, and then the one to play them")
     known = source.asset.clips
-    keys = (
-        known
-        if clips is None
-        else clips
-        if isinstance(clips, Iterable) and not isinstance(clips, str)
-        else [clips]
-    )
+    clips = known if clips is None else clips
+    keys = clips if isinstance(clips, Iterable) and not isinstance(clips, str) else [clips]
     chosen = [known[find_clip(known, key, source.asset.source)] for key in keys]
     pairs = BoneMap(source.asset, target.asset, bones or {})
     return [_Baker(pairs, clip).bake() for clip in chosen]
@@ -57,10 +52,7 @@ class _Baker:
             clip, (channel for channel in clip.channels if channel.target in TRANSFORM_WIDTHS)
         )
         parts = np.maximum(np.floor(np.diff(times) * _RATE + 0.5), 1).astype(int).clip(max=1000)
-        spans = [
-            np.linspace(a, b, count, False) for a, b, count in zip(times, times[1:], parts, strict=False)
-        ]
-        self._times = np.concatenate([*spans, times[-1:]])
+        self._times = subdivided(times, parts)
         self._theirs = Poses(pairs.source.asset, clip, self._times)
         self._rests = Poses(pairs.target.asset, Clip([]), self._times)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.animation.posing import Poses, local_keys, rotations_in
+from ecs_gltf.animation.posing import Poses, local_keys, rotations_in, subdivided
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
@@ -65,15 +65,10 @@ def _beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
     while root in parents:
         root = parents[root]
         above.add(root)
-    found, stack = (
-        [],
-        [
-            child
-            for node in above
-            if above.intersection(nodes[node].children)
-            for child in nodes[node].children
-        ],
-    )
+    found = []
+    stack = [
+        child for node in above if above.intersection(nodes[node].children) for child in nodes[node].children
+    ]
     while stack:
         if (node := stack.pop()) in above:
             continue
@@ -105,11 +100,7 @@ def _times(asset: ModelAsset, clip: Clip, node: int, channels: list[Channel]) ->
     times = baking_times(clip, channels)
     turned = abs(np.diff(_yaws(Poses(asset, clip, times).matrices(node))))
     parts = np.clip(np.ceil(turned / _SMALL_TURN), 1, _MOST_PARTS).astype(int)
-    spans = [
-        np.linspace(start, end, count, False)
-        for start, end, count in zip(times, times[1:], parts, strict=False)
-    ]
-    return np.unique(np.concatenate([*spans, times[-1:]]).astype(np.float32)).astype(np.float64)
+    return np.unique(subdivided(times, parts).astype(np.float32)).astype(np.float64)
 
 
 def _yaws(matrices: Doubles) -> Doubles:

@@ -9,6 +9,7 @@ import numpy as np
 from ecs_gltf.animation.by_hand import rig_by_hand
 from ecs_gltf.animation.events import AnimationEvent, passed
 from ecs_gltf.animation.library import Library
+from ecs_gltf.animation.pacing import Pacer
 from ecs_gltf.animation.painting import paint
 from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Mask
@@ -16,7 +17,7 @@ from ecs_gltf.animation.stepping import Stepper
 from ecs_gltf.animation.update_rate import UpdateRate
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.hierarchy import NONE
-from ecs_gltf.kernels.pacing import PACE, set_paces
+from ecs_gltf.kernels.pacing import PACE
 from ecs_gltf.kernels.playback import (
     CROSSED,
     LAYER,
@@ -35,8 +36,6 @@ from ecs_gltf.scene.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, among, rejecting
 
-_GOLDEN = 0.618034  # Its multiples spread evenly, and so do the steps in which a crowd is posed.
-
 
 class PlayerTable(Store):
     kinds = (AnimationPlayer, UpdateRate)
@@ -48,23 +47,10 @@ class PlayerTable(Store):
         self._targets, self._parameters, self._properties = Pool("i4"), Pool("f8"), Pool(VEC4)
         self._stepper = Stepper(storage.transforms.crew)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
-        self.paced: dict[int, UpdateRate] = {}  # those of them that have one
-        self._by_hand: set[int] = set()  # and those that may play nodes of another's
+        self.pacer = Pacer(storage, self.players)
+        self._by_hand: set[int] = set()  # those of them that may play nodes of another's
         self._painted: dict[int, dict[type, tuple[int, object]]] = {}  # lights and cameras, and by whom
         self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
-
-    def pace(self, eye: Floats, dt: float) -> None:
-        """Before `advance`, if any is `paced`. `eye` is as `set_paces` takes it."""
-        (players, paces), meshes = self.players.columns, self._storage.meshes
-        meshes.refresh()
-        set_paces(
-            players[: self.players.end],
-            paces,
-            self._storage.transforms.nodes,
-            meshes.records.columns[1],
-            eye,
-            dt,
-        )
 
     def advance(self, dt: float) -> None:
         """Plays `dt` seconds, and writes the poses to the nodes, meshes, lights and cameras."""
@@ -146,19 +132,8 @@ class PlayerTable(Store):
                 self._properties_of(painter)[:], painter._shown = np.nan, None  # Its clips will write again.
         if (player := components.get(AnimationPlayer)) is not self._handles.get(entity):
             self._replace(entity, player)
-        if player and (rate := components.get(UpdateRate)) is not self.paced.get(entity):
-            self._set_pace(player, rate)
-
-    def _set_pace(self, player: AnimationPlayer, rate: UpdateRate | None) -> None:
-        players, paces = self.players.columns
-        players["skipped"][player._row] = False
-        if rate is None:
-            paces[player._row] = 0
-            del self.paced[player._entity]
-        else:
-            rates = np.clip([rate.beyond, rate.far, rate.unseen], 1e-30, 1e30)
-            paces[player._row] = *rates, player._row * _GOLDEN % 1, 0, True
-            self.paced[player._entity] = rate
+        if player:
+            self.pacer.set_rate(player, components.get(UpdateRate))
 
     def _replace(self, entity: int, player: AnimationPlayer | None) -> None:
         if entity in self._handles:
@@ -174,19 +149,15 @@ class PlayerTable(Store):
         transforms = self._storage.transforms
         if player._rig is None:
             player._rig = rig_by_hand(self._storage, entity, player.clips, player._nodes)
-            player._clips, player._nodes = (
-                player._rig.clips,
-                [player._nodes[node] for node in player._rig.nodes],
-            )
+            player._clips = player._rig.clips
+            player._nodes = [player._nodes[node] for node in player._rig.nodes]
         # A node outside the spawned scene, or since despawned, has no row and is skipped.
         rig, rows = player._rig, list(map(transforms.rows.get, player._nodes, repeat(NONE)))
         player._held = transforms.hold(filter(NONE.__ne__, rows) if NONE in rows else rows)
-        player._table, player._entity, player._row, player._base = (
-            self,
-            entity,
-            self.players.allocate(),
-            self.layers.allocate(),
-        )
+        player._table = self
+        player._entity = entity
+        player._row = self.players.allocate()
+        player._base = self.layers.allocate()
         self.layers.data[player._base] = self._new_layer(1, (NONE, NONE), False)
         # NaN differs from whatever is first written.
         properties = self._properties.add(np.full((len(rig.properties), 4), np.nan)) if rig.properties else 0
@@ -220,8 +191,7 @@ class PlayerTable(Store):
                 self._mask_sets.release(layer._mask)
         if player._materials:
             self._storage.appearances.set_animated(node, {})
-        if entity in self.paced:
-            self._set_pace(player, None)
+        self.pacer.set_rate(player, None)
         self._by_hand.discard(entity)
         self.layers.free(base, layer_count)
         self._targets.free(targets, len(player._nodes))
@@ -291,12 +261,7 @@ class PlayerTable(Store):
         start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
             self.players.data["paused"][player._row] = False
-        self.show_at_once(player)
-
-    def show_at_once(self, player: AnimationPlayer) -> None:
-        """Has the next step pose it, whatever its `UpdateRate`."""
-        if player._entity in self.paced:
-            self.players.columns[1]["due"][player._row] = True
+        self.pacer.show_at_once(player)
 
     def _make_room(self, row: int, more: int) -> None:
         first, count, room = self.layers.data.item(row)[4:7]

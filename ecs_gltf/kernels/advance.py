@@ -179,7 +179,7 @@ def _advance_layer(
 
 
 @inline
-def coast(tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float) -> bool:
+def advance_lone_loop(tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float) -> bool:
     """Stands in for `advance` and returns True, if there is only one looping clip's clock to move on."""
     layer = tables.layers[unsigned(player["layers"])]
     if player["layer_count"] != 1 or layer["track_count"] != 1 or layer["closing"] or layer["owed"]:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from ecs_gltf.arrays import Array, Floats, Ints
-from ecs_gltf.kernels.advance import advance, coast, drop_faded
+from ecs_gltf.kernels.advance import advance, advance_lone_loop, drop_faded
 from ecs_gltf.kernels.blend import KEYED, Scratch, blend
 from ecs_gltf.kernels.bounds import MESH
 from ecs_gltf.kernels.flags import lowest_bit
@@ -70,12 +70,10 @@ def _write_pose(
     tables: Players, player: Any, pose: Floats, keyed: Array, nodes: Nodes, meshes: Array, weights: Floats
 ) -> bool:
     """Writes the slots in the set `keyed`, and returns whether a property has changed."""
-    targets, count, missing, repainted = (
-        tables.targets[player["targets"] :],
-        player["rotation_count"],
-        0,
-        False,
-    )
+    targets = tables.targets[player["targets"] :]
+    count = player["rotation_count"]
+    missing = 0
+    repainted = False
     for word in range(player["words"]):
         missing |= _below(3 * count, word) & ~keyed[word]
     if not missing:
@@ -141,7 +139,7 @@ def animate(
                 return row
             take_transitions(tables, graphs, library, player)
         seconds = 0.0 if player["paused"] else dt
-        if not coast(tables, graphs, library, player, seconds):
+        if not advance_lone_loop(tables, graphs, library, player, seconds):
             advance(tables, graphs, library, player, seconds, outcome)
         if player["skipped"] or _is_silent(layers):
             continue

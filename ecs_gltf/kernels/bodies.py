@@ -228,10 +228,8 @@ def record(tables: Bodies, rows: Ints1, poses: Doubles2, links: Ints1) -> None:
             total += abs(poses[link, part])
         for half in range(2):
             for lane in range(4):
-                state[row, PREVIOUS + half, lane], state[row, VELOCITY + half, lane] = (
-                    state[row, CURRENT + half, lane],
-                    0,
-                )
+                state[row, PREVIOUS + half, lane] = state[row, CURRENT + half, lane]
+                state[row, VELOCITY + half, lane] = 0
         for part in range(
             7 if total < FLOAT32_MAX else 0
         ):  # An engine that blows up must not poison the tables.

@@ -18,10 +18,8 @@ def _emit_lowest_bit(context: Any, builder: Any, kinds: Any, values: Any) -> Any
 
 
 def _emit_chunk(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    array, lanes = (
-        context.make_array(kinds[0])(context, builder, values[0]),
-        ir.VectorType(ir.IntType(8), CHUNK),
-    )
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    lanes = ir.VectorType(ir.IntType(8), CHUNK)
     index = context.cast(builder, values[1], kinds[1], types.intp)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, index, builder.sdiv(array.nitems, index.type(CHUNK)))

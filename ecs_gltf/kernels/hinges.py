@@ -21,10 +21,8 @@ def cap_hinges(poses: Doubles2, links: Ints2, hinges: Floats3) -> None:
     """
     for index in range(len(links)):
         link, axis, span = links[index, 0], load(hinges, 3 * index + 1), load(hinges, 3 * index + 2)
-        own, rest = (
-            _rotation(poses, link),
-            compose(_rotation(poses, links[index, 1]), load(hinges, 3 * index)),
-        )
+        own = _rotation(poses, link)
+        rest = compose(_rotation(poses, links[index, 1]), load(hinges, 3 * index))
         turn = compose(conjugate(rest), own)
         aside = (2 * math.atan2(dot(axis, turn), turn[3]) - span[0] + math.pi) % (2 * math.pi) - math.pi
         if abs(aside) > span[1]:

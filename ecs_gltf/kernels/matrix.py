@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.pairs import join, left, right, spread, store_pair
+from ecs_gltf.kernels.pairs import join, left, right, spread, store_pair, twice
 from ecs_gltf.kernels.simd import Vec4, load, vec
 from ecs_gltf.kernels.vector import cross, dot, length, splat, unit
 
@@ -41,7 +41,7 @@ def map_point(m: Matrix, v: Vec4) -> Vec4:
 @inline
 def multiply(a: Matrix, b: Matrix) -> Matrix:
     """Two columns at a time."""
-    x, y, z = join(a[0], a[0]), join(a[1], a[1]), join(a[2], a[2])
+    x, y, z = twice(a[0]), twice(a[1]), twice(a[2])
     front, back = join(b[0], b[1]), join(b[2], b[3])
     front = x * spread(front, 0) + y * spread(front, 1) + z * spread(front, 2)
     back = join(splat(0), a[3]) + x * spread(back, 0) + y * spread(back, 1) + z * spread(back, 2)
@@ -54,8 +54,8 @@ def from_parts(position: Vec4, q: Vec4, scale: Vec4) -> Matrix:
     yxw, zwx, wzy = (vec(q[1], q[0], q[3], q[2]), vec(q[2], q[3], q[0], q[1]), vec(q[3], q[2], q[1], q[0]))
     xy = (
         join(vec(1, 0, 0, 0), vec(0, 1, 0, 0))
-        + join(yxw, yxw) * join(vec(-2, 2, -2, 0), vec(2, -2, 2, 0)) * join(splat(q[1]), splat(q[0]))
-        + join(zwx, wzy) * join(vec(-2, 2, 2, 0), vec(-2, -2, 2, 0)) * join(splat(q[2]), splat(q[2]))
+        + twice(yxw) * join(vec(-2, 2, -2, 0), vec(2, -2, 2, 0)) * join(splat(q[1]), splat(q[0]))
+        + join(zwx, wzy) * join(vec(-2, 2, 2, 0), vec(-2, -2, 2, 0)) * twice(splat(q[2]))
     ) * join(splat(scale[0]), splat(scale[1]))
     z = vec(0, 0, 1, 0) + zwx * vec(2, -2, -2, 0) * q[0] + wzy * vec(2, 2, -2, 0) * q[1]
     return left(xy), right(xy), z * scale[2], vec(position[0], position[1], position[2], 1)

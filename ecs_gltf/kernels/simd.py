@@ -7,7 +7,7 @@ body says what it means; the code generator above it is what runs.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
@@ -25,13 +25,23 @@ AHEAD = 48  # rows: how far ahead a pass over a table should `prefetch`
 _LANES = ir.VectorType(ir.FloatType(), 4)
 
 
-class Vec4Type(types.Type):
+class VectorType(types.Type):
+    """Each width is a subclass, since numba picks an implementation by class."""
+
+    lanes: ClassVar[Any]
+
     def __init__(self) -> None:
-        super().__init__(name="Vec4")
+        super().__init__(name=type(self).__name__)
+
+    def __init_subclass__(cls) -> None:
+        register_model(cls)(lambda manager, kind: models.PrimitiveModel(manager, kind, cls.lanes))
+
+
+class Vec4Type(VectorType):
+    lanes = _LANES
 
 
 VEC4 = Vec4Type()
-register_model(Vec4Type)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
 
 
 def define(result: Any, accepts: tuple[Any, ...], emit: Generator) -> Callable[[_Function], _Function]:
@@ -66,32 +76,34 @@ def _gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return vector
 
 
-def address_of(context: Any, builder: Any, kinds: Any, values: Any, width: int = 1) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: Any) -> Any:
     assert kinds[0].layout == "C"
     assert kinds[0].dtype == types.float32
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = context.cast(builder, values[1], kinds[1], types.intp)
     if context.enable_boundscheck:
-        count = builder.sub(builder.sdiv(array.nitems, index.type(4)), index.type(width - 1))
+        count = builder.sub(builder.sdiv(array.nitems, index.type(4)), index.type(lanes.count // 4 - 1))
         cgutils.do_boundscheck(context, builder, index, count)
-    return builder.gep(builder.bitcast(array.data, _LANES.as_pointer()), [index])
+    address = builder.gep(builder.bitcast(array.data, _LANES.as_pointer()), [index])
+    return builder.bitcast(address, lanes.as_pointer())
 
 
-def _emit_load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    return builder.load(address_of(context, builder, kinds, values), align=4)
+def loader(lanes: Any) -> Generator:
+    def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, kinds, values, lanes), align=4)
+
+    return emit
 
 
-def _emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    builder.store(values[2], address_of(context, builder, kinds, values), align=4)
+def emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    builder.store(values[2], _address(context, builder, kinds, values, kinds[2].lanes), align=4)
     return context.get_dummy_value()
 
 
 def _emit_prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    array, byte, word = (
-        context.make_array(kinds[0])(context, builder, values[0]),
-        ir.IntType(8),
-        ir.IntType(32),
-    )
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    byte = ir.IntType(8)
+    word = ir.IntType(32)
     offset = builder.mul(
         context.cast(builder, values[1], kinds[1], types.intp), builder.extract_value(array.strides, 0)
     )
@@ -129,10 +141,10 @@ def _select(comparison: str) -> Generator:
     return emit
 
 
-def _arithmetic(instruction: str) -> Generator:
+def arithmetic(instruction: str) -> Generator:
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         a, b = values
-        if kinds[1] != VEC4:
+        if not isinstance(kinds[1], VectorType):
             b = _gather(context, builder, [kinds[1]] * 4, [b] * 4)
         return getattr(builder, instruction)(a, b, flags=("contract",))
 
@@ -140,10 +152,10 @@ def _arithmetic(instruction: str) -> Generator:
 
 
 _BOTH = (Vec4Type, Vec4Type)
-define(VEC4, _BOTH, _arithmetic("fadd"))(operator.add)
-define(VEC4, _BOTH, _arithmetic("fsub"))(operator.sub)
-define(VEC4, _BOTH, _arithmetic("fmul"))(operator.mul)
-define(VEC4, (Vec4Type, types.Number), _arithmetic("fmul"))(operator.mul)
+define(VEC4, _BOTH, arithmetic("fadd"))(operator.add)
+define(VEC4, _BOTH, arithmetic("fsub"))(operator.sub)
+define(VEC4, _BOTH, arithmetic("fmul"))(operator.mul)
+define(VEC4, (Vec4Type, types.Number), arithmetic("fmul"))(operator.mul)
 define(types.float32, (Vec4Type, types.Integer), _emit_lane)(operator.getitem)
 
 
@@ -152,13 +164,13 @@ def vec(x: float, y: float, z: float, w: float) -> Vec4:
     return np.array([x, y, z, w], np.float32)
 
 
-@define(VEC4, (types.Array, types.Integer), _emit_load)
+@define(VEC4, (types.Array, types.Integer), loader(_LANES))
 def load(array: Array, index: int) -> Vec4:
     """The `index`-th group of four floats of a contiguous array, whatever its shape."""
     return array.reshape(-1, 4)[index].copy()
 
 
-@define(types.none, (types.Array, types.Integer, Vec4Type), _emit_store)
+@define(types.none, (types.Array, types.Integer, Vec4Type), emit_store)
 def store(array: Array, index: int, value: Vec4) -> None:
     array.reshape(-1, 4)[index] = value
 

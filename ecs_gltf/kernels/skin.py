@@ -8,7 +8,7 @@ from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.kinds import Floats2, Floats3, Given, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.matrix import Matrix, load_matrix, map_point, multiply, store_matrix
-from ecs_gltf.kernels.pairs import join, left, load_pair, right
+from ecs_gltf.kernels.pairs import left, load_pair, right, twice
 from ecs_gltf.kernels.simd import AHEAD, Vec4, prefetch, unsigned, vec
 from ecs_gltf.kernels.vector import cross, dot, splat
 
@@ -51,10 +51,10 @@ def update_joint_matrices(tables: Skins, world: Floats3, stamps: Longs1, first: 
 
 @inline
 def _summed(matrices: Floats, joints: Ints, weights: Floats, vertex: int, count: int) -> Matrix:
-    front = back = join(splat(0), splat(0))
+    front = back = twice(splat(0))
     for i in range(count):
         at, weight = 4 * joints[unsigned(vertex), i], splat(weights[unsigned(vertex), i])
-        both = join(weight, weight)
+        both = twice(weight)
         front, back = front + load_pair(matrices, at) * both, back + load_pair(matrices, at + 2) * both
     return left(front), right(front), left(back), right(back)
 

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.pairs import Pair, join, left, right
+from ecs_gltf.kernels.pairs import Pair, join, left, right, twice
 from ecs_gltf.kernels.simd import Vec4, copy_sign, differs, minimum, vec
 from ecs_gltf.kernels.vector import slerp, splat
 
@@ -14,7 +14,7 @@ _NARROW = 0.75  # Above this cosine (turns of up to 83 degrees) the series is ex
 
 @inline
 def _both(value: float) -> Pair:
-    return join(splat(value), splat(value))
+    return twice(splat(value))
 
 
 @inline
@@ -50,7 +50,7 @@ def slerp_four(a: Four, b: Four, c: Series) -> Four:
             slerp(a[2], b[2], fraction),
             slerp(a[3], b[3], fraction),
         )
-    x = join(sizes - splat(1), sizes - splat(1))
+    x = twice(sizes - splat(1))
     xx = x * x  # Estrin's scheme: its steps overlap, where Horner's wait for each other.
     weights = c[0] + c[1] * x + xx * (c[2] + c[3] * x) + xx * xx * (c[4] + c[5] * x + c[6] * xx)
     u, v = left(weights), copy_sign(right(weights), cosines)

@@ -172,10 +172,8 @@ def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float
         return math.nan
     leader = _leader(layer, tables.tracks, state)
     track, end = tables.tracks[leader], layer["tracks"] + layer["track_count"]
-    clip, member = (
-        library.clips[track["clip"]],
-        graphs.members[state["members"] + state["member_count"] + leader - end],
-    )
+    clip = library.clips[track["clip"]]
+    member = graphs.members[state["members"] + state["member_count"] + leader - end]
     if clip["end"] == clip["start"]:
         return math.nan
     return float(((track["time"] - clip["start"]) / (clip["end"] - clip["start"]) - member["offset"]) % 1)

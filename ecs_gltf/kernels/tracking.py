@@ -146,11 +146,9 @@ def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, 
             store(tables.trail, at + 2, centre)
             body["trailed"], body["behind"] = min(body["trailed"] + 1, TRAIL + 1), True
             if dt >= _INSTANT:
-                body["moving"], body["stirred"], body["pace"] = (
-                    body["stirred"],
-                    False,
-                    length(centre - last) / dt,
-                )
+                body["moving"] = body["stirred"]
+                body["stirred"] = False
+                body["pace"] = length(centre - last) / dt
         else:
             position, rotation = get_pair(tables.state, index, SEEN)
             body["moving"] = _time_move(tables.state, index, position, rotation, dt)
@@ -168,10 +166,8 @@ def catch_up(tables: Bodies, rows: Ints1, world: Floats3) -> None:
         body = tables.bodies[index]
         if not body["behind"]:
             continue
-        mirror, turn = (
-            math.copysign(1, get_pair(state, index, SCALES)[1][0]),
-            get_pair(state, index, OFFSET)[1],
-        )
+        mirror = math.copysign(1, get_pair(state, index, SCALES)[1][0])
+        turn = get_pair(state, index, OFFSET)[1]
         for age in range(min(body["trailed"], TRAIL) - 1, -1, -1):
             at = 3 * (TRAIL * index + (body["head"] + TRAIL - age) % TRAIL)
             x_axis, centre = load(tables.trail, at), load(tables.trail, at + 2)

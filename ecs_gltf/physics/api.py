@@ -157,7 +157,7 @@ class Physics:
                 hits.append(hit_on(obstacle.body, gap, max(gap.distance + probe.radius, 0)))
         return nearest_first(hits)
 
-    def _ground_probe(
+    def _ground_ray(
         self, entity: int, mask: _Groups
     ) -> Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]:
         """Casts rays for a character's feet, which stand on no character and on nothing that it carries."""
@@ -166,11 +166,11 @@ class Physics:
         def firm(body: Body) -> bool:
             return not (body.is_bone or body.walks) and wanted(body)
 
-        def probe(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
+        def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
             hit = self._rays.cast(start, unit, reach, firm)
             return (hit.distance, hit.normal) if hit else None
 
-        return probe
+        return cast
 
     def _filter(self, ignore: _Entities, mask: _Groups) -> Callable[[Body], bool]:
         self._storage.enter()

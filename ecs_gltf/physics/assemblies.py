@@ -1,6 +1,5 @@
-"""Groups bodies into assemblies, and has the engine build them."""
+"""Puts assemblies of bodies into the engine, and takes them out again."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -21,11 +20,12 @@ from ecs_gltf.kernels.bodies import (
 )
 from ecs_gltf.kernels.hierarchy import SCALE
 from ecs_gltf.physics.backend import TIME_STEP, Backend, Link
-from ecs_gltf.physics.blueprint import draw_up, frames_of, limit_of, lone_link, shape_scale
+from ecs_gltf.physics.blueprint import draw_up, frames_of, lone_link, shape_scale
 from ecs_gltf.physics.body import Assembly, Body, Sleeper
 from ecs_gltf.physics.geometry import Geometry
+from ecs_gltf.physics.grouping import bodies_below, group_by_ties
 from ecs_gltf.physics.joints import buckle, coast, within_limits
-from ecs_gltf.physics.roles import Orders, assign_role, carry, rank_of
+from ecs_gltf.physics.roles import Orders, assign_role
 from ecs_gltf.physics.solids import make_solid
 from ecs_gltf.physics.table import BodyTable
 from ecs_gltf.scene.instances import Instances
@@ -144,7 +144,8 @@ class Assemblies:
 
     def _regroup(self) -> list[list[Body]]:
         """Takes apart all that has to change, and returns the new assemblies' bodies, parents first."""
-        stale, known = self._stale_bodies(), self.table.by_entity
+        known = self.table.by_entity
+        stale = bodies_below(self.table.stale, known, self._transforms)
         for body in stale:
             self.vacate(body)
             self.take_apart(body)
@@ -156,31 +157,8 @@ class Assemblies:
                 self.take_apart(body.tie)
                 self._loose[body.tie] = None
 
-        groups: dict[Body, list[Body]] = {}  # by each of their members
-        loads, surplus = Counter[Body](), set[Body]()
-        for body in sorted(self._loose, key=lambda body: (rank_of(body), body.entity)):
-            if known.get(body.entity) is body and body.present:
-                if body.tie in groups and body.tie:
-                    limit, first = limit_of(body), groups[body.tie][0]
-                    loads[first] += 4 if limit and limit.type == "ball_socket" else 1
-                    if body.tie in surplus or loads[first] > self.backend.capacity:
-                        surplus.add(body)
-                        carry(body)
-                body.tie = body.tie if body.tie in groups else None
-                groups[body] = groups[body.tie] if body.tie else []
-                groups[body].append(body)
-        return [group for body, group in groups.items() if body is group[0]]
-
-    def _stale_bodies(self) -> list[Body]:
-        """Parents first."""
-        table, seen = self._transforms, dict[int, None]()
-        for entity in self.table.stale:
-            if entity not in seen and entity in table.rows:
-                seen.update(dict.fromkeys(table.subtree(table.rows[entity])))
-        bodies = [self.table.by_entity[entity] for entity in seen if entity in self.table.by_entity]
-        for body in bodies:
-            body.depth = sum(1 for _ in table.ancestors(body.node))
-        return sorted(bodies, key=lambda body: body.depth)
+        present = [body for body in self._loose if known.get(body.entity) is body and body.present]
+        return group_by_ties(present, lambda: self.backend.capacity)
 
     def _check_volumes(self, bodies: list[Body]) -> None:
         """A body that is scaled to nothing is only watched, so that it comes back with its size."""

@@ -61,10 +61,8 @@ class CharacterController(Checked):
     def jump(self, speed: float) -> None:
         """Leaves the ground, or the air, upwards at `speed`. Check `ground` first, to forbid the latter."""
         momentum = self._momentum
-        momentum.rising, momentum.ground = (
-            as_number(speed, "speed", 0) + (momentum.lift if momentum.ground else 0),
-            None,
-        )
+        momentum.rising = as_number(speed, "speed", 0) + (momentum.lift if momentum.ground else 0)
+        momentum.ground = None
 
     @property
     def ground(self) -> Hit | None:

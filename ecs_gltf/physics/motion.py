@@ -40,10 +40,8 @@ def set_velocity(
             assemblies.wake(body.sleeper)
     assemblies.rebuild()
     for assembly in dict.fromkeys(body.assembly for body in bodies if body.assembly and body.simulated):
-        poses, velocities = (
-            assemblies.backend.poses([assembly.id]),
-            assemblies.backend.velocities(assembly.id),
-        )
+        poses = assemblies.backend.poses([assembly.id])
+        velocities = assemblies.backend.velocities(assembly.id)
         moving = [link.motion == "dynamic" for link in assembly.links]
         masses = np.array([link.mass + 1e-12 for link in assembly.links])[moving]
         mean, places = np.average(velocities[moving, :3], 0, masses), poses[moving, :3]

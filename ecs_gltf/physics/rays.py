@@ -44,11 +44,9 @@ class Rays:
         if not (self._assemblies.lead or self._assemblies.fading) or not self._assemblies.dynamic:
             return set(), []
         table, rows = self._table, self._simulation.simulated_rows
-        shown, actual, reaches = (
-            table.read(rows, SEEN),
-            table.read(rows, CURRENT),
-            table.pool.data["reach"][rows],
-        )
+        shown = table.read(rows, SEEN)
+        actual = table.read(rows, CURRENT)
+        reaches = table.pool.data["reach"][rows]
         turned = 2 * np.linalg.norm(quat.multiply(actual[:, 3:], quat.inverse(shown[:, 3:]))[:, :3], axis=1)
         ahead = np.linalg.norm(actual[:, :3] - shown[:, :3], axis=1) + turned * reaches > _UNNOTICED
         offsets = shown[:, :3] - start

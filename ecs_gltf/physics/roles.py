@@ -49,20 +49,3 @@ def assign_role(
             body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
     borne = parent is not None and (parent.simulated or (parent.riding and parent.entity not in orders.hulls))
     body.riding = (borne or body.entity in orders.hulls or not all(solid)) and not body.simulated
-
-
-def carry(body: Body) -> None:
-    """For one that its assembly has no room for: it keeps its place on its parent, and only rays hit it."""
-    body.motion, body.tie, body.welded, body.ragdoll, body.riding = "kinematic", None, False, None, True
-
-
-def rank_of(body: Body) -> int:
-    """Sorts a body after its ancestors, and after all that it hangs from."""
-    rank, hops = body.depth, 0
-    while body.tie and hops < _LONGEST_CHAIN:
-        body, hops = body.tie, hops + 1
-        rank = max(rank, body.depth + hops)
-    return rank
-
-
-_LONGEST_CHAIN = 1000  # Reparenting a limp skeleton can close a ring of ties.

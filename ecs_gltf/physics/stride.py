@@ -76,11 +76,9 @@ class Stride:
                 continue
             support = self._support(self.feet, 0)
             if support and support.rise >= 0 and support.walkable:
-                self.feet, momentum.ground, momentum.rising = (
-                    self.feet + self._up * support.rise,
-                    support.ground,
-                    0,
-                )
+                self.feet = self.feet + self._up * support.rise
+                momentum.ground = support.ground
+                momentum.rising = 0
                 return
             if support and support.rise > 0:  # It slides down what is too steep.
                 upness = float(support.ground.normal @ self._up)

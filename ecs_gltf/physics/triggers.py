@@ -76,11 +76,9 @@ class TriggerTable(Store):
             ]
 
     def _overlaps(self) -> set[tuple[int, int]]:
-        transforms, table, geometry = (
-            self._storage.transforms,
-            self._assemblies.table,
-            self._assemblies.geometry,
-        )
+        transforms = self._storage.transforms
+        table = self._assemblies.table
+        geometry = self._assemblies.geometry
         entities, volumes = list(self.volumes), list(self.volumes.values())
         frames = frames_of(transforms.nodes.world[[transforms.rows[entity] for entity in entities]])
         sizes = abs(frames[:, SCALE, :3])

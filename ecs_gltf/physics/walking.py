@@ -161,10 +161,8 @@ class ControllerTable(Store):
             if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
                 shift, angle = carried, 2 * math.atan2(turn[:3] @ self._up, turn[3])
             # Its tracked velocity, which leaves out teleports.
-            velocity, centre = (
-                velocity_of(self._assemblies, [floor]),
-                self._assemblies.table.read([floor.row], SEEN)[0, :3],
-            )
+            velocity = velocity_of(self._assemblies, [floor])
+            centre = self._assemblies.table.read([floor.row], SEEN)[0, :3]
             momentum.drift = velocity[:3] + np.cross(velocity[3:], momentum.left_at + carried - centre)
             momentum.lift = max(float(momentum.drift @ self._up), 0)
         if shift.any() or moved.any():

@@ -66,10 +66,8 @@ class Bones:
 
     def _find_twins(self) -> dict[int, int]:
         joints, twins = list(self.flesh), {}
-        places, depths = (
-            self._origins[joints] - (self._middle, 0, 0),
-            np.array(list(map(self._depth, joints))),
-        )
+        places = self._origins[joints] - (self._middle, 0, 0)
+        depths = np.array(list(map(self._depth, joints)))
         for joint, place, depth in zip(joints, places, depths, strict=True):
             # A rest pose may be in mid-stride, so the front-to-back distance counts for little.
             errors = np.linalg.norm((places - place * (-1, 1, 1)) * (1, 0.5, 0.25), axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import esper
 import numpy as np
@@ -26,10 +27,14 @@ class Instances(Store):
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._layouts: dict[int, Layout] = {}  # by root entity
-        self._prefabs: dict[int, object] = {}  # by root: an instance keeps its prefab alive
+        self._prefabs: dict[
+            int, object
+        ] = {}  # by root: an instance keeps its prefab alive, as no layout does
+        self._updates = WeakKeyDictionary[Layout, list[tuple[Store, int]]]()
         self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
         self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place
         self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root
+        self._nested: dict[int, dict[int, int]] = {}  # by root
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> list[int]:
         """Makes an instance whose root has the given row of `local`, and returns its entities by place."""
@@ -51,15 +56,20 @@ class Instances(Store):
                 components[place][Skin] = skin
 
         storage.journal.insert(ids, components, layout.members)
-        self._layouts[ids[0]], self._prefabs[ids[0]], stores = layout, layout.prefab, storage.stores
-        if layout.updates is None:
-            layout.updates = [
-                (at, place) for at, one in enumerate(stores) for place in layout.places_with(one.kinds)
-            ]
-        for at, place in layout.updates:
-            stores[at].update(ids[place], components[place])
+        self._layouts[ids[0]], self._prefabs[ids[0]] = layout, layout.prefab
+        for store, place in self._updates_for(layout):
+            store.update(ids[place], components[place])
         note_growth(len(ids))
         return ids
+
+    def _updates_for(self, layout: Layout) -> list[tuple[Store, int]]:
+        """Each store that has to hear of a place."""
+        if (updates := self._updates.get(layout)) is None:
+            updates = [
+                (store, place) for store in self._storage.stores for place in layout.places_with(store.kinds)
+            ]
+            self._updates[layout] = updates
+        return updates
 
     def despawn_all(self) -> None:
         """Despawns all that was ever spawned, wherever it has been moved since."""
@@ -72,6 +82,7 @@ class Instances(Store):
         for root in among(self._layouts, entities):
             del self._layouts[root], self._prefabs[root]
             self._made.pop(root, None)
+            self._nested.pop(root, None)
             self._forget_places(root)
 
     def _forget_places(self, root: int) -> None:
@@ -85,8 +96,12 @@ class Instances(Store):
         self._homes.update((entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE)
 
     def made_for(self, root: int) -> dict[tuple[int, type], Any]:
-        """By entity and type: the components made from templates, and under `Layout`, nested roots."""
+        """By entity and type: the components made from templates."""
         return self._made.setdefault(root, {})
+
+    def nested_in(self, root: int) -> dict[int, int]:
+        """The roots of its nested prefabs, by the entity that each hangs from."""
+        return self._nested.setdefault(root, {})
 
     def layout_of(self, root: int) -> Layout:
         return self._layouts[root]

@@ -78,12 +78,7 @@ class Layout:
         self.names = {
             asset.nodes[index].name: self.places[index] for index in sorted(self.places, reverse=True)
         }
-        self.updates: list[tuple[int, int]] | None = (
-            None  # each store, by number, that has to hear of a place
-        )
-        self.has_bodies = any(
-            Joint in self.shared[place] for place in self.members.get(Collider, ())
-        )  # on bones
+        self.has_tagged_bones = any(Joint in self.shared[place] for place in self.members.get(Collider, ()))
 
     @property
     def prefab(self) -> Any:

@@ -113,11 +113,9 @@ class SkinTable:
             ) from None
         binds = skin._inverse_binds
         first_bind = self._binds.acquire(binds, lambda: [freeze_array(binds.swapaxes(1, 2), np.float32)])
-        skin._table, skin._row, skin._held = (
-            self,
-            self._skins.allocate(),
-            self._transforms.hold(rows),
-        )
+        skin._table = self
+        skin._row = self._skins.allocate()
+        skin._held = self._transforms.hold(rows)
         self._skins.data[skin._row] = (-1, self._joints.add(rows), len(rows), first_bind)
         self._seen = -1
 

@@ -28,11 +28,9 @@ class Survey:
         records, bounds = meshes.records.columns
         if len(self.sights.shown) < len(records):
             self.sights = _room_for(len(records))
-        boxes, parts, looks = (
-            np.empty((3, 2, 4), np.float32),
-            meshes.parts.columns,
-            storage.appearances.columns,
-        )
+        boxes = np.empty((3, 2, 4), np.float32)
+        parts = meshes.parts.columns
+        looks = storage.appearances.columns
         survey(
             records[: meshes.records.end], bounds, parts, looks, storage.transforms.links, self.sights, boxes
         )

@@ -95,11 +95,9 @@ class TransformTable:
             self._look_at_pool()
         hierarchy.start_block(self.nodes, first, local, links, span)
         block, rows = slice(first, first + count), list(range(first, first + count))
-        self.entities[block], self.handles[block], self.blocks[block] = (
-            entities,
-            [None] * count,
-            array("i", [first]) * count,
-        )
+        self.entities[block] = entities
+        self.handles[block] = [None] * count
+        self.blocks[block] = array("i", [first]) * count
         self.rows.update(zip(entities, rows, strict=True))
         self._holds[first] = self._lengths[first] = count
         self.pending = True

@@ -2,13 +2,25 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Mapping
+from weakref import WeakKeyDictionary, ref
 
 from ecs_gltf.kernels.hierarchy import PARENT
 from ecs_gltf.scene.layout import Layout
 
+_matches = WeakKeyDictionary[
+    Layout, tuple[ref[Layout], Mapping[int, int]]
+]()  # for an old one's other instances
 
-def match_places(old: Layout, new: Layout) -> dict[int, int]:
+
+def match_places(old: Layout, new: Layout) -> Mapping[int, int]:
     """From places of `new` to those of `old`: by a unique name, by name and parent, or as renamed."""
+    if old not in _matches or _matches[old][0]() is not new:
+        _matches[old] = ref(new), _match(old, new)
+    return _matches[old][1]
+
+
+def _match(old: Layout, new: Layout) -> dict[int, int]:
     (old_names, old_parents), (new_names, new_parents) = _describe(old), _describe(new)
     old_counts, new_counts = Counter(old_names), Counter(new_names)
     unique = {
@@ -26,10 +38,8 @@ def match_places(old: Layout, new: Layout) -> dict[int, int]:
         elif alike := siblings.get((pairs.get(new_parents[place], -1), name)):
             pairs[place] = alike.pop()
         elif name not in old_counts:
-            before, now = (
-                old_children.get(pairs.get(new_parents[place], -2), []),
-                new_children[new_parents[place]],
-            )
+            before = old_children.get(pairs.get(new_parents[place], -2), [])
+            now = new_children[new_parents[place]]
             if (
                 len(before) == len(now)
                 and old_names[other := before[bisect_left(now, place)]] not in new_counts

@@ -10,14 +10,14 @@ from ecs_gltf.asset.templates import Construction, Resolver, essence_of, kind_of
 from ecs_gltf.scene.layout import Layout
 
 
-class Given(NamedTuple):
+class Exported(NamedTuple):
     """What one export gives an entity."""
 
     templates: dict[type, Any]
     resolve: Resolver
 
     @classmethod
-    def at(cls, layout: Layout, place: int | None, entities: Sequence[int]) -> "Given":
+    def at(cls, layout: Layout, place: int | None, entities: Sequence[int]) -> "Exported":
         templates = layout.own.get(-1 if place is None else place, ())
         return cls({kind_of(one): one for one in templates}, layout.resolver(entities))
 
@@ -29,7 +29,7 @@ def put(entity: int, kind: type, component: object) -> None:
         esper.add_component(entity, component)
 
 
-def merge_own(entity: int, old: Given, new: Given, made: dict[tuple[int, type], Any]) -> None:
+def merge_own(entity: int, old: Exported, new: Exported, made: dict[tuple[int, type], Any]) -> None:
     """`made` has those that came from the file. Any other is the game's, and so is the lack of one."""
     for kind in old.templates.keys() | new.templates.keys():
         was, now, live = old.templates.get(kind), new.templates.get(kind), esper.try_component(entity, kind)

@@ -26,7 +26,7 @@ from ecs_gltf.scene.prefab import Prefab
 from ecs_gltf.scene.skin import Skin
 from ecs_gltf.scene.transform import Transform
 from ecs_gltf.spawning.matching import match_places
-from ecs_gltf.spawning.merging import Given, merge_own, put
+from ecs_gltf.spawning.merging import Exported, merge_own, put
 from ecs_gltf.spawning.spawner import IN_PLACE, Spawner, has_player, has_ragdoll
 
 
@@ -49,6 +49,7 @@ class _Update:
         self._storage, self._table = spawner.storage, spawner.storage.transforms
         self._was, self._pairs = spawner.instances.entities_of(root), match_places(old, new)
         self._now, self._made = [NONE] * len(new.shared), spawner.instances.made_for(root)
+        self._nested = spawner.instances.nested_in(root)
         self._stopped: list[str] = []
 
     def _lives(self, entity: int) -> bool:
@@ -58,7 +59,7 @@ class _Update:
         self._make_entities()
         shown = self._arrange()
         gone = set(filter(self._lives, self._was)).difference(self._now)
-        self._remove(gone | self._with_nested(self._made.get((entity, Layout), NONE) for entity in gone))
+        self._remove(gone | self._with_nested(self._nested.get(entity, NONE) for entity in gone))
         self._spawner.instances.move_to(self._root, self._new, self._now)
         living = [(place, entity) for place, entity in enumerate(self._now) if self._lives(entity)]
         for place, entity in living:
@@ -93,11 +94,9 @@ class _Update:
         for place, entity in enumerate(self._now):
             if not place or not self._lives(entity):
                 continue
-            row, before, parent = (
-                table.rows[entity],
-                self._pairs.get(place),
-                self._now[new.links[place, PARENT]],
-            )
+            row = table.rows[entity]
+            before = self._pairs.get(place)
+            parent = self._now[new.links[place, PARENT]]
             if before is not None and table.parent_of(row) != self._was[old.links[before, PARENT]]:
                 continue  # The game has put it elsewhere.
             if table.parent_of(row) != parent and self._lives(parent):
@@ -121,7 +120,7 @@ class _Update:
         """All that their files gave these instances."""
         instances, entities = self._spawner.instances, set[int]()
         for root in filter(self._lives, roots):
-            inner = (one for (_, kind), one in instances.made_for(root).items() if kind is Layout)
+            inner = instances.nested_in(root).values()
             entities.update(filter(self._lives, instances.entities_of(root)), self._with_nested(inner))
         return entities
 
@@ -154,13 +153,14 @@ class _Update:
             if has.get(kind) is old.get(kind) or (animated and old.get(kind) != new.get(kind)):
                 put(entity, kind, new.get(kind))
         merge_own(
-            entity, Given.at(self._old, before, self._was), Given.at(self._new, place, self._now), self._made
+            entity,
+            Exported.at(self._old, before, self._was),
+            Exported.at(self._new, place, self._now),
+            self._made,
         )
         if (look := has.get(Appearance)) and isinstance(look.material, Mapping):
-            named, known = (
-                {one.name: one for one in self._new.asset.materials[::-1]},
-                self._old.asset.materials,
-            )
+            named = {one.name: one for one in self._new.asset.materials[::-1]}
+            known = self._old.asset.materials
             look.material = {
                 named.get(key.name, key) if key in known else key: value
                 for key, value in look.material.items()
@@ -179,10 +179,8 @@ class _Update:
                 skins |= dict.fromkeys(places, Skin.__new__(Skin)._set_up(joints, new.asset.skins[index]))
         skinned = {place for places in new.skins.values() for place in places}
         for place, entity in living:
-            mesh, (before, weights_before) = (
-                meshes.meshes.get(entity),
-                had.get(self._pairs.get(place, NONE), (None, None)),
-            )
+            mesh = meshes.meshes.get(entity)
+            before, weights_before = had.get(self._pairs.get(place, NONE), (None, None))
             # It keeps a mesh that the game has swapped in, and one whose joints the game has despawned.
             if (mesh and variants.original_of(mesh.data)) is not before or (
                 place in skinned and place not in skins
@@ -212,15 +210,13 @@ class _Update:
 
     def _merge_nested(self, entity: int, before: int | None, place: int) -> None:
         old, new = self._old.nested.get(NONE if before is None else before), self._new.nested.get(place)
-        instance = self._made.get((entity, Layout))
+        instance = self._nested.get(entity)
         if instance and not self._lives(instance):
             return
         if instance and new and old and old.asset.source == new.asset.source:
             self._stopped += update_instance(self._spawner, instance, new)
             return
         if instance:
-            self._remove(self._with_nested([self._made.pop((entity, Layout))]))
+            self._remove(self._with_nested([self._nested.pop(entity)]))
         if new:
-            self._made[entity, Layout] = self._spawner.spawn(
-                new._layout(None), IN_PLACE, self._table.rows[entity]
-            )
+            self._nested[entity] = self._spawner.spawn(new._layout(None), IN_PLACE, self._table.rows[entity])

@@ -74,7 +74,7 @@ class Spawner:
                 self.instances.made_for(root)[root + place, type(component)] = component
         for place, prefab in layout.nested.items():
             inner = self._build(prefab._layout(None), IN_PLACE, storage.transforms.rows[root + place], made)
-            self.instances.made_for(root)[root + place, Layout] = inner
+            self.instances.nested_in(root)[root + place] = inner
         return root
 
     def rig_of(self, layout: Layout, entities: Sequence[int]) -> tuple[Rig, Sequence[int]]:
@@ -90,4 +90,4 @@ def has_player(layout: Layout) -> bool:
 
 
 def has_ragdoll(layout: Layout) -> bool:
-    return layout.has_bodies and Ragdoll not in layout.asset.scenes[layout.scene].without
+    return layout.has_tagged_bones and Ragdoll not in layout.asset.scenes[layout.scene].without

@@ -108,9 +108,14 @@ def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> 
 
 
 def _images(prefab: Prefab) -> Iterator[TextureSource]:
-    yield from prefab.asset.texture_sources
-    for nested in {node.prefab for node in prefab.asset.nodes if node.prefab}:
-        yield from _images(nested)
+    """Of it and of each prefab in it, however many files hold that one."""
+    seen, waiting = {prefab}, [prefab]
+    while waiting:
+        asset = waiting.pop().asset
+        yield from asset.texture_sources
+        nested = {node.prefab for node in asset.nodes if node.prefab} - seen
+        seen |= nested
+        waiting += nested
 
 
 def _stamps(watch: _Watch) -> dict[Path, Stamp]:

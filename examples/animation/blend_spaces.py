@@ -12,13 +12,12 @@ def lean(x, z):
     return eg.Clip([eg.Channel("spine", "rotation", [0], [turn])])
 
 
-class Steer(esper.Processor):
-    def process(self, dt):
-        for name, keys in (("x", ("left", "right")), ("z", ("down", "up"))):
-            player.parameters[name] += (world.input.axis(*keys) - player.parameters[name]) * min(3 * dt, 1)
-        player.parameters["speed"] = 1 + 2 * player.parameters["z"]
-        weights = player.weights | player.layer("lean").weights
-        caption.text = "\n".join(f"{clip}\t{weight:.2f}" for clip, weight in weights.items())
+def steer(dt):
+    for name, keys in (("x", ("left", "right")), ("z", ("down", "up"))):
+        player.parameters[name] += (world.input.axis(*keys) - player.parameters[name]) * min(3 * dt, 1)
+    player.parameters["speed"] = 1 + 2 * player.parameters["z"]
+    weights = player.weights | player.layer("lean").weights
+    caption.text = "\n".join(f"{clip}\t{weight:.2f}" for clip, weight in weights.items())
 
 
 mannequin = eg.load(eg.bundled.MANNEQUIN)
@@ -29,7 +28,7 @@ with eg.World() as world:
     player, caption = world.get(world.spawn(mannequin), eg.AnimationPlayer), eg.Text()
     player.play(eg.BlendSpace("speed", {"Idle": 0, "Walk": 1, "Run": 3}), root_motion=False)
     player.add_layer("lean", additive=True, reference="Upright").play(eg.BlendSpace(("x", "z"), LEANS))
-    world.add_system(Steer())
+    world.add_system(steer)
     esper.create_entity(caption, eg.OrbitCamera((0, 1, 0), 3.5))
     eg.run(world, title="Blend spaces")
     print(caption.text)

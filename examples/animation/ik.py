@@ -9,10 +9,9 @@ import ecs_gltf as eg
 RED, STEEL = eg.Material(base_color=(0.8, 0.1, 0.1), metallic=0), eg.Material(base_color=(0.3, 0.4, 0.5))
 
 
-class Circle(esper.Processor):
-    def process(self, dt):
-        x, y = 0.25 * math.cos(world.time), 0.25 * math.sin(world.time)
-        world.get(ball, eg.Transform).position = 0.3 + x, 1.4 + y, 0.35
+def circle(dt):
+    x, y = 0.25 * math.cos(world.time), 0.25 * math.sin(world.time)
+    world.get(ball, eg.Transform).position = 0.3 + x, 1.4 + y, 0.35
 
 
 def build_crane(links):
@@ -38,7 +37,7 @@ with eg.World() as world:
     esper.add_component(world.find(hero, "head"), eg.LookAt(ball, bones=2))
     esper.add_component(tip, eg.ChainIK(ball, bones=6))
 
-    world.add_system(Circle())
+    world.add_system(circle)
     esper.create_entity(eg.OrbitCamera((0.5, 1, 0), 3.5, yaw=-0.3))
     eg.run(world, title="Inverse kinematics")
     goal, *ends = world.transforms.read([ball, hand, tip], "world_position")

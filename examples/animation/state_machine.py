@@ -23,17 +23,16 @@ machine = eg.StateMachine(
 )
 
 
-class Steer(esper.Processor):
-    def process(self, dt):
-        keys = world.input
-        player.parameters["moving"], player.parameters["pace"] = keys.held("w"), 1 + keys.held("shift") / 2
-        if keys.pressed("space"):
-            player.trigger("greet")
-        turn = eg.quat.from_axis_angle((0, 1, 0), 3 * keys.axis("d", "a") * dt)
-        transform.rotation = eg.quat.multiply(turn, transform.rotation)
-        for event in player.events:
-            if event.name == "step" and event.weight > 0.5 and controller.ground:
-                print(f"A step on {controller.ground.surface}, {transform.position[1]:.1f} m up.")
+def steer(dt):
+    keys = world.input
+    player.parameters["moving"], player.parameters["pace"] = keys.held("w"), 1 + keys.held("shift") / 2
+    if keys.pressed("space"):
+        player.trigger("greet")
+    turn = eg.quat.from_axis_angle((0, 1, 0), 3 * keys.axis("d", "a") * dt)
+    transform.rotation = eg.quat.multiply(turn, transform.rotation)
+    for event in player.events:
+        if event.name == "step" and event.weight > 0.5 and controller.ground:
+            print(f"A step on {controller.ground.surface}, {transform.position[1]:.1f} m up.")
 
 
 with eg.World() as world:
@@ -42,7 +41,7 @@ with eg.World() as world:
     hero = world.spawn(mannequin, controller, eg.FootIK(), position=(-4, 0, 0.6), rotation=(0, 1, 0, 0))
     player, transform = world.get(hero, eg.AnimationPlayer), world.get(hero, eg.Transform)
     player.play(machine)
-    world.add_system(Steer())
+    world.add_system(steer)
     esper.create_entity(eg.FollowCamera(hero, yaw=0.9))
     esper.create_entity(eg.Text("W runs, Shift hurries, A and D turn, and Space waves."))
     eg.run(world, title="State machine")

@@ -31,13 +31,12 @@ class GameComponents(eg.Handler):
                 context.report(f"there is no component {entry.text('type')!r}", at=entry)
 
 
-class Move(esper.Processor):
-    def process(self, dt):
-        for _, (spin, transform) in esper.get_components(Spin, eg.Transform):
-            transform.rotation = eg.quat.from_axis_angle(spin.axis, spin.speed * world.time)
-        for _, (follow, transform) in esper.get_components(Follow, eg.Transform):
-            target = world.get(follow.target, eg.Transform)
-            transform.position = target.position + eg.quat.rotate(target.rotation, follow.offset)
+def move(dt):
+    for _, (spin, transform) in esper.get_components(Spin, eg.Transform):
+        transform.rotation = eg.quat.from_axis_angle(spin.axis, spin.speed * world.time)
+    for _, (follow, transform) in esper.get_components(Follow, eg.Transform):
+        target = world.get(follow.target, eg.Transform)
+        transform.position = target.position + eg.quat.rotate(target.rotation, follow.offset)
 
 
 path = Path(__file__).parent / "models/orbit.gltf"
@@ -45,7 +44,7 @@ prefab = eg.load(path, handlers=[GameComponents], components={"follow": Follow},
 with eg.World() as world:
     left, right = world.spawn_many(prefab, [(-2, 0, 0), (2, 0, 0)])
     world.get(world.find(right, "planet"), Spin).speed *= -2  # Each instance has its own.
-    world.add_system(Move())
+    world.add_system(move)
     esper.create_entity(eg.OrbitCamera(distance=8))
     eg.run(world, title="Components from a file")
     for root in (left, right):

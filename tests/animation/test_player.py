@@ -4,7 +4,7 @@ import pytest
 
 import ecs_gltf as eg
 from tests.animation.support import Rig, hold, slide
-from tests.support import DT, close, prefab, run, same_rotation, transform, triangle_mesh, turn
+from tests.support import DT, close, place, prefab, run, same_rotation, transform, triangle_mesh, turn
 
 MODEL = prefab(
     [eg.Node(position=(-1, 0, 0)), eg.Node(position=(0, 5, 0)), eg.Node(mesh=0)],
@@ -190,3 +190,20 @@ def test_the_current_clip_is_told_as_play_takes_it(world):
         player.play(slide("walk", 0, 1))
     player.play(clips[1])
     assert player.clip == 1
+
+
+@pytest.mark.parametrize("speed", [1.3, -0.7, 40])
+@pytest.mark.parametrize("start", [0.2, 7.3, -2])
+def test_the_short_ways_for_a_lone_loop_agree_with_the_general_ones(world, speed, start):
+    """An event keeps a loop off its short way through a step, and `seek` does what `start` cuts short."""
+    keys = [eg.Channel(0, "position", [0.1, 0.6, 1.1], [(0, 0, 0), (1, 2, 3), (5, 0, 0)])]
+    model = prefab([eg.Node("node")], clips=[eg.Clip(keys), eg.Clip(keys, events=[(0.3, "tick")])])
+    roots = world.spawn_many(model, np.zeros((2, 3)))
+    short, general = (world.get(root, eg.AnimationPlayer) for root in roots)
+    short.play(0, speed=speed, start=start)
+    general.play(1, speed=speed)
+    general.seek(start)
+    for dt in (0, 0.3, 0, 1 / 60, 2.5, 0.7):
+        world.step(dt)
+        assert short.time == general.time
+        close(*(place(world, world.find(root, "node")) for root in roots), 0)

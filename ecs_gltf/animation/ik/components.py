@@ -11,10 +11,11 @@ from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
 from typing import Any, TypeAlias
 
+from ecs_gltf.arrays import Array
 from ecs_gltf.asset.words import split_words
 from ecs_gltf.scene.checked import Checked, checked, entity_id, fraction, not_negative, optional, vector
 
-Target: TypeAlias = Any  # an entity id, three numbers or None
+Target: TypeAlias = int | Sequence[float] | Array | None  # an entity, or a point
 
 
 def _target(value: Any, what: str) -> Target:
@@ -93,9 +94,9 @@ class LookAt(Solver):
     max_pitch: float = checked(not_negative, math.radians(50))
     bones: int = checked(_count, 1)
     """How many share the turn: 2 for a head and its neck."""
-    forward: Any = checked(optional(_direction), None)
+    forward: Sequence[float] | None = checked(optional(_direction), None)
     """In its own space. By default this and `up` are the model's +Z and +Y, at rest."""
-    up: Any = checked(optional(_direction), None)
+    up: Sequence[float] | None = checked(optional(_direction), None)
 
 
 @dataclass(slots=True, eq=False)

@@ -11,7 +11,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.scene.transform_table import TransformTable
 
 # From an origin along a unit direction, up to a distance: how far the ground is, and its normal.
-Probe: TypeAlias = Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]
+GroundRay: TypeAlias = Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]
 
 # In lengths of a leg: ankle to toe; how high a foot is clear of the ground; a second's most travel.
 _TOE, _LIFTED, _FOOT_SPEED, _PELVIS_SPEED = 0.17, 0.15, 5.0, 0.6
@@ -41,10 +41,10 @@ class Footing:
     def forget(self) -> None:
         self._last = None
 
-    def plan(self, probe: Probe | None, reach: float, dt: float) -> tuple[Doubles, Doubles] | None:
+    def plan(self, cast: GroundRay | None, reach: float, dt: float) -> tuple[Doubles, Doubles] | None:
         """The shifts of the pelvis and then each foot, and each foot's tilt. None if there are none.
 
-        With no `probe`, the character is in the air.
+        With no `cast`, the character is in the air.
         """
         root = self._transforms.world_of(self._model_row).astype(np.float64)
         scale, base = math.hypot(*root[:3, 1]), root[:3, 3]
@@ -55,7 +55,7 @@ class Footing:
         for row, ankle, toe in zip(self._feet, self._ankles, self._toes, strict=True):
             foot = self._transforms.world_of(row).astype(np.float64)
             above = float((foot[:3, 3] - base) @ up)
-            height, normal = _ground(probe, foot[:3, 3] - up * above, foot[:3, :3] @ toe, up, reach, leg)
+            height, normal = _ground(cast, foot[:3, 3] - up * above, foot[:3, :3] @ toe, up, reach, leg)
             lifts.append(max(above - ankle * scale, 0))
             heights.append(height + ankle * scale * (1 / (normal @ up) - 1))
             normals.append(up + (normal - up) * max(1 - lifts[-1] / (_LIFTED * leg), 0))
@@ -69,7 +69,7 @@ class Footing:
             walked = math.hypot(*(base - self._last - up * rise))
             # The root has hopped by as much of its rise as the ground has not shared, as a lift would.
             carried = min(rise + wanted[1:] - self._grounds, key=abs)
-            hop = rise - min(max(carried, min(rise, 0)), max(rise, 0)) if probe else 0
+            hop = rise - min(max(carried, min(rise, 0)), max(rise, 0)) if cast else 0
             held = np.clip(self._heights - hop, -reach, reach)
             most = _CLIMB * walked + leg * dt * np.array([_PELVIS_SPEED, *[_FOOT_SPEED] * len(heights)])
             self._heights = held + np.clip(wanted - held, -most, most)
@@ -90,12 +90,12 @@ def _tilt(up: list[float], normal: list[float]) -> list[float]:
 
 
 def _ground(
-    probe: Probe | None, heel: Doubles, ahead: Doubles, up: Doubles, reach: float, leg: float
+    cast: GroundRay | None, heel: Doubles, ahead: Doubles, up: Doubles, reach: float, leg: float
 ) -> tuple[float, Doubles]:
     """The height and normal of the ground under a foot. If its toe is over a higher step, that counts."""
     ahead, found = ahead - up * (ahead @ up), []
-    for point in (heel, heel + ahead) if probe else ():
-        if probe and (hit := probe(point + up * reach, -up, 2 * reach)):
+    for point in (heel, heel + ahead) if cast else ():
+        if cast and (hit := cast(point + up * reach, -up, 2 * reach)):
             normal = hit[1] if hit[1] @ up >= _STEEPEST else up
             found.append((reach - hit[0] + float((point - heel) @ normal / (normal @ up)), normal))
     if len(found) == 2 and found[1][0] < found[0][0] + 10 * _LEVEL * leg:

@@ -19,10 +19,8 @@ def in_order(entries: Sequence[_Entry]) -> list[_Entry]:
 
     So a spine turns before the arm on it reaches, and one hand lifts a rifle before the other grips it.
     """
-    entries, movers = (
-        sorted(entries, key=lambda entry: len(entry.above)),
-        defaultdict[int, list[_Entry]](list),
-    )
+    entries = sorted(entries, key=lambda entry: len(entry.above))
+    movers = defaultdict[int, list[_Entry]](list)
     if not any(entry.aims for entry in entries):
         return entries
     for entry in entries:

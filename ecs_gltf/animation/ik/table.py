@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from typing import TypeAlias
 
 import esper
@@ -13,10 +12,9 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
-from ecs_gltf.animation.ik.footing import Footing, Probe
+from ecs_gltf.animation.ik.footing import Footing, GroundRay
 from ecs_gltf.animation.ik.limbs import Limbs, Limit
 from ecs_gltf.animation.ik.order import in_order
-from ecs_gltf.arrays import Ints
 from ecs_gltf.kernels.hierarchy import NONE, ROTATION
 from ecs_gltf.kernels.ik import bones as layout
 from ecs_gltf.kernels.ik.bones import (
@@ -32,7 +30,7 @@ from ecs_gltf.kernels.ik.bones import (
     UP,
     Solvers,
 )
-from ecs_gltf.kernels.ik.solve import restore, solve_chains, solve_limbs
+from ecs_gltf.kernels.ik.solve import restore, solve
 from ecs_gltf.scene.esper_bridge import Components, substitute
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.pool import VEC4, Pool
@@ -73,11 +71,7 @@ class SolverTable(Store):
         self._reaim: dict[_Entry, None] = {}
         self._removed: list[_Entry] = []
         self._unsorted = False
-        self._order, self._runs, self._footed = (
-            np.zeros(0, np.int32),
-            list[tuple[bool, Ints]](),
-            list[_Entry](),
-        )
+        self._order, self._footed = np.zeros(0, np.int32), list[_Entry]()
 
     @property
     def _columns(self) -> Solvers:
@@ -154,16 +148,16 @@ class SolverTable(Store):
             restore(self._columns, self._order, self._storage.transforms.nodes)
             self._storage.transforms.pending = True
 
-    def solve(self, dt: float, probe_for: Callable[[int, FootIK], Probe | None]) -> None:
+    def solve(self, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
         for entry in self._reaim:
             self._aim(entry)
         self._reaim.clear()
         if self._rebuild or self._removed or self._unsorted:
             self._restructure()
         for entry in self._footed:
-            self._plant(entry, dt, probe_for)
-        for chains, rows in self._runs:
-            (solve_chains if chains else solve_limbs)(self._columns, rows, self._storage.transforms.nodes)
+            self._plant(entry, dt, ray_for)
+        if len(self._order):
+            solve(self._columns, self._order, self._storage.transforms.nodes)
             self._storage.transforms.pending = True
 
     def _restructure(self) -> None:
@@ -183,8 +177,6 @@ class SolverTable(Store):
         entries, self._unsorted = in_order([entry for entry in self._entries.values() if entry.bones]), False
         self._order = np.array([entry.row for entry in entries], np.int32)
         self._footed = [entry for entry in entries if entry.footing]
-        runs = groupby(entries, lambda entry: isinstance(entry.solver, ChainIK))
-        self._runs = [(chains, np.array([entry.row for entry in run], np.int32)) for chains, run in runs]
         if faults:
             raise faults[0]
 
@@ -259,13 +251,13 @@ class SolverTable(Store):
             bool(getattr(solver, "align", False)),
         )
 
-    def _plant(self, entry: _Entry, dt: float, probe_for: Callable[[int, FootIK], Probe | None]) -> None:
+    def _plant(self, entry: _Entry, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
         solver, footing, transforms, plan = entry.solver, entry.footing, self._storage.transforms, None
         assert isinstance(solver, FootIK)
         assert footing is not None
         fallen = transforms.nodes.simulated[transforms.rows[entry.bones[0]]]
         if solver.weight and not fallen and entry.entity not in transforms.despawned:
-            plan = footing.plan(probe_for(entry.entity, solver), solver.reach, dt)
+            plan = footing.plan(ray_for(entry.entity, solver), solver.reach, dt)
         else:
             footing.forget()
         self._solvers.data["weight"][entry.row] = plan is not None

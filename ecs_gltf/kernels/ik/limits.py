@@ -32,10 +32,8 @@ def _from_rest(tables: Solvers, nodes: Nodes, index: int) -> Vec4:
 @routine
 def twist_of(tables: Solvers, nodes: Nodes, index: int) -> float:
     """A bone's angle about its axis, counted in whichever revolution is nearest its range."""
-    turned, middle = (
-        _from_rest(tables, nodes, index),
-        (tables.bones[index]["least"] + tables.bones[index]["most"]) / 2,
-    )
+    turned = _from_rest(tables, nodes, index)
+    middle = (tables.bones[index]["least"] + tables.bones[index]["most"]) / 2
     angle = 2 * math.atan2(dot(turned, get(tables, index, AXIS)), turned[3])
     return float(middle + (angle - middle + math.pi) % (2 * math.pi) - math.pi)
 

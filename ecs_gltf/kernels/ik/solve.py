@@ -5,6 +5,7 @@ from typing import Any
 
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, Nodes
 from ecs_gltf.kernels.ik.bones import (
+    CHAIN,
     GIVEN,
     LOOK_AT,
     TWO_BONE,
@@ -56,8 +57,7 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
 
 
 @kernel
-def solve_limbs(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    """Any but CHAIN."""
+def solve(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
     for index in order:
         solver = tables.solvers[index]
         if solver["weight"] > 0 and _begin(tables, nodes, solver):
@@ -65,17 +65,10 @@ def solve_limbs(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
                 solve_two_bone(tables, nodes, index, solver)
             elif solver["kind"] == LOOK_AT:
                 solve_look_at(tables, nodes, index, solver)
+            elif solver["kind"] == CHAIN:
+                solve_chain(tables, nodes, index, solver)
             else:
                 solve_feet(tables, nodes, solver)
-            _finish(tables, nodes, solver)
-
-
-@kernel
-def solve_chains(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    for index in order:
-        solver = tables.solvers[index]
-        if solver["weight"] > 0 and _begin(tables, nodes, solver):
-            solve_chain(tables, nodes, index, solver)
             _finish(tables, nodes, solver)
 
 
@@ -88,10 +81,8 @@ def restore(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
             if not tables.bones[bone]["solved"]:
                 continue
             row = tables.bones[bone]["row"]
-            tables.bones[bone]["solved"], pose = (
-                False,
-                nodes.animated if nodes.simulated[row] else nodes.local,
-            )
+            tables.bones[bone]["solved"] = False
+            pose = nodes.animated if nodes.simulated[row] else nodes.local
             for field in range(2):
                 if not differs(load(pose, 3 * row + field), get(tables, bone, WRITTEN + field)):
                     store(pose, 3 * row + field, get(tables, bone, GIVEN + field))
