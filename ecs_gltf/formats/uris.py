@@ -2,6 +2,7 @@
 
 import base64
 import os
+import posixpath
 import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
@@ -13,11 +14,22 @@ IMAGES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".
 IMAGES += (".ktx", ".ktx2", ".basis", ".dds", ".avif", ".exr", ".hdr")  # for handlers to decode
 MODELS = (".glb", ".gltf", ".vrm", ".lua", ".json")
 _LONGEST = 4096  # characters in a path
+_CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
+
+
+def trimmed(uri: str) -> str:
+    """Without the stray characters that the specification advises a reader to remove."""
+    return uri.strip(_CONTROLS_AND_SPACE).replace("\t", "").replace("\n", "").replace("\r", "")
+
+
+def is_relative(uri: str) -> bool:
+    """Whether it has neither a scheme, such as `data:`, nor a root."""
+    return not re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:", trimmed(uri))
 
 
 def data_of(uri: str) -> bytes | None:
     """The bytes of a data URI; None for any other. Raises ValueError."""
-    if uri[:5].lower() != "data:":
+    if (uri := trimmed(uri))[:5].lower() != "data:":
         return None
     header, comma, payload = uri.partition(",")
     if not comma:
@@ -34,8 +46,10 @@ def path_of(uri: str, folder: Path | None, root: Path | None, suffixes: Collecti
     if not uri or len(uri) > _LONGEST or not re.fullmatch("[^\0\ud800-\udfff]*", uri + unquote(uri)):
         raise ValueError(f"{uri[:60]!r} is not the name of a file")
     # Exporters are meant to percent-encode, but many write the file's name as it is.
-    names = [name.replace("\\", "/") for name in (unquote(uri), uri, unquote(re.split("[?#]", uri)[0]))]
-    if any(re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:", name) for name in names):
+    spellings = unquote(uri), uri, unquote(trimmed(uri)), unquote(re.split("[?#]", trimmed(uri))[0])
+    names = [posixpath.normpath(name.replace("\\", "/")) for name in spellings]
+    # On Windows, a drive letter in any part would start the path afresh.
+    if not is_relative(uri) or any(re.search("^/|(^|/)[A-Za-z]:", name) for name in names):
         raise ValueError(f"{uri!r} is a URL or an absolute path; only relative paths are read")
     if folder is None:
         raise ValueError(

@@ -1,3 +1,4 @@
+import base64
 import json
 import struct
 
@@ -40,7 +41,20 @@ def test_text_as_editors_save_it(encoding):
 
 @pytest.mark.parametrize(
     ("name", "uri"),
-    [("a b.bin", "a%20b.bin"), ("a b.bin", "a b.bin"), ("50%25.bin", "50%25.bin"), ("a.bin", ".\\a.bin")],
+    [
+        ("a b.bin", "a%20b.bin"),
+        ("a b.bin", "a b.bin"),
+        ("50%25.bin", "50%25.bin"),
+        ("a.bin", ".\\a.bin"),
+        (" a.bin", " a.bin"),
+        # The specification's section on URIs: IRIs, stray white space, dot segments and colons.
+        ("é.bin", "é.bin"),
+        ("é.bin", "%C3%A9.bin"),
+        ("ab.bin", " \1a\tb.bin\r\n"),
+        ("a.bin", "nowhere/../a.bin"),
+        ("rig:a.bin", "rig%3Aa.bin"),
+        ("rig:a.bin", "./rig:a.bin"),
+    ],
 )
 def test_a_buffer_beside_the_file(tmp_path, name, uri):
     gltf = triangle()
@@ -57,12 +71,21 @@ def test_a_buffer_beside_the_file(tmp_path, name, uri):
         ("https://example.invalid/a.bin", "URL"),
         ("%2Fa.bin", "absolute"),
         ("C:\\a.bin", "absolute"),
+        ("C%3A/a.bin", "absolute"),
+        ("./C:/a.bin", "absolute"),
+        (" fi\tle:a.bin", "URL"),
     ],
 )
 def test_a_buffer_that_cannot_be_had(tmp_path, uri, cause):
     (tmp_path / "m.gltf").write_bytes(triangle().text(uri))
     with pytest.raises(eg.AssetError, match=rf"m\.gltf: /buffers/0/uri: .*{cause}"):
         eg.load(tmp_path / "m.gltf")
+
+
+def test_white_space_in_a_data_uri_is_ignored():
+    gltf = triangle()
+    lines = base64.encodebytes(gltf.buffer).decode()
+    check_triangle(eg.load(gltf.text(f"\n data:application/octet-stream;\tbase64,{lines}"), strict=True))
 
 
 def test_bytes_cannot_lead_to_other_files():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ecs_gltf.formats.gltf.container import Document
 from ecs_gltf.formats.gltf.element import Element
-from ecs_gltf.formats.uris import BUFFERS
+from ecs_gltf.formats.uris import BUFFERS, is_relative
 
 
 class Buffers:
@@ -17,7 +17,7 @@ class Buffers:
         self.decoded: dict[Element, memoryview] = {}  # the views that handlers have made
         self._loaded: dict[Element, memoryview] = {}
         for buffer in self._buffers:
-            if (uri := buffer.text("uri")) and uri[:5].lower() != "data:":
+            if (uri := buffer.text("uri")) and is_relative(uri):
                 with suppress(ValueError):
                     path = document.job.find(uri, document.folder, BUFFERS)
                     size = (document.job.stamps[path] or (0,))[-1] if isinstance(path, Path) else 0

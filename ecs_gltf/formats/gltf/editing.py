@@ -13,6 +13,7 @@ from ecs_gltf.files import write_atomically
 from ecs_gltf.formats.gltf.container import document_of
 from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.source import open_source
+from ecs_gltf.formats.uris import is_relative, trimmed
 
 _JSON_AT = 20  # in a GLB: after its header, and its first chunk's
 
@@ -40,8 +41,8 @@ def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, 
 def _rebase(data: dict[str, Any], old: Path, new: Path) -> None:
     for item in [*(data.get("buffers") or ()), *(data.get("images") or ())] if old != new else ():
         uri = item.get("uri")
-        if isinstance(uri, str) and not re.match(r"[a-zA-Z][\w+.-]*:|/", uri):
-            item["uri"] = quote(Path(os.path.relpath(old / unquote(uri), new)).as_posix())
+        if isinstance(uri, str) and is_relative(uri):
+            item["uri"] = quote(Path(os.path.relpath(old / unquote(trimmed(uri)), new)).as_posix())
 
 
 def _glb(data: dict[str, Any], original: bytes) -> bytes:
