@@ -117,10 +117,11 @@ def draco(points, faces):
 BALL = eg.shapes.sphere(1).asset.meshes[0].primitives[0]
 
 
-def test_draco_gives_back_the_triangles():
-    primitive = (
-        draco(BALL.positions.copy(), BALL.triangles.copy()).load(strict=True).asset.meshes[0].primitives[0]
-    )
+@pytest.mark.parametrize("mode", [4, 5], ids=["triangles", "strip"])
+def test_draco_gives_back_the_triangles(mode):
+    gltf = draco(BALL.positions.copy(), BALL.triangles.copy())
+    gltf.json["meshes"][0]["primitives"][0]["mode"] = mode
+    primitive = gltf.load(strict=True).asset.meshes[0].primitives[0]
     close(primitive.positions[primitive.triangles], BALL.positions[BALL.triangles], 1e-4)
 
 

@@ -5,11 +5,13 @@ import json
 import subprocess
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 
 from ecs_gltf.arrays import Array
+from ecs_gltf.asset.mesh import Primitive
 from ecs_gltf.formats.extensions import draco_worker
 from ecs_gltf.formats.gltf.accessors import converted, decoded_size
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
@@ -56,6 +58,15 @@ class Draco(Handler):
                 values.reshape(-1) if accessor.text("type") == "SCALAR" else values, accessor
             )
         return decoded
+
+    def on_primitive(
+        self, primitive: Primitive, source: Element, data: Element | None, context: Context
+    ) -> Primitive | None:
+        """The extension allows strips, but the decoder gives whole triangles even so."""
+        has_faces = self._decoded and "faces" in self._decoded.get(source.pointer, ())
+        return (
+            replace(primitive, mode="triangles") if has_faces and primitive.mode == "triangle_strip" else None
+        )
 
     def _decode_all(self, context: Context) -> dict[str, dict[str, Array]]:
         primitives = [
