@@ -46,6 +46,18 @@ def test_variants_are_switched_for_each_instance(world):
         world.set_variant(roots[0], "cold")
 
 
+def test_a_variant_with_no_mapping_gives_the_default_material(world):
+    gltf = shoes()
+    del gltf.json["meshes"][0]["primitives"][0]["material"]
+    prefab = gltf.load(strict=True)
+    assert prefab.asset.variants == ("Hot", "Cold", "Icy", "Own")
+    root = world.spawn(prefab)
+    world.set_variant(root, "Hot")
+    world.set_variant(root, "Own")
+    material = world.get(world.find(root, "shoe"), eg.Mesh).primitives[0].material
+    assert (material.name, material.base_color, material.metallic) == ("", (1, 1, 1, 1), 1)
+
+
 def test_instances_are_placed_within_their_node(world):
     gltf = Gltf(nodes=[{"mesh": 0, "translation": [0, 0, 9], "rotation": turn((0, 1, 0), 90).tolist()}])
     gltf.mesh()
@@ -68,10 +80,14 @@ def test_instances_are_placed_within_their_node(world):
     assert [code for _, code, _ in issues(gltf.load())] == ["length-mismatch"]
 
 
-def test_instances_have_their_meshes_components_and_morph(world):
+@pytest.mark.parametrize("pointer", [None, "/nodes/0/weights", "/meshes/0/weights", "/meshes/0/weights/0"])
+def test_instances_have_their_meshes_components_and_morph(world, pointer):
     gltf, kind = Gltf(nodes=[{"mesh": 0}]), make_dataclass("Health", [("points", float)])
     gltf.mesh(targets=[{"POSITION": gltf.accessor(TRIANGLE)}])
     gltf.clip(0, "weights", [0], [1])
+    if pointer:
+        target = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
+        gltf.json["animations"][0]["channels"][0]["target"] = target
     gltf.json["meshes"][0]["extras"] = {"health": 5}
     attributes = {"SCALE": gltf.accessor(np.ones((2, 3)))}
     gltf.json["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": attributes}}

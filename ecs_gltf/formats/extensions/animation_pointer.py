@@ -82,14 +82,14 @@ class AnimationPointer(Handler):
 
     def _read(self, channel: Element, samplers: Sequence[Element], context: Context) -> list[Channel]:
         data = channel.child("target").extension(self.extensions[0])
-        found = _resolve(pointer := data.text("pointer"), nodes := context.parts(Node))
+        found = _resolve(pointer := data.text("pointer"), context)
         if found is None or not found.owners:
             fault = "is not animated" if found is None else "leads to what no node uses"
             context.report(f"{pointer!r} {fault}", "info", at=data, code="unsupported-channel")
             return []
         times, values, interpolation = read_keys(channel.lookup("sampler", samplers, "sampler"), context.read)
         if not pointer.startswith(("/nodes", "/materials")):
-            context.reserve(len(found.owners) * (values.nbytes + 1024) + 256 * len(nodes))
+            context.reserve(len(found.owners) * (values.nbytes + 1024) + 256 * len(context.parts(Node)))
         values = values if found.factor == 1 else values.astype(float) * found.factor
         return [
             Channel(owner, found.target, times, values, interpolation, morph=found.morph)
@@ -97,14 +97,17 @@ class AnimationPointer(Handler):
         ]
 
 
-def _resolve(pointer: str, nodes: Sequence[Node]) -> _Pointee | None:
+def _resolve(pointer: str, context: Context) -> _Pointee | None:
     """A mesh, light or camera stands for each node that uses it. None if it cannot be animated."""
     found = _POINTER.fullmatch(pointer)
     if found is None or (target := _TARGETS[found[1]].get(found[3])) is None:
         return None
     index, owners = int(found[2]), [int(found[2])]
     if found[1] == "meshes":  # A node's own weights take the place of its mesh's.
-        owners = [at for at, node in enumerate(nodes) if node.mesh == index and node.weights is None]
+        # From the file, since an instanced node has by now handed its mesh to its children.
+        sources = enumerate(context.gltf.get("nodes", ()))
+        owners = [at for at, node in sources if node.get("mesh") == index and node.get("weights") is None]
     elif target.startswith(("light.", "camera.")):
+        nodes = context.parts(Node)
         owners = [at for at, node in enumerate(nodes) if getattr(node, target.partition(".")[0]) == index]
     return _Pointee(owners, target, int(found[4]) if found[4] else None, 2 if found[3].endswith("mag") else 1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ecs_gltf.asset.material import Material
 from ecs_gltf.asset.mesh import Primitive
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
+from ecs_gltf.scene.parts import DEFAULT_MATERIAL
 
 
 class Variants(Handler):
@@ -35,5 +36,5 @@ class Variants(Handler):
         if not chosen:
             return None
         context.reserve(64 * len(self._names))
-        usual = dict.fromkeys(self._names, primitive.material) if primitive.material else {}
+        usual = dict.fromkeys(self._names, primitive.material or DEFAULT_MATERIAL)
         return replace(primitive, variants=usual | chosen)
