@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ecs_gltf.asset import png
 from ecs_gltf.asset.material import TextureSource
 
 if TYPE_CHECKING:
@@ -26,10 +27,13 @@ def decode(source: TextureSource) -> "Image":
     if source.data is None and source.path is None:
         raise ValueError("it has neither a path nor data")
     try:
-        with _opened(source) as image:
+        with _opened(source, header_only=False) as (image, clear):
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
-                return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGBA")
-            return image.convert("RGBA")
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            image = image.convert("RGBA")
+            if clear:
+                image.putalpha(Image.fromarray((np.asarray(image)[..., :3] != clear).any(axis=2)))
+            return image
     except UnidentifiedImageError:
         raise ValueError(f"it is not an image of a known kind ({', '.join(_FORMATS)})") from None
     except Exception as error:  # Pillow's decoders raise many kinds.
@@ -45,7 +49,7 @@ def pixel_count(source: TextureSource) -> int:
     from PIL import Image
 
     try:
-        with _opened(source) as image:
+        with _opened(source, header_only=True) as (image, _):
             return image.width * image.height
     except Image.DecompressionBombError as error:  # Pillow's own limit: only its message has the size.
         return int(str(error).partition("(")[2].split()[0])
@@ -54,9 +58,15 @@ def pixel_count(source: TextureSource) -> int:
 
 
 @contextmanager
-def _opened(source: TextureSource) -> Iterator["Image"]:
+def _opened(source: TextureSource, *, header_only: bool) -> Iterator[tuple["Image", list[int] | None]]:
+    """With the colour that is transparent in it, if any."""
     from PIL import Image
 
-    file = source.path if source.path and source.data is None else io.BytesIO(source.data or b"")
-    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
-        yield image
+    with (
+        source.path.open("rb")
+        if source.path and source.data is None
+        else io.BytesIO(source.data or b"") as file
+    ):
+        plain, clear = png.stripped(file, header_only=header_only)
+        with warnings.catch_warnings(action="ignore"), Image.open(plain, formats=_FORMATS) as image:
+            yield image, clear
