@@ -66,6 +66,14 @@ def test_walls_and_floors_in_a_nested_prefab(tmp_path, size, physics, code):
     assert found(eg.load(tmp_path / "level.gltf")) == [(code, "/nodes/1")]
 
 
+def test_a_file_that_two_others_hold_is_reported_once(tmp_path):
+    (tmp_path / "wall.gltf").write_bytes(crate({"type": "sphere", "radius": 0.01}).text())
+    for name, held in {"hall": ["wall"], "yard": ["wall"], "level": ["hall", "yard", "wall"]}.items():
+        nodes = [{"extras": {"prefab": f"{one}.gltf"}} for one in held]
+        (tmp_path / f"{name}.gltf").write_bytes(Gltf(nodes=nodes).text())
+    assert found(eg.load(tmp_path / "level.gltf")) == [("collider-misplaced", "/nodes/0")]
+
+
 OPTIONS = {"components": {"physics": Stats}}
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ecs_gltf.asset.images import decode
 from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.report import ImportReport, IssueLog
+from ecs_gltf.asset.report import ImportReport, Issue, IssueLog
 from ecs_gltf.checking.clips import lint_clips
 from ecs_gltf.checking.joints import lint_parents
 from ecs_gltf.checking.shapes import lint_shapes
@@ -21,20 +21,27 @@ def check(prefab: Prefab) -> ImportReport:
     """Its `report`, with likely slips in its physics, and the images that cannot be decoded."""
     if not isinstance(prefab, Prefab):
         raise TypeError(f"check() takes a Prefab, from load(), not a {type(prefab).__name__}")
+    return ImportReport((*prefab.report.issues, *_slips(prefab, set())))
+
+
+def _slips(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
+    """A nested prefab is looked at once, at the first node that holds it, as `load` reports it."""
     asset, log = prefab.asset, IssueLog(prefab.asset.source)
-    log.issues += prefab.report.issues
-    for lint in (_lint_absence, lint_parents, lint_shapes, lint_clips, _lint_images):
+    if not {"bad-physics", "bad-collider"} & prefab.report.counts.keys():
+        _lint_absence(asset, log)
+    for lint in (lint_parents, lint_shapes, lint_clips, _lint_images):
         lint(asset, log)
-    for nested, index in {node.prefab: at for at, node in enumerate(asset.nodes) if node.prefab}.items():
-        for issue in check(nested).issues[len(nested.report.issues) :]:
-            if issue.severity != "info":
-                log.repaired(issue.code, f"/nodes/{index}", f"in {Path(nested.asset.source).name}: {issue}")
-    return log.finish(strict=False)
+    for index, node in enumerate(asset.nodes):
+        if node.prefab and node.prefab not in seen:
+            seen.add(node.prefab)
+            name = Path(node.prefab.asset.source).name
+            for issue in _slips(node.prefab, seen):
+                if issue.severity != "info":
+                    log.repaired(issue.code, f"/nodes/{index}", f"in {name}: {issue}")
+    return log.issues
 
 
 def _lint_absence(asset: ModelAsset, log: IssueLog) -> None:
-    if any(issue.code in ("bad-physics", "bad-collider") for issue in log.issues):
-        return
     tagged = {index for index, node in enumerate(asset.nodes) if node.collider or node.joint_limit}
     joints = asset._joints
     if not tagged:
