@@ -12,8 +12,8 @@ from ecs_gltf.asset.report import pointer_to
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.asset.words import fold
 from ecs_gltf.formats.extras import values
+from ecs_gltf.formats.extras.records import Record, record_of
 from ecs_gltf.formats.extras.tags import near_misses
-from ecs_gltf.formats.extras.typed import Record
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 _WORD_STARTS = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
@@ -33,7 +33,7 @@ class TypedExtras(Handler):
         for key, kind in components.items():
             if not isinstance(key, str) or not isinstance(kind, type) or not dataclasses.is_dataclass(kind):
                 raise TypeError(f"components= maps names to dataclasses, and not {key!r} to {kind!r}")
-        return {key: known.get(kind) or Record(kind, known) for key, kind in components.items()}
+        return {key: record_of(kind, known) for key, kind in components.items()}
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
         self._context, self._meshes, self._names = context, source.children("meshes"), _Names(source)

@@ -10,13 +10,13 @@ from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Protocol, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Protocol, Union, get_args, get_origin
 
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.templates import Construction, Entity, made_from
-from ecs_gltf.asset.words import as_flag, fold, split_words
+from ecs_gltf.asset.templates import Entity, made_from
+from ecs_gltf.asset.words import fold, split_words
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
 
@@ -33,97 +33,7 @@ _COLLECTIONS: dict[Any, type] = {list: list, abc.Sequence: list, set: set, froze
 _NOTHING = ("", "none", "null")
 
 
-class Record:
-    """Reads a dataclass. Making one raises `TypeError` if a field's type cannot be read."""
-
-    def __init__(self, kind: type, known: dict[type, "Record"]) -> None:
-        self.kind, known[kind] = kind, self
-        try:
-            hints = get_type_hints(kind, localns={other.__name__: other for other in known})
-        except NameError as error:
-            raise TypeError(f"the annotations of {kind.__name__} cannot be resolved: {error}") from None
-        if dataclasses.is_dataclass(kind):
-            fields = [field for field in dataclasses.fields(kind) if field.init]
-            names = [field.name for field in fields]
-            self._required = [f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING]
-        else:  # a NamedTuple
-            names = list(vars(kind)["_fields"])
-            self._required = [name for name in names if name not in vars(kind)["_field_defaults"]]
-        self.names = {fold(name): name for name in names}
-        self._first = _leaves(hints.get(names[0], Any)) if names else []
-        self._readers = {
-            name: _reader(hints.get(name, Any), f"{kind.__name__}.{name}", known) for name in names
-        }
-
-    def is_off(self, value: Any) -> bool:
-        """Whether a value says "not this component", as an unticked box does."""
-        return value is None or (self._is_tick(value) and not as_flag(value))
-
-    def _is_tick(self, value: Any) -> bool:
-        """Whether it is a yes or a no that the first field would not take."""
-        if as_flag(value) is None or bool in self._first:
-            return False
-        if isinstance(value, bool):
-            return True
-        options = [option for kind in self._first for option in _options(kind) or ()]
-        is_number = values.reads(values.number, value) and not {int, float, Entity}.isdisjoint(self._first)
-        return not (is_number or self._is_text(value) or fold(_text(value)) in map(fold, options))
-
-    def _is_text(self, value: Any) -> bool:
-        if not isinstance(value, str) or {str, Entity, Path}.isdisjoint(self._first):
-            return False
-        return not re.match(r"\s*\{\s*(}|[^}]*[:=])", value) and not self._names_field(value)
-
-    def members(self, value: Any) -> Mapping[str, Any]:
-        """A lone value is for the first field, several numbers for as many, and a tick for none."""
-        value = value if self._is_text(value) else values.unpacked(value)
-        if isinstance(value, Mapping) and not (Entity in self._first and value.keys() == {"name", "type"}):
-            return value
-        if self._is_tick(value) or value == "":
-            return {}
-        if not self.names:
-            raise ValueError("must be true or false")
-        if {int, float}.issuperset(self._first) and not values.reads(values.number, value):
-            parts = values.items(value, tuple(self.names))
-            return dict(
-                zip(self.names.values(), parts if len(parts) <= len(self.names) else [value], strict=False)
-            )
-        return {next(iter(self.names.values())): value}
-
-    def _names_field(self, text: str) -> bool:
-        key, mark, _ = text.replace("=", ":").partition(":")
-        return bool(mark) and fold(key) in self.names
-
-    def __call__(self, value: Any, site: Site) -> Any:
-        given = {}
-        for key, item in _gathered(self.members(value), self.names).items():
-            if (name := self.names.get(fold(key))) is None:
-                site.ignore(
-                    f"{self.kind.__name__} has no {key!r}, so it is ignored. {suggest(key, self._readers)}"
-                )
-            elif name in given:
-                raise ValueError(f"has {name!r} twice")
-            else:
-                given[name] = _within(name, self._readers[name], item, site)
-        if missing := [name for name in self._required if name not in given]:
-            raise ValueError(f"has no {' or '.join(map(repr, missing))}")
-        try:
-            made_from(Construction(self.kind, given), int)
-        except Exception as error:  # It may check itself in any way.
-            raise ValueError(f"is refused by {self.kind.__name__}: {error}") from None
-        return Construction(self.kind, given)
-
-
-def _leaves(hint: Any) -> list[Any]:
-    """The types that an annotation allows, but for None."""
-    if hint is not Entity and hasattr(hint, "__supertype__"):
-        return _leaves(hint.__supertype__)
-    if get_origin(hint) in (Union, UnionType):
-        return [leaf for one in get_args(hint) if one is not NoneType for leaf in _leaves(one)]
-    return [hint]
-
-
-def _options(hint: Any) -> dict[str, Any] | None:
+def options_of(hint: Any) -> dict[str, Any] | None:
     """Of an enum or a literal, by their spellings."""
     if get_origin(hint) is Literal:
         return {str(option): option for option in get_args(hint)}
@@ -132,43 +42,35 @@ def _options(hint: Any) -> dict[str, Any] | None:
     return None
 
 
-def _gathered(members: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """With `armour.front` and `armour.back` made one `armour`."""
-    gathered: dict[str, Any] = {}
-    nested: dict[str, dict[str, Any]] = {}
-    for key, item in members.items():
-        head, dot, rest = key.partition(".")
-        if dot and fold(key) not in names and fold(head) in names:
-            nested.setdefault(f"{fold(head)}.", {})[rest] = item
-        else:
-            gathered[key] = item
-    return gathered | nested
-
-
-def _within(label: str, read: Reader, value: Any, site: Site) -> Any:
+def read_within(label: str, read: Reader, value: Any, site: Site) -> Any:
     try:
         return read(value, site)
     except ValueError as error:
         raise ValueError(f"has {label} = {reprlib.repr(value)}, which {error}") from None
 
 
-def _reader(hint: Any, place: str, known: dict[type, Record]) -> Reader:
+def reader_for(hint: Any, place: str, record_of: Callable[[type], Reader]) -> Reader:
+    """`place` names the field in errors. `record_of` gives the reader of a dataclass or a `NamedTuple`."""
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if hint is Entity:
         return lambda value, site: site.entity(value)
     if hasattr(hint, "__supertype__"):
-        return _reader(hint.__supertype__, place, known)
+        return reader_for(hint.__supertype__, place, record_of)
     if hint in _PLAIN:
         return lambda value, site: _PLAIN[hint](value)
     if origin is np.ndarray:
         return lambda value, site: _array(value)
-    if (options := _options(hint)) is not None:
+    if (options := options_of(hint)) is not None:
         is_flag = isinstance(hint, type) and issubclass(hint, Flag)
         return partial(_flags, hint, options) if is_flag else partial(_choice, options)
     if isinstance(hint, type) and (dataclasses.is_dataclass(hint) or "_fields" in vars(hint)):
-        return known.get(hint) or Record(hint, known)
+        return record_of(hint)
     inner = (
-        [_reader(one, place, known) for one in arguments or [Any, Any] if one not in (Ellipsis, NoneType)]
+        [
+            reader_for(one, place, record_of)
+            for one in arguments or [Any, Any]
+            if one not in (Ellipsis, NoneType)
+        ]
         if origin in (Union, UnionType, dict, abc.Mapping, *_COLLECTIONS)
         else []
     )
@@ -196,7 +98,7 @@ def _whole(value: Any) -> int:
     return int(values.number(value))
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return f"{value:.15g}" if type(value) in (int, float) and abs(value) < 1e38 else values.name(value)
 
 
@@ -204,7 +106,7 @@ _PLAIN: dict[Any, Callable[[Any], Any]] = {
     float: values.number,
     int: _whole,
     bool: values.flag,
-    str: _text,
+    str: as_text,
     Path: lambda value: Path(values.name(value)),
     Any: lambda value: value,
     object: lambda value: value,
@@ -212,7 +114,7 @@ _PLAIN: dict[Any, Callable[[Any], Any]] = {
 
 
 def _choice(options: Mapping[str, Any], value: Any, site: Site) -> Any:
-    text = _text(value) if values.reads(_text, value) else str(value)
+    text = as_text(value) if values.reads(as_text, value) else str(value)
     if text in options:
         return options[text]
     found = [
@@ -257,7 +159,8 @@ def _mapping(read_key: Reader, read: Reader, value: Any, site: Site) -> dict[Any
     if not isinstance(members := values.unpacked(value), Mapping):
         raise ValueError("must be an object")
     return {
-        _within("a key", read_key, key, site): _within(key, read, item, site) for key, item in members.items()
+        read_within("a key", read_key, key, site): read_within(key, read, item, site)
+        for key, item in members.items()
     }
 
 
@@ -287,7 +190,7 @@ def _collection(kind: type, read: Reader | list[Reader], numeric: set[Any], valu
         raise ValueError(f"must have {len(read)} items")
     readers = read if isinstance(read, list) else [read] * len(items)
     made = [
-        _within(f"item {at}", one, item, site)
+        read_within(f"item {at}", one, item, site)
         for at, (one, item) in enumerate(zip(readers, items, strict=True))
     ]
     try:
