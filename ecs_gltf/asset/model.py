@@ -194,6 +194,12 @@ def parents_of(nodes: Sequence[Node]) -> dict[int, int]:
     return {child: index for index, node in enumerate(nodes) for child in node.children}
 
 
+def roots_of(nodes: Sequence[Node]) -> list[int]:
+    """The nodes that have no parent."""
+    parents = parents_of(nodes)
+    return [index for index in range(len(nodes)) if index not in parents]
+
+
 def rest_matrices(asset: ModelAsset) -> Doubles:
     """`(N, 4, 4)` from each node's space to the model's, at rest."""
     nodes, parents = asset.nodes, parents_of(asset.nodes)
@@ -202,7 +208,7 @@ def rest_matrices(asset: ModelAsset) -> Doubles:
     world = affine.compose(
         *([getattr(node, part) for node in nodes] for part in ("position", "rotation", "scale"))
     )
-    for index in walk(nodes, [index for index in range(len(nodes)) if index not in parents]):
+    for index in walk(nodes, roots_of(nodes)):
         if index in parents:
             world[index] = world[parents[index]] @ world[index]
     return world

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from ecs_gltf.asset.model import ModelAsset, parents_of, walk
+from ecs_gltf.asset.model import ModelAsset, parents_of, roots_of, walk
 from ecs_gltf.asset.report import IssueLog
 
 
 def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
     """For each node, its nearest ancestor with a collider."""
     nodes, parents, above = asset.nodes, parents_of(asset.nodes), dict[int, int | None]()
-    for index in walk(nodes, [index for index in range(len(nodes)) if index not in parents]):
+    for index in walk(nodes, roots_of(nodes)):
         parent = parents.get(index)
         above[index] = parent if parent is None or nodes[parent].collider else above[parent]
     return above

@@ -33,6 +33,10 @@ class Job:
             raise ValueError(f"there is no file {uri!r} beside the model")
         return path
 
+    def size_of(self, path: Path) -> int:
+        """In bytes, when `find` found it."""
+        return (self.stamps[path] or (0,))[-1]
+
     def read(self, path: Path, pointer: str, log: IssueLog) -> bytes:
         try:
             self.stamps.setdefault(path.absolute(), stamp_of(path))

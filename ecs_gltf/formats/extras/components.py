@@ -116,6 +116,7 @@ def _merged(record: Record, entries: list[tuple[str, str, Any]]) -> dict[str, An
 class _Names:
     def __init__(self, root: Element) -> None:
         self._root = root
+        self._below: dict[str, dict[int, int]] = {}  # by name and node: the first so named at or below it
 
     @cached_property
     def by_name(self) -> dict[str, list[int]]:
@@ -144,11 +145,6 @@ class _Names:
             seen.add(node)
             node = self._parents.get(node, node)
         return below.get(node, candidates[0])
-
-    @cached_property
-    def _below(self) -> dict[str, dict[int, int]]:
-        """For each name: by node, the first of that name at or below it."""
-        return {}
 
 
 class _Site:

@@ -20,7 +20,7 @@ class Buffers:
             if (uri := buffer.text("uri")) and is_relative(uri):
                 with suppress(ValueError):
                     path = document.job.find(uri, document.folder, BUFFERS)
-                    size = (document.job.stamps[path] or (0,))[-1] if isinstance(path, Path) else 0
+                    size = document.job.size_of(path) if isinstance(path, Path) else 0
                     self.budget.check("file_size", size, "the file has {} bytes", buffer.at("uri"), self._log)
                     self.budget.spend("decoded_bytes", size, buffer.at("uri"), self._log)
 

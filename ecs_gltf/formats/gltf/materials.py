@@ -36,7 +36,7 @@ def read_image(
     except ValueError as error:
         document.log.repaired("missing-image", image.at("uri"), f"{error}; materials go without it")
     if isinstance(found, Path):
-        size = (document.job.stamps[found] or (0,))[-1]
+        size = document.job.size_of(found)
         document.job.budget.check("file_size", size, "the image has {} bytes", image.at("uri"), image.log)
     return TextureSource(
         path=found if isinstance(found, Path) else None,

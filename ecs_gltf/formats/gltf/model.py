@@ -8,7 +8,7 @@ from ecs_gltf.asset.images import pixel_count
 from ecs_gltf.asset.machine import StateMachine
 from ecs_gltf.asset.material import Material, TextureSource
 from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData, parents_of
+from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData, roots_of
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.formats.extras.machines import read_machines
 from ecs_gltf.formats.gltf.cameras import read_camera
@@ -126,8 +126,7 @@ class _Reader:
     def read_scenes(self) -> list[Scene]:
         sources, nodes = self._root.children("scenes"), self.context._all(Node)
         if not sources:
-            parents = parents_of(nodes)
-            roots = [index for index in range(len(nodes)) if index not in parents]
+            roots = roots_of(nodes)
             # With no root, all is in cycles, and validation has to choose.
             sources = [Element({"nodes": roots}, "/scenes/0", self._root.log)] if roots or not nodes else []
         self._hooks.scenes, scenes = sources, []
