@@ -222,6 +222,13 @@ def test_morphed_colours_uvs_and_normals(stage):
     stage.shows({(-0.5, 0): 2 * reflected((0.5, 1, 0), 0, 1, (0, 0, 1), normal=(1, 0, 1))})
 
 
+def test_a_morphed_colour_is_clamped_once_all_targets_are_added(stage):
+    targets = [{"COLOR_0": [offset] * 4} for offset in ((-1, 1, -1), (1, 1, 0))]
+    entity = stage.add(quad(flat((1, 0.25, 1)), COLOR_0=[(0.5, 0.5, 0.5)] * 4, targets=targets))
+    stage.world.get(entity, eg.Mesh).weights = [1, 1]
+    stage.shows((0.5, 0.25, 0))
+
+
 @pytest.mark.parametrize(("samples", "smooth"), [(1, False), (4, True)])
 def test_anti_aliasing(opengl, world, samples, smooth):
     stage = Stage(world, samples=samples)

@@ -113,7 +113,7 @@ void main() {
         tangent.xyz += weight * texelFetch(eg_targets, at + EG_MORPH_TANGENT).xyz;
 #endif
 #ifdef EG_MORPH_COLOR_0
-        v.color = clamp(v.color + weight * texelFetch(eg_targets, at + EG_MORPH_COLOR_0), 0.0, 1e9);
+        v.color += weight * texelFetch(eg_targets, at + EG_MORPH_COLOR_0);
 #endif
 #ifdef EG_MORPH_TEXCOORD_0
         v.uv += weight * texelFetch(eg_targets, at + EG_MORPH_TEXCOORD_0).xy;
@@ -122,6 +122,9 @@ void main() {
         second_uv += weight * texelFetch(eg_targets, at + EG_MORPH_SECOND_UV).xy;
 #endif
     }
+#endif
+#ifdef EG_MORPH_COLOR_0
+    v.color = clamp(v.color, 0.0, 1.0);
 #endif
 #ifdef EG_USER_VERTEX
     vertex(v);
