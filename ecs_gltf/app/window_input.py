@@ -15,12 +15,13 @@ _SPELLINGS = {
     "page_up": ["PAGEUP"],
     "page_down": ["PAGEDOWN"],
 }
-# While Shift is down, X11 names a digit or punctuation key by what it then types.
-_SHIFTED = dict(zip('~!@#$%^&*()_+{}|:"<>?', "`1234567890-=[]\\;',./", strict=True))
-_NOT_TYPED = range(0xFF0A, 0x10000)  # the symbols of modifiers, locks, arrows and function keys
 # The keypad's digits, with Num Lock off.
 _KEYPAD = ("INSERT", "END", "DOWN", "PAGE_DOWN", "LEFT", "BEGIN", "RIGHT", "HOME", "UP", "PAGE_UP")
 _SPELLINGS |= {f"num_{digit}": [f"NUM_{digit}", f"NUM_{other}"] for digit, other in enumerate(_KEYPAD)}
+# While Shift is down, X11 and macOS name a digit or punctuation key by what it then types.
+_SHIFTED = dict(zip('~!@#$%^&*()_+{}|:"<>?', "`1234567890-=[]\\;',./", strict=True))
+_NOT_TYPED = range(0xFF0A, 0x10000)  # the symbols of modifiers, locks, arrows and function keys
+_CHANGED_BY_SHIFT, _MODIFIERS = (*_SHIFTED.values(), "tab"), ("shift", "ctrl", "alt")
 
 
 def feed_input(world: World, window: Any) -> None:
@@ -49,9 +50,9 @@ class _Feed:
             for spelling in _SPELLINGS.get(name, [name.upper()])
         }
         self._keys |= {ord(typed): name for typed, name in _SHIFTED.items()}
-        self._keys |= (
-            {0xFE20: "tab", key.user_key(23): "tab"} if sys.platform == "linux" else {}
-        )  # with Shift
+        if sys.platform == "linux":
+            self._keys |= {0xFE20: "tab", key.user_key(23): "tab"}  # with Shift
+        self._commands = key.LCOMMAND, key.RCOMMAND
 
     def on_key_press(self, symbol: int, modifiers: int) -> None:
         if symbol in self._keys:
@@ -59,18 +60,34 @@ class _Feed:
             self._input.press(self._keys[symbol])
 
     def on_key_release(self, symbol: int, modifiers: int) -> None:
-        # A key that went down under another symbol, on whatever layout, must not stay down for ever.
-        changeable = {other for other in self._down if self._keys[other] in (*_SHIFTED.values(), "tab")}
-        lifted = {symbol} & self._down or (set() if symbol in _NOT_TYPED else changeable)
-        self._down -= lifted
-        for name in {self._keys[other] for other in lifted} - {self._keys[other] for other in self._down}:
+        if symbol in self._down:
+            self._lift({symbol})
+        elif symbol in self._commands:  # macOS tells of no key that comes up while Command is down.
+            self._lift({other for other in self._down if self._keys[other] not in _MODIFIERS})
+        elif symbol not in _NOT_TYPED:  # It went down under another symbol, on whatever layout.
+            self._lift({other for other in self._down if self._keys[other] in _CHANGED_BY_SHIFT})
+
+    def _lift(self, symbols: set[int]) -> None:
+        self._down -= symbols
+        # On X11, pyglet drops as a repeat the next press of a symbol that it did not see come up.
+        getattr(self._window, "pressed_keys", set()).difference_update(symbols)
+        for name in {self._keys[other] for other in symbols} - {self._keys[other] for other in self._down}:
             self._input.release(name)
 
     def on_mouse_motion(self, x: float, y: float, dx: float, dy: float) -> None:
-        self._input.move_mouse(x, self._window.get_size()[1] - y, (dx, -dy))
+        height, unit = self._window.get_size()[1], 1.0
+        if sys.platform == "darwin":  # Motion is in the framebuffer's pixels, even if the size is in points.
+            unit = height / max(self._window.get_framebuffer_size()[1], 1)
+        self._input.move_mouse(x, height - y, (dx * unit, -dy * unit))
 
     def on_mouse_drag(self, x: float, y: float, dx: float, dy: float, buttons: int, modifiers: int) -> None:
-        self.on_mouse_motion(x, y, dx, dy)
+        # On a dense screen, pyglet scales only one of a drag and a motion.
+        unit = 1.0
+        if sys.platform == "darwin":
+            unit = self._window.scale
+        elif sys.platform == "win32" and self._input.captured:
+            unit = 1 / self._window.scale
+        self.on_mouse_motion(x, y, dx * unit, dy * unit)
 
     def on_mouse_press(self, x: float, y: float, button: int, modifiers: int) -> None:
         self.on_mouse_motion(x, y, 0, 0)
@@ -86,6 +103,6 @@ class _Feed:
 
     def on_deactivate(self) -> None:
         """The window will not hear of what is released while it lacks the focus."""
-        self._down.clear()
+        self._lift(self._down.copy())
         for name in (*KEYS, *MOUSE_BUTTONS):
             self._input.release(name)

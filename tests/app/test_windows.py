@@ -205,6 +205,8 @@ def test_run_hears_every_kind_of_key_and_gives_a_camera(start, tmp_path):
     assert set(game.do("keydown", *keys, "mousedown", 2)["held"]) == {*keys.values(), "mouse_middle"}
     assert len(game.do("key", "Super_L")["held"]) == len(keys) + 1
     assert game.do("keyup", *keys, "mouseup", 2)["held"] == []  # Shift comes up first.
+    assert game.do("keydown", "Shift_R", "7")["held"] == ["7", "shift"]
+    game.do("keyup", "7", "Shift_R")
     assert game.quit() == "None True False\n"
 
 
