@@ -1,7 +1,9 @@
 """`run`: a window, its input, and the game loop."""
 
+import sys
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import esper
@@ -45,15 +47,35 @@ def run(
     warm_up()
     shape = {"fullscreen": True} if fullscreen else {"width": width, "height": height, "resizable": True}
     with (
-        closing(open_window(caption=title, vsync=vsync, **shape)) as window,
+        _game_window(caption=title, vsync=vsync, **shape) as window,
         Renderer(world, window, samples=samples) as renderer,
         relaxed_gc(),
     ):
         # Escape is the game's to hear; pyglet's own handler would close the window.
         window.push_handlers(on_key_press=lambda *_: True)
+        # While the window is dragged, Windows holds up the loop, and pyglet flips on a timer.
+        window.push_handlers(on_draw=renderer.draw)
         feed_input(world, window)
         world._quitting = False
         _loop(world, window, renderer, escape_quits)
+
+
+@contextmanager
+def _game_window(**options: Any) -> Iterator[Any]:
+    """A window that is ready for a loop other than pyglet's own."""
+    import pyglet
+
+    with ExitStack() as undo:
+        if sys.platform == "darwin":  # Count in points, or on a Retina screen text is half its size.
+            undo.callback(setattr, pyglet.options, "dpi_scaling", pyglet.options.dpi_scaling)
+            pyglet.options.dpi_scaling = "stretch"
+        window = undo.enter_context(closing(open_window(**options)))
+        if sys.platform == "win32":
+            # pyglet leaves a window's vsync to the compositor, but with this set may never wait for that.
+            window._always_dwm = False
+        pyglet.app.platform_event_loop.start()  # On macOS, this finishes the launch and takes the focus.
+        undo.callback(pyglet.app.platform_event_loop.stop)
+        yield window
 
 
 def _loop(world: World, window: Any, renderer: Renderer, escape_quits: bool) -> None:
@@ -77,6 +99,8 @@ def _loop(world: World, window: Any, renderer: Renderer, escape_quits: bool) -> 
             renderer.draw()
             window.flip()
     finally:
+        if captured:  # On Windows, closing the window does not undo it.
+            window.set_exclusive_mouse(False)
         for name in world.input._held.copy():
             world.input.release(name)
         world.input._end_step()

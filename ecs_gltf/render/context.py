@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from ecs_gltf.errors import GraphicsError
@@ -11,6 +12,8 @@ _PACKAGES = "on Debian or Ubuntu: sudo apt-get install libegl1 libegl-mesa0 libg
 # NVIDIA gives the version that is asked for, and macOS has nothing after 4.1.
 _VERSIONS = ((4, 3), (3, 3))
 _connections: dict[str | None, Any] = {}  # by DISPLAY
+# pyglet shuts EGL down when it collects a display, which would end every other context too.
+_displays: set[Any] = set()
 
 
 def has_display() -> bool:
@@ -41,15 +44,22 @@ def open_window(**options: Any) -> Any:
         pyglet.options["debug_gl"] &= "PYGLET_DEBUG_GL" in os.environ  # It doubles the cost of a call.
         pyglet.options["shadow_window"] = False
     for major, minor in _VERSIONS:
+        window = None
         try:
             config = pyglet.gl.Config(
                 double_buffer=True, major_version=major, minor_version=minor, forward_compatible=True
             )
             with warnings.catch_warnings(action="ignore"):  # If it finds no device, the error says more.
                 _displays.add(pyglet.display.get_display())
-            return pyglet.window.Window(config=config, **options)
+            # In two steps: on Windows it is on the screen before an old driver is found out.
+            window = object.__new__(pyglet.window.Window)
+            window.__init__(config=config, **options)
+            return window
         except Exception as error:  # A missing library, driver or version each raises its own kind.
             cause = error
+            if window:
+                with suppress(Exception):
+                    window.close()
     advice = (
         f"Install Mesa or your graphics driver ({_PACKAGES})"
         if sys.platform == "linux"
@@ -58,10 +68,6 @@ def open_window(**options: Any) -> Any:
     raise GraphicsError(
         f"OpenGL 3.3 is not available ({str(cause).rstrip('.') or type(cause).__name__}). {advice}."
     ) from cause
-
-
-# pyglet shuts EGL down when it collects a display, which would end every other context too.
-_displays: set[Any] = set()
 
 
 class Offscreen:
