@@ -32,6 +32,13 @@ _BAR, _LONGEST_NOTE = 30, 100  # characters
 _show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
 
 
+def _number_of(player: eg.AnimationPlayer, clip: object) -> int:
+    """Of a clip that is given by name or number, or else -1."""
+    if isinstance(clip, str):
+        return [other.name for other in player.clips].index(clip)
+    return clip if isinstance(clip, int) else -1
+
+
 class Viewer(esper.Processor):
     """Stands a model on the ground, framed. With no `clip` it is at rest."""
 
@@ -70,10 +77,7 @@ class Viewer(esper.Processor):
         self._note = f"Reloaded at {time.strftime('%X')}" + f", with {len(issues)} issues" * bool(issues)
         self._controls.cameras = self._cameras()
         self._player = player = esper.try_component(self._root, eg.AnimationPlayer)
-        playing = player.clip if player else None
-        if player and isinstance(playing, str):
-            playing = [clip.name for clip in player.clips].index(playing)
-        self._clip, self._world.debug.weights = playing if isinstance(playing, int) else -1, None
+        self._clip, self._world.debug.weights = _number_of(player, player.clip) if player else -1, None
 
     def process(self, dt: float) -> None:
         keys = self._world.input
@@ -95,7 +99,7 @@ class Viewer(esper.Processor):
             clip = int(clip)
         # A time beyond a clip's end shows its last pose.
         _show(self._player, clip, loop=time is None, start=time)
-        self._clip = [other.name for other in clips].index(clip) if isinstance(clip, str) else clip
+        self._clip = _number_of(self._player, clip)
         if time is not None:
             _show(self._player, clip, start=self._player.time)
             self._player.pause()

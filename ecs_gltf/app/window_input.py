@@ -38,6 +38,8 @@ def _strongly(method: Any) -> Any:
 
 
 class _Feed:
+    """Each `on_` method handles the pyglet event of its name."""
+
     def __init__(self, world: World, window: Any) -> None:
         from pyglet.window import key, mouse
 

@@ -20,12 +20,16 @@ _NO_LAMPS = np.zeros((0, 3, 4), np.float32)
 
 
 class Lights(NamedTuple):
+    """Of one frame, with the exposure applied. Directional lights other than the sun count as lamps."""
+
     to_sun: Doubles
     sun_color: Doubles
     lamps: Floats  # (N, 3, 4): the `EgLight` of frame.glsl
 
 
 class Lighting:
+    """Keeps the world's lights packed from one change to the next."""
+
     def __init__(self, storage: Storage, optics: OpticsTable) -> None:
         self._storage, self._optics, self._version = storage, optics, -1
         self._rows, self._lamps = np.zeros(0, np.int32), _NO_LAMPS

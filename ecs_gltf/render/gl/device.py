@@ -28,6 +28,8 @@ class Block(IntEnum):
 
 
 class Resource:
+    """An object's name. The object lasts for as long as this does."""
+
     __slots__ = ("__weakref__", "id")
 
     def __init__(self, name: int) -> None:

@@ -22,7 +22,7 @@ TYPES = {
     for name, (letter, number) in _SCALARS.items()
     for n in (1, 2, 3, 4)
 } | {getattr(gl, f"GL_FLOAT_MAT{n}"): (f"glUniformMatrix{n}fv", gl.GLfloat, (n, n)) for n in (2, 3, 4)}
-MAX_TEXTURES = 8  # With the built-in seven, a fragment shader stays within the sixteen that OpenGL promises.
+MAX_TEXTURES = 8  # With the built-in eight, a fragment shader stays within the sixteen that OpenGL promises.
 
 
 def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture], None], label: str) -> None:
