@@ -87,3 +87,15 @@ def test_the_first_game_runs_where_it_is_steered(monkeypatch):
     monkeypatch.setattr(eg, "run", play)
     exec(FIRST_GAME, names)
     close(ends, [[(3, 0, 0), (1, 0, 0)]], 0.06)
+
+
+@pytest.mark.parametrize(
+    "page", [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))], ids=lambda page: page.stem
+)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings], path

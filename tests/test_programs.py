@@ -48,6 +48,12 @@ def test_example(path, capsys):
     assert re.search(EXAMPLE_OUTPUT[path.stem], capsys.readouterr().out)
 
 
+def test_no_example_is_left_untested():
+    tests = "".join(path.read_text("utf-8") for path in (REPO / "tests").rglob("*.py"))
+    paths = (REPO / "examples").rglob("*.py")
+    assert [path for path in paths if f'"{path.stem}":' not in tests and f"/{path.name}" not in tests] == []
+
+
 def test_the_crowd_example(monkeypatch, capsys):
     def play(world, title):
         world.input.press("u")
@@ -116,16 +122,17 @@ def test_the_barycentric_example_draws_edges(opengl, monkeypatch, model):
     assert shown[0][170, 140].min() < 140 < shown[0][170, 140].max()
 
 
-def test_the_readme_example_fells_its_guard(monkeypatch, capsys):
+def test_the_readme_example_fells_its_guard(monkeypatch):
     def play(world):
-        run(world, 1)
-        world.input.press("space")
-        run(world, 4)
+        for _ in range(2):
+            run(world, 3)
+            heights.append(world.get(names["hero"], eg.Ragdoll).position[1])
+            world.input.press("space")
 
-    monkeypatch.chdir(REPO)
+    names, heights = {}, []
     monkeypatch.setattr("ecs_gltf.run", play)
-    exec(re.search(r"```python\n(.*?)```", (REPO / "README.md").read_text("utf-8"), re.S)[1], {})
-    assert 0 < float(capsys.readouterr().out.split()[-1]) < 0.5
+    exec(re.search(r"```python\n(.*?)```", (REPO / "README.md").read_text("utf-8"), re.S)[1], names)
+    assert 0 < heights[1] < 0.5 < heights[0]
 
 
 @pytest.mark.physics

@@ -8,7 +8,7 @@ import numpy as np
 from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip, label_of
 from ecs_gltf.asset.machine import StateMachine
-from ecs_gltf.asset.model import ModelAsset, parents_of, walk
+from ecs_gltf.asset.model import ModelAsset, parents_of, roots_of, walk
 from ecs_gltf.asset.properties import PROPERTIES, read_property
 from ecs_gltf.asset.validation.targets import owner_of
 from ecs_gltf.errors import NotFoundError, suggest
@@ -111,7 +111,7 @@ class Rig:
             for name in weights.keys() - set(names):
                 raise NotFoundError(f"{self.asset.source} has no node {name!r}. {suggest(name, names)}")
             by_node: dict[int | None, float] = {None: 0}
-            for node in walk(nodes, [index for index in range(len(nodes)) if index not in parents]):
+            for node in walk(nodes, roots_of(nodes)):
                 by_node[node] = weights.get(names[node], by_node[parents.get(node)])
             owners = [None if target.startswith("material.") else node for node, target, _ in self.slot_of]
             factors = np.array([by_node[owner] for owner in owners], np.float32)

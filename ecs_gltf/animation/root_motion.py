@@ -11,7 +11,7 @@ from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.clip import Channel, Clip
-from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices, walk
+from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices, roots_of, walk
 from ecs_gltf.asset.sampling import baking_times
 
 _MOVES = ("position", "rotation")
@@ -86,7 +86,7 @@ def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]
         yield from (node for node in sorted(keyed) if nodes[node].name == clip.root_motion)
         return
     bones = asset._joints or keyed
-    level = [node for node in range(len(nodes)) if node not in parents]
+    level = roots_of(nodes)
     while level:
         count, node = max((len(bones.intersection(walk(nodes, [node]))), node) for node in level)
         if 2 * count < len(bones) and node in bones and parents.get(node) in bones:

@@ -120,7 +120,10 @@ def _every_kernel() -> list[Callable[..., Any]]:
 
 @cache
 def _version() -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_FOLDER.rglob("*.py"))))).hexdigest()[:12]
+    """numba's own key leaves out bounds checks, and after an upgrade it reuses the old files' names."""
+    source = b"".join(map(Path.read_bytes, sorted(_FOLDER.rglob("*.py"))))
+    compiler = f"{numba.__version__} {bool(numba.config.BOUNDSCHECK)}"
+    return hashlib.sha256(source + compiler.encode()).hexdigest()[:12]
 
 
 @cache

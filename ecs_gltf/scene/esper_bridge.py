@@ -106,6 +106,11 @@ class Journal(dict[type[Any], set[int]]):
             self[kind].update(ids if len(places) == len(ids) else [ids[place] for place in places])
         esper.clear_cache()
 
+    def delete_later(self, entities: Iterable[int]) -> None:
+        """`esper.delete_entity` for each that is still there."""
+        if self.is_current:  # A context that was deleted and made again has other entities by those numbers.
+            esper._dead_entities.update(filter(self.entities.__contains__, entities))
+
     def delete_dead(self, known: Collection[int]) -> None:
         """`esper.clear_dead_entities`, but in bulk and unjournalled for those `known` to the tables."""
         if not esper._dead_entities:
@@ -126,11 +131,6 @@ def sync_current() -> None:
     """Has the World of the current context, if it has one, take in esper's changes now."""
     if isinstance(esper._components, Journal):
         esper._components.sync()
-
-
-def delete_later(entities: Iterable[int]) -> None:
-    """`esper.delete_entity` for each that is still there."""
-    esper._dead_entities.update(filter(esper._entities.__contains__, entities))
 
 
 def substitute(components: Components, component: _Component) -> _Component:

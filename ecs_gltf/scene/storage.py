@@ -10,7 +10,6 @@ import numpy as np
 from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, SCALE
-from ecs_gltf.scene import esper_bridge
 from ecs_gltf.scene.appearance import AppearanceTable
 from ecs_gltf.scene.crew import Crew
 from ecs_gltf.scene.esper_bridge import Components, Journal
@@ -117,7 +116,7 @@ class Storage:
         if entity in table.rows and entity not in table.despawned:
             entities = list(filterfalse(table.despawned.__contains__, table.subtree(table.rows[entity])))
             self._retire(entities)
-        esper_bridge.delete_later(entities)
+        self.journal.delete_later(entities)
 
     def undo(self, root: int) -> None:
         """Removes at once an instance whose spawn has failed. The components given to it survive."""

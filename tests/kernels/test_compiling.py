@@ -45,9 +45,9 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
     (folder.parent / "__init__.py").touch()
     (folder / "two.py").write_text(KERNELS)
 
-    def play(amount):
+    def play(amount, bounds="0"):
         (folder / "part.py").write_text(PART.format(amount))
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": bounds}
         command = [sys.executable, "-c", GAME]
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
@@ -57,6 +57,7 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
     assert play(1) == (["2.0", "4.0", "0"], True)
     assert play(1) == (["2.0", "4.0", "0"], False)
     assert play(30) == (["31.0", "-25.0", "0"], True)
+    assert play(30, bounds="1") == (["31.0", "-25.0", "0"], True)
     assert len(list(tmp_path.rglob("*.nbi"))) == 3  # the two and the seal: older versions are gone
 
 

@@ -182,6 +182,18 @@ def test_a_world_can_be_closed_from_another_context(delete):
     assert list(esper.get_entities()) == []
 
 
+def test_closing_spares_a_new_context_of_the_same_name():
+    world = eg.World()
+    world.spawn(SLIDER)
+    esper.switch_world("other")
+    esper.delete_world("test")
+    esper.switch_world("test")
+    strangers = [esper.create_entity() for _ in range(3)]
+    world.close()
+    esper.process()
+    assert list(esper.get_entities()) == strangers
+
+
 def test_a_faulty_component_does_not_stop_a_world_from_closing():
     with eg.World():
         entity = esper.create_entity(eg.Collider("box"))

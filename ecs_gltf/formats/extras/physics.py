@@ -1,4 +1,4 @@
-"""Reads colliders, bodies and joint limits from extras. docs/extras.md lists the keys."""
+"""Reads colliders, bodies and joint limits from extras. docs/physics.md lists the keys."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Makes a model of one node from a readable mesh. docs/readable-meshes.md has the format."""
+"""Makes a model of one node from a readable mesh. docs/loading.md has the format."""
 
 import json
 import re
