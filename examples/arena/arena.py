@@ -84,7 +84,8 @@ def load_fighter() -> eg.Prefab:
     ]
     swing = {"upper_arm_r": [0, 150, 55, 0], "forearm_r": [0, 60, 5, 0], "chest": [0, -12, 20, 0]}
     strike = [bend(bone, [0, 0.2, 0.32, 0.55], degrees) for bone, degrees in swing.items()]
-    squat = {"chest": 30, "spine": 25, "thigh_l": 70, "thigh_r": 70, "shin_l": -125, "shin_r": -125}
+    leg = {"thigh": 70, "shin": -125, "foot": 55}
+    squat = {"chest": 30, "spine": 25} | {f"{bone}_{side}": leg[bone] for bone in leg for side in "lr"}
     times = [0, 0.01, 0.6, RISE]
     rise = [bend(bone, times, [0, degrees, degrees, 0]) for bone, degrees in squat.items()]
     rise.append(eg.Channel("root", "position", times, np.outer([0, 1, 1, 0], (0, -0.47, 0))))
@@ -162,7 +163,7 @@ class Arena:
             self.strike(self.hero)
         if keys.pressed("e"):
             hand, forward = world.find(self.hero, "hand_r"), eg.quat.from_axis_angle((1, 0, 0), 1.1)
-            for prop in world.tagged("weapon", near=self.place(self.hero), within=1.5):
+            for prop in world.tagged("weapon", near=self.place(self.hero), within=2):
                 world.attach(prop, hand, position=(0, 0.07, 0), rotation=forward, solid=False)
                 world.get(self.hero, Fighter).weapon = world.get(prop, Weapon)
 

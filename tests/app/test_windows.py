@@ -123,6 +123,14 @@ def test_the_viewer_reloads(start, tmp_path):
     assert "the GLB ends after 4 bytes" in viewer.quit()
 
 
+def test_the_arena(start):
+    game = start(REPO / "examples/arena/arena.py")
+    game.do("search", "--name", "Arena", "windowsize", 240, 180)
+    game.do("keydown", "w")
+    game.until(lambda state: "Steps on\twood" in state["text"] and len(state["ragdolls"]) == 3)
+    assert game.quit() == ""
+
+
 def test_the_readable_mesh_example(start):
     game = start(REPO / "examples/loading/readable_meshes.py")
 
