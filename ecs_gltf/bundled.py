@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+__all__ = ["MANNEQUIN", "PLAYGROUND"]
+
 _FOLDER = Path(__file__).parent / "app" / "assets"
 
 MANNEQUIN = _FOLDER / "mannequin.glb"

@@ -48,14 +48,9 @@ def interface():
     for name in eg.__all__:
         value = getattr(eg, name)
         if inspect.ismodule(value):
-            for own, function in inspect.getmembers(value, inspect.isfunction):
-                if function.__module__ == value.__name__ and not own.startswith("_"):
-                    found[f"{name}.{own}"] = parameters(function)
-            found |= {
-                f"{name}.{own}": ["get"]
-                for own in vars(value)
-                if value is eg.bundled and own[0] != "_" and own.isupper()
-            }
+            for own in value.__all__:
+                member = getattr(value, own)
+                found[f"{name}.{own}"] = parameters(member) if inspect.isfunction(member) else ["get"]
         elif inspect.isclass(value):
             made = inspect.isfunction(value.__init__) or inspect.isfunction(value.__new__)
             hidden = name in NOT_CONSTRUCTED or issubclass(value, enum.Enum) or not made

@@ -10,7 +10,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.fit import joint_geometry
 from ecs_gltf.asset.humanoid import PARENT_ROLES, SIDES, guess_roles
-from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices
+from ecs_gltf.asset.model import ModelAsset, ancestors_of, parents_of, rest_matrices
 from ecs_gltf.errors import NotFoundError, suggest
 
 _FOOT = 0.17  # of a leg's length: ankle to ball, if neither a bone nor a mesh says
@@ -56,7 +56,7 @@ class RestPose:
 
     def above(self, node: int) -> list[int]:
         """Nearest first."""
-        return [self.parents[node], *self.above(self.parents[node])] if node in self.parents else []
+        return ancestors_of(node, self.parents)
 
     def pivot(self, hips: int) -> Doubles:
         thighs = [self.roles[f"thigh_{side}"] for side in SIDES] if self.leg else [hips]

@@ -122,9 +122,8 @@ class _Builder:
     def _members(self, state: State) -> Any:
         motion, request = state.motion, self._request
         keys = state.clips
-        if isinstance(
-            machine := request.motion, StateMachine
-        ):  # It may have been defined for another prefab.
+        # A machine may have been defined for another prefab.
+        if isinstance(machine := request.motion, StateMachine):
             keys = [label_of(machine.clips, find_clip(machine.clips, key, "")) for key in keys]
         indices = [self._rig.index_of(key) for key in keys]
         clips = [self._rig.clips[index] for index in indices]

@@ -186,9 +186,8 @@ class AnimationLayer(Playback):
     """Plays over the layers below it, or adds to them. `AnimationPlayer.add_layer` makes one."""
 
     __slots__ = ("_index", "_mask", "_name", "_options", "_player", "_reference")
-    _options: tuple[
-        Any, bool, Any
-    ]  # what `add_layer` was given: the mask as weights, `additive` and `reference`
+    # What `add_layer` was given: the mask as weights, `additive` and `reference`.
+    _options: tuple[Any, bool, Any]
 
     def __init__(
         self, player: "AnimationPlayer", name: str, index: int, mask: Mask | None, reference: Reference | None

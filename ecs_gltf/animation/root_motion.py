@@ -11,7 +11,7 @@ from ecs_gltf.animation.rig import Rig
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.clip import Channel, Clip
-from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices, roots_of, walk
+from ecs_gltf.asset.model import ModelAsset, ancestors_of, parents_of, rest_matrices, roots_of, walk
 from ecs_gltf.asset.sampling import baking_times
 
 _MOVES = ("position", "rotation")
@@ -61,10 +61,8 @@ def split_motion(rig: Rig, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
 
 def _beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
     """The highest bones that are neither above nor below the root, such as feet that IK has moved."""
-    nodes, parents, above = rig.asset.nodes, parents_of(rig.asset.nodes), {root}
-    while root in parents:
-        root = parents[root]
-        above.add(root)
+    nodes = rig.asset.nodes
+    above = {root, *ancestors_of(root, parents_of(nodes))}
     found = []
     stack = [
         child for node in above if above.intersection(nodes[node].children) for child in nodes[node].children

@@ -17,10 +17,12 @@ class Bounds(NamedTuple):
 
     @property
     def center(self) -> Floats:
+        """The point in its middle."""
         return np.asarray(self.min / 2 + self.max / 2, np.float32)
 
     @property
     def size(self) -> Floats:
+        """Its full extents."""
         return self.max - self.min
 
 

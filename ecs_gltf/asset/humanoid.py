@@ -11,40 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.asset.borrowing import bare_name
-from ecs_gltf.asset.model import ModelAsset, parents_of, rest_matrices, walk
+from ecs_gltf.asset.model import ModelAsset, ancestors_of, parents_of, rest_matrices, roots_of, walk
 
 SIDES = ("l", "r")
 _SIDE_WORDS = {"l": "l", "left": "l", "r": "r", "right": "r"}
 _FINGERS = {"thumb": "thumb", "index": "index", "middle": "middle", "ring": "ring", "little": "pinky|little"}
 # Controls, helpers, and the halves of a limb that only spread its twist.
-_HELPERS = {
-    "ik",
-    "fk",
-    "mch",
-    "org",
-    "vis",
-    "ctrl",
-    "control",
-    "pole",
-    "target",
-    "twist",
-    "roll",
-    "tweak",
-    "end",
-}
-_HELPERS |= {
-    "tip",
-    "nub",
-    "top",
-    "parent",
-    "socket",
-    "slot",
-    "handslot",
-    "sec",
-    "adj",
-    "corrective",
-    "correctiveroot",
-}
+_HELPERS = {"ik", "fk", "mch", "org", "vis", "ctrl", "control", "pole", "target", "twist", "roll", "tweak"}
+_HELPERS |= {"end", "tip", "nub", "top", "parent", "socket", "slot", "handslot", "sec", "adj"}
+_HELPERS |= {"corrective", "correctiveroot"}
 _KINDS = {  # The first that is found in a name wins.
     **_FINGERS,
     "toes": "toe|ball",
@@ -97,7 +72,7 @@ def guess_roles(asset: ModelAsset) -> dict[str, int]:
 class _Guesser:
     def __init__(self, asset: ModelAsset) -> None:
         self._parents, self._places = parents_of(asset.nodes), rest_matrices(asset)[:, :3, 3]
-        order = walk(asset.nodes, [node for node in range(len(asset.nodes)) if node not in self._parents])
+        order = walk(asset.nodes, roots_of(asset.nodes))
         self._joints = asset._joints or set(order)
         names = {node: asset.nodes[node].name for node in order if node in self._joints}
         deforming = {node: name for node, name in names.items() if name.upper().startswith("DEF-")}
@@ -122,10 +97,8 @@ class _Guesser:
         return [nodes[0], plain[0]] if plain else nodes
 
     def _limbs(self, side: str) -> dict[str, int]:
-        legs, arms = (
-            self._limb("leg", side, "shin|calf|lower|knee"),
-            self._limb("arm", side, "fore|lower|elbow"),
-        )
+        legs = self._limb("leg", side, "shin|calf|lower|knee")
+        arms = self._limb("arm", side, "fore|lower|elbow")
         if len(legs) == 1:  # Some call a thigh a hip, and an upper arm a shoulder.
             legs = self._of("hips", side)[-1:] + legs
         shoulders = self._of("shoulder", side)
@@ -195,10 +168,7 @@ class _Guesser:
         return named[0] if named else None
 
     def _lineage(self, node: int) -> list[int]:
-        lineage = [node]
-        while lineage[-1] in self._parents:
-            lineage.append(self._parents[lineage[-1]])
-        return lineage
+        return [node, *ancestors_of(node, self._parents)]
 
     def _distance(self, node: int, others: Iterable[int]) -> float:
         return float(np.linalg.norm(self._places[node] - self._places[list(others)].mean(axis=0)))

@@ -194,6 +194,14 @@ def parents_of(nodes: Sequence[Node]) -> dict[int, int]:
     return {child: index for index, node in enumerate(nodes) for child in node.children}
 
 
+def ancestors_of(node: int, parents: Mapping[int, int]) -> list[int]:
+    """The nodes above one in a validated tree, nearest first."""
+    above = []
+    while node in parents:
+        above.append(node := parents[node])
+    return above
+
+
 def roots_of(nodes: Sequence[Node]) -> list[int]:
     """The nodes that have no parent."""
     parents = parents_of(nodes)

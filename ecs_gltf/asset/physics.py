@@ -15,6 +15,7 @@ ShapeType = Literal["capsule", "box", "sphere", "convex", "mesh", "compound"]
 Motion = Literal["static", "kinematic", "dynamic"]
 LimitType = Literal["hinge", "ball_socket"]
 UNUSED_ANGLES = {"hinge": ("swing", "swing_x", "swing_z", "twist"), "ball_socket": ("min", "max")}
+DENSITY = 1000.0  # kg/m³, of a body with no mass given: water, and near enough flesh
 MAX_GROUPS, USUAL_GROUPS = 15, ("world", "props", "character")
 Vector3 = tuple[float, float, float]
 

@@ -230,7 +230,6 @@ def record(tables: Bodies, rows: Ints1, poses: Doubles2, links: Ints1) -> None:
             for lane in range(4):
                 state[row, PREVIOUS + half, lane] = state[row, CURRENT + half, lane]
                 state[row, VELOCITY + half, lane] = 0
-        for part in range(
-            7 if total < FLOAT32_MAX else 0
-        ):  # An engine that blows up must not poison the tables.
+        # An engine that blows up must not poison the tables.
+        for part in range(7 if total < FLOAT32_MAX else 0):
             state[row, CURRENT + (part >= 3), part - 3 * (part >= 3)] = poses[link, part]

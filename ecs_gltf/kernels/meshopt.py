@@ -8,9 +8,8 @@ from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.kinds import Bytes1, Bytes2, Given, Longs2, Unsigned1
 
 _GROUP, _WORD = 16, 0xFFFFFFFF
-_FIRSTS, _SECONDS, _VERTICES = range(
-    3
-)  # the rows of `fifos`: the two ends of recent edges, and recent vertices
+# The rows of `fifos`: the two ends of recent edges, and recent vertices.
+_FIRSTS, _SECONDS, _VERTICES = range(3)
 
 
 @inline

@@ -9,7 +9,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.asset.physics import DENSITY, JointLimit
 from ecs_gltf.asset.swing import stops_of
 from ecs_gltf.kernels.bodies import split
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
@@ -19,7 +19,6 @@ from ecs_gltf.physics.joints import composed
 from ecs_gltf.physics.solids import NO_TURN, Solid, make_solid
 from ecs_gltf.scene.transform_table import TransformTable
 
-_DENSITY = 1000.0  # kg/m³: water, and near enough flesh
 # No jointed link has less inertia than this times the assembly's mass and its length squared.
 # Solvers do not converge when a wrist is thousands of times easier to turn than the trunk.
 _INERTIA_FLOOR = 1e-4
@@ -131,7 +130,7 @@ def _mass_of(body: Body, solid: Solid) -> float:
         return 0
     # A welded collider that is no body in its own right only adds shape.
     weightless = body.welded and body.rigid.motion != "dynamic"
-    return body.rigid.mass or (0 if weightless else _DENSITY * float(solid.volume))
+    return body.rigid.mass or (0 if weightless else DENSITY * float(solid.volume))
 
 
 def _axis_node(limit: JointLimit, scale: Doubles) -> Doubles:

@@ -66,10 +66,8 @@ class Lighting:
 
     def _pack(self) -> None:
         lights, rows = self._optics.lights, self._storage.transforms.rows
-        self._version, self._rows = (
-            self._optics.version,
-            np.array([rows[entity] for entity in lights], np.int32),
-        )
+        self._version = self._optics.version
+        self._rows = np.array([rows[entity] for entity in lights], np.int32)
         self._lamps = np.array(list(map(_packed, lights.values())), np.float32).reshape(-1, 3, 4)
 
 

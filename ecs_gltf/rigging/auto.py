@@ -7,7 +7,7 @@ import numpy as np
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model import ModelAsset, Node, parents_of, rest_matrices
-from ecs_gltf.asset.physics import RigidBody
+from ecs_gltf.asset.physics import DENSITY, RigidBody
 from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.rigging.bodies import fit_body
 from ecs_gltf.rigging.bones import Bones
@@ -15,7 +15,6 @@ from ecs_gltf.rigging.flesh import sample_flesh
 from ecs_gltf.rigging.ranges import fit_limit
 from ecs_gltf.scene.prefab import Prefab
 
-_DENSITY = 1000.0  # kg/m³
 # A model's units may be anything, so its weight is kept to what a game's impulses can move.
 _LIGHTEST, _HEAVIEST = 5.0, 100.0
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.3  # of that: a solver cannot hold a huge head on a tiny body
@@ -58,7 +57,7 @@ def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:
         for joint, points in bones.flesh.items()
     }
     fits = {joint: fit_body(local[joint]) for joint in new}
-    weights = np.array([_DENSITY * fits[joint][1] * abs(np.linalg.det(world[joint])) for joint in new])
+    weights = np.array([DENSITY * fits[joint][1] * abs(np.linalg.det(world[joint])) for joint in new])
     shares = np.clip(weights / (weights.sum() or 1), _LEAST_SHARE, _MOST_SHARE)
     whole = np.clip(weights.sum(), _LIGHTEST, _HEAVIEST) if len(new) == len(bones.flesh) else weights.sum()
     masses = dict(zip(new, (shares / (shares.sum() or 1) * whole).tolist(), strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.model import ancestors_of
 
 _MOST = 20
 # A part is merged into the one above it if it is slight. These are shares of the model's size.
@@ -44,10 +45,7 @@ class Bones:
                         self._merge(None if merged in tagged else merged)
 
     def parent_of(self, joint: int) -> int | None:
-        while joint in self._parents:
-            if (joint := self._parents[joint]) in self.flesh:
-                return joint
-        return None
+        return next((above for above in ancestors_of(joint, self._parents) if above in self.flesh), None)
 
     def children_of(self, joint: int | None) -> list[int]:
         return self._below[joint]
@@ -67,7 +65,7 @@ class Bones:
     def _find_twins(self) -> dict[int, int]:
         joints, twins = list(self.flesh), {}
         places = self._origins[joints] - (self._middle, 0, 0)
-        depths = np.array(list(map(self._depth, joints)))
+        depths = np.array([len(ancestors_of(joint, self._parents)) for joint in joints])
         for joint, place, depth in zip(joints, places, depths, strict=True):
             # A rest pose may be in mid-stride, so the front-to-back distance counts for little.
             errors = np.linalg.norm((places - place * (-1, 1, 1)) * (1, 0.5, 0.25), axis=1)
@@ -75,12 +73,6 @@ class Bones:
             if abs(place[0]) > _THINNEST * self._size and errors.min() < _MIRRORED * self._size:
                 twins[joint] = joints[errors.argmin()]
         return twins
-
-    def _depth(self, joint: int) -> int:
-        depth = 0
-        while joint in self._parents:
-            joint, depth = self._parents[joint], depth + 1
-        return depth
 
     def _merge(self, joint: int | None) -> None:
         if joint is not None and len(self.flesh) > 1:

@@ -42,11 +42,9 @@ class Draco(Handler):
                 context.fail(message, code="unsupported-extension")
             self._accessors = context.gltf.children("accessors")
             self._decoded = self._decode_all(context)
-        arrays, declared, numbers = (
-            self._decoded[source.pointer],
-            source.child("attributes"),
-            data.child("attributes"),
-        )
+        arrays = self._decoded[source.pointer]
+        declared = source.child("attributes")
+        numbers = data.child("attributes")
         decoded = {"indices": arrays["faces"].reshape(-1)} if "faces" in arrays else {}
         for name in (name for name in numbers.data if name in declared):
             if (values := arrays.get(str(numbers.size(name)))) is None:

@@ -29,15 +29,11 @@ class Meshopt(Handler):
     def on_buffer_view(self, source: Element, data: Element | None, context: Context) -> bytes | None:
         if data is None:
             return None
-        count, stride, stream = (
-            data.size("count"),
-            data.size("byteStride"),
-            np.frombuffer(context.read_bytes(data), np.uint8),
-        )
-        mode, kind = (
-            data.choice("mode", {m: m for m in _HEADERS}),
-            data.choice("filter", {f: f for f in _STRIDES}, "NONE"),
-        )
+        count = data.size("count")
+        stride = data.size("byteStride")
+        stream = np.frombuffer(context.read_bytes(data), np.uint8)
+        mode = data.choice("mode", {m: m for m in _HEADERS})
+        kind = data.choice("filter", {f: f for f in _STRIDES}, "NONE")
         allowed = _STRIDES[kind] if mode == "ATTRIBUTES" else (2, 4) if kind == "NONE" else ()
         if stride not in allowed or (mode == "TRIANGLES" and count % 3):
             context.fail(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ecs_gltf.asset.physics import UNUSED_ANGLES, Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics import UNUSED_ANGLES, USUAL_GROUPS, Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import IssueLog, pointer_to
 from ecs_gltf.asset.words import as_flag, fold
 from ecs_gltf.errors import suggest
@@ -12,7 +12,6 @@ from ecs_gltf.formats.extras.tags import LIMIT, PHYSICS, Block, Entry, Finder, e
 
 # By the documented spelling of each key: the field that it sets, how it is read, and its other spellings.
 _Keys = Mapping[str, tuple[str, Callable[[Any], Any], str]]
-_USUAL_GROUPS = ["world", "props", "character"]
 
 
 class Place(NamedTuple):
@@ -36,7 +35,7 @@ def _limit_twist(value: Any) -> float | tuple[float, ...]:
 
 def _mask(value: Any) -> tuple[str, ...] | None:
     names = values.names(value)
-    if len(names) == 1 and set(map(fold, names[0].split())) <= set(_USUAL_GROUPS):
+    if len(names) == 1 and set(map(fold, names[0].split())) <= set(USUAL_GROUPS):
         names = tuple(names[0].split())
     only = fold(names[0]) if len(names) == 1 else ""
     return None if only == "all" else () if only == "none" else names
@@ -141,7 +140,7 @@ def _spellings(keys: _Keys) -> dict[str, str]:
 def _is_ours(key: str, value: Any) -> bool:
     """Tells our keys from a game's own, such as `physics_enabled` or `"constraint": "at night"`."""
     if key != "constraint":
-        known = [*_spellings({**_PHYSICS_KEYS, **_LIMIT_KEYS}), *_spellings(_PHYSICS_KEYS)]
+        known = [*_spellings(_PHYSICS_KEYS), *_spellings(_LIMIT_KEYS)]
         return fold(key).startswith(("jointlimit", "constraint", "collider")) or bool(near_misses(key, known))
     words = ["hinge", "ball_socket", "none"]
     return (
@@ -195,7 +194,7 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which {error}")
             continue
         for name in meaning or () if field in ("groups", "mask") else ():
-            for near in [] if fold(name) in _USUAL_GROUPS else near_misses(name, _USUAL_GROUPS):
+            for near in [] if fold(name) in USUAL_GROUPS else near_misses(name, USUAL_GROUPS):
                 finder.ignore(pointer, f"there may be no group {name!r}. Did you mean {near!r}?")
         if given.setdefault(field, meaning) != meaning:
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which contradicts another key")

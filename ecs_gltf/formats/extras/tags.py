@@ -1,7 +1,7 @@
 """Finds the `physics` and `joint_limit` tags in an object's extras, whatever shape they were given."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -111,6 +111,6 @@ def entries_of(members: Mapping[str, Any], pointer: str) -> Iterator[Entry]:
     return (Entry(key, value, pointer_to(pointer, key)) for key, value in members.items())
 
 
-def near_misses(key: str, known: list[str]) -> list[str]:
+def near_misses(key: str, known: Sequence[str]) -> list[str]:
     folded = {fold(name): name for name in known}
     return [folded[near] for near in get_close_matches(fold(key), folded, 1, _ALIKE)]

@@ -79,10 +79,8 @@ def reader_for(hint: Any, place: str, record_of: Callable[[type], Reader]) -> Re
     if origin in (dict, abc.Mapping):
         return partial(_mapping, inner[0], inner[1])
     if origin in _COLLECTIONS:
-        fixed, numeric = (
-            origin is tuple and bool(arguments) and Ellipsis not in arguments,
-            set(arguments) & {int, float},
-        )
+        fixed = origin is tuple and bool(arguments) and Ellipsis not in arguments
+        numeric = set(arguments) & {int, float}
         return partial(_collection, _COLLECTIONS[origin], inner if fixed else inner[0], numeric)
     raise TypeError(
         f"{place} is a {hint!r}, which extras cannot hold: use numbers, str, bool, enums, lists, tuples, "

@@ -50,28 +50,35 @@ class Element:
 
     @property
     def extras(self) -> Any:
+        """Its custom properties as they stand, or None."""
         return self.data.get("extras")
 
     @property
     def name(self) -> str:
+        """Its name, or "" if it has none."""
         name = self.data.get("name")
         return "" if name is None or isinstance(name, dict | list) else str(name)
 
     def at(self, key: str) -> str:
+        """The JSON pointer of a member."""
         return pointer_to(self.pointer, key)
 
     def child(self, key: str) -> "Element":
+        """A member that is an object. One that is missing is empty."""
         value = self.data.get(key)
         return Element({} if value is None else value, f"{self.pointer}/{key}", self.log)
 
     def extension(self, name: str) -> "Element":
+        """Its data for an extension, which is empty if it has none."""
         return self.child("extensions").child(name)
 
     def children(self, key: str) -> list["Element"]:
+        """A member that is a list of objects."""
         table, log = f"{self.pointer}/{key}", self.log
         return [Element(item, f"{table}/{i}", log) for i, item in enumerate(self._list(key))]
 
     def integer(self, key: str, default: _Default) -> int | _Default:
+        """A whole number."""
         value = self.data.get(key)
         if type(value) is int:
             return value
@@ -87,6 +94,7 @@ class Element:
         return value
 
     def integers(self, key: str) -> list[int]:
+        """A list of whole numbers."""
         return [self._as_integer(item, key) for item in self._list(key)]
 
     def lookup(self, key: str, table: Sequence[_Value], what: str) -> _Value:
@@ -129,22 +137,26 @@ class Element:
         return number if self._finite([number], key) else default
 
     def flag(self, key: str, default: bool = False) -> bool:
+        """True or false."""
         if self.data.get(key) not in (None, True, False):
             self._wrong(key, "true or false")
         return bool(self.get(key, default))
 
     def text(self, key: str, default: str = "") -> str:
+        """A string."""
         value = self.data.get(key)
         if value is not None and not isinstance(value, str):
             self._wrong(key, "a string")
         return default if value is None else value
 
     def texts(self, key: str) -> list[str]:
+        """A list of strings."""
         if not all(isinstance(item, str) for item in self._list(key)):
             self._wrong(key, "a list of strings")
         return self._list(key)
 
     def choice(self, key: str, options: Mapping[Any, _Value], default: object = None) -> _Value:
+        """What `options` maps a member to. `default` is one of its keys."""
         value = self.data.get(key)
         try:
             return options[default if value is None else value]

@@ -39,10 +39,8 @@ def _check_version(root: Element) -> None:
 def _check_extensions(root: Element, supported: set[str]) -> None:
     required = dict.fromkeys(root.texts("extensionsRequired"))
     for index, name in enumerate(root.texts("extensionsRequired")):
-        pointer, message = (
-            f"/extensionsRequired/{index}",
-            f"the model requires {name!r}, which is not supported",
-        )
+        pointer = f"/extensionsRequired/{index}"
+        message = f"the model requires {name!r}, which is not supported"
         if name in supported:
             continue
         if not name.startswith(_LOOKS_ONLY):

@@ -17,10 +17,8 @@ from ecs_gltf.formats.readable.names import INFLUENCES, KEYS, WIDTHS, attribute_
 from ecs_gltf.formats.readable.syntax import Table, Text, parse
 from ecs_gltf.formats.source import Opened, text_of
 
-_PRIMITIVE_KEYS, _MESH_KEYS = (
-    ("Vertices", "Indices", "Mode", "Targets"),
-    ("Name", "Primitives", "TargetNames", "TargetWeights"),
-)
+_PRIMITIVE_KEYS = ("Vertices", "Indices", "Mode", "Targets")
+_MESH_KEYS = ("Name", "Primitives", "TargetNames", "TargetWeights")
 _MOST_WIDE, _MOST_NOTES, _SNIFFED = 64, 20, 1 << 16
 _Members = dict[str, tuple[Any, int]]
 

@@ -112,10 +112,8 @@ class _Parser:
         if depth > self._deepest:
             self._owner.fail(start, f"tables nest more than {self._deepest} deep", "too-deep")
         if numbers := _NUMBERS.match(self._text, self.at):
-            table.items, self.at = (
-                [float(part) for part in numbers[0].split(",") if part.strip()],
-                numbers.end(),
-            )
+            table.items = [float(part) for part in numbers[0].split(",") if part.strip()]
+            self.at = numbers.end()
         while not self._take(closer):
             at = self.at
             if (key := self._key()) is None:

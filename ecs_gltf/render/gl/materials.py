@@ -48,10 +48,8 @@ class Finish:
 
 def _uv_transform(texture: Texture) -> list[float]:
     """Two rows of four. With v running down the image, a positive rotation turns UVs anticlockwise."""
-    cos, sin, (x, y), (u, v) = (
-        math.cos(texture.rotation),
-        math.sin(texture.rotation),
-        texture.scale,
-        texture.offset,
-    )
+    cos = math.cos(texture.rotation)
+    sin = math.sin(texture.rotation)
+    x, y = texture.scale
+    u, v = texture.offset
     return [cos * x, sin * y, u, 0, -sin * x, cos * y, v, 0]

@@ -26,10 +26,8 @@ class Picture:
         gl.glFramebufferTexture(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, self.texture.id, 0)
         attachments = {gl.GL_DEPTH_ATTACHMENT: gl.GL_DEPTH_COMPONENT24}
         if samples:
-            self._drawn, attachments[gl.GL_COLOR_ATTACHMENT0] = (
-                device.make("Framebuffers"),
-                gl.GL_SRGB8_ALPHA8,
-            )
+            self._drawn = device.make("Framebuffers")
+            attachments[gl.GL_COLOR_ATTACHMENT0] = gl.GL_SRGB8_ALPHA8
             gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._drawn.id)
         self._buffers = [device.make("Renderbuffers") for _ in attachments]
         for buffer, (attachment, stored) in zip(self._buffers, attachments.items(), strict=True):
