@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics import MAX_GROUPS
 from ecs_gltf.physics.backend import Link, RayHit, Touch
@@ -54,6 +55,8 @@ class BulletBackend:
         self._rules: dict[int, dict[Pair, bool]] = {}  # by body number, which they outlive
         # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
         self._boxes_stale = False
+        # Plain bodies placed since the last step. Only a step updates their inertia in world space.
+        self._just_placed: set[int] = set()
         self._client.resetSimulation(bullet.RESET_USE_DISCRETE_DYNAMICS_WORLD)
         self._client.setGravity(*gravity)
         self._client.setPhysicsEngineParameter(
@@ -157,6 +160,7 @@ class BulletBackend:
         client = self._client
         built: Built | None = self._built.pop(assembly)
         self._drowsy.pop(assembly, None)
+        self._just_placed.discard(assembly)
         # A static body's bounding box would not follow it to a new place.
         if built and (len(built.links) > 1 or built.links[0].motion != "static"):
             for index in built.indices:
@@ -171,6 +175,8 @@ class BulletBackend:
     def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
         self.drive([assembly], poses[:1], velocities[:1])
         built = self._built[assembly]
+        if not built.is_multibody:
+            self._just_placed.add(assembly)
         if drowsy := self._drowsy.get(assembly):
             drowsy.poses[:], drowsy.velocities[:] = poses, velocities
         articulation.set_joints(self._client, assembly, built.indices, built.links, poses, velocities)
@@ -190,10 +196,21 @@ class BulletBackend:
         if drowsy := self._drowsy.get(assembly):
             drowsy.pushes.append((link, impulse, point))
             return
+        if assembly in self._just_placed:
+            point = self._spin_up(assembly, impulse, point)
         force = (impulse / self._time_step).tolist()  # which Bullet clears after one step
         self._client.applyExternalForce(
             assembly, self._built[assembly].indices[link], force, point.tolist(), bullet.WORLD_FRAME
         )
+
+    def _spin_up(self, body: int, impulse: Doubles, point: Doubles) -> Doubles:
+        """Gives a plain body an impulse's spin, and returns its centre, where the rest is to act."""
+        centre, rotation = map(np.array, self._client.getBasePositionAndOrientation(body))
+        axes, inertia = quat.to_matrix(rotation), self._built[body].links[0].inertia
+        gain = axes @ (np.cross(point - centre, impulse) @ axes / inertia)
+        linear, angular = self._client.getBaseVelocity(body)
+        self._client.resetBaseVelocity(body, linear, (gain + angular).tolist())
+        return centre
 
     def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
         built = self._built[assembly]
@@ -202,6 +219,7 @@ class BulletBackend:
     def step(self) -> None:
         self._client.stepSimulation()
         self._boxes_stale = True
+        self._just_placed.clear()
         while self._drowsy:
             body, (poses, velocities, pushes) = self._drowsy.popitem()
             if self._built[body].links[0].motion == "dynamic":
