@@ -1,9 +1,12 @@
 """Mechanics that an engine gets wrong if it is called in the obvious way."""
 
+import esper
+import numpy as np
 import pytest
 
 import ecs_gltf as eg
 from tests.physics.test_bodies import prop
+from tests.physics.test_colliders import CORNER
 from tests.support import close, turn
 
 pytestmark = pytest.mark.physics
@@ -39,3 +42,21 @@ def test_a_new_capsule_spins_by_its_own_inertia(space):
     space.physics.apply_impulse(round_one, (0, 0, 1), (0, 0.5, 0))
     space.step(STEP)
     close(space.physics.angular_velocity(round_one), (0.5 / (0.4 * 10 * 0.5**2), 0, 0), 2e-3)
+
+
+@pytest.mark.parametrize("motion", ["static", "kinematic", "dynamic"])
+@pytest.mark.parametrize(
+    ("part", "extents"),
+    [
+        (eg.Collider("box", size=(1, 2, 3)), (0.5, 1, 1.5)),
+        (eg.Collider("capsule", radius=0.5, height=2, center=(0, 0, 0), axis=(0, 0, 1)), (0.5, 0.5, 1.5)),
+        (eg.Collider("convex", mesh=CORNER, center=(-0.25,) * 3), (0.25,) * 3),
+        (eg.Collider("mesh", mesh=CORNER, center=(-0.25,) * 3), (0.25,) * 3),
+    ],
+)
+def test_a_compound_of_one_part_is_that_part(space, part, extents, motion):
+    esper.create_entity(eg.Transform((0, 9, 9)), part, eg.RigidBody(motion))
+    esper.create_entity(eg.Transform(), eg.Collider("compound", parts=[part]), eg.RigidBody(motion))
+    for centre in (0, 0, 0), (0, 9, 9):
+        found = [5 - space.physics.raycast(centre + 5 * axis, -axis, 9).distance for axis in np.eye(3)]
+        close(found, extents, 5e-3)

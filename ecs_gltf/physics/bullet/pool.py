@@ -52,7 +52,7 @@ def kind_of(links: Sequence[Link]) -> object:
             link.motion,
             bool(link.restitution),
             f"{link.mass:.3e}",
-            *((identity_of(shape), rounded(*shape.position, *shape.rotation)) for shape in link.shapes),
+            *((identity_of(shape), rounded(*shape.position)) for shape in link.shapes),
             (j := link.constraint)
             and (
                 j.type,

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import weakref
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -16,7 +16,8 @@ from ecs_gltf.physics.bullet.urdf import write_obj
 def identity_of(shape: Shape) -> tuple[object, ...]:
     arrays = [array.tobytes() for array in (shape.points, shape.triangles) if array is not None]
     sizes = tuple(f"{size:.4e}" for size in shape.sizes)
-    return shape.type, sizes, hashlib.sha256(b"".join(arrays)).digest() if arrays else b""
+    turn = (shape.rotation.round(4) + 0.0).tobytes()
+    return shape.type, sizes, turn, hashlib.sha256(b"".join(arrays)).digest() if arrays else b""
 
 
 class Shapes:
@@ -39,6 +40,8 @@ class Shapes:
 
     def _make(self, shape: Shape) -> int:
         create = self._client.createCollisionShape
+        if shape.type != "sphere" and shape.rotation[:3].round(4).any():  # Turned, it is a compound.
+            create = partial(create, collisionFrameOrientation=shape.rotation.tolist())
         if shape.type == "sphere":
             return int(create(bullet.GEOM_SPHERE, radius=shape.sizes[0]))
         if shape.type == "capsule":
