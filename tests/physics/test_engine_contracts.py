@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from tests.physics.test_bodies import prop
+from tests.physics.test_bodies import BALL, CUBE, prop
 from tests.physics.test_colliders import CORNER
-from tests.support import close, turn
+from tests.support import DT, close, place, transform, turn
 
 pytestmark = pytest.mark.physics
 
@@ -60,3 +60,25 @@ def test_a_compound_of_one_part_is_that_part(space, part, extents, motion):
     for centre in (0, 0, 0), (0, 9, 9):
         found = [5 - space.physics.raycast(centre + 5 * axis, -axis, 9).distance for axis in np.eye(3)]
         close(found, extents, 5e-3)
+
+
+def test_a_crate_keeps_its_place_on_a_turntable(world):
+    top = eg.Collider("box", size=(8, 1, 8), center=(0, -0.5, 0))
+    table, crate = (
+        esper.create_entity(eg.Transform(), top, eg.RigidBody("kinematic")),
+        prop((2, 0.5, 0), CUBE),
+    )
+    for frame in range(120):  # It needs 0.5 m/s² to stay, and friction can give 7.8.
+        transform(world, table).rotation = turn((0, 1, 0), frame / 2)
+        world.step(DT)
+    close(np.hypot(*place(world, crate)[::2]), 2, 0.03)
+
+
+def test_balls_that_go_on_together_meet_once(space):
+    first, _ = prop((-1, 0, 0), BALL, mass=1), prop((0.52, 0, 0), BALL, mass=3)
+    space.physics.set_velocity(first, (4, 0, 0))
+    heard = list(space.physics.contacts)
+    for _ in range(30):
+        space.step(DT)
+        heard += space.physics.contacts
+    assert [contact.impulse for contact in heard if contact.began] == [pytest.approx(3, rel=0.1)]

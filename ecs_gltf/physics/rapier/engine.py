@@ -65,6 +65,7 @@ class RapierBackend:
         settings.normalized_max_corrective_velocity = 200
         settings.normalized_max_linear_velocity = 2000
         settings.contact_clustering = False  # or contacts with a mesh have no impulses to tell of
+        settings.contact_recycling = False  # or a crate creeps off a turntable, and contacts flicker
         self._effort = Effort(self._world)
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
