@@ -82,3 +82,25 @@ def test_balls_that_go_on_together_meet_once(space):
         space.step(DT)
         heard += space.physics.contacts
     assert [contact.impulse for contact in heard if contact.began] == [pytest.approx(3, rel=0.1)]
+
+
+@pytest.mark.parametrize("compound", [False, True])
+def test_scenery_that_comes_back_is_the_same_body_in_its_new_place(world, compound):
+    slab = eg.Collider("box", size=(2, 1, 2), center=(0, -0.5, 0))
+    slab = eg.Collider("compound", parts=[slab, slab]) if compound else slab
+    old = esper.create_entity(eg.Transform(), slab)
+    world.step(DT)
+    world.despawn(old)
+    falling = prop((0, 0.5, 0), BALL)
+    world.step(DT)
+    assert world.physics.raycast((0.9, 1, 0), (0, -1, 0), 5) is None
+    pool = world._assemblies.backend._pool if world.physics.engine == "bullet" else None
+    assert pool is None or len(pool) == 1
+
+    new, held = esper.create_entity(eg.Transform((30, 0, 0)), slab), prop((30, 0.5, 0), BALL)
+    assert world.physics.raycast((30.9, 1, 0), (0, -1, 0), 5).entity == new
+    assert not pool
+    for _ in range(20):
+        world.step(DT)
+        close(place(world, held), (30, 0.5, 0), 3e-4)
+    assert place(world, falling)[1] < 0

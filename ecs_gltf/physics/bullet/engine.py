@@ -73,8 +73,7 @@ class BulletBackend:
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
         client, kind = self._client, kind_of(links)
         if built := self._pool.take(kind, links):
-            for state in _WAKE:
-                client.changeDynamics(built.id, -1, activationState=state)
+            self._set_states(built.id, _WAKE)
             if built.is_multibody:
                 self._drowsy[built.id] = _Drowsy(poses.copy(), velocities.copy(), [])
         else:
@@ -157,20 +156,19 @@ class BulletBackend:
         rules.update(wanted)
 
     def remove(self, assembly: int) -> None:
-        client = self._client
-        built: Built | None = self._built.pop(assembly)
+        client, built = self._client, self._built.pop(assembly)
         self._drowsy.pop(assembly, None)
         self._just_placed.discard(assembly)
-        # A static body's bounding box would not follow it to a new place.
-        if built and (len(built.links) > 1 or built.links[0].motion != "static"):
-            for index in built.indices:
-                client.setCollisionFilterGroupMask(assembly, index, 0, 0)
-            client.resetBaseVelocity(assembly, (0, 0, 0), (0, 0, 0))
-            for state in _PUT_TO_SLEEP:
-                client.changeDynamics(assembly, -1, activationState=state)
-            built = self._pool.keep(built)
-        if built:
-            client.removeBody(built.id)
+        for index in built.indices:
+            client.setCollisionFilterGroupMask(assembly, index, 0, 0)
+        client.resetBaseVelocity(assembly, (0, 0, 0), (0, 0, 0))
+        self._set_states(assembly, _PUT_TO_SLEEP)
+        if surplus := self._pool.keep(built):
+            client.removeBody(surplus.id)
+
+    def _set_states(self, body: int, states: Sequence[int]) -> None:
+        for state in states:
+            self._client.changeDynamics(body, -1, activationState=state)
 
     def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
         self.drive([assembly], poses[:1], velocities[:1])

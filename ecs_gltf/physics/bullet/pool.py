@@ -1,8 +1,9 @@
 """Keeps bodies that are not in use, to stand in for the next that are like them.
 
-Loading a ragdoll takes a frame's time, and Bullet leaks about 45 KB for each that it has had. A
-joint's frame cannot be changed afterwards, and it depends on the pose of the untagged bones above
-it. So one skeleton has several variants, and once there are enough, the nearest will do.
+Loading a ragdoll takes a frame's time, and Bullet leaks about 45 KB for each that it has had, 1 KB
+for a plain body, and all the shapes of a compound. A joint's frame cannot be changed afterwards,
+and it depends on the pose of the untagged bones above it. So one skeleton has several variants,
+and once there are enough, the nearest will do.
 """
 
 import math
@@ -17,7 +18,8 @@ from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.shapes import identity_of
 
 _VARIANTS = 8
-_MOST_JOINTED, _MOST_SINGLE = 64, 512
+# Each has its own room, or a level's scenery would crowd out the bones and props.
+_MOST = {"jointed": 64, "single": 512, "scenery": 512}
 _SAME_INERTIA = 0.1  # relative; its floor changes with the variant
 _SAME_FRAME = math.radians(0.75)  # and the same arc, at the longest lever
 
@@ -34,6 +36,12 @@ class Built:
     @property
     def is_multibody(self) -> bool:
         return not is_plain(self.links) or self.links[0].motion == "kinematic"
+
+    @property
+    def role(self) -> str:
+        if len(self.links) > 1:
+            return "jointed"
+        return "scenery" if self.links[0].motion == "static" else "single"
 
 
 def is_plain(links: Sequence[Link]) -> bool:
@@ -67,10 +75,10 @@ def kind_of(links: Sequence[Link]) -> object:
 class Pool:
     def __init__(self) -> None:
         self._kinds: dict[object, list[Built]] = {}
-        self._ages: tuple[dict[Built, None], dict[Built, None]] = {}, {}  # single and jointed; oldest first
+        self._ages: dict[str, dict[Built, None]] = {role: {} for role in _MOST}  # oldest first
 
     def __len__(self) -> int:
-        return sum(map(len, self._ages))
+        return sum(map(len, self._ages.values()))
 
     def take(self, kind: object, links: Sequence[Link]) -> Built | None:
         idle = self._kinds.get(kind)
@@ -89,16 +97,16 @@ class Pool:
 
     def keep(self, built: Built) -> Built | None:
         """Returns one that there is no longer room for."""
-        jointed = len(built.links) > 1
+        ages = self._ages[built.role]
         self._kinds.setdefault(built.kind, []).append(built)
-        self._ages[jointed][built] = None
-        if len(self._ages[jointed]) <= (_MOST_JOINTED if jointed else _MOST_SINGLE):
+        ages[built] = None
+        if len(ages) <= _MOST[built.role]:
             return None
-        self._forget(oldest := next(iter(self._ages[jointed])))
+        self._forget(oldest := next(iter(ages)))
         return oldest
 
     def _forget(self, built: Built) -> None:
-        del self._ages[len(built.links) > 1][built]
+        del self._ages[built.role][built]
         self._kinds[built.kind].remove(built)
         if not self._kinds[built.kind]:
             del self._kinds[built.kind]
