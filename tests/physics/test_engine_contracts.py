@@ -7,7 +7,7 @@ import pytest
 import ecs_gltf as eg
 from tests.physics.test_bodies import BALL, CUBE, prop
 from tests.physics.test_colliders import CORNER
-from tests.support import DT, close, place, transform, turn
+from tests.support import DT, close, place, run, transform, turn
 
 pytestmark = pytest.mark.physics
 
@@ -104,3 +104,19 @@ def test_scenery_that_comes_back_is_the_same_body_in_its_new_place(world, compou
         world.step(DT)
         close(place(world, held), (30, 0.5, 0), 3e-4)
     assert place(world, falling)[1] < 0
+
+
+@pytest.mark.parametrize("restitution", [0.7, 0.9])
+@pytest.mark.parametrize("compound", [False, True])
+def test_a_bouncy_ball_comes_to_rest_on_a_platform(world, compound, restitution):
+    top = eg.Collider("box", size=(8, 1, 8), center=(0, -0.5, 0))
+    esper.create_entity(eg.Transform(), top, eg.RigidBody("kinematic"))
+    shape = {"parts": [BALL, eg.Collider("sphere", radius=0.1)]} if compound else {"radius": 0.5}
+    ball = prop(
+        (0, 0.55, 0), eg.Collider("compound" if compound else "sphere", restitution=restitution, **shape)
+    )
+    # All the hops together last (1 + e) / (1 - e) times as long as the first fall.
+    run(world, np.sqrt(2 * 0.05 / 9.81) * (1 + restitution) / (1 - restitution) + 0.2, 1 / 15)
+    for _ in range(10):
+        world.step(DT)
+        close(world.physics.velocity(ball), 0, 0.02)

@@ -13,6 +13,7 @@ from ecs_gltf.asset.physics import MAX_GROUPS
 from ecs_gltf.physics.backend import Link, RayHit, Touch
 from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
+from ecs_gltf.physics.bullet.bounces import Bounces
 from ecs_gltf.physics.bullet.client import Client, bullet
 from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of
 from ecs_gltf.physics.bullet.shapes import Shapes
@@ -52,6 +53,7 @@ class BulletBackend:
         self._built: dict[int, Built] = {}
         self._gravity, self._drowsy = np.array(gravity), dict[int, _Drowsy]()
         self._shapes, self._pool = Shapes(self._client), Pool()
+        self._bounces = Bounces(self._client, gravity, time_step)
         self._rules: dict[int, dict[Pair, bool]] = {}  # by body number, which they outlive
         # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
         self._boxes_stale = False
@@ -82,6 +84,8 @@ class BulletBackend:
         self._built[body] = built
         for index, link in zip(built.indices, links, strict=True):
             self._set_material(body, index, link)
+        if links[0].motion == "dynamic" and links[0].restitution:
+            self._bounces.add(body, links[0].bounce)
         if len(links) > 1:
             articulation.set_motors(client, body, built.indices, links, _at_rest(links), [0] * len(links))
         self.place(body, poses, velocities)
@@ -159,6 +163,7 @@ class BulletBackend:
         client, built = self._client, self._built.pop(assembly)
         self._drowsy.pop(assembly, None)
         self._just_placed.discard(assembly)
+        self._bounces.remove(assembly)
         for index in built.indices:
             client.setCollisionFilterGroupMask(assembly, index, 0, 0)
         client.resetBaseVelocity(assembly, (0, 0, 0), (0, 0, 0))
@@ -215,6 +220,7 @@ class BulletBackend:
         articulation.set_motors(self._client, assembly, built.indices, built.links, turns, torques)
 
     def step(self) -> None:
+        self._bounces.before_step()
         self._client.stepSimulation()
         self._boxes_stale = True
         self._just_placed.clear()
