@@ -15,7 +15,7 @@ from ecs_gltf.physics.bullet import articulation
 from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.bounces import Bounces
 from ecs_gltf.physics.bullet.client import Client, bullet
-from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of
+from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of, needs_multibody
 from ecs_gltf.physics.bullet.shapes import Shapes
 from ecs_gltf.physics.groups import ALL
 from ecs_gltf.physics.joints import coast
@@ -74,13 +74,15 @@ class BulletBackend:
 
     def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
         client, kind = self._client, kind_of(links)
-        if built := self._pool.take(kind, links):
-            self._set_states(built.id, _WAKE)
-            if built.is_multibody:
-                self._drowsy[built.id] = _Drowsy(poses.copy(), velocities.copy(), [])
-        else:
-            built = self._create(links, poses[0], kind)
+        pooled = self._pool.take(kind, links)
+        built = pooled or self._create(links, poses[0], kind)
         body = built.id
+        if built.role == "scenery":  # It is as solid asleep, and a step skips it.
+            self._set_states(body, _PUT_TO_SLEEP)
+        elif pooled:
+            self._set_states(body, _WAKE)
+            if built.is_multibody:
+                self._drowsy[body] = _Drowsy(poses.copy(), velocities.copy(), [])
         self._built[body] = built
         for index, link in zip(built.indices, links, strict=True):
             self._set_material(body, index, link)
@@ -96,13 +98,12 @@ class BulletBackend:
     def _create(self, links: Sequence[Link], pose: Doubles, kind: object) -> Built:
         client, first = self._client, links[0]
         if is_plain(links):
-            # Only a multibody moves at a given velocity without mass; plain bodies are cheaper otherwise.
             body = client.createMultiBody(
                 first.mass,
                 self._shapes.id_of(first.shapes[0]),
                 basePosition=pose[:3].tolist(),
                 baseOrientation=pose[3:].tolist(),
-                useMaximalCoordinates=first.motion != "kinematic",
+                useMaximalCoordinates=not needs_multibody(links),
             )
             built = Built(body, links, [-1], [], kind)
             if first.mass:

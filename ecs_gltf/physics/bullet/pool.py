@@ -35,7 +35,7 @@ class Built:
 
     @property
     def is_multibody(self) -> bool:
-        return not is_plain(self.links) or self.links[0].motion == "kinematic"
+        return needs_multibody(self.links)
 
     @property
     def role(self) -> str:
@@ -47,6 +47,11 @@ class Built:
 def is_plain(links: Sequence[Link]) -> bool:
     """Whether it is one shape, which needs no URDF."""
     return len(links) == len(links[0].shapes) == 1 and not any(links[0].shapes[0].position)
+
+
+def needs_multibody(links: Sequence[Link]) -> bool:
+    """Rigid bodies are cheaper, but do not move without mass, and the seams of their meshes catch."""
+    return not is_plain(links) or links[0].motion == "kinematic" or links[0].shapes[0].type == "mesh"
 
 
 def kind_of(links: Sequence[Link]) -> object:

@@ -12,6 +12,9 @@ from ecs_gltf.physics.backend import Shape
 from ecs_gltf.physics.bullet.client import Client, bullet
 from ecs_gltf.physics.bullet.urdf import write_obj
 
+# The second keeps bodies from catching on seams. It works from the front, and only on a multibody.
+_SMOOTH_MESH = bullet.GEOM_FORCE_CONCAVE_TRIMESH | bullet.GEOM_CONCAVE_INTERNAL_EDGE
+
 
 def identity_of(shape: Shape) -> tuple[object, ...]:
     arrays = [array.tobytes() for array in (shape.points, shape.triangles) if array is not None]
@@ -48,7 +51,7 @@ class Shapes:
             return int(create(bullet.GEOM_CAPSULE, radius=shape.sizes[0], height=shape.sizes[1]))
         if shape.type == "box":
             return int(create(bullet.GEOM_BOX, halfExtents=shape.sizes))
-        flags = bullet.GEOM_FORCE_CONCAVE_TRIMESH if shape.type == "mesh" else 0
+        flags = _SMOOTH_MESH if shape.type == "mesh" else 0
         path = write_obj(shape, self._folder / f"{len(self._ids)}.obj")
         return int(create(bullet.GEOM_MESH, fileName=path, flags=flags))
 
