@@ -35,18 +35,22 @@ class Rays:
         hit = self._first(start, way, counts, hair / length)
         if hit and not hit.fraction and hit.collider in self.meshes:  # A mesh has no inside to be going into.
             hit = self._first(start + (end - start) * hair / length, way, counts, 0)
-        if self.meshes:  # A ray can slip between two triangles, but not also one beside it.
-            other = self._first(start + hair * _ASIDE, way, counts, 0)
-            clear = (hit.fraction if hit else 1) - 100 * hair / length
-            if other and other.collider in self.meshes and 100 * hair / length < other.fraction < clear:
+        near = 100 * hair / length
+        clear = (hit.fraction if hit else 1) - near
+        # A ray can slip between two triangles, but not also one beside it, which need only go as far.
+        if self.meshes and near < clear:
+            other = self._first(start + hair * _ASIDE, way, counts, 0, clear)
+            if other and other.collider in self.meshes and near < other.fraction:
                 return other
         return hit
 
-    def _first(self, start: Doubles, way: list[float], counts: _Counts, slack: float) -> Crossing | None:
+    def _first(
+        self, start: Doubles, way: list[float], counts: _Counts, slack: float, reach: float = 1
+    ) -> Crossing | None:
         """It passes out of what it starts in, unless that is by no more than a fraction `slack`."""
         ray, passed, wanted = rapier.Ray(start.tolist(), way), set[rapier.ColliderHandle](), None
         cast = self._world.query_pipeline.cast_ray_and_get_normal
-        while found := cast(ray, 1, True, wanted):
+        while found := cast(ray, reach, True, wanted):
             (collider, hit), fraction = found, found[1].toi
             if counts(collider):
                 if not fraction and slack and collider not in self.meshes:
