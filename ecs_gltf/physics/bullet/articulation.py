@@ -65,7 +65,7 @@ def set_motors(
     turns: Doubles,
     torques: Sequence[float],
 ) -> None:
-    """Every joint has a motor, which at first locks it. One that pulls nowhere is dry friction."""
+    """Every joint has a motor, which at first brakes it hard. One that pulls nowhere is dry friction."""
     for index, link, turn, torque in zip(indices, links, turns, torques, strict=True):
         joint = link.constraint
         if joint is None or joint.type == "fixed":

@@ -23,7 +23,8 @@ from ecs_gltf.physics.joints import coast
 # Bullet's filter bits. Rays have the first, and miss any body whose mask leaves it out. Each group
 # then has a bit for its dynamic members and one for the others, which never collide with each other.
 _RAYS, _DYNAMIC, _FIXED = 1, 1, 1 + MAX_GROUPS
-# Bullet's grows with the square of the speed. A jointed body needs more, or a fast spin feeds itself.
+# On a multibody the drag grows with the square of the speed, and on a rigid body in proportion.
+# A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
 _SKIN = 0.005  # metres inside a shape at which a ray still starts on its surface
@@ -65,7 +66,7 @@ class BulletBackend:
             fixedTimeStep=time_step,
             numSolverIterations=20,
             useSplitImpulse=0,  # or a hinge that is past its limit stays there
-            erp=0.8,
+            erp=0.8,  # It also scales a ball joint's motor gain, and makes a joint rebound from its limit.
             contactERP=0.2,
             collisionFilterMode=0,  # both masks must agree; the default is either
             deterministicOverlappingPairs=1,

@@ -35,7 +35,7 @@ def stops_of(link: Link) -> list[Sequence[float]]:
 def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
     """`size` is the assembly's length, in metres."""
     pivots = [link.constraint.pivot if link.constraint else np.zeros(3) for link in links]
-    effort = 15 * sum(link.mass for link in links)  # more than any blow needs of a limit
+    effort = 15 * sum(link.mass for link in links)  # to Bullet an impulse, and more than a blow needs
     parts = []
     if links[0].motion != "dynamic":
         # On a fixed base Bullet takes all that is welded to its first joint for static, though

@@ -49,7 +49,10 @@ class Joint:
         return _between(Axes.empty(), self._above, self._pivot).build()
 
     def _socket(self) -> Iterator[rapier.GenericJoint]:
-        """From the link to its parent, since Rapier holds a twist about the first body's axis."""
+        """The link comes first, so that a twist limit pushes about its own axis and not its parent's.
+
+        That alone does not hold a twist: it takes the corrective velocity that the engine is given.
+        """
         joint, along = self._constraint, _along((0, 0, 1))
         for *normal, least in joint.stops:
             stop = _between(Axes.empty(), self._pivot * along, self._above * _along(normal))
