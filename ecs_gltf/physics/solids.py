@@ -133,6 +133,8 @@ def _polyhedron(mesh: MeshData, axes: Doubles, offset: Doubles, concave: bool) -
     triangles = np.concatenate(
         [p.triangles + start for p, start in zip(mesh.primitives, starts, strict=False)]
     )
+    if np.linalg.det(axes) < 0:  # As in glTF, a mirrored triangle keeps its front.
+        triangles = triangles[:, ::-1]
     center, turn, volume, inertia = _mass_properties(points, triangles)
     # Exporters split vertices along creases; engines need them joined to see one surface.
     points, joined = np.unique(quat.rotate(quat.inverse(turn), points - center), axis=0, return_inverse=True)

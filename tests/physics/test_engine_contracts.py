@@ -122,13 +122,14 @@ def test_a_bouncy_ball_comes_to_rest_on_a_platform(world, compound, restitution)
         close(world.physics.velocity(ball), 0, 0.02)
 
 
-@pytest.mark.parametrize("motion", ["static", "kinematic"])
+@pytest.mark.parametrize(("motion", "mirror"), [("static", 1), ("kinematic", 1), ("static", -1)])
 @pytest.mark.parametrize("collider", [CUBE, BALL])
-def test_nothing_catches_on_the_seams_of_a_flat_mesh(world, collider, motion):
+def test_nothing_catches_on_the_seams_of_a_flat_mesh(world, collider, motion, mirror):
     strip = eg.Primitive(
         {"POSITION": [(x, 0, z) for x in range(-1, 12) for z in (-1, 1)]}, mode="triangle_strip"
     )
-    esper.create_entity(eg.Collider("mesh", mesh=eg.MeshData([strip]), friction=0), eg.RigidBody(motion))
+    ground = eg.Collider("mesh", mesh=eg.MeshData([strip]), friction=0)
+    esper.create_entity(eg.Transform(scale=(1, 1, mirror)), ground, eg.RigidBody(motion))
     puck = prop((0.2, 0.5, 0.1), collider, rotation=turn((0, 1, 0), 10))
     run(world, 0.1)
     world.physics.set_velocity(puck, (9, 0, 0))

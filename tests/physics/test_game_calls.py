@@ -219,7 +219,9 @@ def test_a_compound_balances_and_collides_as_its_parts_do(world):
     close(place(world, table), 0, 0.01)
     assert place(world, ball)[0] > 2
     assert world.physics.raycast((1, 5, 0), (0, -1, 0), 9).distance == pytest.approx(3, abs=0.01)
-    assert world.physics.spherecast((1.8, 1, 5), (0, 0, -1), 9, 0.1).distance == pytest.approx(4, abs=0.01)
+    x, _, z, _ = transform(world, table).world_matrix @ (0.9, 0.5, 0.4, 1)  # It may have turned in landing.
+    close((x, z), (1.8, 0.8), 0.05)
+    close(world.physics.spherecast((x, 1, 5), (0, 0, -1), 9, 0.1).distance, 5 - z - 0.2, 0.01)
     solid = make_solid(
         eg.Collider("compound", parts=[eg.Collider("box", size=(1, 2, 3), center=(x, 0, 0)) for x in (0, 1)]),
         np.ones(3),
