@@ -348,20 +348,26 @@ class World:
         prop: int,
         hand: int,
         *,
-        grab: str = "grab_here",
+        grab: str | None = "grab_here",
         position: ArrayLike = (0, 0, 0),
         rotation: ArrayLike = (0, 0, 0, 1),
         solid: bool = True,
     ) -> None:
         """Has an entity carry a prop, at its present size, with its node tagged `grab` on the origin.
 
-        `position` and `rotation` move that place, in the hand's space. A `solid` prop pushes what it
-        meets as hard as it takes; otherwise only queries and triggers find it. To drop it, call
-        `set_parent(prop, None, keep_world=True)`.
+        With no `grab`, its own origin goes there. `position` and `rotation` move that place, in the
+        hand's space. A `solid` prop pushes what it meets as hard as it takes; otherwise only queries
+        and triggers find it. To drop it, call `set_parent(prop, None, keep_world=True)`.
         """
-        grips, offset = self.tagged(grab, below=prop), local_row(position, rotation, 1)
+        self._storage.enter()
+        self._storage.row_of(prop)
+        grips, offset = (
+            [prop] if grab is None else self.tagged(grab, below=prop),
+            local_row(position, rotation, 1),
+        )
         if not grips:
-            raise NotFoundError(f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}")
+            fault = f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}"
+            raise NotFoundError(f"{fault}: with grab=None, it is held by its origin")
         hold(self._storage, prop, grips[0], hand, offset)
         self._assemblies.table.carried[prop] = bool(solid)
 

@@ -53,6 +53,7 @@ class Schedule:
         self._functions: list[tuple[System, esper.Processor]] = []  # each with what stands for it
         self._timings: dict[str, float] = {}  # of the step under way
         self._timed = 0.0  # their sum
+        self._in_fixed = False
 
     def install(self, processor: esper.Processor, priority: int) -> None:
         esper.add_processor(processor, priority)
@@ -74,6 +75,8 @@ class Schedule:
             raise ValueError(f"{system!r} is not a system of this World: pass the one that was added")
         self._functions = [pair for pair in self._functions if pair[1] is not processor]
         self._waiting.append((processor, None))
+        if self._in_fixed:  # For those, the next step may be in this frame.
+            self.fixed = [other for other in self.fixed if other is not processor]
 
     def _processor_for(self, system: System) -> esper.Processor:
         if not isinstance(system, type) and callable(getattr(system, "process", None)):
@@ -81,8 +84,7 @@ class Schedule:
         return self._standing_for(system) or _as_processor(system)
 
     def _standing_for(self, function: System) -> esper.Processor | None:
-        # By equality, since each look at a method makes a new object.
-        return next((processor for known, processor in self._functions if known == function), None)
+        return next((processor for known, processor in self._functions if _same(known, function)), None)
 
     def _has(self, processor: esper.Processor) -> bool:
         for waiting, stage in reversed(self._waiting):
@@ -111,7 +113,11 @@ class Schedule:
         return timings
 
     def run_fixed(self, dt: float) -> None:
-        self._run(self.fixed, dt)
+        self._in_fixed = True
+        try:
+            self._run(self.fixed, dt)
+        finally:
+            self._in_fixed = False
 
     def _run(self, processors: Iterable[esper.Processor], dt: float) -> None:
         timings = self._timings
@@ -127,23 +133,29 @@ class Schedule:
             esper_bridge.remove_processor(processor)
 
 
+def _same(one: object, other: object) -> bool:
+    """Each look at a method makes a new object. Other things that are equal are still two systems."""
+    return one is other or (inspect.isroutine(one) and inspect.isroutine(other) and one == other)
+
+
 def _as_processor(function: Any) -> esper.Processor:
     """Of a class of its own, since esper and the timings know a processor by that."""
+    if isinstance(function, Stage):
+        raise TypeError(f"the stage comes second: write add_system(function, Stage.{function.name})")
     if isinstance(function, type) or not callable(function):
         raise TypeError(
             f"a system is a function of dt, or an instance of an esper.Processor, not {function!r}"
         )
     named = function.func if isinstance(function, partial) else function
-    name = getattr(named, "__name__", type(named).__name__)
-    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+    name = getattr(named, "__qualname__", type(named).__name__).rpartition("<locals>.")[2]
+    lazy = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    if any(is_lazy(code) for is_lazy in lazy for code in (named, type(named).__call__)):
         raise TypeError(f"{name} would never run: a system is a plain function, with no async or yield")
     with suppress(ValueError):  # Some built-in functions have no signature.
         try:
             inspect.signature(function, follow_wrapped=False).bind(0.0)
         except TypeError:
-            raise TypeError(
-                f"a system takes the frame's seconds and nothing else: write {name}(dt)"
-            ) from None
+            raise TypeError(f"{name} must take one argument, the frame's seconds (dt)") from None
     processor: esper.Processor = type(name, (esper.Processor,), {"process": staticmethod(function)})()
     return processor
 

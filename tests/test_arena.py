@@ -43,3 +43,19 @@ def test_one_who_stands_still_falls(world):
     assert arena.ending == "You have fallen"
     assert world.get(arena.hero, eg.Ragdoll).position[1] < 0.5
     assert any("R plays again" in text.text for _, text in esper.get_component(eg.Text))
+
+
+def test_an_enemy_goes_round_a_pillar_that_no_sword_reaches_through(world):
+    arena = game.Arena(world)
+    while not esper.get_component(game.Enemy):
+        world.step(0.1)
+    (enemy, _), (other, _) = esper.get_component(game.Enemy)
+    world.despawn(other)
+    world.physics.teleport(arena.hero, (5.15, 0, -5), eg.quat.from_axis_angle((0, 1, 0), np.pi / 2))
+    world.physics.teleport(enemy, (6.85, 0, -5))
+    world.get(arena.hero, game.Fighter).weapon = game.Weapon(damage=1, reach=2)
+    hold(world, space=True)
+    run(world, 0.5, DT)
+    assert world.get(enemy, game.Fighter).hits_taken == 0
+    run(world, 5, DT)
+    assert world.get(arena.hero, game.Fighter).hits_taken > 0

@@ -49,9 +49,11 @@ def test_example(path, capsys):
 
 
 def test_no_example_is_left_untested():
-    tests = "".join(path.read_text("utf-8") for path in (REPO / "tests").rglob("*.py"))
-    paths = (REPO / "examples").rglob("*.py")
-    assert [path for path in paths if f'"{path.stem}":' not in tests and f"/{path.name}" not in tests] == []
+    in_windows = re.findall(
+        r'start\(.*"examples\S*/(\w+)\.py"', (REPO / "tests/app/test_windows.py").read_text()
+    )
+    tested = {"crowd", *EXAMPLE_OUTPUT, *ANIMATION_OUTPUT, *LOADING_OUTPUT, *in_windows}
+    assert {path.stem for path in (REPO / "examples").rglob("*.py")} == tested
 
 
 def test_the_crowd_example(monkeypatch, capsys):

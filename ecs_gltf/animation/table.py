@@ -207,6 +207,8 @@ class PlayerTable(Store):
     def release(self, entities: Sequence[int]) -> None:
         for entity in among(self._painted, entities):
             del self._painted[entity]
+        for entity in among(self._events or {}, entities):
+            del self.events[entity]
         for entity in among(self._handles, entities):
             self._remove(entity, GONE)
 

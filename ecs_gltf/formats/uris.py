@@ -14,6 +14,8 @@ IMAGES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".
 IMAGES += (".ktx", ".ktx2", ".basis", ".dds", ".avif", ".exr", ".hdr")  # for handlers to decode
 MODELS = (".glb", ".gltf", ".vrm", ".lua", ".json")
 _LONGEST = 4096  # characters in a path
+# On Windows, a drive letter in any part would start the path afresh.
+_ABSOLUTE = "^/|(^|/)[A-Za-z]:" if os.name == "nt" else "^/|^[A-Za-z]:/"
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 
 
@@ -47,9 +49,9 @@ def path_of(uri: str, folder: Path | None, root: Path | None, suffixes: Collecti
         raise ValueError(f"{uri[:60]!r} is not the name of a file")
     # Exporters are meant to percent-encode, but many write the file's name as it is.
     spellings = unquote(uri), uri, unquote(trimmed(uri)), unquote(re.split("[?#]", trimmed(uri))[0])
-    names = [posixpath.normpath(name.replace("\\", "/")) for name in spellings]
-    # On Windows, a drive letter in any part would start the path afresh.
-    if not is_relative(uri) or any(re.search("^/|(^|/)[A-Za-z]:", name) for name in names):
+    names = [name.replace("\\", "/") for name in spellings]
+    names += map(posixpath.normpath, names.copy())  # A URI's `..` needs no folder to come back from.
+    if not is_relative(uri) or any(re.search(_ABSOLUTE, name) for name in names):
         raise ValueError(f"{uri!r} is a URL or an absolute path; only relative paths are read")
     if folder is None:
         raise ValueError(

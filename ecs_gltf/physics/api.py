@@ -164,7 +164,7 @@ class Physics:
         wanted = self._filter(entity, mask)
 
         def firm(body: Body) -> bool:
-            return not (body.is_bone or body.walks) and wanted(body)
+            return not (body.is_bone or body.walks or body.intangible) and wanted(body)
 
         def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
             hit = self._rays.cast(start, unit, reach, firm)

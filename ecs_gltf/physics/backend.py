@@ -67,6 +67,7 @@ class Link:
     friction: float = 0  # A contact has the geometric mean of two.
     restitution: float = 0
     solid: bool = True  # if not, only rays hit it
+    soft: bool = False  # kinematic flesh, which may give way where an engine could not bear its whole force
     groups: int = 1  # `MAX_GROUPS` bits. Two links collide if each is in the other's mask.
     mask: int = -1
 

@@ -107,6 +107,7 @@ def lone_link(body: Body) -> Link:
         friction=body.collider.friction,
         restitution=body.collider.restitution,
         solid=not body.riding,
+        soft=(body.is_bone or body.walks) and not body.simulated,
         groups=body.groups,
         mask=body.mask,
     )

@@ -38,6 +38,7 @@ class Body:
     welded: bool = False  # to `tie`, rather than jointed
     apart: Doubles | None = None  # if `tie` is not above it: from its space to that one's, at rest
     riding: bool = False  # it is carried, and touches nothing
+    intangible: bool = False  # it rides, and not even a controller or a foot meets it
     ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
 
     assembly: "Assembly | None" = None  # None also while it is a parked proxy

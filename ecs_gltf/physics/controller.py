@@ -23,7 +23,7 @@ class Momentum:
     """What a controller carries from one frame to the next."""
 
     velocity: Doubles = field(default_factory=lambda: np.zeros(3))
-    speed: float = 0  # the level part of that
+    speed: float = 0  # the level part of that, less `drift`
     pace: Doubles = field(default_factory=lambda: np.zeros(3))  # how far it has got towards `walk`
     rising: float = 0  # m/s against gravity
     drift: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, from the platform that it last left
@@ -76,7 +76,7 @@ class CharacterController(Checked):
 
     @property
     def speed(self) -> float:
-        """How fast the level part of `velocity` is: what to blend gaits by."""
+        """How fast it really went on the level, by its own legs: what to blend gaits by."""
         return self._momentum.speed
 
     def _collider(self) -> Collider:

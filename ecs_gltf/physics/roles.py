@@ -28,6 +28,7 @@ def assign_role(
     body.ragdoll = orders.limp.get(body.entity) if body.is_bone else None
     body.tie, body.welded, body.apart = None, False, None
     solid = [carried[entity] for entity in (body.entity, *above) if entity in carried]
+    body.intangible = body.ragdoll is None and not all(solid)
     if body.ragdoll is not None:
         body.motion = "dynamic"
         if parent and parent.ragdoll == body.ragdoll:
@@ -35,7 +36,7 @@ def assign_role(
         elif body.entity in orders.ties:
             tie, body.apart = orders.ties[body.entity]
             body.tie = bodies[tie] if tie in bodies and bodies[tie].present else None
-    elif body.is_bone:
+    elif body.is_bone or body.intangible:
         body.motion = "kinematic"
     elif body.rigid.motion == "dynamic" and body.limit:
         body.motion, body.tie = "dynamic", parent
@@ -48,4 +49,4 @@ def assign_role(
         else:
             body.motion = "kinematic" if held or body.was_moved else body.rigid.motion
     borne = parent is not None and (parent.simulated or (parent.riding and parent.entity not in orders.hulls))
-    body.riding = (borne or body.entity in orders.hulls or not all(solid)) and not body.simulated
+    body.riding = (borne or body.entity in orders.hulls or body.intangible) and not body.simulated

@@ -25,7 +25,8 @@ from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.store import Store, among
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
-_FASTEST_FALL, _LEAST_CLIMB = 55.0, 0.02  # m/s
+_FASTEST_FALL, _LEAST_CLIMB, _LEAST_LOSS = 55.0, 0.02, 1e-3  # m/s
+_NO_SHIFT = np.zeros(3)
 
 
 class ControllerTable(Store):
@@ -82,9 +83,7 @@ class ControllerTable(Store):
                 controller._momentum = Momentum()
             elif dt:
                 frame, shift = min(dt, _LONGEST_FRAME), shifts.get(entity)
-                walk = self._ease(controller, frame) + (0 if shift is None else shift / np.float64(frame))
-                climb = 0 if shift is None else float(shift @ self._up)
-                self._move(body, controller, walk, climb, frame)
+                self._move(body, controller, _NO_SHIFT if shift is None else shift.astype(np.float64), frame)
 
     def _ease(self, controller: CharacterController, dt: float) -> Doubles:
         """Takes its pace towards `walk`, and returns the mean over the frame."""
@@ -99,15 +98,15 @@ class ControllerTable(Store):
     def _level(self, vector: Doubles) -> Doubles:
         return vector - self._up * float(vector @ self._up)
 
-    def _move(
-        self, body: Body, controller: CharacterController, walk: Doubles, climb: float, dt: float
-    ) -> None:
+    def _move(self, body: Body, controller: CharacterController, shift: Doubles, dt: float) -> None:
         transforms, momentum, up = self._storage.transforms, controller._momentum, self._up
         matrix = transforms.world_of(body.node).astype(np.float64)
         was, turned = matrix[:3, 3].tolist(), self._ride(momentum, matrix)
         start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
         stride = Stride(self._assemblies.geometry, controller, start, scale, up)
-        wanted = self._level(walk if momentum.ground else walk + momentum.drift)
+        drift, climb = _NO_SHIFT if momentum.ground else momentum.drift, float(shift @ up)
+        pace = self._ease(controller, dt)
+        wanted = pace + self._level(shift / dt + drift)
         rise = (momentum.rising - self._gravity * dt / 2) * dt  # exact for any length of frame
         # A clip that lifts it off the ground has its way, and not gravity, until it is back at that height.
         momentum.hoisted *= not momentum.ground
@@ -126,7 +125,11 @@ class ControllerTable(Store):
             self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
 
         momentum.velocity, matrix[:3, 3] = (stride.feet - start) / dt, stride.feet
-        momentum.speed = math.hypot(*self._level(momentum.velocity))
+        gone = self._level(momentum.velocity)
+        momentum.speed = math.dist(gone, self._level(drift))
+        leaning = stride.pushed and (wanted - gone) @ controller.walk > 0  # on what may yet give way
+        if controller.acceleration is not None and not leaning:
+            momentum.pace = _held_up(momentum.pace, pace, wanted - gone)
         if turned:
             transforms.place(body.node, matrix)
         elif math.dist(stride.feet, was) > 1e-6 * (1 + math.hypot(*was)):
@@ -174,7 +177,7 @@ class ControllerTable(Store):
 
     def _blocks(self, other: Body, own: Body) -> bool:
         """It wades through the fallen, and meets another controller's capsule and not its bones."""
-        if other is own or other.ragdoll is not None or not collide(other, own):
+        if other is own or other.ragdoll is not None or other.intangible or not collide(other, own):
             return False
         above = self._storage.transforms.entities_above(other.node)
         if own.entity in above and other.simulated and not other.tie:
@@ -191,3 +194,11 @@ class ControllerTable(Store):
             lag = (wanted - velocity[:3] - np.cross(velocity[3:], point - centre)) @ direction
             mass = sum(link.mass for link in prop.assembly.links)
             self._simulation.blows.append(Blow([prop], direction * min(max(lag, 0) * mass / 2, most), point))
+
+
+def _held_up(pace: Doubles, mean: Doubles, lost: Doubles) -> Doubles:
+    """A pace without what an obstacle has taken from the frame's `mean`, which it must gain again."""
+    if (loss := math.hypot(*lost)) < _LEAST_LOSS:
+        return pace
+    into = lost / loss
+    return pace - into * max(float(pace @ into) - max(float(mean @ into) - loss, 0), 0)

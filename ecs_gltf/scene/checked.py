@@ -19,7 +19,10 @@ class Checked:
     def __setattr__(self, name: str, value: Any) -> None:
         fields, what = self.__dataclass_fields__, f"{type(self).__name__}.{name}"  # type: ignore[attr-defined]
         if name not in fields:
-            raise AttributeError(f"there is no {what}. {suggest(name, fields)}")
+            settable = [other for other in fields if not other.startswith("_")]
+            if hasattr(type(self), name):
+                raise AttributeError(f"{what} can only be read. These can be set: {', '.join(settable)}.")
+            raise AttributeError(f"there is no {what}. {suggest(name, settable)}")
         check = fields[name].metadata.get("check")
         object.__setattr__(self, name, check(value, what) if check else value)
 

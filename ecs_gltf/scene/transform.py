@@ -127,7 +127,7 @@ class Transform(Handle):
 
     @property
     def front(self) -> Floats:
-        """The unit direction in the world of its +Z, which is where a model faces. Zeros at a scale of 0."""
+        """The unit direction in the world of its +Z, which a model faces along and a camera away from."""
         axis = self.world_matrix[:3, 2].astype(np.float64)
         return snapshot((axis / (math.hypot(*axis) or 1)).astype(np.float32))
 

@@ -17,6 +17,7 @@ import ecs_gltf as eg
 KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook"
 WALK, RUN = 1.4, 3.4  # m/s
 TURN, RISE = 10, 1.3  # rad/s, and the seconds that it takes to get up
+WAIST, CHEST = (0, 1, 0), (0, 1.3, 0)
 FIST, BLOW = 0.55, 70  # metres of reach, and N·s
 
 
@@ -195,12 +196,14 @@ class Arena:
             enemy.wait -= dt
             if enemy.mood is not Mood.DEAD and ragdoll.position[1] < -3:  # It has been thrown over the wall.
                 enemy.mood, enemy.wait = Mood.DEAD, 0
+                self.score += enemy.stats.points
             if enemy.mood is Mood.HUNTING:
                 self.hunt(entity, enemy, dt)
             elif enemy.mood is Mood.HIDING:
                 here = self.place(entity)
-                way = self.place(self.world.tagged("cover_node", near=here)[0]) - here
-                self.move(entity, way, enemy.stats.speed * (np.linalg.norm(way) > 0.4), dt)
+                self.approach(
+                    entity, self.world.tagged("cover_node", near=here)[0], 0.4, enemy.stats.speed, dt
+                )
                 fighter.health += 1.5 * dt
             if enemy.wait > 0 and not (enemy.mood is Mood.DOWN and ragdoll.at_rest):
                 continue
@@ -215,10 +218,22 @@ class Arena:
             else:
                 enemy.mood = Mood.HUNTING
 
+    def approach(self, entity: int, goal: int, within: float, speed: float, dt: float) -> bool:
+        """Walks towards a goal, and around what is in the way. Returns whether it is there."""
+        way = self.place(goal) - self.place(entity)
+        there = bool(np.linalg.norm(way) < within)
+        if not there and (wall := self.wall_towards(entity, way, 0.6)):
+            way = np.cross((0, 1, 0), wall.normal)
+        self.move(entity, way, 0 if there else speed, dt)
+        return there
+
+    def wall_towards(self, fighter: int, way: np.ndarray, reach: float) -> eg.Hit | None:
+        return self.world.physics.raycast(
+            self.place(fighter) + WAIST, way, reach, ignore=fighter, mask="world"
+        )
+
     def hunt(self, entity: int, enemy: Enemy, dt: float) -> None:
-        way = self.place(self.hero) - self.place(entity)
-        near = np.linalg.norm(way) < 1
-        self.move(entity, way, 0 if near or self.ending else enemy.stats.speed, dt)
+        near = self.approach(entity, self.hero, 1, 0 if self.ending else enemy.stats.speed, dt)
         if near and enemy.wait <= 0 and not self.ending:
             self.strike(entity)
             enemy.wait = 1.5
@@ -230,11 +245,13 @@ class Arena:
             if event.name != "hit" or world.get(event.entity, eg.Ragdoll).active:
                 continue
             weapon, pose = world.get(event.entity, Fighter).weapon, world.get(event.entity, eg.Transform)
-            centre = pose.world_position + 0.65 * pose.front + (0, 1.3, 0)
+            centre = pose.world_position + 0.65 * pose.front + CHEST
             hits = world.physics.overlap(centre, weapon.reach, ignore=event.entity, mask="character")
             nearest = {world.find_above(hit.entity, Fighter): hit for hit in reversed(hits)}
             for victim, hit in nearest.items():
-                if self.hero in (victim, event.entity):  # Enemies spare each other.
+                way = hit.point - pose.world_position - WAIST
+                covered = self.wall_towards(event.entity, way, np.linalg.norm(way))
+                if self.hero in (victim, event.entity) and not covered:  # Enemies spare each other.
                     self.wound(victim, hit, pose.front * BLOW, weapon.damage)
 
     def wound(self, victim: int, hit: eg.Hit, blow: np.ndarray, damage: float) -> None:

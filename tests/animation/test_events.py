@@ -136,3 +136,15 @@ def test_a_footfall_fires_once_however_the_lead_changes_hands(world):
         rig.player.parameters["x"] = share
         count, phase = count + len(rig.events_after(1 / 60)), phase + 1 / 60 / (1.2 - 0.5 * share)
     assert count == math.ceil(phase)
+
+
+def test_events_that_have_been_read_do_not_outlive_their_entity(world):
+    clip = eg.Clip([eg.Channel(0, "position", [0, 1], [(0, 0, 0), (1, 0, 0)])], events=[(0.1, "hit")])
+    root, seen = world.spawn(prefab([eg.Node()], clips=[clip])), []
+    world.get(root, eg.AnimationPlayer).play(0)
+    world.add_system(lambda dt: seen.extend(world.animation_events))
+    world.step(0.2)
+    assert [event.entity for event in world.animation_events] == [root]
+    world.despawn(root)
+    world.step(0.2)
+    assert seen == []

@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import struct
 
 import pygltflib
@@ -153,3 +154,15 @@ def test_extensions_matter_as_much_as_they_are_needed():
     gltf.json["extensionsRequired"] = ["VENDOR_thing"]
     with pytest.raises(eg.AssetError, match="VENDOR_thing"):
         gltf.load()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links, and colons in names")
+@pytest.mark.parametrize(("uri", "file"), [("link/../a.bin", "far/a.bin"), ("./a:1.bin", "a:1.bin")])
+def test_a_uri_is_first_followed_as_the_system_would(tmp_path, uri, file):
+    (tmp_path / "far/away").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "far/away")
+    (tmp_path / file).write_bytes(triangle().buffer)
+    (tmp_path / "m.gltf").write_bytes(triangle().text(uri))
+    assert (
+        eg.load(tmp_path / "m.gltf", strict=True).asset.meshes[0].primitives[0].positions.tolist() == TRIANGLE
+    )

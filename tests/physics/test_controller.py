@@ -277,3 +277,40 @@ def test_what_it_carries_pushes_props_only_if_it_is_solid(world, solid):
     controller.walk = (0, 0, 0)
     run(world, 1)
     close(place(world, pole)[1], 0.05, 0.02)
+
+
+def test_a_prop_that_is_not_solid_stops_no_walker_and_holds_up_no_carrier(world):
+    floor()
+    cart, (hero, _) = prop((2, 2, 5)), walker(walk=(2, 0, 0))
+    world.attach(prop((0, 0, 0)), cart, grab=None, position=(0, -1, -5), solid=False)
+    world.attach(prop((0, 0, 0)), block((3, 0.5, 9), (1, 1, 1)), grab=None, position=(0, 0, -9), solid=False)
+    run(world, 2)
+    close([place(world, hero), place(world, cart)], [(4, 0, 0), (2, 0.5, 5)], 0.02)
+
+
+def test_speed_that_a_wall_has_taken_must_be_gained_again(world):
+    floor()
+    door, (hero, controller) = block((1.5, 1, 0), (1, 2, 40)), walker(walk=(4, 0, 0), acceleration=4)
+    run(world, 2)
+    before = place(world, hero)
+    world.despawn(door)
+    run(world, 0.5)
+    close(place(world, hero) - before, (4 * 0.5**2 / 2, 0, 0), 2e-3)
+    with pytest.raises(AttributeError, match=r"only be read.*walk"):
+        controller.speed = 3
+
+
+def test_one_that_accelerates_pushes_props(world):
+    floor()
+    crate, _ = prop((1.5, 0.5, 0), mass=20), walker(walk=(1, 0, 0), acceleration=4)
+    run(world, 4)
+    assert 3.7 < place(world, crate)[0] < 4.9
+
+
+def test_a_platforms_speed_is_not_its_own_in_a_jump(world):
+    belt, (_, controller) = block((0, -0.5, 0), (50, 1, 5)), walker()
+    world.add_system(lambda dt: setattr(transform(world, belt), "position", (3 * world.time, -0.5, 0)))
+    run(world, 0.5)
+    controller.jump(4)
+    run(world, 0.3)
+    close([controller.velocity[0], controller.speed], [3, 0], 0.01)

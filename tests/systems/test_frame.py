@@ -1,4 +1,5 @@
 import sys
+from dataclasses import dataclass
 
 import esper
 import numpy as np
@@ -211,13 +212,39 @@ def test_a_function_or_a_method_is_a_system(world):
     with pytest.raises(ValueError, match="append has already"):
         world.add_system(fixed.append)
     world.step(DT)
-    assert {"think", "append"} <= world.timings.keys()
+    assert {"think", "list.append"} <= world.timings.keys()
     world.remove_system(think)
     world.remove_system(fixed.append)
     world.step(DT)
     world.add_system(think, eg.Stage.LATE)
     esper.process(0.5)
     assert (log, fixed) == ([DT, 0.5], [1 / 120] * 2)
+
+
+def test_systems_that_are_equal_are_still_two(world):
+    @dataclass
+    class Count:
+        calls: int = 0
+
+        def __call__(self, dt):
+            self.calls += 1
+
+    first, second = world.add_system(Count()), world.add_system(Count())
+    world.remove_system(second)
+    world.step(DT)
+    assert (first.calls, second.calls) == (1, 0)
+
+
+def test_a_fixed_system_that_removes_itself_runs_once(world):
+    def once(dt):
+        log.append(dt)
+        world.remove_system(once)
+
+    log = []
+    world.add_system(once, eg.Stage.FIXED)
+    for _ in range(2):
+        world.step(0.1)
+    assert log == [1 / 120]
 
 
 async def awaiting(dt):

@@ -137,17 +137,17 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
     world.add_system(stroll)
     print(f"{len(CAST)} mannequins set off through a playground with {len(props)} loose props.")
 
-    times, frames = [], []
+    times, frames, moved = [], [], np.zeros(len(props), bool)
     for step in range(max(round(seconds / _DT), 1)):
         start = time.perf_counter()
         world.step(_DT)
         times.append(1e3 * (time.perf_counter() - start))
+        moved |= abs(world.transforms.read(props, "world_matrix") - props_before).max(axis=(1, 2)) > 0.05
         if renderer and step % _STEPS_PER_PICTURE == 0:
             frames.append(renderer.capture())
     world.despawn(camera)
 
     print(f"{len(stroll.fell)} of {len(CAST)} fell, and {len(stroll.rose)} got up again.")
-    moved = abs(world.transforms.read(props, "world_matrix") - props_before).max(axis=(1, 2)) > 0.05
     names = sorted(world.get(prop, eg.Name) for prop, did in zip(props, moved, strict=True) if did)
     print(f"Props that moved: {', '.join(names) or 'none'}.")
     median, slow, worst = np.percentile(times, [50, 99, 100])

@@ -27,6 +27,8 @@ _RAYS, _DYNAMIC, _FIXED = 1, 1, 1 + MAX_GROUPS
 # A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
 _BOUNCY_ERP, _RIGID = 0.005, 1e9
+# N/m and N·s/m. An unyielding arm that presses a ragdoll onto its straight legs makes it blow up.
+_FLESH = {"contactStiffness": 2e4, "contactDamping": 300}
 _SKIN = 0.005  # metres inside a shape at which a ray still starts on its surface
 _PUT_TO_SLEEP = (
     bullet.ACTIVATION_STATE_ENABLE_SLEEPING | bullet.ACTIVATION_STATE_DISABLE_WAKEUP,
@@ -136,6 +138,8 @@ class BulletBackend:
                 contactDamping=_RIGID,
                 contactProcessingThreshold=0,
             )
+        if link.soft:
+            self._client.changeDynamics(body, index, **_FLESH)
         groups, mask = link.groups & ALL, link.mask & ALL if link.solid else 0
         mask = _RAYS | mask << _DYNAMIC | (mask << _FIXED if dynamic else 0)
         self._client.setCollisionFilterGroupMask(

@@ -64,6 +64,7 @@ def kind_of(links: Sequence[Link]) -> object:
         (
             link.motion,
             bool(link.restitution),
+            link.soft,
             f"{link.mass:.3e}",
             *((identity_of(shape), rounded(*shape.position)) for shape in link.shapes),
             (j := link.constraint)
