@@ -59,3 +59,24 @@ def test_an_enemy_goes_round_a_pillar_that_no_sword_reaches_through(world):
     assert world.get(enemy, game.Fighter).hits_taken == 0
     run(world, 5, DT)
     assert world.get(arena.hero, game.Fighter).hits_taken > 0
+
+
+@pytest.mark.physics("bullet")
+@pytest.mark.parametrize(
+    ("x", "z", "yaw", "ours", "theirs"),
+    [(-0.17, 0.53, 3.28, 0.18, 0.3), (-0.16, 0.57, 3.1, 0.17, 0.2), (-0.18, 0.49, 3.03, 0.2, 0.16)],
+)
+def test_a_fist_inside_a_ragdoll_does_not_blow_it_up(world, x, z, yaw, ours, theirs):
+    world.spawn(eg.shapes.plane())
+    body, facing = game.load_fighter(), eg.quat.from_axis_angle((0, 1, 0), yaw)
+    hero, enemy = world.spawn(body), world.spawn(body, position=(x, 0, z), rotation=facing)
+    for fighter, start in ((hero, ours), (enemy, theirs)):
+        player = world.get(fighter, eg.AnimationPlayer)
+        player.play("Idle")
+        player.add_layer("arms", additive=True).play("Strike", start=start)
+    run(world, 3 * DT, DT)
+    (ragdoll := world.get(enemy, eg.Ragdoll)).activate()
+    for _ in range(12):
+        world.step(DT)
+        # About twice the speed of the fist, which is the most that a blow can give.
+        assert max(np.linalg.norm(world.physics.velocity(bone)) for bone in ragdoll.bones) < 20

@@ -7,7 +7,7 @@ import pytest
 import ecs_gltf as eg
 from tests.physics.test_bodies import BALL, CUBE, prop
 from tests.physics.test_colliders import CORNER
-from tests.support import DT, MANNEQUIN, close, load_once, place, run, transform, turn
+from tests.support import DT, close, place, run, transform, turn
 
 pytestmark = pytest.mark.physics
 
@@ -137,16 +137,3 @@ def test_nothing_catches_on_the_seams_of_a_flat_mesh(world, collider, motion, mi
         world.step(DT)
         close(place(world, puck)[1], 0.5, 5e-3)
     close(world.physics.velocity(puck), (9, 0, 0), 0.1)
-
-
-@pytest.mark.parametrize("ahead", [-0.05, 0.03, 0.08])
-def test_a_bone_that_presses_on_a_standing_ragdoll_does_not_blow_it_up(world, ahead):
-    world.spawn(eg.shapes.plane())
-    root = world.spawn(load_once(MANNEQUIN))
-    fist = eg.Transform(place(world, world.find(root, "head")) + np.array([0, 0.3, ahead]))
-    esper.create_entity(fist, eg.Joint(0), eg.Collider("sphere", radius=0.25))
-    world.get(root, eg.Ragdoll).activate(strength=0.4)
-    for _ in range(30):
-        world.step(DT)
-        assert np.linalg.norm(world.physics.velocity(root)) < 5.4  # as from a fall of its own height
-        assert np.linalg.norm(world.physics.velocity(world.find(root, "shin_l"))) < 15
