@@ -361,10 +361,8 @@ class World:
         """
         self._storage.enter()
         self._storage.row_of(prop)
-        grips, offset = (
-            [prop] if grab is None else self.tagged(grab, below=prop),
-            local_row(position, rotation, 1),
-        )
+        grips = [prop] if grab is None else self.tagged(grab, below=prop)
+        offset = local_row(position, rotation, 1)
         if not grips:
             fault = f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}"
             raise NotFoundError(f"{fault}: with grab=None, it is held by its origin")

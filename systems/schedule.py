@@ -1,16 +1,14 @@
 """`Stage`, and the order of a frame's processors."""
 
-import inspect
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from enum import Enum
-from functools import partial
 from time import perf_counter
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import esper
 
 from ecs_gltf.scene import esper_bridge
+from ecs_gltf.systems.functions import as_processor, stands_for
 
 
 class Stage(Enum):
@@ -50,7 +48,6 @@ class Schedule:
         self.fixed: list[esper.Processor] = []
         self._installed: list[esper.Processor] = []  # in esper's list
         self._waiting: list[tuple[esper.Processor, Stage | None]] = []  # to add, or to remove
-        self._functions: list[tuple[System, esper.Processor]] = []  # each with what stands for it
         self._timings: dict[str, float] = {}  # of the step under way
         self._timed = 0.0  # their sum
         self._in_fixed = False
@@ -65,15 +62,12 @@ class Schedule:
         processor = self._processor_for(system)
         if self._has(processor):
             raise ValueError(f"this {type(processor).__name__} has already been added")
-        if processor is not system:
-            self._functions.append((system, processor))
         self._waiting.append((processor, stage))
 
     def remove(self, system: System) -> None:
-        processor = self._standing_for(system) or cast(esper.Processor, system)
-        if not self._has(processor):
+        processor = self._find(system)
+        if processor is None or not self._has(processor):
             raise ValueError(f"{system!r} is not a system of this World: pass the one that was added")
-        self._functions = [pair for pair in self._functions if pair[1] is not processor]
         self._waiting.append((processor, None))
         if self._in_fixed:  # For those, the next step may be in this frame.
             self.fixed = [other for other in self.fixed if other is not processor]
@@ -81,10 +75,13 @@ class Schedule:
     def _processor_for(self, system: System) -> esper.Processor:
         if not isinstance(system, type) and callable(getattr(system, "process", None)):
             return cast(esper.Processor, system)
-        return self._standing_for(system) or _as_processor(system)
+        if isinstance(system, Stage):
+            raise TypeError(f"the stage comes second: write add_system(function, Stage.{system.name})")
+        return self._find(system) or as_processor(system)
 
-    def _standing_for(self, function: System) -> esper.Processor | None:
-        return next((processor for known, processor in self._functions if _same(known, function)), None)
+    def _find(self, system: System) -> esper.Processor | None:
+        known = (*(waiting for waiting, _ in self._waiting), *esper_bridge.processors(), *self.fixed)
+        return next((processor for processor in known if stands_for(processor, system)), None)
 
     def _has(self, processor: esper.Processor) -> bool:
         for waiting, stage in reversed(self._waiting):
@@ -131,33 +128,6 @@ class Schedule:
     def close(self) -> None:
         for processor in self._installed:
             esper_bridge.remove_processor(processor)
-
-
-def _same(one: object, other: object) -> bool:
-    """Each look at a method makes a new object. Other things that are equal are still two systems."""
-    return one is other or (inspect.isroutine(one) and inspect.isroutine(other) and one == other)
-
-
-def _as_processor(function: Any) -> esper.Processor:
-    """Of a class of its own, since esper and the timings know a processor by that."""
-    if isinstance(function, Stage):
-        raise TypeError(f"the stage comes second: write add_system(function, Stage.{function.name})")
-    if isinstance(function, type) or not callable(function):
-        raise TypeError(
-            f"a system is a function of dt, or an instance of an esper.Processor, not {function!r}"
-        )
-    named = function.func if isinstance(function, partial) else function
-    name = getattr(named, "__qualname__", type(named).__name__).rpartition("<locals>.")[2]
-    lazy = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
-    if any(is_lazy(code) for is_lazy in lazy for code in (named, type(named).__call__)):
-        raise TypeError(f"{name} would never run: a system is a plain function, with no async or yield")
-    with suppress(ValueError):  # Some built-in functions have no signature.
-        try:
-            inspect.signature(function, follow_wrapped=False).bind(0.0)
-        except TypeError:
-            raise TypeError(f"{name} must take one argument, the frame's seconds (dt)") from None
-    processor: esper.Processor = type(name, (esper.Processor,), {"process": staticmethod(function)})()
-    return processor
 
 
 def priority_of(stage: Stage) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app.controls import PANEL, Controls
 from ecs_gltf.app.ground import chequered
+from ecs_gltf.asset.clip import find_clip
 
 _KEYS = [
     "Drag, wheel\tOrbit, zoom (Shift pans)",
@@ -30,13 +31,6 @@ _BAR, _LONGEST_NOTE = 30, 100  # characters
 
 
 _show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
-
-
-def _number_of(player: eg.AnimationPlayer, clip: object) -> int:
-    """Of a clip that is given by name or number, or else -1."""
-    if isinstance(clip, str):
-        return [other.name for other in player.clips].index(clip)
-    return clip if isinstance(clip, int) else -1
 
 
 class Viewer(esper.Processor):
@@ -77,7 +71,8 @@ class Viewer(esper.Processor):
         self._note = f"Reloaded at {time.strftime('%X')}" + f", with {len(issues)} issues" * bool(issues)
         self._controls.cameras = self._cameras()
         self._player = player = esper.try_component(self._root, eg.AnimationPlayer)
-        self._clip, self._world.debug.weights = _number_of(player, player.clip) if player else -1, None
+        playing, self._world.debug.weights = player.clip if player else None, None
+        self._clip = find_clip(player.clips, playing, "") if player and playing is not None else -1
 
     def process(self, dt: float) -> None:
         keys = self._world.input
@@ -99,7 +94,7 @@ class Viewer(esper.Processor):
             clip = int(clip)
         # A time beyond a clip's end shows its last pose.
         _show(self._player, clip, loop=time is None, start=time)
-        self._clip = _number_of(self._player, clip)
+        self._clip = find_clip(clips, clip, "")
         if time is not None:
             _show(self._player, clip, start=self._player.time)
             self._player.pause()

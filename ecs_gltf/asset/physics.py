@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.frozen import Frozen
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.words import fold, split_words
@@ -151,6 +152,11 @@ class JointLimit(Frozen):
         for name in ("min", "max", *UNUSED_ANGLES["hinge"]):
             if np.abs(getattr(self, name) or 0).max() > math.tau + 1e-6:
                 self._fail(name, "within a full turn (2 pi radians in code, 360 degrees in extras)")
+
+    @property
+    def _unit_axis(self) -> Doubles:
+        axis: Doubles = np.divide(self.axis or 0, math.hypot(*self.axis or ()))
+        return axis
 
     @property
     def twist_range(self) -> tuple[float, float]:

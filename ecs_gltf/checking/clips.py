@@ -54,7 +54,7 @@ def _chains(asset: ModelAsset) -> list[tuple[list[int], JointLimit]]:
 
 def _excess(limit: JointLimit, turns: Doubles) -> dict[str, Doubles]:
     """In radians, by the way in which it is passed."""
-    axis = np.divide(limit.axis or (), np.linalg.norm(limit.axis or ()))
+    axis = limit._unit_axis
     pointing, twist = quat.rotate(turns, axis), 2 * np.arctan2(turns[:, :3] @ axis, turns[:, 3])
     swing = np.arccos(np.clip(pointing @ axis, -1, 1))
     least, most = (limit.min, limit.max) if limit.type == "hinge" else limit.twist_range

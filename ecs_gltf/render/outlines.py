@@ -36,7 +36,7 @@ def shape_outline(shape: Shape, triangles: Array | None = None) -> Doubles:
 
 def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
     """At a radius of 1, in the node's frame at rest. `needle` is from `needle_of`."""
-    axis = _axis_of(limit)
+    axis = limit._unit_axis
     if limit.type == "hinge":
         return _fan(needle, np.cross(axis, needle), limit.min, limit.max)
     side, swing = _across(axis), min(limit.swing, math.pi)
@@ -62,7 +62,7 @@ def _rims(stops: Doubles) -> Doubles:
 
 def needle_of(limit: JointLimit, towards_body: ArrayLike) -> Doubles:
     """The direction in the node's frame that shows where a joint is: for a hinge, along its body."""
-    axis = _axis_of(limit)
+    axis = limit._unit_axis
     if limit.type != "hinge":
         return axis
     flat: Doubles = towards_body - axis * (axis @ np.asarray(towards_body))
@@ -79,11 +79,6 @@ def arc(at_zero: Doubles, at_quarter: Doubles, start: float, end: float, step: f
 def _fan(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Doubles:
     rim = arc(at_zero, at_quarter, start, end)
     return np.concatenate([rim, rim[:1] * [[1], [0]], rim[-1:] * [[0], [1]]])
-
-
-def _axis_of(limit: JointLimit) -> Doubles:
-    axis: Doubles = np.divide(limit.axis or 0, math.hypot(*limit.axis or ()))
-    return axis
 
 
 def _across(axis: ArrayLike) -> Doubles:

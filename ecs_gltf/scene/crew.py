@@ -10,14 +10,18 @@ _NODES_EACH = 20_000  # the least that is worth a thread: about 0.2 ms of any ke
 _MOST = 4  # by default: beyond this, memory is the limit
 
 
+def core_count() -> int:
+    """Of those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Crew:
     def __init__(self, threads: int | None) -> None:
         if threads is not None and (
             isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1
         ):
             raise ValueError(f"threads must be a whole number of at least 1, or None, not {threads!r}")
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.threads = int(threads or min(cores, _MOST))
+        self.threads = int(threads or min(core_count(), _MOST))
         self._pool = ThreadPoolExecutor(self.threads, "ecs_gltf crowd")  # It starts none until it must.
 
     def split(self, end: int, nodes: int) -> list[tuple[int, int]]:

@@ -27,9 +27,7 @@ class Instances(Store):
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._layouts: dict[int, Layout] = {}  # by root entity
-        self._prefabs: dict[
-            int, object
-        ] = {}  # by root: an instance keeps its prefab alive, as no layout does
+        self._prefabs: dict[int, object] = {}  # by root: a layout holds its prefab only weakly
         self._updates = WeakKeyDictionary[Layout, list[tuple[Store, int]]]()
         self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
         self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place

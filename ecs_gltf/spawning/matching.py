@@ -8,9 +8,8 @@ from weakref import WeakKeyDictionary, ref
 from ecs_gltf.kernels.hierarchy import PARENT
 from ecs_gltf.scene.layout import Layout
 
-_matches = WeakKeyDictionary[
-    Layout, tuple[ref[Layout], Mapping[int, int]]
-]()  # for an old one's other instances
+# The last match of each old layout, for its other instances.
+_matches = WeakKeyDictionary[Layout, tuple[ref[Layout], Mapping[int, int]]]()
 
 
 def match_places(old: Layout, new: Layout) -> Mapping[int, int]:

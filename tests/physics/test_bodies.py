@@ -39,12 +39,6 @@ def fallen(world, t):
     return 9.81 / 2 * t * (t + {"bullet": 1 / 120, "rapier": 1 / 360}[world.physics.engine])
 
 
-@pytest.fixture
-def space():
-    with eg.World(gravity=(0, 0, 0)) as world:
-        yield world
-
-
 @pytest.mark.parametrize("rate", [30, 60, 144, 500])
 def test_free_fall_is_smooth_and_on_time_at_any_frame_rate(world, rate):
     ball = prop((0, 0, 0), BALL)

@@ -14,12 +14,6 @@ pytestmark = pytest.mark.physics
 STEP = 1 / 120
 
 
-@pytest.fixture
-def space():
-    with eg.World(gravity=(0, 0, 0)) as world:
-        yield world
-
-
 @pytest.mark.parametrize("respawned", [False, True])
 def test_a_plank_that_was_just_stood_up_spins_by_its_new_inertia(space, respawned):
     plank, upright = eg.Collider("box", size=(2, 0.2, 0.2)), turn((0, 0, 1), 90)

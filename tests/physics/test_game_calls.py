@@ -21,12 +21,6 @@ pytestmark = pytest.mark.physics
 CUBE_MESH = eg.shapes.box().asset.meshes[0]
 
 
-@pytest.fixture
-def space():
-    with eg.World(gravity=(0, 0, 0)) as world:
-        yield world
-
-
 def test_velocities_can_be_set_and_read(space):
     crate = prop((0, 0, 0))
     space.physics.set_velocity(crate, (1, 2, 3))

@@ -258,3 +258,14 @@ async def awaiting(dt):
 def test_what_could_not_run_is_refused_when_it_is_added(world, system, cause):
     with pytest.raises(TypeError, match=cause):
         world.add_system(system)
+
+
+def test_a_function_can_be_moved_to_another_stage_between_two_steps(world):
+    log = []
+    think = world.add_system(lambda dt: log.append("think"))
+    world.add_system(lambda dt: log.append("pose"), eg.Stage.POSE)
+    world.step(DT)
+    world.remove_system(think)
+    world.add_system(think, eg.Stage.LATE)
+    world.step(DT)
+    assert log == ["think", "pose", "pose", "think"]

@@ -95,7 +95,7 @@ class Limbs:
         limit = self._storage.journal.entities[entity].get(JointLimit)
         if limit is None:
             return Limit()
-        axis = np.divide(limit.axis, math.hypot(*limit.axis))
+        axis = limit._unit_axis
         if limit.type == "hinge":
             return Limit(HINGE, axis, limit.min, limit.max)
         least, most = limit.twist_range

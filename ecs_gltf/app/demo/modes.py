@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import esper
@@ -54,7 +53,7 @@ class Game(esper.Processor):
 
     def __init__(self, world: eg.World, seconds: float | None) -> None:
         self._world, self._end = world, seconds or math.inf
-        self._stroll = stroll = Stroll(world, _prefab("mannequin"), lambda news: None)
+        self._stroll = stroll = Stroll(world, _prefab(eg.bundled.MANNEQUIN), lambda news: None)
         self._follow = eg.FollowCamera(0, 4.5, offset=(0, 0.2, 0), yaw=0.7, lag=0.25)
         stroll.on_start = self._follow_first
         self._level = 0
@@ -90,8 +89,8 @@ class Game(esper.Processor):
 
 
 @cache
-def _prefab(name: str) -> eg.Prefab:
-    return eg.load((files("ecs_gltf.app") / "assets" / f"{name}.glb").read_bytes())
+def _prefab(path: Path) -> eg.Prefab:
+    return eg.load(path.read_bytes())
 
 
 def _world() -> eg.World:
@@ -99,7 +98,7 @@ def _world() -> eg.World:
     print("Warming up. The first run ever compiles the kernels, which takes about a minute.", flush=True)
     with eg.World() as world:
         world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
-        root = world.spawn(_prefab("mannequin"), eg.CharacterController(), eg.FootIK())
+        root = world.spawn(_prefab(eg.bundled.MANNEQUIN), eg.CharacterController(), eg.FootIK())
         world.get(root, eg.AnimationPlayer).play("Walk")
         for _ in range(15):
             world.step(_DT)
@@ -110,7 +109,7 @@ def _world() -> eg.World:
 
 
 def _spawn_level(world: eg.World) -> int:
-    level = world.spawn(_prefab("playground"))
+    level = world.spawn(_prefab(eg.bundled.PLAYGROUND))
     esper.add_component(world.find(level, "floor"), eg.Appearance(material=_LAWN))
     return level
 
@@ -131,7 +130,7 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
     camera = _dress(world)
     props = [entity for entity, body in esper.get_component(eg.RigidBody) if body.motion == "dynamic"]
     props_before = world.transforms.read(props, "world_matrix")
-    stroll = Stroll(world, _prefab("mannequin"), lambda news: print(f"{world.time:5.1f} s  {news}"))
+    stroll = Stroll(world, _prefab(eg.bundled.MANNEQUIN), lambda news: print(f"{world.time:5.1f} s  {news}"))
     for walker in CAST:
         stroll.set_off(walker)
     world.add_system(stroll)

@@ -2,33 +2,25 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, count, takewhile
+from itertools import count, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.physics import MAX_GROUPS
 from ecs_gltf.physics.backend import Link, RayHit, Touch
 from ecs_gltf.physics.bullet import articulation
-from ecs_gltf.physics.bullet.articulation import Pair
 from ecs_gltf.physics.bullet.bounces import Bounces
 from ecs_gltf.physics.bullet.client import Client, bullet
 from ecs_gltf.physics.bullet.pool import Built, Pool, is_plain, kind_of, needs_multibody
 from ecs_gltf.physics.bullet.shapes import Shapes
-from ecs_gltf.physics.groups import ALL
+from ecs_gltf.physics.bullet.surfaces import Surfaces
 from ecs_gltf.physics.joints import coast
 
-# Bullet's filter bits. Rays have the first, and miss any body whose mask leaves it out. Each group
-# then has a bit for its dynamic members and one for the others, which never collide with each other.
-_RAYS, _DYNAMIC, _FIXED = 1, 1, 1 + MAX_GROUPS
 # On a multibody the drag grows with the square of the speed, and on a rigid body in proportion.
 # A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
-_BOUNCY_ERP, _RIGID = 0.005, 1e9
-# N/m and N·s/m. An unyielding arm that presses a ragdoll onto its straight legs makes it blow up.
-_FLESH = {"contactStiffness": 2e4, "contactDamping": 300}
 _SKIN = 0.005  # metres inside a shape at which a ray still starts on its surface
 _PUT_TO_SLEEP = (
     bullet.ACTIVATION_STATE_ENABLE_SLEEPING | bullet.ACTIVATION_STATE_DISABLE_WAKEUP,
@@ -57,7 +49,7 @@ class BulletBackend:
         self._gravity, self._drowsy = np.array(gravity), dict[int, _Drowsy]()
         self._shapes, self._pool = Shapes(self._client), Pool()
         self._bounces = Bounces(self._client, gravity, time_step)
-        self._rules: dict[int, dict[Pair, bool]] = {}  # by body number, which they outlive
+        self._surfaces = Surfaces(self._client, time_step)
         # Rays go by bounding boxes, which Bullet updates before it moves bodies and not after.
         self._boxes_stale = False
         # Plain bodies placed since the last step. Only a step updates their inertia in world space.
@@ -88,14 +80,14 @@ class BulletBackend:
                 self._drowsy[body] = _Drowsy(poses.copy(), velocities.copy(), [])
         self._built[body] = built
         for index, link in zip(built.indices, links, strict=True):
-            self._set_material(body, index, link)
+            self._surfaces.set_material(body, index, link)
         if links[0].motion == "dynamic" and links[0].restitution:
             self._bounces.add(body, links[0].bounce)
         if len(links) > 1:
             articulation.set_motors(client, body, built.indices, links, _at_rest(links), [0] * len(links))
         self.place(body, poses, velocities)
         if len(links) > 1:
-            self._set_rules(built, links)
+            self._surfaces.set_rules(built, links)
         return body
 
     def _create(self, links: Sequence[Link], pose: Doubles, kind: object) -> Built:
@@ -121,49 +113,6 @@ class BulletBackend:
         damping = _JOINTED_SPIN_DAMPING if swings else _SPIN_DAMPING
         client.changeDynamics(body, -1, linearDamping=0, angularDamping=damping)
         return built
-
-    def _set_material(self, body: int, index: int, link: Link) -> None:
-        dynamic = link.motion == "dynamic"
-        # Bullet multiplies a pair's frictions.
-        self._client.changeDynamics(
-            body, index, lateralFriction=math.sqrt(link.friction), restitution=link.bounce
-        )
-        if dynamic and link.restitution:
-            # Bullet adds the push that undoes penetration to a bounce, and takes away the braking
-            # before contact. This makes the first tiny, and turns the second off.
-            self._client.changeDynamics(
-                body,
-                index,
-                contactStiffness=_BOUNCY_ERP * _RIGID / self._time_step,
-                contactDamping=_RIGID,
-                contactProcessingThreshold=0,
-            )
-        if link.soft:
-            self._client.changeDynamics(body, index, **_FLESH)
-        groups, mask = link.groups & ALL, link.mask & ALL if link.solid else 0
-        mask = _RAYS | mask << _DYNAMIC | (mask << _FIXED if dynamic else 0)
-        self._client.setCollisionFilterGroupMask(
-            body, index, groups << (_DYNAMIC if dynamic else _FIXED), mask
-        )
-
-    def _set_rules(self, built: Built, links: Sequence[Link]) -> None:
-        """A rule overrides the filter bits and cannot be deleted, so old ones are overwritten."""
-        apart = built.overlapping | articulation.overlapping(self._client, built.id, built.indices)
-        rules = self._rules.setdefault(built.id, {})
-        wanted = dict.fromkeys([*rules, *apart], False) | dict.fromkeys(built.helpers, True)
-        for (a, one), (b, other) in combinations(
-            sorted(zip(built.indices, links, strict=True), key=lambda item: item[0]), 2
-        ):
-            if (a, b) in rules and (a, b) not in apart:
-                jointed = any(
-                    x.constraint and links[x.constraint.parent] is y for x, y in ((one, other), (other, one))
-                )
-                agreed = one.groups & other.mask and other.groups & one.mask
-                wanted[a, b] = bool(one.solid and other.solid and agreed and not jointed)
-        for (a, b), collide in sorted(wanted.items()):
-            if rules.get((a, b)) != collide:
-                self._client.setCollisionFilterPair(built.id, built.id, a, b, int(collide))
-        rules.update(wanted)
 
     def remove(self, assembly: int) -> None:
         client, built = self._client, self._built.pop(assembly)

@@ -1,10 +1,11 @@
 """Has Rapier work harder on what is fast, and on crowds."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import rapier3d as rapier
+
+from ecs_gltf.scene.crew import core_count
 
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
 _BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
@@ -13,8 +14,7 @@ _KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has sto
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
 _JOINTED_FORESIGHT, _LONE_FORESIGHT = 4.0, 0.15
 # Threads cost more than they save on a few bodies. The results are the same with any number.
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_MANY, _THREADS = 16, min(_CORES, 4)
+_MANY, _THREADS = 16, min(core_count(), 4)
 
 
 @dataclass(slots=True)
