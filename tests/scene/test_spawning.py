@@ -264,5 +264,6 @@ def test_spawning_and_despawning_do_the_same_work_in_a_world_of_any_size(world, 
         calls_in_a_life()  # The tables may grow in this one.
         gc.collect()
         with eg.relaxed_gc():
-            counts.append(calls_in_a_life())
+            # Every 1,000 entities set off a sweep, which can fall in only one of two lives.
+            counts.append(min(calls_in_a_life(), calls_in_a_life()))
     assert counts[0] == counts[1]
