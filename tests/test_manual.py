@@ -1,21 +1,32 @@
-"""Runs every block of Python in the manual, among the names that its text takes for granted."""
+"""Runs the manual's blocks: Python among the names that its text takes for granted, and data as files."""
 
 import dataclasses
 import enum
+import json
+import math
 import re
+import shlex
 import shutil
 
 import esper
 import pytest
 
 import ecs_gltf as eg
-from tests.support import MANNEQUIN, PLAYGROUND, REPO, close, load_once, place, run
+from ecs_gltf.app.cli import main
+from tests.support import MANNEQUIN, PLAYGROUND, REPO, Gltf, close, load_once, place, run
 
-BLOCKS = {
-    f"{page.stem}-{number}": block
-    for page in sorted((REPO / "docs").glob("*.md"))
-    for number, block in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S), 1)
-}
+
+def blocks_of(language):
+    return {
+        f"{page.stem}-{number}": block
+        for page in sorted((REPO / "docs").glob("*.md"))
+        for number, block in enumerate(
+            re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.S), 1
+        )
+    }
+
+
+BLOCKS, DATA = blocks_of("python"), blocks_of("(?:json|lua)")
 FIRST_GAME = BLOCKS.pop("getting-started-1")
 
 
@@ -87,6 +98,64 @@ def test_the_first_game_runs_where_it_is_steered(monkeypatch):
     monkeypatch.setattr(eg, "run", play)
     exec(FIRST_GAME, names)
     close(ends, [[(3, 0, 0), (1, 0, 0)]], 0.06)
+
+
+def test_the_first_commands_run(opengl, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(MANNEQUIN, "hero.glb")
+    for line in blocks_of("sh")["getting-started-1"].splitlines():
+        program, command, *arguments = shlex.split(line, comments=True)
+        arguments += ["--screenshot", "hero.png"] * (command == "view")
+        assert (program, main([command, *arguments])) == ("ecs-gltf", 0)
+    assert re.search(r"Walk.*hero.glb: ok", capsys.readouterr().out, re.S)
+    assert (tmp_path / "hero.png").exists()
+
+
+def test_no_block_of_data_is_left_untested():
+    assert set(DATA) == {"animation-1", "extending-1", "loading-1", "physics-1"}
+
+
+def test_the_state_machine_in_extras_jumps_unless_it_is_tired(world):
+    gltf = Gltf(nodes=[{}], extras=json.loads(DATA["animation-1"]))
+    for name in ("Idle", "Walk", "Jump"):
+        index = gltf.clip(0, "translation", [0, 1], [[0, 0, 0], [0, 1, 0]])
+        gltf.json["animations"][index]["name"] = name
+    player, states = world.get(world.spawn(gltf.load(strict=True)), eg.AnimationPlayer), []
+    player.play("main")
+    for tired in (False, True):
+        player.parameters["tired"] = tired
+        player.trigger("jump")
+        for seconds in (0.5, 1):
+            run(world, seconds)
+            states.append(player.state)
+    assert states == ["jump", "move", "move", "move"]
+
+
+def test_the_guard_in_extras_becomes_the_class_above_it(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    nodes = [{"name": "gate"}, {"name": "sentry", "extras": json.loads(DATA["extending-1"])}]
+    (tmp_path / "level.glb").write_bytes(Gltf(nodes=nodes).text())
+    exec(BLOCKS["extending-1"], names := names_in(world))
+    level, guard = world.spawn(names["level"]), names["Guard"]
+    expected = guard(world.find(level, "gate"), 50, names["Team"].BLUE, ["key", "gold"])
+    assert world.get(world.find(level, "sentry"), guard) == expected
+
+
+def test_the_readable_mesh_loads(tmp_path):
+    (path := tmp_path / "triangle.lua").write_text(DATA["loading-1"])
+    (primitive,) = eg.load(path, strict=True).asset.meshes[0].primitives
+    close(primitive.attributes["POSITION"], [(-2, -1.5, 0), (2, -1.5, 0), (2, 1.5, 0)])
+    close(primitive.attributes["COLOR_0"], [(1, 0, 1, 1), (1, 1, 0, 1), (0, 1, 1, 1)])
+
+
+@pytest.mark.physics
+def test_the_physics_tags_make_a_limb_of_flesh(world):
+    nodes = [{"children": [1]}, {"extras": json.loads(DATA["physics-1"])}]
+    limb = world.find(world.spawn(Gltf(nodes=nodes).load(strict=True)), node=1)
+    world.step(0)
+    hit, limit = world.physics.raycast((1, 0, 0), (-1, 0, 0), 2), world.get(limb, eg.JointLimit)
+    assert (hit.entity, hit.surface, limit.type) == (limb, "flesh", "hinge")
+    close([hit.distance, limit.min, limit.max], [0.9, 0, math.radians(145)], 0.005)
 
 
 @pytest.mark.parametrize(
