@@ -23,6 +23,7 @@ from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.assemblies import Assemblies
 from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.engines import engine_named
+from ecs_gltf.physics.props import Props
 from ecs_gltf.physics.ragdoll_table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.table import BodyTable
@@ -94,7 +95,8 @@ class World:
         self._solvers = solvers = SolverTable(storage, self._instances)
         storage.stores += [self._tags, simulation.triggers, controllers, solvers]
         self._transforms = Transforms(storage)
-        self._physics = Physics(storage, assemblies, simulation, engine.name)
+        self._props = Props(storage, self._instances, assemblies.table)
+        self._physics = Physics(storage, assemblies, simulation, self._props, engine.name)
         self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False
@@ -367,6 +369,7 @@ class World:
             fault = f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}"
             raise NotFoundError(f"{fault}: with grab=None, it is held by its origin")
         hold(self._storage, prop, grips[0], hand, offset)
+        self._props.recall(prop, turned=True, grip=grips[0])
         self._assemblies.table.carried[prop] = bool(solid)
 
     def add_system(self, processor: _System, stage: Stage = Stage.UPDATE) -> _System:

@@ -16,6 +16,7 @@ from ecs_gltf.physics.contacts import Contact
 from ecs_gltf.physics.geometry import Probe, hit_on, nearest_first
 from ecs_gltf.physics.hit import Hit
 from ecs_gltf.physics.impulses import Blow
+from ecs_gltf.physics.props import Props
 from ecs_gltf.physics.ragdoll import Ragdoll
 from ecs_gltf.physics.rays import Rays
 from ecs_gltf.physics.simulation import Simulation
@@ -38,11 +39,13 @@ class Physics:
     `mask`, they see only the collision groups that it names.
     """
 
-    __slots__ = ("_assemblies", "_engine", "_rays", "_simulation", "_storage")
+    __slots__ = ("_assemblies", "_engine", "_props", "_rays", "_simulation", "_storage")
 
-    def __init__(self, storage: Storage, assemblies: Assemblies, simulation: Simulation, engine: str) -> None:
+    def __init__(
+        self, storage: Storage, assemblies: Assemblies, simulation: Simulation, props: Props, engine: str
+    ) -> None:
         self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
-        self._rays, self._engine = Rays(assemblies, simulation), engine
+        self._rays, self._props, self._engine = Rays(assemblies, simulation), props, engine
 
     @property
     def engine(self) -> str:
@@ -98,12 +101,16 @@ class Physics:
         motion.set_velocity(self._assemblies, self._prepared(entity), *given)
 
     def teleport(self, entity: int, position: ArrayLike, rotation: ArrayLike | None = None) -> None:
-        """Puts an entity somewhere, with all below it at rest. A fallen body goes by `Ragdoll.position`."""
+        """Puts an entity somewhere, with all below it at rest. A fallen body goes by `Ragdoll.position`.
+
+        If it is the root of an instance that is one loose body, that goes back to its place below it.
+        """
         place, turn = as_vector(position, 3, "position"), None if rotation is None else as_rotation(rotation)
         self._storage.enter()
         self._storage.row_of(entity)
         self._simulation.prepare()
         self._simulation.repose()
+        self._props.recall(entity, turned=turn is not None)
         moved = motion.teleport(self._storage, self._assemblies, entity, np.array(place), turn)
         for waiting in (self._simulation.blows, self._simulation.forces):
             waiting[:] = [blow for blow in waiting if moved.isdisjoint(blow.bodies)]
