@@ -82,6 +82,11 @@ def _view(options: argparse.Namespace) -> None:
     if joints and not any(prefab.asset.nodes[joint].collider for joint in joints):
         with suppress(eg.AssetError):
             prefab = eg.auto_ragdoll(prefab)
+            print(
+                printable(
+                    f"No bone of {options.file} has physics tags: its colliders were fitted for viewing."
+                )
+            )
     with eg.World() as world:
         world.view.size = options.size
         try:

@@ -1,4 +1,4 @@
-"""`ecs-gltf view`. It uses only the public interface."""
+"""`ecs-gltf view`: one model on a ground, with keys for its clips and debug views."""
 
 import math
 import sys

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from ecs_gltf.app.cli import main
-from tests.support import MANNEQUIN, REPO
+from tests.support import MANNEQUIN, REPO, shared
 
 
 def command(folder, *arguments, prelude="", **environment):
@@ -42,6 +42,12 @@ def test_screenshots_of_a_clip_by_name_or_number(opengl, tmp_path):
         shoot("--clip", "2", "--time", "0.25", "--show", "bounds"),
     ):
         assert (abs(other - walking) > 30).mean() > 0.01
+
+
+def test_the_viewer_says_when_the_colliders_are_not_the_files(opengl, tmp_path, capsys):
+    for model, fitted in ((MANNEQUIN, False), (shared("assets/CesiumMan/CesiumMan.glb"), True)):
+        assert main(["view", str(model), "--screenshot", str(tmp_path / "shot.png"), "--size", "30x30"]) == 0
+        assert ("colliders were fitted" in capsys.readouterr().out) == fitted
 
 
 @pytest.mark.parametrize(
