@@ -3,7 +3,6 @@
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset import affine
 from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.table import BodyTable
@@ -22,17 +21,19 @@ class Props:
             return
         if (rest := self._instances.rest_of(body.entity)) is None:
             return
-        size, local = self._size(body), table.local[body.node]
-        table.touch(body.node)
+        local = table.local[body.node]
+        table.touch(body.node)  # First, or `world_of` would not see what follows.
         local[POSITION] = rest[POSITION]
         if turned:
+            size = self._size(body)
             local[ROTATION] = rest[ROTATION]
             # Below an uneven scale, a turn alone would change its size.
             now = self._size(body)
             local[SCALE, :3] *= np.divide(size, now, out=np.ones(3), where=now > 0)
 
     def _size(self, body: Body) -> Doubles:
-        return np.abs(affine.decompose(self._transforms.world_of(body.node))[2])
+        size: Doubles = np.linalg.norm(self._transforms.world_of(body.node)[:3, :3].astype(float), axis=0)
+        return size
 
     def _lone_body(self, root: int) -> Body | None:
         """The instance's own dynamic body that any others are below. A level has none."""

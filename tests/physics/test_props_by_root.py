@@ -12,8 +12,8 @@ pytestmark = pytest.mark.physics
 OFFSET, TILT, TURN = (0, 0.5, 0), turn((1, 0, 0), 30), turn((0, 1, 0), 90)
 
 
-def crate(name="crate", **more):
-    return eg.Node(name=name, collider=CUBE, rigid_body=eg.RigidBody(mass=1), **more)
+def crate(**more):
+    return eg.Node(name="crate", collider=CUBE, rigid_body=eg.RigidBody(mass=1), **more)
 
 
 def tumbled(world, nodes, **placing):
