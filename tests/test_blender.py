@@ -533,7 +533,7 @@ def test_every_spelling_wins_and_the_rest_is_derived(blender, name):
 def test_script_knows_the_readers_spellings(blender):
     assert (blender.blocks, blender.flat) == (tags._BLOCKS, tags._FLAT.pattern)
     fields = {}
-    for spelling, key in reader._spellings(reader._PHYSICS_KEYS).items():
+    for spelling, key in reader._PHYSICS_KEYS.spellings.items():
         fields.setdefault(reader._PHYSICS_KEYS[key][0], set()).add(spelling)
     known = [{key, *others.split()} for key, others in blender.synonyms.items()]
     # To the script, `collider` is always a block, and a bare one is a type.

@@ -119,7 +119,8 @@ def fit_collider(
         parts = [fit_collider(part, geometry, child_joints) for part in collider.parts]
         return replace(collider, parts=parts, center=(0, 0, 0))
     on_joint = child_joints is not None
-    shape_to_node = quat.between((0, 1, 0), collider.axis)
+    upright = collider.axis == (0, 1, 0)  # Most are, and `between` would take longer than all the rest.
+    shape_to_node = np.array([0.0, 0, 0, 1]) if upright else quat.between((0, 1, 0), collider.axis)
     if collider.shape == "capsule" and collider.height is None and child_joints:
         reach = float(quat.rotate(quat.inverse(shape_to_node), child_joints)[:, 1].max())
         collider = replace(collider, height=reach) if reach > 0 else collider

@@ -36,16 +36,17 @@ class FrozenList(list[Any]):
 
 
 NO_EXTRAS = FrozenDict()
+_SCALARS = frozenset({str, int, float, bool})
 
 
 def freeze_json(value: Any) -> Any:
     """A read-only copy of JSON-like data."""
-    if isinstance(value, FrozenDict | FrozenList):
+    if type(value) in _SCALARS or isinstance(value, (FrozenDict, FrozenList)):
         return value
-    if isinstance(value, Mapping):
-        return FrozenDict({key: freeze_json(item) for key, item in value.items()})
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return FrozenList(map(freeze_json, value))
+    if isinstance(value, (dict, Mapping)):  # Asking about a dict first is much quicker.
+        return FrozenDict({key: freeze_json(item) for key, item in value.items()})
     return value
 
 
@@ -88,6 +89,15 @@ class Frozen:
     def _set(self, **values: object) -> None:
         self.__dict__.update(values)
 
+    def _with(self, **values: object) -> Self:
+        """A copy with other values, made without the checks and conversions of `dataclasses.replace`.
+
+        The values must be valid as they are, and no cached property may depend on them.
+        """
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **values)
+        return copy
+
     def _fail(self, field: str, expected: str) -> NoReturn:
         raise ValueError(f"{type(self).__name__}.{field} must be {expected}, not {getattr(self, field)!r}")
 
@@ -111,7 +121,7 @@ class Frozen:
             if not least <= number <= FLOAT32_MAX or (positive and number <= 0):
                 floor = f" of at least {least:g}" if least > -FLOAT32_MAX else ""
                 self._fail(name, "a number above 0" if positive else f"a finite number{floor}")
-            self._set(**{name: number})
+            self.__dict__[name] = number
 
     def _check_vector(self, name: str, size: int, *, finite: bool = True) -> None:
         """Makes a tuple of `size` floats of a field, unless it is None."""
@@ -124,7 +134,7 @@ class Frozen:
             vector = ()
         if len(vector) != size or (finite and not all(abs(x) <= FLOAT32_MAX for x in vector)):
             self._fail(name, f"{size} finite numbers")
-        self._set(**{name: vector})
+        self.__dict__[name] = vector
 
 
 def _construct(kind: type[Frozen], given: dict[str, Any]) -> Frozen:

@@ -1,16 +1,25 @@
 """Names and flags as people type them."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False, "0.0": False}
+_LONGEST_CACHED = 100  # characters
 
 
 def fold(word: str) -> str:
     """What `Joint Limit`, `joint_limit` and `jointLimit` have in common."""
+    return _cached_fold(word) if len(word) <= _LONGEST_CACHED else _fold(word)
+
+
+def _fold(word: str) -> str:
     return re.sub(r"[\W_]+", "", normalize("NFKC", word)).casefold()
+
+
+_cached_fold = lru_cache(maxsize=4096)(_fold)  # A level has the same few keys on thousands of nodes.
 
 
 def as_flag(value: Any) -> bool | None:

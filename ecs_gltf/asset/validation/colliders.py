@@ -1,15 +1,18 @@
 """Completes each node's collider and body."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS
-from ecs_gltf.asset.fit import NodeGeometry, fit_collider, with_meshes
+from ecs_gltf.asset.fit import NodeGeometry, fit_collider, is_fitted, mesh_holders, with_meshes
 from ecs_gltf.asset.model import ModelAsset, Node, parents_of, walk
 from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider, RigidBody
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
+
+_STATIC, _KINEMATIC = RigidBody("static"), RigidBody("kinematic")
+_ORIGIN = (0.0, 0.0, 0.0)
 
 
 def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
@@ -20,28 +23,29 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     animated = {c.node for clip in asset.clips for c in clip.channels if c.target in TRANSFORM_WIDTHS}
     moving = set(walk(nodes, list(joints | animated)))
     names = {node.name: index for index, node in reversed(list(enumerate(nodes)))}
-    parents, geometry, groups = parents_of(nodes), NodeGeometry(asset), set(USUAL_GROUPS)
+    parents = parents_of(nodes)
+    groups = set(USUAL_GROUPS)
+    fitter = _Fitter(asset)
+    bone_bodies: dict[RigidBody, RigidBody] = {}
     for index, node in enumerate(asset.nodes):
         pointer, collider = f"/nodes/{index}/extras", node.collider
         if collider is None:
             if node.joint_limit:
                 log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
             continue
-        collider = with_meshes(collider, partial(check_mesh, pointer=f"{pointer}/mesh", log=log))
+        if any(shape.mesh for shape in collider.parts or [collider]):
+            collider = with_meshes(collider, partial(check_mesh, pointer=f"{pointer}/mesh", log=log))
         collider = _check_groups(collider, groups, node.name, pointer, log)
         _check_parent(nodes, index, index in joints, names, parents, log)
-        children = [nodes[child].position for child in node.children if child in joints]
         try:
-            collider = fit_collider(
-                collider, partial(geometry.of, index), children if index in joints else None
-            )
+            collider = fitter.fit(collider, index)
         except ValueError as error:
             log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
             nodes[index] = replace(node, collider=None, rigid_body=None)
             continue
-        body = node.rigid_body or RigidBody("kinematic" if index in moving else "static")
+        body = node.rigid_body or (_KINEMATIC if index in moving else _STATIC)
         if index in joints:
-            body = replace(body, motion="kinematic")
+            body = bone_bodies.setdefault(body, replace(body, motion="kinematic"))
         elif node.joint_limit and body.motion != "dynamic":
             log.note(
                 "unused-limit",
@@ -52,8 +56,49 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             log.note(
                 "unused-mass", pointer, f"node {node.name!r} is a trigger, so its mass will not make it fall"
             )
-        nodes[index] = replace(node, collider=collider, rigid_body=body)
+        nodes[index] = node._with(collider=collider, rigid_body=body)
     return nodes
+
+
+class _Fitter:
+    """Fits colliders to their nodes. Nodes with the same collider and geometry share the result."""
+
+    def __init__(self, asset: ModelAsset) -> None:
+        self._asset = asset
+        self._geometry = NodeGeometry(asset)
+        # By the `id` of a collider, which is kept here so that no other can take it.
+        self._fits: dict[int, tuple[Collider, dict[Hashable, Collider]]] = {}
+
+    def fit(self, collider: Collider, index: int) -> Collider:
+        """Raises ValueError if nothing gives its sizes."""
+        if id(collider) not in self._fits:
+            centered = _centered(collider)
+            self._fits[id(collider)] = collider, {None: centered} if is_fitted(centered) else {}
+        _, fits = self._fits[id(collider)]
+        nodes, joints = self._asset.nodes, self._asset._joints
+        key = self._depends_on(index, is_sized=None in fits)
+        if key not in fits:
+            children = [nodes[child].position for child in nodes[index].children if child in joints]
+            geometry = partial(self._geometry.of, index)
+            fits[key] = fit_collider(collider, geometry, children if index in joints else None)
+        return fits[key]
+
+    def _depends_on(self, index: int, *, is_sized: bool) -> Hashable:
+        """All that the fit takes from a node, which is None if the tag says it all."""
+        nodes = self._asset.nodes
+        if index in self._asset._joints:
+            return "joint", None if is_sized else index
+        if is_sized:
+            return None
+        if nodes[index].mesh is not None:
+            return nodes[index].mesh
+        return tuple((one.mesh, one.position, one.rotation, one.scale) for one in mesh_holders(nodes, index))
+
+
+def _centered(collider: Collider) -> Collider:
+    """Off a joint, this is all that there is to fit for a shape whose sizes are given."""
+    parts = collider.parts and tuple(map(_centered, collider.parts))
+    return collider._with(center=collider.center or _ORIGIN, parts=parts)
 
 
 def _check_groups(collider: Collider, known: set[str], name: str, pointer: str, log: IssueLog) -> Collider:

@@ -1,17 +1,35 @@
 """Reads colliders, bodies and joint limits from extras. docs/physics.md lists the keys."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 from ecs_gltf.asset.physics import UNUSED_ANGLES, USUAL_GROUPS, Collider, JointLimit, RigidBody
-from ecs_gltf.asset.report import IssueLog, pointer_to
+from ecs_gltf.asset.report import Issue, IssueLog, pointer_to
 from ecs_gltf.asset.words import as_flag, fold
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
-from ecs_gltf.formats.extras.tags import LIMIT, PHYSICS, Block, Entry, Finder, entries_of, near_misses
+from ecs_gltf.formats.extras.tags import (
+    LIMIT,
+    PHYSICS,
+    Block,
+    Entry,
+    Finder,
+    block_of,
+    entries_of,
+    near_misses,
+)
 
-# By the documented spelling of each key: the field that it sets, how it is read, and its other spellings.
-_Keys = Mapping[str, tuple[str, Callable[[Any], Any], str]]
+_Component = TypeVar("_Component", Collider, RigidBody)
+
+
+class _Keys(dict[str, tuple[str, Callable[[Any], Any], str]]):
+    """By the documented spelling of each key: the field that it sets, its reader, and its other spellings."""
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """The documented spelling of each folded one."""
+        return {fold(one): key for key, (_, _, others) in self.items() for one in (key, *others.split())}
 
 
 class Place(NamedTuple):
@@ -45,61 +63,159 @@ _shape = values.word(
     {"capsule": (), "box": ("cube", "cuboid"), "sphere": ("ball",), "convex": ("convex_hull", "hull")}
     | {"mesh": ("trimesh", "triangle_mesh"), "compound": (), "none": ()}
 )
-_motion = values.word({"static": ("passive", "fixed"), "kinematic": ("animated",), "dynamic": ("active",)})
+_MOTIONS = {"static": ("passive", "fixed"), "kinematic": ("animated",), "dynamic": ("active",)}
+_MOTION_WORDS = {word for motion, others in _MOTIONS.items() for word in (motion, *others)}
+_motion = values.word(_MOTIONS)
 _joint = values.word(
     {"hinge": ("revolute",), "none": ()}
     | {"ball_socket": ("ball", "ball_and_socket", "spherical", "cone", "cone_twist", "point")}
 )
-_SHAPE_KEYS: _Keys = {
-    "type": ("shape", _shape, "shape collider"),
-    "radius": ("radius", values.number, ""),
-    "height": ("height", values.number, ""),
-    "half_height": ("height", lambda value: 2 * values.number(value), ""),
-    "size": ("size", values.extents, ""),
-    "half_extents": ("size", lambda value: tuple(2 * x for x in values.extents(value)), "box_half_extents"),
-    "center": ("center", values.vector, "centre offset"),
-    "axis": ("axis", values.direction, ""),
-}
-_BODY_KEYS: _Keys = {
-    "mass": ("mass", values.kilograms, ""),
-    "friction": ("friction", values.number, ""),
-    "restitution": ("restitution", values.number, "bounciness"),
-    "trigger": ("trigger", values.flag, "is_trigger"),
-    "group": ("groups", values.names, "groups collision_group collision_groups"),
-    "mask": ("mask", _mask, "collision_mask"),
-}
-_PHYSICS_KEYS: _Keys = {
-    **_SHAPE_KEYS,
-    **_BODY_KEYS,
-    "motion": ("motion", _motion, ""),
-    "visible": ("visible", values.flag, ""),
-    "invisible": ("visible", lambda value: not values.flag(value), "hidden collision_only"),
-    "surface": ("surface", values.name, ""),
-    "parts": ("parts", values.unpacked, "shapes"),
-}
-_LIMIT_KEYS: _Keys = {
-    "type": ("type", _joint, ""),
-    "axis": ("axis", values.direction, "hinge_axis"),
-    "min": ("min", values.angle, "limit_min_deg hinge_min_deg"),
-    "max": ("max", values.angle, "limit_max_deg hinge_max_deg"),
-    "swing": ("swing", values.angle, "swing_limit_deg"),
-    "swing_x": ("swing_x", values.angle_range, ""),
-    "swing_z": ("swing_z", values.angle_range, ""),
-    "twist": ("twist", _limit_twist, "twist_limit_deg"),
-    "parent": ("parent", values.name, "parent_bone"),
-}
+_SHAPE_KEYS = _Keys(
+    {
+        "type": ("shape", _shape, "shape collider"),
+        "radius": ("radius", values.number, ""),
+        "height": ("height", values.number, ""),
+        "half_height": ("height", lambda value: 2 * values.number(value), ""),
+        "size": ("size", values.extents, ""),
+        "half_extents": (
+            "size",
+            lambda value: tuple(2 * x for x in values.extents(value)),
+            "box_half_extents",
+        ),
+        "center": ("center", values.vector, "centre offset"),
+        "axis": ("axis", values.direction, ""),
+    }
+)
+_BODY_KEYS = _Keys(
+    {
+        "mass": ("mass", values.kilograms, ""),
+        "friction": ("friction", values.number, ""),
+        "restitution": ("restitution", values.number, "bounciness"),
+        "trigger": ("trigger", values.flag, "is_trigger"),
+        "group": ("groups", values.names, "groups collision_group collision_groups"),
+        "mask": ("mask", _mask, "collision_mask"),
+    }
+)
+_PHYSICS_KEYS = _Keys(
+    {
+        **_SHAPE_KEYS,
+        **_BODY_KEYS,
+        "motion": ("motion", _motion, ""),
+        "visible": ("visible", values.flag, ""),
+        "invisible": ("visible", lambda value: not values.flag(value), "hidden collision_only"),
+        "surface": ("surface", values.name, ""),
+        "parts": ("parts", values.unpacked, "shapes"),
+    }
+)
+_LIMIT_KEYS = _Keys(
+    {
+        "type": ("type", _joint, ""),
+        "axis": ("axis", values.direction, "hinge_axis"),
+        "min": ("min", values.angle, "limit_min_deg hinge_min_deg"),
+        "max": ("max", values.angle, "limit_max_deg hinge_max_deg"),
+        "swing": ("swing", values.angle, "swing_limit_deg"),
+        "swing_x": ("swing_x", values.angle_range, ""),
+        "swing_z": ("swing_z", values.angle_range, ""),
+        "twist": ("twist", _limit_twist, "twist_limit_deg"),
+        "parent": ("parent", values.name, "parent_bone"),
+    }
+)
+_PART_KEYS = _Keys({**_SHAPE_KEYS, "mass": _BODY_KEYS["mass"]})
+_NO_KEYS = _Keys()
+_STAND_IN = 1.2345678987654321e-30  # a valid measure that no file has
+_KNOWN = _PHYSICS_KEYS.spellings | _LIMIT_KEYS.spellings
 _BODY_FIELDS = {field for field, _, _ in _BODY_KEYS.values()} | {"motion", "visible"}
 # Words that games use too. Beside a block the first are never read, and the others only if they make sense.
 _COMMON = {"type", "parent", "parts", "surface", "group", "groups", "mask", "weight"}
 _TWO_EDGED = {"trigger", "size", "offset", "shape", "motion", "visible", "hidden", "height"}
 
 
-def read_physics(
-    name: str, places: list[Place], surface: Callable[[], str | None], log: IssueLog
-) -> NodePhysics:
-    """Each key is from the first of `places` to have it, and a shape's keys all from one place."""
-    finder, found = Finder(name, log, _is_ours), dict[str, tuple[dict[str, Any], str]]()
-    searched = [finder.find(*place) for place in places]
+class PhysicsReader:
+    """Reads the physics of one file's nodes. Like tags are read once, and equal ones share components."""
+
+    def __init__(self, log: IssueLog) -> None:
+        self._log = log
+        # Both are by `repr`, since 1, 1.0 and true are equal in Python but do not read alike.
+        self._readings: dict[str, tuple[NodePhysics, list[Issue]]] = {}
+        self._components: dict[str, Any] = {}
+
+    def read(self, name: str, places: list[Place], surface: Callable[[], str | None]) -> NodePhysics:
+        """`surface` gives the node's, for a collider whose tag names none."""
+        extras = [_readable(place.extras) for place in places]
+        template, own = _without_measures(extras[0])
+        physics, issues = self._reading([template, *extras[1:]])
+        if own and not physics.collider:  # The stand-ins may be to blame, and messages must not quote them.
+            physics, issues = self._reading(extras)
+            own = {}
+        for issue in issues:
+            number, slash, rest = issue.pointer.partition("/")
+            pointer = places[int(number)].pointer + slash + rest
+            message = f"node {name!r}{issue.message}"
+            self._log.issues.append(Issue(issue.severity, issue.code, pointer, message))
+        collider, body, limit, collision_only = physics
+        if not collider:
+            return physics
+        if body:
+            body = self._shared(body, {"mass": own.pop("mass", body.mass)})
+        if collider.surface is None:
+            own["surface"] = surface()
+        return NodePhysics(self._shared(collider, own), body, limit, collision_only)
+
+    def _reading(self, extras: list[Any]) -> tuple[NodePhysics, list[Issue]]:
+        if (key := repr(extras)) not in self._readings:
+            finder = Finder(_is_ours)
+            self._readings[key] = _read_tags(finder, extras), finder.issues
+        return self._readings[key]
+
+    def _shared(self, like: _Component, changes: dict[str, Any]) -> _Component:
+        """The file's one component with these values, since the simulation caches by identity."""
+        if (key := repr([*(vars(like) | changes).values()])) not in self._components:
+            self._components[key] = like._with(**changes)
+        component: _Component = self._components[key]
+        return component
+
+
+def _readable(extras: Any) -> Any:
+    """Extras without the values of the game's own keys, such as an id, which may differ on every node."""
+    if not isinstance(extras, dict):
+        return extras
+    return {key: value if fold(key) in _KNOWN or block_of(key)[0] else None for key, value in extras.items()}
+
+
+def _without_measures(extras: Any) -> tuple[Any, dict[str, Any]]:
+    """Extras with stand-ins for the plainly valid measures of their `physics` object, and those measures.
+
+    Tags that differ only in size or mass then read alike. A stand-in contradicts any other key for its field.
+    """
+    tag = extras.get(PHYSICS) if isinstance(extras, dict) else None
+    if not isinstance(tag, dict):
+        return extras, {}
+    template = dict(tag)
+    measures: dict[str, Any] = {}
+    for key, value in tag.items():
+        if key in ("radius", "height", "mass") and _is_above(0, value):
+            template[key] = _STAND_IN
+            measures[key] = float(value)
+        elif key in ("size", "center") and isinstance(value, list) and len(value) == 3:
+            least = 0 if key == "size" else -values.LARGEST
+            x, y, z = value
+            if _is_above(least, x) and _is_above(least, y) and _is_above(least, z):
+                template[key] = [_STAND_IN] * 3
+                measures[key] = float(x), float(y), float(z)
+    return extras | {PHYSICS: template}, measures
+
+
+def _is_above(least: float, value: Any) -> bool:
+    return type(value) in (int, float) and least < value < values.LARGEST
+
+
+def _read_tags(finder: Finder, places: list[Any]) -> NodePhysics:
+    """Each key is from the first of the extras in `places` to have it, and a shape's keys all from one.
+
+    The pointers of the issues begin with the number of a place, where its own pointer belongs.
+    """
+    found: dict[str, tuple[dict[str, Any], str]] = {}
+    searched = [finder.find(extras, str(number)) for number, extras in enumerate(places)]
     # The limit has first claim to an `axis` beside both.
     for kind, keys in ((LIMIT, _LIMIT_KEYS), (PHYSICS, _PHYSICS_KEYS)):
         for blocks, beside in searched if any(kind in blocks for blocks, _ in searched) else ():
@@ -116,9 +232,7 @@ def read_physics(
             if kind == LIMIT and kind not in finder.broken:
                 physics = physics._replace(joint_limit=_make_limit(finder, given, pointer))
             elif kind not in finder.broken:
-                physics = _make_body(finder, given, pointer, surface)._replace(
-                    joint_limit=physics.joint_limit
-                )
+                physics = _make_body(finder, given, pointer)._replace(joint_limit=physics.joint_limit)
         except ValueError as error:
             finder.drop(kind, pointer, str(error))
     return physics
@@ -131,17 +245,12 @@ def read_surface(extras: Any) -> str | None:
     return None
 
 
-def _spellings(keys: _Keys) -> dict[str, str]:
-    return {
-        fold(spelling): key for key, (_, _, others) in keys.items() for spelling in (key, *others.split())
-    }
-
-
 def _is_ours(key: str, value: Any) -> bool:
     """Tells our keys from a game's own, such as `physics_enabled` or `"constraint": "at night"`."""
     if key != "constraint":
-        known = [*_spellings(_PHYSICS_KEYS), *_spellings(_LIMIT_KEYS)]
-        return fold(key).startswith(("jointlimit", "constraint", "collider")) or bool(near_misses(key, known))
+        return fold(key).startswith(("jointlimit", "constraint", "collider")) or bool(
+            near_misses(key, _KNOWN)
+        )
     words = ["hinge", "ball_socket", "none"]
     return (
         not isinstance(value, str)
@@ -153,9 +262,12 @@ def _is_ours(key: str, value: Any) -> bool:
 
 def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> list[Entry]:
     """Takes the keys beside a block that are its own: not common words, nor values of another kind."""
+    if not beside:
+        return []
     if not block.loose:
-        keys = _BODY_KEYS if keys is _PHYSICS_KEYS else {}
-    spellings, claimed = _spellings(keys), []
+        keys = _BODY_KEYS if keys is _PHYSICS_KEYS else _NO_KEYS
+    spellings = keys.spellings
+    claimed = []
     own = {spellings.get(fold(entry.key)) for entry in block.entries}
     for entry in beside:
         word = fold(entry.key)
@@ -166,7 +278,7 @@ def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> li
         elif key:
             message = f"{entry.key!r} is {entry.value!r}, which physics cannot use, so it is left to the game"
             finder.ignore(entry.pointer, message, harmless=word in _TWO_EDGED)
-        elif block.loose and word not in _spellings({**_PHYSICS_KEYS, **_LIMIT_KEYS}):
+        elif block.loose and word not in _KNOWN:
             for near in near_misses(entry.key, [key for key in keys if key not in _COMMON]):
                 finder.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
     beside[:] = [entry for entry in beside if entry not in claimed]
@@ -174,15 +286,17 @@ def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> li
 
 
 def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> dict[str, Any]:
-    given, spellings = dict[str, Any](), _spellings(keys)
+    given: dict[str, Any] = {}
     for key, value, pointer in entries:
-        if fold(key) not in spellings:
+        if (documented := keys.spellings.get(fold(key))) is None:
             if fold(key) != "parentbone":  # The tutorial has it here too, for the nearest ancestor.
                 meant = suggest("mass" if fold(key) == "weight" else key.strip(), keys)
                 finder.ignore(pointer, f"{key!r} is ignored. {meant}")
             continue
-        field, convert, _ = keys[spellings[fold(key)]]
-        if field == "shape" and values.reads(_motion, value):  # "physics": "static"
+        field, convert, _ = keys[documented]
+        if (
+            field == "shape" and isinstance(value, str) and fold(value) in _MOTION_WORDS
+        ):  # "physics": "static"
             field, convert, _ = keys.get("motion", keys["type"])
         if field in ("shape", "type") and as_flag(value) is not None:
             if as_flag(value):  # A ticked box, with the shape in another key.
@@ -194,16 +308,14 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which {error}")
             continue
         for name in meaning or () if field in ("groups", "mask") else ():
-            for near in [] if fold(name) in USUAL_GROUPS else near_misses(name, USUAL_GROUPS):
+            for near in () if fold(name) in USUAL_GROUPS else near_misses(name, USUAL_GROUPS):
                 finder.ignore(pointer, f"there may be no group {name!r}. Did you mean {near!r}?")
         if given.setdefault(field, meaning) != meaning:
             finder.drop(kind, pointer, f"{key!r} is {value!r}, which contradicts another key")
     return given
 
 
-def _make_body(
-    finder: Finder, given: dict[str, Any], pointer: str, surface: Callable[[], str | None]
-) -> NodePhysics:
+def _make_body(finder: Finder, given: dict[str, Any], pointer: str) -> NodePhysics:
     mass, motion, visible = given.pop("mass", 0), given.pop("motion", None), given.pop("visible", True)
     if "parts" in given:
         if not isinstance(given["parts"], list):
@@ -213,7 +325,7 @@ def _make_body(
         given = {"shape": "compound", **given, "parts": [part for part, _ in parts]}
     if given.get("shape") == "none" or PHYSICS in finder.broken:
         return NodePhysics()
-    collider = Collider(**{"surface": surface(), **_with_shape(given)})
+    collider = Collider(**_with_shape(given))
     body = RigidBody(motion or "dynamic", mass=mass or None) if mass or motion else None
     return NodePhysics(collider, body, collision_only=not visible)
 
@@ -221,7 +333,7 @@ def _make_body(
 def _make_part(finder: Finder, part: Any, pointer: str) -> tuple[Collider, float]:
     part = values.unpacked(part)
     entries = entries_of(part if isinstance(part, Mapping) else {"type": part}, pointer)
-    given = _read(finder, PHYSICS, entries, {**_SHAPE_KEYS, "mass": _BODY_KEYS["mass"]})
+    given = _read(finder, PHYSICS, entries, _PART_KEYS)
     if (mass := given.pop("mass", 0)) < 0:
         raise ValueError(f"a part's mass cannot be {mass:g}")
     return Collider("convex") if PHYSICS in finder.broken else Collider(**_with_shape(given)), mass

@@ -1,11 +1,12 @@
 """Finds the `physics` and `joint_limit` tags in an object's extras, whatever shape they were given."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ecs_gltf.asset.report import IssueLog, pointer_to
+from ecs_gltf.asset.report import Issue, Severity, pointer_to
 from ecs_gltf.asset.words import fold
 from ecs_gltf.formats.extras.values import unpacked
 
@@ -17,6 +18,7 @@ _FLAT = re.compile(
     r"\W*((?i:physics|collider|rigid[\W_]*body|joint[\W_]*limits?|constraint))([\W_]+|(?=[A-Z]))(.+)"
 )
 _ALIKE = 0.8  # how near a key must be to one of ours, to be taken for a slip
+_NOT_SLIPS = ("physical", "physique", "collide", "collides")
 
 
 class Entry(NamedTuple):
@@ -32,21 +34,21 @@ class Block(NamedTuple):
 
 
 class Finder:
-    """Complains in the name of one node."""
+    """Reads the tags of one node. Its issues do not name the node, so that they serve for any like it."""
 
-    def __init__(self, name: str, log: IssueLog, is_ours: Callable[[str, Any], bool]) -> None:
+    def __init__(self, is_ours: Callable[[str, Any], bool]) -> None:
         """`is_ours` judges the end of a flat key, and the value of a "constraint"."""
-        self._name, self._log, self._is_ours = name, log, is_ours
+        self._is_ours = is_ours
         self.broken: set[str] = set()  # the blocks that cannot be read
+        self.issues: list[Issue] = []  # Each message is what follows the node's name.
 
     def drop(self, block: str, pointer: str, cause: str) -> None:
         self.broken.add(block)
-        self._log.dropped("bad-physics", pointer, f"node {self._name!r} loses this tag: {cause}")
+        self.issues.append(Issue("error", "bad-physics", pointer, f" loses this tag: {cause}"))
 
     def ignore(self, pointer: str, message: str, *, harmless: bool = False) -> None:
-        (self._log.note if harmless else self._log.repaired)(
-            "unknown-key", pointer, f"node {self._name!r}: {message}"
-        )
+        severity: Severity = "info" if harmless else "warning"
+        self.issues.append(Issue(severity, "unknown-key", pointer, f": {message}"))
 
     def find(self, extras: Any, pointer: str) -> tuple[dict[str, Block], list[Entry]]:
         """The blocks, and the keys that are beside them."""
@@ -55,16 +57,8 @@ class Finder:
         for entry in entries_of(self._members(extras, pointer), pointer):
             if not self._place(entry, blocks):
                 beside.append(entry)
-                for near in near_misses(
-                    entry.key, [PHYSICS, LIMIT, "collider"] if len(entry.key) > 5 else []
-                ):
-                    if not _FLAT.fullmatch(entry.key) and fold(entry.key) not in (
-                        "physical",
-                        "physique",
-                        "collide",
-                        "collides",
-                    ):
-                        self.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
+                if near := _block_like(entry.key):
+                    self.ignore(entry.pointer, f"{entry.key!r} is not read. Did you mean {near!r}?")
         return blocks, beside
 
     def _members(self, extras: Any, pointer: str) -> Mapping[str, Any]:
@@ -76,8 +70,7 @@ class Finder:
         return extras if isinstance(extras, Mapping) else {}
 
     def _place(self, entry: Entry, blocks: dict[str, Block]) -> bool:
-        flat = None if fold(entry.key) in _BLOCKS else _FLAT.fullmatch(entry.key)
-        kind = _BLOCKS.get(fold(flat[1] if flat else entry.key))
+        kind, flat = block_of(entry.key)
         if kind is None or entry.value is None:
             return kind is not None
         doubtful = (
@@ -107,10 +100,30 @@ class Finder:
         return True
 
 
+@lru_cache(maxsize=1024)
+def block_of(key: str) -> tuple[str | None, re.Match[str] | None]:
+    """The block that a key names, if any, and the parts of a flat key such as `physics.mass`."""
+    flat = None if fold(key) in _BLOCKS else _FLAT.fullmatch(key)
+    return _BLOCKS.get(fold(flat[1] if flat else key)), flat
+
+
+@lru_cache(maxsize=1024)
+def _block_like(key: str) -> str | None:
+    """The name of the block that a key may be a slip for."""
+    if len(key) <= 5 or _FLAT.fullmatch(key) or fold(key) in _NOT_SLIPS:
+        return None
+    return next(iter(near_misses(key, [PHYSICS, LIMIT, "collider"])), None)
+
+
 def entries_of(members: Mapping[str, Any], pointer: str) -> Iterator[Entry]:
     return (Entry(key, value, pointer_to(pointer, key)) for key, value in members.items())
 
 
-def near_misses(key: str, known: Sequence[str]) -> list[str]:
+def near_misses(key: str, known: Iterable[str]) -> tuple[str, ...]:
+    return _near_misses(key, tuple(known))
+
+
+@lru_cache(maxsize=1024)
+def _near_misses(key: str, known: tuple[str, ...]) -> tuple[str, ...]:
     folded = {fold(name): name for name in known}
-    return [folded[near] for near in get_close_matches(fold(key), folded, 1, _ALIKE)]
+    return tuple(folded[near] for near in get_close_matches(fold(key), folded, 1, _ALIKE))

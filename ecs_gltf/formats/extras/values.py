@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 # "0,5" is a half. "1,500" is one and a half to some people and fifteen hundred to others.
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
 _LONGEST_NUMBER = 400  # characters
+LARGEST = 1e38  # No number may reach it, so that each fits a float32.
 
 
 def reads(read: Callable[[Any], Any], value: Any) -> bool:
@@ -39,7 +40,7 @@ def number(value: Any, unit: str = "") -> float:
         text = re.sub(f"({unit})$", "", text).strip() if len(text) < _LONGEST_NUMBER else ""
         text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
         value = float(text) if _NUMBER.fullmatch(text) else None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e38:
+    if isinstance(value, bool) or not isinstance(value, (int, float)) or not abs(value) < LARGEST:
         raise ValueError("must be a number")
     return float(value)
 
@@ -126,11 +127,13 @@ def items(value: Any, keys: tuple[str, ...]) -> list[Any]:
     """The parts of a list, of an object with `keys`, or of text such as "1, 0, 0" or "Vector((1, 0, 0))"."""
     if isinstance(value, str) and re.search("[:=]", value):
         value = parse(value)
+    if isinstance(value, list):
+        return list(value)
     if isinstance(value, Mapping):
         members = {fold(key): item for key, item in value.items()}
         return [members[key] for key in keys] if members.keys() == set(keys) else []
     if not isinstance(value, str):
-        return list(value) if isinstance(value, list) else [value]
+        return [value]
     text = re.sub(r"(?i)vector|[()\[\]{}<>\"']", " ", value).strip(" ,;")
     if len(keys) == 3 and _DECIMAL_COMMA.fullmatch(text):
         return [text]

@@ -110,7 +110,8 @@ class _Reader:
         self._table(Camera, "cameras", "on_camera", read_camera)
         for index, source in list(context._light_sources.items()):
             lights[index] = self._hooks.change("on_light", lights[index], source, context)
-        self._table(Node, "nodes", "on_node", NodeReader(self._root.children("nodes"), meshes).read)
+        nodes = NodeReader(self._root.children("nodes"), meshes, self._root.log)
+        self._table(Node, "nodes", "on_node", nodes.read)
 
     def _primitive(self, source: Element) -> Primitive:
         decoded = self._hooks.ask("decode_primitive", source, self.context, Mapping) or {}

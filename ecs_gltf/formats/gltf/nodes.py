@@ -9,8 +9,9 @@ import numpy as np
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.mesh import MeshData
 from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import in_range
-from ecs_gltf.formats.extras.physics import Place, read_physics, read_surface
+from ecs_gltf.formats.extras.physics import PhysicsReader, Place, read_surface
 from ecs_gltf.formats.gltf.element import Element
 
 _IDENTITY = tuple(np.eye(4).flat)
@@ -20,8 +21,9 @@ _SHEAR_TOLERANCE = 1e-4
 
 
 class NodeReader:
-    def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData]) -> None:
+    def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData], log: IssueLog) -> None:
         self._nodes, self._meshes = nodes, meshes
+        self._physics = PhysicsReader(log)
 
     def read(self, node: Element) -> Node:
         mesh = self._mesh_of(node)
@@ -29,7 +31,7 @@ class NodeReader:
         if mesh and mesh.extras:
             places.append(Place(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
         physics = (
-            read_physics(node.name, places, partial(self._surface, node.index), node.log)._asdict()
+            self._physics.read(node.name, places, partial(self._surface, node.index))._asdict()
             if places
             else {}
         )

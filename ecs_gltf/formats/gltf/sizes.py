@@ -83,6 +83,8 @@ def charge_colliders(document: Document, nodes: Sequence[Node], meshes: Sequence
         shapes = node.collider.parts or [node.collider] if node.collider else ()
         for holder in mesh_holders(nodes, index) if shapes else ():
             copies = sum(part.shape in ("convex", "mesh") for part in shapes) + (holder is not node)
+            if not copies:
+                continue
             primitives = meshes[holder.mesh or 0].primitives if in_range(holder.mesh, meshes) else ()
             size = copies * sum(np.asarray(one.attributes.get("POSITION", ())).nbytes for one in primitives)
             document.job.budget.spend("decoded_bytes", size, f"/nodes/{index}/extras", document.log)
