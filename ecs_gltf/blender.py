@@ -64,6 +64,8 @@ _LOOSE = "shape shapes radius height halfheight size halfextents boxhalfextents 
 _LOOSE += " trigger invisible collisiononly"
 _LOOSE_LIMIT = "axis hingeaxis min limitmindeg hingemindeg max limitmaxdeg hingemaxdeg swing swinglimitdeg"
 _LOOSE_LIMIT += " swingx swingz twist twistlimitdeg parentbone"
+# The keys that are the game's in `physics_gravity_factor`, though not in `physics.gravity_factor`.
+_INNER = ("lineardamping", "angulardamping", "gravityfactor")
 _TOKEN = re.compile(
     r"""([{}\[\]():=,;])|"((?:[^"\\]|\\.)*)"|'([^']*)'|[\u2018-\u201d]([^\u2018-\u201d]*)[\u2018-\u201d]"""
     r"""|(\S[^\n{}\[\]():=,;"']*)"""
@@ -187,6 +189,8 @@ def _find_tags(extras: Json, *assumed: str) -> dict[str, _Tag]:
         kind = _BLOCKS.get(_fold(flat[1] if flat else key))
         if kind is None or value is None:
             return kind is not None
+        if flat and "." not in flat[2] and _fold(flat[3]) in _INNER:
+            return False
         tag = tags.setdefault(kind, _Tag())
         tag.properties.add(source)
         try:
@@ -449,8 +453,9 @@ class _Translation:
                 self._note(node, "a dynamic Mesh shape collides as its convex hull")
             if body.use_deactivation and body.use_start_deactivated:
                 self._note(node, "Start Deactivated is left out")
-            if any(_is_changed(body, name) for name in ("linear_damping", "angular_damping")):
-                self._note(node, "its damping is left out")
+            for name in ("linear_damping", "angular_damping"):
+                if _is_changed(body, name) and _fold(name) not in typed:
+                    self._note(node, f"its damping is left out; give its physics tag {name!r}")
         if body.use_margin and body.collision_margin:
             self._note(node, "its collision margin is left out")
         if body.collision_shape == "MESH" and body.use_deform:

@@ -113,6 +113,7 @@ tie("gimbal", "GENERIC", stick, post, at=(20, 0, 0), ang_x=(-1, 2), ang_y=(-3, 4
 limit(body(block("lid", turn=(0, 20, 0))), x=LOCK, y=(0, 90), z=LOCK)
 
 body(block("drum"), "CYLINDER", linear_damping=0.5).modifiers.new("Round", "BEVEL")
+body(block("damped"), linear_damping=0.5)["physics"] = {"linear_damping": 0.7}
 tie("rail", "SLIDER", post, body(block("drawer")))
 tie("far_hinge", "HINGE", post, body(block("gate")), at=(1, 0, 0))
 tie("chain", "POINT", body(block("link_a")), body(block("link_b")))
@@ -323,6 +324,10 @@ OBJECTS = {
               {"shape": "compound", "mass": 3}),
     "on_mesh": ({"physics.friction": 1}, {"Physics": "mass=3; friction=0"}, {"mass": 3, "friction": 1}),
     "shape_on_mesh": ({}, {"physics": "sphere", "radius": 2}, BALL),
+    "damped": ({"physics": "linear_damping=2; gravity_factor=0"}, {"physics.angular_damping": 3},
+               {"linear_damping": 2, "angular_damping": 3, "gravity_factor": 0}),
+    "games_damping": ({"physics": True, "linear_damping": 2}, {"physics_gravity_factor": 0},
+                      {"linear_damping": 0, "gravity_factor": 1}),
     "nested": ({"physics": "{Joint Limit: {type: hinge, max: 77}}"}, {}, {"max": 77}),
     "flat_limit": ({"jointLimit": "hinge", "max": 77}, {}, {"max": 77}),
     "limit_on_mesh": ({}, {"Constraint": HINGE}, {"max": 77}),

@@ -182,6 +182,14 @@ def test_inspect(capsys):
         assert re.search(pattern, out), pattern
 
 
+def test_inspect_gives_damping_and_gravity_that_are_not_the_usual(tmp_path, capsys):
+    path = tmp_path / "crate.gltf"
+    tag = {"type": "box", "mass": 2, "linear_damping": 0, "angular_damping": 0, "gravity_factor": -0.5}
+    path.write_bytes(crate(tag).text())
+    assert main(["inspect", str(path)]) == 0
+    assert "mass 2, angular_damping 0, gravity_factor -0.5\n" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("command", [["check"], ["inspect"], ["build", "--mesh", "x", "-o", "out.lua"]])
 def test_names_stay_text_in_a_terminal(tmp_path, capsys, command):
     name = "evil\x1b]0;title\x07\x9b2J\u202e\ud800\nforged"

@@ -95,15 +95,27 @@ class RigidBody(Frozen):
 
     A static body that is moved becomes kinematic. A joint follows its animation whatever `motion`
     says, until its `Ragdoll` is activated. With no `mass` (kg), a body weighs as much as water.
+    Damping and `gravity_factor` act only while the body is simulated.
     """
 
     motion: Motion = "dynamic"
     _: KW_ONLY
     mass: float | None = None
+    linear_damping: float = 0.0  # per second
+    angular_damping: float | None = None  # per second; None for the engine's usual light damping
+    gravity_factor: float = 1.0  # times the world's gravity
+
+    # A tag gave neither mass nor motion, so validation chooses between static and kinematic. Not a field.
+    _motion_is_open = False
 
     def __post_init__(self) -> None:
         self._check_choice("motion", get_args(Motion))
         self._check_numbers("mass", positive=True)
+        self._check_numbers("linear_damping", "angular_damping", least=0)
+        self._check_numbers("gravity_factor")
+        for name in ("linear_damping", "gravity_factor"):
+            if getattr(self, name) is None:
+                self._fail(name, "a number")
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ecs_gltf.asset.clip import TRANSFORM_WIDTHS
 from ecs_gltf.asset.fit import NodeGeometry, fit_collider, is_fitted, mesh_holders, with_meshes
 from ecs_gltf.asset.model import ModelAsset, Node, parents_of, walk
-from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider, RigidBody
+from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider, Motion, RigidBody
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
 
-_STATIC, _KINEMATIC = RigidBody("static"), RigidBody("kinematic")
+_STATIC = RigidBody("static")
 _ORIGIN = (0.0, 0.0, 0.0)
 
 
@@ -26,7 +26,7 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     parents = parents_of(nodes)
     groups = set(USUAL_GROUPS)
     fitter = _Fitter(asset)
-    bone_bodies: dict[RigidBody, RigidBody] = {}
+    with_motion = cache(_with_motion)  # so that equal bodies stay one object
     for index, node in enumerate(asset.nodes):
         pointer, collider = f"/nodes/{index}/extras", node.collider
         if collider is None:
@@ -43,10 +43,10 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             log.dropped("bad-collider", pointer, f"node {node.name!r}: {error}; the collider is dropped")
             nodes[index] = replace(node, collider=None, rigid_body=None)
             continue
-        body = node.rigid_body or (_KINEMATIC if index in moving else _STATIC)
-        if index in joints:
-            body = bone_bodies.setdefault(body, replace(body, motion="kinematic"))
-        elif node.joint_limit and body.motion != "dynamic":
+        body = node.rigid_body
+        if body is None or body._motion_is_open or index in joints:
+            body = with_motion(body or _STATIC, "kinematic" if index in moving else "static")
+        if node.joint_limit and body.motion != "dynamic" and index not in joints:
             log.note(
                 "unused-limit",
                 pointer,
@@ -58,6 +58,10 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             )
         nodes[index] = node._with(collider=collider, rigid_body=body)
     return nodes
+
+
+def _with_motion(body: RigidBody, motion: Motion) -> RigidBody:
+    return replace(body, motion=motion)
 
 
 class _Fitter:

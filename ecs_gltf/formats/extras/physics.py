@@ -51,6 +51,10 @@ def _limit_twist(value: Any) -> float | tuple[float, ...]:
     return most if least == -most else (least, most)
 
 
+def _angular_damping(value: Any) -> float | None:
+    return None if value is None else values.number(value)
+
+
 def _mask(value: Any) -> tuple[str, ...] | None:
     names = values.names(value)
     if len(names) == 1 and set(map(fold, names[0].split())) <= set(USUAL_GROUPS):
@@ -96,7 +100,8 @@ _BODY_KEYS = _Keys(
         "mask": ("mask", _mask, "collision_mask"),
     }
 )
-_PHYSICS_KEYS = _Keys(
+# Beside a tag that is not an object, these are its own.
+_LOOSE_KEYS = _Keys(
     {
         **_SHAPE_KEYS,
         **_BODY_KEYS,
@@ -107,6 +112,15 @@ _PHYSICS_KEYS = _Keys(
         "parts": ("parts", values.unpacked, "shapes"),
     }
 )
+# These are read only inside a tag. Beside one, and as `physics_gravity_factor`, they are the game's.
+_INNER_KEYS = _Keys(
+    {
+        "linear_damping": ("linear_damping", values.number, ""),
+        "angular_damping": ("angular_damping", _angular_damping, ""),
+        "gravity_factor": ("gravity_factor", values.number, ""),
+    }
+)
+_PHYSICS_KEYS = _Keys(_LOOSE_KEYS | _INNER_KEYS)
 _LIMIT_KEYS = _Keys(
     {
         "type": ("type", _joint, ""),
@@ -123,8 +137,8 @@ _LIMIT_KEYS = _Keys(
 _PART_KEYS = _Keys({**_SHAPE_KEYS, "mass": _BODY_KEYS["mass"]})
 _NO_KEYS = _Keys()
 _STAND_IN = 1.2345678987654321e-30  # a valid measure that no file has
-_KNOWN = _PHYSICS_KEYS.spellings | _LIMIT_KEYS.spellings
-_BODY_FIELDS = {field for field, _, _ in _BODY_KEYS.values()} | {"motion", "visible"}
+_KNOWN = _LOOSE_KEYS.spellings | _LIMIT_KEYS.spellings
+_BODY_FIELDS = {field for field, _, _ in _BODY_KEYS.values()} | {"motion", "visible", *_INNER_KEYS}
 # Words that games use too. Beside a block the first are never read, and the others only if they make sense.
 _COMMON = {"type", "parent", "parts", "surface", "group", "groups", "mask", "weight"}
 _TWO_EDGED = {"trigger", "size", "offset", "shape", "motion", "visible", "hidden", "height"}
@@ -264,8 +278,10 @@ def _claim(finder: Finder, block: Block, keys: _Keys, beside: list[Entry]) -> li
     """Takes the keys beside a block that are its own: not common words, nor values of another kind."""
     if not beside:
         return []
-    if not block.loose:
-        keys = _BODY_KEYS if keys is _PHYSICS_KEYS else _NO_KEYS
+    if keys is _PHYSICS_KEYS:
+        keys = _LOOSE_KEYS if block.loose else _BODY_KEYS
+    elif not block.loose:
+        keys = _NO_KEYS
     spellings = keys.spellings
     claimed = []
     own = {spellings.get(fold(entry.key)) for entry in block.entries}
@@ -317,6 +333,7 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
 
 def _make_body(finder: Finder, given: dict[str, Any], pointer: str) -> NodePhysics:
     mass, motion, visible = given.pop("mass", 0), given.pop("motion", None), given.pop("visible", True)
+    tuning = {field: given.pop(field) for field in _INNER_KEYS if field in given}
     if "parts" in given:
         if not isinstance(given["parts"], list):
             raise ValueError("'parts' must be a list of shapes")
@@ -326,7 +343,11 @@ def _make_body(finder: Finder, given: dict[str, Any], pointer: str) -> NodePhysi
     if given.get("shape") == "none" or PHYSICS in finder.broken:
         return NodePhysics()
     collider = Collider(**_with_shape(given))
-    body = RigidBody(motion or "dynamic", mass=mass or None) if mass or motion else None
+    body = None
+    if mass or motion:
+        body = RigidBody(motion or "dynamic", mass=mass or None, **tuning)
+    elif tuning:  # It does not make a body dynamic, but a bone needs it for its ragdoll.
+        body = RigidBody("static", **tuning)._with(_motion_is_open=True)
     return NodePhysics(collider, body, collision_only=not visible)
 
 

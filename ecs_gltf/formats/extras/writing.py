@@ -5,14 +5,19 @@ from typing import Any
 
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 
+_USUAL_BODY = RigidBody()
+
 
 def physics_tag(collider: Collider, body: RigidBody | None) -> dict[str, Any]:
-    """The shape and mass of a capsule, box or sphere."""
+    """The shape of a capsule, box or sphere, and those of its body's numbers that are not the usual ones."""
     tag: dict[str, Any] = {"type": collider.shape}
     for key in ("radius", "height", "size", "center", *(["axis"] if collider.axis != (0, 1, 0) else [])):
         if (value := getattr(collider, key)) is not None:
             tag[key] = list(value) if isinstance(value, tuple) else value
-    return tag | ({"mass": body.mass} if body and body.mass else {})
+    for key in ("mass", "linear_damping", "angular_damping", "gravity_factor") if body else ():
+        if (value := getattr(body, key)) != getattr(_USUAL_BODY, key):
+            tag[key] = value
+    return tag
 
 
 def limit_tag(limit: JointLimit) -> dict[str, Any]:
