@@ -43,6 +43,8 @@ def freeze_json(value: Any) -> Any:
     """A read-only copy of JSON-like data."""
     if type(value) in _SCALARS or isinstance(value, (FrozenDict, FrozenList)):
         return value
+    if type(value) is list and _SCALARS.issuperset(map(type, value)):
+        return FrozenList(value)
     if isinstance(value, (list, tuple)):
         return FrozenList(map(freeze_json, value))
     if isinstance(value, (dict, Mapping)):  # Asking about a dict first is much quicker.

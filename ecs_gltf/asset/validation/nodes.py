@@ -44,6 +44,8 @@ def _check_transform(node: Node, pointer: str, log: IssueLog) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for field, key in _GLTF_NAMES.items():
         value = getattr(node, field)
+        if math.hypot(*value) <= FLOAT32_MAX:  # Nearly all are, and this is quicker than counting.
+            continue
         count = sum(not abs(number) <= FLOAT32_MAX for number in value)
         if count:
             log.repaired("non-finite", f"{pointer}/{key}", f"{list(value)} is not finite; it is reset", count)

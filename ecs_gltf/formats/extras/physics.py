@@ -152,6 +152,7 @@ class PhysicsReader:
         # Both are by `repr`, since 1, 1.0 and true are equal in Python but do not read alike.
         self._readings: dict[str, tuple[NodePhysics, list[Issue]]] = {}
         self._components: dict[str, Any] = {}
+        self._variants: dict[tuple[int, str], Any] = {}  # by the `id` of a reading's component, and changes
 
     def read(self, name: str, places: list[Place], surface: Callable[[], str | None]) -> NodePhysics:
         """`surface` gives the node's, for a collider whose tag names none."""
@@ -183,9 +184,10 @@ class PhysicsReader:
 
     def _shared(self, like: _Component, changes: dict[str, Any]) -> _Component:
         """The file's one component with these values, since the simulation caches by identity."""
-        if (key := repr([*(vars(like) | changes).values()])) not in self._components:
-            self._components[key] = like._with(**changes)
-        component: _Component = self._components[key]
+        if (key := (id(like), repr(changes))) not in self._variants:
+            made: _Component = like._with(**changes)
+            self._variants[key] = self._components.setdefault(repr([*vars(made).values()]), made)
+        component: _Component = self._variants[key]
         return component
 
 

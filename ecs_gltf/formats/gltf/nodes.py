@@ -56,15 +56,16 @@ class NodeReader:
         return {child: index for index, node in enumerate(self._nodes) for child in node.integers("children")}
 
     def _surface(self, index: int) -> str | None:
-        return next(filter(None, map(read_surface, self._surface_places(index))), None)
+        return next(filter(None, map(read_surface, filter(None, self._surface_places(index)))), None)
 
     def _surface_places(self, index: int) -> Iterator[Any]:
-        mesh, seen = self._mesh_of(self._nodes[index]), set[int]()
+        node = self._nodes[index]
+        seen: set[int] = set()
         while index not in seen:  # Cycles are only broken later.
             seen.add(index)
             yield self._nodes[index].extras
             index = self._parents.get(index, index)
-        if mesh:
+        if mesh := self._mesh_of(node):
             yield mesh.extras
             yield from (primitive.material.extras for primitive in mesh.primitives if primitive.material)
 

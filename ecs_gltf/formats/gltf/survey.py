@@ -1,5 +1,6 @@
 """Looks a glTF document over before any part is read: its version, its extensions and its extras."""
 
+from functools import reduce
 from itertools import chain, repeat
 from typing import Any
 
@@ -96,4 +97,4 @@ def _those(kind: type, items: list[Any], kinds: set[type]) -> list[Any]:
 
 
 def _pointer(path: list[Any]) -> str:
-    return "".join(pointer_to("", key) for key in path)
+    return reduce(pointer_to, path, "")
