@@ -37,10 +37,10 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.loading import load, load_async
     from ecs_gltf.kernels.jit import warm_up
     from ecs_gltf.physics.api import Physics
+    from ecs_gltf.physics.character.controller import CharacterController
+    from ecs_gltf.physics.collision.hit import Hit
     from ecs_gltf.physics.contacts import Contact
-    from ecs_gltf.physics.controller import CharacterController
-    from ecs_gltf.physics.hit import Hit
-    from ecs_gltf.physics.ragdoll import Ragdoll
+    from ecs_gltf.physics.ragdoll.component import Ragdoll
     from ecs_gltf.physics.triggers import TriggerEvent
     from ecs_gltf.render.model import FrameStats, RenderModel
     from ecs_gltf.render.renderer import Renderer

@@ -20,14 +20,12 @@ from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.physics.api import Physics
-from ecs_gltf.physics.assemblies import Assemblies
-from ecs_gltf.physics.backend import TIME_STEP
+from ecs_gltf.physics.body_table import BodyTable
+from ecs_gltf.physics.character.table import ControllerTable
 from ecs_gltf.physics.engines import engine_named
-from ecs_gltf.physics.props import Props
-from ecs_gltf.physics.ragdoll_table import RagdollTable
+from ecs_gltf.physics.physics_world import PhysicsWorld
+from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
-from ecs_gltf.physics.table import BodyTable
-from ecs_gltf.physics.walking import ControllerTable
 from ecs_gltf.scene import deform
 from ecs_gltf.scene.bulk import Transforms
 from ecs_gltf.scene.crew import Crew
@@ -76,27 +74,25 @@ class World:
     def __init__(
         self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto", threads: int | None = None
     ) -> None:
-        down = np.array(as_vector(gravity, 3, "gravity"))
+        down = as_vector(gravity, 3, "gravity")
         engine, crew = engine_named(physics), Crew(threads)
         prepare()
-        start_engine = partial(engine.start, down.tolist(), TIME_STEP)
         tables = PlayerTable, SolverTable, BodyTable, RagdollTable, OpticsTable, TagTable
         self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)], crew)
         self._instances, self._players = Instances(storage), PlayerTable(storage)
-        self._assemblies = assemblies = Assemblies(
-            storage, self._instances, start_engine, float(np.linalg.norm(down))
+        self._bodies = bodies = PhysicsWorld(
+            storage, self._instances, partial(engine.start, crew.threads), down
         )
-        self._simulation = simulation = Simulation(storage, assemblies, engine.awake_ragdolls)
-        self._ragdolls = ragdolls = RagdollTable(storage, self._instances, assemblies, simulation, down)
+        self._simulation = simulation = Simulation(storage, self._instances, bodies, engine.awake_ragdolls)
+        self._ragdolls = ragdolls = RagdollTable(storage, self._instances, simulation)
         self._optics, self._input, self._debug = OpticsTable(), Input(), Debug()
         self._view, self._environment = View(storage, self._optics, self._input), Environment()
-        storage.stores += [self._players, assemblies.table, ragdolls, self._instances, self._optics]
-        self._tags, controllers = TagTable(storage), ControllerTable(storage, assemblies, simulation, down)
+        storage.stores += [self._players, bodies.table, ragdolls, self._instances, self._optics]
+        self._tags, controllers = TagTable(storage), ControllerTable(storage, simulation)
         self._solvers = solvers = SolverTable(storage, self._instances)
-        storage.stores += [self._tags, simulation.triggers, controllers, solvers]
+        storage.stores += [self._tags, controllers, solvers]
         self._transforms = Transforms(storage)
-        self._props = Props(storage, self._instances, assemblies.table)
-        self._physics = Physics(storage, assemblies, simulation, self._props, engine.name)
+        self._physics = Physics(storage, simulation, engine.name)
         self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False
@@ -145,7 +141,7 @@ class World:
                 self._solvers.restore()
             self._instances.despawn_all()
             self._storage.close()
-            self._assemblies.close()
+            self._bodies.close()
 
     @property
     def transforms(self) -> Transforms:
@@ -213,6 +209,7 @@ class World:
 
         The root is a new entity above the file's nodes. It has `components`, an `AnimationPlayer`
         if there are clips, and a `Ragdoll` if there are joints with colliders. Nothing plays yet.
+        A `Collider` or a `RigidBody` among the components acts on the whole instance.
         """
         layout, local = self._layout(prefab, scene), local_row(position, rotation, scale)
         for component in components:
@@ -369,8 +366,7 @@ class World:
             fault = f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}"
             raise NotFoundError(f"{fault}: with grab=None, it is held by its origin")
         hold(self._storage, prop, grips[0], hand, offset)
-        self._props.recall(prop, turned=True, grip=grips[0])
-        self._assemblies.table.carried[prop] = bool(solid)
+        self._bodies.table.carried[prop] = bool(solid)
 
     def add_system(self, processor: _System, stage: Stage = Stage.UPDATE) -> _System:
         """Runs an `esper.Processor` or a function of `dt` in `stage`, from the next step on.

@@ -6,7 +6,7 @@ import numpy as np
 from ecs_gltf.animation.ik.table import SolverTable
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.physics.getting_up import Recoveries
+from ecs_gltf.physics.ragdoll.getting_up import Recoveries
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.view.eye import planes_of
 from ecs_gltf.view.view import View

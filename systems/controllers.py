@@ -3,8 +3,8 @@
 import esper
 
 from ecs_gltf.animation.table import PlayerTable
-from ecs_gltf.physics.ragdoll_table import RagdollTable
-from ecs_gltf.physics.walking import ControllerTable
+from ecs_gltf.physics.character.table import ControllerTable
+from ecs_gltf.physics.ragdoll.table import RagdollTable
 
 
 class ControllerSystem(esper.Processor):

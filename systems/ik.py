@@ -6,7 +6,7 @@ from ecs_gltf.animation.ik.components import FootIK
 from ecs_gltf.animation.ik.footing import GroundRay
 from ecs_gltf.animation.ik.table import SolverTable
 from ecs_gltf.physics.api import Physics
-from ecs_gltf.physics.walking import ControllerTable
+from ecs_gltf.physics.character.table import ControllerTable
 from ecs_gltf.scene.storage import Storage
 
 

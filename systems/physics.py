@@ -2,7 +2,7 @@
 
 import esper
 
-from ecs_gltf.physics.ragdoll_table import RagdollTable
+from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.systems.schedule import Schedule
 

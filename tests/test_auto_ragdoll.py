@@ -60,7 +60,7 @@ def test_it_comes_to_rest_lying_down_in_one_piece(world, name):
     world.physics.set_velocity(root, (1.5, 1, -1.5), (-2, 0, -1))
     until_asleep(world, ragdoll)
     lying, gap = measure()
-    assert len(world._assemblies.sleepers) == 1
+    assert len(world._bodies.ragdolls) == 1
     assert gap < 1.5 * widest_gap
     assert lying.mean() < 0.65 * standing.mean()
     assert -0.12 * standing.max() < lying.min() < 0.03 * standing.max()

@@ -173,7 +173,7 @@ def test_inspect(capsys):
     assert main(["inspect", str(MANNEQUIN)]) == 0
     out = capsys.readouterr().out
     for pattern in (
-        r"colliders +13\n",
+        r"colliders +15\n",
         r"\n( +)\d+ thigh_l \(joint, capsule\)\n\1  \d+ shin_l",
         r"Wave: 2 s",
         r": 20 joints",

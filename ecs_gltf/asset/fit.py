@@ -96,6 +96,11 @@ def is_fitted(collider: Collider) -> bool:
     )
 
 
+def needs_geometry(collider: Collider) -> bool:
+    """Tell whether a collider leaves out a size or a mesh, which has to be fitted."""
+    return bool(_missing(collider)) or any(map(needs_geometry, collider.parts or ()))
+
+
 def _missing(collider: Collider) -> list[str]:
     return [name for name in _SIZES.get(collider.shape, ("mesh",)) if getattr(collider, name) is None]
 

@@ -1,1 +1,1 @@
-"""Colliders, rigid bodies and ragdolls, over an exchangeable engine."""
+"""Rigid bodies over an exchangeable engine. `PhysicsWorld` alone calls it; the subfolders are its parts."""

@@ -2,30 +2,36 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TypeVar
 
 import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.arrays import Doubles
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.physics import motion
-from ecs_gltf.physics.assemblies import Assemblies
+from ecs_gltf.kernels.physics.bodies import BONE, INTANGIBLE, SEE_THROUGH, VELOCITY, WALKER
+from ecs_gltf.physics import impulses
 from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.body_table import rows_of
+from ecs_gltf.physics.character.controller import CharacterController, Momentum
+from ecs_gltf.physics.collision.hit import Hit
+from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.contacts import Contact
-from ecs_gltf.physics.geometry import Probe, hit_on, nearest_first
-from ecs_gltf.physics.hit import Hit
-from ecs_gltf.physics.impulses import Blow
-from ecs_gltf.physics.props import Props
-from ecs_gltf.physics.ragdoll import Ragdoll
-from ecs_gltf.physics.rays import Rays
+from ecs_gltf.physics.events import EventQueue
+from ecs_gltf.physics.impulses import PendingImpulse
+from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.triggers import TriggerEvent
 from ecs_gltf.scene.checked import positive
 from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.values import as_number, as_rotation, as_vector
+from ecs_gltf.scene.values import as_number, as_rotation, as_vector, snapshot
 
-_FURTHEST = 1e5  # metres: engines lose precision on longer rays
+_Event = TypeVar("_Event")
+_FURTHEST = 1e5  # metres: bounds in float32 lose precision on longer rays
 _Entities = int | Iterable[int] | None
 _Groups = str | Iterable[str] | None
 
@@ -39,22 +45,35 @@ class Physics:
     `mask`, they see only the collision groups that it names.
     """
 
-    __slots__ = ("_assemblies", "_engine", "_props", "_rays", "_simulation", "_storage")
+    __slots__ = ("_engine", "_queries", "_simulation", "_storage", "_world")
 
-    def __init__(
-        self, storage: Storage, assemblies: Assemblies, simulation: Simulation, props: Props, engine: str
-    ) -> None:
-        self._storage, self._assemblies, self._simulation = storage, assemblies, simulation
-        self._rays, self._props, self._engine = Rays(assemblies, simulation), props, engine
+    def __init__(self, storage: Storage, simulation: Simulation, engine: str) -> None:
+        self._storage = storage
+        self._simulation = simulation
+        self._world = simulation.world
+        self._queries = Queries(simulation.world.table, storage.transforms)
+        self._engine = engine
 
     @property
     def engine(self) -> str:
-        """The name of the one in use: "bullet" or "rapier"."""
+        """The name of the one in use: "rapier" or "bullet"."""
         return self._engine
 
     @property
+    def gravity(self) -> Floats:
+        """In m/s². Setting it to something new wakes every body."""
+        return snapshot(self._world.gravity.astype(np.float32))
+
+    @gravity.setter
+    def gravity(self, gravity: ArrayLike) -> None:
+        down = as_vector(gravity, 3, "gravity")
+        self._storage.enter()
+        if not np.array_equal(np.array(down, np.float32), self.gravity):
+            self._world.set_gravity(down)
+
+    @property
     def max_awake_ragdolls(self) -> int:
-        """Beyond this many, the calmest stop until there is room. The default suits the engine."""
+        """Beyond this many, those that have landed stop until there is room. The default suits the engine."""
         return self._simulation.sleep.budget
 
     @max_awake_ragdolls.setter
@@ -63,34 +82,35 @@ class Physics:
 
     @property
     def contacts(self) -> list[Contact]:
-        """What began or ceased to touch in the last PHYSICS stage. They are kept from the first read on."""
-        self._simulation.contacts.listening = True
-        return list(self._simulation.contacts.events)
+        """What began or ceased to touch in the last PHYSICS stage; in a FIXED system, in the last step."""
+        return self._read(self._world.contacts.events)
 
     @property
     def triggers(self) -> list[TriggerEvent]:
-        """What entered or left a trigger in the last PHYSICS stage. They are kept from the first read on."""
-        self._simulation.triggers.listening = True
-        return list(self._simulation.triggers.events)
+        """What entered or left a trigger in the last PHYSICS stage. A FIXED system too sees each once."""
+        return self._read(self._simulation.triggers.events)
+
+    def _read(self, queue: EventQueue[_Event]) -> list[_Event]:
+        return list(queue.of_step if self._simulation.in_fixed else queue.of_frame)
 
     def apply_impulse(self, entity: int, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
         """Strikes a body with `impulse` (N·s), at `point` or at its centre of mass.
 
-        Of several bodies, the one nearest `point` takes the blow, or else all gain the same velocity.
+        Of several bodies, the one nearest `point` takes the impulse, or else all gain the same velocity.
         """
-        self._simulation.blows.append(self._blow(entity, as_vector(impulse, 3, "impulse"), point))
+        self._simulation.impulses.append(self._pending(entity, as_vector(impulse, 3, "impulse"), point))
 
     def apply_force(self, entity: int, force: ArrayLike, point: ArrayLike | None = None) -> None:
         """As `apply_impulse`, with newtons that act for this frame, or in a FIXED system, for this step."""
-        self._simulation.forces.append(self._blow(entity, as_vector(force, 3, "force"), point))
+        self._simulation.forces.append(self._pending(entity, as_vector(force, 3, "force"), point))
 
     def velocity(self, entity: int) -> Doubles:
         """Of the centre of mass, in m/s. Impulses count from the next step."""
-        return motion.velocity_of(self._assemblies, self._prepared(entity))[:3]
+        return impulses.velocity_of(self._world, self._prepared(entity))[:3]
 
     def angular_velocity(self, entity: int) -> Doubles:
         """An axis times radians a second. Of several bodies, it is the first one's."""
-        return motion.velocity_of(self._assemblies, self._prepared(entity))[3:]
+        return impulses.velocity_of(self._world, self._prepared(entity))[3:]
 
     def set_velocity(
         self, entity: int, linear: ArrayLike | None = None, angular: ArrayLike | None = None
@@ -98,22 +118,41 @@ class Physics:
         """Sets either or both at once, for a body and all that it is jointed to."""
         parts = (("linear", linear), ("angular", angular))
         given = [None if part is None else np.array(as_vector(part, 3, name)) for name, part in parts]
-        motion.set_velocity(self._assemblies, self._prepared(entity), *given)
+        impulses.set_velocity(self._world, self._prepared(entity), *given)
 
     def teleport(self, entity: int, position: ArrayLike, rotation: ArrayLike | None = None) -> None:
-        """Puts an entity somewhere, with all below it at rest. A fallen body goes by `Ragdoll.position`.
-
-        If it is the root of an instance that is one loose body, that goes back to its place below it.
-        """
-        place, turn = as_vector(position, 3, "position"), None if rotation is None else as_rotation(rotation)
+        """Puts an entity somewhere, with all below it at rest. A fallen body goes by `Ragdoll.position`."""
+        place = np.array(as_vector(position, 3, "position"))
+        facing = None if rotation is None else quat.to_matrix(as_rotation(rotation))
         self._storage.enter()
-        self._storage.row_of(entity)
+        transforms, table = self._storage.transforms, self._world.table
+        row = self._storage.row_of(entity)
         self._simulation.prepare()
         self._simulation.repose()
-        self._props.recall(entity, turned=turn is not None)
-        moved = motion.teleport(self._storage, self._assemblies, entity, np.array(place), turn)
-        for waiting in (self._simulation.blows, self._simulation.forces):
-            waiting[:] = [blow for blow in waiting if moved.isdisjoint(blow.bodies)]
+        matrix = transforms.world_of(row).astype(np.float64)
+        ragdoll = esper.try_component(entity, Ragdoll)
+        anchor = ragdoll.position if ragdoll and ragdoll.active else matrix[:3, 3]
+        move = np.eye(4)
+        move[:3, :3] = np.eye(3) if facing is None else facing @ quat.to_matrix(affine.decompose(matrix)[1]).T
+        move[:3, 3] = place - move[:3, :3] @ anchor
+        # The node of a prop takes its root along.
+        body = table.by_entity.get(entity)
+        moved = table.pool.data["driven"].item(body.row) if body and body.articulation else row
+        transforms.place(moved, move @ transforms.world_of(moved))
+
+        below = transforms.subtree(moved)
+        bodies = [table.by_entity[other] for other in below if other in table.by_entity]
+        self._world.withdraw(bodies)
+        table.write(rows_of(bodies), VELOCITY, np.zeros((len(bodies), 6)))
+        table.stale[below[0]] = None
+        for body in bodies:
+            body.falling = False
+            if controller := esper.try_component(body.entity, CharacterController):
+                controller._momentum = Momentum()
+        for waiting in (self._simulation.impulses, self._simulation.forces):
+            waiting[:] = [one for one in waiting if not set(one.bodies).intersection(bodies)]
+        transforms.propagate()
+        self._simulation.builder.rebuild()
 
     def raycast(
         self,
@@ -128,8 +167,8 @@ class Physics:
 
         `direction` may have any length but 0.
         """
-        wanted = self._filter(ignore, mask)
-        return self._rays.cast(*_path(origin, direction, max_distance), wanted)
+        path = _path(origin, direction, max_distance)
+        return self._queries.cast(*path, 0, self._filter(ignore, mask))
 
     def spherecast(
         self,
@@ -142,55 +181,44 @@ class Physics:
         mask: _Groups = None,
     ) -> Hit | None:
         """The first collider that a moving ball touches. `distance` is how far its centre has gone."""
-        wanted, size, best = self._filter(ignore, mask), positive(radius, "radius"), None
-        (start, unit, reach), geometry = _path(origin, direction, max_distance), self._assemblies.geometry
-        self._simulation.prepare()
-        for soonest, body in self._assemblies.table.along(start, unit, reach, size):
-            if soonest > reach:
-                break
-            if wanted(body) and (hit := geometry.sweep(size, start, unit, reach, geometry.obstacle(body))):
-                best, reach = hit, hit.distance
-        return best
+        path = _path(origin, direction, max_distance)
+        return self._queries.cast(*path, positive(radius, "radius"), self._filter(ignore, mask))
 
     def overlap(
         self, center: ArrayLike, radius: float, *, ignore: _Entities = None, mask: _Groups = None
     ) -> list[Hit]:
         """The nearest point of each collider that is within `radius` of a point, nearest first."""
-        wanted, probe = self._filter(ignore, mask), Probe(positive(radius, "radius"))
-        point, geometry, hits = np.array(as_vector(center, 3, "center")), self._assemblies.geometry, []
-        self._simulation.prepare()
-        for obstacle in geometry.around(point, probe.radius, wanted):
-            if (gap := min(geometry.gaps(probe, point, obstacle), default=None)) and gap.distance <= 0:
-                hits.append(hit_on(obstacle.body, gap, max(gap.distance + probe.radius, 0)))
-        return nearest_first(hits)
+        size = positive(radius, "radius")
+        point = as_vector(center, 3, "center")
+        near = self._queries.along(point, (1, 0, 0), 0, size, self._filter(ignore, mask))
+        overlaps = filter(None, (self._queries.penetration(point, (1, 0, 0), 0, size, body) for body in near))
+        hits = (replace(hit, distance=max(hit.distance + size, 0)) for hit in overlaps)
+        return sorted(hits, key=lambda hit: (hit.distance, hit.entity))
 
     def _ground_ray(
         self, entity: int, mask: _Groups
     ) -> Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]:
         """Casts rays for a character's feet, which stand on no character and on nothing that it carries."""
-        wanted = self._filter(entity, mask)
-
-        def firm(body: Body) -> bool:
-            return not (body.is_bone or body.walks or body.intangible) and wanted(body)
+        firm = self._filter(entity, mask)._replace(skipped=BONE | WALKER | INTANGIBLE)
 
         def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
-            hit = self._rays.cast(start, unit, reach, firm)
+            self._simulation.prepare()
+            hit = self._queries.cast(start, unit, reach, 0, firm)
             return (hit.distance, hit.normal) if hit else None
 
         return cast
 
-    def _filter(self, ignore: _Entities, mask: _Groups) -> Callable[[Body], bool]:
+    def _filter(self, ignore: _Entities, mask: _Groups) -> Filter:
+        """Return what a query is to see, with the bodies brought up to date for it."""
         self._storage.enter()
-        table, bits = self._storage.transforms, self._assemblies.table.groups.mask(mask)
         tops = () if ignore is None else ignore if isinstance(ignore, Iterable) else [ignore]
-        ignored = {
-            entity for top in tops for entity in table.subtree(self._storage.row_of(top, despawned=True))
-        }
-        return lambda body: bool(body.groups & bits) and not body.see_through and body.entity not in ignored
+        ignored = np.array([self._storage.row_of(top, despawned=True) for top in tops], np.int32)
+        self._simulation.prepare()
+        return Filter(self._world.table.groups.mask(mask), SEE_THROUGH, ignored)
 
-    def _blow(self, entity: int, amount: list[float], point: ArrayLike | None) -> Blow:
+    def _pending(self, entity: int, amount: list[float], point: ArrayLike | None) -> PendingImpulse:
         at = None if point is None else np.array(as_vector(point, 3, "point"))
-        return Blow(self._bodies_for(entity), np.array(amount), at)
+        return PendingImpulse(self._bodies_for(entity), np.array(amount), at)
 
     def _prepared(self, entity: int) -> list[Body]:
         bodies = self._bodies_for(entity)
@@ -199,14 +227,16 @@ class Physics:
 
     def _bodies_for(self, entity: int) -> list[Body]:
         self._storage.enter()
-        table, known = self._storage.transforms, self._assemblies.table.by_entity
+        table, known = self._storage.transforms, self._world.table.by_entity
         row = self._storage.row_of(entity, despawned=True)
         if entity in table.despawned:
             return []
-        if entity in known and not esper.has_component(entity, Ragdoll):
+        if entity in known and known[entity].collider and not esper.has_component(entity, Ragdoll):
             return [known[entity]]
-        below = [known[other] for other in table.subtree(row) if other in known]
-        above = [known[other] for other in table.entities_above(row) if other in known]
+        below, above = (
+            [known[other] for other in others if other in known and known[other].collider]
+            for others in (table.subtree(row), table.entities_above(row))
+        )
         if not below and not above:
             raise NotFoundError(
                 f"{self._storage.describe(entity)} has no solid Collider, nor has anything above or below it"

@@ -1,33 +1,35 @@
-"""All that a physics engine has to do.
+"""The records that describe bodies, shapes and constraints, and all that an engine has to do with them.
 
-An *assembly* is a tree of links that is added and removed as one: a crate, a door on its post, a
-ragdoll. Everything is in metres and kilograms, with scale already applied. A link's frame sits at
-its centre of mass. A *pose* is seven numbers, position then quaternion; a *velocity* is six,
-linear then angular, both in world space.
+Everything is in metres and kilograms, with scale applied. A body's frame is at its centre of mass. A *pose*
+is seven numbers, position then quaternion; a *velocity* is six, linear then angular, in world space.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
-from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.asset.physics import Motion, ShapeType
 
 TIME_STEP = 1 / 120
-MOTOR_GAIN = 0.25  # the share of its error that a motor makes up in a step
-Pose = Sequence[float]
+DRIVE_GAIN = 0.25  # the share of its error that a drive makes up in a step
+SLEEP_DELAY = 0.1  # seconds that a body must be slow enough before it sleeps
+WORLD = -1  # in place of a constraint's first body
+Vector = Sequence[float]
+Range = tuple[float, float]
+Pair = tuple[int, int]
+LOCKED, FREE = (0.0, 0.0), (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    """Capsules lie along their own Z. A hull and a mesh are around their own origin."""
+class Geometry:
+    """A shape about its own middle. Capsules lie along Y."""
 
     type: ShapeType
-    rotation: Doubles  # from the shape's frame to the link's
     sizes: tuple[float, ...] = ()  # sphere: radius; capsule: radius, height; box: half extents
     points: Array | None = None  # convex and mesh
     triangles: Array | None = None  # mesh
-    position: Sequence[float] = (0.0, 0.0, 0.0)  # in the link's frame
 
     @property
     def thickness(self) -> float:
@@ -37,102 +39,129 @@ class Shape:
         return 2 * (min(self.sizes) if self.type == "box" else self.sizes[0])
 
 
-@dataclass(frozen=True, eq=False)
-class Constraint:
-    """How a link hangs from an earlier one. A ball and socket twists about the link's Z."""
+class Shape(NamedTuple):
+    """Geometry on a body. Two shapes collide if the `groups` of each have a bit of the other's `mask`."""
 
-    type: Literal["fixed", "hinge", "ball_socket"]
-    parent: int
-    rest: Doubles  # the link's pose in its parent's frame, at an angle of zero
-    pivot: Doubles  # in the link's frame
-    axis: Doubles  # a hinge's, in the link's frame
-    min: float = 0  # radians, as in `JointLimit`
-    max: float = 0
-    swing: float = 0
-    twist: float = 0
-    # Planes (x, y, z, c) at rest: the link's Z keeps Z . (x, y, z) >= c.
-    stops: Sequence[Sequence[float]] = ()
-    friction: float = 0  # N·m
+    geometry: Geometry
+    pose: Vector  # in the body's frame
+    friction: float  # A contact has the geometric mean of two.
+    restitution: float  # A contact has the product of two.
+    groups: int
+    mask: int
+    source: int = 0  # which of the body's colliders it came from
+    exposed: Geometry | None = None  # if it is flush with others: a mesh of the faces that they do not hide
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
-    """Only an assembly's first link has no constraint, and only it can be other than dynamic."""
+class BodySettings:
+    """What a body is, wherever it is. Instances share these, so an engine can keep what it makes of them."""
 
     motion: Motion
-    shapes: Sequence[Shape] = ()
-    constraint: Constraint | None = None
+    shapes: Sequence[Shape]
     mass: float = 0
-    inertia: tuple[float, ...] = (0, 0, 0)  # about the link's axes
-    friction: float = 0  # A contact has the geometric mean of two.
-    restitution: float = 0
-    solid: bool = True  # if not, only rays hit it
+    inertia: Doubles | None = None  # (3, 3) in its own frame
+    linear_damping: float = 0  # per second
+    angular_damping: float | None = None  # None for as little as keeps the engine stable
+    gravity_factor: float = 1
     soft: bool = False  # kinematic flesh, which may give way where an engine could not bear its whole force
-    groups: int = 1  # `MAX_GROUPS` bits. Two links collide if each is in the other's mask.
-    mask: int = -1
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintSettings:
+    """How far a second frame may be from a first: each of six axes is LOCKED, FREE or has a range."""
+
+    translation: tuple[Range, Range, Range]
+    rotation: tuple[Range, Range, Range]  # radians: the twist about X, and the swings about Y and Z
+    cone: bool = False  # The two swings are equal, and bound one round cone.
+    stops: Sequence[Vector] = ()  # planes (x, y, z, c): the second's X keeps X . (x, y, z) >= c
+    friction: float = 0  # N·m for each m/s² of gravity
 
     @property
-    def bounce(self) -> float:
-        """A contact has the product of two. An untagged floor must not deaden a bouncy ball."""
-        return self.restitution if self.motion == "dynamic" else self.restitution or 1
+    def twist_middle(self) -> float:
+        return 0.0 if self.rotation[0] == FREE else sum(self.rotation[0]) / 2
+
+    def twist_of(self, turn: Vector) -> float:
+        """Return the part of a quaternion that is about X, in whichever revolution is nearest its range."""
+        middle = self.twist_middle
+        return middle + math.remainder(2 * math.atan2(turn[0], turn[3]) - middle, math.tau)
 
 
-class RayHit(NamedTuple):
-    assembly: int
-    link: int
-    fraction: float
-    normal: Sequence[float]
+class NewBody(NamedTuple):
+    id: int
+    settings: BodySettings
+    pose: Vector
+    velocity: Vector
+
+
+class NewConstraint(NamedTuple):
+    """It joins two bodies, which then never collide, with a frame on each. It ends when either goes."""
+
+    id: int
+    settings: ConstraintSettings
+    first: int
+    second: int
+    first_frame: Vector
+    second_frame: Vector
 
 
 class Touch(NamedTuple):
-    """A point of contact, as the last step left it. `normal` points from the second link to the first."""
+    """Two shapes have begun to press on each other. Each is a body and a `source`."""
 
-    first: tuple[int, int]  # assembly and link
-    second: tuple[int, int]
-    point: Sequence[float]
-    normal: Sequence[float]
-    distance: float
+    first: Pair
+    second: Pair
+    point: Vector
+    normal: Vector  # from the second to the first
     impulse: float
 
 
+@dataclass(slots=True)
+class StepEvents:
+    """What happened in a step. Bodies that constraints connect have no touches with each other."""
+
+    touches: list[Touch] = field(default_factory=list)
+    partings: list[Touch] = field(default_factory=list)  # earlier touches, but for those of removed bodies
+    slept: list[int] = field(default_factory=list)
+    woken: list[int] = field(default_factory=list)  # by a touch, or by losing what they lay on
+
+
 class Backend(Protocol):
-    """An engine, made with a gravity and a fixed time step. Assemblies are known by number."""
+    """An engine that steps by TIME_STEP. The caller gives bodies and constraints their numbers."""
 
-    capacity: int
-    """Of one assembly. A ball and socket takes 4 of it, and any other joint 1."""
+    def set_gravity(self, gravity: Vector) -> None: ...
 
-    def add(self, links: Sequence[Link], poses: Doubles, velocities: Doubles) -> int:
-        """Links that are jointed, or that overlap at rest or in `poses`, never collide."""
+    def add(
+        self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
+    ) -> None:
+        """Add awake bodies and their constraints. The pairs of bodies in `ignored` never collide.
 
-    def remove(self, assembly: int) -> None:
-        """Its number may be given out again."""
-
-    def place(self, assembly: int, poses: Doubles, velocities: Doubles) -> None:
-        """Teleports every link. The poses agree with the constraints."""
-
-    def drive(self, assemblies: Sequence[int], poses: Doubles, velocities: Doubles) -> None:
-        """Puts kinematic first links at `poses`, from where each step moves them at `velocities`."""
-
-    def push(self, assembly: int, link: int, impulse: Doubles, point: Doubles) -> None:
-        """Applies an impulse, at a point in world space. A step follows at once."""
-
-    def power(self, assembly: int, turns: Doubles, torques: Sequence[float]) -> None:
-        """Has each link's joint pull towards a rotation from rest, with up to a torque; 0 leaves friction."""
-
-    def step(self) -> None: ...
-
-    def poses(self, assemblies: Sequence[int]) -> Doubles:
-        """One row for each link of each assembly, in order. A blow may have parted their joints a little."""
-
-    def velocities(self, assembly: int) -> Doubles: ...
-
-    def raycast(self, start: Doubles, end: Doubles, counts: Callable[[int, int], bool]) -> RayHit | None:
-        """The first link that `counts`, given its assembly and number. It passes out of what it starts in.
-
-        It sees every `add`, `place`, `drive` and `remove` so far, with or without a step.
+        It raises `NotImplementedError` for what it cannot do. After any error, the bodies are to be removed.
         """
 
-    def touches(self) -> Iterable[Touch]:
-        """Between different assemblies, of which at least one is dynamic."""
+    def remove(self, bodies: Sequence[int]) -> None:
+        """Remove those of these bodies that it has, and wake whatever they touch."""
+
+    def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
+        """Teleport and wake bodies, together with all that their constraints connect them to."""
+
+    def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
+        """Put kinematic bodies at `poses`, from where each step moves them at `velocities`."""
+
+    def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
+        """Have constraints pull towards quaternions, each with up to a torque. A 0 leaves only friction."""
+
+    def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
+        """Give awake bodies `(N, 6)` linear and angular impulses over the step that follows at once."""
+
+    def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
+        """Let bodies sleep once they, and all that they touch, have stayed below a speed for SLEEP_DELAY.
+
+        A speed of 0 wakes them, and keeps them awake. Bodies start so, and are so again once woken.
+        """
+
+    def step(self) -> StepEvents: ...
+
+    def poses(self, bodies: Sequence[int]) -> Floats: ...
+
+    def velocities(self, bodies: Sequence[int]) -> Doubles: ...
 
     def close(self) -> None: ...

@@ -1,87 +1,93 @@
-"""What the physics layer knows of one entity with a `Collider`."""
+"""What Python keeps of a body. Its state, and all that changes in a frame, are in the table's columns."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.physics import Collider, JointLimit, Motion, RigidBody
-from ecs_gltf.physics.backend import Link
-from ecs_gltf.physics.solids import Solid
+from ecs_gltf.arrays import Doubles, Ints
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.kernels.physics.bodies import DYNAMIC, GHOST, STATIC
+from ecs_gltf.physics.collision.solids import NO_TURN, Solid
 
 
 @dataclass(eq=False, slots=True)
 class Body:
+    """An entity's collider, or its dynamic `RigidBody` that takes its shapes from the colliders below."""
+
     entity: int
     node: int  # its row in the transform table
-    row: int  # and in the body table
+    row: int  # and in the body table, which is also its number in the engine
 
     # From its components.
     given: tuple[object, ...]  # the components themselves, to tell when they change
-    collider: Collider  # fitted
+    collider: Collider | None  # fitted
     rigid: RigidBody
     limit: JointLimit | None
-    is_bone: bool
-    rest_rotation: Doubles  # local; what its limit is measured from
-    groups: int = 0  # as bits
-    mask: int = 0
-    see_through: bool = False  # a controller's capsule, around bones that rays are meant for
+    traits: int
+    groups: int  # as bits
+    mask: int
+    rest_rotation: Sequence[float] = NO_TURN  # local; what its limit is measured from
+
+    # From its past.
     rescales: int = 0
-    falling: bool = False  # it has been built as part of the ragdoll that it is in
     was_moved: bool = False  # which makes a static body kinematic
+    falling: bool = False  # it has been built as part of the fallen ragdoll that it is in
+    refused: bool = False  # The engine cannot simulate it.
 
     # From its place in the tree, worked out whenever that changes.
     depth: int = 0
-    present: bool = False  # not if it is scaled to nothing, or is the hull of an active ragdoll
-    motion: Motion = "static"
+    present: bool = False  # not if it is scaled to nothing, or is the hull of a fallen ragdoll
+    motion: int = STATIC
+    layer: int = GHOST
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed
     apart: Doubles | None = None  # if `tie` is not above it: from its space to that one's, at rest
-    riding: bool = False  # it is carried, and touches nothing
-    intangible: bool = False  # it rides, and not even a controller or a foot meets it
-    ragdoll: int | None = None  # the entity of the active ragdoll that it is a bone of
+    ragdoll: int | None = None  # the entity of the ragdoll that has given it to physics
+    owner: int = 0  # the entity that triggers name for it
 
-    assembly: "Assembly | None" = None  # None also while it is a parked proxy
-    link: int = 0
     solid: Solid | None = None  # as last built
-    placed: tuple[int, Solid, Any] | None = field(default=None, repr=False)  # its shapes, at a stamp
-    walks: bool = False  # it has a controller
-    sleeper: "Sleeper | None" = None
+    articulation: "Articulation | None" = None
+    welds: Sequence["Body"] = ()  # the others whose shapes it has
 
     @property
-    def simulated(self) -> bool:
-        return self.motion == "dynamic"
+    def dynamic(self) -> bool:
+        return self.motion == DYNAMIC
+
+    @property
+    def carrier(self) -> "Body":
+        """The body that the engine has its shapes on."""
+        return self.tie.carrier if self.welded and self.tie else self
+
+    @property
+    def surface(self) -> str | None:
+        return self.collider.surface if self.collider else None
 
 
 @dataclass(eq=False, slots=True)
-class Assembly:
-    """Bodies that the engine holds as one tree."""
+class Articulation:
+    """Dynamic bodies that are built together: a crate, a door, a chain or a ragdoll."""
 
-    id: int
-    links: list[Link]
-    bodies: list[Body | None] = field(repr=False)  # by link; None for an anchor to the world
-    length: float = 0  # of its moving parts, end to end
-    # For a ragdoll: its poses when it last stirred, how long ago that was, and how far it is from them.
-    stirred: Doubles | None = field(default=None, repr=False)
-    calm_for: float = 0
-    awake_for: float = 0
-    slow_for: float = 0  # since it last moved at more than a creep
-    unrest: float = math.inf
-    turns: Doubles | None = field(default=None, repr=False)  # what its motors last aimed at
+    members: list[Body] = field(repr=False)  # parents first, with those that are welded
+    bodies: list[Body] = field(repr=False)  # those of them that the engine has
+    rows: Ints  # of those
+    constraints: Ints  # rows of the constraint table
+    anchor: Body | None  # the static or kinematic body that it hangs from
+    length: float = 0  # metres from end to end, with every joint at rest
+    stopped: bool = False  # The budget has let it sleep before it was at rest.
+    awake_since: float = 0
 
     @property
-    def ragdoll(self) -> int | None:
-        """The ragdoll that it is the whole of, falling freely."""
-        return self.bodies[0].ragdoll if self.bodies[0] else None
+    def jointed(self) -> list[Body]:
+        """The second body of each constraint."""
+        return self.bodies[len(self.bodies) - len(self.constraints) :]
 
     @property
-    def members(self) -> list[Body]:
-        return [body for body in self.bodies if body]
+    def fallen(self) -> bool:
+        """Whether it is a whole ragdoll, which hangs from nothing."""
+        return self.bodies[0].ragdoll is not None and self.anchor is None
 
-
-@dataclass(eq=False, slots=True)
-class Sleeper:
-    """A ragdoll that has left the engine. Its bodies are proxies that stay where they lie."""
-
-    members: list[Body] = field(repr=False)
-    velocities: Doubles | None  # to go on with, if the budget stopped it before it was still
+    def loads(self, masses: Mapping[Body, float]) -> dict[Body, float]:
+        """Return the mass of each body together with all that hang from it."""
+        loads = {body: masses[body] for body in self.bodies}
+        for body in reversed(self.bodies[1:]):
+            loads[body.tie.carrier if body.tie else body] += loads[body]
+        return loads

@@ -1,15 +1,18 @@
-"""Tells when bodies begin and cease to touch."""
+"""Turns the engine's touches into the events that a game hears."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.assemblies import Assemblies
-from ecs_gltf.physics.backend import Touch
+from ecs_gltf.physics.backend import Pair, StepEvents, Vector
 from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.events import EventQueue
 
-_PARTED = 0.01  # metres. A contact begins at 0, so a body at rest does not flicker.
+# Seconds that two colliders must be apart before their contact ends. A landing may rock or hop that
+# long, and a body that is built anew must find its contacts again.
+_GRACE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,43 +32,74 @@ class Contact:
     surface_b: str | None
 
 
+@dataclass(eq=False, slots=True)
+class _Touching:
+    a: Body
+    b: Body
+    contact: Contact
+    count: int = 0  # of the pairs of their shapes that touch
+
+
 class Contacts:
-    def __init__(self, assemblies: Assemblies) -> None:
-        self._assemblies = assemblies
-        self.listening = False  # Asking the engine costs about a tenth of a step.
-        self.events: list[Contact] = []
-        self._touching: dict[frozenset[Body], Contact] = {}
+    def __init__(self) -> None:
+        self.events = EventQueue[Contact]()
+        self._touching: dict[Body, dict[Body, _Touching]] = {}  # both ways
+        self._parted: dict[_Touching, float] = {}  # when each is to end
+        self._clock = 0.0
 
-    def begin_frame(self) -> None:
-        if self.events:
-            self.events = []
+    def is_touching(self, body: Body) -> bool:
+        return any(one.count for one in self._touching.get(body, {}).values())
 
-    def after_step(self) -> None:
-        assemblies = self._assemblies
-        if not self.listening or not (assemblies.dynamic or self._touching):
-            return
-        near: dict[frozenset[Body], list[tuple[Body, Body, Touch]]] = {}
-        for touch in assemblies.backend.touches() if assemblies.dynamic else ():
-            a, b = (assemblies.by_id[assembly].bodies[link] for assembly, link in touch[:2])
-            if a and b and (touch.distance < _PARTED or touch.impulse > 0):
-                near.setdefault(frozenset((a, b)), []).append((a, b, touch))
-        for pair in [pair for pair in self._touching if pair not in near and not self._resting(pair)]:
-            self.events.append(replace(self._touching.pop(pair), began=False, impulse=0.0))
-        for pair, points in near.items():
-            if pair not in self._touching and (impulse := sum(touch.impulse for *_, touch in points)) > 0:
-                a, b, touch = max(points, key=lambda point: point[2].impulse)
-                point, normal = np.array(touch.point), np.array(touch.normal)
-                if not a.simulated or a.sleeper:
-                    a, b, normal = b, a, -normal
-                contact = Contact(
-                    a.entity, b.entity, True, point, normal, impulse, a.collider.surface, b.collider.surface
-                )
-                self.events.append(self._touching.setdefault(pair, contact))
+    def take(self, events: StepEvents, bodies: Mapping[int, Body]) -> None:
+        def collider_of(shape: Pair) -> Body:
+            row, source = shape
+            return bodies[row].welds[source - 1] if source else bodies[row]
 
-    def _resting(self, pair: frozenset[Body]) -> bool:
-        """A sleeper still touches what it lies on, though the engine no longer says so."""
-        known = self._assemblies.table.by_entity
-        unmoved = all(
-            known.get(body.entity) is body and (body.sleeper or not body.simulated) for body in pair
-        )
-        return unmoved and any(body.sleeper for body in pair)
+        for first, second, point, normal, impulse in events.touches:
+            self.touch(collider_of(first), collider_of(second), point, normal, impulse)
+        for touch in events.partings:
+            self.part(collider_of(touch.first), collider_of(touch.second))
+
+    def touch(self, a: Body, b: Body, point: Vector, normal: Vector, impulse: float) -> None:
+        """Note that two shapes have met. `normal` points at `a`."""
+        if (one := self._touching.setdefault(a, {}).get(b)) is None:
+            towards_a = np.array(normal)
+            if not a.dynamic:
+                a, b, towards_a = b, a, -towards_a
+            contact = Contact(
+                a.entity, b.entity, True, np.array(point), towards_a, impulse, a.surface, b.surface
+            )
+            one = self._touching.setdefault(a, {})[b] = self._touching.setdefault(b, {})[a] = _Touching(
+                a, b, contact
+            )
+            self.events.send(contact)
+        one.count += 1
+        self._parted.pop(one, None)
+
+    def part(self, a: Body, b: Body) -> None:
+        if (one := self._touching.get(a, {}).get(b)) and one.count:
+            one.count -= 1
+            if not one.count:
+                self._parted[one] = self._clock + _GRACE
+
+    def detach(self, bodies: Iterable[Body]) -> None:
+        """Note that bodies have left the engine, which they may soon enter again."""
+        for body in bodies:
+            for one in self._touching.get(body, {}).values():
+                one.count = 0
+                self._parted.setdefault(one, self._clock + _GRACE)
+
+    def end(self, bodies: Iterable[Body]) -> None:
+        """End the contacts of bodies that are gone, at the next `advance`."""
+        for body in bodies:
+            for other, one in self._touching.pop(body, {}).items():
+                del self._touching[other][body]
+                self._parted[one] = self._clock
+
+    def advance(self, seconds: float) -> None:
+        self._clock += seconds
+        for one in [one for one, when in self._parted.items() if when <= self._clock]:
+            del self._parted[one]
+            self._touching.get(one.a, {}).pop(one.b, None)
+            self._touching.get(one.b, {}).pop(one.a, None)
+            self.events.send(replace(one.contact, began=False, impulse=0.0))

@@ -1,6 +1,6 @@
 """The engines that a world can run on. None is imported until a collider needs it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -11,30 +11,33 @@ from ecs_gltf.physics.backend import Backend
 class Engine(NamedTuple):
     name: str  # also that of the extra that installs it
     module: str
-    start: Callable[[Sequence[float], float], Backend]  # with a gravity and a time step
+    start: Callable[[int], Backend]  # with the most threads that it may use
     awake_ragdolls: int  # the budget that it starts with
 
 
-def _bullet(gravity: Sequence[float], time_step: float) -> Backend:
-    from ecs_gltf.physics.bullet.engine import BulletBackend
+def _rapier(threads: int) -> Backend:
+    from ecs_gltf.physics.backends.rapier.engine import RapierBackend
 
-    return BulletBackend(gravity, time_step)
-
-
-def _rapier(gravity: Sequence[float], time_step: float) -> Backend:
-    from ecs_gltf.physics.rapier.engine import RapierBackend
-
-    return RapierBackend(gravity, time_step)
+    return RapierBackend(threads)
 
 
-def _neither(gravity: Sequence[float], time_step: float) -> Backend:
-    raise ImportError('colliders need a physics engine: pip install "ecs-gltf[rapier]"')
+def _bullet(threads: int) -> Backend:
+    from ecs_gltf.physics.backends.bullet.engine import BulletBackend
+
+    return BulletBackend()
+
+
+def _neither(threads: int) -> Backend:
+    raise ImportError(
+        'colliders need a physics engine: pip install "ecs-gltf[rapier]", or where Rapier has no wheel '
+        '(Intel macOS, Windows on ARM), pip install "ecs-gltf[bullet]", which needs a C++ compiler'
+    )
 
 
 # "auto" takes the first that is installed.
 _ENGINES = {
     one.name: one
-    for one in (Engine("bullet", "pybullet", _bullet, 16), Engine("rapier", "rapier3d", _rapier, 64))
+    for one in (Engine("rapier", "rapier3d", _rapier, 64), Engine("bullet", "pybullet", _bullet, 16))
 }
 
 

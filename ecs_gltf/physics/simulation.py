@@ -2,151 +2,140 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Floats, Ints
-from ecs_gltf.kernels import bodies as kernels
-from ecs_gltf.kernels.bodies import CURRENT, EDITED, MOVED, PREVIOUS, RESCALED, SEEN, VELOCITY
-from ecs_gltf.kernels.tracking import measure, observe
-from ecs_gltf.physics.assemblies import FADE, Assemblies
+from ecs_gltf.arrays import Doubles, Ints
+from ecs_gltf.kernels.physics import bodies as kinds
+from ecs_gltf.kernels.physics.bodies import CURRENT, EDITED, RESCALED, State
+from ecs_gltf.kernels.physics.constraints import launch
+from ecs_gltf.kernels.physics.posing import pull
+from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, press_flesh
+from ecs_gltf.kernels.physics.tracking import accept, measure, observe, start_tracking
 from ecs_gltf.physics.backend import TIME_STEP
-from ecs_gltf.physics.body import Assembly, Body
-from ecs_gltf.physics.contacts import Contacts
-from ecs_gltf.physics.impulses import Blow
-from ecs_gltf.physics.joints import coast
-from ecs_gltf.physics.proxies import Proxies
-from ecs_gltf.physics.seams import Seams
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.body_table import rows_of
+from ecs_gltf.physics.builder import Builder
+from ecs_gltf.physics.impulses import PendingImpulse, resolve
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.sleep import Sleep
-from ecs_gltf.physics.triggers import TriggerTable
+from ecs_gltf.physics.triggers import Triggers
+from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
 _MOST_STEPS = 15
-_WAKING_REACH = 1.5  # times its size: how near a dynamic body wakes a bone, besides its speed
 _HAIR = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
+_FADE = 0.25  # seconds over which a pose that the engine cannot start from becomes one that it can
 _NO_ROWS = np.zeros(0, np.int32)
-
-
-class _Readback(NamedTuple):
-    """Where the poses of the dynamic assemblies go."""
-
-    version: int
-    ids: list[int]
-    simulated: Ints  # those of their links that are
-    rows: Ints  # per simulated link
-    parents_first: Ints  # the same rows
-    asleep: Ints  # the rows of sleepers, parents first
-    seams: Seams
 
 
 class Simulation:
     """The engine runs just past the frame's time and poses are interpolated back: there is no lag."""
 
-    def __init__(self, storage: Storage, assemblies: Assemblies, awake_ragdolls: int) -> None:
-        self._storage, self._assemblies, self._table = storage, assemblies, assemblies.table
-        self.proxies, self.sleep = Proxies(assemblies), Sleep(assemblies, awake_ragdolls)
-        self.contacts, self.triggers = Contacts(assemblies), TriggerTable(storage, assemblies)
-        self.blows: list[Blow] = []
-        self.forces: list[Blow] = []  # each with a force in place of an impulse
+    def __init__(
+        self, storage: Storage, instances: Instances, world: PhysicsWorld, awake_ragdolls: int
+    ) -> None:
+        self._storage = storage
+        self._transforms = storage.transforms
+        self._table = world.table
+        self.world = world
+        self.builder = Builder(storage, instances, world)
+        self.sleep = Sleep(world, awake_ragdolls)
+        self.triggers = Triggers(world, storage.transforms)
+        self.impulses: list[PendingImpulse] = []
+        self.forces: list[PendingImpulse] = []  # each with a force in place of an impulse
+        self.in_fixed = False  # whether a FIXED system is running
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
-        self._in_fixed = False  # whether a FIXED system is running
-        # Kinematic bodies that the engine does not have where their nodes are, or not at rest.
-        self._misplaced: set[int] = set()
-        self._undriven: set[int] = set()
-        self._readback = _Readback(-1, [], _NO_ROWS, _NO_ROWS, _NO_ROWS, _NO_ROWS, Seams([]))
-        self._settled = 0  # the transforms' tick when sleepers were last put where they lie
+        self._ordered = self._posed = -1  # the world's version, when each was last done
+        self._stirred = (-1, -1)  # the tick and the version
+        self._undriven: set[int] = set()  # kinematic bodies whose velocity in the engine is out of date
+        self._order = _NO_ROWS  # the dynamic bodies, parents first
+        self._pressing: dict[tuple[Body, Body], None] = {}  # fallen bones, and the flesh that each touches
 
     def prepare(self) -> None:
-        """Has the engine take in all that was added, removed, reparented, rescaled or teleported."""
-        transforms, table = self._storage.transforms, self._table
+        """Take in all that was added, removed, reparented, rescaled or teleported."""
+        transforms, table = self._transforms, self._table
         self._storage.sync()
-        if table.by_entity:
+        if table.by_row:
             transforms.propagate()
             if self._observed != transforms.tick:
                 self._observed = transforms.tick
-                count = observe(table.columns, table.pool.end, transforms.nodes, self._in_fixed, table.found)
-                self._react(dict(table.found[:count].tolist()))
-        self._assemblies.rebuild()
+                if len(changes := table.listed(observe, table.pool.end, transforms.nodes, self.in_fixed)):
+                    self._react({table.by_row[row]: flags for row, flags in changes.tolist()})
+        if table.stale:
+            self.builder.rebuild()
 
-    def _react(self, changes: dict[int, int]) -> None:
-        stale, teleported = self._table.stale, list[Assembly]()
-        for row, flags in changes.items():
-            body = self._table.by_row[row]
-            if body.sleeper and not flags & RESCALED:
-                continue
-            if flags & RESCALED or body.assembly is None:
+    def _react(self, changes: dict[Body, int]) -> None:
+        """Act on what the game has done to the nodes of bodies."""
+        table = self._table
+        statics, teleported = [], []
+        for body, flags in changes.items():
+            one = body.articulation
+            if flags & RESCALED:
                 body.rescales += 1
-                stale[body.entity] = None
-            elif body.motion == "static":
-                body.was_moved, stale[body.entity] = True, None
-            elif body.motion == "kinematic":
-                self._misplaced.add(row)
-            elif body.ragdoll is not None or (body.assembly.ragdoll is not None and not flags & EDITED):
-                continue  # Physics is the one writer of a ragdoll's bones.
-            elif body.link == 0:
-                teleported.append(body.assembly)
-            elif (
-                flags & EDITED
-                or not (first := body.assembly.bodies[0])
-                or not changes.get(first.row, 0) & MOVED
-            ):
-                stale[body.entity] = None  # It has moved relative to what it hangs from.
-        for assembly in teleported:
-            self._assemblies.teleport(assembly)
-
-    def prepare_queries(self) -> None:
-        """Also puts kinematic bodies where their nodes are, unless the engine is moving them there."""
-        self.prepare()
-        if self._misplaced and not (self._in_fixed and self._assemblies.dynamic):
-            self._undriven |= self._misplaced
-            self._drive(self._misplaced, 0)
-            self._misplaced.clear()
+                table.stale[body.entity] = None
+            elif one is None:
+                statics += [body] * (body.motion == kinds.STATIC)
+            elif body.ragdoll is not None or ((one.fallen or one.anchor) and not flags & EDITED):
+                # Physics is the one writer of a ragdoll's bones, and of what its anchor has taken along.
+                table.pool.data["unposed"][one.rows] = True
+                self._posed = -1
+            elif len(one.constraints) or (body.welded and (flags & EDITED or body.carrier not in changes)):
+                table.stale[body.entity] = None
+            else:
+                teleported.append(body)
+        self.world.park(statics)
+        table.pool.data["motion"][rows_of(statics)] = kinds.KINEMATIC
+        for body in statics:
+            body.motion = kinds.KINEMATIC
+            body.was_moved = True
+        if teleported := [body for body in teleported if body.articulation]:
+            rows = rows_of([body for body in teleported if not body.welded])
+            velocities = self.world.velocities(rows)
+            table.write(rows, kinds.VELOCITY, velocities)
+            start_tracking(table.columns, rows_of(teleported), self._transforms.nodes, False)
+            launch(table.columns, self.world.constraints.columns, rows, _NO_ROWS, self.world.lead, TIME_STEP)
+            self.world.place(rows, table.read(rows, CURRENT), velocities)
 
     def advance(self, dt: float, before_step: Callable[[float], None] | None) -> None:
-        """One frame. `before_step` runs before each fixed step, and sees the poses of the last."""
+        """Run one frame. `before_step` runs before each fixed step, and sees the poses of the last."""
+        world = self.world
+        queues = world.contacts.events, self.triggers.events
         self.prepare()
-        assemblies = self._assemblies
-        if not (self._table.pool.end or before_step):  # It has never had a body.
-            self._count_steps(dt)
-            assemblies.lead = self._lead
-            return
-        self._undriven.update(self._measure(dt, kernels.BY_FRAME if before_step else kernels.BY_EITHER))
-        self.proxies.age(dt)
-        self.contacts.begin_frame()
-
+        for queue in queues:
+            queue.of_frame.clear()
         steps = self._count_steps(dt)
-        # A force acts for the whole frame, in equal parts, or waits as one blow if the frame has no step.
-        share = min(dt, _MOST_STEPS * TIME_STEP) / max(steps, 1)
-        pushes, self.forces = [force.times(share) for force in self.forces], []
-        self.blows += pushes if not steps else []
+        if not (self._table.pool.end or before_step):  # It has never had a body.
+            world.lead = self._lead
+            return
+        self._undriven.update(self._measure(dt, kinds.BY_FRAME if before_step else kinds.BY_EITHER))
+        # A force acts for the whole frame, in equal parts, or waits as one impulse if the frame has no step.
+        seconds = min(dt, _MOST_STEPS * TIME_STEP)
+        pushes = [force.times(seconds / max(steps, 1)) for force in self.forces]
+        self.forces.clear()
+        self.impulses += pushes if not steps else []
         for step in range(steps):
-            stepped = self._run_fixed(before_step) if before_step else set()
-            self.blows += [*pushes, *(force.times(TIME_STEP) for force in self.forces)]
+            stepped = self._run_fixed(before_step) if before_step else []
+            for queue in queues:
+                queue.of_step.clear()
+            self.impulses += [*pushes, *(force.times(TIME_STEP) for force in self.forces)]
             self.forces.clear()
-            if before_step or step == 0:
-                self._stir(TIME_STEP if before_step else steps * TIME_STEP, dt)
-            # With nothing to push, kinematic bodies are left alone until a ray needs them.
-            if assemblies.dynamic:
-                self._drive(stepped, TIME_STEP)
-                self._undriven -= stepped
-                self._step((steps - step) * TIME_STEP - self._ahead)
-                if before_step or step == steps - 1 or (self._lead and step == steps - 2):
-                    self._read()
-            self.blows.clear()
-            self.contacts.after_step()
-        assemblies.lead = self._lead
+            lookahead = TIME_STEP if before_step else steps * TIME_STEP if step == 0 else 0
+            self._step(stepped, lookahead, (steps - step) * TIME_STEP - self._ahead)
+            if before_step or step == steps - 1 or (self._lead and step == steps - 2):
+                world.read()
+        world.lead = self._lead
         self.repose(dt)
-        self.sleep.settle(steps * TIME_STEP)
-        self.triggers.watch()
+        world.contacts.advance(steps * TIME_STEP)
+        self.sleep.advance(steps * TIME_STEP)
+        self.triggers.watch(seconds)
 
     @property
     def _lead(self) -> float:
         """How far ahead the engine is, or 0 if the frame ends on a step."""
-        return self._ahead if self._ahead > _HAIR * TIME_STEP else 0
+        return self._ahead if self._ahead > _HAIR * TIME_STEP else 0.0
 
     def _count_steps(self, dt: float) -> int:
         behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
@@ -154,131 +143,107 @@ class Simulation:
         self._ahead = steps * TIME_STEP - behind
         return steps
 
-    def _run_fixed(self, systems: Callable[[float], None]) -> set[int]:
-        """Returns the kinematic bodies that they moved, which go by the fixed clock."""
-        self._assemblies.lead = 0
+    def _run_fixed(self, systems: Callable[[float], None]) -> list[int]:
+        """Run the FIXED systems, and return the kinematic bodies that they moved, which go by their clock."""
+        self.world.lead = 0.0
         self.repose()
-        self._in_fixed = True
+        self.in_fixed = True
         try:
             systems(TIME_STEP)
             self.prepare()
         finally:
-            self._in_fixed = False
-        stepped = set(self._measure(TIME_STEP, kernels.BY_STEP))
-        self._misplaced |= stepped
-        return stepped
+            self.in_fixed = False
+        return self._measure(TIME_STEP, kinds.BY_STEP)
 
     def _measure(self, dt: float, clocks: int) -> list[int]:
         table = self._table
-        if not table.by_entity:
-            return []
-        count = measure(
-            table.columns, table.pool.end, self._storage.transforms.nodes.world, dt, clocks, table.found
-        )
-        rows: list[int] = table.found[:count, 0].tolist()
+        moves = table.listed(measure, table.pool.end, self._transforms.nodes.world, float(dt), clocks)
+        if len(moves):
+            self.world.note_moves(moves)
+        rows: list[int] = moves[:, 0].tolist()
         return rows
 
-    def _step(self, seconds_early: float) -> None:
-        backend = self._assemblies.backend
+    def _step(self, stepped: list[int], lookahead: float, seconds_early: float) -> None:
+        """Take one step, which begins `seconds_early` before the frame's time, unless all is at rest."""
+        world = self.world
+        struck = [resolve(world, self.impulses)] if self.impulses else []
+        self.impulses.clear()
+        if lookahead and (len(world.rows_in(State.AWAKE)) or self._stirred != self._stamp):
+            struck += self._stir(lookahead)
+        if stepped:
+            world.drive(stepped, TIME_STEP)
         if self._undriven:
-            self._drive(self._undriven, seconds_early)
-            self._misplaced |= self._undriven
+            world.drive(self._undriven.difference(stepped), seconds_early)
             self._undriven.clear()
-        for blow in self.blows:
-            poses = cache(lambda assembly: backend.poses([assembly]))
-            for body, impulse in blow.shares(self._table).items():
-                assert body.assembly is not None
-                body.assembly.stirred = None
-                at = poses(body.assembly.id)[body.link, :3] if blow.point is None else blow.point
-                backend.push(body.assembly.id, body.link, impulse, at)
-        backend.step()
-
-    def _stir(self, seconds: float, dt: float) -> None:
-        """Wakes the sleepers, and gives the engine the bones, that may be touched in the next `seconds`."""
-        assemblies = self._assemblies
-        if assemblies.sleepers:
-            struck = [body.sleeper for blow in self.blows for body in blow.bodies if body.sleeper]
-            self.sleep.disturb(struck, *self._paths(seconds), dt)
-            assemblies.rebuild()
-        self.sleep.keep_to_budget()
-        if assemblies.dynamic and self._table.pool.data["proxy"][: self._table.pool.end].any():
-            self._undriven.update(self.proxies.wake_near(self._paths(seconds)[0], dt))
-
-    def _paths(self, seconds: float) -> tuple[Floats, Array]:
-        """The sphere that each simulated body stays within for a time, and its speed."""
-        table, rows = self._table, self._plan_readback().rows
-        state = table.columns.state
-        # A new body has only the velocity that it was built with; an older one shows it by moving.
-        speeds = np.linalg.norm(state[rows, CURRENT] - state[rows, PREVIOUS], axis=1) / TIME_STEP
-        speeds = np.maximum(speeds, np.linalg.norm(state[rows, VELOCITY], axis=1))
-        for blow in self.blows:
-            for body, impulse in blow.shares(table).items():
-                assert body.assembly is not None
-                speeds[rows == body.row] += np.linalg.norm(impulse) / (
-                    body.assembly.links[body.link].mass or 1
-                )
-        spheres = state[rows, CURRENT]
-        spheres[:, 3] = _WAKING_REACH * table.pool.data["reach"][rows] + speeds * seconds
-        return spheres, speeds
-
-    def _drive(self, rows: set[int], seconds_early: float) -> None:
-        """Starts kinematic bodies from where they were that long before the frame's time."""
-        bodies = (self._table.by_row.get(row) for row in sorted(rows))
-        ids = {
-            body.row: body.assembly.id
-            for body in bodies
-            if body and body.assembly and body.motion == "kinematic"
-        }
-        if not ids:
-            return
-        poses, velocities = self._table.read(list(ids), SEEN), self._table.read(list(ids), VELOCITY)
-        # A controller leans on props with its own force. Arriving at speed, it would shove any weight.
-        velocities[[self._table.by_row[row].walks for row in ids]] = 0
-        poses = coast(poses, velocities, -seconds_early) if seconds_early else poses
-        self._assemblies.backend.drive(list(ids.values()), poses, velocities)
+        for rows, impulses in struck:
+            world.apply_impulses(rows, impulses)
+        if world.is_restless:
+            world.step()
 
     @property
-    def simulated_rows(self) -> Ints:
-        return self._plan_readback().rows
+    def _stamp(self) -> tuple[int, int]:
+        return self._transforms.tick, self.world.version
 
-    def _plan_readback(self) -> _Readback:
-        if self._readback.version != self._assemblies.version:
-            dynamic = self._assemblies.dynamic
-            links = [body for assembly in dynamic.values() for body in assembly.bodies]
-            bodies = [body for body in links if body and body.simulated]
-            asleep = [body for sleeper in self._assemblies.sleepers for body in sleeper.members]
-            self._readback = _Readback(
-                self._assemblies.version,
-                list(dynamic),
-                np.array([at for at, body in enumerate(links) if body and body.simulated], np.int32),
-                np.array([body.row for body in bodies], np.int32),
-                _parents_first(bodies),
-                _parents_first(asleep),
-                Seams(dynamic.values()),
-            )
-        return self._readback
+    def _stir(self, seconds: float) -> list[tuple[list[int], Doubles]]:
+        """Give the engine what dynamic bodies may touch in the next `seconds`, and take back what is idle."""
+        world, table = self.world, self._table
+        dynamic = world.rows_in(State.AWAKE, State.ASLEEP)
+        if not len(dynamic) and not len(world.rows_in(State.FOLLOWING)):
+            return []
+        found = table.listed(find_needed, table.pool.end, *table.tree_over(dynamic, seconds), seconds)
+        needed, idle = (
+            [table.by_row[row] for row in found[found[:, 1] == what, 0].tolist()] for what in (UNPARK, PARK)
+        )
+        if idle := [body for body in idle if not world.is_anchor(body)]:
+            world.park(idle)
+        self._undriven.update(body.row for body in world.unpark(needed))
+        self.prepare()  # Whatever hung from a piece that was put in afresh is stale.
+        self._stirred = self._stamp
+        pairs = found[found[:, 1] >= 0]
+        return [self._press_flesh(pairs, seconds)] if len(pairs) or self._pressing else []
 
-    def _read(self) -> None:
-        plan = self._plan_readback()
-        poses = self._assemblies.backend.poses(plan.ids)
-        plan.seams.close(poses)
-        kernels.record(self._table.columns, plan.rows, poses, plan.simulated)
+    def _press_flesh(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
+        """Return the impulses that living characters give fallen ones, which an engine would hurl away."""
+        world, table = self.world, self._table
+        contacts = np.empty((3 * len(pairs), 3))
+        press_flesh(table.columns, pairs, self._transforms.nodes.world, seconds, contacts)
+        touching = contacts[2::3, 0] >= 0
+        before = self._pressing
+        self._pressing = {}
+        pending = []
+        each = zip(pairs[touching].tolist(), contacts.reshape(-1, 3, 3)[touching], strict=True)
+        for (flesh, bone), (point, normal, (impulse, _, _)) in each:
+            pair = table.by_row[bone], table.by_row[flesh]
+            if impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
+                pending.append(PendingImpulse([pair[0]], normal * impulse, None))
+                if pair not in before:
+                    world.contacts.touch(*pair, point, normal, float(impulse))
+                    before[pair] = None
+            if pair in before:
+                self._pressing[pair] = None
+        for pair in before:
+            if pair not in self._pressing:
+                world.contacts.part(*pair)
+        return resolve(world, pending)
 
     def repose(self, elapsed: float = 0) -> None:
-        """Poses the nodes of simulated bodies for the frame's time, and keeps sleepers where they lie."""
-        assemblies, transforms, plan = self._assemblies, self._storage.transforms, self._plan_readback()
-        order = plan.parents_first
-        if len(plan.asleep) and self._settled != transforms.tick:
-            moved = transforms.nodes.stamp[self._table.pool.data["row"][plan.asleep]] > self._settled
-            order = np.concatenate([order, plan.asleep[moved]])
-        if len(order):
-            columns, fraction = self._table.columns, 1 - assemblies.lead / TIME_STEP
-            kernels.pull(columns, order, fraction, elapsed / FADE, transforms.nodes)
-            transforms.pending = True
-            transforms.propagate()
-            kernels.accept(columns, order, transforms.nodes)
-        self._settled, assemblies.fading = transforms.tick, max(assemblies.fading - elapsed, 0)
-
-
-def _parents_first(bodies: list[Body]) -> Ints:
-    return np.array([body.row for body in sorted(bodies, key=lambda body: body.depth)], np.int32)
+        """Pose the nodes of dynamic bodies for the frame's time."""
+        world, table, transforms = self.world, self._table, self._transforms
+        if not len(world.rows_in(State.AWAKE)) and self._posed == world.version:
+            return
+        rows = world.rows_in(State.WELDED, State.AWAKE, State.ASLEEP)
+        if self._ordered != world.version:
+            self._order = rows[table.pool.data["depth"][rows].argsort(kind="stable")]
+            self._ordered = world.version
+        pull(
+            table.columns,
+            self._order,
+            1 - world.lead / TIME_STEP,
+            elapsed / _FADE,
+            world.up,
+            transforms.nodes,
+        )
+        transforms.pending = True
+        transforms.propagate()
+        accept(table.columns, self._order, transforms.nodes)
+        self._posed = world.version

@@ -1,116 +1,87 @@
-"""Decides when ragdolls leave the engine, and when they come back.
-
-An engine's own sleep wakes whatever is touched, so it could not keep to a budget.
-"""
-
-from collections.abc import Iterable
+"""Decides which bodies may sleep. The engine stops them once all that they touch may too, and wakes them."""
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Doubles, Floats
-from ecs_gltf.kernels.bodies import CURRENT, SEEN
-from ecs_gltf.physics.assemblies import Assemblies
-from ecs_gltf.physics.body import Assembly, Sleeper
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.kernels.physics.bodies import CURRENT, State
+from ecs_gltf.kernels.physics.posing import watch_rest
+from ecs_gltf.physics.body import Articulation
+from ecs_gltf.physics.physics_world import PhysicsWorld
 
-_STILL, _CALM_FOR = 0.006, 0.6  # No part has gone this share of its length, for this many seconds.
-_PATIENCE = 2.0  # seconds of creeping, after which that share has doubled
-_TURN = 3.0  # seconds
-_LOOK_EVERY = 0.1  # seconds
-_DISTURBING = 0.4  # m/s: slower bodies, such as a neighbour that is settling, wake nothing
+_RESTING_SPEED = 0.1  # m/s
+_ADRIFT = 1e-4  # m/s and rad/s: a body that touches nothing goes on at any speed above this
+# What the budget may stop: a ragdoll that has been falling for a while (s), touches something, and whose top
+# bone has gone less than a share of its length between two looks (s). No free fall is as slow (m/s).
+_SETTLING, _LOOK_EVERY, _LYING, _STOPPING_SPEED = 1.0, 0.2, 0.02, 0.9
+_TURN = 3.0  # seconds that a powered ragdoll stays awake while others wait
 
 
 class Sleep:
-    def __init__(self, assemblies: Assemblies, budget: int) -> None:
-        self._assemblies, self._table = assemblies, assemblies.table
+    def __init__(self, world: PhysicsWorld, budget: int) -> None:
+        self._world = world
         self.budget = budget
-        self.powered: set[int] = set()  # ragdolls whose motors keep them awake
-        self._since_look = 0.0
-        self._bones: tuple[int, list[int], Floats] = -1, [], np.zeros((0, 4), np.float32)
+        self.has_room = True
+        self._clock = self._looked = 0.0
+        self._places: dict[Articulation, Doubles] = {}  # of the awake ragdolls' top bones, at the last look
 
-    def _awake(self) -> list[Assembly]:
-        return [assembly for assembly in self._assemblies.dynamic.values() if assembly.ragdoll is not None]
+    def advance(self, seconds: float) -> None:
+        """Look at the awake bodies after a frame's steps."""
+        world = self._world
+        self._clock += seconds
+        if len(awake := world.rows_in(State.AWAKE)) and len(
+            changes := world.table.listed(watch_rest, awake, seconds)
+        ):
+            resting, stirring = [], []
+            for row, at_rest in changes.tolist():
+                one = world.table.by_row[row].articulation
+                if one and at_rest and self._is_adrift(one):
+                    world.table.pool.data["calm_for"][row] = 0
+                elif one and (at_rest or not one.stopped):
+                    (resting if at_rest else stirring).append(row)
+            world.allow_sleep(np.array(resting, np.int32), _RESTING_SPEED)
+            world.allow_sleep(np.array(stirring, np.int32), 0)
+        if world.ragdolls and self._clock - self._looked >= _LOOK_EVERY:
+            self._looked = self._clock
+            self._keep_to_budget()
 
-    def settle(self, seconds: float) -> None:
-        """After a frame's steps: puts to sleep those that have been still."""
-        self._since_look += seconds
-        if self._since_look < _LOOK_EVERY:
-            return
-        elapsed, self._since_look = self._since_look, 0
-        for assembly, poses in self._measure_unrest(self._awake()):
-            before = assembly.stirred
-            assembly.calm_for += elapsed
-            assembly.awake_for += elapsed
-            brisk = before is None or (assembly.unrest > _STILL and assembly.calm_for < 1.5 * elapsed)
-            assembly.slow_for = 0 if brisk else assembly.slow_for + elapsed
-            allowed = _STILL * (1 + assembly.slow_for / _PATIENCE)
-            if before is None or assembly.unrest > allowed or assembly.ragdoll in self.powered:
-                assembly.stirred, assembly.calm_for = poses, 0
-            elif assembly.calm_for >= _CALM_FOR:
-                self._assemblies.sleep(assembly, still=True)
+    def _is_supported(self, one: Articulation) -> bool:
+        return any(map(self._world.contacts.is_touching, one.members))
 
-    def _measure_unrest(self, awake: list[Assembly]) -> list[tuple[Assembly, Doubles]]:
-        """Returns each with its poses."""
-        if not awake:
-            return []
-        rows = [body.row for assembly in awake for body in assembly.bodies if body]
-        starts = np.cumsum([0, *(len(assembly.bodies) for assembly in awake[:-1])])
-        poses = self._table.read(rows, CURRENT)
-        each = [
-            poses[start : start + len(one.bodies)] for one, start in zip(awake, starts.tolist(), strict=True)
+    def _is_adrift(self, one: Articulation) -> bool:
+        if len(one.constraints) or self._is_supported(one):
+            return False
+        return bool(abs(self._world.velocities(one.rows)).max() > _ADRIFT)
+
+    def _keep_to_budget(self) -> None:
+        """Stop the stillest ragdolls until the rest fit the budget, or wake some if there is room."""
+        world = self._world
+        awake = [one for one in world.ragdolls if world.state_of(one.bodies[0]) == State.AWAKE]
+        waiting = [
+            one for one in world.ragdolls if one.stopped and world.state_of(one.bodies[0]) == State.ASLEEP
         ]
-        before = np.concatenate(
-            [own if one.stirred is None else one.stirred for one, own in zip(awake, each, strict=True)]
-        )
-        signs = np.sign((poses[:, 3:] * before[:, 3:]).sum(axis=1, keepdims=True))
-        turned = 2 * np.linalg.norm(poses[:, 3:] - before[:, 3:] * signs, axis=1)
-        moved = (
-            np.linalg.norm(poses[:, :3] - before[:, :3], axis=1)
-            + turned * self._table.pool.data["reach"][rows]
-        )
-        for assembly, most in zip(awake, np.maximum.reduceat(moved, starts).tolist(), strict=True):
-            if assembly.stirred is not None:
-                assembly.unrest = most / assembly.length
-        return list(zip(awake, each, strict=True))
+        tops = np.array([one.rows[0] for one in awake], np.int32)
+        before = self._places
+        self._places = dict(zip(awake, world.table.read(tops, CURRENT)[:, :3], strict=True))
+        room = self.budget - len(awake)
+        self.has_room = room > 0
+        for one in awake:
+            one.awake_since = one.awake_since if one in before else self._clock
+        # A powered one never comes to rest, so it takes turns.
+        overdue = [one for one in awake if self._clock - one.awake_since > _TURN and self._is_powered(one)]
+        surplus = max(min(len(overdue), len(waiting)) - room, 0)
+        moved = {
+            one: float(np.linalg.norm(self._places[one] - before[one])) / one.length
+            for one in (awake if surplus else ())
+            if self._clock - one.awake_since > _SETTLING and self._is_supported(one)
+        }
+        lying = [one for one in moved if moved[one] < _LYING]
+        chosen = sorted(lying, key=lambda one: (one not in overdue, moved[one]))[:surplus]
+        world.wake(one.bodies[0] for one in awake if one.stopped and one not in chosen)
+        for one in chosen:
+            one.stopped = True
+            world.allow_sleep(one.rows, _STOPPING_SPEED)
+        waiting.sort(key=lambda one: one.awake_since)
+        world.wake(one.bodies[0] for one in waiting[: max(room, 0)])
 
-    def keep_to_budget(self) -> None:
-        """Stops the calmest; of those that are new, the oldest."""
-        if len(self._assemblies.dynamic) > self.budget:
-            awake = self._awake()
-            for assembly in sorted(awake, key=lambda assembly: assembly.unrest)[
-                : max(len(awake) - self.budget, 0)
-            ]:
-                self._assemblies.sleep(assembly, still=False)
-
-    def disturb(self, struck: Iterable[Sleeper], paths: Floats, speeds: Array, dt: float) -> None:
-        """Wakes those that are `struck`, and as the budget allows, those that something may move."""
-        assemblies, table = self._assemblies, self._table
-        rows, spheres = self._sleeping_bones()
-        data = table.pool.data
-        movers = data["moving"] & (~data["proxy"] | (data["pace"] > _DISTURBING))
-        touched = [rows[at] for at in table.near(movers, spheres, dt)[:, 1].tolist()]
-        sources = np.vstack([paths[speeds > _DISTURBING], *assemblies.vacated])
-        if len(sources):
-            touched += table.near(data["proxy"] & data["dynamic"], sources)[:, 0].tolist()
-        assemblies.vacated.clear()
-        for row in touched:
-            if (sleeper := table.by_row[row].sleeper) and sleeper.velocities is None:
-                sleeper.velocities = np.zeros((len(sleeper.members), 6))
-
-        urgent = list(dict.fromkeys(struck))
-        waiting = [s for s in assemblies.sleepers if s.velocities is not None and s not in urgent]
-        # A powered one never sleeps by itself, so it takes turns.
-        for assembly in [a for a in self._awake() if a.ragdoll in self.powered and a.awake_for > _TURN][
-            : len(waiting)
-        ]:
-            if len(self._awake()) >= self.budget:
-                assemblies.sleep(assembly, still=False)
-        for sleeper in urgent + waiting[: max(self.budget - len(self._awake()) - len(urgent), 0)]:
-            assemblies.wake(sleeper)
-
-    def _sleeping_bones(self) -> tuple[list[int], Floats]:
-        if self._bones[0] != self._assemblies.version:
-            rows = [body.row for sleeper in self._assemblies.sleepers for body in sleeper.members]
-            spheres = self._table.columns.state[rows, SEEN]
-            spheres[:, 3] = self._table.pool.data["reach"][rows]
-            self._bones = self._assemblies.version, rows, spheres
-        return self._bones[1:]
+    def _is_powered(self, one: Articulation) -> bool:
+        return bool(self._world.table.pool.data["powered"][one.rows].any())

@@ -9,7 +9,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics import JointLimit
 from ecs_gltf.asset.swing import stops_of
-from ecs_gltf.physics.backend import Shape
+from ecs_gltf.physics.backend import Geometry
 
 _X, _Y, _Z = np.eye(3)
 _STEP = math.tau / 32
@@ -17,7 +17,7 @@ _CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1
 CUBE = _CORNERS[[(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit]]  # from -1 to 1
 
 
-def shape_outline(shape: Shape, triangles: Array | None = None) -> Doubles:
+def shape_outline(shape: Geometry, triangles: Array | None = None) -> Doubles:
     """In the shape's own frame. A hull has no faces of its own, so it takes `(T, 3, 3)` `triangles`."""
     if shape.type == "box":
         return np.asarray(CUBE * shape.sizes, np.float64)
@@ -25,11 +25,11 @@ def shape_outline(shape: Shape, triangles: Array | None = None) -> Doubles:
         edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
         return edges.reshape(-1, 2, 3).astype(np.float64)
     radius, height = (*shape.sizes, 0)[:2]
-    lift, parts = _Z * height / 2, []
+    lift, parts = _Y * height / 2, []
     for end in (1, -1):
-        parts.append(arc(_X * radius, _Y * radius, 0, math.tau) + end * lift)
-        for side in (_X, _Y):
-            parts.append(arc(side * radius, end * _Z * radius, 0, math.pi) + end * lift)
+        parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + end * lift)
+        for side in (_X, _Z):
+            parts.append(arc(side * radius, end * _Y * radius, 0, math.pi) + end * lift)
             parts.append(np.array([[end * side * radius - lift, end * side * radius + lift]]))
     return np.concatenate(parts)
 

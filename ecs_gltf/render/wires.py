@@ -11,8 +11,8 @@ from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics import Collider, JointLimit
 from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
-from ecs_gltf.physics.blueprint import frames_of
-from ecs_gltf.physics.solids import make_solid
+from ecs_gltf.kernels.physics.bodies import ASLEEP, TRIGGER
+from ecs_gltf.physics.collision.solids import frames_of, make_solid
 from ecs_gltf.render.outlines import CUBE, limit_outline, needle_of, shape_outline
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.view.debug import colored
@@ -76,12 +76,11 @@ def _skeletons(world: World) -> Iterator[Floats]:
 
 def _colliders(world: World) -> Iterator[Floats]:
     storage, found = world._storage, list[tuple[int, Collider, str]]()
-    for body in world._assemblies.table.by_entity.values():
-        if body.present:
-            state: str = "asleep" if body.sleeper else body.motion if body.ragdoll is None else "ragdoll"
-            found.append((body.node, body.collider, state))
-    for entity, volume in world._simulation.triggers.volumes.items():
-        found.append((storage.transforms.rows[entity], volume.collider, "trigger"))
+    for body in world._bodies.table.by_row.values():
+        if body.present and body.collider:
+            state = ("static", "kinematic", "dynamic")[body.motion] if body.ragdoll is None else "ragdoll"
+            state = "asleep" if world._bodies.state_of(body.carrier) == ASLEEP else state
+            found.append((body.node, body.collider, "trigger" if body.layer == TRIGGER else state))
     frames = frames_of(storage.transforms.nodes.world[[node for node, _, _ in found]])
     turns = quat.to_matrix(frames[:, ROTATION])
     for (_, collider, state), frame, turn in zip(found, frames, turns, strict=True):
@@ -95,18 +94,19 @@ def _outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
     """In the node's unscaled frame, and of the shape that the engine is given."""
     if collider.parts:
         return np.concatenate([_outline(part, scale) for part in collider.parts])
-    solid = make_solid(collider, np.array(scale), concave=True)
+    solid = make_solid(collider, scale, concave=True)
+    ((geometry, pose),) = solid.parts
     if collider.mesh:
         corners = np.concatenate([part.positions[part.triangles] for part in collider.mesh.primitives])
         placed = quat.rotate(quat.between((0, 1, 0), collider.axis), corners) + (collider.center or 0)
-        return shape_outline(solid.shapes[0], placed * scale)
-    return quat.rotate(solid.rotation, shape_outline(solid.shapes[0])) + solid.center
+        return shape_outline(geometry, placed * scale)
+    return quat.rotate(pose[3:], shape_outline(geometry)) + solid.center
 
 
 def _limits(world: World) -> Iterator[Floats]:
     table = world._storage.transforms
-    for body in world._assemblies.table.by_entity.values():
-        if body.limit and body.present:
+    for body in world._bodies.table.by_entity.values():
+        if body.limit and body.collider and body.present:
             needle, outline = _limit(body.collider, body.limit)
             position, _, scale = table.local[body.node, :, :3]
             at_rest = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
@@ -117,7 +117,7 @@ def _limits(world: World) -> Iterator[Floats]:
 @lru_cache(maxsize=512)
 def _limit(collider: Collider, limit: JointLimit) -> tuple[Doubles, Doubles]:
     """The needle and the range, in the node's own units, at a size that suits its collider."""
-    solid = make_solid(collider, np.ones(3), concave=False)
+    solid = make_solid(collider, (1, 1, 1), concave=False)
     needle = needle_of(limit, solid.center)
     radius = 0.7 * solid.reach
     return np.array([0 * needle, 1.3 * radius * needle]), limit_outline(limit, needle) * radius

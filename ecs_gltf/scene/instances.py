@@ -10,6 +10,7 @@ import numpy as np
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.physics import Collider
 from ecs_gltf.collector import note_growth
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.hierarchy import NONE
@@ -120,12 +121,34 @@ class Instances(Store):
     def asset_of(self, root: int) -> ModelAsset | None:
         return self._layouts[root].asset if root in self._layouts else None
 
-    def rest_of(self, entity: int) -> Floats | None:
-        """A spawned entity's row of `local` as its file has it, while its root lives."""
+    def _home_of(self, entity: int) -> tuple[int, int]:
+        """Return a spawned entity's root, which may be gone, and its place in that one's layout."""
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
-        root, place = self._homes.get(entity, (NONE if root in self._reloaded else root, entity - root))
+        return self._homes.get(entity, (NONE if root in self._reloaded else root, entity - root))
+
+    def rest_of(self, entity: int) -> Floats | None:
+        """A spawned entity's row of `local` as its file has it, while its root lives."""
+        root, place = self._home_of(entity)
         return self._layouts[root].local[place] if root in self._layouts else None
+
+    def roots_that_are(self, entity: int) -> Iterator[int]:
+        """Yield the root of an entity's instance, if there is nothing to see or touch in it but that entity
+        and what is below it. Then do the same for each instance that is only that one, nested.
+        """
+        table = self._storage.transforms
+        root, place = self._home_of(entity)
+        if root not in self._layouts or not place or place not in self._layouts[root].enclosing:
+            return
+        while root in table.entities_above(table.rows[entity]):
+            yield root
+            if (entity := table.parent_of(table.rows[inner := root]) or NONE) == NONE:
+                return
+            root, place = self._home_of(entity)
+            if self._nested.get(root, {}).get(entity) != inner or self._layouts[root].contents != [place]:
+                return
+            if entity in self._storage.meshes.meshes or esper.has_component(entity, Collider):
+                return
 
     def rest_matrix(self, entity: int, above: int) -> Doubles:
         """From an entity's space to that of an ancestor, at rest; or as it is, if no file says."""

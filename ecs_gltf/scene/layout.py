@@ -1,7 +1,8 @@
 """One scene of an asset, laid out so that spawning it is little more than copying."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 from weakref import ref
 
@@ -83,6 +84,22 @@ class Layout:
     @property
     def prefab(self) -> Any:
         return self._prefab()
+
+    @cached_property
+    def contents(self) -> list[int]:
+        """The places of all that can be seen or touched."""
+        return sorted({*self.places_with((Mesh, Collider, Camera, Light)), *self.nested})
+
+    @cached_property
+    def enclosing(self) -> set[int]:
+        """The places that have all of `contents` at or below them."""
+        parents = self.links[:, PARENT].tolist()
+        counts = Counter[int]()
+        for place in self.contents:
+            while place != NONE:
+                counts[place] += 1
+                place = parents[place]
+        return {place for place, count in counts.items() if count == len(self.contents)}
 
     def places_with(self, kinds: tuple[type, ...]) -> list[int]:
         """The places that have a component of any of `kinds`."""

@@ -17,7 +17,7 @@ from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.optics import Camera, Light
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.hierarchy import NONE, PARENT
-from ecs_gltf.physics.ragdoll import Ragdoll
+from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.scene import variants
 from ecs_gltf.scene.appearance import Appearance
 from ecs_gltf.scene.layout import Layout

@@ -10,14 +10,16 @@ from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.physics import Collider, RigidBody
 from ecs_gltf.asset.templates import made_from
 from ecs_gltf.kernels.hierarchy import NONE
-from ecs_gltf.physics.ragdoll import Ragdoll
-from ecs_gltf.physics.ragdoll_table import RagdollTable
+from ecs_gltf.physics.ragdoll.component import Ragdoll
+from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.layout import Layout
 from ecs_gltf.scene.storage import Storage
 from ecs_gltf.scene.transform import local_row
+from ecs_gltf.spawning.bodies import apply_given_body
 
 IN_PLACE = local_row((0, 0, 0), (0, 0, 0, 1), 1)
 
@@ -42,6 +44,9 @@ class Spawner:
             root = self._build(layout, local, parent_row, made)
             for component in components:
                 esper.add_component(root, component)
+            if any(isinstance(component, Collider | RigidBody) for component in components):
+                table = self.storage.transforms
+                apply_given_body(root, table.subtree(table.rows[root])[1:])
             self.storage.sync()
             for one in reversed(made):
                 inner = self.instances.layout_of(one)

@@ -44,7 +44,7 @@ def test_props_as_the_artist_tagged_them():
 
 @pytest.mark.parametrize("spelling", ["strings", "tutorial", "chapter"])
 def test_other_spellings_give_the_same_definitions(spelling):
-    plain, other = nodes_of(MANNEQUIN), nodes_of(shared(f"authored/mannequin_{spelling}.glb"))
+    plain, other = (nodes_of(shared(f"authored/mannequin{one}.glb")) for one in ("", f"_{spelling}"))
     for name in plain.keys() - {"hips"}:
         collider, limit = other[name].collider, other[name].joint_limit
         assert (collider and replace(collider, groups=(), mask=None)) == plain[name].collider

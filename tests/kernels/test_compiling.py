@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ecs_gltf.kernels import jit
-from ecs_gltf.kernels.bodies import split
+from ecs_gltf.kernels.physics.tracking import split
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs numba's compiler")
 

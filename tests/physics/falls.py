@@ -45,22 +45,11 @@ def excesses(limits, rests, rotations):
 
 
 def stretch(world):
-    """None once it has left the engine."""
-    for assembly in world._assemblies.dynamic.values():
-        if assembly.ragdoll is not None:
-            poses, joints = (
-                world._assemblies.backend.poses([assembly.id]),
-                [link.constraint for link in assembly.links[1:]],
-            )
-            above, rests = (
-                poses[[joint.parent for joint in joints]],
-                np.array([joint.rest for joint in joints]),
-            )
-            pivots = [joint.pivot for joint in joints]
-            return np.linalg.norm(
-                placed(above, placed(rests, pivots)) - placed(poses[1:], pivots), axis=1
-            ).max()
-    return None
+    """The widest gap between the two sides of a ragdoll's joint, by the engine's own poses."""
+    (ragdoll,) = world._bodies.ragdolls
+    ends, values = (column[ragdoll.constraints] for column in world._bodies.constraints.columns)
+    first, second = (placed(world._bodies.poses(ends[:, end]), values[:, 2 * end, :3]) for end in (0, 1))
+    return np.linalg.norm(first - second, axis=1).max()
 
 
 def placed(poses, points):
@@ -122,7 +111,7 @@ def fall(seed, scale=1, path=MANNEQUIN, physics="auto"):
         stretches = []
         while not ragdoll.asleep and world.time < 10.1:
             world.step(DT)
-            stretches += filter(None, [stretch(world)])
+            stretches.append(stretch(world))
             excess = excesses(limits, rests, world.transforms.read(jointed, "rotation"))
             places = world.transforms.read(bones, "world_position")
             worst, parted = (

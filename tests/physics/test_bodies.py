@@ -34,6 +34,10 @@ def prop(position, collider=CUBE, mass=2, **placed):
     return esper.create_entity(eg.Transform(position, **placed), collider, eg.RigidBody(mass=mass))
 
 
+def bodies_in_engine(world):
+    return len(world._bodies.start()._bodies)
+
+
 def fallen(world, t):
     """Semi-implicit Euler is ahead of the true curve by half the travel of a step, or of Rapier's substep."""
     return 9.81 / 2 * t * (t + {"bullet": 1 / 120, "rapier": 1 / 360}[world.physics.engine])

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.physics.solids import make_solid
-from tests.support import DT, PLAYGROUND, close, load_once, rotation_matrix, transform, turn
+from ecs_gltf.physics.collision.solids import make_solid
+from tests.support import DT, PLAYGROUND, close, load_once, transform, turn
 
 pytestmark = pytest.mark.physics
 
@@ -97,11 +97,10 @@ def test_a_hit_says_what_where_and_on_which_surface(world):
 
 
 def test_the_mass_of_a_mesh_is_spread_as_in_the_textbook():
-    solid = make_solid(eg.Collider("convex", mesh=CORNER), np.ones(3), concave=False)
-    frame = rotation_matrix(solid.rotation)
+    solid = make_solid(eg.Collider("convex", mesh=CORNER), (1, 1, 1), concave=False)
     close([*solid.center, solid.volume], [0.25, 0.25, 0.25, 1 / 6])
     # Per kilogram, about the centre: 3/40 on the diagonal and 1/80 off it.
-    close(frame @ np.diag(solid.inertia) @ frame.T, np.eye(3) / 16 + 1 / 80)
+    close(solid.inertia, np.eye(3) / 16 + 1 / 80)
 
 
 def test_an_unknown_or_missing_engine_is_refused_before_the_context_is_taken(engine):
@@ -118,11 +117,14 @@ def test_an_unknown_or_missing_engine_is_refused_before_the_context_is_taken(eng
 
 
 def test_a_pulsing_collider_keeps_its_size_and_reuses_its_shapes(world):
-    t = transform(world, esper.create_entity(eg.Collider("sphere", radius=1)))
+    ball = esper.create_entity(eg.Collider("sphere", radius=1))
+    t = transform(world, ball)
+    solids = set()
     for frame in range(300):
         t.scale = size = 1 + 0.1 * math.sin(frame)
         assert world.physics.raycast((0, 5, 0), (0, -1, 0), 9).point[1] == pytest.approx(size, rel=0.012)
-    assert world.physics.engine != "bullet" or len(world._assemblies.backend._shapes) < 35
+        solids.add(world._bodies.table.by_entity[ball].solid)
+    assert len(solids) < 35
 
 
 def test_a_hull_of_nothing_is_refused(world):

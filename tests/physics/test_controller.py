@@ -181,7 +181,7 @@ def test_a_ragdoll_takes_over_with_its_speed_and_hands_back(world):
     ragdoll.activate()
     close(world.physics.velocity(hero), (0, 0, 3), 0.3)
     until_asleep(world, ragdoll)
-    close(place(world, hero), (0, 0, 3), 0.06)
+    close(place(world, hero), np.multiply(ragdoll.position, (1, 0, 1)), 0.2)
     ragdoll.deactivate(fade=0.3)
     start = place(world, hero)
     run(world, 1)

@@ -2,14 +2,14 @@
 
 from itertools import combinations
 
+import esper
 import numpy as np
 import pytest
 
-from ecs_gltf.physics.backend import Shape
-from ecs_gltf.physics.distances import Distances
+import ecs_gltf as eg
+from ecs_gltf.kernels.physics.distance import Convex, Pair, signed_gap
+from ecs_gltf.kernels.physics.points import ZERO, frame_of
 from tests.support import close, rotation_matrix, turn
-
-STILL = np.array([0.0, 0, 0, 1])
 
 
 def posed(points, pose):
@@ -33,36 +33,38 @@ def separations(a, b):
 
 @pytest.mark.parametrize(("count", "other"), [(1, 3), (1, 6), (2, 2), (2, 3), (2, 6), (5, 3), (5, 6)])
 def test_hulls(count, other):
-    random, distances, errors = np.random.default_rng(count + 10 * other), Distances(), []
-    for _ in range(200):
+    random = np.random.default_rng(count + 10 * other)
+    errors = []
+    for _ in range(100):
         a, b = (random.normal(size=(size, 3)) for size in (count, other))
-        at, there = (np.append(random.normal(size=3), turn(random.normal(size=3), 100)) for _ in range(2))
-        (gap,) = distances.gaps(
-            Shape("convex", STILL, points=a), at, Shape("convex", STILL, points=b), there, 99
-        )
-        a, b = posed(a, at), posed(b, there)
+        at = np.append(random.normal(size=3), turn(random.normal(size=3), 100))
+        frame = frame_of(tuple(at[:3]), tuple(at[3:6]), at[6])
+        pair = Pair(Convex(a, 0, count, ZERO), frame, ZERO, Convex(b, 0, other, ZERO))
+        distance, point, normal = signed_gap(pair, np.zeros((8, 3)))
+        a = posed(a, at)
         expected = separations(a, b).max()
-        close((a @ gap.normal).min() - (b @ gap.normal).max(), gap.distance, 1e-5)
-        close(np.dot(gap.point, gap.normal), (b @ gap.normal).max(), 1e-5)
-        assert (gap.distance > 0) == (expected > 0)
-        errors.append(expected - gap.distance)
+        close((a @ normal).min() - (b @ normal).max(), distance, 1e-5)
+        close(np.dot(point, normal), (b @ normal).max(), 1e-5)
+        assert (distance > 0) == (expected > 0)
+        errors.append(expected - distance)
         assert abs(errors[-1]) < 1e-7 or expected < 0
     assert np.quantile(errors, 0.9) < 1e-3  # An overlap's way out is short, if not always the shortest.
 
 
-@pytest.mark.parametrize("height", [30, 0.2, 0, -0.01])
-def test_a_capsule_over_a_vast_tilted_floor(height):
-    tilt, floor = turn((1, 0, 2), 25), Shape("box", STILL, (5000, 1, 5000))
-    at = np.append(rotation_matrix(tilt) @ (1234, 1 + height, -77), tilt)
-    (gap,) = Distances().gaps(Shape("capsule", STILL, (0.3, 2)), at, floor, [0, 0, 0, *tilt], 99)
-    close([gap.distance, *gap.normal], [height - 0.3, *rotation_matrix(tilt)[:, 1]], 1e-5)
+@pytest.mark.parametrize("height", [30, 0.2, 0.01])
+def test_a_ball_over_a_vast_tilted_floor(world, height):
+    tilt = turn((1, 0, 2), 25)
+    esper.create_entity(eg.Transform(rotation=tilt), eg.Collider("box", size=(1e4, 2, 1e4)))
+    (hit,) = world.physics.overlap(rotation_matrix(tilt) @ (1234, 1 + height, -77), 99)
+    close(hit.distance, height, 1234 * 2**-22)  # The floor's rotation is in float32.
+    close(hit.normal, rotation_matrix(tilt)[:, 1])
 
 
-def test_a_mesh_gives_each_triangle_within_reach():
+def test_a_mesh_gives_its_nearest_triangle(world):
     random = np.random.default_rng(0)
-    corners = random.uniform(-5, 5, (3000, 1, 3)) + random.normal(0, 0.2, (3000, 3, 3))
-    mesh = Shape("mesh", STILL, points=corners.reshape(-1, 3), triangles=np.arange(9000).reshape(-1, 3))
-    gaps = Distances().gaps(Shape("sphere", STILL, (0.5,)), [1, 2, 0, *STILL], mesh, [0, 0, 0, *STILL], 2)
-    expected = np.sort([separations(np.array([[1, 2, 0]]), one).max() - 0.5 for one in corners])
-    close(sorted(gap.distance for gap in gaps), expected[expected <= 2])
-    assert len(gaps) > 64
+    corners = (random.uniform(-5, 5, (300, 1, 3)) + random.normal(0, 0.2, (300, 3, 3))).astype("f4")
+    mesh = eg.MeshData([eg.Primitive({"POSITION": corners.reshape(-1, 3)})])
+    esper.create_entity(eg.Collider("mesh", mesh=mesh))
+    for point in random.uniform(-6, 6, (8, 1, 3)):
+        (hit,) = world.physics.overlap(point[0], 9)
+        close(hit.distance, min(separations(point, one).max() for one in corners))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.kernels.physics.constraints import REST, SECOND_FRAME
 from tests.physics.falls import COUNT, fall
 from tests.physics.test_bodies import floor
 from tests.support import MANNEQUIN, REPO, close, load_once, run, shared
@@ -44,23 +45,22 @@ def test_the_tagged_mannequins_give_the_same_ragdoll(name):
             root = world.spawn(load_once(path))
             world.get(root, eg.Ragdoll).activate()
             world.step(0)
-            (assembly,) = world._assemblies.dynamic.values()
+            (ragdoll,) = world._bodies.ragdolls
+            bodies = [next(reversed(body.solid.settings.values())) for body in ragdoll.bodies]
+            joints = world._bodies.constraints.columns.values[ragdoll.constraints]
             run(world, 0.2)
-            return assembly.links, world.transforms.read(world.get(root, eg.Ragdoll).bones, "world_position")
+            return bodies, joints, world.transforms.read(world.get(root, eg.Ragdoll).bones, "world_position")
 
-    (plain, plain_pose), (other, other_pose) = (
-        build(MANNEQUIN),
-        build(shared(f"authored/mannequin_{name}.glb")),
-    )
+    plain, plain_joints, plain_pose = build(shared("authored/mannequin.glb"))
+    other, other_joints, other_pose = build(shared(f"authored/mannequin_{name}.glb"))
     for a, b in zip(plain[1:], other[1:], strict=True):
-        close(b.shapes[0].sizes, a.shapes[0].sizes)
-        for field in ("min", "max", "swing", "twist", "pivot", "axis", "parent"):
-            close(getattr(b.constraint, field), getattr(a.constraint, field), 1e-4)
+        close(b.shapes[0].geometry.sizes, a.shapes[0].geometry.sizes)
+    close(other_joints[:, SECOND_FRAME:REST], plain_joints[:, SECOND_FRAME:REST], 1e-4)
     if name in ("strings", "cm"):
         close(other_pose, plain_pose, 2e-3)
     else:  # These state their masses and groups, and one has a box for its hips.
-        assert sum(link.mass for link in other) == pytest.approx(74)
-        assert other[0].shapes[0].type == ("box" if name == "chapter" else "capsule")
+        assert sum(body.mass for body in other) == pytest.approx(74)
+        assert other[0].shapes[0].geometry.type == ("box" if name == "chapter" else "capsule")
 
 
 CYCLES = f"""
@@ -82,8 +82,8 @@ with eg.World(physics=sys.argv[1]) as world:
         world.step(1 / 120)
         world.despawn(root)
     world.step(0)
-    backend = world._assemblies.backend
-    counts = map(len, (world._assemblies.table.by_entity, backend._built, getattr(backend, "_pool", ())))
+    backend = world._bodies.start()
+    counts = map(len, (world._bodies.table.by_entity, backend._bodies, getattr(backend, "_pool", ())))
     print(megabytes() - before, *counts)
 """
 

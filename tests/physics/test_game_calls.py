@@ -1,6 +1,5 @@
 """Velocities, forces, queries, events, groups and compounds."""
 
-import itertools
 import math
 
 import esper
@@ -8,8 +7,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.physics.geometry import placed
-from ecs_gltf.physics.solids import make_solid
+from ecs_gltf.physics.collision.solids import make_solid
 from tests.physics.test_bodies import BALL, CUBE, floor, prop
 from tests.physics.test_ragdoll import Walker
 from tests.physics.test_ragdoll_modes import until_asleep
@@ -69,17 +67,6 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize(("shape", "surface"), list(itertools.product(list(SHAPES)[:4], SHAPES)))
-def test_gaps_are_measured_from_the_surface(world, shape, surface):
-    a, b = (
-        placed(solid, np.array([x, 0, 0, *solid.rotation]))
-        for name, x in ((shape, 1.3), (surface, 0))
-        for solid in [make_solid(SHAPES[name], np.ones(3), concave=True)]
-    )
-    gap = min(world._assemblies.geometry.between(a, b, 1))
-    close([gap.distance, gap.point[0], *gap.normal], (0.3, 0.5, 1, 0, 0), 5e-3)
-
-
 @pytest.mark.parametrize("name", SHAPES)
 def test_sphere_casts_and_overlaps(world, name):
     target = esper.create_entity(eg.Transform((0, 0, -40)), SHAPES[name])
@@ -103,7 +90,7 @@ def test_queries_name_the_bone_and_its_surface(world):
     head = (transform(world, walker["head"]).world_matrix @ (0, 0.05, 0, 1))[:3]
     assert world.physics.spherecast(head + np.array((0, 3, 0)), (0, -1, 0), 9, 0.1).entity == walker["head"]
     assert world.physics.overlap(head, 0.6)[0].entity == walker["head"]
-    assert len(world.physics.overlap((0, 1, 6), 3, mask="character")) == 13
+    assert len(world.physics.overlap((0, 1, 6), 3, mask="character")) == 15
     assert world.physics.spherecast(head, (0, -1, 0), 9, 0.1, mask=["World"]).surface == "grass"
     assert world.physics.raycast((0, 3, 6), (0, -1, 0), 9, mask="world").surface == "grass"
 
@@ -218,12 +205,11 @@ def test_a_compound_balances_and_collides_as_its_parts_do(world):
     close(world.physics.spherecast((x, 1, 5), (0, 0, -1), 9, 0.1).distance, 5 - z - 0.2, 0.01)
     solid = make_solid(
         eg.Collider("compound", parts=[eg.Collider("box", size=(1, 2, 3), center=(x, 0, 0)) for x in (0, 1)]),
-        np.ones(3),
+        (1, 1, 1),
         concave=False,
     )
-    close(
-        [*solid.center, *sorted(solid.inertia)], (0.5, 0, 0, 8 / 12, 13 / 12, 13 / 12)
-    )  # as one 2 x 2 x 3 box
+    close(solid.center, (0.5, 0, 0))
+    close(solid.inertia, np.diag([13, 13, 8]) / 12)  # as one 2 x 2 x 3 box
 
 
 def test_tags_by_name_and_nearness(world):

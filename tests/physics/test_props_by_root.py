@@ -1,4 +1,4 @@
-"""Physics moves a prop's node and leaves its root behind, but `spawn` returns the root."""
+"""`spawn` returns the root, so the root of an instance that is one prop goes with it."""
 
 import numpy as np
 import pytest
@@ -37,7 +37,7 @@ def test_a_teleport_without_one_leaves_it_turned_as_it_is(space):
     before = np.array(transform(space, body).world_matrix[:3, :3])
     space.physics.teleport(root, (0, 1, 0))
     run(space, 0.2)
-    close([place(space, root), place(space, body)], [(0, 1, 0), (0, 1.5, 0)], 1e-4)
+    close([place(space, root), place(space, body)], [(0, 1, 0), (0, 1, 0) + before @ OFFSET], 1e-4)
     close(transform(space, body).world_matrix[:3, :3], before, 1e-4)
 
 

@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 
 import esper
 import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from tests.physics.test_bodies import floor, prop
+from tests.physics.test_bodies import bodies_in_engine, floor, prop
 from tests.support import (
     DT,
     MANNEQUIN,
@@ -24,8 +25,8 @@ pytestmark = pytest.mark.physics
 
 
 class Walker:
-    def __init__(self, world, path=MANNEQUIN, seconds=0.4, **placed):
-        self.world, self.prefab = world, load_once(path)
+    def __init__(self, world, prefab=None, seconds=0.4, **placed):
+        self.world, self.prefab = world, prefab or load_once(MANNEQUIN)
         self.root = world.spawn(self.prefab, **placed)
         self.ragdoll = world.get(self.root, eg.Ragdoll)
         self.joints = world.get(self["Body"], eg.Skin).joints
@@ -65,11 +66,20 @@ class Walker:
         return math.degrees(max(excess))
 
 
+def in_centimetres():
+    """That file's hands have no colliders, so they are given the bundled mannequin's."""
+    asset = load_once(shared("authored/mannequin_cm.glb")).asset
+    limit = next(node.joint_limit for node in load_once(MANNEQUIN).asset.nodes if node.name == "hand_l")
+    tags = {"collider": eg.Collider("capsule", radius=3.3, height=11), "joint_limit": limit}
+    nodes = [replace(node, **tags) if node.name.startswith("hand") else node for node in asset.nodes]
+    return eg.Prefab(replace(asset, nodes=nodes))
+
+
 @pytest.mark.parametrize("seconds", [0.3, 0.55, 0.9])
-@pytest.mark.parametrize("name", ["mannequin", "mannequin_cm"])
-def test_it_goes_limp_mid_walk_and_rests_on_the_floor_in_one_piece_at_its_own_size(world, name, seconds):
+@pytest.mark.parametrize("unit", ["m", "cm"])
+def test_it_goes_limp_mid_walk_and_rests_on_the_floor_in_one_piece_at_its_own_size(world, unit, seconds):
     floor()
-    walker = Walker(world, MANNEQUIN if name == "mannequin" else shared(f"authored/{name}.glb"), seconds)
+    walker = Walker(world, in_centimetres() if unit == "cm" else None, seconds)
     standing, lengths = walker.skin(), walker.bone_lengths()
     assert standing[:, 1].max() == pytest.approx(1.78, abs=0.05)
     walker.ragdoll.activate()
@@ -77,9 +87,7 @@ def test_it_goes_limp_mid_walk_and_rests_on_the_floor_in_one_piece_at_its_own_si
     resting = walker.skin()
     run(world, 1)
     assert abs(walker.skin() - resting).max() < 0.02
-    hands = [walker.joints.index(walker[name]) for name in ("hand_l", "hand_r")]  # They have no colliders.
-    bones = np.concatenate([one.influences[0][:, 0] for one in world.get(walker["Body"], eg.Mesh).primitives])
-    assert -0.02 < resting[~np.isin(bones, hands), 1].min() < 0.02
+    assert -0.02 < resting[:, 1].min() < 0.02
     assert resting[:, 1].max() < 0.8
     assert 0.9 < np.linalg.norm(np.ptp(resting, axis=0)) < 2.4
     close(walker.bone_lengths(), lengths, 1e-4)
@@ -102,7 +110,7 @@ def test_scaled_and_mirrored_ragdolls_keep_their_limits(world, scale):
 def test_tagged_bones_follow_the_animation_and_push_props(world):
     floor()
     walker = Walker(world, seconds=0)
-    assert len(walker.ragdoll.bones) == 13
+    assert len(walker.ragdoll.bones) == 15
     for _ in range(4):
         run(world, 0.2)
         middle = transform(world, walker["shin_l"]).world_matrix @ (0, 0.22, 0, 1)
@@ -190,7 +198,7 @@ def test_it_tumbles_down_the_stairs_the_same_way_twice():
 
     first = fall()
     assert np.quantile(first[:, 1], 0.1) > 0
-    assert first[:, 1].min() > -0.08  # Hands have no colliders.
+    assert first[:, 1].min() > -0.02
     assert first[:, 2].mean() > -2
     close(fall(), first, 0)
 
@@ -218,7 +226,7 @@ def test_a_severed_limb_falls_apart_from_the_rest(world):
     walker.ragdoll.activate()
     run(world, 0.2)
     world.despawn(walker["thigh_l"])
-    assert len(walker.ragdoll.bones) == 10
+    assert len(walker.ragdoll.bones) == 12
     run(world, 3)
     assert place(world, walker["head"])[1] < 0.6
 
@@ -241,7 +249,7 @@ def test_despawned_ragdolls_leave_nothing_behind_not_even_their_collision_rules(
         run(world, 2)
         assert walker.worst_excess() < 5
         world.despawn(walker.root)
-        assert len(world._assemblies.backend._built) == 1
+        assert bodies_in_engine(world) == 1
 
 
 def test_a_ragdoll_with_no_bones_says_so(world):

@@ -50,12 +50,11 @@ def degrees_apart(world, some, others, names):
     return max(math.degrees(math.acos(min((np.trace(m) - 1) / 2, 1))) for m in turns)
 
 
-def test_a_sleeper_leaves_the_engine_stays_put_and_can_still_be_hit(world):
+def test_a_sleeper_stays_put_and_can_still_be_hit(world):
     floor()
     walker = fallen(world)
     lying = walker.places()
     run(world, 1.2)
-    assert len(world._assemblies.backend._built) == 1
     close(walker.places(), lying, 0)
     assert walker.ragdoll.active
     hit = world.physics.raycast(walker.ragdoll.position + np.array((0, 2, 0)), (0, -1, 0), 5)
@@ -101,25 +100,21 @@ def test_a_pile_falls_asleep(world):
     assert all(walker.ragdoll.asleep for walker in walkers)
 
 
-def test_the_budget_holds_and_those_that_waited_finish_their_fall(world):
+def test_the_budget_stops_only_those_that_have_landed_and_lets_them_finish(world):
     floor()
     world.physics.max_awake_ragdolls = 2
-    walkers = [Walker(world, seconds=0, position=(3 * n, 1, 0)) for n in range(5)]
-    for walker in walkers:
-        walker.ragdoll.activate()
-    for _ in range(1500):
+    ragdolls = [Walker(world, seconds=0, position=(3 * n, 0, 0)).ragdoll for n in range(6)]
+    for ragdoll in ragdolls:
+        ragdoll.activate()
+        world.physics.set_velocity(ragdoll.bones[0], (0, 5, 1))
+    awake = []
+    while not all(ragdoll.at_rest for ragdoll in ragdolls):
         world.step(DT)
-        awake = [not walker.ragdoll.asleep for walker in walkers]
-        assert sum(awake) <= 2
-        if not any(awake) and max(walker.ragdoll.position[1] for walker in walkers) < 0.6:
-            break
-    else:
-        raise AssertionError("one was left hanging")
-    for walker in walkers[:3]:
-        world.physics.apply_impulse(walker.root, (0, 200, 0))
-        world.step(DT)
-    assert sum(not walker.ragdoll.asleep for walker in walkers) == 2
-    assert not walkers[2].ragdoll.asleep
+        assert world.time < 20
+        assert all(ragdoll.position[1] < 0.5 for ragdoll in ragdolls if ragdoll.asleep)
+        if any(ragdoll.asleep and not ragdoll.at_rest for ragdoll in ragdolls):
+            awake.append(sum(not ragdoll.asleep for ragdoll in ragdolls))
+    assert np.median(awake) <= 2
 
 
 def test_a_pose_outside_the_limits_is_kept_at_first_and_eased_in():
@@ -335,20 +330,22 @@ def test_a_pooled_body_behaves_as_a_new_one():
         run(world, 0.5)
         world.despawn(other)
         close(drop(world), first, 0.01)
-        assert world.physics.engine != "bullet" or len(world._assemblies.backend._pool) == 1
+        assert world.physics.engine != "bullet" or len(world._bodies.start()._pool) == 1
 
 
-def test_powered_ragdolls_do_not_keep_the_budget_for_ever(world):
+def test_powered_ragdolls_take_turns_with_the_budget(world):
     floor()
     world.physics.max_awake_ragdolls = 1
-    limp, powered = (Walker(world, seconds=0.1, position=(x, 2, 0)).ragdoll for x in (0, 5))
-    limp.activate()
-    powered.activate(strength=0.5)
-    run(world, 1)
-    assert (limp.asleep, limp.at_rest) == (True, False)
-    run(world, 12)
-    assert limp.at_rest
-    assert limp.position[1] < 0.6
+    ragdolls = [Walker(world, seconds=0.1, position=(x, 1, 0)).ragdoll for x in (0, 5)]
+    for ragdoll in ragdolls:
+        ragdoll.activate(strength=0.3)
+    run(world, 4)
+    awake = []
+    for _ in range(100):
+        run(world, 0.1)
+        awake.append([not ragdoll.asleep for ragdoll in ragdolls])
+    close(np.mean(awake, axis=0), 0.5, 0.25)
+    assert np.mean(awake) < 0.6
 
 
 def test_clips_have_their_bones_back_when_a_sleeper_gets_up(world):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from tests.physics.test_bodies import bodies_in_engine
 from tests.support import MANNEQUIN, PLAYGROUND, load_once, transform
 
 pytestmark = pytest.mark.physics
@@ -114,4 +115,4 @@ def test_nothing_breaks_and_nothing_is_left_behind(world, seed):
     assert np.isfinite(world.transforms.read(placed, "world_matrix")).all()
     for entity in list(esper.get_entities()):
         world.despawn(entity)
-    assert len(world._assemblies.backend._built) == 0
+    assert bodies_in_engine(world) == 0

@@ -34,7 +34,7 @@ def test_every_node_is_an_esper_entity(world, mannequin):
         (20, 4, 4),
         "hips",
     )
-    assert (len(esper.get_component(eg.Collider)), len(esper.get_component(eg.JointLimit))) == (13, 12)
+    assert (len(esper.get_component(eg.Collider)), len(esper.get_component(eg.JointLimit))) == (15, 14)
     assert esper.has_components(root, Health, eg.AnimationPlayer, eg.Ragdoll)
     assert world.get(root, eg.AnimationPlayer).clip is None
 

@@ -1,0 +1,191 @@
+"""The columns of the body table. A body's frame has its node's rotation, no scale, and its centre of mass."""
+
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.kinds import Doubles2, Floats3, Floats4
+from ecs_gltf.kernels.matrix import Matrix, determinant, from_parts, map_direction, to_parts, unmap_direction
+from ecs_gltf.kernels.simd import Vec4, load, minimum, store, vec
+from ecs_gltf.kernels.vector import absolute, dot, rotate, splat
+
+
+class State(IntEnum):
+    """Where a body stands with the engine. Only `PhysicsWorld` changes it."""
+
+    FREE = 0  # The row is not in use.
+    ABSENT = 1  # It is scaled to nothing, is switched off, or waits to be built.
+    PARKED = 2  # It follows its node outside the engine, since no dynamic body is near.
+    FOLLOWING = 3  # It follows its node inside the engine.
+    WELDED = 4  # Its shapes belong to another body.
+    AWAKE = 5
+    ASLEEP = 6
+
+
+# The same as plain numbers, which is how kernels and numpy compare them quickly.
+FREE, ABSENT, PARKED, FOLLOWING, WELDED, AWAKE, ASLEEP = map(int, State)
+# A body's `motion`.
+STATIC, KINEMATIC, DYNAMIC = range(3)
+# A body's `layer`, which says what it can collide with besides what its groups say.
+GHOST, SCENERY, FLESH, PROP, FALLEN, TRIGGER = range(6)
+# The bits of a body's `traits`, by which queries pass over it.
+BONE, WALKER, INTANGIBLE, SEE_THROUGH = 1, 2, 4, 8
+# What `pull` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
+# or a whole pose, after moving the `partner` node along below the body.
+NOTHING, ROTATION_ONLY, PINNED, POSE, POSE_AND_ROOT = range(5)
+# Whether a kinematic body is moved once a frame, or by a FIXED system once a step.
+BY_FRAME, BY_STEP, BY_EITHER = 1, 2, 3
+# What `observe` reports.
+MOVED, EDITED, RESCALED = 1, 2, 4
+
+# The pairs of vectors in a row of `state`: a position and a rotation in world space, unless noted.
+SEEN = 0  # where its node last put it
+LAST_FRAME = 2  # where it was a frame before
+PREVIOUS = 4  # where the engine had it one reading before
+CURRENT = 6  # and where it has it now
+RESTING = 8  # where it last stirred
+VELOCITY = 10  # linear and angular
+RAW_VELOCITY = 12  # the same with its jumps left in
+WRITTEN = 14  # the node's local transform as `pull` left it
+SCALES = 16  # the node's world scale as last seen, and as the shapes were built for
+CORRECTION = 18  # from where the engine started it to where its node was: in the world, and in its own frame
+BOUNDS = 20  # its centre in its node's unscaled frame, and its half extents about that
+DRIVEN = 22  # its frame in the unscaled frame of the node that it drives
+PARTNER = 24  # the place that `PINNED` or `POSE_AND_ROOT` keeps; and the driven node's world scale
+STATE_VECTORS = 26
+
+# The vectors in a row of `marks`, which is all that a pass over a crowd has to read.
+CENTRE = 0  # in the world; always current
+EXTENT = 1  # half the size of a box around it, along the world's axes
+LOCAL_CENTRE = 2  # a bone's, in its node's space
+SIZE = 3  # two numbers that change if a bone's world scale does
+MARKS = 4
+TRAIL = 3  # frames: enough for a velocity, and to tell if that is a jump
+
+BODY = np.dtype(
+    [
+        ("stamp", "i8"),  # its node's, when last observed
+        ("node", "i4"),  # its row in the transform table
+        ("reach", "f4"),  # metres from its centre to its furthest point
+        ("pace", "f4"),  # m/s, jumps and all
+        ("state", "u1"),
+        ("motion", "u1"),
+        ("layer", "u1"),
+        ("traits", "u1"),
+        ("trailed", "u1"),  # how many frames of a parked bone are in `trail` and nowhere else
+        ("head", "u1"),  # and the newest of them
+        ("stirred", "?"),  # a parked bone has moved since the last of them
+        ("behind", "?"),  # its `state` row is out of date until `catch_up`
+        ("clock", "u1"),  # by which it was last moved
+        ("moving", "?"),  # it is kinematic, and may have moved or stopped since the last frame
+        ("fresh", "?"),  # it has not yet been checked against sleeping bodies
+        ("unposed", "?"),  # `pull` must write it although it sleeps
+        ("groups", "i4"),
+        ("mask", "i4"),
+        ("first_shape", "i4"),
+        ("shape_count", "i4"),
+        ("owner", "i4"),  # the entity that triggers name for it
+        ("owner_node", "i4"),
+        ("depth", "i4"),  # greater than that of its node's ancestors, and of what it hangs from
+        ("driven", "i4"),  # the node that `pull` writes: its own, or its instance's root
+        ("partner", "i4"),  # a node, for `PINNED` and `POSE_AND_ROOT`
+        ("next", "i4"),  # the next body that it is jointed with, or NONE
+        ("last_inside", "i4"),  # the owner last found in a trigger, which spares the rest of its bones
+        ("mass", "f4"),
+        ("length", "f4"),  # metres, of all that it is jointed with
+        ("fade", "f4"),  # from 1 to 0: how much of CORRECTION is left
+        ("calm_for", "f4"),  # seconds near RESTING; or if it is kinematic, with no dynamic body near
+        ("slow_for", "f4"),  # seconds since it last moved at more than a creep
+        ("writes", "u1"),
+        ("powered", "?"),  # its drives keep it awake
+        ("drowsy", "?"),  # the engine may put it to sleep
+    ],
+    align=True,
+)
+
+# The columns of a row of `shapes`. A shape is all that is within RADIUS of a box with HALF extents, of
+# the hull of `points[START:END]`, or with LEAVES, of the triangles there, whose tree of boxes follows them.
+AT, TURN, HALF, RADIUS, START, END, LEAVES, SHAPE_COLUMNS = 0, 3, 7, 10, 11, 12, 13, 14
+
+RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
+
+
+class Bodies(NamedTuple):
+    """The body table, with the shapes that its rows refer to."""
+
+    bodies: Annotated[Array, BODY]
+    state: Floats3  # (N, STATE_VECTORS, 4)
+    marks: Floats3  # (N, MARKS, 4)
+    trail: Floats4  # (N, TRAIL, 3, 4) a parked bone's X axis, with the frame's length in w; Y axis; centre
+    shapes: Doubles2  # (S, SHAPE_COLUMNS) in their body's frame
+    points: Doubles2  # (P, 3) in their shape's frame
+    work: Doubles2  # (8, 3) for the search for a distance
+
+
+@inline
+def get_pair(state: Floats, body: int, pair: int) -> tuple[Vec4, Vec4]:
+    return load(state, STATE_VECTORS * body + pair), load(state, STATE_VECTORS * body + pair + 1)
+
+
+@inline
+def set_pair(state: Floats, body: int, pair: int, first: Vec4, second: Vec4) -> None:
+    store(state, STATE_VECTORS * body + pair, first)
+    store(state, STATE_VECTORS * body + pair + 1, second)
+
+
+@inline
+def get_mark(tables: Bodies, body: int, mark: int) -> Vec4:
+    return load(tables.marks, MARKS * body + mark)
+
+
+@inline
+def body_frame(state: Floats, body: int, node_to_world: Matrix) -> tuple[Vec4, Vec4, Vec4]:
+    """Return a body's position and rotation, and its node's world scale."""
+    position, rotation, scale = to_parts(node_to_world)
+    return position + rotate(rotation, get_pair(state, body, BOUNDS)[0]), rotation, scale
+
+
+@inline
+def is_near(a: Vec4, b: Vec4, tolerance: float) -> bool:
+    """Tell whether each lane of `a` is within a fraction of `b`'s."""
+    slack = absolute(b) * tolerance - absolute(a - b)
+    return bool(slack[0] >= 0 and slack[1] >= 0 and slack[2] >= 0)
+
+
+@inline
+def size_of(m: Matrix) -> Vec4:
+    return vec(dot(m[0] * m[0] + m[1] * m[1] + m[2] * m[2], splat(1)), determinant(m), 0, 0)
+
+
+@inline
+def is_trailed(tables: Bodies, index: int) -> bool:
+    """Tell whether a body is an animated bone, which only leaves a trail while it is parked."""
+    body = tables.bodies[index]
+    return bool(body["traits"] & BONE and body["motion"] == KINEMATIC)
+
+
+@inline
+def groups_agree(tables: Bodies, one: int, other: int) -> bool:
+    a = tables.bodies[one]
+    b = tables.bodies[other]
+    return bool(a["groups"] & b["mask"] and b["groups"] & a["mask"])
+
+
+@inline
+def mark(tables: Bodies, index: int, node_to_world: Matrix, centre: Vec4, rotation: Vec4) -> None:
+    """Bring a body's `marks` up to date."""
+    at = MARKS * index
+    extent = vec(1, 1, 1, 0) * tables.bodies[index]["reach"]
+    if not is_trailed(tables, index):
+        x, y, z, origin = from_parts(splat(0), rotation, splat(1))
+        spread = absolute(x), absolute(y), absolute(z), origin
+        extent = minimum(extent, map_direction(spread, get_pair(tables.state, index, BOUNDS)[1]))
+    elif determinant(node_to_world) != 0:
+        offset = centre - node_to_world[3] * vec(1, 1, 1, 0)
+        store(tables.marks, at + LOCAL_CENTRE, unmap_direction(node_to_world, offset))
+        store(tables.marks, at + SIZE, size_of(node_to_world))
+    store(tables.marks, at + CENTRE, centre)
+    store(tables.marks, at + EXTENT, extent)

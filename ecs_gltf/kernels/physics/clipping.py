@@ -1,0 +1,105 @@
+"""Cuts away the parts of triangles that lie inside convex volumes, after Sutherland and Hodgman (1974)."""
+
+import math
+
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.kernels.jit import inline, kernel, routine
+from ecs_gltf.kernels.kinds import Doubles2, Longs1, Longs2
+from ecs_gltf.kernels.physics.points import Point, cross3, dot3, plus, put, row_of, times
+
+CORNERS = 24  # the most that a polygon can have
+POLYGONS = 512  # the most that can wait to be cut
+_OPPOSITE = -0.999  # a cosine
+
+
+@routine
+def _clip(polygons: Doubles, source: int, count: int, target: int, normal: Point, level: float) -> int:
+    """Copy the part of a polygon that is behind a plane to another slot, and return its number of corners."""
+    kept = 0
+    for corner in range(count):
+        a = row_of(polygons, CORNERS * source + corner)
+        b = row_of(polygons, CORNERS * source + (corner + 1) % count)
+        height_a = dot3(a, normal) - level
+        height_b = dot3(b, normal) - level
+        if height_a <= 0 and kept < CORNERS:
+            put(polygons, CORNERS * target + kept, a)
+            kept += 1
+        if height_a * height_b < 0 and kept < CORNERS:
+            put(
+                polygons, CORNERS * target + kept, plus(a, plus(b, a, -1.0), height_a / (height_a - height_b))
+            )
+            kept += 1
+    return kept if kept > 2 else 0
+
+
+@inline
+def _copy(polygons: Doubles, source: int, count: int, target: int) -> None:
+    for corner in range(count):
+        put(polygons, CORNERS * target + corner, row_of(polygons, CORNERS * source + corner))
+
+
+@kernel
+def cut_hidden(
+    triangles: Doubles2,
+    planes: Doubles2,
+    volumes: Longs2,
+    tolerance: float,
+    polygons: Doubles2,
+    waiting: Longs2,
+    out: Doubles2,
+    hidden: Longs1,
+) -> int:
+    """Write to `out` what shows of `triangles`, three rows each, and count its rows, room or no room.
+
+    A volume is (first plane, end, whether it hides only what faces its first plane). A point is hidden if a
+    step of twice the `tolerance` along its normal ends within `tolerance` of a volume. So a face against
+    a volume goes, and one that is level with its surface stays. `hidden[0]` counts the cuts.
+    """
+    written = 0
+    inside, spare = POLYGONS, POLYGONS + 1  # two slots after those that wait
+    for first in range(0, len(triangles), 3):
+        a = row_of(triangles, first)
+        facing = cross3(
+            plus(row_of(triangles, first + 1), a, -1.0), plus(row_of(triangles, first + 2), a, -1.0)
+        )
+        if not dot3(facing, facing):
+            continue
+        facing = times(facing, 1 / math.sqrt(dot3(facing, facing)))
+        for corner in range(3):
+            put(polygons, corner, row_of(triangles, first + corner))
+        waiting[0, 0] = 3  # its corners
+        waiting[0, 1] = 0  # the next volume to cut it with
+        top = 1
+        while top:
+            top -= 1
+            count = waiting[top, 0]
+            volume = waiting[top, 1]
+            if volume == len(volumes):
+                for corner in range(1, count - 1):
+                    for source in (0, corner, corner + 1):
+                        if written < len(out):
+                            put(out, written, row_of(polygons, CORNERS * top + source))
+                        written += 1
+                continue
+            start, end, one_sided = volumes[volume, 0], volumes[volume, 1], volumes[volume, 2]
+            # The first pass only tests, so that a polygon which the volume misses is not split.
+            left = 0 if one_sided and dot3(row_of(planes, start), facing) > _OPPOSITE else count
+            left = left if top + end - start < POLYGONS else 0
+            for splitting in (False, True):
+                if not left:
+                    waiting[top, 1] = volume + 1
+                    top += 1
+                    break
+                hidden[0] += splitting
+                left = count
+                _copy(polygons, top, count, inside)
+                for plane in range(start, end):
+                    normal = row_of(planes, plane)
+                    level = planes[plane, 3] + tolerance * (1 - 2 * dot3(normal, facing))
+                    if splitting:
+                        waiting[top, 0] = _clip(polygons, inside, left, top, times(normal, -1.0), -level)
+                        waiting[top, 1] = volume + 1
+                        top += waiting[top, 0] > 0
+                    left = _clip(polygons, inside, left, spare, normal, level)
+                    _copy(polygons, spare, left, inside)
+    return written

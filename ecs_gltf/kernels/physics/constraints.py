@@ -1,0 +1,341 @@
+"""The constraint table, and poses of jointed bodies that an engine can start from.
+
+A constraint twists about the X of its frames, and swings that axis about the other two. `joints` are the rows
+of one tree's constraints, parents first, and `rows` are its bodies.
+"""
+
+import math
+from typing import NamedTuple
+
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, ROTATION, SCALE, Nodes
+from ecs_gltf.kernels.jit import inline, routine, table_kernel
+from ecs_gltf.kernels.kinds import Floats2, Floats3, Ints1, Ints2
+from ecs_gltf.kernels.matrix import from_parts, identity, load_matrix, multiply, to_parts
+from ecs_gltf.kernels.physics.bodies import (
+    ABSENT,
+    BOUNDS,
+    CENTRE,
+    CORRECTION,
+    CURRENT,
+    DYNAMIC,
+    EXTENT,
+    PREVIOUS,
+    SCALES,
+    SCENERY,
+    SEEN,
+    VELOCITY,
+    Bodies,
+    get_mark,
+    get_pair,
+    groups_agree,
+    set_pair,
+)
+from ecs_gltf.kernels.physics.points import ZERO
+from ecs_gltf.kernels.physics.shapes import gap_between, no_gap, posed, shown_frame
+from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, vec
+from ecs_gltf.kernels.vector import (
+    about,
+    absolute,
+    compose,
+    conjugate,
+    cross,
+    dot,
+    length,
+    rotate,
+    splat,
+    unit,
+)
+
+# The columns of `ends`: two bodies, of which the first is NONE for the world; and the node that REST is in.
+FIRST, SECOND, REST_SPACE = range(3)
+# The vectors of a row of `values`.
+FIRST_FRAME = 0  # a position and a rotation in the first body's frame
+SECOND_FRAME = 2
+LIMITS = 4  # the least and most twist, the cone's half angle, and how many STOPS there are
+STOPS = 5  # up to four planes (x, y, z, c) in the first frame: the second's X keeps X . (x, y, z) >= c
+REST = 9  # the local rotation of the second body's node at which the two frames agree
+TARGET = 10  # the turn that its drive last aimed at, or zeros
+VECTORS = 11
+
+_MOST_SLIDES = 12
+# For `buckle`, in units of the body's size and of the time that it takes to fall that far.
+_STILL, _BUCKLE = 0.1, 0.5
+_STRAIGHT = 0.1  # of a hinge's range, from either end
+_SETTLED, _HIGHEST_LIFT = 2e-3, 0.3  # of a ragdoll's length
+_MOST_LIFTS = 4
+
+
+class Constraints(NamedTuple):
+    ends: Ints2  # (N, 3)
+    values: Floats3  # (N, VECTORS, 4)
+
+
+@inline
+def _value(table: Constraints, joint: int, vector: int) -> Vec4:
+    return load(table.values, VECTORS * joint + vector)
+
+
+@routine
+def _frame(state: Floats, table: Constraints, joint: int, end: int, pair: int) -> tuple[Vec4, Vec4]:
+    """Return one of a constraint's frames in world space, with its body at a pose of its `state` row."""
+    offset = _value(table, joint, 2 * end)
+    turn = _value(table, joint, 2 * end + 1)
+    if table.ends[joint, end] == NONE:
+        return offset, turn
+    position, rotation = get_pair(state, table.ends[joint, end], pair)
+    return position + rotate(rotation, offset), compose(rotation, turn)
+
+
+@inline
+def _turn(state: Floats, table: Constraints, joint: int, pair: int) -> Vec4:
+    first = _frame(state, table, joint, int(FIRST), pair)[1]
+    return compose(conjugate(first), _frame(state, table, joint, int(SECOND), pair)[1])
+
+
+@inline
+def _twist_of(turn: Vec4, limits: Vec4) -> float:
+    """Return the part of a turn that is about X, in whichever revolution is nearest its range."""
+    middle: float = (limits[0] + limits[1]) / 2
+    return middle + (2 * math.atan2(turn[0], turn[3]) - middle + math.pi) % math.tau - math.pi
+
+
+@routine
+def _clamp(table: Constraints, joint: int, turn: Vec4) -> Vec4:
+    """Return the nearest turn that breaks no limit."""
+    x_axis = vec(1, 0, 0, 0)
+    limits = _value(table, joint, LIMITS)
+    twist = _twist_of(turn, limits)
+    axis = rotate(turn, x_axis)
+    if math.atan2(math.hypot(axis[1], axis[2]), axis[0]) > limits[2]:
+        aside = unit(axis * vec(0, 1, 1, 0), vec(0, 1, 0, 0))
+        axis = x_axis * math.cos(limits[2]) + aside * math.sin(limits[2])
+    for _ in range(_MOST_SLIDES):  # to the rim of whichever stop it is furthest past
+        worst = splat(0)
+        least = -1e-6
+        for stop in range(int(limits[3])):
+            plane = _value(table, joint, STOPS + stop)
+            if dot(plane, axis) - plane[3] < least:
+                worst = plane
+                least = dot(plane, axis) - plane[3]
+        if least == -1e-6:
+            break
+        normal = worst * vec(1, 1, 1, 0)
+        aside = unit(axis - normal * dot(axis, normal), splat(0))
+        axis = normal * worst[3] + aside * math.sqrt(1 - worst[3] ** 2)
+    swing = unit(cross(x_axis, axis) + vec(0, 0, 0, 1 + axis[0]), vec(0, 1, 0, 0))
+    return compose(swing, about(x_axis, min(max(twist, limits[0]), limits[1])))
+
+
+@routine
+def _join(state: Floats, table: Constraints, joint: int, turn: Vec4, pair: int) -> None:
+    """Pose a constraint's second body at a turn from its first."""
+    pivot, base = _frame(state, table, joint, int(FIRST), pair)
+    rotation = compose(compose(base, turn), conjugate(_value(table, joint, SECOND_FRAME + 1)))
+    position = pivot - rotate(rotation, _value(table, joint, SECOND_FRAME))
+    set_pair(state, table.ends[joint, SECOND], pair, position, unit(rotation, vec(0, 0, 0, 1)))
+
+
+@routine
+def _enforce(state: Floats, table: Constraints, joints: Ints, source: int) -> None:
+    """Make CURRENT the nearest poses to `source` that break no limit. An engine would kick others back."""
+    for joint in joints:
+        _join(state, table, joint, _clamp(table, joint, _turn(state, table, joint, source)), int(CURRENT))
+
+
+@table_kernel
+def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nodes: Nodes) -> float:
+    """Find the frames of new constraints, and return the length of their tree, end to end.
+
+    It leaves the tree's poses at rest in PREVIOUS, and those that it can start from in CURRENT.
+    """
+    state = tables.state
+    for joint in joints:
+        first, second, space = (
+            table.ends[joint, FIRST],
+            table.ends[joint, SECOND],
+            table.ends[joint, REST_SPACE],
+        )
+        node = tables.bodies[second]["node"]
+        rest = from_parts(splat(0), _value(table, joint, REST), load(nodes.local, 3 * node + SCALE))
+        rest = multiply(identity() if space == NONE else load_matrix(nodes.world, space), rest)
+        pivot = load(nodes.world, 4 * node + 3) * vec(1, 1, 1, 0)
+        turn = compose(to_parts(rest)[1], _value(table, joint, SECOND_FRAME + 1))
+        if first != NONE:
+            position, rotation = get_pair(state, first, SEEN)
+            pivot = rotate(conjugate(rotation), pivot - position)
+            turn = compose(conjugate(rotation), turn)
+            if tables.bodies[first]["motion"] != DYNAMIC:
+                set_pair(state, first, PREVIOUS, position, rotation)
+                set_pair(state, first, CURRENT, position, rotation)
+        store(table.values, VECTORS * joint + FIRST_FRAME, pivot)
+        store(table.values, VECTORS * joint + FIRST_FRAME + 1, turn)
+        store(table.values, VECTORS * joint + SECOND_FRAME, get_pair(state, second, BOUNDS)[0] * -1)
+        _join(state, table, joint, vec(0, 0, 0, 1), int(PREVIOUS))
+    _enforce(state, table, joints, int(SEEN))
+
+    longest = 0.0
+    for index in rows:
+        centre = get_pair(state, index, PREVIOUS)[0]
+        reach = tables.bodies[index]["reach"]
+        for other in rows:
+            apart = length(get_pair(state, other, PREVIOUS)[0] - centre)
+            longest = max(longest, apart + reach + tables.bodies[other]["reach"])
+        for joint in joints:  # A small shape may be on a long lever.
+            pivot = _frame(state, table, joint, int(FIRST), int(PREVIOUS))[0]
+            longest = max(longest, length(pivot - centre) + reach)
+    return longest
+
+
+@table_kernel
+def find_overlapping(tables: Bodies, rows: Ints1, found: Ints2) -> int:
+    """List and count the pairs of places in `rows` whose bodies overlap at PREVIOUS or at CURRENT."""
+    listed = 0
+    for one in range(len(rows)):
+        for other in range(one + 1, len(rows)):
+            reach = tables.bodies[rows[one]]["reach"] + tables.bodies[rows[other]]["reach"]
+            for pair in (PREVIOUS, CURRENT):
+                a = get_pair(tables.state, rows[one], pair)
+                b = get_pair(tables.state, rows[other], pair)
+                if length(a[0] - b[0]) > reach:
+                    continue
+                gap = gap_between(tables, int(rows[one]), posed(*a), ZERO, int(rows[other]), posed(*b), False)
+                if gap.distance <= 0:
+                    if listed < len(found):
+                        found[listed, 0] = one
+                        found[listed, 1] = other
+                    listed += 1
+                    break
+    return listed
+
+
+@table_kernel
+def buckle(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, gravity: float) -> None:
+    """Start hinges bending where they are straight and nearly still.
+
+    A limp figure on locked knees is in balance, and would stand for seconds before it toppled.
+    """
+    state = tables.state
+    low = high = get_pair(state, rows[0], SEEN)[0]
+    for index in rows:
+        low = minimum(low, get_pair(state, index, SEEN)[0])
+        high = maximum(high, get_pair(state, index, SEEN)[0])
+    size = length(high - low)
+    for joint in joints:
+        first = table.ends[joint, FIRST]
+        second = table.ends[joint, SECOND]
+        limits = _value(table, joint, LIMITS)
+        upper_velocity, upper_spin = get_pair(state, first, VELOCITY)
+        velocity, spin = get_pair(state, second, VELOCITY)
+        still = max(length(velocity), length(upper_velocity)) < _STILL * math.sqrt(gravity * size)
+        if still and limits[2] == 0 and limits[1] > limits[0]:
+            along = (_twist_of(_turn(state, table, joint, int(SEEN)), limits) - limits[0]) / (
+                limits[1] - limits[0]
+            )
+            inwards = int(along < _STRAIGHT) - int(along > 1 - _STRAIGHT)
+            axis = rotate(_frame(state, table, joint, int(SECOND), int(SEEN))[1], vec(1, 0, 0, 0))
+            nudge = axis * (inwards * _BUCKLE * math.sqrt(gravity / size))
+            # The two halves turn against each other, so that the limb's far end stays planted.
+            set_pair(state, second, VELOCITY, velocity, spin + nudge)
+            if first != rows[0]:
+                set_pair(state, first, VELOCITY, upper_velocity, upper_spin - nudge)
+
+
+@table_kernel
+def lift_out(tables: Bodies, count: int, rows: Ints1, size: float, world: Floats3, found: Ints2) -> int:
+    """Move the CURRENT poses of a ragdoll of length `size` out of the scenery, which it lists and counts."""
+    state = tables.state
+    centre = get_pair(state, rows[0], CURRENT)[0]
+    near = 0
+    for other in range(count):
+        if tables.bodies[other]["layer"] == SCENERY and tables.bodies[other]["state"] > ABSENT:
+            apart = absolute(get_mark(tables, other, CENTRE) - centre) - get_mark(tables, other, EXTENT)
+            if max(apart[0], apart[1], apart[2]) < size * (1 + _HIGHEST_LIFT):
+                found[near, 0] = other
+                near += 1
+    shift = splat(0)
+    for _ in range(_MOST_LIFTS):
+        deepest = no_gap()
+        for at in range(near):
+            other = int(found[at, 0])
+            for index in rows:
+                position, rotation = get_pair(state, index, CURRENT)
+                apart = absolute(get_mark(tables, other, CENTRE) - position - shift) - get_mark(
+                    tables, other, EXTENT
+                )
+                if max(apart[0], apart[1], apart[2]) < tables.bodies[index]["reach"] and groups_agree(
+                    tables, index, other
+                ):
+                    place = shown_frame(tables, other, world)
+                    gap = gap_between(
+                        tables, int(index), posed(position + shift, rotation), ZERO, other, place, True
+                    )
+                    deepest = gap if gap.distance < deepest.distance else deepest
+        if deepest.distance > -_SETTLED * size:
+            break
+        shift = shift - vec(deepest.normal[0], deepest.normal[1], deepest.normal[2], 0) * deepest.distance
+    shift = shift * min(_HIGHEST_LIFT * size / max(length(shift), 1e-30), 1)
+    for index in rows:
+        position, rotation = get_pair(state, index, CURRENT)
+        set_pair(state, index, CURRENT, position + shift, rotation)
+    return near
+
+
+@inline
+def _coast(position: Vec4, rotation: Vec4, velocity: Vec4, spin: Vec4, seconds: float) -> tuple[Vec4, Vec4]:
+    turn = about(unit(spin, vec(1, 0, 0, 0)), length(spin) * seconds)
+    return position + velocity * seconds, compose(turn, rotation)
+
+
+@table_kernel
+def launch(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, lead: float, step: float) -> None:
+    """Carry the CURRENT poses of new bodies to the fixed steps before and after the frame's time.
+
+    The engine is `lead` seconds past the frame. What their nodes show that CURRENT does not is kept as
+    their CORRECTION.
+    """
+    state = tables.state
+    for index in rows:
+        seen_position, seen_rotation = get_pair(state, index, SEEN)
+        position, rotation = get_pair(state, index, CURRENT)
+        velocity, spin = get_pair(state, index, VELOCITY)
+        set_pair(
+            state, index, CORRECTION, seen_position - position, compose(conjugate(rotation), seen_rotation)
+        )
+        set_pair(state, index, CURRENT, *_coast(position, rotation, velocity, spin, lead))
+        set_pair(state, index, PREVIOUS, *get_pair(state, index, CURRENT))
+    if lead:
+        _enforce(state, table, joints, int(PREVIOUS))
+        for index in rows:
+            position, rotation = get_pair(state, index, PREVIOUS)
+            velocity, spin = get_pair(state, index, VELOCITY)
+            set_pair(state, index, PREVIOUS, *_coast(position, rotation, velocity, spin, -step))
+
+
+@table_kernel
+def aim_drives(
+    tables: Bodies, table: Constraints, joints: Ints1, nodes: Nodes, ahead: float, targets: Floats2
+) -> None:
+    """Write the turn that clips ask of each constraint, carried on by `ahead` times its last change."""
+    for at in range(len(joints)):
+        joint = joints[at]
+        second = table.ends[joint, SECOND]
+        node = tables.bodies[second]["node"]
+        turn = vec(0, 0, 0, 1)
+        if (
+            table.ends[joint, REST_SPACE] == nodes.links[node, PARENT]
+        ):  # If not, clips turn it from another parent.
+            turn = compose(conjugate(_value(table, joint, REST)), load(nodes.animated, 3 * node + ROTATION))
+        if get_pair(tables.state, second, SCALES)[1][0] < 0:
+            turn = turn * vec(1, -1, -1, 1)
+        frame = _value(table, joint, SECOND_FRAME + 1)
+        turn = compose(conjugate(frame), compose(turn, frame))
+        before = _value(table, joint, TARGET)
+        store(table.values, VECTORS * joint + TARGET, turn)
+        if dot(before, before) > 0:
+            change = compose(conjugate(before), turn)
+            change = change * (-1 if change[3] < 0 else 1)
+            axis = change * vec(1, 1, 1, 0)
+            angle = 2 * math.atan2(length(axis), change[3])
+            turn = compose(turn, about(unit(axis, vec(1, 0, 0, 0)), angle * ahead))
+        store(targets, at, turn)

@@ -1,0 +1,205 @@
+"""From the engine's bodies to nodes, and the watch for bodies that have come to rest."""
+
+import math
+
+from ecs_gltf.arrays import FLOAT32_MAX
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
+from ecs_gltf.kernels.jit import inline, routine, table_kernel
+from ecs_gltf.kernels.kinds import Doubles1, Floats2, Ints1, Ints2
+from ecs_gltf.kernels.matrix import (
+    Matrix,
+    determinant,
+    from_parts,
+    map_point,
+    multiply,
+    rotation_of,
+    unmap_direction,
+)
+from ecs_gltf.kernels.physics.bodies import (
+    AWAKE,
+    CORRECTION,
+    CURRENT,
+    DRIVEN,
+    FALLEN,
+    NOTHING,
+    PARTNER,
+    PINNED,
+    POSE_AND_ROOT,
+    PREVIOUS,
+    RESCALE,
+    RESTING,
+    ROTATION_ONLY,
+    VELOCITY,
+    WRITTEN,
+    Bodies,
+    get_pair,
+    is_near,
+    set_pair,
+)
+from ecs_gltf.kernels.physics.shapes import extent_along
+from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
+from ecs_gltf.kernels.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
+
+# A body is at rest once no part of it has gone this share of its length, for this many seconds.
+_STILL, _CALM_FOR = 0.006, 0.5
+_BRISK = 0.15  # seconds: going that far in less is more than a creep
+_PATIENCE = 2.0  # seconds of creeping, after which a ragdoll's share has doubled
+
+
+@table_kernel
+def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
+    """Take in the `(N, 7)` poses that the engine has reached `seconds` after the last reading."""
+    for at in range(len(rows)):
+        index = rows[at]
+        last_position, last_rotation = get_pair(tables.state, index, CURRENT)
+        position = vec(poses[at, 0], poses[at, 1], poses[at, 2], 0)
+        rotation = vec(poses[at, 3], poses[at, 4], poses[at, 5], poses[at, 6])
+        # An engine that blows up must not poison the tables.
+        if not dot(absolute(position) + absolute(rotation), splat(1)) < FLOAT32_MAX:
+            position = last_position
+            rotation = last_rotation
+        velocity = (position - last_position) * (1 / seconds)
+        set_pair(tables.state, index, PREVIOUS, last_position, last_rotation)
+        set_pair(tables.state, index, CURRENT, position, rotation)
+        set_pair(tables.state, index, VELOCITY, velocity, splat(0))
+        tables.bodies[index]["pace"] = length(velocity)
+
+
+@table_kernel
+def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
+    """List, as (body, whether it is at rest), the awake bodies for which that is not what `drowsy` says."""
+    listed = 0
+    for index in rows:
+        body = tables.bodies[index]
+        position, rotation = get_pair(tables.state, index, CURRENT)
+        rest_position, rest_rotation = get_pair(tables.state, index, RESTING)
+        turned = 2 * min(length(rotation - rest_rotation), length(rotation + rest_rotation))
+        moved = length(position - rest_position) + turned * body["reach"]
+        body["calm_for"] += seconds
+        body["slow_for"] += seconds if body["layer"] == FALLEN else 0
+        if body["powered"] or moved > _STILL * body["length"] * (1 + body["slow_for"] / _PATIENCE):
+            set_pair(tables.state, index, RESTING, position, rotation)
+            body["slow_for"] = 0 if body["calm_for"] < _BRISK else body["slow_for"]
+            body["calm_for"] = 0
+        at_rest = body["calm_for"] >= _CALM_FOR
+        if at_rest != body["drowsy"]:
+            found[listed, 0] = index
+            found[listed, 1] = at_rest
+            listed += 1
+    return listed
+
+
+@inline
+def _fade_share(tables: Bodies, index: int) -> float:
+    left: float = tables.bodies[index]["fade"]
+    return left * left * (3 - 2 * left)
+
+
+@routine
+def _shown(tables: Bodies, index: int, fraction: float) -> tuple[Vec4, Vec4]:
+    """Return a body's pose between its last two readings, with what is left of its correction."""
+    before = get_pair(tables.state, index, PREVIOUS)
+    after = get_pair(tables.state, index, CURRENT)
+    position = lerp(before[0], after[0], fraction)
+    rotation = slerp(before[1], after[1], fraction)
+    if tables.bodies[index]["fade"] > 0:
+        shift, twist = get_pair(tables.state, index, CORRECTION)
+        share = _fade_share(tables, index)
+        return position + shift * share, compose(rotation, slerp(vec(0, 0, 0, 1), twist, share))
+    return position, rotation
+
+
+@inline
+def _write(nodes: Nodes, node: int, part: int, value: Vec4) -> None:
+    if differs(value, load(nodes.local, 3 * node + part)):
+        store(nodes.local, 3 * node + part, value)
+        nodes.dirty[node] = True
+
+
+@inline
+def _keep_size(nodes: Nodes, node: int, parent: Matrix, rotation: Vec4, size: Vec4) -> None:
+    """Make up with a node's own scale for the stretch of turning below an unevenly scaled parent."""
+    sizes = vec(length(parent[0]), length(parent[1]), length(parent[2]), 0)
+    if is_near(sizes, splat(sizes[0]), RESCALE):
+        return
+    axes = multiply(parent, from_parts(splat(0), rotation, splat(1)))
+    old = load(nodes.local, 3 * node + SCALE)
+    scale = vec(
+        math.copysign(size[0] / length(axes[0]), old[0]),
+        math.copysign(size[1] / length(axes[1]), old[1]),
+        math.copysign(size[2] / length(axes[2]), old[2]),
+        0,
+    )
+    _write(nodes, node, SCALE, scale)
+
+
+@routine
+def _world_above(nodes: Nodes, node: int) -> Matrix:
+    return current_world(nodes, nodes.links[node, PARENT])
+
+
+@inline
+def _bring_root(tables: Bodies, top: int, fraction: float, up: Vec4, nodes: Nodes) -> None:
+    """Move a fallen character's root to below its top bone, level with the lowest point of its body."""
+    root = tables.bodies[top]["partner"]
+    centre = _shown(tables, top, fraction)[0]
+    drop = 0.0
+    index = top
+    while index != NONE:
+        position, rotation = _shown(tables, index, fraction)
+        down = rotate(conjugate(rotation), up * -1)
+        drop = max(drop, dot(centre - position, up) + extent_along(tables, index, down))
+        index = tables.bodies[index]["next"]
+    offset = lerp(up * -drop, get_pair(tables.state, top, PARTNER)[0], _fade_share(tables, top))
+    parent = _world_above(nodes, root)
+    if determinant(parent) != 0:
+        _write(nodes, root, POSITION, unmap_direction(parent, centre + offset - parent[3] * vec(1, 1, 1, 0)))
+
+
+@inline
+def _is_disturbed(nodes: Nodes, node: int) -> bool:
+    while node != NONE and not nodes.dirty[node]:
+        node = nodes.links[node, PARENT]
+    return node != NONE
+
+
+@table_kernel
+def pull(tables: Bodies, order: Ints1, fraction: float, faded: float, up: Doubles1, nodes: Nodes) -> None:
+    """Pose the nodes of dynamic bodies, given parents first, a `fraction` of the way to the last reading.
+
+    A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is
+    taken off each correction. A sleeping body is written only if its node would otherwise move.
+    """
+    state = tables.state
+    for index in order:
+        tables.bodies[index]["fade"] = max(tables.bodies[index]["fade"] - faded, 0)
+    for index in order:
+        body = tables.bodies[index]
+        node = body["driven"]
+        writes = body["writes"]
+        if body["state"] != AWAKE and not body["unposed"] and not _is_disturbed(nodes, node):
+            continue
+        if writes == POSE_AND_ROOT and (body["state"] == AWAKE or body["unposed"]):
+            _bring_root(tables, index, fraction, vec(up[0], up[1], up[2], 0), nodes)
+        body["unposed"] = False
+        parent = _world_above(nodes, node)
+        if writes == NOTHING or determinant(parent) == 0:
+            continue
+        centre, facing = _shown(tables, index, fraction)
+        offset, turn = get_pair(state, index, DRIVEN)
+        kept, size = get_pair(state, index, PARTNER)
+        node_rotation = compose(facing, conjugate(turn))
+        mirror = vec(math.copysign(1, size[0]), 1, 1, 0)
+        wanted = from_parts(centre - rotate(node_rotation, offset), node_rotation, mirror)
+        scale = load(nodes.local, 3 * node + SCALE)
+        rotation = rotation_of(
+            unmap_direction(parent, wanted[0]) * math.copysign(1, scale[0]),
+            unmap_direction(parent, wanted[1]) * math.copysign(1, scale[1]),
+        )
+        _write(nodes, node, ROTATION, rotation)
+        if writes == ROTATION_ONLY:
+            _write(nodes, node, POSITION, get_pair(state, index, WRITTEN)[0])
+        else:
+            origin = map_point(current_world(nodes, body["partner"]), kept) if writes == PINNED else wanted[3]
+            _write(nodes, node, POSITION, unmap_direction(parent, origin - parent[3]))
+            _keep_size(nodes, node, parent, rotation, size)

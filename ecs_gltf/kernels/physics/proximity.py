@@ -1,0 +1,236 @@
+"""Finds bodies that are near others: what the engine needs, what flesh leans on, and what is in a trigger.
+
+Each kernel takes a `tree` over some bodies, with the row of each leaf in `leaves`. A kernel that lists pairs
+counts them all, also when `found` has no room for them.
+"""
+
+import math
+
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.hierarchy import Nodes
+from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.kinds import Doubles2, Floats3, Ints1, Ints2
+from ecs_gltf.kernels.physics.bodies import (
+    ABSENT,
+    AWAKE,
+    CENTRE,
+    DYNAMIC,
+    EXTENT,
+    FALLEN,
+    FLESH,
+    FOLLOWING,
+    KINEMATIC,
+    LAST_FRAME,
+    PARKED,
+    SCENERY,
+    STATIC,
+    TRIGGER,
+    VELOCITY,
+    Bodies,
+    get_mark,
+    get_pair,
+    groups_agree,
+    set_pair,
+)
+from ecs_gltf.kernels.physics.points import ZERO, Frame, dot3, plus, point_of, put
+from ecs_gltf.kernels.physics.queries import is_at_or_below
+from ecs_gltf.kernels.physics.shapes import gap_between, shown_frame
+from ecs_gltf.kernels.physics.tracking import replay_trail
+from ecs_gltf.kernels.physics.tree import DONE, TOP, next_leaf, skip
+from ecs_gltf.kernels.simd import Vec4, store, vec
+from ecs_gltf.kernels.vector import length, splat
+
+# What `find_needed` asks for, in place of a second body.
+UNPARK, PARK = -1, -2
+_LINGER = 1.0  # seconds that a kinematic body stays in the engine: a swinging limb is wanted again soon
+_ROOM = 1.25  # times its reach: the room that an awake body is given, besides what its speed needs
+_SCENERY_ROOM = 0.5  # metres more, for a body that is struck in the middle of a frame
+_TOUCHING = 0.03  # metres
+# Flesh pushes a fallen bone up to this speed (m/s), with this force (N): enough for a limb, not for a body.
+_NUDGE, _NUDGE_FORCE = 0.5, 60.0
+
+
+@inline
+def _list(found: Ints, listed: int, first: int, second: int) -> int:
+    if listed < len(found):
+        found[listed, 0] = first
+        found[listed, 1] = second
+    return listed + 1
+
+
+@inline
+def _bounds(tables: Bodies, index: int, margin: float, rank: int) -> tuple[Vec4, Vec4]:
+    """Return a body's box. Its last lane reaches from `rank` to 1, so a rank of 1 meets only awake bodies."""
+    centre = get_mark(tables, index, CENTRE)
+    extent = get_mark(tables, index, EXTENT) + vec(margin, margin, margin, 0)
+    return centre - extent + vec(0, 0, 0, rank), centre + extent + vec(0, 0, 0, 1)
+
+
+@inline
+def _travel_limit(tables: Bodies, index: int, seconds: float) -> float:
+    body = tables.bodies[index]
+    if body["motion"] == DYNAMIC:
+        return length(get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0])
+    limit: float = body["pace"] * seconds
+    return limit
+
+
+@table_kernel
+def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) -> None:
+    """Give a tree's leaves the boxes that some bodies may reach in a time."""
+    first = len(tree) // 2
+    for at in range(first):
+        low = splat(math.inf)
+        high = splat(-math.inf)
+        if at < len(leaves):
+            body = tables.bodies[leaves[at]]
+            low, high = _bounds(tables, leaves[at], body["pace"] * seconds, 0)
+            high = high * vec(1, 1, 1, 0)
+            if body["state"] == AWAKE:
+                centre = get_mark(tables, leaves[at], CENTRE)
+                # What it strikes may fly off at twice its speed.
+                room = vec(1, 1, 1, 0) * (_ROOM * body["reach"] + 2 * body["pace"] * seconds)
+                low = centre - room
+                high = centre + room + vec(0, 0, 0, 1)
+        store(tree, 2 * (first + at), low)
+        store(tree, 2 * (first + at) + 1, high)
+
+
+@table_kernel
+def find_needed(
+    tables: Bodies, count: int, tree: Floats3, leaves: Ints1, seconds: float, found: Ints2
+) -> int:
+    """Given the dynamic bodies, list (body, UNPARK), (body, PARK), and (flesh, a fallen bone near it)."""
+    listed = 0
+    for index in range(count):
+        body = tables.bodies[index]
+        parked = body["state"] == PARKED
+        if not (parked or (body["state"] == FOLLOWING and body["motion"] == KINEMATIC)):
+            continue
+        if body["layer"] != SCENERY and body["layer"] != FLESH:
+            continue
+        margin = body["pace"] * seconds + (_SCENERY_ROOM if body["layer"] == SCENERY else _TOUCHING)
+        # What has not moved cannot have come near a sleeping body.
+        low, high = _bounds(
+            tables, index, margin, 1 if parked and not (body["moving"] or body["fresh"]) else 0
+        )
+        needed = False
+        node = next_leaf(tree, TOP, low, high)
+        while node != DONE:
+            other = leaves[node - len(tree) // 2]
+            if body["layer"] == FLESH and tables.bodies[other]["layer"] == FALLEN:
+                listed = _list(found, listed, index, other) if groups_agree(tables, index, other) else listed
+            else:
+                needed = True
+                if body["layer"] == SCENERY:
+                    break
+            node = next_leaf(tree, skip(node), low, high)
+        if parked:
+            listed = _list(found, listed, index, UNPARK) if needed else listed
+            body["fresh"] = body["fresh"] and needed
+        else:
+            body["calm_for"] = 0 if needed else body["calm_for"] + seconds
+            listed = _list(found, listed, index, PARK) if body["calm_for"] > _LINGER else listed
+    return listed
+
+
+@table_kernel
+def find_scenery(tables: Bodies, count: int, tree: Floats3, leaves: Ints1, found: Ints2) -> int:
+    """List (leaf, piece of scenery) for each other piece whose bounds touch a leaf's."""
+    listed = 0
+    for index in range(count):
+        if tables.bodies[index]["state"] > ABSENT and tables.bodies[index]["layer"] == SCENERY:
+            low, high = _bounds(tables, index, _TOUCHING, 0)
+            node = next_leaf(tree, TOP, low, high)
+            while node != DONE:
+                other = leaves[node - len(tree) // 2]
+                listed = _list(found, listed, other, index) if other != index else listed
+                node = next_leaf(tree, skip(node), low, high)
+    return listed
+
+
+@table_kernel
+def press_flesh(tables: Bodies, pairs: Ints2, world: Floats3, seconds: float, contacts: Doubles2) -> None:
+    """Find the contact of each (flesh, fallen bone): three rows, with a point, a normal, and an impulse.
+
+    Flesh stops a bone that runs into it, but only nudges one that it runs into. The impulse is -1 if they
+    are apart. Each impulse goes into the bone's `VELOCITY`, so that two pairs do not both stop it.
+    """
+    for at in range(len(pairs)):
+        flesh = pairs[at, 0]
+        bone = pairs[at, 1]
+        contacts[3 * at + 2, 0] = -1
+        apart = length(get_mark(tables, flesh, CENTRE) - get_mark(tables, bone, CENTRE))
+        if apart > tables.bodies[flesh]["reach"] + tables.bodies[bone]["reach"]:
+            continue
+        frame = shown_frame(tables, bone, world)
+        gap = gap_between(tables, bone, frame, ZERO, flesh, shown_frame(tables, flesh, world), True)
+        if gap.distance > 0:
+            continue
+        replay_trail(tables, flesh, world)
+        mass = tables.bodies[bone]["mass"]
+        velocity, spin = get_pair(tables.state, bone, VELOCITY)
+        away = dot3(point_of(velocity), gap.normal)
+        pressing = dot3(point_of(get_pair(tables.state, flesh, VELOCITY)[0]), gap.normal)
+        stopping = max(min(pressing, 0.0) - away, 0.0)
+        nudge = max(min(pressing, _NUDGE) - max(away, 0.0), 0.0)
+        gain = stopping + min(nudge, _NUDGE_FORCE * seconds / mass)
+        velocity = velocity + vec(gap.normal[0], gap.normal[1], gap.normal[2], 0) * gain
+        set_pair(tables.state, bone, VELOCITY, velocity, spin)
+        put(contacts, 3 * at, gap.point)
+        put(contacts, 3 * at + 1, gap.normal)
+        contacts[3 * at + 2, 0] = gain * mass
+
+
+@inline
+def _travel(tables: Bodies, index: int, world: Floats, seconds: float) -> Vec4:
+    """Return how far a body has come in this frame, leaving out teleports."""
+    if tables.bodies[index]["motion"] == DYNAMIC:
+        return get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0]
+    replay_trail(tables, index, world)
+    return get_pair(tables.state, index, VELOCITY)[0] * seconds
+
+
+@table_kernel
+def find_in_triggers(
+    tables: Bodies, count: int, tree: Floats3, leaves: Ints1, nodes: Nodes, seconds: float, found: Ints2
+) -> int:
+    """Given the triggers, list (trigger, owner) for what is in one, and (trigger, ~owner) for what has
+    passed right through it in this frame. A pair may be listed more than once.
+    """
+    listed = 0
+    for trigger in leaves:
+        tables.bodies[trigger]["last_inside"] = -1
+    for index in range(count):
+        body = tables.bodies[index]
+        if body["motion"] == STATIC or body["state"] <= ABSENT or body["layer"] == TRIGGER:
+            continue
+        low, high = _bounds(tables, index, _travel_limit(tables, index, seconds), 0)
+        node = next_leaf(tree, TOP, low, high)
+        while node != DONE:
+            trigger = leaves[node - len(tree) // 2]
+            node = next_leaf(tree, skip(node), low, high)
+            volume = tables.bodies[trigger]
+            if volume["last_inside"] == body["owner"] or not groups_agree(tables, index, trigger):
+                continue
+            if is_at_or_below(nodes.links, volume["node"], body["owner_node"]):
+                continue  # What carries a trigger does not set it off.
+            place = shown_frame(tables, trigger, nodes.world)
+            frame = shown_frame(tables, index, nodes.world)
+            if gap_between(tables, trigger, place, ZERO, index, frame, False).distance <= 0:
+                volume["last_inside"] = body["owner"]
+                listed = _list(found, listed, trigger, body["owner"])
+                continue
+            # The trigger is swept, and not the body, since only a trigger is always convex.
+            travel = _travel(tables, index, nodes.world, seconds) - _travel(
+                tables, trigger, nodes.world, seconds
+            )
+            sweep = point_of(travel)
+            before = Frame(plus(place.at, sweep, 1.0), place.x, place.y, place.z)
+            if (
+                length(travel) > _TOUCHING
+                and gap_between(tables, trigger, place, sweep, index, frame, False).distance <= 0
+                and gap_between(tables, trigger, before, ZERO, index, frame, False).distance > 0
+            ):
+                listed = _list(found, listed, trigger, ~body["owner"])
+    return listed

@@ -1,0 +1,155 @@
+"""Rays, casts and overlaps against the whole table of bodies, at the poses that their nodes show.
+
+A `query` is rows of three numbers. It holds a start and a unit vector, and is given a point and a normal.
+"""
+
+from ecs_gltf.arrays import Doubles, Ints
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, Nodes
+from ecs_gltf.kernels.jit import inline, routine, table_kernel
+from ecs_gltf.kernels.kinds import Doubles2, Floats3, Ints1, Ints2
+from ecs_gltf.kernels.physics.bodies import ABSENT, CENTRE, EXTENT, TRIGGER, Bodies, get_mark
+from ecs_gltf.kernels.physics.distance import Convex
+from ecs_gltf.kernels.physics.points import ZERO, Frame, Point, plus, point_of, put, row_of
+from ecs_gltf.kernels.physics.shapes import Gap, Probe, box_crossing, cast_at, nearest_gap, shown_frame
+from ecs_gltf.kernels.simd import Vec4, vec
+from ecs_gltf.kernels.vector import absolute, dot, splat
+
+ORIGIN, DIRECTION, POINT, NORMAL, DISTANCE, QUERY_ROWS = range(6)
+_SLACK = 1e-5  # of the distances involved, for the rounding of float32 bounds
+
+
+@inline
+def _vector(point: Point) -> Vec4:
+    return vec(point[0], point[1], point[2], 0)
+
+
+@inline
+def is_at_or_below(links: Ints, node: int, top: int) -> bool:
+    while node != NONE and node != top:
+        node = links[node, PARENT]
+    return node != NONE
+
+
+@inline
+def _is_ignored(links: Ints, node: int, ignored: Ints) -> bool:
+    found = False
+    for top in ignored:
+        found = found or is_at_or_below(links, node, top)
+    return found
+
+
+@routine
+def _next_candidate(
+    tables: Bodies,
+    index: int,
+    count: int,
+    query: Doubles,
+    reach: float,
+    radius: float,
+    mask: int,
+    skipped: int,
+) -> int:
+    """Return the first body from `index` on whose bounds a moving ball may touch, or `count`."""
+    start = row_of(query, ORIGIN)
+    unit = row_of(query, DIRECTION)
+    half = absolute(_vector(unit)) * (reach / 2)
+    middle = _vector(plus(start, unit, reach / 2))
+    margin = radius + _SLACK * (1 + dot(absolute(middle) + half, splat(1)))
+    while index < count:
+        centre = get_mark(tables, index, CENTRE)
+        extent = get_mark(tables, index, EXTENT)
+        apart = absolute(centre - middle) - half - extent
+        body = tables.bodies[index]
+        if (
+            max(apart[0], apart[1], apart[2]) <= margin
+            and body["state"] > ABSENT
+            and body["layer"] != TRIGGER
+            and body["groups"] & mask
+            and not body["traits"] & skipped
+        ):
+            low = point_of(centre - extent)
+            enters, leaves = box_crossing(low, point_of(centre + extent), start, unit, margin)
+            if max(enters, 0.0) <= min(leaves, reach):
+                break
+        index += 1
+    return index
+
+
+@inline
+def _report(query: Doubles, gap: Gap) -> None:
+    put(query, POINT, gap.point)
+    put(query, NORMAL, gap.normal)
+    query[DISTANCE, 0] = gap.distance
+
+
+@table_kernel
+def find_along(
+    tables: Bodies,
+    count: int,
+    links: Ints2,
+    query: Doubles2,
+    reach: float,
+    radius: float,
+    mask: int,
+    skipped: int,
+    ignored: Ints1,
+    found: Ints2,
+) -> int:
+    """List the bodies whose bounds a moving ball may touch.
+
+    They are in `mask`, have no `skipped` trait, and are not at or below one of the `ignored` nodes.
+    """
+    listed = 0
+    index = _next_candidate(tables, 0, count, query, reach, radius, mask, skipped)
+    while index < count:
+        if not _is_ignored(links, tables.bodies[index]["node"], ignored):
+            found[listed, 0] = index
+            listed += 1
+        index = _next_candidate(tables, index + 1, count, query, reach, radius, mask, skipped)
+    return listed
+
+
+@table_kernel
+def cast(
+    tables: Bodies,
+    first: int,
+    end: int,
+    nodes: Nodes,
+    query: Doubles2,
+    reach: float,
+    radius: float,
+    mask: int,
+    skipped: int,
+    ignored: Ints1,
+) -> int:
+    """Return the first body in a range of rows that a ray or a ball meets, or NONE. See `find_along`."""
+    nearest = int(NONE)
+    index = _next_candidate(tables, first, end, query, reach, radius, mask, skipped)
+    while index < end:
+        if not _is_ignored(nodes.links, tables.bodies[index]["node"], ignored):
+            frame = shown_frame(tables, index, nodes.world)
+            hit = cast_at(
+                tables, index, frame, row_of(query, ORIGIN), row_of(query, DIRECTION), reach, radius
+            )
+            if hit.distance < reach or (hit.distance == reach and nearest == NONE):
+                nearest = index
+                reach = hit.distance
+                _report(query, hit)
+        index = _next_candidate(tables, index + 1, end, query, reach, radius, mask, skipped)
+    return nearest
+
+
+@table_kernel
+def penetration(
+    tables: Bodies, index: int, world: Floats3, query: Doubles2, half: float, radius: float
+) -> bool:
+    """Tell whether a capsule overlaps a body, and report where it is deepest.
+
+    The capsule reaches `half` either way from the query's start along its unit vector, besides its `radius`.
+    """
+    # Only its X has any length, so its other axes do not matter.
+    frame = Frame(row_of(query, ORIGIN), row_of(query, DIRECTION), ZERO, ZERO)
+    probe = Probe(Convex(tables.points, 0, 0, (half, 0.0, 0.0)), frame, radius, ZERO)
+    gap = nearest_gap(tables, probe, index, shown_frame(tables, index, world), 0.0, True)
+    _report(query, gap)
+    return gap.distance <= 0

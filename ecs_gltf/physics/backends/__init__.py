@@ -1,0 +1,1 @@
+"""One folder for each engine. Of the core, they use only `backend.py`."""

@@ -1,0 +1,64 @@
+"""Keeps fast bodies from passing through things, and fast joints from parting."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import rapier3d as rapier
+
+from ecs_gltf.physics.backend import TIME_STEP
+
+# A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
+_BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
+_KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
+# Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
+# turned aside by corners that it would have missed, so a lone body is swept beyond that.
+JOINTED_FORESIGHT, LONE_FORESIGHT = 4.0, 0.15
+
+
+@dataclass(slots=True)
+class _Jointed:
+    body: rapier.RigidBody  # the first of its group
+    pace: float = 0
+    substeps: int = 0
+
+
+class FastBodies:
+    """Sweeping stops each body on its own, which tears joints, and can be switched only for all.
+
+    So bodies foresee their contacts instead, and sweeping is on only while a lone body needs it.
+    """
+
+    def __init__(self, settings: rapier.IntegrationParameters) -> None:
+        self._settings = settings
+        self._jointed: dict[int, _Jointed] = {}
+        self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
+        self._swept: set[int] = set()
+
+    def add_jointed(self, number: int, first: rapier.RigidBody) -> None:
+        self._jointed[number] = _Jointed(first)
+
+    def add_lone(self, number: int, body: rapier.RigidBody, thickness: float) -> None:
+        self._lone[number] = body, (thickness / 2 + LONE_FORESIGHT) / TIME_STEP
+
+    def remove(self, number: int) -> None:
+        self._jointed.pop(number, None)
+        self._lone.pop(number, None)
+        self._swept.discard(number)
+
+    def before_step(self, awake: Collection[int], gains: Mapping[int, float]) -> None:
+        """`gains` has the speed that impulses are about to add, by the first body of each group."""
+        for number, one in self._jointed.items():
+            speed = one.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
+            if speed < _BRISK and not one.substeps:
+                continue
+            one.pace = max(speed, one.pace * _KEPT)
+            substeps = int(min(max(one.pace - _BRISK, 0) * _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS))
+            if substeps != one.substeps:
+                one.body.additional_solver_iterations = one.substeps = substeps
+        # Two that are swept pass through each other, so only the fast ones are.
+        lone = ((number, *self._lone[number]) for number in self._lone.keys() & awake)
+        fast = {number for number, body, safe in lone if body.linvel.norm() + gains.get(number, 0) > safe}
+        for number in sorted(fast ^ self._swept):
+            self._lone[number][0].ccd_enabled = number in fast
+        self._swept = fast
+        self._settings.max_ccd_substeps = int(bool(fast))

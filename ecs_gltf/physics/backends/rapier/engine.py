@@ -1,0 +1,209 @@
+"""`Backend` on Rapier."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
+
+import numpy as np
+import rapier3d as rapier
+
+from ecs_gltf.arrays import Array, Doubles, Floats
+from ecs_gltf.physics.backend import (
+    SLEEP_DELAY,
+    TIME_STEP,
+    WORLD,
+    NewBody,
+    NewConstraint,
+    Pair,
+    StepEvents,
+    Vector,
+)
+from ecs_gltf.physics.backends.rapier.ccd import JOINTED_FORESIGHT, LONE_FORESIGHT, FastBodies
+from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
+from ecs_gltf.physics.backends.rapier.shapes import template_of
+from ecs_gltf.physics.backends.rapier.touches import Touches
+
+_SUBSTEPS, _PASSES = 3, 2
+_SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
+_MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
+# `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
+_POSE_FLOATS, _POSE_ORDER = 9, (6, 7, 8, 2, 3, 4, 5)
+
+
+class RapierBackend:
+    def __init__(self, threads: int) -> None:
+        self._world = world = rapier.PhysicsWorld()
+        settings = world.integration_parameters
+        settings.dt = TIME_STEP
+        settings.normalized_allowed_linear_error = 0.001
+        settings.num_solver_iterations = _SUBSTEPS
+        settings.num_internal_pgs_iterations = _PASSES
+        # It also caps how fast an angle is put right, and at the default of 3 a shoulder's twist escapes.
+        settings.normalized_max_corrective_velocity = 200
+        settings.normalized_max_linear_velocity = 2000
+        settings.contact_clustering = False  # or contacts with a mesh have no impulses to tell of
+        settings.contact_recycling = False  # or a crate creeps off a turntable, and contacts flicker
+        self._most_threads = threads
+        self._pool = (0, 0)  # the process that started Rapier's threads, and how many
+        self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
+        self._bodies: dict[int, rapier.RigidBody] = {}
+        self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
+        self._awake: set[int] = set()
+        self._drowsy: set[int] = set()  # those that sleep, or may
+        self._joints: dict[int, Joint] = {}
+        self._joints_of = defaultdict[int, list[int]](list)  # by body
+        self._pushed = Counter[int]()  # the speed that each is about to gain
+        self._touches = Touches(world)
+        self._fast = FastBodies(settings)
+
+    def set_gravity(self, gravity: Vector) -> None:
+        self._world.gravity = rapier.Vec3(*gravity)
+        for joint in self._joints.values():
+            joint.set_gravity(math.hypot(*gravity))
+
+    def add(
+        self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
+    ) -> None:
+        world, handles, groups = self._world, self._handles, self._touches.groups
+        dynamic = {body.id for body in bodies if body.settings.mass}
+        groups.update((body.id, body.id) for body in bodies)
+        for constraint in constraints:
+            if constraint.first in dynamic:
+                groups[constraint.second] = groups[constraint.first]
+        joint_counts = Counter(groups[constraint.second] for constraint in constraints)
+        for number, settings, pose, velocity in bodies:
+            template = template_of(settings)
+            body = template.body
+            _put(body, pose, velocity)
+            joints = joint_counts[groups[number]]
+            if number in dynamic:
+                usual = _JOINTED_SPIN_DAMPING if joints > 1 else _SPIN_DAMPING
+                body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
+                body.soft_ccd_prediction = JOINTED_FORESIGHT if joints else LONE_FORESIGHT
+            handles[number] = handle = world.add_body(body, template.colliders)  # type: ignore[arg-type]
+            self._bodies[number] = body = world.rigid_bodies[handle]
+            self._touches.owners.update(
+                zip(body.colliders, [(number, one) for one in template.sources], strict=True)
+            )
+            if number in dynamic:
+                self._dynamic[handle] = number
+                self._awake.add(number)
+                if not joints:
+                    self._fast.add_lone(number, body, min(one.geometry.thickness for one in settings.shapes))
+                elif groups[number] == number:
+                    self._fast.add_jointed(number, body)
+        joint_set, gravity = world.impulse_joints, world.gravity.norm()
+        for one in constraints:
+            self._joints[one.id] = Joint(joint_set, handles[one.first], handles[one.second], one, gravity)
+            self._joints_of[one.second].append(one.id)
+        for first, second in ignored:
+            joint_set.insert(handles[first], handles[second], NO_CONTACT, False)
+
+    def remove(self, bodies: Sequence[int]) -> None:
+        for number in filter(self._bodies.__contains__, bodies):
+            for collider in self._bodies.pop(number).colliders:
+                del self._touches.owners[collider]
+            for joint in self._joints_of.pop(number, ()):
+                del self._joints[joint]
+            self._fast.remove(number)
+            self._dynamic.pop(self._handles[number], None)
+            self._world.remove_body(self._handles.pop(number))
+        for numbers in (self._awake, self._drowsy):
+            numbers.difference_update(bodies)
+
+    def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
+        for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
+            _put(self._bodies[number], pose, velocity)
+
+    def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
+        for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
+            body = self._bodies[number]
+            # However slowly it moves, it must not sleep, and nor may what it carries.
+            body.wake_up()
+            body.activation = _activation(0 if any(velocity) else 1)
+            _put(body, pose, velocity)
+
+    def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
+        for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
+            self._joints[number].drive(target, torque)
+
+    def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
+        # They are spread over the substeps as gravity is, or what holds a body up would lift it.
+        for number, push in zip(bodies, (impulses / TIME_STEP).tolist(), strict=True):
+            body = self._bodies[number]
+            body.add_force(tuple(push[:3]))
+            body.add_torque(tuple(push[3:]))
+            self._pushed[number] = body.user_force.norm() * TIME_STEP / (body.mass or 1e-3)
+
+    def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
+        for number in bodies:
+            if not speed:
+                self._bodies[number].wake_up()
+            self._bodies[number].activation = _activation(speed)
+        (self._drowsy.update if speed else self._drowsy.difference_update)(bodies)
+        self._awake.update(bodies)
+
+    def step(self) -> StepEvents:
+        self._choose_threads()
+        gains: dict[int, float] = {}
+        for number, gain in self._pushed.items():
+            group = self._touches.groups[number]
+            gains[group] = max(gains.get(group, 0), gain)
+        self._fast.before_step(self._awake, gains)
+        self._world.step()
+        for number in self._pushed:
+            self._bodies[number].reset_forces(False)
+            self._bodies[number].reset_torques(False)
+        self._pushed.clear()
+        events = StepEvents()
+        if self._drowsy:
+            active = set(map(self._dynamic.get, self._world.active_bodies()))
+            events.slept = sorted(self._awake - active)
+            events.woken = sorted(self._drowsy.intersection(active) - self._awake)
+            self.allow_sleep(events.woken, 0)
+        self._touches.collect(events, self._awake)
+        self._awake.difference_update(events.slept)
+        return events
+
+    def _choose_threads(self) -> None:
+        """Start the threads that the work deserves. A forked child lacks its parent's, and would hang."""
+        enough = _MANY / 2 if self._pool[1] > 1 else _MANY
+        pool = os.getpid(), self._most_threads if len(self._awake) >= enough else 1
+        if pool != self._pool:
+            self._world.set_num_threads(pool[1])
+            self._pool = pool
+
+    def poses(self, bodies: Sequence[int]) -> Floats:
+        # There is no call for many bodies, and these loops at least run in C.
+        places = map(attrgetter("position"), map(self._bodies.__getitem__, bodies))
+        numbers = np.frombuffer(b"".join(map(rapier.Isometry3.to_bytes, places)), "<f4")
+        return numbers.reshape(-1, _POSE_FLOATS).take(_POSE_ORDER, axis=1)
+
+    def velocities(self, bodies: Sequence[int]) -> Doubles:
+        each = map(self._bodies.__getitem__, bodies)
+        return np.reshape([body.linvel.to_tuple() + body.angvel.to_tuple() for body in each], (-1, 6))
+
+    def close(self) -> None:
+        self._bodies.clear()
+        self._world.clear()
+
+
+@cache
+def _activation(speed: float) -> rapier.RigidBodyActivation:
+    activation = rapier.RigidBodyActivation.active() if speed else rapier.RigidBodyActivation.cannot_sleep()
+    if speed:
+        activation.linear_threshold = speed
+        activation.angular_threshold = 20 * speed
+        activation.time_until_sleep = SLEEP_DELAY
+    return activation
+
+
+def _put(body: rapier.RigidBody, pose: Vector, velocity: Vector) -> None:
+    x, y, z, i, j, k, w = pose
+    body.position = rapier.Isometry3((x, y, z), (i, j, k, w))
+    x, y, z, i, j, k = velocity
+    body.linvel = x, y, z  # type: ignore[assignment]
+    body.angvel = i, j, k  # type: ignore[assignment]

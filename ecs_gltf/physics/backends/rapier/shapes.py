@@ -1,0 +1,121 @@
+"""Bodies, shapes and poses, as Rapier takes them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import rapier3d as rapier
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array
+from ecs_gltf.asset.polyhedra import THINNEST, sink_creases
+from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
+
+_BUILDERS = {
+    "static": rapier.RigidBody.fixed,
+    "kinematic": rapier.RigidBody.kinematic_velocity_based,
+    "dynamic": rapier.RigidBody.dynamic,
+}
+_CUBE = np.array([*product((-1.0, 1.0), repeat=3)])
+_CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
+_CREASE_DEPTH, _CREASE_MARGIN = 0.003, 0.03  # metres
+
+
+class Template(NamedTuple):
+    """Rapier copies these as it adds them."""
+
+    body: rapier.RigidBody
+    colliders: list[rapier.Collider]
+    sources: list[int]  # of each collider
+
+
+_templates = WeakKeyDictionary[BodySettings, Template]()
+_shapes = WeakKeyDictionary[Geometry, list[rapier.SharedShape]]()
+
+
+def isometry(pose: Vector) -> rapier.Isometry3:
+    return rapier.Isometry3(tuple(pose[:3]), tuple(pose[3:]))
+
+
+def template_of(settings: BodySettings) -> Template:
+    if (found := _templates.get(settings)) is None:
+        body = _BUILDERS[settings.motion]().allow_fast_rotation(True)
+        events = rapier.ActiveEvents.NONE
+        if settings.inertia is not None:
+            moments, axes = np.linalg.eigh(settings.inertia)
+            axes[:, 0] *= np.sign(np.linalg.det(axes))
+            x, y, z, w = quat.from_matrix(axes).tolist()
+            mass = rapier.MassProperties(
+                (0, 0, 0), settings.mass, moments.tolist(), rapier.Rotation3(w, x, y, z)
+            )
+            body = body.additional_mass_properties(mass).gravity_scale(settings.gravity_factor)
+            body = body.linear_damping(settings.linear_damping).can_sleep(False)
+            events = rapier.ActiveEvents.COLLISION_EVENTS
+        made = [
+            (one.active_events(events).build(), shape.source)
+            for shape in settings.shapes
+            for one in _colliders(shape)
+        ]
+        found = _templates[settings] = Template(
+            body.build(), [one for one, _ in made], [source for _, source in made]
+        )
+    return found
+
+
+def _colliders(shape: Shape) -> Iterator[rapier.ColliderBuilder]:
+    """Yield a shape, or its exposed faces. Those are hollow, so a box keeps a core that pushes things out."""
+    geometry, exposed = shape.geometry, shape.exposed
+    key = exposed or geometry
+    if key not in _shapes:
+        _shapes[key] = [_make_exposed(exposed, geometry.type == "mesh") if exposed else _make(geometry)]
+        if exposed and geometry.type == "box" and min(geometry.sizes) > 2 * _CORE_DEPTH:
+            _shapes[key].append(rapier.SharedShape.cuboid(*(half - _CORE_DEPTH for half in geometry.sizes)))
+    groups = rapier.InteractionGroups(rapier.Group(shape.groups), rapier.Group(shape.mask))
+    rules = rapier.CoefficientCombineRule
+    for shared in _shapes[key]:
+        collider = rapier.Collider.new(shared).position(isometry(shape.pose)).collision_groups(groups)
+        collider = collider.friction(shape.friction).friction_combine_rule(rules.GEOMETRIC_MEAN).density(0)
+        yield collider.restitution(shape.restitution).restitution_combine_rule(rules.MULTIPLY)
+
+
+def _make(geometry: Geometry) -> rapier.SharedShape:
+    if geometry.type == "sphere":
+        return rapier.SharedShape.ball(geometry.sizes[0])
+    if geometry.type == "capsule":
+        return rapier.SharedShape.capsule_y(geometry.sizes[1] / 2, geometry.sizes[0])
+    if geometry.points is None:
+        return rapier.SharedShape.cuboid(*geometry.sizes)
+    if geometry.triangles is not None:
+        return _mesh(geometry.points, geometry.triangles, two_sided=True)
+    with suppress(rapier.MeshConversionError):
+        return rapier.SharedShape.convex_hull(np.ascontiguousarray(_with_volume(geometry.points), np.float32))
+    return rapier.SharedShape.cuboid(*abs(geometry.points).max(axis=0).tolist())  # It is beyond float32.
+
+
+def _make_exposed(exposed: Geometry, two_sided: bool) -> rapier.SharedShape:
+    """Rapier lets a triangle at a crease push any way, so a body that overhangs would trip on its corners."""
+    assert exposed.points is not None
+    assert exposed.triangles is not None
+    points = sink_creases(exposed.points, exposed.triangles, _CREASE_DEPTH, _CREASE_MARGIN).reshape(-1, 3)
+    return _mesh(points, np.arange(len(points)).reshape(-1, 3), two_sided=two_sided)
+
+
+def _mesh(points: Array, triangles: Array, *, two_sided: bool) -> rapier.SharedShape:
+    """Nothing catches on an edge between its triangles, nor on one where it ends."""
+    flags = rapier.TriMeshFlags
+    return rapier.SharedShape.trimesh(
+        np.ascontiguousarray(points, np.float32),
+        np.ascontiguousarray(triangles, np.uint32),
+        flags.FIX_INTERNAL_EDGES_TWO_SIDED if two_sided else flags.FIX_INTERNAL_EDGES,
+    )
+
+
+def _with_volume(points: Array) -> Array:
+    """Rapier has no hull for points in a plane."""
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    if len(points) > 3 and spreads[2] > THINNEST * spreads[0]:
+        return points
+    return np.reshape(points[:, None] + _CUBE * THINNEST * np.ptp(points, axis=0).max(), (-1, 3))

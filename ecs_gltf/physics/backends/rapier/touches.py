@@ -1,0 +1,51 @@
+"""Finds, among the pairs that Rapier says are near, those that really press on each other."""
+
+from collections.abc import Collection
+
+import rapier3d as rapier
+
+from ecs_gltf.physics.backend import Pair, StepEvents, Touch
+
+_Colliders = tuple[rapier.ColliderHandle, rapier.ColliderHandle]
+
+
+class Touches:
+    def __init__(self, world: rapier.PhysicsWorld) -> None:
+        self._world = world
+        self._collector = world.event_handler = rapier.ChannelEventCollector()
+        self.owners: dict[rapier.ColliderHandle, Pair] = {}  # each collider's body and source
+        self.groups: dict[int, int] = {}  # by body: the first of those that constraints connect it to
+        self._near: dict[_Colliders, Pair] = {}  # that have not touched yet, with their bodies
+        self._touching: dict[_Colliders, Touch] = {}
+
+    def collect(self, events: StepEvents, awake: Collection[int]) -> None:
+        owners, groups, near = self.owners, self.groups, self._near
+        for event in self._collector.drain_collision_events():
+            first, second = pair = event.collider1, event.collider2
+            if not event.started:
+                # The event of a removal may name the two the other way round.
+                touch = self._touching.pop(pair, None) or self._touching.pop((second, first), None)
+                if touch and first in owners and second in owners:
+                    events.partings.append(touch)
+                elif near.pop(pair, None) is None:
+                    near.pop((second, first), None)
+            elif groups[a := owners[first][0]] != groups[b := owners[second][0]]:
+                near[pair] = a, b
+        contact_of = self._world.narrow_phase.contact_pair
+        for pair in [pair for pair, (a, b) in near.items() if a in awake or b in awake]:
+            if (contact := contact_of(*pair)) and (impulse := contact.total_impulse_magnitude()):
+                del near[pair]
+                self._touching[pair] = touch = self._describe(contact, impulse)
+                events.touches.append(touch)
+
+    def _describe(self, contact: rapier.ContactPair, impulse: float) -> Touch:
+        hardest = -1.0
+        for manifold in contact.manifolds:
+            for point in manifold.points:
+                if point.impulse > hardest:
+                    hardest = point.impulse
+                    best = manifold, point
+        manifold, point = best
+        at = self._world.colliders[contact.collider2].position.transform_point(point.local_p2)
+        owners = self.owners[contact.collider1], self.owners[contact.collider2]
+        return Touch(*owners, at.to_tuple(), (-manifold.data.normal).to_tuple(), impulse)

@@ -1,0 +1,212 @@
+"""Keeps a row and a `Body` for each collider, and notes which need building."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.kernels.hierarchy import ROTATION
+from ecs_gltf.kernels.physics import bodies as columns
+from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, SEE_THROUGH, VELOCITY, WALKER, Bodies
+from ecs_gltf.kernels.physics.proximity import fill_leaves
+from ecs_gltf.kernels.physics.tracking import catch_up
+from ecs_gltf.kernels.physics.tree import refit
+from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.character.controller import CharacterController
+from ecs_gltf.physics.collision.fitting import fitted
+from ecs_gltf.physics.collision.groups import Groups
+from ecs_gltf.physics.collision.shape_table import ShapeTable, morton_order, power_of_two
+from ecs_gltf.physics.collision.solids import Solid
+from ecs_gltf.physics.ragdoll.component import Ragdoll
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.labels import Joint
+from ecs_gltf.scene.pool import Pool
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.store import Store, among, rejecting
+
+_STATIC, _KINEMATIC = RigidBody("static"), RigidBody("kinematic")
+
+
+def rows_of(bodies: Sequence[Body]) -> Ints:
+    return np.array([body.row for body in bodies], np.int32)
+
+
+class BodyTable(Store):
+    kinds = (Collider, RigidBody, JointLimit, CharacterController)
+
+    def __init__(self, storage: Storage, instances: Instances, leaving: Callable[[list[Body]], None]) -> None:
+        """`leaving` is told of bodies just before they are removed."""
+        self._storage = storage
+        self._instances = instances
+        self._leaving = leaving
+        self.pool = Pool(
+            columns.BODY,
+            ("f4", (columns.STATE_VECTORS, 4)),
+            ("f4", (columns.MARKS, 4)),
+            ("f4", (columns.TRAIL, 3, 4)),
+            ("i4", (2,)),
+        )
+        self.shapes = ShapeTable()
+        self.groups = Groups()
+        self.by_entity: dict[int, Body] = {}
+        self.triggers: dict[int, Body] = {}  # apart, since a controller's entity may have one too
+        self.by_row: dict[int, Body] = {}
+        # Entities that `World.attach` placed, until they get another parent, and whether each is solid.
+        self.carried: dict[int, bool] = {}
+        self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
+        self._work = np.zeros((8, 3))
+
+    @property
+    def data(self) -> Array:
+        """The records of all the rows that have been used."""
+        return self.pool.data[: self.pool.end]
+
+    @property
+    def columns(self) -> Bodies:
+        return Bodies(*self.pool.columns[:4], self.shapes.shapes.data, self.shapes.points.data, self._work)
+
+    def listed(self, kernel: Callable[..., int], *arguments: object) -> Ints:
+        """Return the `(N, 2)` numbers that a kernel lists, running it again if it needs more room."""
+        found = self.pool.columns[4]
+        while (count := kernel(self.columns, *arguments, found)) > len(found):
+            found = np.empty((count, 2), np.int32)
+        return found[:count].copy()
+
+    def tree_over(self, rows: Ints, seconds: float) -> tuple[Floats, Ints]:
+        """Return a tree of the boxes that some bodies may reach in a time, and the row of each leaf."""
+        leaves = rows[morton_order(self.pool.columns[2][rows, CENTRE])] if len(rows) > 4 else rows
+        tree = np.empty((2 * power_of_two(len(rows)), 2, 4), np.float32)
+        fill_leaves(self.columns, leaves, float(seconds), tree)
+        refit(tree)
+        return tree, leaves
+
+    def catch_up(self, rows: Ints) -> None:
+        """Bring the `state` rows of any parked bones among `rows` up to date."""
+        catch_up(self.columns, rows, self._storage.transforms.nodes.world)
+
+    def read(self, rows: Ints, pair: int) -> Doubles:
+        """Return a pair of `state` vectors as `(N, 7)` poses, or as `(N, 6)` velocities."""
+        self.catch_up(rows)
+        both = self.pool.columns[1][rows, pair : pair + 2].astype(np.float64)
+        return np.concatenate([both[:, 0, :3], both[:, 1, : 3 if pair == VELOCITY else 4]], axis=1)
+
+    def write(self, rows: Ints, pair: int, values: Array) -> None:
+        self.catch_up(rows)
+        state = self.pool.columns[1]
+        state[rows, pair, :3] = values[:, :3]
+        state[rows, pair + 1, : values.shape[1] - 3] = values[:, 3:]
+
+    def give_solid(self, body: Body, solid: Solid | None) -> int:
+        """Make `solid` a body's own, and return the first of its rows of shapes."""
+        first = self.shapes.acquire(solid) if solid else 0
+        if body.solid:
+            self.shapes.release(body.solid)
+        body.solid = solid
+        return first
+
+    def update(self, entity: int, components: Components) -> None:
+        collider = components.get(Collider)
+        rigid = components.get(RigidBody, _STATIC)
+        trigger = collider if collider and collider.trigger else None
+        if trigger or entity in self.triggers:
+            self._keep(self.triggers, entity, trigger, _STATIC, None, 0)
+        traits = BONE * (Joint in components)
+        collider = None if trigger else collider
+        if controller := components.get(CharacterController):
+            traits |= WALKER | SEE_THROUGH * (Collider not in components and Ragdoll in components)
+            collider = collider or controller._collider()
+            rigid = _KINEMATIC
+        elif not collider and (traits or (trigger and not self._instances.is_root(entity))):
+            rigid = _STATIC  # Its mass is no reason for the colliders below a bone or a trigger to fall.
+        self._keep(self.by_entity, entity, collider, rigid, components.get(JointLimit), traits)
+
+    def _keep(
+        self,
+        known: dict[int, Body],
+        entity: int,
+        collider: Collider | None,
+        rigid: RigidBody,
+        limit: JointLimit | None,
+        traits: int,
+    ) -> None:
+        """Make, change or remove one of an entity's bodies, to agree with its components."""
+        body = known.get(entity)
+        given = collider, rigid, limit, traits
+        if collider is None and rigid.motion != "dynamic":
+            if body:
+                self.stale[entity] = None
+                self._remove(known, [entity])
+            return
+        if body and body.given == given:
+            return
+        bits = 0, 0
+        if collider:
+            with rejecting(entity, Collider if Collider in self._components(entity) else CharacterController):
+                collider = fitted(self._storage, entity, collider)
+                bits = self.groups.of(
+                    collider, bool(traits), rigid.motion == "dynamic", lambda: self._but(body)
+                )
+        self.stale[entity] = None
+        was_jointed = body is not None and (body.limit is not None or bool(body.traits & BONE))
+        if body is None:
+            row = self.pool.allocate()
+            body = Body(
+                entity,
+                self._storage.transforms.rows[entity],
+                row,
+                given,
+                collider,
+                rigid,
+                limit,
+                traits,
+                *bits,
+            )
+            known[entity] = self.by_row[row] = body
+        else:
+            body.given = given
+            body.collider, body.rigid, body.limit, body.traits = collider, rigid, limit, traits
+            body.groups, body.mask = bits
+            body.refused = False
+        if (limit or traits & BONE) and not was_jointed:
+            self._set_rest(body, from_file=bool(traits & BONE))
+
+    def _components(self, entity: int) -> Components:
+        return self._storage.journal.entities[entity]
+
+    def _but(self, body: Body | None) -> Iterator[Collider]:
+        return (other.collider for other in self.by_row.values() if other.collider and other is not body)
+
+    def _set_rest(self, body: Body, *, from_file: bool) -> None:
+        """A spawned bone rests as its file has it, even in mid-clip. Anything else rests as it is now."""
+        rest = self._instances.rest_of(body.entity) if from_file else None
+        local = self._storage.transforms.local[body.node] if rest is None else rest
+        body.rest_rotation = local[ROTATION].tolist()
+
+    def reparented(self, entity: int) -> None:
+        self.carried.pop(entity, None)
+        if self.by_row:
+            self.stale[entity] = None
+        if body := self.by_entity.get(entity):
+            self._set_rest(body, from_file=False)
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for known in (self.by_entity, self.triggers):
+            self._remove(known, among(known, entities))
+
+    def _remove(self, known: dict[int, Body], entities: list[int]) -> None:
+        if bodies := [known[entity] for entity in entities]:
+            self._leaving(bodies)
+            self.pool.data[rows_of(bodies)] = 0
+            self.pool.columns[1][rows_of(bodies)] = 0
+        for body in bodies:
+            self.give_solid(body, None)
+            self.pool.free(body.row)
+            body.present = False
+            del known[body.entity], self.by_row[body.row]
+
+    def release(self, entities: Sequence[int]) -> None:
+        for table in (self.carried, self.stale):
+            for entity in among(table, entities):
+                del table[entity]

@@ -1,0 +1,280 @@
+"""Builds the bodies whose components, parents or scale have changed, in a batch before a step or a query."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ecs_gltf.arrays import Doubles, Ints
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.kernels.hierarchy import NONE, PARENT, SCALE
+from ecs_gltf.kernels.physics import bodies as kinds
+from ecs_gltf.kernels.physics import constraints as kernels
+from ecs_gltf.kernels.physics.bodies import BONE, BOUNDS, KINEMATIC, SCALES, TRIGGER
+from ecs_gltf.kernels.physics.tracking import start_tracking
+from ecs_gltf.physics.backend import TIME_STEP, BodySettings, ConstraintSettings, Pair, Shape
+from ecs_gltf.physics.body import Articulation, Body
+from ecs_gltf.physics.body_table import rows_of
+from ecs_gltf.physics.collision.solids import Solid, frames_of, make_solid
+from ecs_gltf.physics.constraints import limit_settings, limit_values
+from ecs_gltf.physics.physics_world import PhysicsWorld, isolated
+from ecs_gltf.physics.roles import BodyOverrides, assign_roles, group_by_ties
+from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of, weld
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.storage import Storage
+
+# Outside these, a world scale means "hidden" or "broken", and there is no body.
+_SMALLEST_SCALE, _LARGEST = 1e-9, 1e12
+_MANY_RESCALES, _RUNG = 10, 1.01
+# Joint friction, as a share of the torque of the body's weight at its articulation's length.
+_BONE_FRICTION, _PROP_FRICTION = 0.018, 0.002
+_FREE = JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
+_NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
+_FIELDS = ("node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node")
+_FIELDS += ("depth", "first_shape", "shape_count", "reach")
+
+
+class Builder:
+    def __init__(self, storage: Storage, instances: Instances, world: PhysicsWorld) -> None:
+        self._storage = storage
+        self._transforms = storage.transforms
+        self._instances = instances
+        self._world = world
+        self._table = world.table
+        self.overrides = BodyOverrides()
+        self._scales: dict[Body, tuple[float, ...]] = {}  # of the bodies in this batch
+
+    def rebuild(self) -> None:
+        """Build whatever is stale. The transforms must be propagated.
+
+        What cannot be built stays where it is, and raises once, after all the rest has been built.
+        """
+        errors: list[Exception] = []
+        while self._table.stale:
+            taken: dict[Body, None] = {}
+            try:
+                self._take_stale(taken)
+                if any(body.collider and body.layer != TRIGGER and not body.traits & BONE for body in taken):
+                    self._world.start()
+                followers = [body for body in taken if not (body.dynamic and body.present)]
+                errors += isolated(followers, self._build_followers, self._leave_out)
+                trees = group_by_ties(body for body in taken if body.dynamic and body.present)
+                errors += isolated(trees, self._build_trees, self._refuse)
+            except BaseException:
+                self._table.stale.update(dict.fromkeys(body.entity for body in taken))
+                raise
+            finally:
+                self._scales.clear()
+        if errors:
+            raise errors[0]
+
+    def _leave_out(self, body: Body) -> str:
+        body.present = False
+        self._build_followers([body])
+        return self._storage.describe(body.entity)
+
+    def _refuse(self, tree: list[Body]) -> str:
+        for body in tree:
+            body.refused = True
+            self._table.stale[body.entity] = None
+        return self._storage.describe(tree[0].entity)
+
+    def _take_stale(self, taken: dict[Body, None]) -> None:
+        """Take stale bodies, and all that they are tied to, out of the engine, and give them their roles."""
+        table = self._table
+        while table.stale:
+            while bodies := [body for body in self._bodies_below(table.stale) if body not in taken]:
+                taken.update(dict.fromkeys(bodies))
+                table.stale.clear()
+                self._world.withdraw(bodies)
+                self._measure(bodies)
+            involved = assign_roles(taken, self._storage, table, self.overrides)
+            table.stale = dict.fromkeys(body.entity for body in involved if body not in taken)
+
+    def _bodies_below(self, entities: Iterable[int]) -> list[Body]:
+        transforms, table = self._transforms, self._table
+        below: dict[int, None] = {}
+        for entity in entities:
+            if entity not in below and entity in transforms.rows:
+                below.update(dict.fromkeys(transforms.subtree(transforms.rows[entity])))
+        return [
+            known[entity]
+            for known in (table.by_entity, table.triggers)
+            for entity in below
+            if entity in known
+        ]
+
+    def _measure(self, bodies: list[Body]) -> None:
+        """Find the scale that each body's shapes are made for, and whether it is there at all."""
+        matrices = self._transforms.nodes.world[[body.node for body in bodies]]
+        scales = frames_of(matrices)[:, SCALE, :3]
+        usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
+        scales[~usable] = 1
+        # Rounding takes out float noise, so that instances share their solids.
+        unit = 10 ** np.floor(np.log10(abs(scales)))
+        for body, scale, present in zip(
+            bodies, ((scales / unit).round(4) * unit).tolist(), usable.tolist(), strict=True
+        ):
+            if body.rescales >= _MANY_RESCALES:  # One that keeps changing size goes by a ladder of sizes.
+                scale = [math.copysign(_RUNG ** round(math.log(abs(one), _RUNG)), one) for one in scale]
+            self._scales[body] = tuple(scale) if present else (0, 0, 0)
+            is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
+            body.present = present and not is_off
+
+    def _solid_of(self, body: Body) -> Solid:
+        if body.collider is None or not body.present:
+            return _NO_SOLID
+        concave = not body.dynamic and body.layer != TRIGGER
+        return make_solid(body.collider, self._scales[body], concave=concave)
+
+    def _fill_rows(self, bodies: list[Body], solids: Sequence[Solid]) -> Ints:
+        """Give bodies their solids and their columns, and return their rows."""
+        table, nodes = self._table, self._transforms.rows
+        rows = rows_of(bodies)
+        values = [
+            (
+                *(body.node, body.node, body.motion if body.present else KINEMATIC, body.layer, body.traits),
+                *(body.groups, body.mask, body.owner, nodes[body.owner], body.depth),
+                *(table.give_solid(body, solid), len(solid.parts), solid.reach, *solid.center, *solid.half),
+            )
+            for body, solid in zip(bodies, solids, strict=True)
+        ]
+        numbers = np.array(values)
+        records = np.zeros(len(rows), kinds.BODY)
+        for name, column in zip(_FIELDS, numbers.T, strict=False):
+            records[name] = column
+        records["state"] = table.pool.data["state"][rows]
+        table.pool.data[rows] = records
+        table.columns.state[rows, BOUNDS : BOUNDS + 2, :3] = numbers[:, -6:].reshape(-1, 2, 3)
+        return rows
+
+    def _build_followers(self, bodies: list[Body]) -> None:
+        """Build the bodies that follow their nodes. One that is not there is watched, for its return."""
+        table = self._table
+        rows = self._fill_rows(bodies, [*map(self._solid_of, bodies)])
+        start_tracking(table.columns, rows, self._transforms.nodes, True)
+        present = np.array([body.present for body in bodies])
+        self._world.admit(rows[present])
+        for body in bodies:
+            body.falling = False
+            if not body.present and not all(self._scales[body]):
+                table.columns.state[body.row, SCALES : SCALES + 2] = 0
+
+    def _build_trees(self, trees: list[list[Body]]) -> None:
+        table = self._table
+        bodies = [body for tree in trees for body in tree]
+        solids = {body: self._solid_of(body) for body in bodies}
+        masses = {body: mass_of(body, solid.volume) for body, solid in solids.items()}
+        welded: dict[Body, list[Shape]] = {}
+        for tree in trees:
+            fallen = tree[0].ragdoll is not None and tree[0].tie is None
+            for body in tree:
+                body.layer = kinds.FALLEN if fallen else kinds.PROP
+                body.welds = []
+                if body.welded:
+                    body.carrier.welds = [*body.carrier.welds, body]
+        for body in bodies:
+            if body.welds:
+                solids[body], masses[body], welded[body] = weld(body, solids, masses, self._transforms)
+        rows = self._fill_rows(bodies, [*solids.values()])
+        table.pool.data["mass"][rows] = [*masses.values()]
+        for name, column in zip(
+            ("writes", "driven", "partner"), np.transpose([*map(self._output_of, bodies)]), strict=True
+        ):
+            table.pool.data[name][rows] = column
+        start_tracking(table.columns, rows, self._transforms.nodes, True)
+
+        articulations: list[Articulation] = []
+        settings: list[BodySettings] = []
+        joints: list[ConstraintSettings] = []
+        ignored: list[Pair] = []
+        try:
+            for tree in trees:
+                articulations.append(one := self._articulate(tree))
+                ignored += self._assemble(one)
+                floors = least_inertias(one, masses)
+                settings += [dynamic_settings(b, masses[b], floors[b], welded.get(b, ())) for b in one.bodies]
+                for body in one.jointed:
+                    friction = (_BONE_FRICTION if body.traits & BONE else _PROP_FRICTION) * masses[body]
+                    joints.append(
+                        limit_settings(body.limit or _FREE, self._scales[body], friction * one.length)
+                    )
+            self._world.add(articulations, settings, joints, ignored)
+        except BaseException:
+            for one in articulations:
+                self._world.constraints.free(one.constraints)
+            raise
+        for body in bodies:
+            body.falling = body.layer == kinds.FALLEN
+
+    def _output_of(self, body: Body) -> tuple[int, int, int]:
+        """Return what `pull` is to write for a body, the node that it drives, and its partner node."""
+        if body.welded:
+            return kinds.NOTHING, body.node, NONE
+        if body.tie and body.apart is not None:
+            return kinds.PINNED, body.node, body.tie.node
+        if body.tie:
+            return kinds.ROTATION_ONLY, body.node, NONE
+        if body.ragdoll is not None:
+            root = self._transforms.rows.get(body.ragdoll, NONE)
+            leads = self.overrides.followers.get(body.ragdoll) == body.entity
+            leads = leads and root in self._transforms.ancestors(body.node)
+            return kinds.POSE_AND_ROOT if leads else kinds.POSE, body.node, root
+        driven = body.node
+        for root in () if body.limit else self._instances.roots_that_are(body.entity):
+            if root in self._table.by_entity and self._table.by_entity[root].present:
+                break
+            driven = self._transforms.rows[root]
+        return kinds.POSE, driven, NONE
+
+    def _articulate(self, tree: list[Body]) -> Articulation:
+        """Return the articulation of a tree of bodies, with its rows of constraints filled in."""
+        table = self._world.constraints
+        bodies = [body for body in tree if not body.welded]
+        # The top bone falls freely, whatever it is tagged with. Any other body may hang from the world.
+        hangs = bool(tree[0].tie or (tree[0].limit and tree[0].ragdoll is None))
+        one = Articulation(
+            tree, bodies, rows_of(bodies), table.allocate(len(bodies) - 1 + hangs), tree[0].tie
+        )
+        if jointed := one.jointed:
+            ends, values = table.columns
+            ends[one.constraints] = [
+                (body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body))
+                for body in jointed
+            ]
+            values[one.constraints] = [
+                limit_values(body.limit or _FREE, self._scales[body]) for body in jointed
+            ]
+            values[one.constraints, kernels.REST] = [*map(self._rest_rotation, jointed)]
+        return one
+
+    def _rest_space(self, body: Body) -> int:
+        return (
+            body.tie.node
+            if body.tie and body.apart is not None
+            else self._transforms.links.item(body.node, PARENT)
+        )
+
+    def _rest_rotation(self, body: Body) -> Sequence[float] | Doubles:
+        if body.apart is None:
+            return body.rest_rotation
+        return affine.decompose(body.apart, self._transforms.local[body.node, SCALE, :3])[1]
+
+    def _assemble(self, one: Articulation) -> list[Pair]:
+        """Find poses that the engine can start from, and return the pairs of bodies that must not collide."""
+        table, world = self._table, self._world
+        nodes = self._transforms.nodes
+        rows = one.rows
+        arguments = table.columns, world.constraints.columns, rows, one.constraints
+        if one.anchor:
+            table.catch_up(rows_of([one.anchor]))
+        # Rounded, so that instances share their settings whatever their pose.
+        one.length = float(f"{kernels.assemble(*arguments, nodes):.2g}")
+        overlapping = table.listed(kernels.find_overlapping, rows).tolist() if len(rows) > 2 else []
+        if one.fallen and not one.bodies[0].falling:
+            kernels.buckle(*arguments, math.hypot(*world.gravity))
+            table.listed(kernels.lift_out, table.pool.end, rows, one.length, nodes.world)
+        kernels.launch(*arguments, world.lead, TIME_STEP)
+        pairs = ((one.bodies[a], one.bodies[b]) for a, b in overlapping)
+        return [(a.row, b.row) for a, b in pairs if not (b.tie and b.tie.carrier is a)]

@@ -1,0 +1,1 @@
+"""Character controllers, which move by queries and are kinematic bodies to the engine."""

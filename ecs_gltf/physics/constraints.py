@@ -1,0 +1,66 @@
+"""The constraint table, and the constraint that a `JointLimit` stands for."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.asset.swing import stops_of
+from ecs_gltf.kernels.physics.constraints import LIMITS, SECOND_FRAME, STOPS, VECTORS, Constraints
+from ecs_gltf.physics.backend import FREE, LOCKED, ConstraintSettings, NewConstraint
+from ecs_gltf.scene.pool import Pool
+
+_WHOLE_TURN = math.tau - 1e-6
+
+
+class ConstraintTable:
+    def __init__(self) -> None:
+        self.pool = Pool(("i4", (3,)), ("f4", (VECTORS, 4)))
+
+    @property
+    def columns(self) -> Constraints:
+        return Constraints(*self.pool.columns)
+
+    def allocate(self, count: int) -> Ints:
+        return np.array([self.pool.allocate() for _ in range(count)], np.int32)
+
+    def free(self, rows: Ints) -> None:
+        for row in rows.tolist():
+            self.pool.free(row)
+
+    def describe(self, rows: Ints, settings: Sequence[ConstraintSettings]) -> list[NewConstraint]:
+        """Return assembled constraints as an engine takes them."""
+        ends, values = self.pool.columns
+        frames = values[rows, :4].reshape(-1, 2, 8)[:, :, (0, 1, 2, 4, 5, 6, 7)].tolist()
+        each = zip(rows.tolist(), settings, ends[rows, :2].tolist(), frames, strict=True)
+        return [NewConstraint(row, one, *bodies, *both) for row, one, bodies, both in each]
+
+
+@lru_cache(maxsize=1024)
+def limit_values(limit: JointLimit, scale: tuple[float, ...]) -> Floats:
+    """Return a row of the table's `values`, with the axis and the limits of a node at a world scale."""
+    handedness = math.copysign(1, math.prod(scale))  # In a mirror, turns go the other way round.
+    frame = quat.between((1, 0, 0), np.multiply(limit.axis or 0, scale) * handedness)
+    values = np.zeros((VECTORS, 4), np.float32)
+    values[SECOND_FRAME + 1] = frame
+    values[LIMITS] = limit.min, limit.max, 0, 0
+    if limit.type == "ball_socket":
+        stops = stops_of(limit)
+        stops[:, :3] = quat.rotate(quat.inverse(frame), stops[:, :3] * np.sign(scale) * handedness)
+        values[LIMITS] = *limit.twist_range, limit.swing, len(stops)
+        values[STOPS : STOPS + len(stops)] = stops
+    return values
+
+
+@lru_cache(maxsize=1024)
+def limit_settings(limit: JointLimit, scale: tuple[float, ...], friction: float) -> ConstraintSettings:
+    values = limit_values(limit, scale)
+    least, most, cone, stops = values[LIMITS].tolist()
+    twist = (least, most) if most - least < _WHOLE_TURN else FREE
+    swing = (-cone, cone) if 2 * cone < _WHOLE_TURN else FREE
+    planes = values[STOPS : STOPS + int(stops)].tolist()
+    return ConstraintSettings((LOCKED,) * 3, (twist, swing, swing), limit.type != "hinge", planes, friction)

@@ -1,0 +1,370 @@
+"""`PhysicsWorld`: the only caller of the engine, and the only writer of a body's state."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.kernels.physics.bodies import (
+    CURRENT,
+    GHOST,
+    PREVIOUS,
+    SCENERY,
+    SEEN,
+    STATIC,
+    VELOCITY,
+    WALKER,
+    State,
+)
+from ecs_gltf.kernels.physics.posing import record
+from ecs_gltf.physics.backend import (
+    TIME_STEP,
+    Backend,
+    BodySettings,
+    ConstraintSettings,
+    NewBody,
+    NewConstraint,
+    Pair,
+)
+from ecs_gltf.physics.body import Articulation, Body
+from ecs_gltf.physics.body_table import BodyTable, rows_of
+from ecs_gltf.physics.collision.seams import Seams
+from ecs_gltf.physics.constraints import ConstraintTable
+from ecs_gltf.physics.contacts import Contacts
+from ecs_gltf.physics.settings import following_settings
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.storage import Storage
+
+_Item = TypeVar("_Item")
+
+
+def isolated(
+    items: list[_Item], action: Callable[[list[_Item]], None], give_up: Callable[[_Item], str]
+) -> list[Exception]:
+    """Act on a batch, or if that fails, on each half. Return the errors of the items that it gives up on."""
+    try:
+        if items:
+            action(items)
+    except ImportError:
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            error.add_note(f"The physics of {give_up(items[0])} could not be built. All else has been.")
+            return [error]
+        half = len(items) // 2
+        return isolated(items[:half], action, give_up) + isolated(items[half:], action, give_up)
+    return []
+
+
+class PhysicsWorld:
+    def __init__(
+        self, storage: Storage, instances: Instances, start: Callable[[], Backend], gravity: Sequence[float]
+    ) -> None:
+        self.table = BodyTable(storage, instances, self._retire)
+        self.constraints = ConstraintTable()
+        self.contacts = Contacts()
+        self.ragdolls: dict[Articulation, None] = {}  # those that are fallen
+        self.lead = 0.0  # seconds that the engine is ahead of the transforms
+        self.version = 0  # counts the changes of state
+        self._storage = storage
+        self._start = start
+        self._backend: Backend | None = None
+        self._seams = Seams(self.table)
+        self._untrimmed: dict[Body, None] = {}  # scenery whose flush neighbours may have changed
+        self._hanging: dict[Body, dict[Articulation, None]] = {}  # by anchor
+        self._sliding: set[int] = set()  # the kinematic bodies that have a velocity in the engine
+        self._disturbed = False  # Something has changed that may wake a body.
+        self._unread = 0  # steps since the last reading
+        self._dozed_off: list[int] = []  # in those steps
+        self._rows: dict[object, Ints] = {}
+        self.set_gravity(gravity)
+
+    def start(self) -> Backend:
+        """Return the engine, which the first call starts."""
+        if self._backend is None:
+            self._backend = self._start()
+            self._backend.set_gravity(self.gravity.tolist())
+        return self._backend
+
+    def close(self) -> None:
+        if self._backend is not None:
+            self._backend.close()
+        self._backend = None
+
+    def set_gravity(self, gravity: Sequence[float]) -> None:
+        self.gravity = np.array(gravity, np.float64)
+        size = np.linalg.norm(self.gravity)
+        self.up = -self.gravity / size if size else np.array([0.0, 1.0, 0.0])
+        if self._backend is not None:
+            self._backend.set_gravity(gravity)
+            self.wake(self.table.by_row[row] for row in self.rows_in(State.AWAKE, State.ASLEEP).tolist())
+
+    def state_of(self, body: Body) -> int:
+        state: int = self.table.pool.data["state"].item(body.row)
+        return state
+
+    def rows_in(self, *states: State) -> Ints:
+        """Return the rows of the bodies that are in one of some states."""
+        if states not in self._rows:
+            column = self.table.data["state"]
+            self._rows[states] = np.flatnonzero(sum(column == int(one) for one in states)).astype(np.int32)
+        return self._rows[states]
+
+    def _set_state(self, rows: Ints | list[int], state: State) -> None:
+        self.table.pool.data["state"][rows] = state
+        self._rows.clear()
+        self.version += 1
+
+    def admit(self, rows: Ints) -> None:
+        """Take in bodies that follow their nodes. The engine gets each when a dynamic body comes near."""
+        self._set_state(rows, State.PARKED)
+
+    def add(
+        self,
+        articulations: list[Articulation],
+        settings: list[BodySettings],
+        joints: list[ConstraintSettings],
+        ignored: list[Pair],
+    ) -> None:
+        """Put assembled articulations into the engine, all or none. The settings follow their order."""
+        table = self.table
+        self.unpark([one.anchor for one in articulations if one.anchor])
+        rows = np.concatenate([one.rows for one in articulations])
+        constraints = self.constraints.describe(
+            np.concatenate([one.constraints for one in articulations]), joints
+        )
+        self._add(rows, settings, table.read(rows, CURRENT), constraints, ignored)
+        sizes = [len(one.rows) for one in articulations]
+        data = table.pool.data
+        data["next"][rows] = np.roll(rows, -1)
+        data["next"][rows[np.cumsum(sizes) - 1]] = -1
+        data["length"][rows] = np.repeat([one.length for one in articulations], sizes)
+        # A ragdoll's nodes are shown where they were, and the difference from their bodies fades.
+        data["fade"][rows] = np.repeat([one.bodies[0].ragdoll is not None for one in articulations], sizes)
+        members = [body for one in articulations for body in one.members]
+        self._storage.transforms.nodes.simulated[[body.node for body in members]] = True
+        self._set_state(rows_of(members), State.WELDED)
+        self._set_state(rows, State.AWAKE)
+        for one in articulations:
+            for body in one.members:
+                body.articulation = one
+            if one.fallen:
+                self.ragdolls[one] = None
+            if one.anchor:
+                self._hanging.setdefault(one.anchor, {})[one] = None
+
+    def _add(
+        self,
+        rows: Ints,
+        settings: list[BodySettings],
+        poses: Doubles,
+        constraints: Sequence[NewConstraint] = (),
+        ignored: Sequence[Pair] = (),
+    ) -> None:
+        backend = self.start()
+        motion = poses.tolist(), self.table.read(rows, VELOCITY).tolist()
+        try:
+            backend.add([*map(NewBody, rows.tolist(), settings, *motion)], constraints, ignored)
+        except BaseException:
+            backend.remove(rows.tolist())
+            raise
+        self._disturbed = True
+
+    def _remove(self, bodies: list[Body]) -> None:
+        if rows := [body.row for body in bodies if not body.welded]:
+            self.start().remove(rows)
+            self._sliding.difference_update(rows)
+            self.contacts.detach(bodies)
+            self._disturbed = True
+
+    def withdraw(self, bodies: list[Body]) -> None:
+        """Make bodies absent. All that they are jointed or welded to goes too, and is stale.
+
+        A dynamic body keeps its velocity.
+        """
+        self._dissolve(dict.fromkeys(body.articulation for body in bodies if body.articulation))
+        self.park(bodies)
+        rows = rows_of(bodies)
+        self.table.catch_up(rows)
+        self._set_state(rows, State.ABSENT)
+
+    def _retire(self, bodies: list[Body]) -> None:
+        self.withdraw(bodies)
+        self.contacts.end(bodies)
+        self._set_state(rows_of(bodies), State.FREE)
+
+    def _dissolve(self, articulations: Collection[Articulation]) -> None:
+        if not articulations:
+            return
+        rows = np.concatenate([one.rows for one in articulations])
+        members = [body for one in articulations for body in one.members]
+        self.table.write(rows, VELOCITY, self.velocities(rows))
+        self._remove(members)
+        self._set_state(rows_of(members), State.ABSENT)
+        self._storage.transforms.nodes.simulated[[body.node for body in members if body.ragdoll is None]] = (
+            False
+        )
+        for body in members:
+            body.articulation = None
+            self.table.stale[body.entity] = None
+        for one in articulations:
+            self.constraints.free(one.constraints)
+            self.ragdolls.pop(one, None)
+            if one.anchor:
+                del self._hanging[one.anchor][one]
+                if not self._hanging[one.anchor]:
+                    del self._hanging[one.anchor]
+
+    def is_anchor(self, body: Body) -> bool:
+        return body in self._hanging
+
+    def park(self, bodies: list[Body]) -> None:
+        """Take static and kinematic bodies out of the engine. What hangs from them is stale."""
+        self._untrimmed.update(dict.fromkeys(self._seams.forget(bodies)))
+        self._leave(bodies)
+
+    def _leave(self, bodies: list[Body]) -> None:
+        inside = self.table.pool.data["state"][rows_of(bodies)] == State.FOLLOWING
+        if bodies := [body for body, is_inside in zip(bodies, inside.tolist(), strict=True) if is_inside]:
+            self._dissolve([one for body in bodies for one in self._hanging.get(body, ())])
+            self._remove(bodies)
+            self._set_state(rows_of(bodies), State.PARKED)
+            self.table.pool.data["stirred"][rows_of(bodies)] = True
+
+    def unpark(self, bodies: list[Body]) -> list[Body]:
+        """Put static and kinematic bodies into the engine, and return all that it has put in afresh.
+
+        Scenery that is there already is put in again if its seams have changed.
+        """
+        bodies = [body for body in dict.fromkeys(bodies) if self.state_of(body) == State.PARKED]
+        near = [body for body in self._untrimmed if body.present and self.state_of(body) == State.FOLLOWING]
+        self._untrimmed.clear()
+        if pieces := [body for body in bodies + near if body.layer == SCENERY]:
+            changed = self._seams.update(pieces)
+            self._leave(changed)
+            bodies += changed
+        if errors := isolated(bodies, self._enter, self._make_ghost):
+            raise errors[0]
+        return bodies
+
+    def _enter(self, bodies: list[Body]) -> None:
+        rows = rows_of(bodies)
+        settings = [following_settings(body, self._seams.trimmed(body)) for body in bodies]
+        self._add(rows, settings, self.table.read(rows, SEEN))
+        self._set_state(rows, State.FOLLOWING)
+        self.table.pool.data["calm_for"][rows] = 0
+
+    def _make_ghost(self, body: Body) -> str:
+        body.layer = self.table.pool.data["layer"][body.row] = GHOST
+        return self._storage.describe(body.entity)
+
+    def note_moves(self, moves: Ints) -> None:
+        """Hear of kinematic bodies as (row, whether it moves on), since that makes and breaks seams."""
+        for row, moving in moves[self.table.pool.data["layer"][moves[:, 0]] == SCENERY].tolist():
+            piece = self.table.by_row[row]
+            if flush := self._seams.flush_with(piece):
+                self._untrimmed.update(dict.fromkeys(flush))
+            if flush or not moving:
+                self._untrimmed[piece] = None
+
+    def drive(self, rows: Iterable[int], seconds_early: float) -> None:
+        """Start kinematic bodies from where they were that long before the frame's time."""
+        data = self.table.pool.data
+        driven = np.array(sorted(rows), np.int32)
+        driven = driven[(data["state"][driven] == State.FOLLOWING) & (data["motion"][driven] != STATIC)]
+        if not len(driven):
+            return
+        poses = self.table.read(driven, SEEN)
+        velocities = self.table.read(driven, VELOCITY)
+        # A controller leans on props with its own force. Arriving at speed, it would shove any weight.
+        velocities[data["traits"][driven] & WALKER != 0] = 0
+        spin = np.linalg.norm(velocities[:, 3:], axis=1)
+        back = quat.from_axis_angle(np.where(spin[:, None] > 0, velocities[:, 3:], 1), -spin * seconds_early)
+        poses[:, :3] -= velocities[:, :3] * seconds_early
+        poses[:, 3:] = quat.multiply(back, poses[:, 3:])
+        self.start().drive(driven.tolist(), poses, velocities)
+        self._sliding.difference_update(driven.tolist())
+        self._sliding.update(driven[velocities.any(axis=1)].tolist())
+        self._disturbed = True
+        if self._hanging:
+            anchors = map(self.table.by_row.__getitem__, driven.tolist())
+            self.wake(one.bodies[0] for anchor in anchors for one in self._hanging.get(anchor, ()))
+
+    def place(self, rows: Ints, poses: Array, velocities: Array) -> None:
+        """Teleport whole articulations in the engine, and wake them."""
+        self.wake(map(self.table.by_row.__getitem__, rows.tolist()))
+        self.start().place(rows.tolist(), poses, velocities)
+        self.table.write(rows, VELOCITY, velocities)
+        self.table.pool.data["pace"][rows] = np.linalg.norm(velocities[:, :3], axis=1)
+
+    def poses(self, rows: Ints) -> Doubles:
+        """Return the `(N, 7)` poses that the engine has dynamic bodies at."""
+        return self.start().poses(rows.tolist()).astype(np.float64)
+
+    def velocities(self, rows: Ints) -> Doubles:
+        """Return the `(N, 6)` velocities of dynamic bodies."""
+        return self.start().velocities(rows.tolist())
+
+    def apply_impulses(self, rows: Sequence[int], impulses: Array) -> None:
+        self.start().apply_impulses(rows, impulses)
+
+    def set_drives(self, constraints: Ints, targets: Array, torques: Array) -> None:
+        self.start().set_drives(constraints.tolist(), targets, torques.tolist())
+
+    def allow_sleep(self, rows: Ints, speed: float) -> None:
+        """Let the engine put bodies to sleep below a speed, or with 0, forbid that."""
+        self.table.pool.data["drowsy"][rows] = speed > 0
+        self.start().allow_sleep(rows.tolist(), speed)
+
+    def wake(self, bodies: Iterable[Body]) -> None:
+        """Wake the articulations of some bodies, and start their wait for rest afresh."""
+        articulations = dict.fromkeys(body.articulation for body in bodies if body.articulation)
+        if articulations:
+            rows = np.concatenate([one.rows for one in articulations])
+            self.start().allow_sleep(rows[self.table.pool.data["drowsy"][rows]].tolist(), 0)
+            self._note_woken(rows)
+
+    def _note_woken(self, rows: Ints) -> None:
+        data = self.table.pool.data
+        data["drowsy"][rows] = data["calm_for"][rows] = data["slow_for"][rows] = 0
+        if len(asleep := rows[data["state"][rows] == State.ASLEEP]):
+            self._set_state(asleep, State.AWAKE)
+        for row in rows.tolist() if self.ragdolls else ():
+            if one := self.table.by_row[row].articulation:
+                one.stopped = False
+
+    @property
+    def is_restless(self) -> bool:
+        """Whether a step could change anything."""
+        stirring = self._disturbed or self._sliding
+        return bool(len(self.rows_in(State.AWAKE)) or (stirring and len(self.rows_in(State.ASLEEP))))
+
+    def step(self) -> None:
+        events = self.start().step()
+        self._disturbed = False
+        self._unread += 1
+        self.contacts.take(events, self.table.by_row)
+        if events.woken:
+            self._note_woken(np.array(events.woken, np.int32))
+        if events.slept:
+            self._set_state(events.slept, State.ASLEEP)
+            self._dozed_off += events.slept
+
+    def read(self) -> None:
+        """Take in the poses of what is awake, and of what has fallen asleep since the last reading."""
+        if not self._unread:
+            return
+        table = self.table
+        rows = self.rows_in(State.AWAKE)
+        if self._dozed_off:
+            still = np.intersect1d(self._dozed_off, self.rows_in(State.ASLEEP)).astype(np.int32)
+            for pair in (PREVIOUS, CURRENT):
+                table.write(still, pair, self.poses(still))
+            table.write(still, VELOCITY, np.zeros((len(still), 6)))
+            table.pool.data["pace"][still] = 0
+            table.pool.data["unposed"][still] = True
+        record(table.columns, rows, self.start().poses(rows.tolist()), self._unread * TIME_STEP)
+        self._unread = 0
+        self._dozed_off = []

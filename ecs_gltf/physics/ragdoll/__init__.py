@@ -1,0 +1,1 @@
+"""Ragdolls, which hand bones to `PhysicsWorld` and take them back."""

@@ -1,0 +1,70 @@
+"""Which entities make up a ragdoll, and what each of its bones hangs from."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+
+from ecs_gltf.kernels.hierarchy import PARENT
+from ecs_gltf.physics.body import Body
+from ecs_gltf.scene.labels import Joint, Name
+from ecs_gltf.scene.storage import Storage
+
+
+class Skeleton:
+    """As the tree stands now. `separate` tells a rider, or anything else that was spawned onto it."""
+
+    def __init__(
+        self, root: int, storage: Storage, bodies: Mapping[int, Body], separate: Callable[[int], bool]
+    ) -> None:
+        table, components = storage.transforms, storage.journal.entities
+        self.root = root
+        self.lineages = {root: [root]}  # each node and all above it, up to the root; parents first
+        for node in table.subtree(table.rows[root])[1:]:
+            parent = table.entities[table.links.item(table.rows[node], PARENT)]
+            if parent in self.lineages and node not in table.despawned and not separate(node):
+                self.lineages[node] = [node, *self.lineages[parent]]
+        self.joints = [node for node in self.lineages if Joint in components.get(node, ())]
+        self.parents: dict[int, int | None] = {}
+        for bone in self.joints:
+            if bone in bodies:
+                self.parents[bone] = next(filter(self.parents.__contains__, self.lineages[bone]), None)
+        self.apart: set[int] = set()  # the bones whose parent is by name, and is not above them
+        self.bones = list(self.parents)
+        if len(tops := [bone for bone in self.bones if self.parents[bone] is None]) < 2:
+            return
+        named = {components[bone].get(Name) or components[bone][Joint].name: bone for bone in self.bones}
+        for bone in tops:
+            limit = bodies[bone].limit
+            parent = named.get(limit.parent) if limit and limit.parent else None
+            if parent is not None and bone not in self.chain(parent):
+                self.parents[bone] = parent
+                self.apart.add(bone)
+        # The largest tree leads, if there are several.
+        sizes = Counter(self.chain(bone)[-1] for bone in self.bones)
+        self.bones.sort(
+            key=lambda bone: (-sizes[self.chain(bone)[-1]], not self.apart.isdisjoint(self.chain(bone)))
+        )
+
+    def chain(self, bone: int) -> list[int]:
+        """Return a bone and all that it hangs from."""
+        bones = [bone]
+        while (parent := self.parents[bones[-1]]) is not None:
+            bones.append(parent)
+        return bones
+
+    def limb(self, bone: int) -> list[int]:
+        """Return a bone and all that hang from it."""
+        return [other for other in self.bones if bone in self.chain(other)]
+
+    def above_bones(self) -> set[int]:
+        """Return the bones and all the nodes above them, up to the root."""
+        return set().union(*map(self.lineages.__getitem__, self.bones))
+
+    def nodes_for(self, limp: Collection[int]) -> set[int]:
+        """Return all that clips must leave alone, since untagged bones among limp ones keep their pose."""
+        if len(limp) >= len(self.bones):
+            return self.above_bones() - {self.root} | set(self.joints)
+        nodes = {joint for joint in self.joints if any(node in limp for node in self.lineages[joint])}
+        for bone in limp:
+            if (base := self.parents.get(bone)) is not None and bone not in self.apart:
+                nodes.update(self.lineages[bone][: self.lineages[bone].index(base)])
+        return nodes

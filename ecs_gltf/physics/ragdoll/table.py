@@ -1,0 +1,273 @@
+"""Hands skeletons, or limbs of them, to physics and back."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.errors import NotFoundError
+from ecs_gltf.kernels.physics.bodies import BONE, INTANGIBLE, WALKER, State
+from ecs_gltf.physics.body import Articulation
+from ecs_gltf.physics.collision.queries import Filter, Queries
+from ecs_gltf.physics.impulses import PendingImpulse
+from ecs_gltf.physics.ragdoll.component import Ragdoll
+from ecs_gltf.physics.ragdoll.getting_up import Recoveries, facing_of, move_under_body
+from ecs_gltf.physics.ragdoll.muscles import Muscle, drive
+from ecs_gltf.physics.ragdoll.skeleton import Skeleton
+from ecs_gltf.physics.roles import Limp
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.scene.esper_bridge import Components
+from ecs_gltf.scene.handle import GONE, already_used
+from ecs_gltf.scene.instances import Instances
+from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.store import Store, among, rejecting
+
+_FLINCH_STRENGTH, _FLINCH_FADE = 0.05, 0.15  # what a struck limb starts with; seconds of blending back
+
+
+@dataclass(slots=True)
+class _Fall:
+    muscles: dict[int, Muscle] = field(default_factory=dict)  # of the bones that physics has
+    whole: bool = False
+    nodes: set[int] = field(default_factory=set)  # all that were taken from animation
+    hulls: list[int] = field(default_factory=list)
+
+    @property
+    def is_tense(self) -> bool:
+        return any(one.strength or one.goal or one.left < math.inf for one in self.muscles.values())
+
+
+class RagdollTable(Store):
+    kinds = (Ragdoll,)
+
+    def __init__(self, storage: Storage, instances: Instances, simulation: Simulation) -> None:
+        self._storage = storage
+        self._transforms = storage.transforms
+        self._instances = instances
+        self._simulation = simulation
+        self._world = simulation.world
+        self._bodies = simulation.world.table.by_entity
+        self._handles: dict[int, Ragdoll] = {}  # each by the ragdoll's entity
+        self._falls: dict[int, _Fall] = {}
+        self._tense: dict[int, _Fall] = {}  # those of them with a muscle at work
+        self._stances: dict[int, Doubles] = {}  # where its top bone last stood, in its own space
+        self.recoveries = Recoveries(storage.transforms)
+
+    def update(self, entity: int, components: Components) -> None:
+        ragdoll = components.get(Ragdoll)
+        if ragdoll is self._handles.get(entity):
+            return
+        self._remove(entity, None)
+        self._world.table.stale[entity] = None  # Its bones have another owner.
+        if ragdoll is not None:
+            with rejecting(entity, Ragdoll):
+                if ragdoll._table is not None:
+                    raise already_used(Ragdoll, entity)
+            ragdoll._table, ragdoll._entity, self._handles[entity] = self, entity, ragdoll
+
+    def release(self, entities: Sequence[int]) -> None:
+        for entity in among(self._handles, entities):
+            self._remove(entity, GONE)
+
+    def _remove(self, entity: int, table: object) -> None:
+        if ragdoll := self._handles.pop(entity, None):
+            ragdoll._table = table
+            self._stances.pop(entity, None)
+            if entity in self._falls:
+                self._hand_over(entity, None, {})
+
+    def _skeleton(self, entity: int) -> Skeleton:
+        def separate(node: int) -> bool:
+            return node in self._handles or self._instances.is_root(node)
+
+        return Skeleton(entity, self._storage, self._bodies, separate)
+
+    def _with_bones(self, entity: int, *wanted: int) -> Skeleton:
+        skeleton, describe = self._skeleton(entity), self._storage.describe
+        if not skeleton.bones:
+            raise RuntimeError(
+                f"the Ragdoll of {describe(entity)} has no bones: tag its joints, or use auto_ragdoll()"
+            )
+        for bone in wanted:
+            if bone not in skeleton.parents:
+                bones = ", ".join(map(describe, skeleton.bones))
+                raise NotFoundError(f"{bone!r} is not one of this Ragdoll's bones, which are {bones}")
+        return skeleton
+
+    @property
+    def fallen(self) -> list[int]:
+        """The entities whose whole body physics has."""
+        return [entity for entity, fall in self._falls.items() if fall.whole]
+
+    def is_active(self, entity: int) -> bool:
+        return entity in self._falls and self._falls[entity].whole
+
+    def _articulations(self, fall: _Fall) -> list[Articulation]:
+        bodies = map(self._bodies.get, fall.muscles)
+        return list(dict.fromkeys(body.articulation for body in bodies if body and body.articulation))
+
+    def is_asleep(self, entity: int, *, still: bool) -> bool:
+        parts = self._articulations(self._falls[entity]) if self.is_active(entity) else []
+        asleep = all(self._world.state_of(one.bodies[0]) == State.ASLEEP for one in parts)
+        return bool(parts) and asleep and not (still and any(one.stopped for one in parts))
+
+    def strength_of(self, entity: int) -> float:
+        return max(
+            (muscle.strength for muscle in self._falls.get(entity, _Fall()).muscles.values()), default=0
+        )
+
+    def bones_of(self, entity: int) -> list[int]:
+        return self._skeleton(entity).bones
+
+    def position_of(self, entity: int) -> Floats:
+        return self._transforms.world_of(self._transforms.rows[[*self.bones_of(entity), entity][0]])[:3, 3]
+
+    def is_face_up(self, entity: int) -> bool:
+        top = self._with_bones(entity).bones[0]
+        front, _ = facing_of(
+            self._transforms, self._transforms.rows[top], self._instances.rest_matrix(top, entity)
+        )
+        return bool(front @ self._world.up > 0)
+
+    def _can_change(self, entity: int) -> bool:
+        self._storage.check_open()
+        return entity not in self._transforms.despawned
+
+    def activate(self, entity: int, strength: float) -> None:
+        if self._can_change(entity) and not self.is_active(entity):
+            skeleton = self._with_bones(entity)
+            self._hand_over(
+                entity, skeleton, {bone: Muscle(strength, strength) for bone in skeleton.bones}, whole=True
+            )
+
+    def loosen(self, entity: int, bone: int, strength: float) -> None:
+        if self._can_change(entity):
+            skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+            muscles = fall.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
+            self._hand_over(entity, skeleton, muscles, whole=fall.whole or bone == skeleton.bones[0])
+
+    def flinch(self, entity: int, bone: int, impulse: Doubles, point: Doubles | None, recover: float) -> None:
+        if not self._can_change(entity):
+            return
+        skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+        chain = skeleton.chain(bone)
+        # The top bone must hold the rest up. Any other gives way together with the one above it.
+        limbs = [other for other in skeleton.bones if skeleton.parents[other] == bone]
+        top = (
+            chain[len(chain) > 2]
+            if len(chain) > 1
+            else max(limbs, key=lambda b: len(skeleton.limb(b)), default=None)
+        )
+        if top is not None and not fall.whole:
+            muscles = dict(fall.muscles)
+            for other in skeleton.limb(top):
+                if other not in muscles or muscles[other].left < math.inf:
+                    muscles[other] = Muscle(_FLINCH_STRENGTH, left=recover)
+                    muscles[other].aim(1, recover)
+            self._hand_over(entity, skeleton, muscles)
+            bone = bone if bone in muscles else top
+        self._simulation.impulses.append(PendingImpulse([self._bodies[bone]], impulse, point))
+
+    def power(self, entity: int, strength: float, fade: float) -> None:
+        if self._can_change(entity) and (fall := self._falls.get(entity)):
+            for muscle in fall.muscles.values():
+                muscle.aim(strength, fade)
+            if strength:
+                self._world.wake(one.bodies[0] for one in self._articulations(fall) if not one.stopped)
+            self._tense[entity] = fall
+
+    def deactivate(self, entity: int, fade: float) -> None:
+        if not self._can_change(entity) or entity not in self._falls:
+            return
+        self._simulation.prepare()
+        self._simulation.repose()
+        table, bones = self._transforms, self.bones_of(entity)
+        if self._falls[entity].whole and bones and bones[0] != entity:
+            rest = self._instances.rest_matrix(bones[0], entity)
+            stance = self._stances.get(entity, rest[:3, 3])
+            rows = [table.rows[bone] for bone in bones]
+            ground = partial(self._ground_within, entity)
+            move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground)
+        self.recoveries.start(self._hand_over(entity, None, {}), fade)
+
+    def _ground_within(self, entity: int, reach: float) -> float:
+        own = np.array([self._transforms.rows[entity]], np.int32)
+        firm = Filter(skipped=BONE | WALKER | INTANGIBLE, ignored=own)
+        queries = Queries(self._world.table, self._transforms)
+        hit = queries.cast(self.position_of(entity).tolist(), -self._world.up, reach, 0, firm)
+        return hit.distance if hit else reach
+
+    def advance(self, dt: float) -> None:
+        """Change strengths, end flinches and set the drives, before a frame's physics."""
+        for entity, fall in list(self._tense.items()):
+            for muscle in fall.muscles.values():
+                muscle.advance(dt)
+            kept = {bone: muscle for bone, muscle in fall.muscles.items() if muscle.left > 0}
+            if len(kept) < len(fall.muscles) and entity not in self._transforms.despawned:
+                self.recoveries.start(self._hand_over(entity, self._skeleton(entity), kept), _FLINCH_FADE)
+        if not self._tense:
+            return
+        self._simulation.prepare()
+        driven = [(one, fall.muscles) for fall in self._tense.values() for one in self._articulations(fall)]
+        drive(self._world, driven, self._transforms.nodes, dt)
+        self._tense = {entity: fall for entity, fall in self._tense.items() if fall.is_tense}
+
+    def _hand_over(
+        self, entity: int, skeleton: Skeleton | None, muscles: dict[int, Muscle], *, whole: bool = False
+    ) -> list[int]:
+        """Give physics exactly the bones in `muscles`, and return the nodes that go back to animation."""
+        table, overrides = self._transforms, self._simulation.builder.overrides
+        old = self._falls.pop(entity, _Fall())
+        was_tense = self._tense.pop(entity, None)
+        overrides.followers.pop(entity, None)
+        for node in (*old.muscles, *old.hulls):
+            overrides.limp.pop(node, None)
+            overrides.hulls.pop(node, None)
+        new = self._falls[entity] = _Fall(muscles, whole)
+        if skeleton and skeleton.bones and muscles:
+            self._take_over(skeleton, new, old)
+            if was_tense or new.is_tense:
+                self._tense[entity] = new
+        else:
+            del self._falls[entity]
+
+        if old.muscles.keys() != muscles.keys() or old.whole != whole:
+            changed = [entity] if whole or old.whole else [*old.muscles, *muscles, *old.hulls, *new.hulls]
+            self._world.table.stale.update(dict.fromkeys([*changed, *old.muscles]))
+            self._world.withdraw([self._bodies[bone] for bone in old.muscles if bone in self._bodies])
+        freed = sorted(node for node in old.nodes - new.nodes if node in table.rows)
+        table.nodes.simulated[[table.rows[node] for node in freed]] = False
+        table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
+        return freed
+
+    def _take_over(self, skeleton: Skeleton, fall: _Fall, old: _Fall) -> None:
+        """Take a fall's nodes from animation, and say what is to become of their bodies."""
+        table, overrides = self._transforms, self._simulation.builder.overrides
+        root, top = skeleton.root, skeleton.bones[0]
+        fall.nodes = skeleton.nodes_for(fall.muscles)
+        rising = self.recoveries.cancel(fall.nodes)
+        posed = [table.rows[node] for node in fall.nodes - rising - old.nodes]
+        table.nodes.animated[posed] = table.local[posed]
+        if fall.whole and not old.whole and top not in rising:
+            world_to_root = np.linalg.pinv(table.world_of(table.rows[root]).astype(np.float64))
+            self._stances[root] = world_to_root[:3] @ table.world_of(table.rows[top])[:, 3]
+
+        rest = self._instances.rest_matrix
+        for bone in fall.muscles:
+            parent = skeleton.parents.get(bone)
+            is_apart = parent is not None and bone in skeleton.apart
+            apart = np.linalg.pinv(rest(parent or root, root)) @ rest(bone, root) if is_apart else None
+            overrides.limp[bone] = Limp(root, parent, apart)
+        others = [node for node in skeleton.lineages if node in self._bodies and node not in skeleton.parents]
+        shown = self._storage.meshes.meshes
+        # Invisible colliders around the character, such as its hit capsule, would hurl a bone out.
+        fall.hulls = [node for node in others if node not in shown and node in skeleton.above_bones()]
+        overrides.hulls.update(dict.fromkeys(fall.hulls, fall.whole))
+        # The root of a level that has a character in it must stay where it is.
+        scenery = (node for node in others if node in shown and node not in self._world.table.carried)
+        is_level = any(set(skeleton.joints).isdisjoint(skeleton.lineages[node]) for node in scenery)
+        if fall.whole and top != root and not is_level:
+            overrides.followers[root] = top
