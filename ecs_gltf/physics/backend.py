@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.asset.physics import Motion, ShapeType
 
@@ -64,6 +67,12 @@ class BodySettings:
     angular_damping: float | None = None  # None for as little as keeps the engine stable
     gravity_factor: float = 1
     soft: bool = False  # kinematic flesh, which may give way where an engine could not bear its whole force
+
+    def principal_inertia(self) -> tuple[list[float], list[float]]:
+        """Return a dynamic body's principal moments, and the turn to their axes."""
+        moments, axes = np.linalg.eigh(np.asarray(self.inertia))
+        axes[:, 0] *= np.sign(np.linalg.det(axes))
+        return moments.tolist(), quat.from_matrix(axes).tolist()
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,12 +88,9 @@ def test_scenery_that_comes_back_is_the_same_body_in_its_new_place(world, compou
     falling = prop((0, 0.5, 0), BALL)
     world.step(DT)
     assert world.physics.raycast((0.9, 1, 0), (0, -1, 0), 5) is None
-    pool = world._assemblies.backend._pool if world.physics.engine == "bullet" else None
-    assert pool is None or len(pool) == 1
 
     new, held = esper.create_entity(eg.Transform((30, 0, 0)), slab), prop((30, 0.5, 0), BALL)
     assert world.physics.raycast((30.9, 1, 0), (0, -1, 0), 5).entity == new
-    assert not pool
     for _ in range(20):
         world.step(DT)
         close(place(world, held), (30, 0.5, 0), 3e-4)

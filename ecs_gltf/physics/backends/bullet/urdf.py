@@ -1,6 +1,6 @@
-"""Writes an assembly as URDF, the only way into pybullet's spherical joint limits.
+"""Writes a tree as URDF, which is the only way to pybullet's limits on a ball and socket.
 
-Link `i` is named `i`. Its URDF frame has the link's orientation, with the origin at the pivot.
+Body `i` is the link `i/0`. Each further material or source of its shapes is a link `i/n` fixed to that.
 """
 
 import math
@@ -10,148 +10,147 @@ from pathlib import Path
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import Constraint, Link, Shape
+from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.physics.backend import FREE, BodySettings, ConstraintSettings, Geometry, Shape, Vector
+from ecs_gltf.physics.backends.bullet.trees import Tree, unsupported
+from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
 
+_Z_ALONG_X = np.array([0, 0, 0, 0.5, 0.5, 0.5, 0.5])  # Bullet twists about Z,
+Z_ALONG_Y = np.array([0, 0, 0, -0.5, -0.5, -0.5, 0.5])  # and lays capsules along it.
+_CAPACITY = 120  # pybullet has room for 128 coordinates or links, and the base takes 7.
 _UNLIMITED = 4.0  # radians
 # Below this a cone's contact has no leverage, and the corners of Bullet's own limit do not matter.
 _NARROWEST_CONE = math.radians(10)
-# The cone's lever and ball, as shares of the assembly's size. A large ball makes contact early.
-_LEVER, _BALL = 0.2, 0.65
+# The cone's lever and ball, as shares of the tree's reach. A large ball makes contact early.
+_LEVER, _BALL = 0.45, 1.45
 
 
-def stops_of(link: Link) -> list[Sequence[float]]:
-    """The planes that bound its swing. With any, it has the massless helpers `i.tip` and `i.stop`.
-
-    Bullet's swing limit is a box. An exact cone is made by contact: a ball on the link's axis
-    rests on a slab fixed to the parent, and the two collide with nothing else.
-    """
-    joint = link.constraint
-    if joint is None or joint.type != "ball_socket":
-        return []
-    return [*joint.stops, *[(0, 0, 1, math.cos(joint.swing))] * (_NARROWEST_CONE <= joint.swing < math.pi)]
+def shapes_by_link(settings: BodySettings) -> list[list[Shape]]:
+    links: dict[object, list[Shape]] = {}
+    for shape in settings.shapes:
+        key = shape.source, shape.friction, shape.restitution, shape.groups, shape.mask
+        links.setdefault(key, []).append(shape)
+    return list(links.values()) or [[]]
 
 
-def write_urdf(links: Sequence[Link], size: float, folder: Path) -> Path:
-    """`size` is the assembly's length, in metres."""
-    pivots = [link.constraint.pivot if link.constraint else np.zeros(3) for link in links]
-    effort = 15 * sum(link.mass for link in links)  # to Bullet an impulse, and more than a blow needs
-    parts = []
-    if links[0].motion != "dynamic":
-        # On a fixed base Bullet takes all that is welded to its first joint for static, though
-        # that joint may move. So the first joint is a spare.
-        parts += [_link("spare", ""), _joint("spare", "fixed", 0, "")]
-    for index, link in enumerate(links):
-        collision = ""
-        for number, shape in enumerate(link.shapes):
-            concave = ' concave="yes"' if shape.type == "mesh" else ""
-            geometry = _geometry(shape, folder / f"{index}-{number}.obj")
-            origin = _origin(shape.position - pivots[index], shape.rotation)
-            collision += f"<collision{concave}>{origin}<geometry>{geometry}</geometry></collision>"
-        parts.append(_link(str(index), collision, link.mass, link.inertia, -pivots[index]))
-        if joint := link.constraint:
-            at = joint.rest[:3] + quat.rotate(joint.rest[3:], joint.pivot) - pivots[joint.parent]
-            kind, limits = _limits(link, joint, effort)
-            parts.append(_joint(str(index), kind, joint.parent, _origin(at, joint.rest[3:]) + limits))
-            if stops := stops_of(link):
-                parts += _helpers(index, joint, stops, at, size)
-    path = folder / "assembly.urdf"
+def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str:
+    """Write a tree, given the principal axes and moments of inertia of its bodies, and return the path."""
+    frames = np.array([ORIGIN, *(joint.second_frame for joint in tree.joints)])
+    frames[1:] = composed(frames[1:], _Z_ALONG_X)
+    centres = relative(frames, np.pad(axes, ((0, 0), (3, 0))))
+    # On a fixed base Bullet takes all that is welded to its first joint for static, though that joint may
+    # move. So the first joint is a spare.
+    links = [] if tree.bodies[0].settings.mass else [_fixed("spare", 0, "", ORIGIN)]
+    for index, body in enumerate(tree.bodies):
+        own, *others = (
+            "".join(_collision(one, frames[index], folder / f"{index}-{n}-{m}.obj") for m, one in enumerate(some))
+            for n, some in enumerate(shapes_by_link(body.settings))
+        )
+        links.append(_link(f"{index}/0", own, body.settings.mass, moments[index], centres[index]))
+        links += [_fixed(f"{index}/{n}", index, other, ORIGIN) for n, other in enumerate(others, 1)]
+    reaches = [0.0]
+    for _, _, first, _, outer, inner in tree.joints:
+        lever = math.hypot(*outer[:3]) if tree.bodies[first].settings.mass else 0
+        reaches.append(reaches[first] + lever + math.hypot(*inner[:3]))
+    effort = 15 * sum(body.settings.mass for body in tree.bodies)  # an impulse, and more than a blow needs
+    joints = []
+    for _, settings, first, second, outer, _ in tree.joints:
+        base = relative(frames[first], np.array(outer))
+        half = settings.twist_middle / 2 * settings.cone
+        rest = composed(base, composed(np.array([0, 0, 0, math.sin(half), 0, 0, math.cos(half)]), _Z_ALONG_X))
+        kind, limits = _limits(settings, effort)
+        joints.append(_joint(f"{second}/0", kind, first, _origin(rest) + limits))
+        links += _stops(settings, first, second, base, max(reaches) or 1)
+    if max(len(links), sum(4 if joint.settings.cone else 1 for joint in tree.joints)) > _CAPACITY:
+        raise unsupported(f"more than {_CAPACITY // 4} balls and sockets, or {_CAPACITY} parts, in one piece")
+    path = folder / "tree.urdf"
     # pybullet reads no line of more than 8,192 characters.
-    path.write_text("".join(['<robot name="assembly">', *parts, "</robot>"]).replace("><", ">\n<"))
-    return path
-
-
-def write_obj(shape: Shape, path: Path) -> str:
-    """A file, because pybullet takes only small meshes as arrays."""
-    assert shape.points is not None
-    count = len(shape.points)
-    # The importer keeps only vertices that some face uses, so a hull's get arbitrary ones.
-    faces = (
-        np.arange(count + -count % 3).reshape(-1, 3) % count if shape.triangles is None else shape.triangles
-    )
-    lines = [f"v {x:.9g} {y:.9g} {z:.9g}" for x, y, z in shape.points.tolist()]
-    lines += [f"f {a} {b} {c}" for a, b, c in (faces + 1).tolist()]
-    path.write_text("\n".join(lines) + "\n")
+    path.write_text("".join(['<robot name="tree">', *links, *joints, "</robot>"]).replace("><", ">\n<"))
     return str(path)
 
 
-def _limits(link: Link, joint: Constraint, effort: float) -> tuple[str, str]:
-    if joint.type == "fixed":
-        return "fixed", ""
-    if joint.type == "hinge":
-        axis = f'<axis xyz="{_numbers(joint.axis)}"/>'
-        if joint.max - joint.min >= math.tau - 1e-6:
-            return "continuous", axis
-        return (
-            "revolute",
-            f'{axis}<limit lower="{joint.min}" upper="{joint.max}" effort="0" velocity="100"/>',
-        )
-    swing = max(joint.swing * math.sqrt(0.5), 1e-4) if joint.swing < _NARROWEST_CONE else _UNLIMITED
-    twist = max(joint.twist, 1e-4) if joint.twist < math.pi else _UNLIMITED
-    return (
-        "spherical",
-        f'<axis xyz="0 0 1"/><limit lower="{swing}" upper="{swing}" twist="{twist}" '
-        f'effort="{effort}" velocity="100"/>',
-    )
+def write_obj(points: Array, triangles: Array | None, path: Path) -> str:
+    """Write a mesh or a hull to a file, because pybullet takes only small ones as arrays."""
+    # The importer keeps only vertices that some face uses, so a hull's get arbitrary ones.
+    count = len(points)
+    faces = np.arange(count + -count % 3).reshape(-1, 3) % count if triangles is None else triangles
+    lines = [f"v {_numbers(point)}\n" for point in points.tolist()]
+    path.write_text("".join(lines + [f"f {a} {b} {c}\n" for a, b, c in (faces + 1).tolist()]))
+    return str(path)
 
 
-def _helpers(
-    index: int, joint: Constraint, stops: list[Sequence[float]], at: Doubles, size: float
-) -> list[str]:
-    lever, ball, slabs = _LEVER * size, _BALL * size, ""
-    for *normal, level in stops:
-        origin = _origin(np.multiply(normal, lever * level - 1.5 * ball), quat.between((0, 0, 1), normal))
+def _limits(settings: ConstraintSettings, effort: float) -> tuple[str, str]:
+    (least, most), (_, swing), _ = settings.rotation
+    axis = '<axis xyz="0 0 1"/>'
+    if not settings.cone and (least, most) == FREE:
+        return "continuous", axis
+    limits = {"lower": least, "upper": most, "effort": 0}
+    if settings.cone:
+        swing = max(swing * math.sqrt(0.5), 1e-4) if swing < _NARROWEST_CONE else _UNLIMITED
+        twist = min(max((most - least) / 2, 1e-4), _UNLIMITED)
+        limits = {"lower": swing, "upper": swing, "twist": twist, "effort": effort}
+    values = " ".join(f'{name}="{_numbers([value])}"' for name, value in limits.items())
+    return "spherical" if settings.cone else "revolute", f'{axis}<limit {values} velocity="100"/>'
+
+
+def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles, reach: float) -> list[str]:
+    """Return the massless links `i/tip` and `i/stop` that bound a swing, if it needs them.
+
+    Bullet's swing limit is a box. An exact cone is made by contact: a ball on the second body's axis rests on
+    a slab that is fixed to the first, and the two collide with nothing else.
+    """
+    swing = settings.rotation[1][1]
+    planes = [*settings.stops, *([(1, 0, 0, math.cos(swing))] if _NARROWEST_CONE <= swing < math.pi else [])]
+    lever, ball, slabs = _LEVER * reach, _BALL * reach, ""
+    for *normal, level in planes:
+        origin = _origin([*np.multiply(normal, lever * level - 1.5 * ball), *quat.between((1, 0, 0), normal)])
         slabs += f'<collision>{origin}<geometry><box size="{_numbers([ball] * 3)}"/></geometry></collision>'
-    return [
-        _link(f"{index}.tip", f'<collision><geometry><sphere radius="{ball}"/></geometry></collision>'),
-        _joint(f"{index}.tip", "fixed", index, _origin((0, 0, lever))),
-        _link(f"{index}.stop", slabs),
-        _joint(f"{index}.stop", "fixed", joint.parent, _origin(at, joint.rest[3:])),
-    ]
+    tip = f'<collision><geometry><sphere radius="{_numbers([ball])}"/></geometry></collision>'
+    pair = _fixed(f"{second}/tip", second, tip, (0, 0, lever, 0, 0, 0, 1)), _fixed(f"{second}/stop", first, slabs, base)
+    return [*pair] if planes else []
 
 
-def _geometry(shape: Shape, obj: Path) -> str:
-    if shape.type == "sphere":
-        return f'<sphere radius="{shape.sizes[0]}"/>'
-    if shape.type == "capsule":
-        return f'<capsule radius="{shape.sizes[0]}" length="{shape.sizes[1]}"/>'
-    if shape.type == "box":
-        return f'<box size="{_numbers(2 * half for half in shape.sizes)}"/>'
-    write_obj(shape, obj)
-    return f'<mesh filename="{obj.name}"/>'
+def _collision(shape: Shape, frame: Doubles, obj: Path) -> str:
+    geometry, pose = shape.geometry, relative(frame, np.array(shape.pose))
+    origin = _origin(composed(pose, Z_ALONG_Y) if geometry.type == "capsule" else pose)
+    concave = ' concave="yes"' if geometry.type == "mesh" else ""
+    return f"<collision{concave}>{origin}<geometry>{_geometry(geometry, obj)}</geometry></collision>"
 
 
-def _link(
-    name: str,
-    collision: str,
-    mass: float = 0,
-    inertia: Sequence[float] = (0, 0, 0),
-    center: Iterable[float] = (0, 0, 0),
-) -> str:
-    xx, yy, zz = inertia
+def _geometry(geometry: Geometry, obj: Path) -> str:
+    if geometry.points is not None:
+        write_obj(geometry.points, geometry.triangles, obj)
+        return f'<mesh filename="{obj.name}"/>'
+    if geometry.type == "box":
+        return f'<box size="{_numbers(2 * half for half in geometry.sizes)}"/>'
+    radius, length = _numbers(geometry.sizes[:1]), _numbers(geometry.sizes[1:])
+    return f'<capsule radius="{radius}" length="{length}"/>' if length else f'<sphere radius="{radius}"/>'
+
+
+def _link(name: str, collision: str, mass: float, moments: Iterable[float], centre: Vector | Doubles) -> str:
+    xx, yy, zz = _numbers(moments).split()
     return (
-        f'<link name="{name}"><inertial>{_origin(center)}<mass value="{mass}"/>'
+        f'<link name="{name}"><inertial>{_origin(centre)}<mass value="{_numbers([mass])}"/>'
         f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/></inertial>{collision}</link>'
     )
 
 
 def _joint(child: str, kind: str, parent: int, content: str) -> str:
-    ends = f'<parent link="{parent}"/><child link="{child}"/>'
-    return f'<joint name="{child}" type="{kind}">{ends}{content}</joint>'
+    return f'<joint name="{child}" type="{kind}"><parent link="{parent}/0"/><child link="{child}"/>{content}</joint>'
 
 
-def _origin(position: Iterable[float], rotation: Doubles | None = None) -> str:
-    angles = (0, 0, 0) if rotation is None else _roll_pitch_yaw(rotation)
-    return f'<origin xyz="{_numbers(position)}" rpy="{_numbers(angles)}"/>'
+def _fixed(name: str, parent: int, collision: str, pose: Vector | Doubles) -> str:
+    return _link(name, collision, 0, (0, 0, 0), ORIGIN) + _joint(name, "fixed", parent, _origin(pose))
 
 
-def _roll_pitch_yaw(rotation: Doubles) -> tuple[float, float, float]:
-    """Exact also at a pitch of 90 degrees, where bones often are and pybullet's conversion rounds."""
-    x, y, z, w = rotation.tolist()
+def _origin(pose: Sequence[float] | Doubles) -> str:
+    """Its angles are exact also at a pitch of 90°, where bones often are and pybullet's conversion rounds."""
+    *position, x, y, z, w = pose
     total, difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
     pitch = 2 * math.atan2(math.hypot(w + y, z - x), math.hypot(w - y, z + x)) - math.pi / 2
-    return total - difference, pitch, total + difference
+    return f'<origin xyz="{_numbers(position)}" rpy="{_numbers([total - difference, pitch, total + difference])}"/>'
 
 
 def _numbers(values: Iterable[float]) -> str:
-    return " ".join(repr(float(value)) for value in values)
+    """Return numbers with no decimal sign, since pybullet expects that of the locale."""
+    return " ".join(f"{round(value * 1e18)}e-18" for value in values)

@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import rapier3d as rapier
 
-from ecs_gltf import quat
 from ecs_gltf.arrays import Array
 from ecs_gltf.asset.polyhedra import THINNEST, sink_creases
 from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
@@ -45,12 +44,8 @@ def template_of(settings: BodySettings) -> Template:
         body = _BUILDERS[settings.motion]().allow_fast_rotation(True)
         events = rapier.ActiveEvents.NONE
         if settings.inertia is not None:
-            moments, axes = np.linalg.eigh(settings.inertia)
-            axes[:, 0] *= np.sign(np.linalg.det(axes))
-            x, y, z, w = quat.from_matrix(axes).tolist()
-            mass = rapier.MassProperties(
-                (0, 0, 0), settings.mass, moments.tolist(), rapier.Rotation3(w, x, y, z)
-            )
+            moments, (x, y, z, w) = settings.principal_inertia()
+            mass = rapier.MassProperties((0, 0, 0), settings.mass, moments, rapier.Rotation3(w, x, y, z))
             body = body.additional_mass_properties(mass).gravity_scale(settings.gravity_factor)
             body = body.linear_damping(settings.linear_damping).can_sleep(False)
             events = rapier.ActiveEvents.COLLISION_EVENTS

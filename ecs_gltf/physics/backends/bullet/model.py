@@ -1,0 +1,131 @@
+"""`Model`: the pybullet body of a tree, moved and read in the terms of `Backend`."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.physics.backend import DRIVE_GAIN, TIME_STEP, ConstraintSettings, Vector
+from ecs_gltf.physics.backends.bullet.client import Client, bullet
+from ecs_gltf.physics.backends.bullet.loading import is_rigid, load, principal_axes
+from ecs_gltf.physics.backends.bullet.trees import Tree
+
+_SLEEP = (
+    bullet.ACTIVATION_STATE_ENABLE_SLEEPING | bullet.ACTIVATION_STATE_DISABLE_WAKEUP,
+    bullet.ACTIVATION_STATE_SLEEP,
+)
+_WAKE = (
+    bullet.ACTIVATION_STATE_ENABLE_WAKEUP | bullet.ACTIVATION_STATE_WAKE_UP,
+    bullet.ACTIVATION_STATE_DISABLE_SLEEPING,
+)
+_Row = tuple[float, ...]
+
+
+class Model:
+    """Its methods name bodies and joints by their places in `tree`."""
+
+    def __init__(self, client: Client, tree: Tree, anchor: "Model | None") -> None:
+        self.tree = tree
+        self.anchor = anchor
+        self.dynamic = bool(tree.bodies[-1].settings.mass)
+        self.is_rigid = is_rigid(tree)
+        self.axes = np.array([principal_axes(body.settings) for body in tree.bodies])
+        self.load(client)
+
+    def load(self, client: Client) -> None:
+        self.client = client
+        self.id, self.links = load(client, self.tree, self.axes)
+        self.indices = [next(iter(own)) for own in self.links]
+        self.shapes = {
+            index: (place, shapes) for place, own in enumerate(self.links) for index, shapes in own.items() if shapes
+        }
+        for outer, inner in product(self.anchor.shapes, self.links[1]) if self.anchor else ():
+            client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
+
+    def set_solid(self, solid: bool) -> None:
+        """Set the filter bits, of which the lowest shows rays what is not dynamic."""
+        for index, (_, (shape, *_)) in self.shapes.items():
+            bits = (shape.groups << 1, shape.mask << 1 | (not self.dynamic)) if solid else (0, 0)
+            self.client.setCollisionFilterGroupMask(self.id, index, *bits)
+
+    def set_asleep(self, asleep: bool) -> None:
+        for state in _SLEEP if asleep else _WAKE:
+            self.client.changeDynamics(self.id, -1, activationState=state)
+
+    def frames(self) -> list[_Row]:
+        """Return the poses of the bodies' principal axes."""
+        base = self.client.getBasePositionAndOrientation(self.id)
+        return [position + rotation for position, rotation, *_ in (base, *self._link_states())]
+
+    def poses(self) -> Doubles:
+        poses = np.array(self.frames())
+        poses[:, 3:] = quat.multiply(poses[:, 3:], quat.inverse(self.axes))
+        return poses
+
+    def velocities(self) -> list[_Row]:
+        base = self.client.getBaseVelocity(self.id)
+        return [linear + angular for *_, linear, angular in (base, *self._link_states(computeLinkVelocity=1))]
+
+    def _link_states(self, **more: int) -> tuple[tuple[_Row, ...], ...]:
+        if not self.tree.joints:
+            return ()
+        return tuple(self.client.getLinkStates(self.id, self.indices[1:], computeForwardKinematics=1, **more))
+
+    def move_base(self, pose: Vector, velocity: Vector) -> None:
+        turn = quat.multiply(pose[3:], self.axes[0]).tolist()
+        self.client.resetBasePositionAndOrientation(self.id, pose[:3], turn)  # which zeroes the velocity
+        self.client.resetBaseVelocity(self.id, velocity[:3], velocity[3:])
+
+    def place(self, poses: Array, velocities: Array) -> None:
+        self.move_base(poses[0].tolist(), velocities[0].tolist())
+        if not (joints := self.tree.joints):
+            return
+        parents = [joint.first for joint in joints]
+        outer = quat.multiply(poses[parents, 3:], [joint.first_frame[3:] for joint in joints])
+        inner = quat.multiply(poses[1:, 3:], [joint.second_frame[3:] for joint in joints])
+        turns = quat.multiply(quat.inverse(outer), inner).tolist()
+        spins = quat.rotate(quat.inverse(inner), velocities[1:, 3:] - velocities[parents, 3:]).tolist()
+        angles = [_coordinates(joint.settings, turn) for joint, turn in zip(joints, turns, strict=True)]
+        speeds = [[y, z, x] if one.settings.cone else [x] for one, (x, y, z) in zip(joints, spins, strict=True)]
+        self.client.resetJointStatesMultiDof(self.id, self.indices[1:], angles, speeds)
+
+    def set_drive(self, joint: int, target: Vector, torque: float, gravity: float) -> None:
+        """Set a joint's motor. One that pulls nowhere is dry friction."""
+        settings = self.tree.joints[joint].settings
+        where = self.id, self.indices[joint + 1], bullet.POSITION_CONTROL
+        force, angles = settings.friction * gravity + torque, _coordinates(settings, target)
+        gains = {"positionGain": DRIVE_GAIN if torque else 0, "velocityGain": 1}
+        if settings.cone:
+            self.client.setJointMotorControlMultiDof(*where, angles, [0, 0, 0], [force] * 3, **gains)
+        else:
+            self.client.setJointMotorControl2(*where, angles[0], 0, force, **gains)
+
+    def push(self, place: int, impulse: Doubles) -> None:
+        """Give a body a linear and an angular impulse in the next step."""
+        settings, frame = self.tree.bodies[place].settings, self.frames()[place]
+        if self.tree.joints:
+            force, torque = (impulse / TIME_STEP).reshape(2, 3).tolist()
+            self.client.applyExternalForce(self.id, self.indices[place], force, frame[:3], bullet.WORLD_FRAME)
+            self.client.applyExternalTorque(self.id, self.indices[place], torque, bullet.WORLD_FRAME)
+            return
+        # Bullet would turn one that has just been placed by the inertia of its old pose.
+        spin = np.linalg.solve(self.inertia(place), impulse[3:]) if impulse[3:].any() else impulse[3:]
+        velocity = np.add(self.velocities()[0], [*impulse[:3] / settings.mass, *spin]).tolist()
+        self.client.resetBaseVelocity(self.id, velocity[:3], velocity[3:])
+
+    def inertia(self, place: int) -> Doubles:
+        """Return a body's inertia in world space."""
+        turn = quat.to_matrix(self.poses()[place, 3:])
+        return turn @ np.asarray(self.tree.bodies[place].settings.inertia) @ turn.T
+
+
+def _coordinates(settings: ConstraintSettings, turn: Vector) -> list[float]:
+    """Return a turn as a hinge's angle, or as a quaternion that twists about Z from the middle of its range."""
+    if not settings.cone:
+        return [settings.twist_of(turn)]
+    x, y, z, w = turn
+    sine, cosine = math.sin(-settings.twist_middle / 2), math.cos(settings.twist_middle / 2)
+    parts = cosine * y - sine * z, cosine * z + sine * y, cosine * x + sine * w, cosine * w - sine * x
+    return [part * math.copysign(1, parts[3]) for part in parts]

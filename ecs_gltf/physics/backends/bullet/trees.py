@@ -1,0 +1,59 @@
+"""Sorts bodies and constraints into the trees that pybullet can simulate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ecs_gltf.physics.backend import LOCKED, WORLD, BodySettings, NewBody, NewConstraint, Pair
+from ecs_gltf.physics.collision.solids import ORIGIN
+
+# The shapeless base of a tree that hangs from something. It goes wherever that does.
+_STAND_IN = NewBody(WORLD, BodySettings("kinematic", ()), ORIGIN, (0,) * 6)
+
+
+@dataclass(eq=False, slots=True)
+class Tree:
+    """Bodies, parents first. Its joints and ignored pairs name them by their places in that list."""
+
+    bodies: list[NewBody]
+    joints: list[NewConstraint] = field(default_factory=list)  # one for each body but the first
+    ignored: list[Pair] = field(default_factory=list)
+    anchor: int = WORLD  # the body that it hangs from, if any
+
+    def key(self) -> tuple[object, ...]:
+        """Return what is equal for trees that can stand in for each other."""
+        first = self.bodies[0].settings
+        if not self.joints and not first.mass:  # Such settings are made afresh each time.
+            return first.motion, first.soft, *(one._replace(pose=tuple(one.pose)) for one in first.shapes)
+        frames = np.round([(*one.first_frame, *one.second_frame) for one in self.joints], 4) + 0.0
+        joints = ((one.settings, one.first) for one in self.joints)
+        return *(body.settings for body in self.bodies), *joints, frames.tobytes(), *self.ignored
+
+
+def unsupported(what: str) -> NotImplementedError:
+    return NotImplementedError(f'pybullet cannot simulate {what}. Rapier can: use World(physics="rapier")')
+
+
+def find_trees(
+    bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
+) -> list[Tree]:
+    joints = {one.second: one for one in constraints}
+    waiting = {body.id for body in bodies}
+    places: dict[int, tuple[Tree, int]] = {}
+    for body in bodies:
+        tree = Tree([])
+        if joint := joints.get(body.id):
+            if len(joints) < len(constraints) or joint.first in waiting:
+                raise unsupported("a loop of constraints")
+            limits = joint.settings
+            if {*limits.translation, *(() if limits.cone else limits.rotation[1:])} != {LOCKED}:
+                raise unsupported("a constraint that is neither a hinge nor a ball and socket")
+            tree, parent = places.get(joint.first) or (Tree([_STAND_IN], anchor=joint.first), 0)
+            tree.joints.append(joint._replace(first=parent, second=len(tree.bodies)))
+        places[body.id] = tree, len(tree.bodies)
+        tree.bodies.append(body)
+        waiting.remove(body.id)
+    for first, second in ignored:
+        places[first][0].ignored.append((places[first][1], places[second][1]))
+    return list(dict.fromkeys(tree for tree, _ in places.values()))
