@@ -55,6 +55,8 @@ class BodyTable(Store):
         self.by_row: dict[int, Body] = {}
         # Entities that `World.attach` placed, until they get another parent, and whether each is solid.
         self.carried: dict[int, bool] = {}
+        # Props that have been let go. They pass through flesh until they are clear, or would stick in a hand.
+        self.dropped: dict[int, None] = {}
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
         self._work = np.zeros((8, 3))
 
@@ -207,6 +209,6 @@ class BodyTable(Store):
             del known[body.entity], self.by_row[body.row]
 
     def release(self, entities: Sequence[int]) -> None:
-        for table in (self.carried, self.stale):
+        for table in (self.carried, self.dropped, self.stale):
             for entity in among(table, entities):
                 del table[entity]

@@ -169,8 +169,10 @@ class Builder:
         welded: dict[Body, list[Shape]] = {}
         for tree in trees:
             fallen = tree[0].ragdoll is not None and tree[0].tie is None
+            if tree[0].ragdoll is None and table.pool.data["motion"][tree[0].row] == KINEMATIC:
+                table.dropped[tree[0].entity] = None
             for body in tree:
-                body.layer = kinds.FALLEN if fallen else kinds.PROP
+                body.layer = kinds.FALLEN if fallen or tree[0].entity in table.dropped else kinds.PROP
                 body.welds = []
                 if body.welded:
                     body.carrier.welds = [*body.carrier.welds, body]

@@ -200,7 +200,7 @@ class Simulation:
         self.prepare()  # Whatever hung from a piece that was put in afresh is stale.
         self._stirred = self._stamp
         pairs = found[found[:, 1] >= 0]
-        return [self._press_flesh(pairs, seconds)] if len(pairs) or self._pressing else []
+        return [self._press_flesh(pairs, seconds)] if len(pairs) or self._pressing or table.dropped else []
 
     def _press_flesh(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
         """Return the impulses that living characters give fallen ones, which an engine would hurl away."""
@@ -211,10 +211,13 @@ class Simulation:
         before = self._pressing
         self._pressing = {}
         pending = []
+        held: dict[int, None] = {}
         each = zip(pairs[touching].tolist(), contacts.reshape(-1, 3, 3)[touching], strict=True)
         for (flesh, bone), (point, normal, (impulse, _, _)) in each:
             pair = table.by_row[bone], table.by_row[flesh]
-            if impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
+            if (one := pair[0].articulation) and not one.fallen:
+                held[one.bodies[0].entity] = None
+            elif impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
                 pending.append(PendingImpulse([pair[0]], normal * impulse, None))
                 if pair not in before:
                     world.contacts.touch(*pair, point, normal, float(impulse))
@@ -224,6 +227,8 @@ class Simulation:
         for pair in before:
             if pair not in self._pressing:
                 world.contacts.part(*pair)
+        table.stale.update((entity, None) for entity in table.dropped if entity not in held)
+        table.dropped = held
         return resolve(world, pending)
 
     def repose(self, elapsed: float = 0) -> None:

@@ -74,7 +74,7 @@ class Sleep:
             for one in (awake if surplus else ())
             if self._clock - one.awake_since > _SETTLING and self._is_supported(one)
         }
-        lying = [one for one in moved if moved[one] < _LYING]
+        lying = [one for one in moved if moved[one] < _LYING or one in overdue]
         chosen = sorted(lying, key=lambda one: (one not in overdue, moved[one]))[:surplus]
         world.wake(one.bodies[0] for one in awake if one.stopped and one not in chosen)
         for one in chosen:

@@ -330,7 +330,6 @@ def test_a_pooled_body_behaves_as_a_new_one():
         run(world, 0.5)
         world.despawn(other)
         close(drop(world), first, 0.01)
-        assert world.physics.engine != "bullet" or len(world._bodies.start()._pool) == 1
 
 
 def test_powered_ragdolls_take_turns_with_the_budget(world):

@@ -37,7 +37,7 @@ class Muscle:
 def drive(
     world: PhysicsWorld, driven: Iterable[tuple[Articulation, Mapping[int, Muscle]]], nodes: Nodes, dt: float
 ) -> None:
-    """Set the drives of articulations, each of which comes with its muscles by entity."""
+    """Set the drives of articulations, each of which comes with its muscles. A stopped one relaxes."""
     data = world.table.pool.data
     bodies, constraints, strongest, strengths = [], [], [], []
     for one, muscles in driven:
@@ -47,16 +47,17 @@ def drive(
         loads = one.loads(dict(zip(one.bodies, data["mass"][one.rows].tolist(), strict=True)))
         bodies += one.jointed
         constraints += one.constraints.tolist()
-        strongest += [loads[body] * _STRONGEST * _GRAVITY * one.length for body in one.jointed]
+        strongest += [loads[body] * one.length * (not one.stopped) for body in one.jointed]
         strengths += own
     if not bodies:
         return
     rows = np.array(constraints, np.int32)
-    torques = np.square(strengths) * strongest  # squared, or all but the last tenth would look the same
+    # Squared, or all but the last tenth would look the same.
+    torques = np.square(strengths) * strongest * _STRONGEST * _GRAVITY
     targets = np.empty((len(rows), 4), np.float32)
     # A drive trails a moving target, so it aims ahead by as much.
     ahead = min(TIME_STEP * (1 / DRIVE_GAIN - 1.5) / dt, _MOST_LEAD) if dt else 0
     aim_drives(world.table.columns, world.constraints.columns, rows, nodes, float(ahead), targets)
     world.constraints.columns.values[rows[torques == 0], TARGET] = 0
-    data["powered"][rows_of(bodies)] = torques > 0
+    data["powered"][rows_of(bodies)] = np.greater(strengths, 0)
     world.set_drives(rows, targets, torques)

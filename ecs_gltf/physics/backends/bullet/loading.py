@@ -9,10 +9,10 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import FREE, TIME_STEP, BodySettings, Shape
+from ecs_gltf.physics.backend import FREE, TIME_STEP, BodySettings, Shape, Vector
 from ecs_gltf.physics.backends.bullet.client import Client, bullet
 from ecs_gltf.physics.backends.bullet.trees import Tree
-from ecs_gltf.physics.backends.bullet.urdf import Z_ALONG_Y, shapes_by_link, write_obj, write_urdf
+from ecs_gltf.physics.backends.bullet.urdf import Z_ALONG_X, Z_ALONG_Y, shapes_by_link, write_obj, write_urdf
 from ecs_gltf.physics.collision.solids import NO_TURN
 
 Links = list[dict[int, list[Shape]]]  # for each body: its links by Bullet's index, and their shapes
@@ -38,19 +38,27 @@ def is_rigid(tree: Tree) -> bool:
     """Tell whether it can be a rigid body. Those are cheaper than multibodies, but need mass to move."""
     settings = tree.bodies[0].settings
     shape = None if tree.joints or settings.motion == "kinematic" else _only_shape(settings)
-    return shape is not None and (settings.mass > 0 or shape.geometry.points is None)
+    return shape is not None and (bool(settings.mass) or shape.geometry.points is None)
 
 
-def principal_axes(settings: BodySettings) -> Doubles:
-    """Return the turn from a body's frame to Bullet's, in which its inertia is diagonal."""
+def inertial_axes(tree: Tree) -> Doubles:
+    """Return the turn from each body's frame to Bullet's, along whose axes it has its moments of inertia."""
+    axes = np.array([_principal_axes(body.settings) for body in tree.bodies])
+    for joint in tree.joints:
+        if joint.settings.cone:  # Bullet measures a ball and socket in that frame too.
+            axes[joint.second] = quat.multiply(joint.second_frame[3:], Z_ALONG_X[3:])
+    return axes
+
+
+def _principal_axes(settings: BodySettings) -> Vector | Doubles:
     shape = _only_shape(settings)
     if shape and shape.geometry.points is None:
         return quat.multiply(shape.pose[3:], Z_ALONG_Y[3:] if shape.geometry.type == "capsule" else NO_TURN)
-    return np.array(NO_TURN if settings.inertia is None else settings.principal_inertia()[1])
+    return NO_TURN if settings.inertia is None else settings.principal_inertia()[1]
 
 
 def load(client: Client, tree: Tree, axes: Doubles) -> tuple[int, Links]:
-    """Create a tree's body, given the principal axes of each of its own."""
+    """Create a tree's body, given its `inertial_axes`."""
     all_settings = [body.settings for body in tree.bodies]
     first = all_settings[0]
     inertias = np.array([np.zeros((3, 3)) if one.inertia is None else one.inertia for one in all_settings])

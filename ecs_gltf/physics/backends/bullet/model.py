@@ -9,7 +9,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.physics.backend import DRIVE_GAIN, TIME_STEP, ConstraintSettings, Vector
 from ecs_gltf.physics.backends.bullet.client import Client, bullet
-from ecs_gltf.physics.backends.bullet.loading import is_rigid, load, principal_axes
+from ecs_gltf.physics.backends.bullet.loading import inertial_axes, is_rigid, load
 from ecs_gltf.physics.backends.bullet.trees import Tree
 
 _SLEEP = (
@@ -31,7 +31,7 @@ class Model:
         self.anchor = anchor
         self.dynamic = bool(tree.bodies[-1].settings.mass)
         self.is_rigid = is_rigid(tree)
-        self.axes = np.array([principal_axes(body.settings) for body in tree.bodies])
+        self.axes = inertial_axes(tree)
         self.load(client)
 
     def load(self, client: Client) -> None:
@@ -55,7 +55,7 @@ class Model:
             self.client.changeDynamics(self.id, -1, activationState=state)
 
     def frames(self) -> list[_Row]:
-        """Return the poses of the bodies' principal axes."""
+        """Return the poses of the bodies' inertial axes."""
         base = self.client.getBasePositionAndOrientation(self.id)
         return [position + rotation for position, rotation, *_ in (base, *self._link_states())]
 

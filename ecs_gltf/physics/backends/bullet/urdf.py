@@ -15,7 +15,7 @@ from ecs_gltf.physics.backend import FREE, BodySettings, ConstraintSettings, Geo
 from ecs_gltf.physics.backends.bullet.trees import Tree, unsupported
 from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
 
-_Z_ALONG_X = np.array([0, 0, 0, 0.5, 0.5, 0.5, 0.5])  # Bullet twists about Z,
+Z_ALONG_X = np.array([0, 0, 0, 0.5, 0.5, 0.5, 0.5])  # Bullet twists about Z,
 Z_ALONG_Y = np.array([0, 0, 0, -0.5, -0.5, -0.5, 0.5])  # and lays capsules along it.
 _CAPACITY = 120  # pybullet has room for 128 coordinates or links, and the base takes 7.
 _UNLIMITED = 4.0  # radians
@@ -36,7 +36,7 @@ def shapes_by_link(settings: BodySettings) -> list[list[Shape]]:
 def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str:
     """Write a tree, given the principal axes and moments of inertia of its bodies, and return the path."""
     frames = np.array([ORIGIN, *(joint.second_frame for joint in tree.joints)])
-    frames[1:] = composed(frames[1:], _Z_ALONG_X)
+    frames[1:] = composed(frames[1:], Z_ALONG_X)
     centres = relative(frames, np.pad(axes, ((0, 0), (3, 0))))
     # On a fixed base Bullet takes all that is welded to its first joint for static, though that joint may
     # move. So the first joint is a spare.
@@ -57,7 +57,7 @@ def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str
     for _, settings, first, second, outer, _ in tree.joints:
         base = relative(frames[first], np.array(outer))
         half = settings.twist_middle / 2 * settings.cone
-        rest = composed(base, composed(np.array([0, 0, 0, math.sin(half), 0, 0, math.cos(half)]), _Z_ALONG_X))
+        rest = composed(base, composed(np.array([0, 0, 0, math.sin(half), 0, 0, math.cos(half)]), Z_ALONG_X))
         kind, limits = _limits(settings, effort)
         joints.append(_joint(f"{second}/0", kind, first, _origin(rest) + limits))
         links += _stops(settings, first, second, base, max(reaches) or 1)
