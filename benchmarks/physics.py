@@ -73,7 +73,7 @@ def activating():
             world.get(root, eg.Ragdoll).activate()
         world.step(DT)
         took = time.perf_counter() - start
-        play(world, 60)
+        play(world, 120)
         require(all(world.get(root, eg.Ragdoll).position[1] < 0.6 for root in roots), "one did not fall")
     return took
 

@@ -7,6 +7,7 @@ is seven numbers, position then quaternion; a *velocity* is six, linear then ang
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,12 +35,16 @@ class Geometry:
     points: Array | None = None  # convex and mesh
     triangles: Array | None = None  # mesh
 
-    @property
-    def thickness(self) -> float:
-        """About its least width."""
+    @cached_property
+    def extents(self) -> Doubles:
+        """The sides of the box around it."""
         if self.points is not None:
-            return float((self.points.max(axis=0) - self.points.min(axis=0)).min())
-        return 2 * (min(self.sizes) if self.type == "box" else self.sizes[0])
+            return np.ptp(self.points, axis=0)
+        return np.multiply(2, self.sizes) if self.type == "box" else 2 * self.sizes[0] + np.array([0, sum(self.sizes[1:]), 0])
+
+    @cached_property
+    def thickness(self) -> float:
+        return float(self.extents.min())
 
 
 class Shape(NamedTuple):

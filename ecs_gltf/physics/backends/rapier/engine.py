@@ -28,6 +28,10 @@ from ecs_gltf.physics.backends.rapier.touches import Touches
 
 _SUBSTEPS, _PASSES = 3, 2
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
+# A contact is worked out in the frame of the collider with the lower number. Seen from a small one, a vast one
+# is too inexact in float32, and kicks it. So this many of the lowest numbers are kept for those.
+_RESERVED = 256
+_PLACEHOLDER = rapier.Collider.ball(1).enabled(False).build()
 _MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
 # `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
 _POSE_FLOATS, _POSE_ORDER = 9, (6, 7, 8, 2, 3, 4, 5)
@@ -49,6 +53,7 @@ class RapierBackend:
         self._most_threads = threads
         self._pool = (0, 0)  # the process that started Rapier's threads, and how many
         self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
+        self._reserved = [world.add_collider(_PLACEHOLDER) for _ in range(_RESERVED)]
         self._bodies: dict[int, rapier.RigidBody] = {}
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
@@ -83,6 +88,8 @@ class RapierBackend:
                 usual = _JOINTED_SPIN_DAMPING if joints > 1 else _SPIN_DAMPING
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
                 body.soft_ccd_prediction = JOINTED_FORESIGHT if joints else LONE_FORESIGHT
+            for _ in range(min(len(template.colliders) * template.is_vast, len(self._reserved))):
+                world.remove_collider(self._reserved.pop())
             handles[number] = handle = world.add_body(body, template.colliders)  # type: ignore[arg-type]
             self._bodies[number] = body = world.rigid_bodies[handle]
             self._touches.owners.update(
@@ -104,13 +111,14 @@ class RapierBackend:
 
     def remove(self, bodies: Sequence[int]) -> None:
         for number in filter(self._bodies.__contains__, bodies):
-            for collider in self._bodies.pop(number).colliders:
+            for collider in (colliders := self._bodies.pop(number).colliders):
                 del self._touches.owners[collider]
             for joint in self._joints_of.pop(number, ()):
                 del self._joints[joint]
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
+            self._reserved += [self._world.add_collider(_PLACEHOLDER) for one in colliders if one.index < _RESERVED]
         for numbers in (self._awake, self._drowsy):
             numbers.difference_update(bodies)
 

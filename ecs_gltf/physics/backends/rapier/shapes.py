@@ -19,6 +19,7 @@ _BUILDERS = {
     "dynamic": rapier.RigidBody.dynamic,
 }
 _CUBE = np.array([*product((-1.0, 1.0), repeat=3)])
+_VAST = 24  # metres
 _CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
 _CREASE_DEPTH, _CREASE_MARGIN = 0.003, 0.03  # metres
 
@@ -29,6 +30,7 @@ class Template(NamedTuple):
     body: rapier.RigidBody
     colliders: list[rapier.Collider]
     sources: list[int]  # of each collider
+    is_vast: bool
 
 
 _templates = WeakKeyDictionary[BodySettings, Template]()
@@ -54,9 +56,8 @@ def template_of(settings: BodySettings) -> Template:
             for shape in settings.shapes
             for one in _colliders(shape)
         ]
-        found = _templates[settings] = Template(
-            body.build(), [one for one, _ in made], [source for _, source in made]
-        )
+        is_vast = any(one.geometry.type != "mesh" and one.geometry.extents.max() > _VAST for one in settings.shapes)
+        found = _templates[settings] = Template(body.build(), *map(list, zip(*made, strict=True)), is_vast)
     return found
 
 
