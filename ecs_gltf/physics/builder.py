@@ -7,7 +7,6 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.physics import JointLimit
 from ecs_gltf.kernels.hierarchy import NONE, PARENT, SCALE
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics import constraints as kernels
@@ -17,7 +16,7 @@ from ecs_gltf.physics.backend import TIME_STEP, BodySettings, ConstraintSettings
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.collision.solids import Solid, frames_of, make_solid
-from ecs_gltf.physics.constraints import limit_settings, limit_values
+from ecs_gltf.physics.constraints import limit_of, settings_of
 from ecs_gltf.physics.physics_world import PhysicsWorld, isolated
 from ecs_gltf.physics.roles import BodyOverrides, assign_roles, group_by_ties
 from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of, weld
@@ -29,7 +28,6 @@ _SMALLEST_SCALE, _LARGEST = 1e-9, 1e12
 _MANY_RESCALES, _RUNG = 10, 1.01
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
 _BONE_FRICTION, _PROP_FRICTION = 0.018, 0.002
-_FREE = JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
 _FIELDS = ("node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node")
 _FIELDS += ("depth", "first_shape", "shape_count", "reach")
@@ -44,6 +42,7 @@ class Builder:
         self._table = world.table
         self.overrides = BodyOverrides()
         self._scales: dict[Body, tuple[float, ...]] = {}  # of the bodies in this batch
+        self._solids: dict[object, Solid] = {}  # and theirs, since a Collider is slow to hash
 
     def rebuild(self) -> None:
         """Build whatever is stale. The transforms must be propagated.
@@ -66,6 +65,7 @@ class Builder:
                 raise
             finally:
                 self._scales.clear()
+                self._solids.clear()
         if errors:
             raise errors[0]
 
@@ -126,7 +126,10 @@ class Builder:
         if body.collider is None or not body.present:
             return _NO_SOLID
         concave = not body.dynamic and body.layer != TRIGGER
-        return make_solid(body.collider, self._scales[body], concave=concave)
+        key = id(body.collider), self._scales[body], concave
+        if (solid := self._solids.get(key)) is None:
+            solid = self._solids[key] = make_solid(body.collider, key[1], concave=concave)
+        return solid
 
     def _fill_rows(self, bodies: list[Body], solids: Sequence[Solid]) -> Ints:
         """Give bodies their solids and their columns, and return their rows."""
@@ -187,22 +190,9 @@ class Builder:
             table.pool.data[name][rows] = column
         start_tracking(table.columns, rows, self._transforms.nodes, True)
 
-        articulations: list[Articulation] = []
-        settings: list[BodySettings] = []
-        joints: list[ConstraintSettings] = []
-        ignored: list[Pair] = []
+        articulations = [*map(self._articulate, trees)]
         try:
-            for tree in trees:
-                articulations.append(one := self._articulate(tree))
-                ignored += self._assemble(one)
-                floors = least_inertias(one, masses)
-                settings += [dynamic_settings(b, masses[b], floors[b], welded.get(b, ())) for b in one.bodies]
-                for body in one.jointed:
-                    friction = (_BONE_FRICTION if body.traits & BONE else _PROP_FRICTION) * masses[body]
-                    joints.append(
-                        limit_settings(body.limit or _FREE, self._scales[body], friction * one.length)
-                    )
-            self._world.add(articulations, settings, joints, ignored)
+            self._add(articulations, masses, welded)
         except BaseException:
             for one in articulations:
                 self._world.constraints.free(one.constraints)
@@ -231,25 +221,31 @@ class Builder:
         return kinds.POSE, driven, NONE
 
     def _articulate(self, tree: list[Body]) -> Articulation:
-        """Return the articulation of a tree of bodies, with its rows of constraints filled in."""
-        table = self._world.constraints
         bodies = [body for body in tree if not body.welded]
         # The top bone falls freely, whatever it is tagged with. Any other body may hang from the world.
         hangs = bool(tree[0].tie or (tree[0].limit and tree[0].ragdoll is None))
-        one = Articulation(
-            tree, bodies, rows_of(bodies), table.allocate(len(bodies) - 1 + hangs), tree[0].tie
-        )
-        if jointed := one.jointed:
-            ends, values = table.columns
-            ends[one.constraints] = [
-                (body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body))
-                for body in jointed
-            ]
-            values[one.constraints] = [
-                limit_values(body.limit or _FREE, self._scales[body]) for body in jointed
-            ]
-            values[one.constraints, kernels.REST] = [*map(self._rest_rotation, jointed)]
-        return one
+        constraints = self._world.constraints.allocate(len(bodies) - 1 + hangs)
+        return Articulation(tree, bodies, rows_of(bodies), constraints, tree[0].tie)
+
+    def _add(self, articulations: list[Articulation], masses: dict[Body, float], welded: dict[Body, list[Shape]]) -> None:
+        """Fill in the constraints of articulations, and hand them to the world."""
+        limits = {body: limit_of(body.limit, self._scales[body]) for one in articulations for body in one.jointed}
+        if limits:
+            ends, values = self._world.constraints.columns
+            rows = np.concatenate([one.constraints for one in articulations])
+            ends[rows] = [(body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body)) for body in limits]
+            values[rows] = [limit.values for limit in limits.values()]
+            values[rows, kernels.REST] = [*map(self._rest_rotation, limits)]
+        ignored = [pair for one in articulations for pair in self._assemble(one)]
+        settings: list[BodySettings] = []
+        joints: list[ConstraintSettings] = []
+        for one in articulations:
+            floors = least_inertias(one, masses)
+            settings += [dynamic_settings(b, masses[b], floors[b], welded.get(b, ())) for b in one.bodies]
+            for body in one.jointed:
+                friction = (_BONE_FRICTION if body.traits & BONE else _PROP_FRICTION) * masses[body]
+                joints.append(settings_of(limits[body], friction * one.length))
+        self._world.add(articulations, settings, joints, ignored)
 
     def _rest_space(self, body: Body) -> int:
         return (

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -26,23 +27,30 @@ class ConstraintTable:
         return Constraints(*self.pool.columns)
 
     def allocate(self, count: int) -> Ints:
-        return np.array([self.pool.allocate() for _ in range(count)], np.int32)
+        first = self.pool.allocate(count)
+        return np.arange(first, first + count, dtype=np.int32)
 
     def free(self, rows: Ints) -> None:
-        for row in rows.tolist():
-            self.pool.free(row)
+        self.pool.free(rows.item(0) if len(rows) else 0, len(rows))
 
     def describe(self, rows: Ints, settings: Sequence[ConstraintSettings]) -> list[NewConstraint]:
         """Return assembled constraints as an engine takes them."""
         ends, values = self.pool.columns
-        frames = values[rows, :4].reshape(-1, 2, 8)[:, :, (0, 1, 2, 4, 5, 6, 7)].tolist()
-        each = zip(rows.tolist(), settings, ends[rows, :2].tolist(), frames, strict=True)
-        return [NewConstraint(row, one, *bodies, *both) for row, one, bodies, both in each]
+        frames = values[rows, :4].reshape(-1, 2, 8)[:, :, (0, 1, 2, 4, 5, 6, 7)].swapaxes(0, 1).tolist()
+        return [*map(NewConstraint, rows.tolist(), settings, *ends[rows, :2].T.tolist(), *frames)]
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """A `JointLimit` at a world scale."""
+
+    values: Floats  # its row of the table, with the axis and the limits filled in
+    cone: bool
 
 
 @lru_cache(maxsize=1024)
-def limit_values(limit: JointLimit, scale: tuple[float, ...]) -> Floats:
-    """Return a row of the table's `values`, with the axis and the limits of a node at a world scale."""
+def limit_of(limit: JointLimit | None, scale: tuple[float, ...]) -> Limit:
+    limit = limit or JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
     handedness = math.copysign(1, math.prod(scale))  # In a mirror, turns go the other way round.
     frame = quat.between((1, 0, 0), np.multiply(limit.axis or 0, scale) * handedness)
     values = np.zeros((VECTORS, 4), np.float32)
@@ -53,14 +61,13 @@ def limit_values(limit: JointLimit, scale: tuple[float, ...]) -> Floats:
         stops[:, :3] = quat.rotate(quat.inverse(frame), stops[:, :3] * np.sign(scale) * handedness)
         values[LIMITS] = *limit.twist_range, limit.swing, len(stops)
         values[STOPS : STOPS + len(stops)] = stops
-    return values
+    return Limit(values, limit.type != "hinge")
 
 
 @lru_cache(maxsize=1024)
-def limit_settings(limit: JointLimit, scale: tuple[float, ...], friction: float) -> ConstraintSettings:
-    values = limit_values(limit, scale)
-    least, most, cone, stops = values[LIMITS].tolist()
+def settings_of(limit: Limit, friction: float) -> ConstraintSettings:
+    least, most, cone, stops = limit.values[LIMITS].tolist()
     twist = (least, most) if most - least < _WHOLE_TURN else FREE
     swing = (-cone, cone) if 2 * cone < _WHOLE_TURN else FREE
-    planes = values[STOPS : STOPS + int(stops)].tolist()
-    return ConstraintSettings((LOCKED,) * 3, (twist, swing, swing), limit.type != "hinge", planes, friction)
+    planes = limit.values[STOPS : STOPS + int(stops)].tolist()
+    return ConstraintSettings((LOCKED,) * 3, (twist, swing, swing), limit.cone, planes, friction)

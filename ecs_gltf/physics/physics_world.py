@@ -184,6 +184,8 @@ class PhysicsWorld:
 
         A dynamic body keeps its velocity.
         """
+        if not bodies:
+            return
         self._dissolve(dict.fromkeys(body.articulation for body in bodies if body.articulation))
         self.park(bodies)
         rows = rows_of(bodies)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -252,8 +253,9 @@ class RagdollTable(Store):
         posed = [table.rows[node] for node in fall.nodes - rising - old.nodes]
         table.nodes.animated[posed] = table.local[posed]
         if fall.whole and not old.whole and top not in rising:
-            world_to_root = np.linalg.pinv(table.world_of(table.rows[root]).astype(np.float64))
-            self._stances[root] = world_to_root[:3] @ table.world_of(table.rows[top])[:, 3]
+            with suppress(np.linalg.LinAlgError):  # It is scaled to nothing.
+                place = table.world_of(table.rows[top])[:, 3].astype(np.float64)
+                self._stances[root] = np.linalg.solve(table.world_of(table.rows[root]), place)[:3]
 
         rest = self._instances.rest_matrix
         for bone in fall.muscles:

@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import rapier3d as rapier
@@ -50,6 +51,7 @@ class RapierBackend:
         settings.normalized_max_linear_velocity = 2000
         settings.contact_clustering = False  # or contacts with a mesh have no impulses to tell of
         settings.contact_recycling = False  # or a crate creeps off a turntable, and contacts flicker
+        self._gravity = 0.0  # m/s²
         self._most_threads = threads
         self._pool = (0, 0)  # the process that started Rapier's threads, and how many
         self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
@@ -59,15 +61,16 @@ class RapierBackend:
         self._awake: set[int] = set()
         self._drowsy: set[int] = set()  # those that sleep, or may
         self._joints: dict[int, Joint] = {}
-        self._joints_of = defaultdict[int, list[int]](list)  # by body
-        self._pushed = Counter[int]()  # the speed that each is about to gain
+        self._joints_of: dict[int, list[int]] = {}  # by body
+        self._pushed: dict[int, float] = {}  # the speed that each is about to gain
         self._touches = Touches(world)
         self._fast = FastBodies(settings)
 
     def set_gravity(self, gravity: Vector) -> None:
         self._world.gravity = rapier.Vec3(*gravity)
+        self._gravity = math.hypot(*gravity)
         for joint in self._joints.values():
-            joint.set_gravity(math.hypot(*gravity))
+            joint.set_gravity(self._gravity)
 
     def add(
         self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
@@ -88,13 +91,12 @@ class RapierBackend:
                 usual = _JOINTED_SPIN_DAMPING if joints > 1 else _SPIN_DAMPING
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
                 body.soft_ccd_prediction = JOINTED_FORESIGHT if joints else LONE_FORESIGHT
-            for _ in range(min(len(template.colliders) * template.is_vast, len(self._reserved))):
+            for _ in self._reserved[: len(template.colliders)] if template.is_vast else ():
                 world.remove_collider(self._reserved.pop())
             handles[number] = handle = world.add_body(body, template.colliders)  # type: ignore[arg-type]
             self._bodies[number] = body = world.rigid_bodies[handle]
-            self._touches.owners.update(
-                zip(body.colliders, [(number, one) for one in template.sources], strict=True)
-            )
+            for collider, source in zip(body.colliders, template.sources, strict=True):
+                self._touches.owners[collider] = number, source
             if number in dynamic:
                 self._dynamic[handle] = number
                 self._awake.add(number)
@@ -102,10 +104,10 @@ class RapierBackend:
                     self._fast.add_lone(number, body, min(one.geometry.thickness for one in settings.shapes))
                 elif groups[number] == number:
                     self._fast.add_jointed(number, body)
-        joint_set, gravity = world.impulse_joints, world.gravity.norm()
+        joint_set = world.impulse_joints
         for one in constraints:
-            self._joints[one.id] = Joint(joint_set, handles[one.first], handles[one.second], one, gravity)
-            self._joints_of[one.second].append(one.id)
+            self._joints[one.id] = Joint(joint_set, handles[one.first], handles[one.second], one, self._gravity)
+            self._joints_of.setdefault(one.second, []).append(one.id)
         for first, second in ignored:
             joint_set.insert(handles[first], handles[second], NO_CONTACT, False)
 
@@ -136,7 +138,7 @@ class RapierBackend:
 
     def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
-            self._joints[number].drive(target, torque)
+            self._joints[number].drive(target, torque, self._gravity)
 
     def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
         # They are spread over the substeps as gravity is, or what holds a body up would lift it.
@@ -209,9 +211,9 @@ def _activation(speed: float) -> rapier.RigidBodyActivation:
     return activation
 
 
-def _put(body: rapier.RigidBody, pose: Vector, velocity: Vector) -> None:
-    x, y, z, i, j, k, w = pose
-    body.position = rapier.Isometry3((x, y, z), (i, j, k, w))
-    x, y, z, i, j, k = velocity
-    body.linvel = x, y, z  # type: ignore[assignment]
-    body.angvel = i, j, k  # type: ignore[assignment]
+def _put(body: Any, pose: Vector, velocity: Vector) -> None:
+    """Rapier takes plain sequences several times faster than its own types."""
+    body.translation = pose[:3]
+    body.rotation = pose[3:]
+    body.linvel = velocity[:3]
+    body.angvel = velocity[3:]

@@ -1,7 +1,7 @@
 """A constraint as impulse joints."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import rapier3d as rapier
@@ -27,18 +27,23 @@ _STIFF = _FIRM * DRIVE_GAIN / TIME_STEP
 NO_CONTACT = rapier.GenericJoint.builder(Axes.empty()).contacts_enabled(False).build()
 
 
-class _Part(NamedTuple):
-    """One of a constraint's joints, without its frames."""
+@dataclass(slots=True)
+class _Part:
+    """One of a constraint's joints, as it was last added."""
 
     joint: rapier.GenericJoint
     turn: rapier.Isometry3 | None  # of the first body's frame
     swapped: bool = False  # whether the second body comes first
+    second_frame: Vector = ()  # Setting a frame is slow, and instances have the same one here.
+    gravity: float = math.nan
 
 
 _parts = WeakKeyDictionary[ConstraintSettings, list[_Part]]()
 
 
 class Joint:
+    __slots__ = ("_base", "_motor", "_settings", "_torque")
+
     def __init__(
         self,
         joints: rapier.ImpulseJointSet,
@@ -47,31 +52,39 @@ class Joint:
         constraint: NewConstraint,
         gravity: float,
     ) -> None:
-        self._settings = settings = constraint.settings
-        self._base = isometry(constraint.first_frame)
+        _, settings, _, _, first_frame, second_frame = constraint
+        self._settings = settings
+        self._base = base = isometry(first_frame)
         self._torque = 0.0
-        own = isometry(constraint.second_frame)
-        handles = []
-        for joint, turn, swapped in _parts.get(settings) or _parts.setdefault(settings, _parts_of(settings)):
-            base = self._base if turn is None else self._base * turn
-            joint.local_frame1, joint.local_frame2 = (own, base) if swapped else (base, own)
-            handles.append(joints.insert(*((second, first) if swapped else (first, second)), joint, False))
-        self._motor = joints[handles[0]].data
-        self.set_gravity(gravity)
+        parts = _parts.get(settings) or _parts.setdefault(settings, _parts_of(settings))
+        if parts[0].gravity != gravity:
+            parts[0].gravity = gravity
+            self._motor = parts[0].joint
+            self.set_gravity(gravity)
+        for part in parts:
+            joint = part.joint
+            outer, inner = ("local_frame2", "local_frame1") if part.swapped else ("local_frame1", "local_frame2")
+            setattr(joint, outer, base if part.turn is None else base * part.turn)
+            if part.second_frame != second_frame:
+                part.second_frame = second_frame
+                setattr(joint, inner, isometry(second_frame))
+            if part.swapped:
+                joints.insert(second, first, joint, False)
+            else:
+                self._motor = joints[joints.insert(first, second, joint, False)].data
 
     def set_gravity(self, gravity: float) -> None:
-        self._friction = self._settings.friction * gravity
         for axis in _driven_axes(self._settings):
-            self._motor.set_motor_max_force(axis, self._friction + self._torque)
+            self._motor.set_motor_max_force(axis, self._settings.friction * gravity + self._torque)
 
-    def drive(self, turn: Vector, torque: float) -> None:
+    def drive(self, turn: Vector, torque: float, gravity: float) -> None:
         """Pull towards a turn. A motor that pulls nowhere is dry friction."""
         settings = self._settings
         if torque != self._torque:
             self._torque = torque
             for axis in _driven_axes(settings):
                 self._motor.set_motor(axis, 0, 0, _STIFF if torque else 0, _FIRM)
-                self._motor.set_motor_max_force(axis, self._friction + torque)
+            self.set_gravity(gravity)
         if torque and settings.cone:
             self._motor.local_frame1 = self._base * isometry((0, 0, 0, *turn))
         elif torque:

@@ -38,7 +38,7 @@ _shapes = WeakKeyDictionary[Geometry, list[rapier.SharedShape]]()
 
 
 def isometry(pose: Vector) -> rapier.Isometry3:
-    return rapier.Isometry3(tuple(pose[:3]), tuple(pose[3:]))
+    return rapier.Isometry3(pose[:3], pose[3:])  # type: ignore[arg-type]
 
 
 def template_of(settings: BodySettings) -> Template:

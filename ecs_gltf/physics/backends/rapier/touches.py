@@ -12,7 +12,8 @@ _Colliders = tuple[rapier.ColliderHandle, rapier.ColliderHandle]
 class Touches:
     def __init__(self, world: rapier.PhysicsWorld) -> None:
         self._world = world
-        self._collector = world.event_handler = rapier.ChannelEventCollector()
+        self._collector = rapier.ChannelEventCollector()
+        world.event_handler = self._collector
         self.owners: dict[rapier.ColliderHandle, Pair] = {}  # each collider's body and source
         self.groups: dict[int, int] = {}  # by body: the first of those that constraints connect it to
         self._near: dict[_Colliders, Pair] = {}  # that have not touched yet, with their bodies
