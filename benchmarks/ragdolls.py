@@ -1,12 +1,12 @@
 """What physics costs beyond the engine's own work.
 
-    pip install -e ".[bench,bullet,rapier]"
+    pip install -e ".[bench,bullet]"
     python benchmarks/ragdolls.py [CesiumMan.glb]
 
-Ten ragdolls are kept tumbling, and the whole of `world.step` is set against the time that it spends
-inside pybullet's step. Fifty do the same on each engine, apart and in a pile, where Rapier
-is to be 4 times faster. Then 1,000 tagged mannequins walk with nothing near them, in the units of
-`culling.py`, and a ray must still hit a bone of theirs.
+A hundred ragdolls are kept tumbling on Rapier, and ten on pybullet, and the whole of `world.step` is set
+against the time that it spends inside the engine's own step. Fifty do the same on each engine, apart and in
+a pile. Then 1,000 tagged mannequins walk with nothing near them, in the units of `culling.py`, and a ray must
+still hit a bone of theirs.
 """
 
 import argparse
@@ -19,41 +19,46 @@ from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, second
 import ecs_gltf as eg
 
 MANNEQUIN = eg.bundled.MANNEQUIN
-RAGDOLLS, MANY, CROWD = 10, 50, 1000
+MANY, CROWD = 50, 1000
 
 
-def awake_ragdolls(mannequin):
+class Timed:
+    """Stands in for an engine's object, and times the calls of one of its methods."""
+
+    def __init__(self, inner, method):
+        self.inner = inner
+        self.times = []
+        setattr(self, method, lambda: self.times.append(seconds(getattr(inner, method))))
+
+    def __getattr__(self, name):
+        setattr(self, name, found := getattr(self.inner, name))
+        return found
+
+
+def awake_ragdolls(mannequin, engine, count):
     random = np.random.default_rng(0)
-    with eg.World(physics="bullet") as world:
+    with eg.World(physics=engine) as world:
+        world.physics.max_awake_ragdolls = count
         world.spawn(eg.shapes.plane(400))
-        roots = world.spawn_many(mannequin, [(3 * index, 0, 0) for index in range(RAGDOLLS)])
+        roots = world.spawn_many(mannequin, [(3 * (n % 10), 0, 3 * (n // 10)) for n in range(count)])
         activations = [
             seconds(lambda r=root: (world.get(r, eg.Ragdoll).activate(), world.step(0))) for root in roots
         ]
-        client, inside = world._assemblies.backend._client, []
-        step = client.stepSimulation
-        client.stepSimulation = lambda: inside.append(seconds(step))
-        frames, engine = [], []
+        backend = world._bodies.start()
+        name, method = ("_client", "stepSimulation") if engine == "bullet" else ("_world", "step")
+        timed = Timed(getattr(backend, name), method)
+        setattr(backend, name, timed)
+        frames = []
         for frame in range(600):
-            if frame % 6 == 0:  # Each is tossed before it can fall asleep.
-                world.physics.apply_impulse(roots[frame // 6 % RAGDOLLS], random.normal((0, 250, 0), 40))
-            inside.clear()
+            for root in roots[frame % 60 :: 60]:  # Each is tossed before it can fall asleep.
+                world.physics.apply_impulse(root, random.normal((0, 250, 0), 40))
             frames.append(seconds(world.step, DT))
-            engine.append(sum(inside))
             if any(world.get(root, eg.Ragdoll).asleep for root in roots):
                 raise SystemExit("a ragdoll fell asleep")
-        for root in roots:
-            world.despawn(root)
-        roots = world.spawn_many(mannequin, [(3 * index, 0, 0) for index in range(RAGDOLLS)])
-        again = [
-            seconds(lambda r=root: (world.get(r, eg.Ragdoll).activate(), world.step(0))) for root in roots
-        ]
     print(
-        f"{RAGDOLLS} awake ragdolls: {1e3 * np.mean(frames):.2f} ms a frame, "
-        f"{1e3 * np.mean(engine):.2f} ms in the engine, ratio {sum(frames) / sum(engine):.2f} (target 1.25)"
-    )
-    print(
-        f"activating: {1e3 * np.median(activations):.1f} ms, or {1e3 * np.median(again):.1f} ms from the pool"
+        f"{count} tumbling ragdolls on {engine}: {1e3 * np.mean(frames):.1f} ms a frame, "
+        f"{sum(frames) / sum(timed.times):.2f} times the engine's own stepping; "
+        f"activating one, {1e3 * np.median(activations):.1f} ms"
     )
 
 
@@ -116,8 +121,10 @@ def tagged_crowd(mannequin, model):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", nargs="?", type=Path, default=MODEL, help="for Panda3D, to give the unit")
+    eg.warm_up()
     with eg.relaxed_gc():
-        awake_ragdolls(eg.load(MANNEQUIN))
+        awake_ragdolls(eg.load(MANNEQUIN), "rapier", 100)
+        awake_ragdolls(eg.load(MANNEQUIN), "bullet", 10)
         many_ragdolls(eg.load(MANNEQUIN), "apart", [(3 * (n % 8), 0, 3 * (n // 8)) for n in range(MANY)])
         heap = [(1.5 * (n % 3), 2 * (n // 12), 0.5 * (n // 3 % 4)) for n in range(MANY)]
         many_ragdolls(eg.load(MANNEQUIN), "in a pile", heap)

@@ -140,6 +140,7 @@ class PhysicsWorld:
         data = table.pool.data
         data["next"][rows] = np.roll(rows, -1)
         data["next"][rows[np.cumsum(sizes) - 1]] = -1
+        data["first"][rows] = np.repeat([one.rows[0] for one in articulations], sizes)
         data["length"][rows] = np.repeat([one.length for one in articulations], sizes)
         # A ragdoll's nodes are shown where they were, and the difference from their bodies fades.
         data["fade"][rows] = np.repeat([one.bodies[0].ragdoll is not None for one in articulations], sizes)

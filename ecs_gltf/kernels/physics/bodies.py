@@ -92,6 +92,7 @@ BODY = np.dtype(
         ("depth", "i4"),  # greater than that of its node's ancestors, and of what it hangs from
         ("driven", "i4"),  # the node that `pull` writes: its own, or its instance's root
         ("partner", "i4"),  # a node, for `PINNED` and `POSE_AND_ROOT`
+        ("first", "i4"),  # the first body of its articulation
         ("next", "i4"),  # the next body that it is jointed with, or NONE
         ("last_inside", "i4"),  # the owner last found in a trigger, which spares the rest of its bones
         ("mass", "f4"),

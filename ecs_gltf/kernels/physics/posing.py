@@ -41,7 +41,7 @@ from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
 from ecs_gltf.kernels.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
 
 # A body is at rest once no part of it has gone this share of its length, for this many seconds.
-_STILL, _CALM_FOR = 0.006, 0.5
+_STILL, _CALM_FOR = 0.006, 0.4
 _BRISK = 0.15  # seconds: going that far in less is more than a creep
 _PATIENCE = 2.0  # seconds of creeping, after which a ragdoll's share has doubled
 
@@ -65,23 +65,43 @@ def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
         tables.bodies[index]["pace"] = length(velocity)
 
 
-@table_kernel
-def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
-    """List, as (body, whether it is at rest), the awake bodies for which that is not what `drowsy` says."""
-    listed = 0
-    for index in rows:
+@inline
+def _unrest(tables: Bodies, index: int) -> float:
+    """Return the furthest that any point of an articulation has gone from its RESTING pose."""
+    furthest = 0.0
+    while index != NONE:
         body = tables.bodies[index]
         position, rotation = get_pair(tables.state, index, CURRENT)
         rest_position, rest_rotation = get_pair(tables.state, index, RESTING)
         turned = 2 * min(length(rotation - rest_rotation), length(rotation + rest_rotation))
         moved = length(position - rest_position) + turned * body["reach"]
+        furthest = max(furthest, math.inf if body["powered"] else moved)
+        index = body["next"]
+    return furthest
+
+
+@table_kernel
+def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
+    """List, as (body, whether it is at rest), the awake bodies for which that is not what `drowsy` says.
+
+    An articulation rests as a whole, and its first body keeps the time.
+    """
+    for index in rows:
+        body = tables.bodies[index]
+        if body["first"] != index:
+            continue
         body["calm_for"] += seconds
         body["slow_for"] += seconds if body["layer"] == FALLEN else 0
-        if body["powered"] or moved > _STILL * body["length"] * (1 + body["slow_for"] / _PATIENCE):
-            set_pair(tables.state, index, RESTING, position, rotation)
+        if _unrest(tables, index) > _STILL * body["length"] * (1 + body["slow_for"] / _PATIENCE):
             body["slow_for"] = 0 if body["calm_for"] < _BRISK else body["slow_for"]
             body["calm_for"] = 0
-        at_rest = body["calm_for"] >= _CALM_FOR
+            while index != NONE:
+                set_pair(tables.state, index, RESTING, *get_pair(tables.state, index, CURRENT))
+                index = tables.bodies[index]["next"]
+    listed = 0
+    for index in rows:
+        body = tables.bodies[index]
+        at_rest = tables.bodies[body["first"]]["calm_for"] >= _CALM_FOR
         if at_rest != body["drowsy"]:
             found[listed, 0] = index
             found[listed, 1] = at_rest

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -54,7 +53,7 @@ class RagdollTable(Store):
         self._handles: dict[int, Ragdoll] = {}  # each by the ragdoll's entity
         self._falls: dict[int, _Fall] = {}
         self._tense: dict[int, _Fall] = {}  # those of them with a muscle at work
-        self._stances: dict[int, Doubles] = {}  # where its top bone last stood, in its own space
+        self._stances: dict[int, tuple[Floats, Floats]] = {}  # its matrix and its top bone's place, as it last stood
         self.recoveries = Recoveries(storage.transforms)
 
     def update(self, entity: int, components: Components) -> None:
@@ -188,7 +187,8 @@ class RagdollTable(Store):
         table, bones = self._transforms, self.bones_of(entity)
         if self._falls[entity].whole and bones and bones[0] != entity:
             rest = self._instances.rest_matrix(bones[0], entity)
-            stance = self._stances.get(entity, rest[:3, 3])
+            matrix, place = self._stances.get(entity, (np.eye(4), rest[:, 3]))
+            stance = np.linalg.pinv(matrix.astype(np.float64))[:3] @ place
             rows = [table.rows[bone] for bone in bones]
             ground = partial(self._ground_within, entity)
             move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground)
@@ -253,9 +253,7 @@ class RagdollTable(Store):
         posed = [table.rows[node] for node in fall.nodes - rising - old.nodes]
         table.nodes.animated[posed] = table.local[posed]
         if fall.whole and not old.whole and top not in rising:
-            with suppress(np.linalg.LinAlgError):  # It is scaled to nothing.
-                place = table.world_of(table.rows[top])[:, 3].astype(np.float64)
-                self._stances[root] = np.linalg.solve(table.world_of(table.rows[root]), place)[:3]
+            self._stances[root] = table.world_of(table.rows[root]), table.world_of(table.rows[top])[:, 3]
 
         rest = self._instances.rest_matrix
         for bone in fall.muscles:
