@@ -50,7 +50,7 @@ def awake_ragdolls(mannequin, engine, count):
         setattr(backend, name, timed)
         frames = []
         for frame in range(600):
-            for root in roots[frame % 60 :: 60]:  # Each is tossed before it can fall asleep.
+            for root in roots[frame % 50 :: 50]:  # Each is tossed before it can fall asleep.
                 world.physics.apply_impulse(root, random.normal((0, 250, 0), 40))
             frames.append(seconds(world.step, DT))
             if any(world.get(root, eg.Ragdoll).asleep for root in roots):

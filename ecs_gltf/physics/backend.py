@@ -167,7 +167,7 @@ class Backend(Protocol):
         """Give awake bodies `(N, 6)` linear and angular impulses over the step that follows at once."""
 
     def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
-        """Let bodies sleep once they, and all that they touch, have stayed below a speed for SLEEP_DELAY.
+        """Let whole articulations sleep once they and all that they touch stay below a speed for SLEEP_DELAY.
 
         A speed of 0 wakes them, and keeps them awake. Bodies start so, and are so again once woken.
         """

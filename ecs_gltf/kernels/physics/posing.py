@@ -41,7 +41,7 @@ from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
 from ecs_gltf.kernels.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
 
 # A body is at rest once no part of it has gone this share of its length, for this many seconds.
-_STILL, _CALM_FOR = 0.006, 0.4
+_STILL, _CALM_FOR = 0.006, 0.45
 _BRISK = 0.15  # seconds: going that far in less is more than a creep
 _PATIENCE = 2.0  # seconds of creeping, after which a ragdoll's share has doubled
 

@@ -14,7 +14,7 @@ from ecs_gltf.physics.backends.bullet.model import Model
 # Speeds, in steps of gravity. Below the first a body is at rest. The second is what a hop with a restitution
 # of 0.96 would settle at.
 _STILL, _LOW = 0.5, 25
-_BRISK = 1.0  # m/s or rad/s: nothing slower passes through a surface
+_LEVER = 0.3  # metres from a spinning model's centre to a typical part
 
 
 def apply_damping(model: Model, gravity: Doubles) -> None:
@@ -48,13 +48,17 @@ def may_tunnel(model: Model) -> bool:
     settings = model.tree.bodies[0].settings
     if not settings.mass or (model.is_rigid and not settings.shapes[0].restitution):
         return False
-    return max(map(math.hypot, *zip(*model.client.getBaseVelocity(model.id), strict=True))) > _BRISK
+    linear, angular = model.client.getBaseVelocity(model.id)
+    return (math.hypot(*linear) + math.hypot(*angular) * _LEVER) * TIME_STEP > model.thinnest / 3
 
 
 def shape_centres(model: Model) -> Iterator[tuple[Shape, Vector]]:
-    for body, frame, back in zip(model.tree.bodies, model.frames(), quat.inverse(model.axes).tolist(), strict=True):
-        pose = bullet.multiplyTransforms(frame[:3], frame[3:], (0, 0, 0), back)
-        for shape in body.settings.shapes:
+    for place, frame in enumerate(model.frames()):
+        for shape in model.tree.bodies[place].settings.shapes:
+            if not any(shape.pose[:3]):
+                yield shape, frame[:3]
+                continue
+            pose = bullet.multiplyTransforms(frame[:3], frame[3:], (0, 0, 0), quat.inverse(model.axes[place]))
             yield shape, bullet.multiplyTransforms(*pose, shape.pose[:3], shape.pose[3:])[0]
 
 
@@ -66,7 +70,7 @@ def undo_tunnelling(model: Model, before: list[tuple[Shape, Vector]], blocks: Ca
     shift = np.zeros(3)
     for (shape, start), (_, end) in zip(before, shape_centres(model), strict=True):
         radius, travel = shape.geometry.thickness / 2, math.dist(start, end)
-        if travel <= radius / 2:
+        if travel < 0.8 * radius:
             continue
         unit = np.subtract(end, start) / travel
         beyond = (end + unit * radius / 2).tolist()

@@ -147,13 +147,12 @@ class BulletBackend:
 
     def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
         self._wake(model for model in self._models_of(bodies) if model not in self._islands.awake)
-        self._islands.speeds.update(dict.fromkeys(bodies, speed))
+        self._islands.speeds.update(dict.fromkeys(self._models_of(bodies), speed))
 
     def _wake(self, models: Iterable[Model]) -> None:
         for model in models:
             model.set_asleep(False)
-            self._islands.awake[model] = 0
-            self._islands.speeds.update((body.id, 0) for body in model.tree.bodies)
+            self._islands.awake[model] = self._islands.speeds[model] = 0
             if not model.is_rigid:
                 self._waking[model] = []
 

@@ -15,12 +15,13 @@ _Shapes = tuple[Pair, Pair]
 class Islands:
     def __init__(self) -> None:
         self.awake: dict[Model, float] = {}  # the dynamic ones, and for how long each has been slow enough
-        self.speeds: dict[int, float] = {}  # by body: that below which it may sleep
+        self.speeds: dict[Model, float] = {}  # below which each may sleep
         self._near = defaultdict[Model, dict[_Shapes, Model]](dict)  # both ways
         self._touching: dict[_Shapes, Touch] = {}
 
     def remove(self, model: Model) -> None:
         self.awake.pop(model, None)
+        self.speeds.pop(model, None)
         for shapes, other in self._near.pop(model, {}).items():
             del self._near[other][shapes]
             self._touching.pop(shapes, None)
@@ -77,7 +78,7 @@ class Islands:
         return [model for model in ready if model not in kept_up]
 
     def _is_slow(self, model: Model) -> bool:
-        speed = min(self.speeds.get(body.id, 0) for body in model.tree.bodies if body.settings.mass)
+        speed = self.speeds[model]
         return speed > 0 and all(
             max(math.hypot(*one[:3]), math.hypot(*one[3:]) / 20) < speed for one in model.velocities()
         )

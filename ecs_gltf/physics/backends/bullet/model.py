@@ -32,6 +32,7 @@ class Model:
         self.dynamic = bool(tree.bodies[-1].settings.mass)
         self.is_rigid = is_rigid(tree)
         self.axes = inertial_axes(tree)
+        self.thinnest = min(one.geometry.thickness for body in tree.bodies for one in body.settings.shapes)
         self.load(client)
 
     def load(self, client: Client) -> None:
