@@ -23,7 +23,7 @@ from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of,
 from ecs_gltf.scene.instances import Instances
 from ecs_gltf.scene.storage import Storage
 
-# Outside these, a world scale means "hidden" or "broken", and there is no body.
+# Outside these, a world scale or a size means "hidden" or "broken", and there is no body.
 _SMALLEST_SCALE, _LARGEST = 1e-9, 1e12
 _MANY_RESCALES, _RUNG = 10, 1.01
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
@@ -121,6 +121,8 @@ class Builder:
             self._scales[body] = tuple(scale) if present else (0, 0, 0)
             is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
             body.present = present and not is_off
+            if body.rigid.motion == "dynamic" and body.collider and (body.collider.mesh or body.collider.parts):
+                body.present = body.present and make_solid(body.collider, tuple(scale), concave=False).reach < _LARGEST
 
     def _solid_of(self, body: Body) -> Solid:
         if body.collider is None or not body.present:

@@ -12,7 +12,7 @@ from ecs_gltf.physics.events import EventQueue
 
 # Seconds that two colliders must be apart before their contact ends. A landing may rock or hop that
 # long, and a body that is built anew must find its contacts again.
-_GRACE = 0.1
+_GRACE = 0.2
 
 
 @dataclass(frozen=True, eq=False)

@@ -236,7 +236,10 @@ def test_a_fallen_ragdoll_does_not_run_on(world):
     world.spawn(eg.shapes.plane(50))
     rig = Rig(world, load_once(MANNEQUIN))
     rig.player.play("Run")
-    before = root_after(rig, 0.5, 1 / 60)
-    world.get(rig.root, eg.Ragdoll).activate()
-    close(root_after(rig, 0.1, 1 / 60), before)
+    root_after(rig, 0.5, 1 / 60)
+    ragdoll = world.get(rig.root, eg.Ragdoll)
+    ragdoll.activate()
+    root_after(rig, 0.1, 1 / 60)
     assert 2 < world.physics.velocity(world.find(rig.root, "hips"))[2] < 4
+    landed = root_after(rig, 3, 1 / 60)
+    close(root_after(rig, 1, 1 / 60), landed, 0.02)

@@ -49,7 +49,7 @@ def test_a_body_of_very_many_parts(world):
 
 @pytest.mark.parametrize("bones", [True, False])
 @pytest.mark.physics
-def test_a_chain_longer_than_an_engine_holds_falls_in_one_piece(world, bones):
+def test_a_very_long_chain_falls_in_one_piece_or_is_refused(world, bones):
     tags = {"physics": BALL | {"mass": 1}, "joint_limit": {"type": "ball_socket", "swing": 30}}
     nodes = [
         {"translation": [0.3, 0, 0], "children": [n + 1] * (n < 299), "extras": tags} for n in range(300)
@@ -58,6 +58,12 @@ def test_a_chain_longer_than_an_engine_holds_falls_in_one_piece(world, bones):
     root = world.spawn(Gltf(nodes=nodes, skins=[{"joints": list(range(300))}] * bones).load(strict=True))
     if bones:
         world.get(root, eg.Ragdoll).activate()
+    if world.physics.engine == "bullet":
+        with pytest.raises(NotImplementedError, match=r"more than 30 balls.*Rapier can"):
+            world.step(0)
+        run(world, 0.5)
+        close(place(world, world.find(root, node=299)), (90, 0, 0), 1e-3)
+        return
     run(world, 0.5)
     close(world.physics.velocity(world.find(root, node=0)), (0, -9.81 / 2, 0), 0.1)
     close(place(world, world.find(root, node=299)), (90, -9.81 / 8, 0), 0.1)

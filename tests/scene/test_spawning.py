@@ -103,7 +103,7 @@ def test_misses_name_what_is_near(world, mannequin):
         ((Health,), {}, TypeError),
         (((1, 2, 3),), {}, TypeError),
         ((eg.Transform(),), {}, TypeError),
-        ((Health(), eg.Collider("box")), {}, ValueError),
+        ((Health(), eg.Collider("box", groups=[*"abcdefghijklm"])), {}, ValueError),
     ],
 )
 def test_a_failed_spawn_leaves_the_world_as_it_was(world, mannequin, components, options, error):

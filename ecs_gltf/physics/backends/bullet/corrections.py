@@ -7,7 +7,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import TIME_STEP, Shape, Vector
+from ecs_gltf.physics.backend import TIME_STEP, Geometry, Shape, Vector
 from ecs_gltf.physics.backends.bullet.client import bullet
 from ecs_gltf.physics.backends.bullet.model import Model
 
@@ -44,39 +44,45 @@ def soften_bounce(model: Model, gravity: Doubles) -> None:
 
 
 def may_tunnel(model: Model) -> bool:
-    """Tell whether a model is fast, and is not one that Bullet sweeps by itself."""
-    settings = model.tree.bodies[0].settings
-    if not settings.mass or (model.is_rigid and not settings.shapes[0].restitution):
-        return False
+    """Tell whether a model is free and fast. Bullet's own sweep is for some shapes only, and misses."""
     linear, angular = model.client.getBaseVelocity(model.id)
-    return (math.hypot(*linear) + math.hypot(*angular) * _LEVER) * TIME_STEP > model.thinnest / 3
+    travel = (math.hypot(*linear) + math.hypot(*angular) * _LEVER) * TIME_STEP
+    return travel > model.thinnest / 6 and bool(model.tree.bodies[0].settings.mass)
 
 
-def shape_centres(model: Model) -> Iterator[tuple[Shape, Vector]]:
-    for place, frame in enumerate(model.frames()):
-        for shape in model.tree.bodies[place].settings.shapes:
-            if not any(shape.pose[:3]):
-                yield shape, frame[:3]
-                continue
-            pose = bullet.multiplyTransforms(frame[:3], frame[3:], (0, 0, 0), quat.inverse(model.axes[place]))
-            yield shape, bullet.multiplyTransforms(*pose, shape.pose[:3], shape.pose[3:])[0]
+def shape_poses(model: Model) -> Iterator[tuple[Shape, Vector, Vector]]:
+    """Yield each shape, with its position and its rotation in the world."""
+    for body, frame, back in zip(model.tree.bodies, model.frames(), model.backs, strict=True):
+        pose = bullet.multiplyTransforms(frame[:3], frame[3:], (0, 0, 0), back)
+        for shape in body.settings.shapes:
+            yield shape, *bullet.multiplyTransforms(*pose, shape.pose[:3], shape.pose[3:])
 
 
-def undo_tunnelling(model: Model, before: list[tuple[Shape, Vector]], blocks: Callable[[int, Shape], bool]) -> None:
-    """Take a model back to any still surface that the middle of a shape has reached in a step.
+def undo_tunnelling(
+    model: Model, before: list[tuple[Shape, Vector, Vector]], blocks: Callable[[int, Shape], bool]
+) -> None:
+    """Put a model back against any still surface that the middle of a shape has reached in a step.
 
     It keeps its velocity, so the next step has the collision.
     """
-    shift = np.zeros(3)
-    for (shape, start), (_, end) in zip(before, shape_centres(model), strict=True):
+    shifts = []
+    for (shape, start, _), (_, end, turn) in zip(before, shape_poses(model), strict=True):
         radius, travel = shape.geometry.thickness / 2, math.dist(start, end)
-        if travel < 0.8 * radius:
+        if travel < radius * (0.8 if model.tree.joints else 0.1):
             continue
-        unit = np.subtract(end, start) / travel
-        beyond = (end + unit * radius / 2).tolist()
+        beyond = [b + (b - a) * radius / 2 / travel for a, b in zip(start, end, strict=True)]
         other, _, _, point, normal = model.client.rayTest(start, beyond, shape.mask << 1)[0]
         if other >= 0 and blocks(other, shape):
-            reached = max(math.dist(start, point) - 0.9 * radius / max(abs(unit @ normal), 1e-6), 0)
-            shift = max(shift, unit * (reached - travel), key=lambda one: one @ one)
-    if shift.any():
-        model.move_base((model.poses()[0] + (*shift, 0, 0, 0, 0)).tolist(), model.velocities()[0])
+            depth = _reach_along(shape.geometry, -quat.rotate(quat.inverse(turn), normal)) - radius / 10
+            shifts.append(np.subtract(point, end) + np.multiply(normal, depth))
+    if shifts:
+        pose = model.poses()[0]
+        pose[:3] += max(shifts, key=lambda shift: shift @ shift)
+        model.move_base(pose.tolist(), model.velocities()[0])
+
+
+def _reach_along(geometry: Geometry, unit: Doubles) -> float:
+    if geometry.points is not None:
+        return float((geometry.points @ unit).max())
+    radius = 0 if geometry.type == "box" else geometry.sizes[0]
+    return float((geometry.extents / 2 - radius) @ abs(unit)) + radius

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -36,7 +37,6 @@ class BulletBackend:
         self._client = Client()
         self._pool = Pool(self._client)
         self._client.resetSimulation(bullet.RESET_USE_DISCRETE_DYNAMICS_WORLD)
-        self._client.setGravity(*self._gravity)
         self._client.setPhysicsEngineParameter(
             fixedTimeStep=TIME_STEP,
             numSolverIterations=20,
@@ -64,7 +64,6 @@ class BulletBackend:
 
     def set_gravity(self, gravity: Vector) -> None:
         self._gravity = np.array(gravity, np.float64)
-        self._client.setGravity(*gravity)
         self.set_drives([*self._joints], np.tile(NO_TURN, (len(self._joints), 1)), [0] * len(self._joints))
 
     def add(
@@ -169,9 +168,10 @@ class BulletBackend:
         for model in islands.awake:
             corrections.apply_damping(model, self._gravity)
             corrections.soften_bounce(model, self._gravity)
-        fast = {model: [*corrections.shape_centres(model)] for model in islands.awake if corrections.may_tunnel(model)}
+        fast = {model: [*corrections.shape_poses(model)] for model in islands.awake if corrections.may_tunnel(model)}
         waking = [(model, np.array(model.velocities()), pushes) for model, pushes in self._waking.items()]
         self._waking = {}
+        self._client.setGravity(*self._gravity)  # It reaches only the bodies that are awake.
         self._client.stepSimulation()
         for model, velocities, pushes in waking:
             if not np.any(model.velocities()):
@@ -215,8 +215,7 @@ class BulletBackend:
 
     def poses(self, bodies: Sequence[int]) -> Floats:
         poses = np.reshape(self._read(bodies, Model.frames), (-1, 7))
-        axes = np.reshape(self._read(bodies, lambda model: model.axes.tolist()), (-1, 4))
-        poses[:, 3:] = quat.multiply(poses[:, 3:], quat.inverse(axes))
+        poses[:, 3:] = quat.multiply(poses[:, 3:], np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4)))
         return poses.astype(np.float32)
 
     def velocities(self, bodies: Sequence[int]) -> Doubles:

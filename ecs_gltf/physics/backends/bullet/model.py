@@ -32,6 +32,7 @@ class Model:
         self.dynamic = bool(tree.bodies[-1].settings.mass)
         self.is_rigid = is_rigid(tree)
         self.axes = inertial_axes(tree)
+        self.backs: list[Vector] = quat.inverse(self.axes).tolist()
         self.thinnest = min(one.geometry.thickness for body in tree.bodies for one in body.settings.shapes)
         self.load(client)
 
@@ -62,7 +63,7 @@ class Model:
 
     def poses(self) -> Doubles:
         poses = np.array(self.frames())
-        poses[:, 3:] = quat.multiply(poses[:, 3:], quat.inverse(self.axes))
+        poses[:, 3:] = quat.multiply(poses[:, 3:], self.backs)
         return poses
 
     def velocities(self) -> list[_Row]:

@@ -4,7 +4,7 @@ from ecs_gltf.physics.backends.bullet.client import Client
 from ecs_gltf.physics.backends.bullet.model import Model
 from ecs_gltf.physics.backends.bullet.trees import Tree
 
-_MOST_IDLE = 600  # bodies, each of which costs a little in every step
+_MOST_IDLE = 600  # links, each of which costs a little in every step
 # Bytes that pybullet keeps for as long as it is connected, roughly.
 _OF_BODY, _OF_POINT, _TOLERATED = 3500, 1000, 4e6
 
@@ -14,7 +14,7 @@ class Pool:
         self._client = client
         self._by_key: dict[object, list[Model]] = {}
         self._idle: dict[Model, object] = {}  # with their keys, oldest first
-        self._idle_bodies = 0
+        self._idle_links = 0
         self._loaded = self._in_use = self._most_in_use = 0  # bytes
 
     def __len__(self) -> int:
@@ -53,8 +53,8 @@ class Pool:
         self._in_use -= _weight(model.tree)
         self._idle[model] = key = model.anchor, model.tree.key()
         self._by_key.setdefault(key, []).append(model)
-        self._idle_bodies += len(model.links)
-        while self._idle_bodies > _MOST_IDLE:
+        self._idle_links += 1 + self._client.getNumJoints(model.id)
+        while self._idle_links > _MOST_IDLE:
             self._forget(oldest := next(iter(self._idle)))
             self._client.removeBody(oldest.id)
             if oldest.tree.joints:  # Its rules of collision outlive it, so an empty body takes its number.
@@ -62,7 +62,7 @@ class Pool:
 
     def _forget(self, model: Model) -> None:
         key = self._idle.pop(model)
-        self._idle_bodies -= len(model.links)
+        self._idle_links -= 1 + self._client.getNumJoints(model.id)
         self._by_key[key].remove(model)
         if not self._by_key[key]:
             del self._by_key[key]
