@@ -135,7 +135,14 @@ def moving_level():
     return took
 
 
-TARGETS = {resting_props: 0.5, activating: 75, spawning_level: 300, spawning_pieces: None, characters_in_trigger: 1, moving_level: None}
+TARGETS = {
+    resting_props: 0.5,
+    activating: 75,
+    spawning_level: 300,
+    spawning_pieces: None,
+    characters_in_trigger: 1,
+    moving_level: None,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

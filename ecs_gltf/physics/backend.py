@@ -40,7 +40,11 @@ class Geometry:
         """The sides of the box around it."""
         if self.points is not None:
             return np.ptp(self.points, axis=0)
-        return np.multiply(2, self.sizes) if self.type == "box" else 2 * self.sizes[0] + np.array([0, sum(self.sizes[1:]), 0])
+        return (
+            np.multiply(2, self.sizes)
+            if self.type == "box"
+            else 2 * self.sizes[0] + np.array([0, sum(self.sizes[1:]), 0])
+        )
 
     @cached_property
     def thickness(self) -> float:

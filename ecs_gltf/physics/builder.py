@@ -121,8 +121,14 @@ class Builder:
             self._scales[body] = tuple(scale) if present else (0, 0, 0)
             is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
             body.present = present and not is_off
-            if body.rigid.motion == "dynamic" and body.collider and (body.collider.mesh or body.collider.parts):
-                body.present = body.present and make_solid(body.collider, tuple(scale), concave=False).reach < _LARGEST
+            if (
+                body.rigid.motion == "dynamic"
+                and body.collider
+                and (body.collider.mesh or body.collider.parts)
+            ):
+                body.present = (
+                    body.present and make_solid(body.collider, tuple(scale), concave=False).reach < _LARGEST
+                )
 
     def _solid_of(self, body: Body) -> Solid:
         if body.collider is None or not body.present:
@@ -229,13 +235,20 @@ class Builder:
         constraints = self._world.constraints.allocate(len(bodies) - 1 + hangs)
         return Articulation(tree, bodies, rows_of(bodies), constraints, tree[0].tie)
 
-    def _add(self, articulations: list[Articulation], masses: dict[Body, float], welded: dict[Body, list[Shape]]) -> None:
+    def _add(
+        self, articulations: list[Articulation], masses: dict[Body, float], welded: dict[Body, list[Shape]]
+    ) -> None:
         """Fill in the constraints of articulations, and hand them to the world."""
-        limits = {body: limit_of(body.limit, self._scales[body]) for one in articulations for body in one.jointed}
+        limits = {
+            body: limit_of(body.limit, self._scales[body]) for one in articulations for body in one.jointed
+        }
         if limits:
             ends, values = self._world.constraints.columns
             rows = np.concatenate([one.constraints for one in articulations])
-            ends[rows] = [(body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body)) for body in limits]
+            ends[rows] = [
+                (body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body))
+                for body in limits
+            ]
             values[rows] = [limit.values for limit in limits.values()]
             values[rows, kernels.REST] = [*map(self._rest_rotation, limits)]
         ignored = [pair for one in articulations for pair in self._assemble(one)]

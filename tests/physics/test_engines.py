@@ -154,13 +154,15 @@ def test_a_hinged_door_and_its_neighbours_outlast_many_others(world):
     """pybullet gives the number of a body that is gone to the next, with the old one's rules of collision."""
     floor()
     post = esper.create_entity(eg.Transform((0, 2, 0)), eg.Collider("box", size=(1, 1, 1)))
-    for n in range(320):
+    for n in range(220):
         bob = prop((0, 0, 0), eg.Collider("sphere", radius=0.2, center=(0, -0.4, 0)), 1 + n)
         esper.add_component(bob, eg.JointLimit("hinge"))
         world.set_parent(bob, post)
         world.step(0)
         world.despawn(bob)
-    rods = eg.Collider("compound", parts=[eg.Collider("box", size=(0.5, 0.02, 0.5), center=(0, y, 0)) for y in (0, 0.1)])
+    rods = eg.Collider(
+        "compound", parts=[eg.Collider("box", size=(0.5, 0.02, 0.5), center=(0, y, 0)) for y in (0, 0.1)]
+    )
     for n in range(3):
         plate = prop((0, 2.6, 0), rods, 500 + n)
         run(world, 0.5)

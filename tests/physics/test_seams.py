@@ -51,7 +51,9 @@ def test_no_limb_of_a_hurled_ragdoll_goes_through_a_mesh_floor(world):
     world.spawn(mesh_floor())
     ragdolls = []
     for n in range(6):
-        root = world.spawn(load_once(MANNEQUIN), position=(4 * n, 2.5, 0), rotation=turn((1, 0, n), 60 + 20 * n))
+        root = world.spawn(
+            load_once(MANNEQUIN), position=(4 * n, 2.5, 0), rotation=turn((1, 0, n), 60 + 20 * n)
+        )
         ragdolls.append(world.get(root, eg.Ragdoll))
         ragdolls[-1].activate()
         world.physics.set_velocity(root, (0, -20, 0))

@@ -13,7 +13,9 @@ from tests.support import DT, MANNEQUIN, close, load_once, place, run, transform
 
 pytestmark = pytest.mark.physics
 
-DUMBBELL = eg.Collider("compound", parts=[eg.Collider("sphere", radius=0.2, center=(x, 0, 0)) for x in (-1, 1)])
+DUMBBELL = eg.Collider(
+    "compound", parts=[eg.Collider("sphere", radius=0.2, center=(x, 0, 0)) for x in (-1, 1)]
+)
 
 
 def is_asleep(world, entity):
@@ -37,9 +39,12 @@ def test_the_engine_is_not_stepped_while_all_props_sleep(world, monkeypatch):
     close(before[:, 1], (0.5, 1.5, 2.5), 0.01)
 
 
-@pytest.mark.parametrize("collider", [CUBE, eg.Collider("compound", parts=[CUBE, BALL])], ids=["plain", "compound"])
 @pytest.mark.parametrize(
-    "cause", ["impulse", "velocity", "ball", "pusher", "despawn", "teleport", "no floor", "sinking floor", "gravity"]
+    "collider", [CUBE, eg.Collider("compound", parts=[CUBE, BALL])], ids=["plain", "compound"]
+)
+@pytest.mark.parametrize(
+    "cause",
+    ["impulse", "velocity", "ball", "pusher", "despawn", "teleport", "no floor", "sinking floor", "gravity"],
 )
 def test_what_wakes_a_stack(world, cause, collider):
     ground, (bottom, _, top) = sleeping_stack(world, collider)

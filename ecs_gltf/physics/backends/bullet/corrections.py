@@ -1,7 +1,7 @@
 """What is done around a step, for what pybullet lacks or gets wrong."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.physics.backend import TIME_STEP, Geometry, Shape, Vector
 from ecs_gltf.physics.backends.bullet.client import bullet
 from ecs_gltf.physics.backends.bullet.model import Model
+from ecs_gltf.physics.collision.solids import NO_TURN
 
 # Speeds, in steps of gravity. Below the first a body is at rest. The second is what a hop with a restitution
 # of 0.96 would settle at.
@@ -50,29 +51,31 @@ def may_tunnel(model: Model) -> bool:
     return travel > model.thinnest / 6 and bool(model.tree.bodies[0].settings.mass)
 
 
-def shape_poses(model: Model) -> Iterator[tuple[Shape, Vector, Vector]]:
-    """Yield each shape, with its position and its rotation in the world."""
-    for body, frame, back in zip(model.tree.bodies, model.frames(), model.backs, strict=True):
-        pose = bullet.multiplyTransforms(frame[:3], frame[3:], (0, 0, 0), back)
-        for shape in body.settings.shapes:
-            yield shape, *bullet.multiplyTransforms(*pose, shape.pose[:3], shape.pose[3:])
+def shape_centres(model: Model) -> list[Vector]:
+    """Return where each of a model's `parts` is."""
+    frames = model.frames()
+    return [
+        bullet.multiplyTransforms(frames[place][:3], frames[place][3:], offset, NO_TURN)[0]
+        if any(offset)
+        else frames[place][:3]
+        for place, _, offset in model.parts
+    ]
 
 
-def undo_tunnelling(
-    model: Model, before: list[tuple[Shape, Vector, Vector]], blocks: Callable[[int, Shape], bool]
-) -> None:
+def undo_tunnelling(model: Model, starts: list[Vector], blocks: Callable[[int, Shape], bool]) -> None:
     """Put a model back against any still surface that the middle of a shape has reached in a step.
 
     It keeps its velocity, so the next step has the collision.
     """
     shifts = []
-    for (shape, start, _), (_, end, turn) in zip(before, shape_poses(model), strict=True):
+    for (place, shape, _), start, end in zip(model.parts, starts, shape_centres(model), strict=True):
         radius, travel = shape.geometry.thickness / 2, math.dist(start, end)
         if travel < radius * (0.8 if model.tree.joints else 0.1):
             continue
         beyond = [b + (b - a) * radius / 2 / travel for a, b in zip(start, end, strict=True)]
         other, _, _, point, normal = model.client.rayTest(start, beyond, shape.mask << 1)[0]
         if other >= 0 and blocks(other, shape):
+            turn = quat.multiply(model.poses()[place, 3:], shape.pose[3:])
             depth = _reach_along(shape.geometry, -quat.rotate(quat.inverse(turn), normal)) - radius / 10
             shifts.append(np.subtract(point, end) + np.multiply(normal, depth))
     if shifts:

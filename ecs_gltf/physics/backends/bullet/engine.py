@@ -26,6 +26,8 @@ class BulletBackend:
         self._joints: dict[int, tuple[Model, int]] = {}
         self._hanging: dict[Model, None] = {}  # those that have an anchor
         self._islands = Islands()
+        # These get their filter bits at the step. Until then, their bounds reach back to where they last were.
+        self._entering: dict[Model, None] = {}
         self._stirred: dict[Model, None] = {}  # not dynamic, and added or moved since the last step
         self._sliding: dict[Model, None] = {}  # kinematic, with a velocity
         self._woken: dict[Model, None] = {}  # which the caller has yet to hear of
@@ -57,9 +59,7 @@ class BulletBackend:
         for model, poses, velocities in states:
             self._pool.adopt(model)
             self._enter(model, poses, velocities)
-            if model.dynamic and model not in self._islands.awake:
-                model.set_asleep(True)
-            elif model.tree.bodies[0].settings.motion == "static" and model not in self._stirred:
+            if (model.dynamic and model not in self._islands.awake) or (model.tree.bodies[0].settings.motion == "static" and model not in self._stirred):
                 model.set_asleep(True)
 
     def set_gravity(self, gravity: Vector) -> None:
@@ -81,17 +81,17 @@ class BulletBackend:
                 self._hanging[model] = None
             self._bodies.update((one.id, (model, n)) for n, one in enumerate(tree.bodies) if one.id != WORLD)
             self._joints.update((one.id, (model, n)) for n, one in enumerate(tree.joints))
-            self._enter(model, poses, velocities)
             if model.dynamic:
                 self._wake([model])
             else:
                 self._stirred[model] = None
                 model.set_asleep(False)
+            self._enter(model, poses, velocities)
 
     def _enter(self, model: Model, poses: Doubles, velocities: Doubles) -> None:
         self._models[model.id] = model
         model.place(poses, velocities)
-        model.set_solid(True)  # This comes second, since it is what tells the broad phase where the model is.
+        self._entering[model] = None
         for joint in range(len(model.tree.joints)):
             model.set_drive(joint, NO_TURN, 0, math.hypot(*self._gravity))
 
@@ -106,7 +106,14 @@ class BulletBackend:
                 self._bodies.pop(body.id, None)
             for joint in model.tree.joints:
                 del self._joints[joint.id]
-            for some in (self._hanging, self._stirred, self._sliding, self._woken, self._waking):
+            for some in (
+                self._hanging,
+                self._entering,
+                self._stirred,
+                self._sliding,
+                self._woken,
+                self._waking,
+            ):
                 some.pop(model, None)
             del self._models[model.id]
             self._islands.remove(model)
@@ -122,7 +129,9 @@ class BulletBackend:
             model.place(states[:, :7], states[:, 7:])
 
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
-        motions = dict(zip(self._models_of(bodies), zip(poses.tolist(), velocities.tolist(), strict=True), strict=True))
+        motions = dict(
+            zip(self._models_of(bodies), zip(poses.tolist(), velocities.tolist(), strict=True), strict=True)
+        )
         for model, (pose, velocity) in motions.items():
             model.move_base(pose, velocity)
             self._stirred[model] = self._sliding[model] = None
@@ -163,12 +172,18 @@ class BulletBackend:
 
     def step(self) -> StepEvents:
         islands, events = self._islands, StepEvents()
+        while self._entering:
+            self._entering.popitem()[0].set_solid(True)
         moving = self._stirred | self._sliding
         self._disturb(moving)
         for model in islands.awake:
             corrections.apply_damping(model, self._gravity)
             corrections.soften_bounce(model, self._gravity)
-        fast = {model: [*corrections.shape_poses(model)] for model in islands.awake if corrections.may_tunnel(model)}
+        fast = {
+            model: corrections.shape_centres(model)
+            for model in islands.awake
+            if corrections.may_tunnel(model)
+        }
         waking = [(model, np.array(model.velocities()), pushes) for model, pushes in self._waking.items()]
         self._waking = {}
         self._client.setGravity(*self._gravity)  # It reaches only the bodies that are awake.
@@ -181,7 +196,9 @@ class BulletBackend:
         islands.collect(self._client, [*islands.awake, *moving], self._models, events)
         self._disturb([*islands.awake, *moving])
         for model in self._stirred:
-            if model.tree.bodies[0].settings.motion == "static":  # It is as solid asleep, and a step skips it.
+            if (
+                model.tree.bodies[0].settings.motion == "static"
+            ):  # It is as solid asleep, and a step skips it.
                 model.set_asleep(True)
         sleepers = islands.find_sleepers(moving)
         for model in sleepers:
@@ -207,7 +224,9 @@ class BulletBackend:
 
     def _blocks(self, other: int, shape: Shape) -> bool:
         model = self._models[other]
-        return model not in self._sliding and bool(model.tree.bodies[0].settings.shapes[0].mask & shape.groups)
+        return model not in self._sliding and bool(
+            model.tree.bodies[0].settings.shapes[0].mask & shape.groups
+        )
 
     def _read(self, bodies: Sequence[int], read: Callable[[Model], Sequence[Vector]]) -> list[Vector]:
         rows = {model: read(model) for model in self._models_of(bodies)}
@@ -215,7 +234,9 @@ class BulletBackend:
 
     def poses(self, bodies: Sequence[int]) -> Floats:
         poses = np.reshape(self._read(bodies, Model.frames), (-1, 7))
-        poses[:, 3:] = quat.multiply(poses[:, 3:], np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4)))
+        poses[:, 3:] = quat.multiply(
+            poses[:, 3:], np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4))
+        )
         return poses.astype(np.float32)
 
     def velocities(self, bodies: Sequence[int]) -> Doubles:

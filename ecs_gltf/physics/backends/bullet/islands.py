@@ -45,7 +45,9 @@ class Islands:
         if 8 * len(ids) > len(self._touching):
             points = client.getContactPoints()
         else:  # Bullet would list those of all the sleepers too.
-            points = [p for a in sorted(ids) for p in client.getContactPoints(a) if p[2] > a or p[2] not in ids]
+            points = [
+                p for a in sorted(ids) for p in client.getContactPoints(a) if p[2] > a or p[2] not in ids
+            ]
         by_links = defaultdict[tuple[int, ...], list[Any]](list)
         for point in points:
             if point[1] != point[2] and (point[1] in ids or point[2] in ids):

@@ -33,7 +33,12 @@ class Model:
         self.is_rigid = is_rigid(tree)
         self.axes = inertial_axes(tree)
         self.backs: list[Vector] = quat.inverse(self.axes).tolist()
-        self.thinnest = min(one.geometry.thickness for body in tree.bodies for one in body.settings.shapes)
+        self.parts = [  # each shape, with its body and its place along that one's inertial axes
+            (place, shape, quat.rotate(self.backs[place], shape.pose[:3]).tolist())
+            for place, body in enumerate(tree.bodies)
+            for shape in body.settings.shapes
+        ]
+        self.thinnest = min(shape.geometry.thickness for _, shape, _ in self.parts)
         self.load(client)
 
     def load(self, client: Client) -> None:
@@ -41,8 +46,12 @@ class Model:
         self.id, self.links = load(client, self.tree, self.axes)
         self.indices = [next(iter(own)) for own in self.links]
         self.shapes = {
-            index: (place, shapes) for place, own in enumerate(self.links) for index, shapes in own.items() if shapes
+            index: (place, shapes)
+            for place, own in enumerate(self.links)
+            for index, shapes in own.items()
+            if shapes
         }
+        self.set_solid(False)
         for outer, inner in product(self.anchor.shapes, self.links[1]) if self.anchor else ():
             client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
 
@@ -58,8 +67,8 @@ class Model:
 
     def frames(self) -> list[_Row]:
         """Return the poses of the bodies' inertial axes."""
-        base = self.client.getBasePositionAndOrientation(self.id)
-        return [position + rotation for position, rotation, *_ in (base, *self._link_states())]
+        position, rotation = self.client.getBasePositionAndOrientation(self.id)
+        return [position + rotation, *[state[0] + state[1] for state in self._link_states()]]
 
     def poses(self) -> Doubles:
         poses = np.array(self.frames())
@@ -67,8 +76,11 @@ class Model:
         return poses
 
     def velocities(self) -> list[_Row]:
-        base = self.client.getBaseVelocity(self.id)
-        return [linear + angular for *_, linear, angular in (base, *self._link_states(computeLinkVelocity=1))]
+        linear, angular = self.client.getBaseVelocity(self.id)
+        return [
+            linear + angular,
+            *[state[6] + state[7] for state in self._link_states(computeLinkVelocity=1)],
+        ]
 
     def _link_states(self, **more: int) -> tuple[tuple[_Row, ...], ...]:
         if not self.tree.joints:
@@ -90,7 +102,9 @@ class Model:
         turns = quat.multiply(quat.inverse(outer), inner).tolist()
         spins = quat.rotate(quat.inverse(inner), velocities[1:, 3:] - velocities[parents, 3:]).tolist()
         angles = [_coordinates(joint.settings, turn) for joint, turn in zip(joints, turns, strict=True)]
-        speeds = [[y, z, x] if one.settings.cone else [x] for one, (x, y, z) in zip(joints, spins, strict=True)]
+        speeds = [
+            [y, z, x] if one.settings.cone else [x] for one, (x, y, z) in zip(joints, spins, strict=True)
+        ]
         self.client.resetJointStatesMultiDof(self.id, self.indices[1:], angles, speeds)
 
     def set_drive(self, joint: int, target: Vector, torque: float, gravity: float) -> None:

@@ -6,7 +6,7 @@ from ecs_gltf.physics.backends.bullet.trees import Tree
 
 _MOST_IDLE = 600  # links, each of which costs a little in every step
 # Bytes that pybullet keeps for as long as it is connected, roughly.
-_OF_BODY, _OF_POINT, _TOLERATED = 3500, 1000, 4e6
+_OF_LINK, _OF_POINT, _TOLERATED = 3500, 1000, 4e6
 
 
 class Pool:
@@ -14,7 +14,7 @@ class Pool:
         self._client = client
         self._by_key: dict[object, list[Model]] = {}
         self._idle: dict[Model, object] = {}  # with their keys, oldest first
-        self._idle_links = 0
+        self._idle_links = self._models = self._most_models = 0
         self._loaded = self._in_use = self._most_in_use = 0  # bytes
 
     def __len__(self) -> int:
@@ -44,6 +44,8 @@ class Pool:
     def _use(self, model: Model) -> None:
         self._in_use += _weight(model.tree)
         self._most_in_use = max(self._most_in_use, self._in_use)
+        self._models += 1
+        self._most_models = max(self._most_models, self._models)
 
     def give_back(self, model: Model) -> None:
         model.set_solid(False)
@@ -51,10 +53,12 @@ class Pool:
         if model.dynamic:
             model.set_asleep(True)
         self._in_use -= _weight(model.tree)
+        self._models -= 1
         self._idle[model] = key = model.anchor, model.tree.key()
         self._by_key.setdefault(key, []).append(model)
         self._idle_links += 1 + self._client.getNumJoints(model.id)
-        while self._idle_links > _MOST_IDLE:
+        # Removing a body takes longer the more there are, so there is room for all of a large burst.
+        while self._idle_links > _MOST_IDLE + self._most_models:
             self._forget(oldest := next(iter(self._idle)))
             self._client.removeBody(oldest.id)
             if oldest.tree.joints:  # Its rules of collision outlive it, so an empty body takes its number.
@@ -70,4 +74,5 @@ class Pool:
 
 def _weight(tree: Tree) -> int:
     clouds = (shape.geometry.points for body in tree.bodies for shape in body.settings.shapes)
-    return _OF_BODY * len(tree.bodies) + _OF_POINT * sum(len(one) for one in clouds if one is not None)
+    links = len(tree.bodies) + 2 * len(tree.joints)
+    return _OF_LINK * links + _OF_POINT * sum(len(one) for one in clouds if one is not None)

@@ -23,12 +23,18 @@ class Tree:
 
     def key(self) -> tuple[object, ...]:
         """Return what is equal for trees that can stand in for each other."""
-        first = self.bodies[0].settings
-        if not self.joints and not first.mass:  # Such settings are made afresh each time.
-            return first.motion, first.soft, *(one._replace(pose=tuple(one.pose)) for one in first.shapes)
         frames = np.round([(*one.first_frame, *one.second_frame) for one in self.joints], 4) + 0.0
         joints = ((one.settings, one.first) for one in self.joints)
-        return *(body.settings for body in self.bodies), *joints, frames.tobytes(), *self.ignored
+        return *(_key(body.settings) for body in self.bodies), *joints, frames.tobytes(), *self.ignored
+
+
+def _key(settings: BodySettings) -> tuple[object, ...]:
+    shapes = (
+        (one.geometry.type, one.geometry.sizes or one.geometry, *one.pose, *one[2:])
+        for one in settings.shapes
+    )
+    inertia = np.asarray(settings.inertia, float).tobytes()
+    return settings.motion, settings.mass, inertia, settings.angular_damping, settings.soft, *shapes
 
 
 def unsupported(what: str) -> NotImplementedError:

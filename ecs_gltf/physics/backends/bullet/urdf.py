@@ -43,7 +43,9 @@ def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str
     links = [] if tree.bodies[0].settings.mass else [_fixed("spare", 0, "", ORIGIN)]
     for index, body in enumerate(tree.bodies):
         own, *others = (
-            "".join(_collision(one, frames[index], folder / f"{index}-{n}-{m}.obj") for m, one in enumerate(some))
+            "".join(
+                _collision(one, frames[index], folder / f"{index}-{n}-{m}.obj") for m, one in enumerate(some)
+            )
             for n, some in enumerate(shapes_by_link(body.settings))
         )
         links.append(_link(f"{index}/0", own, body.settings.mass, moments[index], centres[index]))
@@ -106,7 +108,10 @@ def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles,
         origin = _origin([*np.multiply(normal, lever * level - 1.5 * ball), *quat.between((1, 0, 0), normal)])
         slabs += f'<collision>{origin}<geometry><box size="{_numbers([ball] * 3)}"/></geometry></collision>'
     tip = f'<collision><geometry><sphere radius="{_numbers([ball])}"/></geometry></collision>'
-    pair = _fixed(f"{second}/tip", second, tip, (0, 0, lever, 0, 0, 0, 1)), _fixed(f"{second}/stop", first, slabs, base)
+    pair = (
+        _fixed(f"{second}/tip", second, tip, (0, 0, lever, 0, 0, 0, 1)),
+        _fixed(f"{second}/stop", first, slabs, base),
+    )
     return [*pair] if planes else []
 
 

@@ -106,7 +106,9 @@ class RapierBackend:
                     self._fast.add_jointed(number, body)
         joint_set = world.impulse_joints
         for one in constraints:
-            self._joints[one.id] = Joint(joint_set, handles[one.first], handles[one.second], one, self._gravity)
+            self._joints[one.id] = Joint(
+                joint_set, handles[one.first], handles[one.second], one, self._gravity
+            )
             self._joints_of.setdefault(one.second, []).append(one.id)
         for first, second in ignored:
             joint_set.insert(handles[first], handles[second], NO_CONTACT, False)
@@ -120,7 +122,9 @@ class RapierBackend:
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
-            self._reserved += [self._world.add_collider(_PLACEHOLDER) for one in colliders if one.index < _RESERVED]
+            self._reserved += [
+                self._world.add_collider(_PLACEHOLDER) for one in colliders if one.index < _RESERVED
+            ]
         for numbers in (self._awake, self._drowsy):
             numbers.difference_update(bodies)
 

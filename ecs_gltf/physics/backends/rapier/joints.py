@@ -63,7 +63,9 @@ class Joint:
             self.set_gravity(gravity)
         for part in parts:
             joint = part.joint
-            outer, inner = ("local_frame2", "local_frame1") if part.swapped else ("local_frame1", "local_frame2")
+            outer, inner = (
+                ("local_frame2", "local_frame1") if part.swapped else ("local_frame1", "local_frame2")
+            )
             setattr(joint, outer, base if part.turn is None else base * part.turn)
             if part.second_frame != second_frame:
                 part.second_frame = second_frame

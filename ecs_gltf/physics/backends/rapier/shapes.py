@@ -56,7 +56,9 @@ def template_of(settings: BodySettings) -> Template:
             for shape in settings.shapes
             for one in _colliders(shape)
         ]
-        is_vast = any(one.geometry.type != "mesh" and one.geometry.extents.max() > _VAST for one in settings.shapes)
+        is_vast = any(
+            one.geometry.type != "mesh" and one.geometry.extents.max() > _VAST for one in settings.shapes
+        )
         found = _templates[settings] = Template(body.build(), *map(list, zip(*made, strict=True)), is_vast)
     return found
 
