@@ -39,12 +39,11 @@ class Geometry:
     def extents(self) -> Doubles:
         """The sides of the box around it."""
         if self.points is not None:
-            return np.ptp(self.points, axis=0)
-        return (
-            np.multiply(2, self.sizes)
-            if self.type == "box"
-            else 2 * self.sizes[0] + np.array([0, sum(self.sizes[1:]), 0])
-        )
+            return np.asarray(np.ptp(self.points, axis=0))
+        if self.type == "box":
+            return np.array([2 * half for half in self.sizes])
+        width = 2 * self.sizes[0]
+        return np.array([width, width + sum(self.sizes[1:]), width])
 
     @cached_property
     def thickness(self) -> float:

@@ -67,7 +67,10 @@ class BodyTable(Store):
 
     @property
     def columns(self) -> Bodies:
-        return Bodies(*self.pool.columns[:4], self.shapes.shapes.data, self.shapes.points.data, self._work)
+        records, state, marks, trail, _ = self.pool.columns
+        return Bodies(
+            records, state, marks, trail, self.shapes.shapes.data, self.shapes.points.data, self._work
+        )
 
     def listed(self, kernel: Callable[..., int], *arguments: object) -> Ints:
         """Return the `(N, 2)` numbers that a kernel lists, running it again if it needs more room."""
@@ -154,17 +157,8 @@ class BodyTable(Store):
         was_jointed = body is not None and (body.limit is not None or bool(body.traits & BONE))
         if body is None:
             row = self.pool.allocate()
-            body = Body(
-                entity,
-                self._storage.transforms.rows[entity],
-                row,
-                given,
-                collider,
-                rigid,
-                limit,
-                traits,
-                *bits,
-            )
+            node = self._storage.transforms.rows[entity]
+            body = Body(entity, node, row, given, collider, rigid, limit, traits, *bits)
             known[entity] = self.by_row[row] = body
         else:
             body.given = given

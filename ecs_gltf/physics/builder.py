@@ -29,8 +29,8 @@ _MANY_RESCALES, _RUNG = 10, 1.01
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
 _BONE_FRICTION, _PROP_FRICTION = 0.018, 0.002
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
-_FIELDS = ("node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node")
-_FIELDS += ("depth", "first_shape", "shape_count", "reach")
+_FIELDS = ["node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
+_FIELDS += ["depth", "first_shape", "shape_count", "reach"]
 
 
 class Builder:
@@ -113,22 +113,16 @@ class Builder:
         scales[~usable] = 1
         # Rounding takes out float noise, so that instances share their solids.
         unit = 10 ** np.floor(np.log10(abs(scales)))
-        for body, scale, present in zip(
-            bodies, ((scales / unit).round(4) * unit).tolist(), usable.tolist(), strict=True
-        ):
+        rounded = ((scales / unit).round(4) * unit).tolist()
+        for body, scale, present in zip(bodies, rounded, np.ravel(usable).tolist(), strict=True):
             if body.rescales >= _MANY_RESCALES:  # One that keeps changing size goes by a ladder of sizes.
                 scale = [math.copysign(_RUNG ** round(math.log(abs(one), _RUNG)), one) for one in scale]
             self._scales[body] = tuple(scale) if present else (0, 0, 0)
             is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
             body.present = present and not is_off
-            if (
-                body.rigid.motion == "dynamic"
-                and body.collider
-                and (body.collider.mesh or body.collider.parts)
-            ):
-                body.present = (
-                    body.present and make_solid(body.collider, tuple(scale), concave=False).reach < _LARGEST
-                )
+            collider = body.collider if body.present and body.rigid.motion == "dynamic" else None
+            if collider and (collider.mesh or collider.parts):
+                body.present = bool(make_solid(collider, tuple(scale), concave=False).reach < _LARGEST)
 
     def _solid_of(self, body: Body) -> Solid:
         if body.collider is None or not body.present:
@@ -192,9 +186,8 @@ class Builder:
                 solids[body], masses[body], welded[body] = weld(body, solids, masses, self._transforms)
         rows = self._fill_rows(bodies, [*solids.values()])
         table.pool.data["mass"][rows] = [*masses.values()]
-        for name, column in zip(
-            ("writes", "driven", "partner"), np.transpose([*map(self._output_of, bodies)]), strict=True
-        ):
+        outputs = np.transpose([*map(self._output_of, bodies)])
+        for name, column in zip(("writes", "driven", "partner"), outputs, strict=True):
             table.pool.data[name][rows] = column
         start_tracking(table.columns, rows, self._transforms.nodes, True)
 
@@ -239,16 +232,12 @@ class Builder:
         self, articulations: list[Articulation], masses: dict[Body, float], welded: dict[Body, list[Shape]]
     ) -> None:
         """Fill in the constraints of articulations, and hand them to the world."""
-        limits = {
-            body: limit_of(body.limit, self._scales[body]) for one in articulations for body in one.jointed
-        }
+        jointed = (body for one in articulations for body in one.jointed)
+        limits = {body: limit_of(body.limit, self._scales[body]) for body in jointed}
         if limits:
             ends, values = self._world.constraints.columns
             rows = np.concatenate([one.constraints for one in articulations])
-            ends[rows] = [
-                (body.tie.carrier.row if body.tie else NONE, body.row, self._rest_space(body))
-                for body in limits
-            ]
+            ends[rows] = [*map(self._ends_of, limits)]
             values[rows] = [limit.values for limit in limits.values()]
             values[rows, kernels.REST] = [*map(self._rest_rotation, limits)]
         ignored = [pair for one in articulations for pair in self._assemble(one)]
@@ -262,12 +251,12 @@ class Builder:
                 joints.append(settings_of(limits[body], friction * one.length))
         self._world.add(articulations, settings, joints, ignored)
 
-    def _rest_space(self, body: Body) -> int:
-        return (
-            body.tie.node
-            if body.tie and body.apart is not None
-            else self._transforms.links.item(body.node, PARENT)
-        )
+    def _ends_of(self, body: Body) -> tuple[int, int, int]:
+        """Return the two bodies of a body's joint, and the node in whose space its rest rotation is."""
+        parent = self._transforms.links.item(body.node, PARENT)
+        if body.tie is None:
+            return NONE, body.row, parent
+        return body.tie.carrier.row, body.row, parent if body.apart is None else body.tie.node
 
     def _rest_rotation(self, body: Body) -> Sequence[float] | Doubles:
         if body.apart is None:

@@ -1,5 +1,6 @@
 """Turns the engine's touches into the events that a game hears."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -43,7 +44,7 @@ class _Touching:
 class Contacts:
     def __init__(self) -> None:
         self.events = EventQueue[Contact]()
-        self._touching: dict[Body, dict[Body, _Touching]] = {}  # both ways
+        self._touching = defaultdict[Body, dict[Body, _Touching]](dict)  # both ways
         self._parted: dict[_Touching, float] = {}  # when each is to end
         self._clock = 0.0
 
@@ -62,17 +63,13 @@ class Contacts:
 
     def touch(self, a: Body, b: Body, point: Vector, normal: Vector, impulse: float) -> None:
         """Note that two shapes have met. `normal` points at `a`."""
-        if (one := self._touching.setdefault(a, {}).get(b)) is None:
-            towards_a = np.array(normal)
+        if (one := self._touching[a].get(b)) is None:
+            towards = np.array(normal)
             if not a.dynamic:
-                a, b, towards_a = b, a, -towards_a
-            contact = Contact(
-                a.entity, b.entity, True, np.array(point), towards_a, impulse, a.surface, b.surface
-            )
-            one = self._touching.setdefault(a, {})[b] = self._touching.setdefault(b, {})[a] = _Touching(
-                a, b, contact
-            )
-            self.events.send(contact)
+                a, b, towards = b, a, -towards
+            met = Contact(a.entity, b.entity, True, np.array(point), towards, impulse, a.surface, b.surface)
+            one = self._touching[a][b] = self._touching[b][a] = _Touching(a, b, met)
+            self.events.send(met)
         one.count += 1
         self._parted.pop(one, None)
 

@@ -132,10 +132,9 @@ class PhysicsWorld:
         table = self.table
         self.unpark([one.anchor for one in articulations if one.anchor])
         rows = np.concatenate([one.rows for one in articulations])
-        constraints = self.constraints.describe(
-            np.concatenate([one.constraints for one in articulations]), joints
-        )
-        self._add(rows, settings, table.read(rows, CURRENT), constraints, ignored)
+        constraints = np.concatenate([one.constraints for one in articulations])
+        described = self.constraints.describe(constraints, joints)
+        self._add(rows, settings, table.read(rows, CURRENT), described, ignored)
         sizes = [len(one.rows) for one in articulations]
         data = table.pool.data
         data["next"][rows] = np.roll(rows, -1)
@@ -206,9 +205,8 @@ class PhysicsWorld:
         self.table.write(rows, VELOCITY, self.velocities(rows))
         self._remove(members)
         self._set_state(rows_of(members), State.ABSENT)
-        self._storage.transforms.nodes.simulated[[body.node for body in members if body.ragdoll is None]] = (
-            False
-        )
+        props = [body.node for body in members if body.ragdoll is None]
+        self._storage.transforms.nodes.simulated[props] = False
         for body in members:
             body.articulation = None
             self.table.stale[body.entity] = None

@@ -240,14 +240,8 @@ class Simulation:
         if self._ordered != world.version:
             self._order = rows[table.pool.data["depth"][rows].argsort(kind="stable")]
             self._ordered = world.version
-        pull(
-            table.columns,
-            self._order,
-            1 - world.lead / TIME_STEP,
-            elapsed / _FADE,
-            world.up,
-            transforms.nodes,
-        )
+        fraction = 1 - world.lead / TIME_STEP
+        pull(table.columns, self._order, fraction, elapsed / _FADE, world.up, transforms.nodes)
         transforms.pending = True
         transforms.propagate()
         accept(table.columns, self._order, transforms.nodes)

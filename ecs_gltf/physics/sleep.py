@@ -28,10 +28,10 @@ class Sleep:
         """Look at the awake bodies after a frame's steps."""
         world = self._world
         self._clock += seconds
-        if len(awake := world.rows_in(State.AWAKE)) and len(
-            changes := world.table.listed(watch_rest, awake, seconds)
-        ):
-            resting, stirring = [], []
+        awake = world.rows_in(State.AWAKE)
+        if len(awake) and len(changes := world.table.listed(watch_rest, awake, seconds)):
+            resting: list[int] = []
+            stirring: list[int] = []
             for row, at_rest in changes.tolist():
                 one = world.table.by_row[row].articulation
                 if one and at_rest and self._is_adrift(one):

@@ -68,7 +68,8 @@ FORKING = """
 import os, ecs_gltf as eg
 with eg.World(physics="rapier", threads=2) as world:
     world.spawn(eg.shapes.plane())
-    crates = world.spawn_many(eg.shapes.box(1, mass=1), [(2 * (n % 20), 3, 2 * (n // 20)) for n in range(400)])
+    places = [(2 * (n % 20), 3, 2 * (n // 20)) for n in range(400)]
+    crates = world.spawn_many(eg.shapes.box(1, mass=1), places)
     world.step(1 / 60)
     child = os.fork()
     if child:

@@ -104,4 +104,4 @@ def test_two_thousand_cycles_leave_no_body_and_little_memory(engine):
     grown, bodies, in_engine, pooled = np.array(done.stdout.split(), float)
     assert grown < 10
     assert (bodies, in_engine) == (1, 1)  # the ground
-    assert pooled <= 40
+    assert pooled <= 8

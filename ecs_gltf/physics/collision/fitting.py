@@ -78,9 +78,9 @@ def _merged(storage: Storage, top: int, holders: list[tuple[int, Doubles]]) -> M
                 to_top = np.linalg.pinv(storage.transforms.world_of(storage.transforms.rows[top]))
                 points = affine.map_points(to_top, posed_positions(storage, entity, index))
             triangles = primitive.triangles[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
-            mode = "triangles" if len(triangles) else "points"
+            indices = triangles.ravel() if len(triangles) else None
             primitives.append(
-                Primitive({"POSITION": points}, triangles.ravel() if len(triangles) else None, mode=mode)
+                Primitive({"POSITION": points}, indices, mode="points" if indices is None else "triangles")
             )
     return MeshData(primitives)
 

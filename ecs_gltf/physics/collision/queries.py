@@ -43,9 +43,8 @@ class Queries:
         rows = (among.row, among.row + 1) if isinstance(among, Body) else (0, table.pool.end)
         seen = Filter() if isinstance(among, Body) else among
         self._aim(start, unit)
-        row = kernels.cast(
-            table.columns, *rows, self._transforms.nodes, self._query, float(reach), float(radius), *seen
-        )
+        path = float(reach), float(radius), seen.mask, seen.skipped, seen.ignored
+        row = kernels.cast(table.columns, *rows, self._transforms.nodes, self._query, *path)
         return None if row == NONE else self._hit(table.by_row[row])
 
     def along(self, start: _Vector, unit: _Vector, reach: float, radius: float, seen: Filter) -> list[Body]:

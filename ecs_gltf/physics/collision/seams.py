@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles
+from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.polyhedra import hull_faces, planes_of, signed_volumes
 from ecs_gltf.kernels.physics.bodies import SEEN, VELOCITY
 from ecs_gltf.kernels.physics.clipping import CORNERS, POLYGONS, cut_hidden
@@ -153,7 +153,7 @@ class Seams:
                 faces.corners, [one for some in hiding.values() for one in some]
             )
         exposed = faces.exposed[arrangement]
-        return exposed and Trimmed(faces.box or part.geometry, exposed)
+        return Trimmed(faces.box or part.geometry, exposed) if exposed else None
 
 
 def _hiding_volumes(faces: _Faces, other: _Faces, pose: Doubles) -> list[Doubles]:
@@ -178,11 +178,11 @@ def _hiding_volumes(faces: _Faces, other: _Faces, pose: Doubles) -> list[Doubles
     return list(prisms[planes[:, :3].any(axis=1)])
 
 
-def _near(corners: Doubles, others: Doubles) -> Doubles:
+def _near(corners: Doubles, others: Doubles) -> Array:
     """Tell which triangles touch the box around some others."""
     low = others.min(axis=(0, 1), initial=np.inf) - 3 * _FLUSH
     high = others.max(axis=(0, 1), initial=-np.inf) + 3 * _FLUSH
-    touching: Doubles = ((corners.max(axis=1) >= low) & (corners.min(axis=1) <= high)).all(axis=1)
+    touching: Array = ((corners.max(axis=1) >= low) & (corners.min(axis=1) <= high)).all(axis=1)
     return touching
 
 
@@ -193,12 +193,8 @@ def _exposed(corners: Doubles, volumes: list[Doubles]) -> Geometry | None:
     ends = np.cumsum([len(planes) for planes in volumes])
     starts = ends - [len(planes) for planes in volumes]
     one_sided = [planes[0, :3] @ planes[1, :3] < -0.999 and len(planes) == 5 for planes in volumes]
-    given = (
-        corners.reshape(-1, 3),
-        np.concatenate(volumes),
-        np.column_stack([starts, ends, one_sided]),
-        _FLUSH,
-    )
+    spans = np.column_stack([starts, ends, np.array(one_sided)])
+    given = corners.reshape(-1, 3), np.concatenate(volumes), spans, _FLUSH
     room = np.empty(((POLYGONS + 2) * CORNERS, 3)), np.empty((POLYGONS, 2), np.int64)
     cuts = np.zeros(1, np.int64)
     out = np.empty((6 * len(corners), 3))

@@ -34,9 +34,9 @@ class Skeleton:
         named = {components[bone].get(Name) or components[bone][Joint].name: bone for bone in self.bones}
         for bone in tops:
             limit = bodies[bone].limit
-            parent = named.get(limit.parent) if limit and limit.parent else None
-            if parent is not None and bone not in self.chain(parent):
-                self.parents[bone] = parent
+            wanted = named.get(limit.parent) if limit and limit.parent else None
+            if wanted is not None and bone not in self.chain(wanted):
+                self.parents[bone] = wanted
                 self.apart.add(bone)
         # The largest tree leads, if there are several.
         sizes = Counter(self.chain(bone)[-1] for bone in self.bones)

@@ -53,9 +53,7 @@ class RagdollTable(Store):
         self._handles: dict[int, Ragdoll] = {}  # each by the ragdoll's entity
         self._falls: dict[int, _Fall] = {}
         self._tense: dict[int, _Fall] = {}  # those of them with a muscle at work
-        self._stances: dict[
-            int, tuple[Floats, Floats]
-        ] = {}  # its matrix and its top bone's place, as it last stood
+        self._stances: dict[int, tuple[Floats, Floats]] = {}  # its matrix and top bone, as it last stood
         self.recoveries = Recoveries(storage.transforms)
 
     def update(self, entity: int, components: Components) -> None:

@@ -26,7 +26,7 @@ class BulletBackend:
         self._joints: dict[int, tuple[Model, int]] = {}
         self._hanging: dict[Model, None] = {}  # those that have an anchor
         self._islands = Islands()
-        # These get their filter bits at the step. Until then, their bounds reach back to where they last were.
+        # These get their filter bits at the step, until when their bounds reach back to where they were.
         self._entering: dict[Model, None] = {}
         self._stirred: dict[Model, None] = {}  # not dynamic, and added or moved since the last step
         self._sliding: dict[Model, None] = {}  # kinematic, with a velocity
@@ -57,10 +57,10 @@ class BulletBackend:
         self._connect()
         self._models.clear()
         for model, poses, velocities in states:
-            self._pool.adopt(model)
-            self._enter(model, poses, velocities)
-            if (model.dynamic and model not in self._islands.awake) or (model.tree.bodies[0].settings.motion == "static" and model not in self._stirred):
-                model.set_asleep(True)
+            model.load(self._client)
+            self._enter(self._pool.count(model), poses, velocities)
+            is_busy = model.motion == "kinematic" or model in self._islands.awake or model in self._stirred
+            model.set_asleep(not is_busy)
 
     def set_gravity(self, gravity: Vector) -> None:
         self._gravity = np.array(gravity, np.float64)
@@ -106,15 +106,9 @@ class BulletBackend:
                 self._bodies.pop(body.id, None)
             for joint in model.tree.joints:
                 del self._joints[joint.id]
-            for some in (
-                self._hanging,
-                self._entering,
-                self._stirred,
-                self._sliding,
-                self._woken,
-                self._waking,
-            ):
+            for some in (self._hanging, self._entering, self._stirred, self._sliding, self._woken):
                 some.pop(model, None)
+            self._waking.pop(model, None)
             del self._models[model.id]
             self._islands.remove(model)
             self._pool.give_back(model)
@@ -129,10 +123,10 @@ class BulletBackend:
             model.place(states[:, :7], states[:, 7:])
 
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
-        motions = dict(
-            zip(self._models_of(bodies), zip(poses.tolist(), velocities.tolist(), strict=True), strict=True)
-        )
-        for model, (pose, velocity) in motions.items():
+        motions = {}
+        for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
+            model = self._bodies[number][0]
+            motions[model] = pose, velocity
             model.move_base(pose, velocity)
             self._stirred[model] = self._sliding[model] = None
             if not any(velocity):
@@ -179,11 +173,7 @@ class BulletBackend:
         for model in islands.awake:
             corrections.apply_damping(model, self._gravity)
             corrections.soften_bounce(model, self._gravity)
-        fast = {
-            model: corrections.shape_centres(model)
-            for model in islands.awake
-            if corrections.may_tunnel(model)
-        }
+        fast = {one: corrections.shape_centres(one) for one in islands.awake if corrections.may_tunnel(one)}
         waking = [(model, np.array(model.velocities()), pushes) for model, pushes in self._waking.items()]
         self._waking = {}
         self._client.setGravity(*self._gravity)  # It reaches only the bodies that are awake.
@@ -196,9 +186,7 @@ class BulletBackend:
         islands.collect(self._client, [*islands.awake, *moving], self._models, events)
         self._disturb([*islands.awake, *moving])
         for model in self._stirred:
-            if (
-                model.tree.bodies[0].settings.motion == "static"
-            ):  # It is as solid asleep, and a step skips it.
+            if model.motion == "static":  # It is as solid asleep, and a step skips it.
                 model.set_asleep(True)
         sleepers = islands.find_sleepers(moving)
         for model in sleepers:
@@ -224,9 +212,7 @@ class BulletBackend:
 
     def _blocks(self, other: int, shape: Shape) -> bool:
         model = self._models[other]
-        return model not in self._sliding and bool(
-            model.tree.bodies[0].settings.shapes[0].mask & shape.groups
-        )
+        return model not in self._sliding and any(own.mask & shape.groups for _, own, _ in model.parts)
 
     def _read(self, bodies: Sequence[int], read: Callable[[Model], Sequence[Vector]]) -> list[Vector]:
         rows = {model: read(model) for model in self._models_of(bodies)}
@@ -234,9 +220,8 @@ class BulletBackend:
 
     def poses(self, bodies: Sequence[int]) -> Floats:
         poses = np.reshape(self._read(bodies, Model.frames), (-1, 7))
-        poses[:, 3:] = quat.multiply(
-            poses[:, 3:], np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4))
-        )
+        backs = np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4))
+        poses[:, 3:] = quat.multiply(poses[:, 3:], backs)
         return poses.astype(np.float32)
 
     def velocities(self, bodies: Sequence[int]) -> Doubles:

@@ -29,7 +29,8 @@ class Model:
     def __init__(self, client: Client, tree: Tree, anchor: "Model | None") -> None:
         self.tree = tree
         self.anchor = anchor
-        self.dynamic = bool(tree.bodies[-1].settings.mass)
+        self.motion = tree.bodies[-1].settings.motion
+        self.dynamic = self.motion == "dynamic"
         self.is_rigid = is_rigid(tree)
         self.axes = inertial_axes(tree)
         self.backs: list[Vector] = quat.inverse(self.axes).tolist()
@@ -52,8 +53,9 @@ class Model:
             if shapes
         }
         self.set_solid(False)
-        for outer, inner in product(self.anchor.shapes, self.links[1]) if self.anchor else ():
-            client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
+        if self.anchor:
+            for outer, inner in product(self.anchor.shapes, self.links[1]):
+                client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
 
     def set_solid(self, solid: bool) -> None:
         """Set the filter bits, of which the lowest shows rays what is not dynamic."""
@@ -77,10 +79,8 @@ class Model:
 
     def velocities(self) -> list[_Row]:
         linear, angular = self.client.getBaseVelocity(self.id)
-        return [
-            linear + angular,
-            *[state[6] + state[7] for state in self._link_states(computeLinkVelocity=1)],
-        ]
+        states = self._link_states(computeLinkVelocity=1)
+        return [linear + angular, *[state[6] + state[7] for state in states]]
 
     def _link_states(self, **more: int) -> tuple[tuple[_Row, ...], ...]:
         if not self.tree.joints:
@@ -134,11 +134,11 @@ class Model:
     def inertia(self, place: int) -> Doubles:
         """Return a body's inertia in world space."""
         turn = quat.to_matrix(self.poses()[place, 3:])
-        return turn @ np.asarray(self.tree.bodies[place].settings.inertia) @ turn.T
+        return np.asarray(turn @ np.asarray(self.tree.bodies[place].settings.inertia) @ turn.T)
 
 
 def _coordinates(settings: ConstraintSettings, turn: Vector) -> list[float]:
-    """Return a turn as a hinge's angle, or as a quaternion that twists about Z from the middle of its range."""
+    """Return a turn as a hinge's angle, or as a quaternion that twists about Z from its range's middle."""
     if not settings.cone:
         return [settings.twist_of(turn)]
     x, y, z, w = turn

@@ -42,12 +42,8 @@ def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str
     # move. So the first joint is a spare.
     links = [] if tree.bodies[0].settings.mass else [_fixed("spare", 0, "", ORIGIN)]
     for index, body in enumerate(tree.bodies):
-        own, *others = (
-            "".join(
-                _collision(one, frames[index], folder / f"{index}-{n}-{m}.obj") for m, one in enumerate(some)
-            )
-            for n, some in enumerate(shapes_by_link(body.settings))
-        )
+        by_link = enumerate(shapes_by_link(body.settings))
+        own, *others = (_collisions(some, frames[index], folder / f"{index}-{n}") for n, some in by_link)
         links.append(_link(f"{index}/0", own, body.settings.mass, moments[index], centres[index]))
         links += [_fixed(f"{index}/{n}", index, other, ORIGIN) for n, other in enumerate(others, 1)]
     reaches = [0.0]
@@ -115,11 +111,15 @@ def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles,
     return [*pair] if planes else []
 
 
-def _collision(shape: Shape, frame: Doubles, obj: Path) -> str:
-    geometry, pose = shape.geometry, relative(frame, np.array(shape.pose))
-    origin = _origin(composed(pose, Z_ALONG_Y) if geometry.type == "capsule" else pose)
-    concave = ' concave="yes"' if geometry.type == "mesh" else ""
-    return f"<collision{concave}>{origin}<geometry>{_geometry(geometry, obj)}</geometry></collision>"
+def _collisions(shapes: list[Shape], frame: Doubles, stem: Path) -> str:
+    text = ""
+    for number, (geometry, place, *_) in enumerate(shapes):
+        pose = relative(frame, np.array(place))
+        origin = _origin(composed(pose, Z_ALONG_Y) if geometry.type == "capsule" else pose)
+        concave = ' concave="yes"' if geometry.type == "mesh" else ""
+        inner = _geometry(geometry, stem.with_suffix(f".{number}.obj"))
+        text += f"<collision{concave}>{origin}<geometry>{inner}</geometry></collision>"
+    return text
 
 
 def _geometry(geometry: Geometry, obj: Path) -> str:
@@ -141,7 +141,8 @@ def _link(name: str, collision: str, mass: float, moments: Iterable[float], cent
 
 
 def _joint(child: str, kind: str, parent: int, content: str) -> str:
-    return f'<joint name="{child}" type="{kind}"><parent link="{parent}/0"/><child link="{child}"/>{content}</joint>'
+    ends = f'<parent link="{parent}/0"/><child link="{child}"/>'
+    return f'<joint name="{child}" type="{kind}">{ends}{content}</joint>'
 
 
 def _fixed(name: str, parent: int, collision: str, pose: Vector | Doubles) -> str:
@@ -153,7 +154,8 @@ def _origin(pose: Sequence[float] | Doubles) -> str:
     *position, x, y, z, w = pose
     total, difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
     pitch = 2 * math.atan2(math.hypot(w + y, z - x), math.hypot(w - y, z + x)) - math.pi / 2
-    return f'<origin xyz="{_numbers(position)}" rpy="{_numbers([total - difference, pitch, total + difference])}"/>'
+    angles = total - difference, pitch, total + difference
+    return f'<origin xyz="{_numbers(position)}" rpy="{_numbers(angles)}"/>'
 
 
 def _numbers(values: Iterable[float]) -> str:

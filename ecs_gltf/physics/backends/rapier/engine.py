@@ -29,8 +29,8 @@ from ecs_gltf.physics.backends.rapier.touches import Touches
 
 _SUBSTEPS, _PASSES = 3, 2
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
-# A contact is worked out in the frame of the collider with the lower number. Seen from a small one, a vast one
-# is too inexact in float32, and kicks it. So this many of the lowest numbers are kept for those.
+# A contact is worked out in the frame of the collider with the lower number. Seen from a small one, a vast
+# one is too inexact in float32, and kicks it. So this many of the lowest numbers are kept for those.
 _RESERVED = 256
 _PLACEHOLDER = rapier.Collider.ball(1).enabled(False).build()
 _MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
@@ -55,7 +55,8 @@ class RapierBackend:
         self._most_threads = threads
         self._pool = (0, 0)  # the process that started Rapier's threads, and how many
         self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
-        self._reserved = [world.add_collider(_PLACEHOLDER) for _ in range(_RESERVED)]
+        self._reserved: list[rapier.ColliderHandle] = []
+        self._reserve(_RESERVED)
         self._bodies: dict[int, rapier.RigidBody] = {}
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
@@ -65,6 +66,9 @@ class RapierBackend:
         self._pushed: dict[int, float] = {}  # the speed that each is about to gain
         self._touches = Touches(world)
         self._fast = FastBodies(settings)
+
+    def _reserve(self, count: int) -> None:
+        self._reserved += [self._world.add_collider(_PLACEHOLDER) for _ in range(count)]
 
     def set_gravity(self, gravity: Vector) -> None:
         self._world.gravity = rapier.Vec3(*gravity)
@@ -86,11 +90,11 @@ class RapierBackend:
             template = template_of(settings)
             body = template.body
             _put(body, pose, velocity)
-            joints = joint_counts[groups[number]]
+            count = joint_counts[groups[number]]
             if number in dynamic:
-                usual = _JOINTED_SPIN_DAMPING if joints > 1 else _SPIN_DAMPING
+                usual = _JOINTED_SPIN_DAMPING if count > 1 else _SPIN_DAMPING
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
-                body.soft_ccd_prediction = JOINTED_FORESIGHT if joints else LONE_FORESIGHT
+                body.soft_ccd_prediction = JOINTED_FORESIGHT if count else LONE_FORESIGHT
             for _ in self._reserved[: len(template.colliders)] if template.is_vast else ():
                 world.remove_collider(self._reserved.pop())
             handles[number] = handle = world.add_body(body, template.colliders)  # type: ignore[arg-type]
@@ -100,18 +104,16 @@ class RapierBackend:
             if number in dynamic:
                 self._dynamic[handle] = number
                 self._awake.add(number)
-                if not joints:
+                if not count:
                     self._fast.add_lone(number, body, min(one.geometry.thickness for one in settings.shapes))
                 elif groups[number] == number:
                     self._fast.add_jointed(number, body)
-        joint_set = world.impulse_joints
+        joints = world.impulse_joints
         for one in constraints:
-            self._joints[one.id] = Joint(
-                joint_set, handles[one.first], handles[one.second], one, self._gravity
-            )
+            self._joints[one.id] = Joint(joints, handles[one.first], handles[one.second], one, self._gravity)
             self._joints_of.setdefault(one.second, []).append(one.id)
         for first, second in ignored:
-            joint_set.insert(handles[first], handles[second], NO_CONTACT, False)
+            joints.insert(handles[first], handles[second], NO_CONTACT, False)
 
     def remove(self, bodies: Sequence[int]) -> None:
         for number in filter(self._bodies.__contains__, bodies):
@@ -122,9 +124,7 @@ class RapierBackend:
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
-            self._reserved += [
-                self._world.add_collider(_PLACEHOLDER) for one in colliders if one.index < _RESERVED
-            ]
+            self._reserve(sum(one.index < _RESERVED for one in colliders))
         for numbers in (self._awake, self._drowsy):
             numbers.difference_update(bodies)
 

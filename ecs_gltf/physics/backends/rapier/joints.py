@@ -21,6 +21,7 @@ from ecs_gltf.physics.backends.rapier.shapes import isometry
 
 _AXES = Axis.LIN_X, Axis.LIN_Y, Axis.LIN_Z, Axis.ANG_X, Axis.ANG_Y, Axis.ANG_Z
 _MASKS = Axes.LIN_X, Axes.LIN_Y, Axes.LIN_Z, Axes.ANG_X, Axes.ANG_Y, Axes.ANG_Z
+_FRAMES = ("local_frame1", "local_frame2"), ("local_frame2", "local_frame1")
 _FIRM = 1e6  # a motor's damping: so much that only its torque bounds it
 _STIFF = _FIRM * DRIVE_GAIN / TIME_STEP
 # A joint that holds nothing is the way to have two bodies pass through each other.
@@ -63,9 +64,7 @@ class Joint:
             self.set_gravity(gravity)
         for part in parts:
             joint = part.joint
-            outer, inner = (
-                ("local_frame2", "local_frame1") if part.swapped else ("local_frame1", "local_frame2")
-            )
+            outer, inner = _FRAMES[part.swapped]
             setattr(joint, outer, base if part.turn is None else base * part.turn)
             if part.second_frame != second_frame:
                 part.second_frame = second_frame

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -51,15 +51,11 @@ def template_of(settings: BodySettings) -> Template:
             body = body.additional_mass_properties(mass).gravity_scale(settings.gravity_factor)
             body = body.linear_damping(settings.linear_damping).can_sleep(False)
             events = rapier.ActiveEvents.COLLISION_EVENTS
-        made = [
-            (one.active_events(events).build(), shape.source)
-            for shape in settings.shapes
-            for one in _colliders(shape)
-        ]
-        is_vast = any(
-            one.geometry.type != "mesh" and one.geometry.extents.max() > _VAST for one in settings.shapes
-        )
-        found = _templates[settings] = Template(body.build(), *map(list, zip(*made, strict=True)), is_vast)
+        colliders = [[one.active_events(events).build() for one in _colliders(s)] for s in settings.shapes]
+        sources = [shape.source for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
+        sizes = [shape.geometry.extents.max() for shape in settings.shapes if shape.geometry.type != "mesh"]
+        is_vast = bool(max(sizes, default=0) > _VAST)
+        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, is_vast)
     return found
 
 

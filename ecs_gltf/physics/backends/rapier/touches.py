@@ -13,7 +13,7 @@ class Touches:
     def __init__(self, world: rapier.PhysicsWorld) -> None:
         self._world = world
         self._collector = rapier.ChannelEventCollector()
-        world.event_handler = self._collector
+        world.event_handler = self._collector  # type: ignore[assignment]
         self.owners: dict[rapier.ColliderHandle, Pair] = {}  # each collider's body and source
         self.groups: dict[int, int] = {}  # by body: the first of those that constraints connect it to
         self._near: dict[_Colliders, Pair] = {}  # that have not touched yet, with their bodies
