@@ -192,7 +192,7 @@ def test_a_compound_balances_and_collides_as_its_parts_do(world):
         for x in (-0.9, 0.9)
         for z in (-0.4, 0.4)
     ]
-    table = prop((0, 0.3, 0), eg.Collider("compound", parts=[top, *legs]), mass=20, scale=2)
+    table = prop((0, 0.05, 0), eg.Collider("compound", parts=[top, *legs]), mass=20, scale=2)
     ball = prop((-3, 0.5, 0), BALL)
     run(world, 1)
     world.physics.set_velocity(ball, (6, 0, 0))

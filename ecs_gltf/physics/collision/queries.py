@@ -40,11 +40,11 @@ class Queries:
     ) -> Hit | None:
         """Return where a ray, or a ball with a `radius`, first meets one body or any that a filter passes."""
         table = self._table
-        rows = (among.row, among.row + 1) if isinstance(among, Body) else (0, table.pool.end)
-        seen = Filter() if isinstance(among, Body) else among
+        first, end = (among.row, among.row + 1) if isinstance(among, Body) else (0, table.pool.end)
+        mask, skipped, ignored = Filter() if isinstance(among, Body) else among
         self._aim(start, unit)
-        path = float(reach), float(radius), seen.mask, seen.skipped, seen.ignored
-        row = kernels.cast(table.columns, *rows, self._transforms.nodes, self._query, *path)
+        nodes, path = self._transforms.nodes, (float(reach), float(radius))
+        row = kernels.cast(table.columns, first, end, nodes, self._query, *path, mask, skipped, ignored)
         return None if row == NONE else self._hit(table.by_row[row])
 
     def along(self, start: _Vector, unit: _Vector, reach: float, radius: float, seen: Filter) -> list[Body]:

@@ -9,6 +9,9 @@ from ecs_gltf.physics.backend import TIME_STEP
 
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
 _BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
+# With few substeps a heap of limbs can tremble and creep for ever. So one that has been slower than this (m/s)
+# for this many steps, and is still awake, gets more.
+_CREEP, _PATIENCE, _SETTLING_SUBSTEPS = 0.15, 90, 3
 _KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 # Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
@@ -20,6 +23,7 @@ class _Jointed:
     body: rapier.RigidBody  # the first of its group
     pace: float = 0
     substeps: int = 0
+    slow_steps: int = 0
 
 
 class FastBodies:
@@ -49,10 +53,13 @@ class FastBodies:
         """`gains` has the speed that impulses are about to add, by the first body of each group."""
         for number, one in self._jointed.items():
             speed = one.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
-            if speed < _BRISK and not one.substeps:
+            one.slow_steps = one.slow_steps + 1 if 0 < speed < _CREEP else 0
+            is_creeping = one.slow_steps > _PATIENCE
+            if speed < _BRISK and not one.substeps and not is_creeping:
                 continue
             one.pace = max(speed, one.pace * _KEPT)
             substeps = int(min(max(one.pace - _BRISK, 0) * _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS))
+            substeps = _SETTLING_SUBSTEPS if is_creeping else substeps
             if substeps != one.substeps:
                 one.body.additional_solver_iterations = one.substeps = substeps
         # Two that are swept pass through each other, so only the fast ones are.
