@@ -7,6 +7,8 @@ Each case checks that its work was done. Panda3D's frames are timed between its 
 """
 
 import argparse
+import base64
+import json
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -135,6 +137,39 @@ def moving_level():
     return took
 
 
+def loading(tags):
+    box = one_triangle()
+    nodes = [{"mesh": 0, "translation": place, "extras": tags(n)} for n, place in enumerate(grid(5000, 1))]
+    data = json.dumps(box | {"nodes": nodes, "scenes": [{"nodes": list(range(5000))}]}).encode()
+    start = time.perf_counter()
+    level = eg.load(data, strict=True)
+    took = time.perf_counter() - start
+    require(all(bool(node.collider) == bool(tags(0)) for node in level.asset.nodes), "a tag was lost")
+    return took
+
+
+def one_triangle():
+    data = base64.b64encode(np.eye(3, dtype="f4").tobytes()).decode()
+    bounds = {"min": [0, 0, 0], "max": [1, 1, 1]}
+    return {
+        "asset": {"version": "2.0"},
+        "buffers": [{"byteLength": 36, "uri": f"data:application/gltf-buffer;base64,{data}"}],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3", **bounds}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+    }
+
+
+def loading_untagged():
+    """Loading 5,000 nodes with a mesh"""
+    return loading(lambda n: {})
+
+
+def loading_tagged():
+    """The same, each tagged with a box of its own size"""
+    return loading(lambda n: {"physics": {"type": "box", "size": [1 + n / 1000, 1, 1]}, "surface": "stone"})
+
+
 TARGETS = {
     resting_props: 0.5,
     activating: 75,
@@ -142,6 +177,8 @@ TARGETS = {
     spawning_pieces: None,
     characters_in_trigger: 1,
     moving_level: None,
+    loading_untagged: None,
+    loading_tagged: None,
 }
 
 if __name__ == "__main__":
