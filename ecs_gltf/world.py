@@ -93,7 +93,7 @@ class World:
         storage.stores += [self._tags, controllers, solvers]
         self._transforms = Transforms(storage)
         self._physics = Physics(storage, simulation, engine.name)
-        self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls)
+        self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls, bodies.table)
         self._watcher = Watcher(self._spawner, solvers.restore)
         self._stepping = self._quitting = False
         self._timings: dict[str, float] = {}

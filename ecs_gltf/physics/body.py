@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
-from ecs_gltf.kernels.physics.bodies import DYNAMIC, GHOST, STATIC
+from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST, STATIC
 from ecs_gltf.physics.collision.solids import NO_TURN, Solid
 
 
@@ -51,6 +51,11 @@ class Body:
     @property
     def dynamic(self) -> bool:
         return self.motion == DYNAMIC
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether its components make it a prop that falls freely."""
+        return self.present and self.rigid.motion == "dynamic" and not self.limit and not self.traits & BONE
 
     @property
     def carrier(self) -> "Body":

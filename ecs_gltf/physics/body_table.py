@@ -57,6 +57,7 @@ class BodyTable(Store):
         self.carried: dict[int, bool] = {}
         # Props that have been let go. They pass through flesh until they are clear, or would stick in a hand.
         self.dropped: dict[int, None] = {}
+        self.props: dict[int, Body] = {}  # by root: the loose body that its instance was last seen to be
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
         self._work = np.zeros((8, 3))
 
@@ -168,6 +169,13 @@ class BodyTable(Store):
         if (limit or traits & BONE) and not was_jointed:
             self._set_rest(body, from_file=bool(traits & BONE))
 
+    def refit(self, entity: int) -> None:
+        """Fit an entity's collider again, if it was fitted to meshes, which may have changed."""
+        for body in (self.by_entity.get(entity), self.triggers.get(entity)):
+            if body and body.collider is not body.given[0]:
+                body.given = (None,)
+                self.update(entity, self._components(entity))
+
     def _components(self, entity: int) -> Components:
         return self._storage.journal.entities[entity]
 
@@ -203,6 +211,6 @@ class BodyTable(Store):
             del known[body.entity], self.by_row[body.row]
 
     def release(self, entities: Sequence[int]) -> None:
-        for table in (self.carried, self.dropped, self.stale):
+        for table in (self.carried, self.dropped, self.props, self.stale):
             for entity in among(table, entities):
                 del table[entity]

@@ -89,6 +89,10 @@ class Builder:
                 table.stale.clear()
                 self._world.withdraw(bodies)
                 self._measure(bodies)
+                for body in bodies:
+                    for root in self._instances.roots_that_are(body.entity) if body.is_loose else ():
+                        table.props[root] = body
+                        table.stale[root] = None
             involved = assign_roles(taken, self._storage, table, self.overrides)
             table.stale = dict.fromkeys(body.entity for body in involved if body not in taken)
 
@@ -204,7 +208,8 @@ class Builder:
     def _output_of(self, body: Body) -> tuple[int, int, int]:
         """Return what `pull` is to write for a body, the node that it drives, and its partner node."""
         if body.welded:
-            return kinds.NOTHING, body.node, NONE
+            is_whole = body.carrier.entity in self._instances.roots_that_are(body.entity)
+            return kinds.NOTHING, body.carrier.node if is_whole else body.node, NONE
         if body.tie and body.apart is not None:
             return kinds.PINNED, body.node, body.tie.node
         if body.tie:

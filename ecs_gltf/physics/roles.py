@@ -10,6 +10,7 @@ from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST, INTANGIBLE, KINEMATIC, STATIC, WALKER
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import BodyTable
+from ecs_gltf.physics.collision.groups import usual_groups
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.scene.labels import Joint
 from ecs_gltf.scene.storage import Storage
@@ -41,6 +42,7 @@ class _Ancestry(NamedTuple):
     intangible: bool = False
     character: int | None = None  # the nearest entity with a Ragdoll
     follows: bool = False  # It goes along with a fallen body.
+    outer: Body | None = None  # the one before `body`, if that is a prop that stands here for its root
 
 
 def assign_roles(
@@ -69,8 +71,16 @@ class _Roles:
 
     def assign(self, bodies: Iterable[Body]) -> None:
         parents = {body: self._above(body.node) for body in bodies}
+
+        def visit(body: Body) -> None:
+            if above := parents.pop(body, None):
+                parent = above.outer if above.body is body else above.body
+                if parent:
+                    visit(parent)
+                self._assign(body, parent, above)
+
         for body in sorted(parents, key=lambda body: parents[body].depth):
-            self._assign(body, parents[body])
+            visit(body)
 
     def _above(self, node: int) -> _Ancestry:
         links = self._transforms.links
@@ -84,25 +94,30 @@ class _Roles:
             body = self._table.by_entity.get(entity)
             if body and not body.collider and not body.present:
                 self.shapeless.append(body)
+            own = body if body and body.present else None
+            prop = None if own else self._table.props.get(entity)
+            if prop and not (prop.is_loose and node in self._transforms.ancestors(prop.node)):
+                prop = None
             found = self._ancestries[node] = _Ancestry(
                 found.depth + 1,
-                body if body and body.present else found.body,
+                own or prop or found.body,
                 found.held or Joint in components or entity in self._table.carried,
                 found.intangible or not self._table.carried.get(entity, True),
                 entity if Ragdoll in components else found.character,
                 found.follows or entity in self._overrides.followers,
+                found.body if prop and prop is not found.body else found.outer,
             )
         return found
 
-    def _assign(self, body: Body, above: _Ancestry) -> None:
-        entity, parent, carried = body.entity, above.body, self._table.carried
+    def _assign(self, body: Body, parent: Body | None, above: _Ancestry) -> None:
+        entity, carried = body.entity, self._table.carried
         is_character = Ragdoll in self._components[entity]
         is_bone = body.traits & BONE
         limp = self._overrides.limp.get(entity) if is_bone and not body.refused else None
         intangible = not limp and (above.intangible or not carried.get(entity, True))
         held = above.held or entity in carried
         falls = body.rigid.motion == "dynamic" and not body.refused
-        body.depth = above.depth
+        body.depth = max(above.depth, parent.depth + 1 if parent else 0)
         body.traits = body.traits & ~INTANGIBLE | INTANGIBLE * intangible
         body.ragdoll = limp.ragdoll if limp else None
         body.owner = above.character if is_bone and not is_character and above.character else entity
@@ -131,6 +146,8 @@ class _Roles:
         else:
             body.motion = STATIC
 
+        if body.collider and not body.collider.groups and not body.traits & (BONE | WALKER):
+            body.groups = usual_groups(character=False, dynamic=falls or body.dynamic)
         hulls = self._overrides.hulls
         borne = parent and (parent.dynamic or (parent.layer == GHOST and parent.entity not in hulls))
         if body.dynamic:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.kernels.physics import bodies as kinds
-from ecs_gltf.kernels.physics.bodies import CURRENT, EDITED, RESCALED, State
+from ecs_gltf.kernels.physics.bodies import CURRENT, EDITED, RESCALED, WRITTEN, State
 from ecs_gltf.kernels.physics.constraints import launch
 from ecs_gltf.kernels.physics.posing import pull
 from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, press_flesh
@@ -86,6 +86,8 @@ class Simulation:
                 table.stale[body.entity] = None
             else:
                 teleported.append(body)
+            if one and flags & EDITED:
+                self._bring_root(body)
         self.world.park(statics)
         table.pool.data["motion"][rows_of(statics)] = kinds.KINEMATIC
         for body in statics:
@@ -98,6 +100,17 @@ class Simulation:
             start_tracking(table.columns, rows_of(teleported), self._transforms.nodes, False)
             launch(table.columns, self.world.constraints.columns, rows, _NO_ROWS, self.world.lead, TIME_STEP)
             self.world.place(rows, table.read(rows, CURRENT), velocities)
+
+    def _bring_root(self, body: Body) -> None:
+        """Hand the move of a prop's node to the root that it drives, so that the two stay together."""
+        transforms, root = self._transforms, self._table.pool.data["driven"].item(body.row)
+        if root != body.node:
+            wanted = transforms.world_of(body.node).astype(np.float64)
+            transforms.local[body.node, :2] = self._table.columns.state[body.row, WRITTEN : WRITTEN + 2]
+            transforms.touch(body.node)
+            move = wanted @ np.linalg.pinv(transforms.world_of(body.node).astype(np.float64))
+            transforms.place(root, move @ transforms.world_of(root))
+            transforms.propagate()
 
     def advance(self, dt: float, before_step: Callable[[float], None] | None) -> None:
         """Run one frame. `before_step` runs before each fixed step, and sees the poses of the last."""

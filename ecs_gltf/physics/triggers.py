@@ -1,9 +1,15 @@
 """Tells what enters and leaves trigger volumes. They are never in the engine."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from ecs_gltf.kernels.physics.bodies import LAST_FRAME, SEEN, SOLID
 from ecs_gltf.kernels.physics.proximity import find_in_triggers
 from ecs_gltf.physics.body_table import rows_of
+from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.events import EventQueue
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.scene.transform_table import TransformTable
@@ -40,14 +46,34 @@ class Triggers:
         self._tick = self._transforms.tick
         tree = table.tree_over(self._rows, seconds)
         found = table.listed(find_in_triggers, table.pool.end, *tree, self._transforms.nodes, float(seconds))
-        if not changed and found.tobytes() == self._found and (found >= 0).all():
+        bounced = set(self._find_bounced())
+        if not changed and not bounced and found.tobytes() == self._found and (found >= 0).all():
             return
         self._found = found.tobytes()
         pairs = [(table.by_row[row].entity, owner) for row, owner in found.tolist()]
         before = self._inside
         self._inside = {(trigger, owner) for trigger, owner in pairs if owner >= 0}
-        passed = {(trigger, ~owner) for trigger, owner in pairs if owner < 0} - before - self._inside
+        passed = bounced.union((trigger, ~owner) for trigger, owner in pairs if owner < 0)
+        passed -= before | self._inside
         changes = (before - self._inside, False), (self._inside - before | passed, True), (passed, False)
         for some, entered in changes:
             for trigger, entity in sorted(some):
                 self.events.send(TriggerEvent(trigger, entity, entered))
+
+    def _find_bounced(self) -> Iterator[tuple[int, int]]:
+        """Yield each trigger and entity where a fast body has crossed on its way to a contact, or back."""
+        table = self._world.table
+        queries = Queries(table, self._transforms)
+        for contact in self._world.contacts.events.of_frame:
+            for body in map(table.by_entity.get, (contact.a, contact.b) if contact.began else ()):
+                if not (body and body.articulation and body.solid):
+                    continue
+                for centre in table.columns.state[body.row, (LAST_FRAME, SEEN), :3]:
+                    if (length := math.dist(centre, contact.point)) > 2 * body.solid.reach:
+                        path = centre, (contact.point - centre) / length, length, 0
+                        seen = Filter(
+                            body.mask, SOLID, np.array([self._transforms.rows[body.owner]], np.int32)
+                        )
+                        for trigger in queries.along(*path, seen):
+                            if trigger.mask & body.groups and queries.cast(*path, trigger):
+                                yield trigger.entity, body.owner

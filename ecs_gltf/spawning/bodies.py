@@ -35,6 +35,8 @@ def apply_given_body(root: int, below: Sequence[int]) -> None:
             esper.try_remove_component(node, RigidBody)
             esper.add_component(root, _with_mass(rigid or body, [body]))
             return
+    if rigid is None and len(loose) == 1 and esper.has_component(root, JointLimit):
+        rigid = next(iter(loose.values()))  # A given limit hangs the instance's only body.
     if rigid is None:
         return
     falls = rigid.motion == "dynamic"

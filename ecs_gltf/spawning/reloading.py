@@ -69,6 +69,8 @@ class _Update:
         for place, entity in living:
             self._merge_nested(entity, self._pairs.get(place), place)
         self._storage.sync()
+        for entity in (*self._table.entities_above(self._table.rows[self._root]), *dict(living).values()):
+            self._spawner.bodies.refit(entity)
         return self._stopped
 
     def _make_entities(self) -> None:

@@ -10,9 +10,10 @@ from ecs_gltf.animation.player import AnimationPlayer
 from ecs_gltf.animation.rig import Rig
 from ecs_gltf.animation.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.physics import Collider, RigidBody
+from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.templates import made_from
 from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.scene.instances import Instances
@@ -32,9 +33,11 @@ class Spawner:
         instances: Instances,
         players: PlayerTable,
         ragdolls: RagdollTable,
+        bodies: BodyTable,
     ) -> None:
         self._world, self.storage, self.instances = world, storage, instances
         self.players, self._ragdolls = players, ragdolls
+        self.bodies = bodies
         self._rigs = WeakKeyDictionary[Any, Rig]()  # by prefab
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int, components: Sequence[object] = ()) -> int:
@@ -44,7 +47,7 @@ class Spawner:
             root = self._build(layout, local, parent_row, made)
             for component in components:
                 esper.add_component(root, component)
-            if any(isinstance(component, Collider | RigidBody) for component in components):
+            if any(isinstance(component, Collider | RigidBody | JointLimit) for component in components):
                 table = self.storage.transforms
                 apply_given_body(root, table.subtree(table.rows[root])[1:])
             self.storage.sync()

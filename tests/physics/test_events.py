@@ -80,3 +80,16 @@ def test_a_despawn_ends_the_contacts_of_a_sleeper_and_leaves_nothing(world):
     world.despawn(crate)
     assert [(one.a, one.b, one.began) for one in heard(world, "contacts", 0.2)] == [(crate, ground, False)]
     assert not any(world._bodies.contacts._touching.values())
+
+
+@pytest.mark.parametrize("aside", [0, 0.7])
+def test_a_ball_that_bounces_back_through_a_thin_trigger_sets_it_off(space, aside):
+    esper.create_entity(eg.Transform((0.5, 0, 0)), eg.Collider("box", size=(1, 5, 5)))
+    esper.create_entity(eg.Transform((-0.1, 0, 0)), eg.Collider("box", size=(0.02, 1, 1), trigger=True))
+    for shot in range(10):
+        ball = prop((-3 - 0.1 * shot, aside, 0), eg.Collider("sphere", radius=0.05, restitution=0.9))
+        space.physics.set_velocity(ball, (30, 0, 0))
+        events = [event.entered for event in heard(space, "triggers", 0.3, 1 / 30)]
+        assert events[:2] == ([] if aside else [True, False])
+        assert space.physics.velocity(ball)[0] < 0
+        space.despawn(ball)

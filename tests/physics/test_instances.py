@@ -7,7 +7,7 @@ import pytest
 
 import ecs_gltf as eg
 from tests.physics.test_bodies import floor, prop
-from tests.support import DT, MANNEQUIN, close, load_once, place, run, same_rotation, transform, turn
+from tests.support import DT, MANNEQUIN, Gltf, close, load_once, place, run, same_rotation, transform, turn
 
 pytestmark = pytest.mark.physics
 
@@ -104,3 +104,69 @@ def test_a_vast_floor_kicks_no_ragdoll(world):
         world.step(DT)
         # Nothing falls from more than a metre, which gives 4.4 m/s.
         assert max(np.linalg.norm(world.physics.velocity(root)) for root in roots) < 4.5
+
+
+@pytest.mark.parametrize("how", ["spawned", "attached", "jointed"])
+def test_what_is_put_on_a_props_root_is_part_of_the_prop(world, how):
+    floor()
+    crate = world.spawn(eg.shapes.box(1, mass=5), position=(0, 2, 0))
+    world.step(DT)
+    if how == "attached":
+        part = world.spawn(eg.shapes.box(0.4, mass=1), position=(5, 1, 0))
+        world.attach(part, crate, grab=None, position=(0.5, 0, 0))
+    else:
+        joint = [eg.RigidBody(mass=1), eg.JointLimit("hinge")] * (how == "jointed")
+        part = world.spawn(eg.shapes.box(0.4), *joint, parent=crate, position=(0.5, 0, 0))
+    run(world, 2)
+    close(place(world, crate), (0, 0.5, 0), 0.05)
+    close(place(world, part), (0.5, 0.5, 0), 0.05)
+
+    # The part's far side is what stops a ball, and it passes the blow on.
+    ball = prop((2, 0.5, 0), eg.Collider("sphere", radius=0.1), 50)
+    world.physics.set_velocity(ball, (-10, 0, 0))
+    touched = []
+    for _ in range(12):
+        world.step(DT)
+        touched += [{contact.a, contact.b} for contact in world.physics.contacts if contact.began]
+    assert touched[0] == {ball, world.find(part, "box")}
+    assert place(world, crate)[0] < -0.1
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_root_goes_along_when_its_props_node_is_moved(world, given):
+    floor()
+    parts = (eg.shapes.box(1), eg.RigidBody(mass=5)) if given else (eg.shapes.box(1, mass=5),)
+    crate = world.spawn(*parts, position=(0, 0.5, 0))
+    node = world.physics.raycast((0, 5, 0), (0, -1, 0), 9, mask="props").entity
+    world.physics.teleport(node, (10, 0.5, 0))
+    close([place(world, crate), place(world, node)], [(10, 0.5, 0)] * 2, 1e-3)
+    if not given:
+        transform(world, node).position += (0, 0, 5)
+        world.step(DT)
+        close([place(world, crate), place(world, node)], [(10, 0.5, 5)] * 2, 1e-3)
+
+
+def test_a_joint_limit_given_to_spawn_hangs_the_prop(world):
+    door = world.spawn(eg.shapes.box((1, 2, 0.1), mass=10), eg.JointLimit("hinge", axis=(0, 1, 0)))
+    world.physics.apply_impulse(door, (0, 0, 1), (0.5, 0, 0))
+    run(world, 0.5)
+    close(place(world, door), 0, 1e-3)
+    assert world.physics.angular_velocity(door)[1] < -0.1
+
+
+@pytest.mark.parametrize("given", [eg.Collider("mesh"), eg.Collider("box"), eg.RigidBody(mass=3)])
+def test_a_fitted_collider_follows_a_reload(space, tmp_path, given):
+    def export(size):
+        gltf = Gltf()
+        cube = eg.shapes.box(size).asset.meshes[0].primitives[0]
+        indices = gltf.accessor(cube.triangles.ravel(), "u2")
+        gltf.add("nodes", {"mesh": gltf.mesh({"POSITION": gltf.accessor(cube.positions)}, indices=indices)})
+        (tmp_path / "piece.glb").write_bytes(gltf.glb())
+        return tmp_path / "piece.glb"
+
+    piece = eg.load(export(1))
+    space.spawn(piece, given)
+    close(space.physics.raycast((0, 5, 0), (0, -1, 0), 9).distance, 4.5)
+    export(3)
+    space.reload(piece)
+    close(space.physics.raycast((0, 5, 0), (0, -1, 0), 9).distance, 3.5)

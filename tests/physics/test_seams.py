@@ -6,7 +6,7 @@ import pytest
 
 import ecs_gltf as eg
 from tests.physics.test_bodies import prop
-from tests.support import DT, MANNEQUIN, close, load_once, place, prefab, run, turn
+from tests.support import DT, MANNEQUIN, close, load_once, place, prefab, run, shared, turn
 
 pytestmark = pytest.mark.physics
 
@@ -103,3 +103,42 @@ def test_flush_tiles_are_still_told_apart(world):
     run(world, 0.1)
     assert place(world, ball)[1] < -0.1
     close(place(world, ball)[2], 5.25, 0.03)
+
+
+def test_hulls_rest_on_a_kits_floor_whichever_came_first(world):
+    tile, barrel = (
+        load_once(shared(f"outside/dungeon_kit/{name}.gltf.glb"))
+        for name in ("floor_tile_large", "barrel_large")
+    )
+    random = np.random.default_rng(0)
+    places = [(4 * x, 0, 4 * z) for x in range(3) for z in range(3)]
+    barrels = [
+        world.spawn(
+            barrel, eg.RigidBody(mass=10), position=(x, 1.5, z), rotation=turn(random.normal(size=3), 12)
+        )
+        for x, _, z in places
+    ]
+    world.step(DT)
+    for position in places:
+        world.spawn(tile, eg.Collider("mesh"), position=position)
+    for _ in range(40):
+        run(world, 0.05)
+        assert min(world.vertices(world.find(one, node=0))[:, 1].min() for one in barrels) > -0.1
+
+
+def test_contacts_outlast_the_arrival_of_hundreds_of_meshes(world):
+    """Rapier's colliders are then numbered afresh."""
+    tile = solid(eg.shapes.box(0.5).asset.meshes[0])
+    world.spawn(tile, position=(-5, -0.25, 0))
+    ball = prop((-5, 0.3, 0), SLIDERS["ball"])
+    run(world, 0.3)
+    world.spawn_many(tile, [(x, -0.25, z) for x in range(18) for z in range(18)])
+    lid = prop((8.5, 0.6, 8.5), eg.Collider("box", size=(18, 1, 18)))
+    heard = []
+    for frame in range(70):
+        if frame == 40:
+            world.physics.apply_impulse(ball, (0, 20, 0))
+        world.step(DT)
+        heard += [(frame > 40, contact.began) for contact in world.physics.contacts if contact.a == ball]
+    assert heard == [(True, False)]
+    close(place(world, lid)[1], 0.5, 0.01)

@@ -129,3 +129,14 @@ def test_the_budget_stops_no_ragdoll_in_the_air(world):
         world.step(DT)
         assert not any(one.asleep and one.position[1] > 0.6 for one in ragdolls)
     assert sum(one.asleep for one in ragdolls) >= 4
+
+
+@pytest.mark.parametrize(("height", "degrees"), [(2, 0.15), (4, 0.3), (8, 0.6)])
+def test_a_pillar_just_past_its_balance_topples(world, height, degrees):
+    floor()
+    width = height / 8
+    rotation = eg.quat.from_axis_angle((0, 0, 1), math.atan2(width, height) + math.radians(degrees))
+    centre = eg.quat.rotate(rotation, (width / 2, height / 2, 0))
+    pillar = prop(centre, eg.Collider("box", size=(width, height, width)), 100, rotation=rotation)
+    run(world, 7, 1 / 15)
+    close(place(world, pillar)[1], width / 2, 0.02)

@@ -33,6 +33,7 @@ STATIC, KINEMATIC, DYNAMIC = range(3)
 GHOST, SCENERY, FLESH, PROP, FALLEN, TRIGGER = range(6)
 # The bits of a body's `traits`, by which queries pass over it.
 BONE, WALKER, INTANGIBLE, SEE_THROUGH = 1, 2, 4, 8
+SOLID = 16  # No body has it, but a query that passes over it sees triggers instead of solids.
 # What `pull` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
 # or a whole pose, after moving the `partner` node along below the body.
 NOTHING, ROTATION_ONLY, PINNED, POSE, POSE_AND_ROOT = range(5)

@@ -41,9 +41,10 @@ from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
 from ecs_gltf.kernels.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
 
 # A body is at rest once no part of it has gone this share of its length, for this many seconds.
-_STILL, _CALM_FOR = 0.006, 0.45
+_STILL, _CALM_FOR = 0.001, 0.45
+_LIMBS_STILL = 0.006  # A ragdoll trembles more, and unlike a pillar, cannot be about to topple.
 _BRISK = 0.15  # seconds: going that far in less is more than a creep
-_PATIENCE = 2.0  # seconds of creeping, after which a ragdoll's share has doubled
+_PATIENCE = 2.0  # seconds of creeping, after which that share has doubled
 
 
 @table_kernel
@@ -91,8 +92,9 @@ def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int
         if body["first"] != index:
             continue
         body["calm_for"] += seconds
-        body["slow_for"] += seconds if body["layer"] == FALLEN else 0
-        if _unrest(tables, index) > _STILL * body["length"] * (1 + body["slow_for"] / _PATIENCE):
+        body["slow_for"] += seconds
+        share = _LIMBS_STILL if body["layer"] == FALLEN else _STILL
+        if _unrest(tables, index) > share * body["length"] * (1 + body["slow_for"] / _PATIENCE):
             body["slow_for"] = 0 if body["calm_for"] < _BRISK else body["slow_for"]
             body["calm_for"] = 0
             while index != NONE:

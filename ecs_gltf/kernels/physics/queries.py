@@ -7,7 +7,7 @@ from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.kernels.hierarchy import NONE, PARENT, Nodes
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
 from ecs_gltf.kernels.kinds import Doubles2, Floats3, Ints1, Ints2
-from ecs_gltf.kernels.physics.bodies import ABSENT, CENTRE, EXTENT, TRIGGER, Bodies, get_mark
+from ecs_gltf.kernels.physics.bodies import ABSENT, CENTRE, EXTENT, SOLID, TRIGGER, Bodies, get_mark
 from ecs_gltf.kernels.physics.distance import Convex
 from ecs_gltf.kernels.physics.points import ZERO, Frame, Point, plus, point_of, put, row_of
 from ecs_gltf.kernels.physics.shapes import Gap, Probe, box_crossing, cast_at, nearest_gap, shown_frame
@@ -63,7 +63,7 @@ def _next_candidate(
         if (
             max(apart[0], apart[1], apart[2]) <= margin
             and body["state"] > ABSENT
-            and body["layer"] != TRIGGER
+            and (body["layer"] == TRIGGER) == bool(skipped & SOLID)
             and body["groups"] & mask
             and not body["traits"] & skipped
         ):

@@ -10,6 +10,11 @@ ALL = (1 << MAX_GROUPS) - 1
 _WORLD, _PROPS, _CHARACTER = 1, 2, 4
 
 
+def usual_groups(character: bool, dynamic: bool) -> int:
+    """Return the groups of a collider that names none."""
+    return _CHARACTER if character else _WORLD | _PROPS * dynamic
+
+
 class Groups:
     def __init__(self) -> None:
         self._bits = dict(zip(USUAL_GROUPS, (_WORLD, _PROPS, _CHARACTER), strict=True))
@@ -21,7 +26,7 @@ class Groups:
 
         When the bits run out, the names that neither it nor the `others` use give theirs back.
         """
-        usual = _CHARACTER if character else _WORLD | _PROPS * dynamic
+        usual = usual_groups(character, dynamic)
         if not collider.groups and collider.mask is None:
             return usual, ALL
         new = [name for name in dict.fromkeys(_names(collider)) if name not in self._bits]

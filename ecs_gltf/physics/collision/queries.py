@@ -8,7 +8,7 @@ import numpy as np
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.physics import queries as kernels
-from ecs_gltf.kernels.physics.bodies import CENTRE
+from ecs_gltf.kernels.physics.bodies import CENTRE, SOLID, TRIGGER
 from ecs_gltf.kernels.physics.queries import DIRECTION, DISTANCE, NORMAL, ORIGIN, POINT, QUERY_ROWS
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import BodyTable
@@ -40,8 +40,11 @@ class Queries:
     ) -> Hit | None:
         """Return where a ray, or a ball with a `radius`, first meets one body or any that a filter passes."""
         table = self._table
-        first, end = (among.row, among.row + 1) if isinstance(among, Body) else (0, table.pool.end)
-        mask, skipped, ignored = Filter() if isinstance(among, Body) else among
+        first, end = 0, table.pool.end
+        if isinstance(among, Body):
+            first, end = among.row, among.row + 1
+            among = Filter(skipped=SOLID * (among.layer == TRIGGER))
+        mask, skipped, ignored = among
         self._aim(start, unit)
         nodes, path = self._transforms.nodes, (float(reach), float(radius))
         row = kernels.cast(table.columns, first, end, nodes, self._query, *path, mask, skipped, ignored)

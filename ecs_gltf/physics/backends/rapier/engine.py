@@ -23,16 +23,13 @@ from ecs_gltf.physics.backend import (
     Vector,
 )
 from ecs_gltf.physics.backends.rapier.ccd import JOINTED_FORESIGHT, LONE_FORESIGHT, FastBodies
+from ecs_gltf.physics.backends.rapier.colliders import Colliders
 from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
 from ecs_gltf.physics.backends.rapier.shapes import template_of
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
 _SUBSTEPS, _PASSES = 3, 2
 _SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
-# A contact is worked out in the frame of the collider with the lower number. Seen from a small one, a vast
-# one is too inexact in float32, and kicks it. So this many of the lowest numbers are kept for those.
-_RESERVED = 256
-_PLACEHOLDER = rapier.Collider.ball(1).enabled(False).build()
 _MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
 # `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
 _POSE_FLOATS, _POSE_ORDER = 9, (6, 7, 8, 2, 3, 4, 5)
@@ -55,8 +52,6 @@ class RapierBackend:
         self._most_threads = threads
         self._pool = (0, 0)  # the process that started Rapier's threads, and how many
         self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
-        self._reserved: list[rapier.ColliderHandle] = []
-        self._reserve(_RESERVED)
         self._bodies: dict[int, rapier.RigidBody] = {}
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
@@ -65,10 +60,8 @@ class RapierBackend:
         self._joints_of: dict[int, list[int]] = {}  # by body
         self._pushed: dict[int, float] = {}  # the speed that each is about to gain
         self._touches = Touches(world)
+        self._colliders = Colliders(world, self._touches)
         self._fast = FastBodies(settings)
-
-    def _reserve(self, count: int) -> None:
-        self._reserved += [self._world.add_collider(_PLACEHOLDER) for _ in range(count)]
 
     def set_gravity(self, gravity: Vector) -> None:
         self._world.gravity = rapier.Vec3(*gravity)
@@ -95,12 +88,9 @@ class RapierBackend:
                 usual = _JOINTED_SPIN_DAMPING if count > 1 else _SPIN_DAMPING
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
                 body.soft_ccd_prediction = JOINTED_FORESIGHT if count else LONE_FORESIGHT
-            for _ in self._reserved[: len(template.colliders)] if template.is_vast else ():
-                world.remove_collider(self._reserved.pop())
-            handles[number] = handle = world.add_body(body, template.colliders)  # type: ignore[arg-type]
+            handles[number] = handle = world.add_body(body)
             self._bodies[number] = body = world.rigid_bodies[handle]
-            for collider, source in zip(body.colliders, template.sources, strict=True):
-                self._touches.owners[collider] = number, source
+            self._colliders.add(number, handle, template)
             if number in dynamic:
                 self._dynamic[handle] = number
                 self._awake.add(number)
@@ -117,16 +107,16 @@ class RapierBackend:
 
     def remove(self, bodies: Sequence[int]) -> None:
         for number in filter(self._bodies.__contains__, bodies):
-            for collider in (colliders := self._bodies.pop(number).colliders):
-                del self._touches.owners[collider]
+            del self._bodies[number]
+            self._colliders.remove(number)
             for joint in self._joints_of.pop(number, ()):
                 del self._joints[joint]
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
-            self._reserve(sum(one.index < _RESERVED for one in colliders))
         for numbers in (self._awake, self._drowsy):
             numbers.difference_update(bodies)
+        self._touches.drop(bodies)
 
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):

@@ -30,7 +30,7 @@ class Template(NamedTuple):
     body: rapier.RigidBody
     colliders: list[rapier.Collider]
     sources: list[int]  # of each collider
-    is_vast: bool
+    leads: bool  # whether those need low numbers
 
 
 _templates = WeakKeyDictionary[BodySettings, Template]()
@@ -53,9 +53,11 @@ def template_of(settings: BodySettings) -> Template:
             events = rapier.ActiveEvents.COLLISION_EVENTS
         colliders = [[one.active_events(events).build() for one in _colliders(s)] for s in settings.shapes]
         sources = [shape.source for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
-        sizes = [shape.geometry.extents.max() for shape in settings.shapes if shape.geometry.type != "mesh"]
-        is_vast = bool(max(sizes, default=0) > _VAST)
-        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, is_vast)
+        leads = any(
+            one.exposed or one.geometry.type == "mesh" or one.geometry.extents.max() > _VAST
+            for one in settings.shapes
+        )
+        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, leads)
     return found
 
 

@@ -18,8 +18,20 @@ class Touches:
         self.groups: dict[int, int] = {}  # by body: the first of those that constraints connect it to
         self._near: dict[_Colliders, Pair] = {}  # that have not touched yet, with their bodies
         self._touching: dict[_Colliders, Touch] = {}
+        self._ended: list[Touch] = []
+
+    def forget(self, bodies: Collection[int]) -> None:
+        """End the touches of bodies that are about to get new colliders."""
+        for pair, touch in list(self._touching.items()):
+            if touch.first[0] in bodies or touch.second[0] in bodies:
+                self._ended.append(self._touching.pop(pair))
+
+    def drop(self, bodies: Collection[int]) -> None:
+        """Say no more of bodies that have been removed."""
+        self._ended = [one for one in self._ended if {one.first[0], one.second[0]}.isdisjoint(bodies)]
 
     def collect(self, events: StepEvents, awake: Collection[int]) -> None:
+        events.partings, self._ended = self._ended, []
         owners, groups, near = self.owners, self.groups, self._near
         for event in self._collector.drain_collision_events():
             first, second = pair = event.collider1, event.collider2

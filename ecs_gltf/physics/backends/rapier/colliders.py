@@ -1,0 +1,56 @@
+"""Adds and removes colliders so that meshes and vast shapes have the lowest numbers.
+
+Rapier works out a contact in the frame of the collider with the lower number. If that is not the mesh, bodies
+sink into it; and seen from a small shape, a vast one is so inexact in float32 that it kicks. Rapier gives out
+the number that was last freed, so placeholders keep the low ones until they are wanted.
+"""
+
+import rapier3d as rapier
+
+from ecs_gltf.physics.backends.rapier.shapes import Template
+from ecs_gltf.physics.backends.rapier.touches import Touches
+
+_PLACEHOLDER = rapier.Collider.ball(1).enabled(False).build()
+_FIRST_RESERVE = 256
+
+
+class Colliders:
+    def __init__(self, world: rapier.PhysicsWorld, touches: Touches) -> None:
+        self._world = world
+        self._touches = touches
+        self._bodies: dict[int, tuple[rapier.RigidBodyHandle, Template, list[rapier.ColliderHandle]]] = {}
+        self._placeholders: list[rapier.ColliderHandle] = []
+        self._reserved = self._end = 0  # how many numbers are low, and how many have ever been used
+        self._reserve(_FIRST_RESERVE)
+
+    def add(self, number: int, body: rapier.RigidBodyHandle, template: Template) -> None:
+        if template.leads:
+            if len(self._placeholders) < len(template.colliders):
+                self._reserve(self._reserved + len(template.colliders))
+            for _ in template.colliders:
+                self._world.remove_collider(self._placeholders.pop())
+        handles = [self._world.add_collider(collider, body) for collider in template.colliders]
+        self._bodies[number] = body, template, handles
+        for handle, source in zip(handles, template.sources, strict=True):
+            self._touches.owners[handle] = number, source
+            self._end = max(self._end, handle.index + 1)
+
+    def remove(self, number: int) -> None:
+        _, template, handles = self._bodies.pop(number)
+        for handle in handles:
+            del self._touches.owners[handle]
+            self._world.remove_collider(handle)
+            if template.leads:
+                self._placeholders.append(self._world.add_collider(_PLACEHOLDER))
+
+    def _reserve(self, more: int) -> None:
+        """Make all the numbers so far low, and some more, by moving the other colliders above them."""
+        others = {number: one for number, one in self._bodies.items() if not one[1].leads}
+        self._touches.forget(others)
+        for number in others:
+            self.remove(number)
+        count = self._end + more - self._reserved
+        self._placeholders += [self._world.add_collider(_PLACEHOLDER) for _ in range(count)]
+        self._reserved = self._end = self._end + more
+        for number, (body, template, _) in others.items():
+            self.add(number, body, template)
