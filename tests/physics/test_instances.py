@@ -109,7 +109,7 @@ def test_a_vast_floor_kicks_no_ragdoll(world):
 @pytest.mark.parametrize("how", ["spawned", "attached", "jointed"])
 def test_what_is_put_on_a_props_root_is_part_of_the_prop(world, how):
     floor()
-    crate = world.spawn(eg.shapes.box(1, mass=5), position=(0, 2, 0))
+    crate = world.spawn(eg.shapes.box(1, mass=5), position=(0, 0.6, 0))
     world.step(DT)
     if how == "attached":
         part = world.spawn(eg.shapes.box(0.4, mass=1), position=(5, 1, 0))

@@ -66,7 +66,7 @@ def _colliders(shape: Shape) -> Iterator[rapier.ColliderBuilder]:
     geometry, exposed = shape.geometry, shape.exposed
     key = exposed or geometry
     if key not in _shapes:
-        _shapes[key] = [_make_exposed(exposed, geometry.type == "mesh") if exposed else _make(geometry)]
+        _shapes[key] = [_mesh(exposed, two_sided=geometry.type == "mesh") if exposed else _make(geometry)]
         if exposed and geometry.type == "box" and min(geometry.sizes) > 2 * _CORE_DEPTH:
             _shapes[key].append(rapier.SharedShape.cuboid(*(half - _CORE_DEPTH for half in geometry.sizes)))
     groups = rapier.InteractionGroups(rapier.Group(shape.groups), rapier.Group(shape.mask))
@@ -85,26 +85,24 @@ def _make(geometry: Geometry) -> rapier.SharedShape:
     if geometry.points is None:
         return rapier.SharedShape.cuboid(*geometry.sizes)
     if geometry.triangles is not None:
-        return _mesh(geometry.points, geometry.triangles, two_sided=True)
+        return _mesh(geometry, two_sided=True)
     with suppress(rapier.MeshConversionError):
         return rapier.SharedShape.convex_hull(np.ascontiguousarray(_with_volume(geometry.points), np.float32))
     return rapier.SharedShape.cuboid(*abs(geometry.points).max(axis=0).tolist())  # It is beyond float32.
 
 
-def _make_exposed(exposed: Geometry, two_sided: bool) -> rapier.SharedShape:
-    """Rapier lets a triangle at a crease push any way, so a body that overhangs would trip on its corners."""
-    assert exposed.points is not None
-    assert exposed.triangles is not None
-    points = sink_creases(exposed.points, exposed.triangles, _CREASE_DEPTH, _CREASE_MARGIN).reshape(-1, 3)
-    return _mesh(points, np.arange(len(points)).reshape(-1, 3), two_sided=two_sided)
+def _mesh(geometry: Geometry, *, two_sided: bool) -> rapier.SharedShape:
+    """Nothing catches on an edge between its triangles, nor on one where it ends.
 
-
-def _mesh(points: Array, triangles: Array, *, two_sided: bool) -> rapier.SharedShape:
-    """Nothing catches on an edge between its triangles, nor on one where it ends."""
+    But Rapier lets a triangle at a crease push any way, so what overhangs it would trip or be kicked.
+    """
+    assert geometry.points is not None
+    assert geometry.triangles is not None
+    corners = sink_creases(geometry.points, geometry.triangles, _CREASE_DEPTH, _CREASE_MARGIN)
     flags = rapier.TriMeshFlags
     return rapier.SharedShape.trimesh(
-        np.ascontiguousarray(points, np.float32),
-        np.ascontiguousarray(triangles, np.uint32),
+        np.ascontiguousarray(corners.reshape(-1, 3), np.float32),
+        np.arange(3 * len(corners), dtype=np.uint32).reshape(-1, 3),
         flags.FIX_INTERNAL_EDGES_TWO_SIDED if two_sided else flags.FIX_INTERNAL_EDGES,
     )
 
