@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -99,4 +99,7 @@ class Contacts:
             del self._parted[one]
             self._touching.get(one.a, {}).pop(one.b, None)
             self._touching.get(one.b, {}).pop(one.a, None)
-            self.events.send(replace(one.contact, began=False, impulse=0.0))
+            met = one.contact
+            self.events.send(
+                Contact(met.a, met.b, False, met.point, met.normal, 0.0, met.surface_a, met.surface_b)
+            )

@@ -1,4 +1,4 @@
-"""Keeps fast bodies from passing through things, and fast joints from parting."""
+"""Keeps fast bodies from passing through things, fast joints from parting, and slow ones from creeping."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ecs_gltf.physics.backend import TIME_STEP
 _BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
 # With few substeps a heap of limbs can tremble and creep for ever. So one that has been slower than this
 # (m/s) for this many steps, and is still awake, gets more.
-_CREEP, _PATIENCE, _SETTLING_SUBSTEPS = 0.15, 90, 6
+_CREEP, _PATIENCE, _SETTLING_SUBSTEPS = 0.15, 60, 9
 _KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 # Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
