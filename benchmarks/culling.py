@@ -15,7 +15,7 @@ from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, second
 from render import SIZE, spawn_crowd
 
 import ecs_gltf as eg
-from ecs_gltf.render.frame import Planner
+from ecs_gltf.render.frame import FrameExtractor
 
 COUNT = 1000
 
@@ -31,7 +31,9 @@ def main():
 
     with eg.World() as world, eg.relaxed_gc():
         spawn_crowd(world, eg.load(model), COUNT)
-        planner, units, ours = Planner(world, on_gpu=True), [], {False: [], True: []}
+        planner = FrameExtractor(world, on_gpu=True)
+        units = []
+        ours = {False: [], True: []}
         if planner.plan(SIZE).prepared.draws[0, -1] != COUNT:
             raise SystemExit("the crowd is not all in view")
         for _ in range(ROUNDS):

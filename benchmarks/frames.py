@@ -13,7 +13,8 @@ STILL = 100_000
 
 
 def run(options, ruler):
-    man, count = eg.load(options.model), options.count
+    man = eg.load(options.model)
+    count = options.count
     beside_peers(ruler, f"{count:,} CesiumMan, one thread", options.model, (0,), count, 1)
     beside_peers(
         ruler, f"{count:,} Knight in mid-crossfade", options.knight, ("Walking_A", "Running_A"), count, 5
@@ -34,7 +35,8 @@ def run(options, ruler):
 
 def beside_peers(ruler, title, path, clips, count, most):
     with eg.World(threads=1) as world, closing(Three(path, clips)) as three:
-        ours, panda = Ours(world, eg.load(path), clips).fill(count), Panda(path, clips).fill(count)
+        ours = Ours(world, eg.load(path), clips).fill(count)
+        panda = Panda(path, clips).fill(count)
         weights = world.get(ours.roots[-1], eg.AnimationPlayer).weights
         if not np.allclose(list(weights.values()), 1 / len(clips), atol=0.01):
             raise SystemExit(f"the clips have weights {weights}")

@@ -17,7 +17,8 @@ from peers import DT, FRAMES_PER_ROUND, KNIGHT, MODEL, ROUNDS, Panda, check_work
 
 import ecs_gltf as eg
 
-COUNT, CHANGES = 1000, 10
+COUNT = 1000
+CHANGES = 10
 
 
 class Crowd:
@@ -31,7 +32,9 @@ class Crowd:
             parameters={"speed": 0},
             triggers=["change"],
         )
-        self.world, self.players, random = world, [], np.random.default_rng(0)
+        self.world = world
+        self.players = []
+        random = np.random.default_rng(0)
         node = next(index for index, node in enumerate(prefab.asset.nodes) if node.skin is not None)
         roots = world.spawn_many(prefab, [(index, 0, 0) for index in range(COUNT)])
         self.skins = [world.get(world.find(root, node=node), eg.Skin) for root in roots]
@@ -68,12 +71,15 @@ def main():
         casts["knights"] = eg.load(options.knight), ("Idle", "Walking_A", "Running_A", "1H_Melee_Attack_Chop")
     for name, (prefab, clips) in casts.items():
         with eg.World(threads=1) as world, eg.relaxed_gc():
-            crowd, units, times = Crowd(world, prefab, clips), [], []
+            crowd = Crowd(world, prefab, clips)
+            units = []
+            times = []
             check_work(crowd)
             for _ in range(ROUNDS):
                 units += [seconds(panda.frame) / 50 for _ in range(FRAMES_PER_ROUND)]
                 times += [seconds(crowd.frame) for _ in range(FRAMES_PER_ROUND)]
-        took, joints = np.median(times), len(prefab.asset.skins[0].joints)
+        took = np.median(times)
+        joints = len(prefab.asset.skins[0].joints)
         print(
             f"{COUNT} {name} of {joints} joints: "
             f"{1e3 * took:.2f} ms, {took / np.median(units):.2f} units (target 5)"

@@ -38,7 +38,8 @@ def run(options, ruler):
     row("Load Knight.glb", ours)
     against("panda3d-gltf", theirs, ours, 10)
 
-    small, large = tree(2_000), tree(20_000)
+    small = tree(2_000)
+    large = tree(20_000)
     few, many = in_turns(lambda: loads(small, 3), lambda: loads(large, 1), rounds=7)
     row("Load 2,000 nodes", few)
     row("  20,000", many, np.median(many) / np.median(few), "times that", most=12)

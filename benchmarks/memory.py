@@ -10,7 +10,8 @@ from report import row
 
 import ecs_gltf as eg
 
-FRAMES, AMONG = 100_000, 100
+FRAMES = 100_000
+AMONG = 100
 STATUS = Path("/proc/self/statm")
 
 
@@ -44,7 +45,8 @@ def each_character(model, count):
 
 def over_time(model, count):
     with eg.World() as world, eg.relaxed_gc():
-        crowd, sizes = Ours(world, eg.load(model)).fill(AMONG), []
+        crowd = Ours(world, eg.load(model)).fill(AMONG)
+        sizes = []
         for frame in range(FRAMES + 1):
             world.despawn(crowd.roots.pop(random.randrange(AMONG)))
             crowd.spawn((0, 0, 0), random.random())

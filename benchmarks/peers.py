@@ -19,9 +19,11 @@ from panda3d import core
 import ecs_gltf as eg
 
 ASSETS = Path(__file__).resolve().parents[2] / "shared/assets"
-MODEL, KNIGHT = ASSETS / "CesiumMan/CesiumMan.glb", ASSETS / "KayKitKnight/Knight.glb"
+MODEL = ASSETS / "CesiumMan/CesiumMan.glb"
+KNIGHT = ASSETS / "KayKitKnight/Knight.glb"
 DT = 1 / 60
-ROUNDS, FRAMES_PER_ROUND = 20, 10
+ROUNDS = 20
+FRAMES_PER_ROUND = 10
 THREE = "three@0.188.0"
 _LONG_FADE = 1e4  # seconds
 
@@ -63,7 +65,9 @@ class Ours(Crowd):
     """The whole of `world.step`, which also keeps each mesh's bounds."""
 
     def __init__(self, world, prefab, clips=(0,)):
-        self.world, self.prefab, self.roots = world, prefab, []
+        self.world = world
+        self.prefab = prefab
+        self.roots = []
         self.clips = [(clip, prefab.clip(clip).start, prefab.clip(clip).duration) for clip in clips]
 
     def spawn(self, position, phase):
@@ -106,7 +110,9 @@ class Panda(Crowd):
         found = [node.node().get_bundle() for node in self.model.find_all_matches("**/+AnimBundleNode")]
         named = dict(enumerate(found)) | {bundle.get_name(): bundle for bundle in found}
         self.clips = [named[clip] for clip in clips]
-        self.scene, self.bundles, self.controls = core.NodePath("scene"), [], []
+        self.scene = core.NodePath("scene")
+        self.bundles = []
+        self.controls = []
 
     def spawn(self, position, phase):
         copy = self.model.copy_to(self.scene)

@@ -17,9 +17,11 @@ import numpy as np
 from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
 
 import ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 
 MANNEQUIN = eg.bundled.MANNEQUIN
-MANY, CROWD = 50, 1000
+MANY = 50
+CROWD = 1000
 
 
 class Timed:
@@ -44,7 +46,7 @@ def awake_ragdolls(mannequin, engine, count):
         activations = [
             seconds(lambda r=root: (world.get(r, eg.Ragdoll).activate(), world.step(0))) for root in roots
         ]
-        backend = world._bodies.start()
+        backend = world._registry[PhysicsWorld].start()
         name, method = ("_client", "stepSimulation") if engine == "bullet" else ("_world", "step")
         timed = Timed(getattr(backend, name), method)
         setattr(backend, name, timed)
@@ -64,7 +66,8 @@ def awake_ragdolls(mannequin, engine, count):
 
 def many_ragdolls(mannequin, title, places):
     """The two worlds take turns, so that a busy moment costs both."""
-    worlds, frames = {}, {"bullet": [], "rapier": []}
+    worlds = {}
+    frames = {"bullet": [], "rapier": []}
     for engine in frames:
         esper.switch_world(engine)
         world = eg.World(physics=engine)
@@ -105,7 +108,8 @@ def tagged_crowd(mannequin, model):
         for index, root in enumerate(roots):
             world.get(root, eg.AnimationPlayer).play("Walk", start=index / CROWD)
         world.step(DT)
-        units, frames = [], []
+        units = []
+        frames = []
         for _ in range(ROUNDS):
             units += [seconds(panda.frame) / 50 for _ in range(FRAMES_PER_ROUND)]
             frames += [seconds(world.step, DT) for _ in range(FRAMES_PER_ROUND)]
@@ -114,7 +118,8 @@ def tagged_crowd(mannequin, model):
             middle = (world.get(shin, eg.Transform).world_matrix @ (0, 0.22, 0, 1))[:3]
             if world.physics.raycast(middle + np.array((0.3, 0, 0)), (-1, 0, 0), 1).entity != shin:
                 raise SystemExit("a ray missed a bone")
-    unit, frame = np.median(units), np.median(frames)
+    unit = np.median(units)
+    frame = np.median(frames)
     print(f"{CROWD} tagged mannequins: {1e3 * frame:.2f} ms, {frame / unit:.2f} units (target 4)")
 
 

@@ -47,7 +47,8 @@ BARE_FRAGMENT = "#version 330 core\nout vec4 color;\nvoid main() { color = vec4(
 
 def spawn_crowd(world, prefab, count):
     """Each at its own time, and all in view."""
-    clip, columns = prefab.asset.clips[0], round((count * 1.6) ** 0.5)
+    clip = prefab.asset.clips[0]
+    columns = round((count * 1.6) ** 0.5)
     for index, phase in enumerate(np.random.default_rng(0).random(count)):
         root = world.spawn(prefab, position=(index % columns, 0, index // columns * 1.2))
         world.get(root, eg.AnimationPlayer).play(0, start=clip.start + phase * clip.duration)
@@ -62,20 +63,24 @@ class Bare:
 
         from ecs_gltf.render.gl import device, program, targets
 
-        self.gl, owner = gl, device.Device()
+        self.gl = gl
+        owner = device.Device()
         found = sorted(esper.get_components(eg.Mesh, eg.Skin))
-        primitive, self.count = found[0][1][0].primitives[0], len(found)
+        primitive = found[0][1][0].primitives[0]
+        self.count = len(found)
         matrices = np.array([skin.joint_matrices[:, :3] for _, (_, skin) in found])
-        self.picture = targets.Picture(owner, SIZE, samples)
+        self.picture = targets.RenderTarget(owner, SIZE, samples)
         self.palette = device.Table(owner, 0, gl.GL_RGBA32F, matrices)
         self.program = program.Program(owner, "bare", vertex=BARE_VERTEX, fragment=BARE_FRAGMENT)
         to_clip = (gl.GLfloat * 16)(*world.view._eye().to_clip.flat)
         gl.glUniformMatrix4fv(self.program.uniforms["to_clip"].location, 1, gl.GL_TRUE, to_clip)
         gl.glUniform1i(self.program.uniforms["joint_count"].location, matrices.shape[1])
 
-        self.array, (joints, weights) = owner.make("VertexArrays"), primitive.influences
+        self.array = owner.make("VertexArrays")
+        (joints, weights) = primitive.influences
         gl.glBindVertexArray(self.array.id)
-        self.buffers, triangles = [], drawing_order(primitive) if reordered else primitive.triangles
+        self.buffers = []
+        triangles = drawing_order(primitive) if reordered else primitive.triangles
         for location, values in enumerate([primitive.positions, joints.astype(np.uint16), weights]):
             self.buffers.append(owner.buffer(values))
             gl.glEnableVertexAttribArray(location)
@@ -141,14 +146,16 @@ def main():
 
 def compare(world, renderer, samples, frames):
     # The renderer's context is still current, so the bare draws share it.
-    bares, times = [Bare(world, samples, reordered) for reordered in (False, True)], []
+    bares = [Bare(world, samples, reordered) for reordered in (False, True)]
+    times = []
     for bare in bares:
         check_work(world, renderer, bare)
     for _ in range(frames):
         world.step(1 / 60)
         times.append([milliseconds(side.draw, bares[0].gl) for side in (renderer, *bares)])
     ours, bare, reordered = np.median(times, axis=0)
-    joints, shadows = "GPU" if renderer.compute else "CPU", "on" if world.environment.shadows else "off"
+    joints = "GPU" if renderer.compute else "CPU"
+    shadows = "on" if world.environment.shadows else "off"
     print(
         f"{samples:7}{joints:>8}{shadows:>9}{ours:9.2f}{bare:9.2f}{ours / bare:7.2f}"
         f"{reordered:11.2f}{ours / reordered:7.2f}"

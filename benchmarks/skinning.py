@@ -30,7 +30,8 @@ def run(options, ruler):
         crowd = Ours(world, eg.load(options.model)).fill(BATCH)
         meshes = [crowd.skinned(root) for root in crowd.roots]
         primitive = world.get(meshes[0], eg.Mesh).primitives[0]
-        (joints, weights), rest = primitive.influences, (primitive.positions, primitive.attributes["NORMAL"])
+        (joints, weights) = primitive.influences
+        rest = (primitive.positions, primitive.attributes["NORMAL"])
         matrices = np.array([world.get(mesh, eg.Skin).joint_matrices[:, :3] for mesh in meshes])
         table = np.zeros((len(joints), matrices.shape[1]), np.float32)
         np.add.at(table, (np.arange(len(joints))[:, None], joints), weights)

@@ -12,13 +12,17 @@ from report import against, in_turns, in_units, row
 
 import ecs_gltf as eg
 
-CHURN, WAVE, WAVES = 10, 300, 60
+CHURN = 10
+WAVE = 300
+WAVES = 60
 
 
 def run(options, ruler):
-    man, count = eg.load(options.model), options.count
+    man = eg.load(options.model)
+    count = options.count
     with eg.World(threads=1) as world:
-        ours, panda = Ours(world, man), Panda(options.model)
+        ours = Ours(world, man)
+        panda = Panda(options.model)
         times, theirs = in_turns(lambda: spawns(ours, count // 20), lambda: spawns(panda, count // 20))
         for side in (ours, panda):
             side.frame()
@@ -62,7 +66,8 @@ def collections():
 
 
 def waves(ruler, crowd):
-    coming, going = [], []
+    coming = []
+    going = []
 
     def wave():
         spawns(crowd, WAVE)

@@ -7,27 +7,25 @@ from ecs_gltf.collector import importing as _importing
 
 with _importing():  # Collections would take a fifth of the import, and find nothing.
     from ecs_gltf import bundled, quat, shapes
-    from ecs_gltf.animation.events import AnimationEvent
-    from ecs_gltf.animation.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
-    from ecs_gltf.animation.layer import AnimationLayer
-    from ecs_gltf.animation.player import AnimationPlayer
-    from ecs_gltf.animation.retargeting import retarget
-    from ecs_gltf.animation.update_rate import UpdateRate
-    from ecs_gltf.app.loop import run
-    from ecs_gltf.app.window_input import feed_input
-    from ecs_gltf.asset.blends import Blend, BlendSpace
-    from ecs_gltf.asset.bounds import Bounds
-    from ecs_gltf.asset.clip import Channel, Clip
-    from ecs_gltf.asset.machine import State, StateMachine, Transition
-    from ecs_gltf.asset.material import Material, Texture, TextureSource
-    from ecs_gltf.asset.mesh import MeshData, Primitive
-    from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData
-    from ecs_gltf.asset.optics import Camera, Light
-    from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+    from ecs_gltf.animation.baking.retargeting import retarget
+    from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
+    from ecs_gltf.animation.runtime.events import AnimationEvent
+    from ecs_gltf.animation.runtime.layer import AnimationLayer
+    from ecs_gltf.animation.runtime.player import AnimationPlayer
+    from ecs_gltf.animation.runtime.update_rate import UpdateRate
+    from ecs_gltf.asset.animation.blend_spaces import Blend, BlendSpace
+    from ecs_gltf.asset.animation.clip import Channel, Clip
+    from ecs_gltf.asset.animation.sampling import sample_clip
+    from ecs_gltf.asset.animation.state_machine import State, StateMachine, Transition
+    from ecs_gltf.asset.model.bounds import Bounds
+    from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+    from ecs_gltf.asset.model.material import Material, Texture, TextureSource
+    from ecs_gltf.asset.model.mesh import MeshData, Primitive
+    from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData
+    from ecs_gltf.asset.model.shader import Shader
+    from ecs_gltf.asset.model.templates import Entity
+    from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
     from ecs_gltf.asset.report import AssetError, ImportReport, Issue
-    from ecs_gltf.asset.sampling import sample_clip
-    from ecs_gltf.asset.shader import Shader
-    from ecs_gltf.asset.templates import Entity
     from ecs_gltf.background import Loading
     from ecs_gltf.checking.check import check
     from ecs_gltf.collector import relaxed_gc
@@ -42,17 +40,17 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.physics.contacts import Contact
     from ecs_gltf.physics.ragdoll.component import Ragdoll
     from ecs_gltf.physics.triggers import TriggerEvent
-    from ecs_gltf.render.model import FrameStats, RenderModel
     from ecs_gltf.render.renderer import Renderer
+    from ecs_gltf.render.stats import FrameStats, RenderModel
     from ecs_gltf.rigging.auto import auto_ragdoll
-    from ecs_gltf.scene.appearance import Appearance
-    from ecs_gltf.scene.bulk import Transforms
-    from ecs_gltf.scene.labels import Extras, Joint, Name
-    from ecs_gltf.scene.mesh import Mesh
-    from ecs_gltf.scene.prefab import Prefab
-    from ecs_gltf.scene.skin import Skin
+    from ecs_gltf.scene.mesh.appearance import Appearance
+    from ecs_gltf.scene.mesh.component import Mesh
+    from ecs_gltf.scene.mesh.skin import Skin
+    from ecs_gltf.scene.prefab.labels import Extras, Joint, Name
+    from ecs_gltf.scene.prefab.prefab import Prefab
     from ecs_gltf.scene.tags import Tags
-    from ecs_gltf.scene.transform import Transform
+    from ecs_gltf.scene.transform.bulk import Transforms
+    from ecs_gltf.scene.transform.component import Transform
     from ecs_gltf.systems.schedule import Stage
     from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
     from ecs_gltf.view.debug import Debug
@@ -60,6 +58,8 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.view.input import Input
     from ecs_gltf.view.text import Text
     from ecs_gltf.view.view import Ray, View
+    from ecs_gltf.window.input_events import feed_input
+    from ecs_gltf.window.loop import run
     from ecs_gltf.world import World
 
 __all__ = [

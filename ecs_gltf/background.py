@@ -10,7 +10,9 @@ from typing import TypeVar
 _Result = TypeVar("_Result")
 # A frame gives up the interpreter at every kernel and OpenGL call, and waits this long to get it back.
 _SWITCH_INTERVAL = 5e-5
-_lock, _intervals = threading.Lock(), list[float]()  # one for each running job: what it was before any
+# one for each running job: what it was before any
+_lock = threading.Lock()
+_intervals = list[float]()
 
 
 class Loading(Future[_Result]):

@@ -40,7 +40,8 @@ _MAX_GROUPS = 15
 _NEAR = 1e-3
 
 # The spellings of ecs_gltf.formats.extras, folded, so that a derived key never repeats a typed one.
-_PHYSICS, _LIMIT = "physics", "joint_limit"
+_PHYSICS = "physics"
+_LIMIT = "joint_limit"
 _BLOCKS = dict.fromkeys(("physics", "collider", "colliders", "rigidbody"), _PHYSICS)
 _BLOCKS |= dict.fromkeys(("jointlimit", "jointlimits", "constraint"), _LIMIT)
 _FLAT = re.compile(
@@ -212,7 +213,8 @@ def _find_tags(extras: Json, *assumed: str) -> dict[str, _Tag]:
     beside = {key: value for key, value in extras.items() if not place(key, value, key)}
     for kind, always, loosely in ((_LIMIT, "", _LOOSE_LIMIT), (_PHYSICS, _BESIDE, _LOOSE)):
         if tag := tags.get(kind):
-            names, own = f"{always} {loosely * tag.loose}".split(), set(map(_meaning, tag.entries))
+            names = f"{always} {loosely * tag.loose}".split()
+            own = set(map(_meaning, tag.entries))
             for key in [key for key in beside if _fold(key) in names and _meaning(key) not in own]:
                 tag.entries[key] = beside.pop(key)
                 tag.properties.add(key)
@@ -528,7 +530,8 @@ class _Translation:
         part = self._shape(child)
         to_node = node.to_world.inverted_safe() @ child.to_world
         part["center"] = _tidy(to_node @ Vector(part["center"]))
-        edges, up = list(to_node.to_3x3().col), Vector((0, 1, 0))
+        edges = list(to_node.to_3x3().col)
+        up = Vector((0, 1, 0))
         for axis in (up, *edges, *(-edge for edge in edges)) if "size" in part else edges[1:2]:
             frame = up.rotation_difference(axis).to_matrix()
             if "size" in part:
@@ -559,9 +562,12 @@ class _Translation:
             ranges = _constraint_ranges(constraint)
             first, second = (self._nearest(obj, pivot) for obj in (constraint.object1, constraint.object2))
             if _can_hang(second, first):  # Blender's limits are on the first body's turn against the second.
-                node, anchor, ranges = second, first, [_negated(limits) for limits in ranges]
+                node = second
+                anchor = first
+                ranges = [_negated(limits) for limits in ranges]
             elif _can_hang(first, second):
-                node, anchor = first, second
+                node = first
+                anchor = second
             else:
                 raise _Untranslatable("one body must be dynamic, and the other its parent or static")
             if node.tags(_LIMIT):
@@ -636,7 +642,8 @@ class _Translation:
                 posed[key] = json.loads(json.dumps(value, default=_plain, allow_nan=False))
             except (TypeError, ValueError):
                 self._note(node, f"property {key!r} is left out, as JSON cannot hold it")
-        old, new = _find_tags(node.extras), _find_tags(posed)
+        old = _find_tags(node.extras)
+        new = _find_tags(posed)
         stale = {key for kind in old.keys() & new.keys() for key in old[kind].properties}
         kept = {}
         for kind in old.keys() - new.keys():

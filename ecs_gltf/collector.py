@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 _Thresholds: TypeAlias = tuple[int, int, int]
 # New objects are looked at twice, soon and a few at a time. A full collection waits for millions.
-_RELAXED, _PAUSED = (3000, 0, 2500), (1_000_000, 0, 2500)
+_RELAXED = (3000, 0, 2500)
+_PAUSED = (1_000_000, 0, 2500)
 _ENTITIES_BETWEEN = 1000
 _FROZEN_AT_START = 1000  # more than any version of Python has by itself
 
@@ -17,7 +18,8 @@ class _Collector:
     """There is one to a process, and threads may overlap in their wishes for it."""
 
     def __init__(self) -> None:
-        self._lock, self._wishes = threading.Lock(), list[_Thresholds]()
+        self._lock = threading.Lock()
+        self._wishes = list[_Thresholds]()
         self._programs = self._applied = gc.get_threshold()
         self._unswept = 0  # entities
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-_MOST_LISTED, _MOST_COMPARED, _LONGEST = 12, 2000, 80
+_MOST_LISTED = 12
+_MOST_COMPARED = 2000
+_LONGEST = 80
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

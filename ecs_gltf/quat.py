@@ -15,7 +15,8 @@ __all__ = ["between", "from_axis_angle", "from_matrix", "inverse", "multiply", "
 
 def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
     """A right-handed turn of `angle` radians about `axis`, which may have any length but 0."""
-    (x, y, z), half = _parts(axis, 3), _doubles(angle) / 2
+    (x, y, z) = _parts(axis, 3)
+    half = _doubles(angle) / 2
     length = (x * x + y * y + z * z) ** 0.5
     if not (length.all() if isinstance(length, np.ndarray) else length):
         raise ValueError("an axis cannot have zero length")
@@ -36,7 +37,8 @@ def between(start: ArrayLike, end: ArrayLike) -> Doubles:
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Doubles:
     """The turn `b` followed by the turn `a`."""
-    (ax, ay, az, aw), (bx, by, bz, bw) = _parts(a, 4), _parts(b, 4)
+    (ax, ay, az, aw) = _parts(a, 4)
+    (bx, by, bz, bw) = _parts(b, 4)
     return _pack(
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
@@ -53,8 +55,11 @@ def inverse(rotation: ArrayLike) -> Doubles:
 
 def rotate(rotation: ArrayLike, vector: ArrayLike) -> Doubles:
     """`vector` turned by `rotation`."""
-    (qx, qy, qz, w), (x, y, z) = _parts(rotation, 4), _parts(vector, 3)
-    tx, ty, tz = 2 * (qy * z - qz * y), 2 * (qz * x - qx * z), 2 * (qx * y - qy * x)
+    (qx, qy, qz, w) = _parts(rotation, 4)
+    (x, y, z) = _parts(vector, 3)
+    tx = 2 * (qy * z - qz * y)
+    ty = 2 * (qz * x - qx * z)
+    tz = 2 * (qx * y - qy * x)
     return _pack(
         x + w * tx + qy * tz - qz * ty, y + w * ty + qz * tx - qx * tz, z + w * tz + qx * ty - qy * tx
     )
@@ -62,11 +67,14 @@ def rotate(rotation: ArrayLike, vector: ArrayLike) -> Doubles:
 
 def slerp(a: ArrayLike, b: ArrayLike, fraction: ArrayLike) -> Doubles:
     """The rotation `fraction` of the way from `a` to `b`, at constant speed, the short way."""
-    p, q, t = _unit(a), _unit(b), _doubles(fraction)[..., None]
+    p = _unit(a)
+    q = _unit(b)
+    t = _doubles(fraction)[..., None]
     cosine = _dot(p, q)
     turns = np.arccos(np.minimum(abs(cosine), 1)) / np.pi
     # sinc keeps the weights finite as the angle vanishes.
-    from_p, from_q = (1 - t) * np.sinc((1 - t) * turns), t * np.sinc(t * turns)
+    from_p = (1 - t) * np.sinc((1 - t) * turns)
+    from_q = t * np.sinc(t * turns)
     return _unit(from_p * p + np.where(cosine < 0, -from_q, from_q) * q)
 
 

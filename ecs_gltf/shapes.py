@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.material import Material
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node
-from ecs_gltf.asset.physics import Collider, RigidBody
-from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.asset.model.material import Material
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
+from ecs_gltf.asset.physics.components import Collider, RigidBody
+from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_number, as_vector
 
 __all__ = ["box", "capsule", "plane", "sphere"]
@@ -89,7 +89,8 @@ def _lengths(size: ArrayLike, count: int) -> list[float]:
 def _faces(faces: Array) -> tuple[Array, Array, Array, Array]:
     """Positions, normals, UVs and triangles of faces of a unit cube."""
     uvs = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
-    out, right = faces[:, None, 0], faces[:, None, 1]
+    out = faces[:, None, 0]
+    right = faces[:, None, 1]
     positions = out / 2 + right * (uvs[:, :1] - 0.5) + np.cross(out, right) * (0.5 - uvs[:, 1:])
     triangles = np.add.outer(4 * np.arange(len(faces)), [0, 1, 2, 0, 2, 3])
     return positions.reshape(-1, 3), faces[:, 0].repeat(4, axis=0), np.tile(uvs, (len(faces), 1)), triangles
@@ -108,7 +109,10 @@ def _round(radius: float, height: float) -> tuple[Array, Array, Array, Array]:
     )
     positions = normals * radius + lift[..., None] * (0, 1, 0)
     at = np.arange(v.size * u.size).reshape(v.size, u.size)
-    a, b, c, d = at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]
+    a = at[:-1, :-1]
+    b = at[1:, :-1]
+    c = at[1:, 1:]
+    d = at[:-1, 1:]
     # Each quad at a pole is a single triangle.
     triangles = np.concatenate([np.dstack([a, b, c])[:-1], np.dstack([a, c, d])[1:]])
     uvs = np.dstack(np.broadcast_arrays(u, v))
@@ -129,6 +133,7 @@ def _prefab(name: str, surface: Primitive, collider: Collider, mass: float | Non
     key = name, collider, surface.material, mass, solid
     if known := _made.get(key):
         return known
-    meshes, materials = [MeshData([surface], name=name)], [surface.material or _MATT]
+    meshes = [MeshData([surface], name=name)]
+    materials = [surface.material or _MATT]
     asset = ModelAsset(nodes=[node], meshes=meshes, materials=materials, source=f"<{name}>")
     return _made.setdefault(key, Prefab(asset, strict=True))

@@ -1,63 +1,47 @@
-"""`World`: owns the tables and installs the systems."""
+"""`World`: the public front of the engine, which runs the list of features."""
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Self, TypeVar
 
 import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.animation.events import AnimationEvent
-from ecs_gltf.animation.ik.table import SolverTable
-from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.animation.runtime.events import AnimationEvent
+from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.bounds import Bounds, bounds_of
+from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.report import AssetError
 from ecs_gltf.errors import NotFoundError, suggest
-from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.jit import prepare
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.body_table import BodyTable
-from ecs_gltf.physics.character.table import ControllerTable
-from ecs_gltf.physics.engines import engine_named
-from ecs_gltf.physics.physics_world import PhysicsWorld
-from ecs_gltf.physics.ragdoll.table import RagdollTable
-from ecs_gltf.physics.simulation import Simulation
-from ecs_gltf.scene import deform
-from ecs_gltf.scene.bulk import Transforms
-from ecs_gltf.scene.crew import Crew
-from ecs_gltf.scene.holding import hold
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.labels import Joint
-from ecs_gltf.scene.layout import Layout
-from ecs_gltf.scene.mesh import Mesh
-from ecs_gltf.scene.prefab import Prefab
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import FAULTS
+from ecs_gltf.scene.mesh import deform
+from ecs_gltf.scene.mesh.component import Mesh
+from ecs_gltf.scene.mesh.variants import show_variant
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.prefab.layout import Layout
+from ecs_gltf.scene.prefab.prefab import Prefab
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import FAULTS
+from ecs_gltf.scene.storage.thread_pool import ThreadPool
 from ecs_gltf.scene.tag_table import TagTable
-from ecs_gltf.scene.transform import Transform, local_row
+from ecs_gltf.scene.transform.attachment import attach
+from ecs_gltf.scene.transform.bulk import Transforms
+from ecs_gltf.scene.transform.component import Transform, local_row
 from ecs_gltf.scene.values import as_number, as_vector
-from ecs_gltf.scene.variants import show_variant
 from ecs_gltf.spawning.spawner import Spawner
 from ecs_gltf.spawning.watching import Watcher
-from ecs_gltf.systems.animation import AnimationSystem
-from ecs_gltf.systems.begin import BeginSystem
-from ecs_gltf.systems.cameras import CameraSystem
-from ecs_gltf.systems.controllers import ControllerSystem
-from ecs_gltf.systems.end import EndSystem
-from ecs_gltf.systems.ik import IKSystem
-from ecs_gltf.systems.physics import PhysicsSystem
-from ecs_gltf.systems.reloading import ReloadSystem
-from ecs_gltf.systems.schedule import FIRST, LAST, Schedule, Stage, System, priority_of
-from ecs_gltf.systems.skinning import SkinningSystem
-from ecs_gltf.systems.transform import TransformSystem
+from ecs_gltf.systems.features import FEATURES
+from ecs_gltf.systems.frame import BeginSystem
+from ecs_gltf.systems.registry import Options, Registry
+from ecs_gltf.systems.schedule import Stage, System
 from ecs_gltf.view.debug import Debug
 from ecs_gltf.view.environment import Environment
 from ecs_gltf.view.input import Input
-from ecs_gltf.view.table import OpticsTable
 from ecs_gltf.view.view import View
 
 _Component = TypeVar("_Component")
@@ -74,46 +58,22 @@ class World:
     def __init__(
         self, *, gravity: ArrayLike = (0, -9.81, 0), physics: str = "auto", threads: int | None = None
     ) -> None:
-        down = as_vector(gravity, 3, "gravity")
-        engine, crew = engine_named(physics), Crew(threads)
+        options = Options(as_vector(gravity, 3, "gravity"), physics)
+        thread_pool = ThreadPool(threads)
         prepare()
-        tables = PlayerTable, SolverTable, BodyTable, RagdollTable, OpticsTable, TagTable
-        self._storage = storage = Storage([Joint, *(kind for table in tables for kind in table.kinds)], crew)
-        self._instances, self._players = Instances(storage), PlayerTable(storage)
-        self._bodies = bodies = PhysicsWorld(
-            storage, self._instances, partial(engine.start, crew.threads), down
-        )
-        self._simulation = simulation = Simulation(storage, self._instances, bodies, engine.awake_ragdolls)
-        self._ragdolls = ragdolls = RagdollTable(storage, self._instances, simulation)
-        self._optics, self._input, self._debug = OpticsTable(), Input(), Debug()
-        self._view, self._environment = View(storage, self._optics, self._input), Environment()
-        storage.stores += [self._players, bodies.table, ragdolls, self._instances, self._optics]
-        self._tags, controllers = TagTable(storage), ControllerTable(storage, simulation)
-        self._solvers = solvers = SolverTable(storage, self._instances)
-        storage.stores += [self._tags, controllers, solvers]
-        self._transforms = Transforms(storage)
-        self._physics = Physics(storage, simulation, engine.name)
-        self._spawner = Spawner(self, storage, self._instances, self._players, ragdolls, bodies.table)
-        self._watcher = Watcher(self._spawner, solvers.restore)
-        self._stepping = self._quitting = False
+        self._storage = Storage(thread_pool)
+        self._registry = registry = Registry(self, self._storage, options)
+        self._schedule = registry.schedule
+        try:
+            for install in FEATURES:
+                install(registry)
+        except BaseException:
+            self._schedule.close()
+            self._storage.close()
+            raise
+        self._stepping = False
+        self._quitting = False
         self._timings: dict[str, float] = {}
-
-        self._schedule = schedule = Schedule()
-        self._begin = BeginSystem(storage, schedule, self._debug)
-        schedule.install(ReloadSystem(self._watcher), FIRST)
-        schedule.install(self._begin, FIRST)
-        schedule.install(
-            AnimationSystem(storage, self._players, solvers, ragdolls.recoveries, self._view),
-            priority_of(Stage.ANIMATION),
-        )
-        schedule.install(ControllerSystem(self._players, controllers, ragdolls), priority_of(Stage.ANIMATION))
-        schedule.install(IKSystem(storage, solvers, self._physics, controllers), priority_of(Stage.POSE))
-        schedule.install(TransformSystem(storage), priority_of(Stage.TRANSFORM))
-        schedule.install(PhysicsSystem(simulation, ragdolls, schedule), priority_of(Stage.PHYSICS))
-        schedule.install(SkinningSystem(storage), priority_of(Stage.SKINNING))
-        cameras = CameraSystem(self._optics, self._view, self._input)
-        schedule.install(cameras, priority_of(Stage.LATE))
-        schedule.install(EndSystem(storage, self._input, self._debug), LAST)
 
     def __enter__(self) -> Self:
         self._storage.check_open()
@@ -138,53 +98,57 @@ class World:
                 self._schedule.close()
                 with suppress(*FAULTS):  # A component that never took effect no longer matters.
                     self._storage.sync()
-                self._solvers.restore()
-            self._instances.despawn_all()
+                for feature in self._registry.hooks:
+                    feature.restore()
+            self._registry[Instances].despawn_all()
             self._storage.close()
-            self._bodies.close()
+            self._registry.cleanup.close()
 
     @property
     def transforms(self) -> Transforms:
         """Reads and writes many entities' transforms as arrays."""
-        return self._transforms
+        return self._registry[Transforms]
 
     @property
     def physics(self) -> Physics:
         """Impulses, velocities, queries and events."""
-        return self._physics
+        return self._registry[Physics]
 
     @property
     def animation_events(self) -> list[AnimationEvent]:
         """What all players' clips passed in the last ANIMATION stage."""
         gone = self._storage.transforms.despawned
         return [
-            event for entity, some in self._players.events.items() if entity not in gone for event in some
+            event
+            for entity, some in self._registry[PlayerTable].events.items()
+            if entity not in gone
+            for event in some
         ]
 
     @property
     def input(self) -> Input:
         """The keyboard and mouse."""
-        return self._input
+        return self._registry[Input]
 
     @property
     def view(self) -> View:
         """The camera in use, and rays through pixels."""
-        return self._view
+        return self._registry[View]
 
     @property
     def environment(self) -> Environment:
         """The sky, the default sun, shadows and exposure."""
-        return self._environment
+        return self._registry[Environment]
 
     @property
     def debug(self) -> Debug:
         """Skeletons, colliders and lines, drawn over the picture."""
-        return self._debug
+        return self._registry[Debug]
 
     @property
     def time(self) -> float:
         """The seconds that have been stepped, this step's included."""
-        return self._begin.time
+        return self._registry[BeginSystem].time
 
     @property
     def timings(self) -> dict[str, float]:
@@ -211,7 +175,8 @@ class World:
         if there are clips, and a `Ragdoll` if there are joints with colliders. Nothing plays yet.
         A `Collider` or a `RigidBody` among the components acts on the whole instance.
         """
-        layout, local = self._layout(prefab, scene), local_row(position, rotation, scale)
+        layout = self._layout(prefab, scene)
+        local = local_row(position, rotation, scale)
         for component in components:
             if isinstance(component, type):
                 raise TypeError(
@@ -221,21 +186,22 @@ class World:
                 raise TypeError("spawn() makes the Transform: give it position=, rotation= and scale=")
             if isinstance(component, tuple | list | np.ndarray) and not hasattr(component, "_fields"):
                 raise TypeError(f"{component!r} is not a component: if it is a place, write position=")
-        return self._spawner.spawn(
+        return self._registry[Spawner].spawn(
             layout, local, NONE if parent is None else self._storage.row_of(parent), components
         )
 
     def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
         """Makes an instance at each of `(N, 3)` positions, and returns their roots."""
-        layout, points = self._layout(prefab, None), np.asarray(positions)
+        layout = self._layout(prefab, None)
+        points = np.asarray(positions)
         if points.size and points.shape[1:] != (3,):
             raise ValueError(f"positions must have shape (N, 3), not {points.shape}")
         rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
         roots: list[int] = []
         try:
-            roots += (self._spawner.spawn(layout, local, NONE) for local in rows)
+            roots += (self._registry[Spawner].spawn(layout, local, NONE) for local in rows)
         except Exception:
-            self._spawner.undo(roots)
+            self._registry[Spawner].undo(roots)
             raise
         return roots
 
@@ -253,7 +219,7 @@ class World:
         `on_reload` is then called, within a step, with None or with why the old version was kept.
         """
         self._storage.enter()
-        self._watcher.watch(prefab, on_reload)
+        self._registry[Watcher].watch(prefab, on_reload)
 
     def reload(self, prefab: Prefab) -> None:
         """Reads a prefab's files again, and brings it and its instances up to date.
@@ -261,7 +227,7 @@ class World:
         If they cannot be read it raises `AssetError`, and nothing changes.
         """
         self._storage.enter()
-        self._watcher.reload(prefab)
+        self._registry[Watcher].reload(prefab)
 
     def set_variant(self, entity: int, name: str | None) -> None:
         """Gives the meshes at and below an entity the materials of a variant, or with None, their own."""
@@ -278,7 +244,8 @@ class World:
             show_variant(node, mesh, name)
 
     def _meshes_below(self, entity: int) -> dict[int, Mesh]:
-        table, meshes = self._storage.transforms, self._storage.meshes.meshes
+        table = self._storage.transforms
+        meshes = self._storage.meshes.meshes
         below = table.subtree(self._storage.row_of(entity))
         return {other: meshes[other] for other in below if other in meshes and other not in table.despawned}
 
@@ -299,9 +266,9 @@ class World:
         """
         self._storage.enter()
         if isinstance(name, str) and node is None:
-            return self._instances.find_name(root, name)
+            return self._registry[Instances].find_name(root, name)
         if name is None and node is not None:
-            return self._instances.find_node(root, node)
+            return self._registry[Instances].find_node(root, node)
         raise TypeError("find() takes a name, or node= with a glTF node index")
 
     def find_above(self, entity: int, kind: type) -> int | None:
@@ -340,7 +307,9 @@ class World:
             raise TypeError(f"a tag is a name, not {tag!r}")
         if near is None and within != math.inf:
             raise TypeError("within= needs near=, the point to measure from")
-        return self._tags.find(tag, None if near is None else as_vector(near, 3, "near"), within, below)
+        return self._registry[TagTable].find(
+            tag, None if near is None else as_vector(near, 3, "near"), within, below
+        )
 
     def attach(
         self,
@@ -365,8 +334,8 @@ class World:
         if not grips:
             fault = f"nothing at or below {self._storage.describe(prop)} is tagged {grab!r}"
             raise NotFoundError(f"{fault}: with grab=None, it is held by its origin")
-        hold(self._storage, prop, grips[0], hand, offset)
-        self._bodies.table.carried[prop] = bool(solid)
+        attach(self._storage, prop, grips[0], hand, offset)
+        self._registry[BodyTable].carried[prop] = bool(solid)
 
     def add_system(self, processor: _System, stage: Stage = Stage.UPDATE) -> _System:
         """Runs an `esper.Processor` or a function of `dt` in `stage`, from the next step on.

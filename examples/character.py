@@ -16,7 +16,8 @@ if __name__ == "__main__":
         controller = eg.CharacterController(walk=(0, 0, -1.2))
         facing = eg.quat.from_axis_angle((0, 1, 0), 3.1416)
         hero = world.spawn(eg.load(eg.bundled.MANNEQUIN), controller, position=(-4, 0, 0), rotation=facing)
-        player, ragdoll = world.get(hero, eg.AnimationPlayer), world.get(hero, eg.Ragdoll)
+        player = world.get(hero, eg.AnimationPlayer)
+        ragdoll = world.get(hero, eg.Ragdoll)
         world.attach(world.find(level, "sword"), world.find(hero, "hand_r"))
 
         player.play("Walk")

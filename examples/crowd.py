@@ -16,7 +16,9 @@ COUNT = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 
 class Meter(esper.Processor):
     def __init__(self) -> None:
-        self.text, self.sparing, self.wait = eg.Text(), False, 0.0
+        self.text = eg.Text()
+        self.sparing = False
+        self.wait = 0.0
 
     def process(self, dt: float) -> None:
         if world.input.pressed("u"):
@@ -30,7 +32,8 @@ class Meter(esper.Processor):
         if self.wait <= 0 and world.timings:
             slowest = sorted(world.timings.items(), key=lambda item: -item[1])[:4]
             lines = [f"{name}\t{1000 * seconds:.2f} ms" for name, seconds in slowest]
-            self.text.text, self.wait = "\n".join([f"U\tLower rates: {self.sparing}", *lines]), 0.5
+            self.text.text = "\n".join([f"U\tLower rates: {self.sparing}", *lines])
+            self.wait = 0.5
 
 
 mannequin = eg.load(eg.bundled.MANNEQUIN)

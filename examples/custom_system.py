@@ -27,7 +27,8 @@ class VectorizedOrbits(esper.Processor):
     """The way for thousands: one read, array maths, one write."""
 
     def __init__(self, world):
-        self.world, self.query = world, None
+        self.world = world
+        self.query = None
 
     def process(self, dt):
         query = esper.get_component(Orbit)

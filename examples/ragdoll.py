@@ -7,7 +7,8 @@ import ecs_gltf as eg
 
 class Game(esper.Processor):
     def __init__(self, world):
-        self.world, self.mannequin = world, eg.load(eg.bundled.MANNEQUIN)
+        self.world = world
+        self.mannequin = eg.load(eg.bundled.MANNEQUIN)
         self.hero = self.spawn()
 
     def spawn(self):
@@ -17,7 +18,8 @@ class Game(esper.Processor):
 
     def process(self, dt):
         world = self.world
-        ragdoll, transform = world.get(self.hero, eg.Ragdoll), world.get(self.hero, eg.Transform)
+        ragdoll = world.get(self.hero, eg.Ragdoll)
+        transform = world.get(self.hero, eg.Transform)
         if not ragdoll.active and transform.position[2] < -2.9:
             transform.position += (0, 0, 1.2 * dt)
         elif not ragdoll.active and world.get(self.hero, eg.AnimationPlayer).clip == "Walk":

@@ -26,7 +26,8 @@ def live_and_die(dt):
 
 
 # Load once, spawn often.
-playground, mannequin = eg.load(eg.bundled.PLAYGROUND), eg.load(eg.bundled.MANNEQUIN)
+playground = eg.load(eg.bundled.PLAYGROUND)
+mannequin = eg.load(eg.bundled.MANNEQUIN)
 
 with eg.World() as world, eg.relaxed_gc():
     world.spawn(playground)

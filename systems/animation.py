@@ -1,15 +1,29 @@
-"""The ANIMATION stage."""
+"""The animation feature: players, and the ANIMATION stage."""
 
 import esper
 import numpy as np
 
-from ecs_gltf.animation.ik.table import SolverTable
-from ecs_gltf.animation.table import PlayerTable
+from ecs_gltf.animation.modifiers.ik.table import SolverTable
+from ecs_gltf.animation.runtime.hooks import PlayerHooks
+from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.view.eye import planes_of
+from ecs_gltf.physics.ragdoll.table import RagdollTable
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.systems.registry import Registry
+from ecs_gltf.systems.schedule import Stage
 from ecs_gltf.view.view import View
+from ecs_gltf.view.viewpoint import planes_of
+
+
+def install(registry: Registry) -> None:
+    storage = registry.storage
+    players = registry.add(PlayerTable(storage))
+    solvers = registry.add(SolverTable(storage, registry[Instances]))
+    registry.add_hooks(PlayerHooks(storage, players))
+    system = AnimationSystem(storage, players, solvers, registry[RagdollTable].recoveries, registry[View])
+    registry.add_system(system, Stage.ANIMATION)
 
 
 class AnimationSystem(esper.Processor):
@@ -18,13 +32,16 @@ class AnimationSystem(esper.Processor):
     def __init__(
         self, storage: Storage, players: PlayerTable, solvers: SolverTable, recoveries: Recoveries, view: View
     ) -> None:
-        self._storage, self._players, self._solvers, self._recoveries = storage, players, solvers, recoveries
+        self._storage = storage
+        self._players = players
+        self._solvers = solvers
+        self._recoveries = recoveries
         self._view = view
 
     def process(self, dt: float) -> None:
         self._storage.sync()
-        if self._players.pacer.rates:
-            self._players.pacer.choose(self._eye(), float(dt))
+        if self._players.throttle.rates:
+            self._players.throttle.choose(self._eye(), float(dt))
         self._solvers.restore()
         self._recoveries.before_animation()
         self._players.advance(float(dt))

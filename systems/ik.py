@@ -1,13 +1,31 @@
-"""The start of the POSE stage."""
+"""The IK feature, whose solvers run at the start of the POSE stage."""
 
 import esper
 
-from ecs_gltf.animation.ik.components import FootIK
-from ecs_gltf.animation.ik.footing import GroundRay
-from ecs_gltf.animation.ik.table import SolverTable
+from ecs_gltf.animation.modifiers.ik.components import FootIK
+from ecs_gltf.animation.modifiers.ik.foot_placement import GroundRay
+from ecs_gltf.animation.modifiers.ik.table import SolverTable
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.character.table import ControllerTable
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.prefab.hooks import InstanceHooks
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.systems.registry import Registry
+from ecs_gltf.systems.schedule import Stage
+
+
+def install(registry: Registry) -> None:
+    solvers = registry[SolverTable]
+    registry.add_hooks(_SolverHooks(solvers))
+    system = IKSystem(registry.storage, solvers, registry[Physics], registry[ControllerTable])
+    registry.add_system(system, Stage.POSE)
+
+
+class _SolverHooks(InstanceHooks):
+    def __init__(self, solvers: SolverTable) -> None:
+        self._solvers = solvers
+
+    def restore(self) -> None:
+        self._solvers.restore()
 
 
 class IKSystem(esper.Processor):

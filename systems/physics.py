@@ -1,17 +1,42 @@
-"""The PHYSICS stage, with FIXED inside it."""
+"""The physics feature: bodies and ragdolls, and the PHYSICS stage with FIXED inside it."""
+
+from functools import partial
 
 import esper
 
+from ecs_gltf.physics.api import Physics
+from ecs_gltf.physics.engines import engine_named
+from ecs_gltf.physics.hooks import PhysicsHooks
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
-from ecs_gltf.systems.schedule import Schedule
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.systems.registry import Registry
+from ecs_gltf.systems.schedule import Schedule, Stage
+
+
+def install(registry: Registry) -> None:
+    storage = registry.storage
+    instances = registry[Instances]
+    engine = engine_named(registry.options.physics)
+    start = partial(engine.start, storage.transforms.thread_pool.threads)
+    bodies = registry.add(PhysicsWorld(storage, instances, start, registry.options.gravity))
+    registry.add(bodies.table)
+    simulation = registry.add(Simulation(storage, instances, bodies, engine.awake_ragdolls))
+    ragdolls = registry.add(RagdollTable(storage, instances, simulation))
+    registry.add(Physics(storage, simulation, engine.name))
+    registry.add_hooks(PhysicsHooks(storage, bodies.table, ragdolls))
+    registry.add_system(PhysicsSystem(simulation, ragdolls, registry.schedule), Stage.PHYSICS)
+    registry.cleanup.callback(bodies.close)
 
 
 class PhysicsSystem(esper.Processor):
     """Pushes kinematic poses, steps the engine, and pulls dynamic poses back."""
 
     def __init__(self, simulation: Simulation, ragdolls: RagdollTable, schedule: Schedule) -> None:
-        self._simulation, self._ragdolls, self._schedule = simulation, ragdolls, schedule
+        self._simulation = simulation
+        self._ragdolls = ragdolls
+        self._schedule = schedule
 
     def process(self, dt: float) -> None:
         self._ragdolls.advance(float(dt))

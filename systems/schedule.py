@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 
 import esper
 
-from ecs_gltf.scene import esper_bridge
+from ecs_gltf.scene.storage import esper_bridge
 from ecs_gltf.systems.functions import as_processor, stands_for
 
 
@@ -34,7 +34,8 @@ class Stage(Enum):
 
 # So far from 0 that any priority given to `esper.add_processor` stays within UPDATE.
 _SPAN = 1 << 40
-FIRST, LAST = _SPAN, -_SPAN * len(Stage)
+FIRST = _SPAN
+LAST = -_SPAN * len(Stage)
 
 
 # A processor, or a function that takes `dt`.
@@ -104,9 +105,11 @@ class Schedule:
 
     def run(self, dt: float) -> dict[str, float]:
         """Runs a frame as `esper.process` does, and returns the seconds that each class of processor took."""
-        self._timings, self._timed = {}, 0.0
+        self._timings = {}
+        self._timed = 0.0
         self._run(esper_bridge.processors(), dt)
-        timings, self._timings = self._timings, {}
+        timings = self._timings
+        self._timings = {}
         return timings
 
     def run_fixed(self, dt: float) -> None:
@@ -121,7 +124,8 @@ class Schedule:
         for processor in processors:
             began = perf_counter() - self._timed  # on a clock that stops for the processors inside it
             processor.process(dt)
-            name, took = type(processor).__name__, perf_counter() - self._timed - began
+            name = type(processor).__name__
+            took = perf_counter() - self._timed - began
             timings[name] = timings.get(name, 0) + took
             self._timed += took
 

@@ -13,7 +13,8 @@ from ecs_gltf.errors import printable
 
 def check_files(files: Sequence[Path], options: Mapping[str, Any], *, strict: bool, as_json: bool) -> int:
     """Returns the exit status."""
-    failing, results = ("error", "warning") if strict else ("error",), []
+    failing = ("error", "warning") if strict else ("error",)
+    results = []
     for file in files:
         try:
             issues = eg.check(eg.load(file, **options)).issues

@@ -24,8 +24,10 @@ from ecs_gltf.app.viewer import Viewer
 from ecs_gltf.errors import printable
 from ecs_gltf.render.context import has_display
 
-_WINDOW, _FILM = (1280, 720), (720, 404)
-_HEADLESS_SECONDS, _FILM_SECONDS = 12.0, 11.0
+_WINDOW = (1280, 720)
+_FILM = (720, 404)
+_HEADLESS_SECONDS = 12.0
+_FILM_SECONDS = 11.0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

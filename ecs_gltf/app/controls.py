@@ -19,16 +19,22 @@ class Controls(esper.Processor):
     """
 
     def __init__(self, world: eg.World, keys: list[str], cameras: list[int]) -> None:
-        self._world, self._keys, self.cameras = world, keys, cameras
+        self._world = world
+        self._keys = keys
+        self.cameras = cameras
         self._help = eg.Text(anchor="bottom_right", size=13, background=PANEL)
         self._meter = eg.Text(anchor="top_right", size=14, background=PANEL)
-        self._helping, self._frames, self._since = True, 0, time.perf_counter()
-        self._itemized, self._spent = False, defaultdict[str, float](float)
+        self._helping = True
+        self._frames = 0
+        self._since = time.perf_counter()
+        self._itemized = False
+        self._spent = defaultdict[str, float](float)
         for text in (self._help, self._meter):
             esper.create_entity(text)
 
     def process(self, dt: float) -> None:
-        world, keys = self._world, self._world.input
+        world = self._world
+        keys = self._world.input
         for number, view in enumerate(VIEWS, 1):
             setattr(world.debug, view, getattr(world.debug, view) != keys.pressed(str(number)))
         if keys.pressed("c"):
@@ -56,5 +62,7 @@ class Controls(esper.Processor):
             if self._itemized:
                 parts = {**self._spent, "Drawing and waiting": elapsed - sum(self._spent.values())}
                 lines += [f"{name}\t{1e3 * seconds / self._frames:.2f}" for name, seconds in parts.items()]
-            self._meter.text, self._frames, self._since = "\n".join(lines), 0, self._since + elapsed
+            self._meter.text = "\n".join(lines)
+            self._frames = 0
+            self._since = self._since + elapsed
             self._spent.clear()

@@ -16,11 +16,13 @@ SUFFIXES = (".glb", ".lua", ".json")
 
 def convert(source: Path, target: Path, wanted: str | None) -> None:
     prefab = eg.load(source)
-    asset, log = prefab.asset, IssueLog(prefab.asset.source)
+    asset = prefab.asset
+    log = IssueLog(prefab.asset.source)
     if target.exists() and os.path.samefile(source, target):
         log.reject("same-file", "", "it would be overwritten, and only its mesh kept: choose another output")
     index = _choose(asset, wanted, log)
-    mesh, pointer = asset.meshes[index], f"/meshes/{index}/"
+    mesh = asset.meshes[index]
+    pointer = f"/meshes/{index}/"
     log.issues += [one for one in prefab.report.issues if not one.pointer or one.pointer.startswith(pointer)]
     if lost := [issue for issue in log.issues if issue.severity == "error"]:
         raise eg.AssetError(asset.source, lost)
@@ -58,7 +60,8 @@ def _choose(asset: eg.ModelAsset, wanted: str | None, log: IssueLog) -> int:
 
 
 def _not_mesh(asset: eg.ModelAsset, index: int) -> list[str]:
-    mesh, nodes = asset.meshes[index], [node for node in asset.nodes if node.mesh == index]
+    mesh = asset.meshes[index]
+    nodes = [node for node in asset.nodes if node.mesh == index]
     extras = set(mesh.extras) - {"targetNames"} if isinstance(mesh.extras, dict) else mesh.extras
     has = {
         "materials": any(primitive.material for primitive in mesh.primitives),

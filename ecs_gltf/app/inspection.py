@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import ecs_gltf as eg
-from ecs_gltf.asset.model import walk
+from ecs_gltf.asset.model.scene_graph import walk
 from ecs_gltf.formats.extras.writing import limit_tag, physics_tag
 
 _DEEPEST_INDENT = 40
@@ -62,7 +62,8 @@ def _counts(asset: eg.ModelAsset) -> Iterator[str]:
 
 
 def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
-    joints, depths = asset._joints, Counter[int]()
+    joints = asset._joints
+    depths = Counter[int]()
     for index in walk(asset.nodes, scene.nodes):
         node = asset.nodes[index]
         depths.update(dict.fromkeys(node.children, depths[index] + 1))

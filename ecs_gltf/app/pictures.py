@@ -10,12 +10,14 @@ from PIL import Image
 from ecs_gltf.arrays import Array
 from ecs_gltf.files import write_atomically
 
-STILL, ANIMATED = (".png", ".jpg", ".jpeg", ".webp"), (".gif", ".webp", ".png")
+STILL = (".png", ".jpg", ".jpeg", ".webp")
+ANIMATED = (".gif", ".webp", ".png")
 
 
 def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
     """The suffix gives the format. If writing fails, a file that was there stays as it was."""
-    images, data = [Image.fromarray(frame) for frame in frames], io.BytesIO()
+    images = [Image.fromarray(frame) for frame in frames]
+    data = io.BytesIO()
     kind = Image.registered_extensions()[path.suffix.lower()]
     if kind == "GIF":  # One palette and no dither, so that what stands still is stored once.
         palette = _palette(frames[:: len(frames) // 8 + 1])

@@ -12,7 +12,8 @@ def write_ragdoll(source: Path, target: Path) -> None:
     # Fitting would put a new tag in place of one that only has a slip in it.
     if faults := [issue for issue in prefab.report.issues if issue.code in ("bad-physics", "bad-collider")]:
         raise eg.AssetError(prefab.asset.source, faults)
-    additions, lines = {}, []
+    additions = {}
+    lines = []
     for index, (old, new) in enumerate(
         zip(prefab.asset.nodes, eg.auto_ragdoll(prefab).asset.nodes, strict=True)
     ):

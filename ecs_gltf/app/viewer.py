@@ -13,7 +13,7 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app.controls import PANEL, Controls
 from ecs_gltf.app.ground import chequered
-from ecs_gltf.asset.clip import find_clip
+from ecs_gltf.asset.animation.clip import find_clip
 
 _KEYS = [
     "Drag, wheel\tOrbit, zoom (Shift pans)",
@@ -27,7 +27,9 @@ _KEYS = [
 ]
 _LISTED = 12  # clips at a time
 _SCRUB = 1 / 30  # seconds for a tap of a key
-_BAR, _LONGEST_NOTE = 30, 100  # characters
+# characters
+_BAR = 30
+_LONGEST_NOTE = 100
 
 
 _show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
@@ -39,15 +41,21 @@ class Viewer(esper.Processor):
     def __init__(
         self, world: eg.World, prefab: eg.Prefab, clip: str | int | None, time: float | None
     ) -> None:
-        self._world, self._prefab, self._root = world, prefab, world.spawn(prefab)
+        self._world = world
+        self._prefab = prefab
+        self._root = world.spawn(prefab)
         self._player = esper.try_component(self._root, eg.AnimationPlayer)
-        self._clip, self._joint, self._note = -1, -1, ""  # -1 is the rest pose, and no heat map
+        # -1 is the rest pose, and no heat map
+        self._clip = -1
+        self._joint = -1
+        self._note = ""
         self._status = eg.Text(size=14, background=PANEL)
         if clip is not None:
             self._start(clip, time)
         world.step(0)
 
-        self._floor, self._ground = eg.Appearance(), 0
+        self._floor = eg.Appearance()
+        self._ground = 0
         self._orbit = world.view.camera = esper.create_entity(eg.OrbitCamera(), eg.Name("orbit"))
         self._frame()
 
@@ -71,7 +79,8 @@ class Viewer(esper.Processor):
         self._note = f"Reloaded at {time.strftime('%X')}" + f", with {len(issues)} issues" * bool(issues)
         self._controls.cameras = self._cameras()
         self._player = player = esper.try_component(self._root, eg.AnimationPlayer)
-        playing, self._world.debug.weights = player.clip if player else None, None
+        playing = player.clip if player else None
+        self._world.debug.weights = None
         self._clip = find_clip(player.clips, playing, "") if player and playing is not None else -1
 
     def process(self, dt: float) -> None:
@@ -126,7 +135,8 @@ class Viewer(esper.Processor):
             self._note = "" if joints else "It has no skin."
 
     def _drop(self) -> None:
-        ragdoll, root = esper.try_component(self._root, eg.Ragdoll), self._world.get(self._root, eg.Transform)
+        ragdoll = esper.try_component(self._root, eg.Ragdoll)
+        root = self._world.get(self._root, eg.Transform)
         if ragdoll is None:
             self._note = "It has no skin, and so no ragdoll."
         elif ragdoll.active:
@@ -138,7 +148,8 @@ class Viewer(esper.Processor):
             ragdoll.activate()
 
     def _frame(self) -> None:
-        world, box = self._world, self._extent()
+        world = self._world
+        box = self._extent()
         size = float(np.linalg.norm(box.size.astype(np.float64))) or 1.0
         world.view.camera = self._orbit
         world.view.frame(box)
@@ -159,7 +170,8 @@ class Viewer(esper.Processor):
 
     def _extent(self) -> eg.Bounds:
         """Of its vertices as posed, or with none, of its nodes."""
-        world, nodes = self._world, [self._root]
+        world = self._world
+        nodes = [self._root]
         for node in nodes:
             nodes += world.get(node, eg.Transform).children
         meshes = [(node, mesh) for node in nodes if (mesh := esper.try_component(node, eg.Mesh))]
@@ -172,7 +184,8 @@ class Viewer(esper.Processor):
         return eg.Bounds(points.min(axis=0), points.max(axis=0))
 
     def _describe(self) -> Iterator[str]:
-        player, joint = self._player, self._world.debug.weights
+        player = self._player
+        joint = self._world.debug.weights
         if player:
             first = max(min(self._clip - _LISTED // 2, len(player.clips) - _LISTED), -1)
             for index in range(first, min(first + _LISTED + 1, len(player.clips))):

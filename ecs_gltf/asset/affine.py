@@ -11,7 +11,9 @@ def compose(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Doubl
     """Translation x rotation x scale, for one transform or an array of them."""
     linear = quat.to_matrix(rotation) * np.asarray(scale)[..., None, :]
     matrix = np.zeros((*linear.shape[:-2], 4, 4))
-    matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = linear, position, 1
+    matrix[..., :3, :3] = linear
+    matrix[..., :3, 3] = position
+    matrix[..., 3, 3] = 1
     return matrix
 
 

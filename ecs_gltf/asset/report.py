@@ -8,7 +8,8 @@ from typing import Any, Literal, NoReturn
 from ecs_gltf.errors import printable, suggest
 
 Severity = Literal["error", "warning", "info"]
-_MOST_SHOWN, _MOST_SUGGESTED = 10, 30
+_MOST_SHOWN = 10
+_MOST_SUGGESTED = 30
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class AssetError(Exception):
     """An asset cannot be used. `source` names it, and `issues` say where and why."""
 
     def __init__(self, source: str, issues: Iterable[Issue]) -> None:
-        self.source, self.issues = source, tuple(issues)
+        self.source = source
+        self.issues = tuple(issues)
         self._stamps: dict[Any, Any] = {}  # of the files that the load looked for
         super().__init__(source, self.issues)
 

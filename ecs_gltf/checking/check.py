@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ecs_gltf.asset.images import decode
-from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.model.images import decode
+from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import ImportReport, Issue, IssueLog
 from ecs_gltf.checking.clips import lint_clips
 from ecs_gltf.checking.joints import lint_parents
 from ecs_gltf.checking.shapes import lint_shapes
-from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.scene.prefab.prefab import Prefab
 
 _CHECKBOX = "Blender exports them only if Include > Data > Custom Properties is ticked"
 _POSE_BONES = (
@@ -26,7 +26,8 @@ def check(prefab: Prefab) -> ImportReport:
 
 def _slips(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
     """A nested prefab is looked at once, at the first node that holds it, as `load` reports it."""
-    asset, log = prefab.asset, IssueLog(prefab.asset.source)
+    asset = prefab.asset
+    log = IssueLog(prefab.asset.source)
     if not {"bad-physics", "bad-collider"} & prefab.report.counts.keys():
         _lint_absence(asset, log)
     for lint in (lint_parents, lint_shapes, lint_clips, _lint_images):

@@ -6,11 +6,11 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.model import ModelAsset, parents_of
-from ecs_gltf.asset.physics import JointLimit
+from ecs_gltf.asset.animation.sampling import baking_times, sample_channel
+from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of
+from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.asset.report import IssueLog
-from ecs_gltf.asset.sampling import baking_times, sample_channel
-from ecs_gltf.asset.swing import stops_of
 from ecs_gltf.checking.joints import bodies_above
 
 _TOLERANCE = math.radians(2)
@@ -32,7 +32,8 @@ def lint_clips(asset: ModelAsset, log: IssueLog) -> None:
             excess = _excess(limit, quat.multiply(quat.inverse(rest), pose))
             way = max(excess, key=lambda way: excess[way].max())
             if excess[way].max() > _TOLERANCE:
-                name, worst = asset.nodes[chain[0]].name, excess[way].argmax()
+                name = asset.nodes[chain[0]].name
+                worst = excess[way].argmax()
                 message = (
                     f"clip {clip.name or number!r} turns node {name!r} "
                     f"{math.degrees(excess[way][worst]):.0f} degrees {way}, at {times[worst]:.2f} s"
@@ -42,7 +43,9 @@ def lint_clips(asset: ModelAsset, log: IssueLog) -> None:
 
 def _chains(asset: ModelAsset) -> list[tuple[list[int], JointLimit]]:
     """A limit is between two bodies, so it also bounds the untagged nodes between them."""
-    parents, above, chains = parents_of(asset.nodes), bodies_above(asset), []
+    parents = parents_of(asset.nodes)
+    above = bodies_above(asset)
+    chains = []
     for index, node in enumerate(asset.nodes):
         if node.joint_limit:
             chain = [index]
@@ -55,7 +58,8 @@ def _chains(asset: ModelAsset) -> list[tuple[list[int], JointLimit]]:
 def _excess(limit: JointLimit, turns: Doubles) -> dict[str, Doubles]:
     """In radians, by the way in which it is passed."""
     axis = limit._unit_axis
-    pointing, twist = quat.rotate(turns, axis), 2 * np.arctan2(turns[:, :3] @ axis, turns[:, 3])
+    pointing = quat.rotate(turns, axis)
+    twist = 2 * np.arctan2(turns[:, :3] @ axis, turns[:, 3])
     swing = np.arccos(np.clip(pointing @ axis, -1, 1))
     least, most = (limit.min, limit.max) if limit.type == "hinge" else limit.twist_range
     beyond = abs((twist - (least + most) / 2 + math.pi) % math.tau - math.pi) - (most - least) / 2

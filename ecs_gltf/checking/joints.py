@@ -2,13 +2,15 @@
 
 from collections import Counter
 
-from ecs_gltf.asset.model import ModelAsset, parents_of, roots_of, walk
+from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of, roots_of, walk
 from ecs_gltf.asset.report import IssueLog
 
 
 def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
     """For each node, its nearest ancestor with a collider."""
-    nodes, parents, above = asset.nodes, parents_of(asset.nodes), dict[int, int | None]()
+    nodes = asset.nodes
+    parents = parents_of(asset.nodes)
+    above = dict[int, int | None]()
     for index in walk(nodes, roots_of(nodes)):
         parent = parents.get(index)
         above[index] = parent if parent is None or nodes[parent].collider else above[parent]
@@ -16,9 +18,11 @@ def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
 
 
 def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
-    nodes, above = asset.nodes, bodies_above(asset)
+    nodes = asset.nodes
+    above = bodies_above(asset)
     joints = asset._joints
-    names, solid = {node.name for node in nodes}, {node.name for node in nodes if node.collider}
+    names = {node.name for node in nodes}
+    solid = {node.name for node in nodes if node.collider}
     tops: dict[int, int] = {}  # of each bone with a body: the highest body that it hangs from
     faults: dict[int, str] = {}
     for index, body in above.items():

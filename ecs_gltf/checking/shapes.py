@@ -4,13 +4,16 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.fit import NodeGeometry
-from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.physics import Collider
+from ecs_gltf.asset.model.scene_graph import ModelAsset
+from ecs_gltf.asset.physics.components import Collider
+from ecs_gltf.asset.physics.fit import NodeGeometry
 from ecs_gltf.asset.report import IssueLog
 
 _WRONG_UNIT = 8  # times too large or too small
-_GAP, _BONE_GAP, _MISFIT = 0.02, 0.1, 0.05  # of a mesh's diagonal
+# of a mesh's diagonal
+_GAP = 0.02
+_BONE_GAP = 0.1
+_MISFIT = 0.05
 _Y_UP = "Blender converts an object but not its properties: write its (x, y, z) as (x, z, -y)"
 
 
@@ -21,8 +24,10 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
         mesh = node.collider and geometry.of(index)
         if not node.collider or not mesh or not mesh.bounds or np.array_equal(*mesh.bounds):
             continue
-        pointer, visual = f"/nodes/{index}/extras", np.array(mesh.bounds, np.float64)
-        box, size = _box(node.collider), float(np.linalg.norm(visual[1] - visual[0]))
+        pointer = f"/nodes/{index}/extras"
+        visual = np.array(mesh.bounds, np.float64)
+        box = _box(node.collider)
+        size = float(np.linalg.norm(visual[1] - visual[0]))
         gap = float(np.linalg.norm(np.maximum(np.maximum(box[0] - visual[1], visual[0] - box[1]), 0)))
         ratio = float(np.linalg.norm(box[1] - box[0])) / size
         # A bone keeps its own axes.
@@ -42,7 +47,8 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
 
 def _swap_helps(box: Doubles, visual: Doubles) -> bool:
     """With all that was typed converted, or only its sizes, or only its centre."""
-    turned, before = box[:, [0, 2, 1]], abs(box - visual)[:, 1:].max()
+    turned = box[:, [0, 2, 1]]
+    before = abs(box - visual)[:, 1:].max()
     halves = [(one[1] - one[0]) / 2 for one in (box, turned)]
     centers = box.mean(axis=0), turned.mean(axis=0) * (1, 1, -1)
     after = min(
@@ -60,7 +66,8 @@ def _box(collider: Collider) -> Doubles:
     turn = quat.to_matrix(quat.between((0, 1, 0), collider.axis))
     if collider.mesh:
         low, high = np.array(collider.mesh.bounds, np.float64)
-        middle, half = turn @ (low + high) / 2, abs(turn) @ (high - low) / 2
+        middle = turn @ (low + high) / 2
+        half = abs(turn) @ (high - low) / 2
     else:
         middle = np.zeros(3)
         half = abs(turn) @ (collider.size or (0, collider.height or 0, 0)) / 2 + (collider.radius or 0)

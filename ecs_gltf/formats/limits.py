@@ -40,7 +40,8 @@ class Budget:
     """What a load has taken so far, its nested prefabs included."""
 
     def __init__(self, limits: Limits) -> None:
-        self.limits, self._spent = limits, dict[str, int]()
+        self.limits = limits
+        self._spent = dict[str, int]()
 
     def check(self, limit: str, amount: int, what: str, pointer: str, log: IssueLog, factor: int = 1) -> None:
         """`what` has a place for the amount."""

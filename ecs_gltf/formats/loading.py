@@ -20,7 +20,7 @@ from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.limits import Budget, Limits
 from ecs_gltf.formats.readable.reading import is_readable_mesh, read_readable_mesh
 from ecs_gltf.formats.source import Opened, Source, open_source
-from ecs_gltf.scene.prefab import Prefab, Recipe
+from ecs_gltf.scene.prefab.prefab import Prefab, Recipe
 
 _DEFAULT_LIMITS = Limits()
 
@@ -85,7 +85,8 @@ def _recipe(
 
 
 def _read(opened: Opened, job: Job, strict: bool) -> Prefab:
-    log, depth = opened.log, job.budget.limits.depth
+    log = opened.log
+    depth = job.budget.limits.depth
     job.open_files.append(os.path.realpath(opened.path) if opened.path else "")
     try:
         if is_readable_mesh(opened):

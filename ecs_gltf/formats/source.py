@@ -31,8 +31,10 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
     # A caller who holds a GLTF2 has imported pygltflib, which is too slow to import for nothing.
     pygltflib = sys.modules.get("pygltflib")
     if pygltflib and isinstance(source, pygltflib.GLTF2):
-        folder, name = getattr(source, "_path", None), getattr(source, "_name", None)
-        blob, log = bytes(source.binary_blob() or b""), IssueLog(name or "<GLTF2>")
+        folder = getattr(source, "_path", None)
+        name = getattr(source, "_name", None)
+        blob = bytes(source.binary_blob() or b"")
+        log = IssueLog(name or "<GLTF2>")
         return Opened(blob, log, Path(folder or ".").absolute(), None, _plain(source))
     if isinstance(source, bytes | bytearray | memoryview):
         log = IssueLog("<bytes>")
@@ -40,7 +42,8 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
         return Opened(bytes(source), log)
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"load() takes a path, bytes or a pygltflib.GLTF2, not {type(source).__name__}")
-    path, log = path or Path(source).absolute(), IssueLog(os.fspath(source))
+    path = path or Path(source).absolute()
+    log = IssueLog(os.fspath(source))
     if "\0" not in log.source and not is_within(path, job.root):
         log.reject("unreadable", "", f"it is outside {job.root}, which this load is confined to")
     return Opened(job.read(path, "", log), log, path.parent, path)

@@ -5,6 +5,7 @@ A kernel's annotations are its one signature, so that no argument can ask for an
 
 import hashlib
 import pkgutil
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from ecs_gltf.collector import importing
-from ecs_gltf.kernels.kinds import READ_ONLY, Kind
+from ecs_gltf.kernels.array_types import READ_ONLY, ArrayType
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -89,17 +90,18 @@ def _seal() -> None:
 
 class _FirstRun(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        dispatcher, began = started.data["dispatcher"], time.perf_counter()
+        dispatcher = started.data["dispatcher"]
+        began = time.perf_counter()
         if dispatcher.py_func is not _seal:
             return
         folder = dispatcher.stats.cache_path
         when = "once" if folder else "on every run, unless NUMBA_CACHE_DIR names a folder that can be written"
         _say(f"ecs_gltf is compiling its kernels, which takes a minute or so and happens {when}")
-        for function in _every_kernel():
-            _machine_code(function)
-        for old in Path(folder).glob("*.nb[ci]") if folder else ():
+        versions = {_version(None), *(_version(function.__module__) for function in _every_kernel())}
+        folders = {folder, *(_machine_code(function).stats.cache_path for function in _every_kernel())}
+        for old in (file for one in folders if one for file in Path(one).glob("*.nb[ci]")):
             with suppress(OSError):
-                if _version() not in old.name:
+                if not any(version in old.name for version in versions):
                     old.unlink()
         _say(f"ecs_gltf compiled them in {time.perf_counter() - began:.0f} s")
 
@@ -118,10 +120,27 @@ def _every_kernel() -> list[Callable[..., Any]]:
     return _kernels
 
 
+def _sources(folder: Path) -> set[Path]:
+    """Return the files of a subfolder, of those that it imports, and of the top folder."""
+    found = set(_FOLDER.glob("*.py"))
+    waiting = list(folder.rglob("*.py"))
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.add(file)
+            for name in re.findall(rf"from {__package__}\.(\w+)", file.read_text("utf-8")):
+                waiting += (_FOLDER / name).rglob("*.py")
+    return found
+
+
+def _version(module: str | None) -> str:
+    """Return the cache key of the kernels in a module's subfolder, or with None, of them all."""
+    return _hash_of(_FOLDER / module.split(".")[2] if module else _FOLDER)
+
+
 @cache
-def _version() -> str:
+def _hash_of(folder: Path) -> str:
     """numba's own key leaves out bounds checks, and after an upgrade it reuses the old files' names."""
-    source = b"".join(map(Path.read_bytes, sorted(_FOLDER.rglob("*.py"))))
+    source = b"".join(map(Path.read_bytes, sorted(_sources(folder))))
     compiler = f"{numba.__version__} {bool(numba.config.BOUNDSCHECK)}"
     return hashlib.sha256(source + compiler.encode()).hexdigest()[:12]
 
@@ -129,7 +148,9 @@ def _version() -> str:
 @cache
 def _machine_code(function: Callable[..., Any]) -> Any:
     # numba names the cache after this. By itself, it would miss a change to what the kernel inlines.
-    function.__qualname__ = f"{function.__name__}_{_version()}"
+    function.__qualname__ = (
+        f"{function.__name__}_{_version(None if function is _seal else function.__module__)}"
+    )
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_type_of(hint) for name, hint in hints.items() if name != "return")
     try:
@@ -145,7 +166,7 @@ def _type_of(hint: Any) -> Any:
         fields = get_type_hints(hint, include_extras=True).values()
         return numba.types.BaseTuple.from_types([*map(_type_of, fields)], hint)
     _, kind, *more = get_args(hint)
-    dtype, dimensions = kind if isinstance(kind, Kind) else (kind, 1)
+    dtype, dimensions = kind if isinstance(kind, ArrayType) else (kind, 1)
     example = np.zeros((2,) * dimensions, dtype)
     example.flags.writeable = READ_ONLY not in more
     return numba.typeof(example)

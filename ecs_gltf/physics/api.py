@@ -26,8 +26,8 @@ from ecs_gltf.physics.impulses import PendingImpulse
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.triggers import TriggerEvent
-from ecs_gltf.scene.checked import positive
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.checked_fields import positive
+from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.values import as_number, as_rotation, as_vector, snapshot
 
 _Event = TypeVar("_Event")
@@ -125,7 +125,8 @@ class Physics:
         place = np.array(as_vector(position, 3, "position"))
         facing = None if rotation is None else quat.to_matrix(as_rotation(rotation))
         self._storage.enter()
-        transforms, table = self._storage.transforms, self._world.table
+        transforms = self._storage.transforms
+        table = self._world.table
         row = self._storage.row_of(entity)
         self._simulation.prepare()
         self._simulation.repose()
@@ -227,7 +228,8 @@ class Physics:
 
     def _bodies_for(self, entity: int) -> list[Body]:
         self._storage.enter()
-        table, known = self._storage.transforms, self._world.table.by_entity
+        table = self._storage.transforms
+        known = self._world.table.by_entity
         row = self._storage.row_of(entity, despawned=True)
         if entity in table.despawned:
             return []
@@ -245,7 +247,8 @@ class Physics:
 
 
 def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[Doubles, Doubles, float]:
-    start, heading = np.array(as_vector(origin, 3, "origin")), as_vector(direction, 3, "direction")
+    start = np.array(as_vector(origin, 3, "origin"))
+    heading = as_vector(direction, 3, "direction")
     if not any(heading):
         raise ValueError("a ray's direction cannot be (0, 0, 0)")
     reach = as_number(min(max_distance, _FURTHEST), "max_distance", 0)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
-from ecs_gltf.asset.physics import Motion, ShapeType
+from ecs_gltf.asset.physics.components import Motion, ShapeType
 
 TIME_STEP = 1 / 120
 DRIVE_GAIN = 0.25  # the share of its error that a drive makes up in a step
@@ -23,7 +23,8 @@ WORLD = -1  # in place of a constraint's first body
 Vector = Sequence[float]
 Range = tuple[float, float]
 Pair = tuple[int, int]
-LOCKED, FREE = (0.0, 0.0), (-math.inf, math.inf)
+LOCKED = (0.0, 0.0)
+FREE = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ecs_gltf.arrays import Doubles, Ints
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST, STATIC
 from ecs_gltf.physics.collision.solids import NO_TURN, Solid
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Floats, Ints
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
-from ecs_gltf.kernels.hierarchy import ROTATION
+from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.physics import bodies as columns
 from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, SEE_THROUGH, VELOCITY, WALKER, Bodies
 from ecs_gltf.kernels.physics.proximity import fill_leaves
 from ecs_gltf.kernels.physics.tracking import catch_up
 from ecs_gltf.kernels.physics.tree import refit
+from ecs_gltf.kernels.scene.hierarchy import ROTATION
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.character.controller import CharacterController
 from ecs_gltf.physics.collision.fitting import fitted
@@ -19,14 +19,15 @@ from ecs_gltf.physics.collision.groups import Groups
 from ecs_gltf.physics.collision.shape_table import ShapeTable, morton_order, power_of_two
 from ecs_gltf.physics.collision.solids import Solid
 from ecs_gltf.physics.ragdoll.component import Ragdoll
-from ecs_gltf.scene.esper_bridge import Components
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.labels import Joint
-from ecs_gltf.scene.pool import Pool
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, among, rejecting
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.prefab.labels import Joint
+from ecs_gltf.scene.storage.esper_bridge import Components
+from ecs_gltf.scene.storage.pool import Pool
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, among, rejecting
 
-_STATIC, _KINEMATIC = RigidBody("static"), RigidBody("kinematic")
+_STATIC = RigidBody("static")
+_KINEMATIC = RigidBody("kinematic")
 
 
 def rows_of(bodies: Sequence[Body]) -> Ints:
@@ -163,7 +164,10 @@ class BodyTable(Store):
             known[entity] = self.by_row[row] = body
         else:
             body.given = given
-            body.collider, body.rigid, body.limit, body.traits = collider, rigid, limit, traits
+            body.collider = collider
+            body.rigid = rigid
+            body.limit = limit
+            body.traits = traits
             body.groups, body.mask = bits
             body.refused = False
         if (limit or traits & BONE) and not was_jointed:

@@ -7,27 +7,30 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset import affine
-from ecs_gltf.kernels.hierarchy import NONE, PARENT, SCALE
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics import constraints as kernels
 from ecs_gltf.kernels.physics.bodies import BONE, BOUNDS, KINEMATIC, SCALES, TRIGGER
 from ecs_gltf.kernels.physics.tracking import start_tracking
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, SCALE
 from ecs_gltf.physics.backend import TIME_STEP, BodySettings, ConstraintSettings, Pair, Shape
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import rows_of
+from ecs_gltf.physics.classification import BodyOverrides, classify, group_by_ties
 from ecs_gltf.physics.collision.solids import Solid, frames_of, make_solid
 from ecs_gltf.physics.constraints import limit_of, settings_of
 from ecs_gltf.physics.physics_world import PhysicsWorld, isolated
-from ecs_gltf.physics.roles import BodyOverrides, assign_roles, group_by_ties
 from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of, weld
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.storage import Storage
 
 # Outside these, a world scale or a size means "hidden" or "broken", and there is no body.
-_SMALLEST_SCALE, _LARGEST = 1e-9, 1e12
-_MANY_RESCALES, _RUNG = 10, 1.01
+_SMALLEST_SCALE = 1e-9
+_LARGEST = 1e12
+_MANY_RESCALES = 10
+_RUNG = 1.01
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
-_BONE_FRICTION, _PROP_FRICTION = 0.018, 0.002
+_BONE_FRICTION = 0.018
+_PROP_FRICTION = 0.002
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
 _FIELDS = ["node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
 _FIELDS += ["depth", "first_shape", "shape_count", "reach"]
@@ -93,11 +96,12 @@ class Builder:
                     for root in self._instances.roots_that_are(body.entity) if body.is_loose else ():
                         table.props[root] = body
                         table.stale[root] = None
-            involved = assign_roles(taken, self._storage, table, self.overrides)
+            involved = classify(taken, self._storage, table, self.overrides)
             table.stale = dict.fromkeys(body.entity for body in involved if body not in taken)
 
     def _bodies_below(self, entities: Iterable[int]) -> list[Body]:
-        transforms, table = self._transforms, self._table
+        transforms = self._transforms
+        table = self._table
         below: dict[int, None] = {}
         for entity in entities:
             if entity not in below and entity in transforms.rows:
@@ -139,7 +143,8 @@ class Builder:
 
     def _fill_rows(self, bodies: list[Body], solids: Sequence[Solid]) -> Ints:
         """Give bodies their solids and their columns, and return their rows."""
-        table, nodes = self._table, self._transforms.rows
+        table = self._table
+        nodes = self._transforms.rows
         rows = rows_of(bodies)
         values = [
             (
@@ -270,7 +275,8 @@ class Builder:
 
     def _assemble(self, one: Articulation) -> list[Pair]:
         """Find poses that the engine can start from, and return the pairs of bodies that must not collide."""
-        table, world = self._table, self._world
+        table = self._table
+        world = self._world
         nodes = self._transforms.nodes
         rows = one.rows
         arguments = table.columns, world.constraints.columns, rows, one.constraints

@@ -9,11 +9,11 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Floats, Ints
-from ecs_gltf.asset.physics import JointLimit
-from ecs_gltf.asset.swing import stops_of
+from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.kernels.physics.constraints import LIMITS, SECOND_FRAME, STOPS, VECTORS, Constraints
 from ecs_gltf.physics.backend import FREE, LOCKED, ConstraintSettings, NewConstraint
-from ecs_gltf.scene.pool import Pool
+from ecs_gltf.scene.storage.pool import Pool
 
 _WHOLE_TURN = math.tau - 1e-6
 

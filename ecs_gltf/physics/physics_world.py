@@ -34,8 +34,8 @@ from ecs_gltf.physics.collision.seams import Seams
 from ecs_gltf.physics.constraints import ConstraintTable
 from ecs_gltf.physics.contacts import Contacts
 from ecs_gltf.physics.settings import following_settings
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.storage import Storage
 
 _Item = TypeVar("_Item")
 

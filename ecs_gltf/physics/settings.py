@@ -6,18 +6,19 @@ from itertools import islice
 
 import numpy as np
 
-from ecs_gltf.asset.physics import DENSITY, MAX_GROUPS
-from ecs_gltf.kernels.hierarchy import POSITION, ROTATION
+from ecs_gltf.asset.physics.components import DENSITY, MAX_GROUPS
 from ecs_gltf.kernels.physics.bodies import BONE, FALLEN, FLESH, GHOST, PROP, SCENERY, STATIC
+from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION
 from ecs_gltf.physics.backend import BodySettings, Shape
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.collision.seams import Trimmed
 from ecs_gltf.physics.collision.solids import Part, Solid, combine, frames_of, relative
-from ecs_gltf.scene.transform_table import TransformTable
+from ecs_gltf.scene.transform.table import TransformTable
 
 # An engine has each group's bit twice. Which of the two a layer has, in its groups and in its mask, keeps
 # scenery from colliding with scenery or flesh, and flesh from colliding with the fallen.
-_LOW, _HIGH = 1, 1 << MAX_GROUPS
+_LOW = 1
+_HIGH = 1 << MAX_GROUPS
 _HALVES = {
     PROP: (_LOW | _HIGH, _LOW | _HIGH),
     FALLEN: (_LOW, _LOW | _HIGH),
@@ -27,7 +28,8 @@ _HALVES = {
 }
 # Solvers do not converge when a body is far easier to turn than what it moves. So a jointed one has at least
 # a share of the inertia of its whole articulation, and a bone, of its load about its own joint.
-_OF_WHOLE, _OF_LOAD = 1e-4, 0.1
+_OF_WHOLE = 1e-4
+_OF_LOAD = 0.1
 _REMEMBERED = 32  # settings of one solid
 
 

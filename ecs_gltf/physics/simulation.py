@@ -20,8 +20,8 @@ from ecs_gltf.physics.impulses import PendingImpulse, resolve
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.sleep import Sleep
 from ecs_gltf.physics.triggers import Triggers
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
 _MOST_STEPS = 15
@@ -56,7 +56,8 @@ class Simulation:
 
     def prepare(self) -> None:
         """Take in all that was added, removed, reparented, rescaled or teleported."""
-        transforms, table = self._transforms, self._table
+        transforms = self._transforms
+        table = self._table
         self._storage.sync()
         if table.by_row:
             transforms.propagate()
@@ -70,7 +71,8 @@ class Simulation:
     def _react(self, changes: dict[Body, int]) -> None:
         """Act on what the game has done to the nodes of bodies."""
         table = self._table
-        statics, teleported = [], []
+        statics = []
+        teleported = []
         for body, flags in changes.items():
             one = body.articulation
             if flags & RESCALED:
@@ -103,7 +105,8 @@ class Simulation:
 
     def _bring_root(self, body: Body) -> None:
         """Hand the move of a prop's node to the root that it drives, so that the two stay together."""
-        transforms, root = self._transforms, self._table.pool.data["driven"].item(body.row)
+        transforms = self._transforms
+        root = self._table.pool.data["driven"].item(body.row)
         if root != body.node:
             wanted = transforms.world_of(body.node).astype(np.float64)
             transforms.local[body.node, :2] = self._table.columns.state[body.row, WRITTEN : WRITTEN + 2]
@@ -199,7 +202,8 @@ class Simulation:
 
     def _stir(self, seconds: float) -> list[tuple[list[int], Doubles]]:
         """Give the engine what dynamic bodies may touch in the next `seconds`, and take back what is idle."""
-        world, table = self.world, self._table
+        world = self.world
+        table = self._table
         dynamic = world.rows_in(State.AWAKE, State.ASLEEP)
         if not len(dynamic) and not len(world.rows_in(State.FOLLOWING)):
             return []
@@ -217,7 +221,8 @@ class Simulation:
 
     def _press_flesh(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
         """Return the impulses that living characters give fallen ones, which an engine would hurl away."""
-        world, table = self.world, self._table
+        world = self.world
+        table = self._table
         contacts = np.empty((3 * len(pairs), 3))
         press_flesh(table.columns, pairs, self._transforms.nodes.world, seconds, contacts)
         touching = contacts[2::3, 0] >= 0
@@ -246,7 +251,9 @@ class Simulation:
 
     def repose(self, elapsed: float = 0) -> None:
         """Pose the nodes of dynamic bodies for the frame's time."""
-        world, table, transforms = self.world, self._table, self._transforms
+        world = self.world
+        table = self._table
+        transforms = self._transforms
         if not len(world.rows_in(State.AWAKE)) and self._posed == world.version:
             return
         rows = world.rows_in(State.WELDED, State.AWAKE, State.ASLEEP)

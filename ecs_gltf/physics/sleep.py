@@ -12,7 +12,10 @@ _RESTING_SPEED = 0.1  # m/s
 _ADRIFT = 1e-4  # m/s and rad/s: a body that touches nothing goes on at any speed above this
 # What the budget may stop: a ragdoll that has been falling for a while (s), touches something, and whose top
 # bone has gone less than a share of its length between two looks (s). No free fall is as slow (m/s).
-_SETTLING, _LOOK_EVERY, _LYING, _STOPPING_SPEED = 1.0, 0.2, 0.02, 0.9
+_SETTLING = 1.0
+_LOOK_EVERY = 0.2
+_LYING = 0.02
+_STOPPING_SPEED = 0.9
 _TURN = 3.0  # seconds that a powered ragdoll stays awake while others wait
 
 

@@ -12,7 +12,7 @@ from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.events import EventQueue
 from ecs_gltf.physics.physics_world import PhysicsWorld
-from ecs_gltf.scene.transform_table import TransformTable
+from ecs_gltf.scene.transform.table import TransformTable
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.bounds import Bounds
-from ecs_gltf.view.eye import Eye, axes_of, corners_of
+from ecs_gltf.asset.model.bounds import Bounds
+from ecs_gltf.view.viewpoint import Viewpoint, axes_of, corners_of
 
 MAP_SIDE = 2048
 _ENDS = (0.1, 0.33, 1.0)  # of the depth that is shadowed
 CASCADES = len(_ENDS)
-_REACH, _REACH_IN_NEARS = 100.0, 1000.0
+_REACH = 100.0
+_REACH_IN_NEARS = 1000.0
 _BORDER = 1.1  # Shadows fade out in it.
 _RUNG = 2**0.25
 
@@ -23,7 +24,7 @@ class Cascade(NamedTuple):
 
 
 def fit_cascades(
-    eye: Eye, shown: Bounds, casters: Bounds, to_sun: Doubles, reach: float | None
+    eye: Viewpoint, shown: Bounds, casters: Bounds, to_sun: Doubles, reach: float | None
 ) -> list[Cascade]:
     """Nearest first. One that holds every caster is the last, so a lone model has a whole map."""
     depths = (eye.position - corners_of(shown)) @ eye.axes[:, 2]
@@ -34,12 +35,14 @@ def fit_cascades(
     up = (0, 1, 0) if abs(to_sun[1]) < 0.999 else (1, 0, 0)
     axes = axes_of(np.array([up, up, to_sun]).T)
     corners = corners_of(casters) @ axes
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    low = corners.min(axis=0)
+    high = corners.max(axis=0)
     widest = float((high - low)[:2].max()) / 2
     if not widest:
         return []
 
-    cascades, start = [], near
+    cascades = []
+    start = near
     for share in _ENDS if eye.perspective else _ENDS[-1:]:
         end = near + (far - near) * share
         depth, radius = _sphere(eye, start, end)
@@ -52,7 +55,7 @@ def fit_cascades(
     return cascades
 
 
-def _sphere(eye: Eye, start: float, end: float) -> tuple[float, float]:
+def _sphere(eye: Viewpoint, start: float, end: float) -> tuple[float, float]:
     """The depth and radius of the sphere around a slice of the view. Turning does not change its size."""
     spread = eye.half[0] ** 2 + eye.half[1] ** 2 if eye.perspective else 0
     depth = min((start + end) / 2 * (1 + spread), end)
@@ -66,5 +69,6 @@ def _cascade(axes: Doubles, centre: Doubles, radius: float, low: float, high: fl
     scale = np.array([1 / radius, 1 / radius, -1 / ((high - low) / 2 + 8 * texel)])
     middle = round(centre[0] / texel) * texel, round(centre[1] / texel) * texel, (low + high) / 2
     to_clip = np.eye(4)
-    to_clip[:3, :3], to_clip[:3, 3] = axes.T * scale[:, None], -scale * middle
+    to_clip[:3, :3] = axes.T * scale[:, None]
+    to_clip[:3, 3] = -scale * middle
     return Cascade(to_clip, texel)

@@ -8,13 +8,14 @@ import esper
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
-from ecs_gltf.kernels.hierarchy import NONE
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.render.cascades import CASCADES, Cascade, fit_cascades
-from ecs_gltf.render.collector import Collector, Prepared
+from ecs_gltf.render.collector import DrawCollector, DrawList
+from ecs_gltf.render.debug_lines import debug_lines
 from ecs_gltf.render.lighting import MAX_LIGHTS, Lighting, Lights
-from ecs_gltf.render.wires import debug_lines
-from ecs_gltf.view.eye import Eye
+from ecs_gltf.view.table import CameraLightTable
 from ecs_gltf.view.text import Text
+from ecs_gltf.view.viewpoint import Viewpoint
 from ecs_gltf.world import World
 
 _LOST = math.sqrt(-math.log(0.05))  # Fog leaves exp(-x * x) of a colour: 5% at this x.
@@ -23,7 +24,7 @@ _LOST = math.sqrt(-math.log(0.05))  # Fog leaves exp(-x * x) of a colour: 5% at 
 class Frame(NamedTuple):
     size: tuple[int, int]
     scale: float  # pixels of the picture for each of the window's
-    prepared: Prepared
+    prepared: DrawList
     constants: Floats
     cascade_count: int
     heat_map: bool
@@ -31,17 +32,20 @@ class Frame(NamedTuple):
     texts: list[Text]
 
 
-class Planner:
+class FrameExtractor:
     def __init__(self, world: World, *, on_gpu: bool) -> None:
-        self._world, self._collector = world, Collector(world._storage, on_gpu=on_gpu)
-        self._lighting = Lighting(world._storage, world._optics)
+        self._world = world
+        self._collector = DrawCollector(world._storage, on_gpu=on_gpu)
+        self._lighting = Lighting(world._storage, world._registry[CameraLightTable])
 
     def plan(self, size: tuple[int, int]) -> Frame:
-        world, environment = self._world, self._world.environment
+        world = self._world
+        environment = self._world.environment
         eye = world.view._eye()
         shown, casters, _ = self._collector.survey.take()
         to_clip = eye.to_clip
-        lights, cascades = self._lighting.gather(environment, eye, to_clip), []
+        lights = self._lighting.gather(environment, eye, to_clip)
+        cascades = []
         if shown and casters and environment.shadows and lights.sun_color.any():
             cascades = fit_cascades(eye, shown, casters, lights.to_sun, environment.shadow_distance)
         views = np.array([to_clip, *(cascade.to_clip for cascade in cascades)])
@@ -66,7 +70,7 @@ class Planner:
             ],
         )
 
-    def plan_one(self, row: int, primitive: int) -> tuple[Prepared, Floats]:
+    def plan_one(self, row: int, primitive: int) -> tuple[DrawList, Floats]:
         """One primitive, with the world's space standing for clip space."""
         eye = self._world.view._eye()
         self._collector.survey.take()
@@ -76,7 +80,7 @@ class Planner:
 
     def _constants(
         self,
-        eye: Eye,
+        eye: Viewpoint,
         views: Doubles,
         cascades: Sequence[Cascade],
         lights: Lights,
@@ -84,7 +88,8 @@ class Planner:
         scale: float,
     ) -> Floats:
         """The `EgFrame` block of frame.glsl."""
-        environment, (right, up, back) = self._world.environment, (eye.axes * (*eye.half, 1)).T.tolist()
+        environment = self._world.environment
+        (right, up, back) = (eye.axes * (*eye.half, 1)).T.tolist()
         vectors: list[list[float]] = [
             [*(cascade.texel_size for cascade in cascades), 0, 0, 0, 0][:4],
             [*eye.position.tolist(), eye.perspective],
@@ -101,6 +106,7 @@ class Planner:
         ]
         lamps_at = 4 * (CASCADES + 1) + len(vectors)
         block = np.zeros((lamps_at + 3 * MAX_LIGHTS, 4), np.float32)
-        block[: 4 * len(views)], block[lamps_at - len(vectors) : lamps_at] = views.reshape(-1, 4), vectors
+        block[: 4 * len(views)] = views.reshape(-1, 4)
+        block[lamps_at - len(vectors) : lamps_at] = vectors
         block[lamps_at : lamps_at + 3 * len(lights.lamps)] = lights.lamps.reshape(-1, 4)
         return block

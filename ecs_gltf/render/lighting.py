@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
-from ecs_gltf.asset.optics import Light
-from ecs_gltf.kernels.appearance import find_shown
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.asset.model.cameras_and_lights import Light
+from ecs_gltf.kernels.scene.appearance import find_shown
+from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.view.environment import Environment
 from ecs_gltf.view.exposure import DAYLIGHT
-from ecs_gltf.view.eye import Eye, planes_of
-from ecs_gltf.view.table import OpticsTable
+from ecs_gltf.view.table import CameraLightTable
+from ecs_gltf.view.viewpoint import Viewpoint, planes_of
 
 MAX_LIGHTS = 64
 _DIRECTIONAL = -1  # in place of 1 / range
@@ -30,11 +30,14 @@ class Lights(NamedTuple):
 class Lighting:
     """Keeps the world's lights packed from one change to the next."""
 
-    def __init__(self, storage: Storage, optics: OpticsTable) -> None:
-        self._storage, self._optics, self._version = storage, optics, -1
-        self._rows, self._lamps = np.zeros(0, np.int32), _NO_LAMPS
+    def __init__(self, storage: Storage, optics: CameraLightTable) -> None:
+        self._storage = storage
+        self._optics = optics
+        self._version = -1
+        self._rows = np.zeros(0, np.int32)
+        self._lamps = _NO_LAMPS
 
-    def gather(self, environment: Environment, eye: Eye, to_clip: Doubles) -> Lights:
+    def gather(self, environment: Environment, eye: Viewpoint, to_clip: Doubles) -> Lights:
         """The transforms must be propagated."""
         if self._version != self._optics.version:
             self._pack()
@@ -43,17 +46,21 @@ class Lighting:
         if not len(self._rows):
             return Lights(to_sun, sun_color, _NO_LAMPS)
 
-        transforms, shown = self._storage.transforms, np.zeros(len(self._rows), bool)
+        transforms = self._storage.transforms
+        shown = np.zeros(len(self._rows), bool)
         find_shown(self._storage.appearances.columns, transforms.links, self._rows, shown)
-        lamps, world = self._lamps.copy(), transforms.nodes.world[self._rows].astype(np.float64)
+        lamps = self._lamps.copy()
+        world = transforms.nodes.world[self._rows].astype(np.float64)
         lengths = np.linalg.norm(world[:, 2, :3], axis=1, keepdims=True)
         lamps[:, 0, :3], lamps[:, 1, :3] = world[:, 3, :3], -world[:, 2, :3] / np.maximum(lengths, 1e-30)
         lamps[:, 2, :3] *= environment.exposure or self._optics.exposure.choose(self._optics.lights, shown)
-        directional, strength = lamps[:, 0, 3] == _DIRECTIONAL, lamps[:, 2, :3].max(axis=1) * shown
+        directional = lamps[:, 0, 3] == _DIRECTIONAL
+        strength = lamps[:, 2, :3].max(axis=1) * shown
         if directional.any():
             sun = np.where(directional, strength, -1).argmax()
             to_sun = -lamps[sun, 1, :3].astype(np.float64) if lengths[sun] else to_sun
-            sun_color, strength[sun] = lamps[sun, 2, :3] * np.float64(shown[sun]), 0
+            sun_color = lamps[sun, 2, :3] * np.float64(shown[sun])
+            strength[sun] = 0
 
         # A lamp whose range ends outside the view lights nothing in it. Of the rest, the nearest count.
         planes = planes_of(to_clip)
@@ -65,7 +72,8 @@ class Lighting:
         return Lights(to_sun, sun_color, lamps[chosen])
 
     def _pack(self) -> None:
-        lights, rows = self._optics.lights, self._storage.transforms.rows
+        lights = self._optics.lights
+        rows = self._storage.transforms.rows
         self._version = self._optics.version
         self._rows = np.array([rows[entity] for entity in lights], np.int32)
         self._lamps = np.array(list(map(_packed, lights.values())), np.float32).reshape(-1, 3, 4)
@@ -73,7 +81,8 @@ class Lighting:
 
 def _packed(light: Light) -> list[float]:
     """Without its position and direction. A spot's falloff is that of KHR_lights_punctual."""
-    slope, offset = 0.0, 1.0
+    slope = 0.0
+    offset = 1.0
     if light.type == "spot":
         slope = 1 / max(math.cos(light.inner_angle) - math.cos(light.outer_angle), 1e-3)
         offset = -math.cos(light.outer_angle) * slope

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.asset.physics import JointLimit
-from ecs_gltf.asset.swing import stops_of
+from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.physics.backend import Geometry
 
 _X, _Y, _Z = np.eye(3)
@@ -25,7 +25,8 @@ def shape_outline(shape: Geometry, triangles: Array | None = None) -> Doubles:
         edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
         return edges.reshape(-1, 2, 3).astype(np.float64)
     radius, height = (*shape.sizes, 0)[:2]
-    lift, parts = _Y * height / 2, []
+    lift = _Y * height / 2
+    parts = []
     for end in (1, -1):
         parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + end * lift)
         for side in (_X, _Z):
@@ -39,7 +40,8 @@ def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
     axis = limit._unit_axis
     if limit.type == "hinge":
         return _fan(needle, np.cross(axis, needle), limit.min, limit.max)
-    side, swing = _across(axis), min(limit.swing, math.pi)
+    side = _across(axis)
+    swing = min(limit.swing, math.pi)
     other = np.cross(axis, side)
     rim = arc(side * math.sin(swing), other * math.sin(swing), 0, math.tau) + axis * math.cos(swing)
     if len(stops := stops_of(limit)):

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ecs_gltf.arrays import Floats
 from ecs_gltf.errors import GraphicsError
 from ecs_gltf.render.context import Offscreen, current_context
-from ecs_gltf.render.frame import Planner
-from ecs_gltf.render.model import FrameStats, RenderModel
-from ecs_gltf.scene.deform import primitive_of
-from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.render.frame import FrameExtractor
+from ecs_gltf.render.stats import FrameStats, RenderModel
+from ecs_gltf.scene.mesh.deform import primitive_of
+from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_size
 from ecs_gltf.world import World
 
@@ -44,7 +44,10 @@ class Renderer:
         if not isinstance(samples, int) or samples < 0:
             raise ValueError(f"samples must be a whole number, such as 4, or 1 for none, not {samples!r}")
         world._storage.check_open()
-        self._world, self._size, self._stats, self._closed = world, as_size(size), FrameStats(), True
+        self._world = world
+        self._size = as_size(size)
+        self._stats = FrameStats()
+        self._closed = True
         while _abandoned:
             _abandoned.pop().close()
         before = current_context()
@@ -59,7 +62,7 @@ class Renderer:
         except BaseException:
             self._close_context(before)
             raise
-        self._planner = Planner(world, on_gpu=self._pipeline.compute)
+        self._planner = FrameExtractor(world, on_gpu=self._pipeline.compute)
 
     def __del__(self) -> None:
         # The collector may run in the middle of another's frame, so this must not touch OpenGL.
@@ -121,7 +124,8 @@ class Renderer:
         """`World.vertices` as the GPU makes them, read back: for checking a driver or a vertex shader."""
         storage = self._world._storage
         storage.enter()
-        data, mesh = primitive_of(storage, entity, primitive), storage.meshes.meshes[entity]
+        data = primitive_of(storage, entity, primitive)
+        mesh = storage.meshes.meshes[entity]
         if not len(data.positions):
             return data.positions.copy()
         with self._current(current_context()):

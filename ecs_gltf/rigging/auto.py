@@ -6,18 +6,21 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.model import ModelAsset, Node, parents_of, rest_matrices
-from ecs_gltf.asset.physics import DENSITY, RigidBody
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, parents_of, rest_matrices
+from ecs_gltf.asset.physics.components import DENSITY, RigidBody
 from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.rigging.bodies import fit_body
+from ecs_gltf.rigging.bone_vertices import sample_bone_vertices
 from ecs_gltf.rigging.bones import Bones
-from ecs_gltf.rigging.flesh import sample_flesh
-from ecs_gltf.rigging.ranges import fit_limit
-from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.rigging.joint_limits import fit_limit
+from ecs_gltf.scene.prefab.prefab import Prefab
 
 # A model's units may be anything, so its weight is kept to what a game's impulses can move.
-_LIGHTEST, _HEAVIEST = 5.0, 100.0
-_LEAST_SHARE, _MOST_SHARE = 0.02, 0.3  # of that: a solver cannot hold a huge head on a tiny body
+_LIGHTEST = 5.0
+_HEAVIEST = 100.0
+# of that: a solver cannot hold a huge head on a tiny body
+_LEAST_SHARE = 0.02
+_MOST_SHARE = 0.3
 
 
 def auto_ragdoll(prefab: Prefab) -> Prefab:
@@ -28,10 +31,11 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     """
     if not isinstance(prefab, Prefab):
         raise TypeError(f"auto_ragdoll() takes a Prefab, from load(path), not a {type(prefab).__name__}")
-    asset, log = prefab.asset, IssueLog(prefab.asset.source)
+    asset = prefab.asset
+    log = IssueLog(prefab.asset.source)
     world = rest_matrices(asset)
     usable = np.isfinite(world).all(axis=(1, 2)) & (np.linalg.det(np.nan_to_num(world)) != 0)
-    flesh = {joint: points for joint, points in sample_flesh(asset, world).items() if usable[joint]}
+    flesh = {joint: points for joint, points in sample_bone_vertices(asset, world).items() if usable[joint]}
     if not flesh:
         log.reject("no-skin", "/skins", "there is no skinned surface to fit a ragdoll to")
     tagged = {joint for joint in asset._joints if asset.nodes[joint].collider}
@@ -62,9 +66,11 @@ def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:
     whole = np.clip(weights.sum(), _LIGHTEST, _HEAVIEST) if len(new) == len(bones.flesh) else weights.sum()
     masses = dict(zip(new, (shares / (shares.sum() or 1) * whole).tolist(), strict=True))
 
-    nodes, named = {}, _named_parents(asset, bones, world)
+    nodes = {}
+    named = _named_parents(asset, bones, world)
     for joint in bones.flesh:
-        node, parent = asset.nodes[joint], bones.parent_of(joint)
+        node = asset.nodes[joint]
+        parent = bones.parent_of(joint)
         if joint in fits:
             body = RigidBody("kinematic", mass=float(f"{masses[joint]:.3g}"))
             node = replace(node, collider=fits[joint][0], rigid_body=body)
@@ -86,7 +92,8 @@ def _named_parents(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int,
     loose = sorted(
         bones.children_of(None), key=lambda top: sum(len(bones.flesh[j]) for j in bones.tree_of(top))
     )
-    held, named = bones.tree_of(loose.pop()), {}
+    held = bones.tree_of(loose.pop())
+    named = {}
     while loose and (holders := sorted(unique.intersection(held))):
         _, top, holder = min(
             (np.linalg.norm(bones.flesh[joint] - world[top, :3, 3], axis=1).min(), top, joint)

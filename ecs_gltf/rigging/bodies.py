@@ -7,7 +7,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.physics import Collider
+from ecs_gltf.asset.physics.components import Collider
 
 _STRAYS = 0.02  # of the points, at each end of an axis, may lie outside
 _ROUND_COVERAGE = 0.75
@@ -25,7 +25,8 @@ def fit_body(points: Doubles) -> tuple[Collider, float]:
         turn = quat.between((0, 1, 0), axis)
         local = quat.rotate(quat.inverse(turn), points)
         low, high = np.quantile(local, [_STRAYS, 1 - _STRAYS], axis=0)
-        offsets, half = abs(local - (low + high) / 2), np.maximum((high - low) / 2, least)
+        offsets = abs(local - (low + high) / 2)
+        half = np.maximum((high - low) / 2, least)
         place = {"center": tidy(quat.rotate(turn, (low + high) / 2), least), "axis": tidy(axis, 1)}
 
         beyond = offsets - half

@@ -6,13 +6,18 @@ from collections.abc import Collection
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.model import ancestors_of
+from ecs_gltf.asset.model.scene_graph import ancestors_of
 
 _MOST = 20
 # A part is merged into the one above it if it is slight. These are shares of the model's size.
-_SHORTEST, _THINNEST = 0.075, 0.012
-_FINGER, _FINGER_SHARE = 0.15, 0.03  # one of several branches, and its share of the surface
-_LINK, _LINK_RATIO = 0.09, 3.5  # a collarbone: short, and this many times shorter than what it carries
+_SHORTEST = 0.075
+_THINNEST = 0.012
+# one of several branches, and its share of the surface
+_FINGER = 0.15
+_FINGER_SHARE = 0.03
+# a collarbone: short, and this many times shorter than what it carries
+_LINK = 0.09
+_LINK_RATIO = 3.5
 _STUBBY = 1.2  # a link that is no longer than this many times its radius
 _MIRRORED = 0.03
 
@@ -23,9 +28,12 @@ class Bones:
     def __init__(
         self, flesh: dict[int, Doubles], parents: dict[int, int], world: Doubles, tagged: Collection[int]
     ) -> None:
-        self.flesh, self._parents, self._origins = dict(flesh), parents, world[:, :3, 3]
+        self.flesh = dict(flesh)
+        self._parents = parents
+        self._origins = world[:, :3, 3]
         points = np.concatenate(list(flesh.values()))
-        self._size, self._count = float(np.linalg.norm(np.ptp(points, axis=0))), len(points)
+        self._size = float(np.linalg.norm(np.ptp(points, axis=0)))
+        self._count = len(points)
         self._middle = float(points[:, 0].mean())
         self.flesh |= {joint: self._origins[[joint]] for joint in tagged if joint not in flesh}
         self._below = defaultdict[int | None, list[int]](list)
@@ -63,7 +71,8 @@ class Bones:
         return twin if twin in self.flesh else None
 
     def _find_twins(self) -> dict[int, int]:
-        joints, twins = list(self.flesh), {}
+        joints = list(self.flesh)
+        twins = {}
         places = self._origins[joints] - (self._middle, 0, 0)
         depths = np.array([len(ancestors_of(joint, self._parents)) for joint in joints])
         for joint, place, depth in zip(joints, places, depths, strict=True):
@@ -76,14 +85,16 @@ class Bones:
 
     def _merge(self, joint: int | None) -> None:
         if joint is not None and len(self.flesh) > 1:
-            points, parent = self.flesh.pop(joint), self.parent_of(joint)
+            points = self.flesh.pop(joint)
+            parent = self.parent_of(joint)
             self._below[parent].remove(joint)
             self._below[parent] += self._below.pop(joint, [])
             if parent is not None:
                 self.flesh[parent] = np.concatenate([self.flesh[parent], points])
 
     def _is_slight(self, joint: int) -> bool:
-        parent, children = self.parent_of(joint), self.children_of(joint)
+        parent = self.parent_of(joint)
+        children = self.children_of(joint)
         if len(self.flesh) == 1 or (children and parent is None):
             return False
         _, width, length = _extents(self.flesh[joint]) / self._size
@@ -92,14 +103,16 @@ class Bones:
         if len(children) != 1:
             return False
         along = self._origins[children[0]] - self._origins[joint]
-        link, centred = float(np.linalg.norm(along)), self.flesh[joint] - self.flesh[joint].mean(axis=0)
+        link = float(np.linalg.norm(along))
+        centred = self.flesh[joint] - self.flesh[joint].mean(axis=0)
         radius = np.median(np.linalg.norm(np.cross(centred, along), axis=1)) / (link or 1)
         short = link < min(_LINK * self._size, _extents(self._branch(joint))[2] / (1 + _LINK_RATIO))
         return bool(link <= _STUBBY * radius or (short and self._parents[joint] == parent))
 
     def _is_finger(self, joint: int) -> bool:
         """Part of a small branch, of several at the end of a limb."""
-        parent, branch = self.parent_of(joint), self._branch(joint)
+        parent = self.parent_of(joint)
+        branch = self._branch(joint)
         small = _extents(branch)[2] < _FINGER * self._size and len(branch) < _FINGER_SHARE * self._count
         if parent is None or not small:
             return False

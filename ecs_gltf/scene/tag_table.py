@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ecs_gltf.asset.words import fold
-from ecs_gltf.scene.esper_bridge import Components
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, among
+from ecs_gltf.asset.text import fold
+from ecs_gltf.scene.storage.esper_bridge import Components
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, among
 from ecs_gltf.scene.tags import Tags
 
 
@@ -36,7 +36,8 @@ class TagTable(Store):
             self.update(entity, {})
 
     def find(self, tag: str, near: Sequence[float] | None, within: float, below: int | None) -> list[int]:
-        table, found = self._storage.transforms, self._members.get(fold(tag), set())
+        table = self._storage.transforms
+        found = self._members.get(fold(tag), set())
         entities = sorted(
             found if below is None else found.intersection(table.subtree(self._storage.row_of(below)))
         )

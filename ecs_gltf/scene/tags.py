@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from ecs_gltf.asset.words import as_flag, fold, split_words
+from ecs_gltf.asset.text import as_flag, fold, split_words
 
 # Keys that other readers give a meaning to.
 _NOT_TAGS = ("physics", "collider", "rigidbody", "jointlimit", "constraint", "surface", "targetnames")

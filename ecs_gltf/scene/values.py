@@ -15,16 +15,20 @@ Color: TypeAlias = tuple[float, ...]
 
 def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
     """`t.position += v` must make a new value for the setter, not change the one that was read."""
-    in_place, fresh = getattr(np.ndarray, f"__i{name}__"), getattr(np.ndarray, f"__{name}__")
+    in_place = getattr(np.ndarray, f"__i{name}__")
+    fresh = getattr(np.ndarray, f"__{name}__")
     return lambda self, other: (in_place if self.flags.writeable else fresh)(self, other)
 
 
 class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
     """A read-only copy of a component's value. Copies of it and sums with it are ordinary arrays."""
 
-    __iadd__, __isub__ = _out_of_place("add"), _out_of_place("sub")
-    __imul__, __itruediv__ = _out_of_place("mul"), _out_of_place("truediv")
-    __imod__, __imatmul__ = _out_of_place("mod"), _out_of_place("matmul")
+    __iadd__ = _out_of_place("add")
+    __isub__ = _out_of_place("sub")
+    __imul__ = _out_of_place("mul")
+    __itruediv__ = _out_of_place("truediv")
+    __imod__ = _out_of_place("mod")
+    __imatmul__ = _out_of_place("matmul")
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if not self.flags.writeable:

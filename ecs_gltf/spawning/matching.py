@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from weakref import WeakKeyDictionary, ref
 
-from ecs_gltf.kernels.hierarchy import PARENT
-from ecs_gltf.scene.layout import Layout
+from ecs_gltf.kernels.scene.hierarchy import PARENT
+from ecs_gltf.scene.prefab.layout import Layout
 
 # The last match of each old layout, for its other instances.
 _matches = WeakKeyDictionary[Layout, tuple[ref[Layout], Mapping[int, int]]]()
@@ -20,8 +20,10 @@ def match_places(old: Layout, new: Layout) -> Mapping[int, int]:
 
 
 def _match(old: Layout, new: Layout) -> dict[int, int]:
-    (old_names, old_parents), (new_names, new_parents) = _describe(old), _describe(new)
-    old_counts, new_counts = Counter(old_names), Counter(new_names)
+    (old_names, old_parents) = _describe(old)
+    (new_names, new_parents) = _describe(new)
+    old_counts = Counter(old_names)
+    new_counts = Counter(new_names)
     unique = {
         name: place
         for place, name in enumerate(old_names)
@@ -30,7 +32,9 @@ def _match(old: Layout, new: Layout) -> dict[int, int]:
     siblings: dict[tuple[int, str], list[int]] = {}
     for place in range(len(old_names) - 1, 0, -1):
         siblings.setdefault((old_parents[place], old_names[place]), []).append(place)
-    pairs, old_children, new_children = {0: 0}, _children(old_parents), _children(new_parents)
+    pairs = {0: 0}
+    old_children = _children(old_parents)
+    new_children = _children(new_parents)
     for place, name in enumerate(new_names[1:], 1):
         if name in unique:
             pairs[place] = unique[name]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import esper
 
-from ecs_gltf.asset.templates import Construction, Resolver, essence_of, kind_of, made_from
-from ecs_gltf.scene.layout import Layout
+from ecs_gltf.asset.model.templates import Construction, Resolver, essence_of, kind_of, made_from
+from ecs_gltf.scene.prefab.layout import Layout
 
 
 class Exported(NamedTuple):
@@ -32,7 +32,9 @@ def put(entity: int, kind: type, component: object) -> None:
 def merge_own(entity: int, old: Exported, new: Exported, made: dict[tuple[int, type], Any]) -> None:
     """`made` has those that came from the file. Any other is the game's, and so is the lack of one."""
     for kind in old.templates.keys() | new.templates.keys():
-        was, now, live = old.templates.get(kind), new.templates.get(kind), esper.try_component(entity, kind)
+        was = old.templates.get(kind)
+        now = new.templates.get(kind)
+        live = esper.try_component(entity, kind)
         if live is not made.get((entity, kind)) or essence_of(was, old.resolve) == essence_of(
             now, new.resolve
         ):

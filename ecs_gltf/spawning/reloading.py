@@ -11,23 +11,22 @@ from functools import cached_property
 import esper
 import numpy as np
 
-from ecs_gltf.animation.player import AnimationPlayer
-from ecs_gltf.animation.rebinding import rebind
+from ecs_gltf.animation.runtime.player import AnimationPlayer
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.hierarchy import NONE, PARENT
-from ecs_gltf.physics.ragdoll.component import Ragdoll
-from ecs_gltf.scene import variants
-from ecs_gltf.scene.appearance import Appearance
-from ecs_gltf.scene.layout import Layout
-from ecs_gltf.scene.mesh import Mesh
-from ecs_gltf.scene.prefab import Prefab
-from ecs_gltf.scene.skin import Skin
-from ecs_gltf.scene.transform import Transform
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT
+from ecs_gltf.scene.mesh import variants
+from ecs_gltf.scene.mesh.appearance import Appearance
+from ecs_gltf.scene.mesh.component import Mesh
+from ecs_gltf.scene.mesh.skin import Skin
+from ecs_gltf.scene.prefab.hooks import Reload
+from ecs_gltf.scene.prefab.layout import Layout
+from ecs_gltf.scene.prefab.prefab import Prefab
+from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.spawning.matching import match_places
 from ecs_gltf.spawning.merging import Exported, merge_own, put
-from ecs_gltf.spawning.spawner import IN_PLACE, Spawner, has_player, has_ragdoll
+from ecs_gltf.spawning.spawner import IN_PLACE, Spawner
 
 
 def update_instance(spawner: Spawner, root: int, prefab: Prefab) -> list[str]:
@@ -45,10 +44,16 @@ def _same_scene(old: Layout, prefab: Prefab) -> Layout:
 
 class _Update:
     def __init__(self, spawner: Spawner, root: int, old: Layout, new: Layout) -> None:
-        self._spawner, self._root, self._old, self._new = spawner, root, old, new
-        self._storage, self._table = spawner.storage, spawner.storage.transforms
-        self._was, self._pairs = spawner.instances.entities_of(root), match_places(old, new)
-        self._now, self._made = [NONE] * len(new.shared), spawner.instances.made_for(root)
+        self._spawner = spawner
+        self._root = root
+        self._old = old
+        self._new = new
+        self._storage = spawner.storage
+        self._table = spawner.storage.transforms
+        self._was = spawner.instances.entities_of(root)
+        self._pairs = match_places(old, new)
+        self._now = [NONE] * len(new.shared)
+        self._made = spawner.instances.made_for(root)
         self._nested = spawner.instances.nested_in(root)
         self._stopped: list[str] = []
 
@@ -65,12 +70,12 @@ class _Update:
         for place, entity in living:
             self._merge_components(entity, self._pairs.get(place), place)
         self._merge_meshes(living)
-        self._merge_character(shown)
         for place, entity in living:
             self._merge_nested(entity, self._pairs.get(place), place)
         self._storage.sync()
-        for entity in (*self._table.entities_above(self._table.rows[self._root]), *dict(living).values()):
-            self._spawner.bodies.refit(entity)
+        for feature in self._spawner.hooks:
+            feature.reloaded(Reload(self._root, self._old, self._new, self._now, shown, self._stopped))
+            self._storage.sync()
         return self._stopped
 
     def _make_entities(self) -> None:
@@ -89,7 +94,10 @@ class _Update:
 
     def _arrange(self) -> dict[int, Floats]:
         """Puts what clips have posed at rest, and returns those poses."""
-        table, old, new, moves = self._table, self._old, self._new, []
+        table = self._table
+        old = self._old
+        new = self._new
+        moves = []
         player = esper.try_component(self._root, AnimationPlayer)
         posed = set(player._nodes) if player and player.weights else set()
         shown = {entity: table.local[table.rows[entity]].copy() for entity in filter(self._lives, posed)}
@@ -120,7 +128,8 @@ class _Update:
 
     def _with_nested(self, roots: Iterable[int]) -> set[int]:
         """All that their files gave these instances."""
-        instances, entities = self._spawner.instances, set[int]()
+        instances = self._spawner.instances
+        entities = set[int]()
         for root in filter(self._lives, roots):
             inner = instances.nested_in(root).values()
             entities.update(filter(self._lives, instances.entities_of(root)), self._with_nested(inner))
@@ -149,7 +158,8 @@ class _Update:
 
     def _merge_components(self, entity: int, before: int | None, place: int) -> None:
         has = self._storage.journal.entities[entity]
-        old, new = {} if before is None else self._old.shared[before], self._new.shared[place]
+        old = {} if before is None else self._old.shared[before]
+        new = self._new.shared[place]
         for kind in old.keys() | new.keys():
             animated = kind in (Light, Camera) and kind in has and before in self._animated_optics
             if has.get(kind) is old.get(kind) or (animated and old.get(kind) != new.get(kind)):
@@ -169,12 +179,15 @@ class _Update:
             }
 
     def _merge_meshes(self, living: Sequence[tuple[int, int]]) -> None:
-        old, new, meshes = self._old, self._new, self._storage.meshes
+        old = self._old
+        new = self._new
+        meshes = self._storage.meshes
         had, has = (
             {place: (layout.asset.meshes[mesh], weights) for place, mesh, weights in layout.meshes}
             for layout in (old, new)
         )
-        skins, was_skinned = dict[int, Skin](), {place for places in old.skins.values() for place in places}
+        skins = dict[int, Skin]()
+        was_skinned = {place for places in old.skins.values() for place in places}
         for index, places in new.skins.items():
             joints = tuple(self._now[place] for place in new.joint_places[index])
             if all(map(self._lives, joints)):
@@ -195,23 +208,9 @@ class _Update:
             if place in skinned or self._pairs.get(place) in was_skinned:
                 put(entity, Skin, skins.get(place))
 
-    def _merge_character(self, shown: Mapping[int, Floats]) -> None:
-        root, old, new = self._root, self._old, self._new
-        if has_ragdoll(new) and not has_ragdoll(old) and not esper.has_component(root, Ragdoll):
-            esper.add_component(root, Ragdoll())
-        self._storage.sync()
-        player = esper.try_component(root, AnimationPlayer)
-        if player and player._bound_rig().asset is old.asset:
-            self._stopped += rebind(self._spawner.players, player, *self._spawner.rig_of(new, self._now))
-            for entity in filter(self._lives, shown.keys() & player._nodes if player.weights else ()):
-                self._table.local[self._table.rows[entity]] = shown[entity]  # until the next step poses it
-                self._table.touch(self._table.rows[entity])
-        elif not player and has_player(new) and not has_player(old):
-            rig, nodes = self._spawner.rig_of(new, self._now)
-            esper.add_component(root, AnimationPlayer.__new__(AnimationPlayer)._set_up(rig.clips, nodes, rig))
-
     def _merge_nested(self, entity: int, before: int | None, place: int) -> None:
-        old, new = self._old.nested.get(NONE if before is None else before), self._new.nested.get(place)
+        old = self._old.nested.get(NONE if before is None else before)
+        new = self._new.nested.get(place)
         instance = self._nested.get(entity)
         if instance and not self._lives(instance):
             return

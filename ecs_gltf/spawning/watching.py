@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from ecs_gltf.asset.images import decode
-from ecs_gltf.asset.material import TextureSource
+from ecs_gltf.asset.model.images import decode
+from ecs_gltf.asset.model.material import TextureSource
 from ecs_gltf.asset.report import AssetError, Issue
 from ecs_gltf.background import Loading, in_background
 from ecs_gltf.files import Stamp, stamp_of
-from ecs_gltf.scene.prefab import Prefab, Recipe
+from ecs_gltf.scene.prefab.prefab import Prefab, Recipe
 from ecs_gltf.spawning.reloading import update_instance
 from ecs_gltf.spawning.spawner import Spawner
 
@@ -30,8 +30,8 @@ class _Watch:
 
 
 class Watcher:
-    def __init__(self, spawner: Spawner, before_change: Callable[[], None]) -> None:
-        self._spawner, self._before_change = spawner, before_change
+    def __init__(self, spawner: Spawner) -> None:
+        self._spawner = spawner
         self._watches = WeakKeyDictionary[Prefab, _Watch]()
         self._looked_at = 0.0
 
@@ -45,9 +45,11 @@ class Watcher:
     def _take(self, prefab: Prefab, fresh: Prefab) -> None:
         prefab._become(fresh)
         if watch := self._watches.get(prefab):
-            watch.tried, watch.loading = dict(fresh._stamps), None
+            watch.tried = dict(fresh._stamps)
+            watch.loading = None
         self._spawner.storage.sync()
-        self._before_change()
+        for feature in self._spawner.hooks:
+            feature.restore()
         stopped = []
         for root in self._spawner.instances.roots_of(prefab):
             if root not in self._spawner.storage.transforms.despawned:
@@ -69,14 +71,16 @@ class Watcher:
                     watch.loading = in_background(partial(_read_again, prefab))
 
     def _finish(self, prefab: Prefab, watch: _Watch, loading: Loading[Prefab]) -> None:
-        watch.loading, fault = None, None
+        watch.loading = None
+        fault = None
         if _stamps(watch) != watch.seen:  # It was still being written.
             return
         try:
             self._take(prefab, loading.result())
         except AssetError as error:
             # A file that it names may be all that is missing, so those are watched too.
-            watch.tried, fault = error._stamps | watch.seen, error
+            watch.tried = error._stamps | watch.seen
+            fault = error
         if watch.listener:
             watch.listener(fault)
         elif fault:
@@ -85,7 +89,8 @@ class Watcher:
 
 def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> Prefab:
     """A first load goes without a broken image or nested file. Here there is an old one to keep."""
-    fresh, before = _recipe_of(prefab)(on_progress), prefab._stamps
+    fresh = _recipe_of(prefab)(on_progress)
+    before = prefab._stamps
     changed = {path for path, stamp in fresh._stamps.items() if stamp != before.get(path)}
     faults = [f"{path} is gone" for path in changed if before.get(path) and not fresh._stamps[path]]
     for image in _images(fresh):
@@ -109,7 +114,8 @@ def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> 
 
 def _images(prefab: Prefab) -> Iterator[TextureSource]:
     """Of it and of each prefab in it, however many files hold that one."""
-    seen, waiting = {prefab}, [prefab]
+    seen = {prefab}
+    waiting = [prefab]
     while waiting:
         asset = waiting.pop().asset
         yield from asset.texture_sources

@@ -8,7 +8,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.scene.checked import (
+from ecs_gltf.scene.checked_fields import (
     Checked,
     checked,
     entity_id,
@@ -18,16 +18,17 @@ from ecs_gltf.scene.checked import (
     positive,
     vector,
 )
-from ecs_gltf.scene.transform import Transform
+from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.scene.values import as_number
-from ecs_gltf.view.eye import axes_of, orbit_rotation
 from ecs_gltf.view.input import MOUSE_BUTTONS, Input
+from ecs_gltf.view.viewpoint import axes_of, orbit_rotation
 
 _TURN = 0.006  # radians for a pixel of mouse motion
 _ZOOM = 0.87  # for a notch of the wheel
 _STEEPEST = math.pi / 2 - 0.01
 _HURRY = 4
-_NEAREST, _FURTHEST = 1e-9, 1e12
+_NEAREST = 1e-9
+_FURTHEST = 1e12
 _button = optional(one_of(MOUSE_BUTTONS))
 
 
@@ -107,11 +108,14 @@ def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubl
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:
     right, down = _drag(camera.button, keys)
-    across, back, rise = keys.axis("a", "d"), keys.axis("w", "s"), keys.axis("q", "e")
+    across = keys.axis("a", "d")
+    back = keys.axis("w", "s")
+    rise = keys.axis("q", "e")
     if not (right or down or across or back or rise):
         return
     axes = axes_of(transform.world_matrix)
-    yaw, pitch = math.atan2(-axes[2, 0], axes[0, 0]), math.atan2(axes[1, 2], axes[1, 1])
+    yaw = math.atan2(-axes[2, 0], axes[0, 0])
+    pitch = math.atan2(axes[1, 2], axes[1, 1])
     rotation = orbit_rotation(yaw - right * _TURN / 2, _level(pitch + down * _TURN / 2))
     heading = quat.rotate(rotation, (across, 0, back)) + np.array([0, rise, 0])
     pace = camera.speed * (_HURRY if keys.held("shift") else 1) / max(float(np.linalg.norm(heading)), 1)
@@ -126,7 +130,8 @@ def _circle(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Dou
 def place(transform: Transform, position: Doubles, rotation: Doubles) -> None:
     """Both are in world space."""
     if transform.parent is None:
-        transform.position, transform.rotation = position, rotation
+        transform.position = position
+        transform.rotation = rotation
     else:
         transform.world_position = position
         ahead, up = quat.rotate(rotation, [(0, 0, -1 - np.linalg.norm(position)), (0, 1, 0)])

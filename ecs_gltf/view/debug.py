@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import FLOAT32_MAX, Floats
-from ecs_gltf.scene.checked import Checked, checked, entity_id, optional
+from ecs_gltf.scene.checked_fields import Checked, checked, entity_id, optional
 from ecs_gltf.scene.values import as_color
 
 
@@ -53,7 +53,8 @@ class Debug(Checked):
     def _begin_step(self) -> None:
         if self._spent or self._drawn:
             del self._lines[: self._spent]
-            self._spent, self._drawn = 0, False
+            self._spent = 0
+            self._drawn = False
 
     def _spend(self) -> list[Floats]:
         """The lines so far, which then last until the next step begins."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ecs_gltf.scene.checked import Checked, checked, not_negative, optional, positive
+from ecs_gltf.scene.checked_fields import Checked, checked, not_negative, optional, positive
 from ecs_gltf.scene.values import Color, as_color, as_vector
 
 

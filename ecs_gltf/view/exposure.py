@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 
-from ecs_gltf.asset.optics import Light
+from ecs_gltf.asset.model.cameras_and_lights import Light
 
 DAYLIGHT = 3.0  # on the screen's scale: a white wall that faces it is nearly white
 # Blender exports a watt as this many lumens; other tools write lights of about 1.
-_BLENDER, _BRIGHTEST_PLAIN_LAMP = 683.0, 8.0
+_BLENDER = 683.0
+_BRIGHTEST_PLAIN_LAMP = 8.0
 
 
 class AutoExposure:
     """Chosen from the first lights that are shown, and kept, so that no light changes another's effect."""
 
     def __init__(self) -> None:
-        self._value, self._by_sun = 1.0, False
+        self._value = 1.0
+        self._by_sun = False
         self._chosen_for: set[int] = set()
 
     def choose(self, lights: Mapping[int, Light], shown: Iterable[bool]) -> float:

@@ -31,7 +31,9 @@ class Input:
         self._held: set[str] = set()
         self._pressed: set[str] = set()
         self._released: set[str] = set()
-        self._mouse, self._motion, self._wheel = (0.0, 0.0), (0.0, 0.0), 0.0
+        self._mouse = (0.0, 0.0)
+        self._motion = (0.0, 0.0)
+        self._wheel = 0.0
         self._drags: dict[str, tuple[float, float]] = {}
         self.captured = False
         """Set it to hide the pointer and keep it in the window, for looking around with the mouse."""
@@ -102,7 +104,8 @@ class Input:
         self._pressed.clear()
         self._released.clear()
         self._drags.clear()
-        self._motion, self._wheel = (0.0, 0.0), 0.0
+        self._motion = (0.0, 0.0)
+        self._wheel = 0.0
 
 
 def _known(name: str) -> str:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from ecs_gltf.asset.optics import Camera, Light
-from ecs_gltf.scene.esper_bridge import Components
-from ecs_gltf.scene.store import Store, among
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+from ecs_gltf.scene.storage.esper_bridge import Components
+from ecs_gltf.scene.storage.store import Store, among
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
 from ecs_gltf.view.exposure import AutoExposure
 
 CONTROLLERS = (OrbitCamera, FlyCamera, FollowCamera)
 
 
-class OpticsTable(Store):
+class CameraLightTable(Store):
     kinds = (Camera, Light, *CONTROLLERS)
 
     def __init__(self) -> None:

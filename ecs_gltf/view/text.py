@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike, fspath
 from typing import Literal, get_args
 
-from ecs_gltf.scene.checked import Checked, checked, one_of, optional, positive, vector
+from ecs_gltf.scene.checked_fields import Checked, checked, one_of, optional, positive, vector
 from ecs_gltf.scene.values import Color, as_color
 
 Anchor = Literal[

@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.bounds import Bounds
-from ecs_gltf.asset.optics import Camera
+from ecs_gltf.asset.model.bounds import Bounds
+from ecs_gltf.asset.model.cameras_and_lights import Camera
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.survey import Survey
-from ecs_gltf.scene.transform import Transform
+from ecs_gltf.scene.mesh.visible import VisibleMeshes
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.scene.values import as_size, as_vector
 from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, follow, place, settle
-from ecs_gltf.view.eye import Eye, corners_of, distance_to_fit, eye_of, orbit_rotation
 from ecs_gltf.view.input import Input
-from ecs_gltf.view.table import OpticsTable
+from ecs_gltf.view.table import CameraLightTable
+from ecs_gltf.view.viewpoint import Viewpoint, corners_of, distance_to_fit, orbit_rotation, viewpoint_of
 
 _LENS = Camera(fov=math.radians(40))
 _NEAR = 0.01  # of an orbit's distance
@@ -40,8 +40,11 @@ class View:
 
     __slots__ = ("_chosen", "_input", "_optics", "_size", "_stand_in", "_storage", "_survey")
 
-    def __init__(self, storage: Storage, optics: OpticsTable, keys: Input) -> None:
-        self._storage, self._optics, self._input, self._survey = storage, optics, keys, Survey(storage)
+    def __init__(self, storage: Storage, optics: CameraLightTable, keys: Input) -> None:
+        self._storage = storage
+        self._optics = optics
+        self._input = keys
+        self._survey = VisibleMeshes(storage)
         self._chosen: int | None = None
         self._stand_in: int | None = None  # made by `run`, and used only while there is no other
         self._size = (1280, 720)
@@ -78,7 +81,8 @@ class View:
 
     def ray(self, pixel: ArrayLike | None = None) -> Ray:
         """The ray through a pixel: by default the pointer's, or the middle while that is captured."""
-        eye, (width, height) = self._eye(), self._size
+        eye = self._eye()
+        (width, height) = self._size
         if pixel is None:
             pixel = (width / 2, height / 2) if self._input.captured else self._input.mouse
         x, y = as_vector(pixel, 2, "pixel")
@@ -90,7 +94,8 @@ class View:
 
     def project(self, point: ArrayLike) -> tuple[float, float] | None:
         """The pixel at which a point in world space shows, or None if it is behind the camera."""
-        eye, (width, height) = self._eye(), self._size
+        eye = self._eye()
+        (width, height) = self._size
         x, y, back = ((as_vector(point, 3, "point") - eye.position) @ eye.axes).tolist()
         if back >= 0:
             return None
@@ -102,20 +107,24 @@ class View:
 
         Returns the camera. If there is none, it makes an entity with an `OrbitCamera`.
         """
-        entity, box = self.camera, self._everything() if bounds is None else bounds
+        entity = self.camera
+        box = self._everything() if bounds is None else bounds
         if not isinstance(box, Bounds):
             raise TypeError(f"frame() takes Bounds, such as world.bounds(entity), not {box!r}")
         if entity is None:
             entity = esper.create_entity(OrbitCamera())
-        eye, components = self._eye(), self._optics.cameras[entity]
+        eye = self._eye()
+        components = self._optics.cameras[entity]
         if eye.perspective:
             distance = distance_to_fit(box, eye.axes, eye.half)
         else:
             corners = abs((corners_of(box) - box.center) @ eye.axes).max(axis=0)
-            distance, zoom = eye.near + 2 * math.hypot(*corners), 1.1 * (corners[:2] / eye.half).max() or 1
+            distance = eye.near + 2 * math.hypot(*corners)
+            zoom = 1.1 * (corners[:2] / eye.half).max() or 1
             esper.add_component(entity, replace(components[Camera], height=components[Camera].height * zoom))
         if orbit := components.get(OrbitCamera):
-            orbit.target, orbit.distance = box.center, distance
+            orbit.target = box.center
+            orbit.distance = distance
         position = box.center + eye.axes[:, 2] * distance
         place(components[Transform], position, quat.from_matrix(eye.axes))
         return entity
@@ -131,18 +140,21 @@ class View:
             row = self._storage.row_of(camera.target, despawned=True)
             follow(camera, transform, keys, table.world_of(row)[:3, 3].astype(np.float64), dt)
 
-    def _eye(self) -> Eye:
-        entity, aspect = self.camera, self._size[0] / self._size[1]
+    def _eye(self) -> Viewpoint:
+        entity = self.camera
+        aspect = self._size[0] / self._size[1]
         if entity is None:
-            box, usual = self._everything(), OrbitCamera()
-            eye = eye_of(_LENS, affine.compose(0, orbit_rotation(usual.yaw, usual.pitch), [1]), aspect)
+            box = self._everything()
+            usual = OrbitCamera()
+            eye = viewpoint_of(_LENS, affine.compose(0, orbit_rotation(usual.yaw, usual.pitch), [1]), aspect)
             distance = distance_to_fit(box, eye.axes, eye.half)
             return eye._replace(position=box.center + eye.axes[:, 2] * distance, near=_NEAR * distance)
-        components, table = self._optics.cameras[entity], self._storage.transforms
+        components = self._optics.cameras[entity]
+        table = self._storage.transforms
         if orbit := components.get(OrbitCamera):  # So that it is right before any step.
             settle(orbit, components[Transform])
         elif (following := components.get(FollowCamera)) and following._focus is None:
             self._follow(following, components[Transform], Input(), 0)
-        eye = eye_of(components.get(Camera, _LENS), table.world_of(table.rows[entity]), aspect)
+        eye = viewpoint_of(components.get(Camera, _LENS), table.world_of(table.rows[entity]), aspect)
         circling = orbit or components.get(FollowCamera)
         return eye._replace(near=_NEAR * circling.distance) if circling and Camera not in components else eye

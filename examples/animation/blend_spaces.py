@@ -25,7 +25,8 @@ mannequin = mannequin.with_clips(**{name: lean(*point) for name, point in LEANS.
 
 with eg.World() as world:
     world.spawn(eg.shapes.plane(solid=False))
-    player, caption = world.get(world.spawn(mannequin), eg.AnimationPlayer), eg.Text()
+    player = world.get(world.spawn(mannequin), eg.AnimationPlayer)
+    caption = eg.Text()
     player.play(eg.BlendSpace("speed", {"Idle": 0, "Walk": 1, "Run": 3}), root_motion=False)
     player.add_layer("lean", additive=True, reference="Upright").play(eg.BlendSpace(("x", "z"), LEANS))
     world.add_system(steer)

@@ -6,17 +6,20 @@ import esper
 
 import ecs_gltf as eg
 
-RED, STEEL = eg.Material(base_color=(0.8, 0.1, 0.1), metallic=0), eg.Material(base_color=(0.3, 0.4, 0.5))
+RED = eg.Material(base_color=(0.8, 0.1, 0.1), metallic=0)
+STEEL = eg.Material(base_color=(0.3, 0.4, 0.5))
 
 
 def circle(dt):
-    x, y = 0.25 * math.cos(world.time), 0.25 * math.sin(world.time)
+    x = 0.25 * math.cos(world.time)
+    y = 0.25 * math.sin(world.time)
     world.get(ball, eg.Transform).position = 0.3 + x, 1.4 + y, 0.35
 
 
 def build_crane(links):
     """Returns its tip. Each joint bends by 50 degrees at the most."""
-    link, joint = eg.shapes.capsule(0.04, 0.35, material=STEEL, solid=False), None
+    link = eg.shapes.capsule(0.04, 0.35, material=STEEL, solid=False)
+    joint = None
     for offset in [(1.5, 0, 0), *[(0, 0.4, 0)] * links]:
         if joint:
             world.spawn(link, parent=joint, position=(0, 0.2, 0))
@@ -32,7 +35,8 @@ with eg.World() as world:
 
     hero = world.spawn(eg.load(eg.bundled.MANNEQUIN), eg.FootIK())
     world.get(hero, eg.AnimationPlayer).play("Idle")
-    hand, tip = world.find(hero, "hand_l"), build_crane(6)
+    hand = world.find(hero, "hand_l")
+    tip = build_crane(6)
     esper.add_component(hand, eg.TwoBoneIK(ball, pole=(1, 0.5, -1)))
     esper.add_component(world.find(hero, "head"), eg.LookAt(ball, bones=2))
     esper.add_component(tip, eg.ChainIK(ball, bones=6))

@@ -8,7 +8,8 @@ import ecs_gltf as eg
 
 if len(sys.argv) < 3:
     sys.exit(__doc__)
-source, clip = eg.load(sys.argv[1]), sys.argv[2]
+source = eg.load(sys.argv[1])
+clip = sys.argv[2]
 models = [source]
 for path in sys.argv[3:] or [eg.bundled.MANNEQUIN]:
     model = eg.load(path)

@@ -15,10 +15,17 @@ import numpy as np
 import ecs_gltf as eg
 
 KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook"
-WALK, RUN = 1.4, 3.4  # m/s
-TURN, RISE = 10, 1.3  # rad/s, and the seconds that it takes to get up
-WAIST, CHEST = (0, 1, 0), (0, 1.3, 0)
-FIST, BLOW = 0.55, 70  # metres of reach, and N·s
+# m/s
+WALK = 1.4
+RUN = 3.4
+# rad/s, and the seconds that it takes to get up
+TURN = 10
+RISE = 1.3
+WAIST = (0, 1, 0)
+CHEST = (0, 1.3, 0)
+# metres of reach, and N·s
+FIST = 0.55
+BLOW = 70
 
 
 @dataclass
@@ -100,13 +107,15 @@ class Arena:
 
     def __init__(self, world: eg.World) -> None:
         kinds = {"rules": Rules, "gate": Gate, "weapon": Weapon}
-        self.world, self.body = world, load_fighter()
+        self.world = world
+        self.body = load_fighter()
         self.map = eg.load(Path(__file__).with_name("arena.gltf"), components=kinds, strict=True)
         self.gait = eg.BlendSpace("speed", {"Idle": 0, "Walk": WALK, "Run": RUN})
         self.begin()
         self.camera = eg.FollowCamera(self.hips, 4.5, offset=(0, 0.5, 0), yaw=0, pitch=0.4)
         world.view.camera = esper.create_entity(self.camera)
-        self.status, self.banner = eg.Text(), eg.Text(anchor="center", size=40)
+        self.status = eg.Text()
+        self.banner = eg.Text(anchor="center", size=40)
         for text in (self.status, self.banner, eg.Text(KEYS, anchor="bottom_right", size=14)):
             esper.create_entity(text)
         for system in (self.control_hero, self.send_waves, self.control_enemies, self.land_blows):
@@ -120,7 +129,11 @@ class Arena:
         start = self.world.tagged("player_start")[0]
         self.hero = self.spawn_at(start, Fighter(self.rules.health, Weapon(4, FIST)), eg.FootIK())
         self.hips = self.world.find(self.hero, "hips")
-        self.score, self.wave, self.countdown, self.ending, self.underfoot = 0, 0, self.rules.pause, "", ""
+        self.score = 0
+        self.wave = 0
+        self.countdown = self.rules.pause
+        self.ending = ""
+        self.underfoot = ""
 
     def restart(self, dt: float) -> None:
         if self.ending and self.world.input.pressed("r"):
@@ -153,7 +166,8 @@ class Arena:
             arms.play("Strike")
 
     def control_hero(self, dt: float) -> None:
-        world, keys = self.world, self.world.input
+        world = self.world
+        keys = self.world.input
         if self.ending:
             self.move(self.hero, np.zeros(3), 0, dt)
             return
@@ -163,7 +177,8 @@ class Arena:
         if keys.pressed("space"):
             self.strike(self.hero)
         if keys.pressed("e"):
-            hand, forward = world.find(self.hero, "hand_r"), eg.quat.from_axis_angle((1, 0, 0), 1.1)
+            hand = world.find(self.hero, "hand_r")
+            forward = eg.quat.from_axis_angle((1, 0, 0), 1.1)
             for prop in world.tagged("weapon", near=self.place(self.hero), within=2):
                 world.attach(prop, hand, position=(0, 0.07, 0), rotation=forward, solid=False)
                 world.get(self.hero, Fighter).weapon = world.get(prop, Weapon)
@@ -183,19 +198,22 @@ class Arena:
         self.countdown -= dt
         if self.countdown > 0:
             return
-        self.wave, self.countdown = self.wave + 1, self.rules.pause
+        self.wave = self.wave + 1
+        self.countdown = self.rules.pause
         gates = sorted(pair for pair in esper.get_component(Gate) if pair[1].first_wave <= self.wave)
         for number in range(self.rules.waves[self.wave - 1]):
             marker, gate = gates[number % len(gates)]
             stats = gate.enemy
-            fighter, look = Fighter(stats.health, Weapon(stats.damage, FIST)), eg.Appearance(tint=stats.tint)
+            fighter = Fighter(stats.health, Weapon(stats.damage, FIST))
+            look = eg.Appearance(tint=stats.tint)
             self.spawn_at(marker, fighter, Enemy(stats), look, ahead=number // len(gates))
 
     def control_enemies(self, dt: float) -> None:
         for entity, (enemy, fighter, ragdoll) in esper.get_components(Enemy, Fighter, eg.Ragdoll):
             enemy.wait -= dt
             if enemy.mood is not Mood.DEAD and ragdoll.position[1] < -3:  # It has been thrown over the wall.
-                enemy.mood, enemy.wait = Mood.DEAD, 0
+                enemy.mood = Mood.DEAD
+                enemy.wait = 0
                 self.score += enemy.stats.points
             if enemy.mood is Mood.HUNTING:
                 self.hunt(entity, enemy, dt)
@@ -212,9 +230,12 @@ class Arena:
             elif enemy.mood is Mood.DOWN:
                 self.world.get(entity, eg.AnimationPlayer).layer("legs").play("Rise")
                 ragdoll.deactivate(fade=0.6)
-                enemy.mood, enemy.wait = Mood.RISING, RISE
+                enemy.mood = Mood.RISING
+                enemy.wait = RISE
             elif enemy.mood is Mood.RISING and not enemy.has_hidden:
-                enemy.mood, enemy.wait, enemy.has_hidden = Mood.HIDING, 5, True
+                enemy.mood = Mood.HIDING
+                enemy.wait = 5
+                enemy.has_hidden = True
             else:
                 enemy.mood = Mood.HUNTING
 
@@ -244,7 +265,8 @@ class Arena:
         for event in world.animation_events:
             if event.name != "hit" or world.get(event.entity, eg.Ragdoll).active:
                 continue
-            weapon, pose = world.get(event.entity, Fighter).weapon, world.get(event.entity, eg.Transform)
+            weapon = world.get(event.entity, Fighter).weapon
+            pose = world.get(event.entity, eg.Transform)
             centre = pose.world_position + 0.65 * pose.front + CHEST
             hits = world.physics.overlap(centre, weapon.reach, ignore=event.entity, mask="character")
             nearest = {world.find_above(hit.entity, Fighter): hit for hit in reversed(hits)}
@@ -255,11 +277,13 @@ class Arena:
                     self.wound(victim, hit, pose.front * BLOW, weapon.damage)
 
     def wound(self, victim: int, hit: eg.Hit, blow: np.ndarray, damage: float) -> None:
-        fighter, ragdoll = self.world.get(victim, Fighter), self.world.get(victim, eg.Ragdoll)
+        fighter = self.world.get(victim, Fighter)
+        ragdoll = self.world.get(victim, eg.Ragdoll)
         enemy = esper.try_component(victim, Enemy)
         if ragdoll.active:
             return
-        fighter.health, fighter.hits_taken = fighter.health - damage, fighter.hits_taken + 1
+        fighter.health = fighter.health - damage
+        fighter.hits_taken = fighter.hits_taken + 1
         if fighter.health > 0 and not (enemy and fighter.hits_taken % 3 == 2):
             ragdoll.flinch(hit.entity, blow / 3, hit.point)
             return
@@ -271,9 +295,11 @@ class Arena:
         if enemy is None:
             self.ending = "You have fallen"
         elif fighter.health > 0:
-            enemy.mood, enemy.wait = Mood.DOWN, 3
+            enemy.mood = Mood.DOWN
+            enemy.wait = 3
         else:
-            enemy.mood, enemy.wait = Mood.DEAD, 4
+            enemy.mood = Mood.DEAD
+            enemy.wait = 4
             self.score += enemy.stats.points
 
     def display(self, dt: float) -> None:

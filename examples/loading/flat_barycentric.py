@@ -28,7 +28,8 @@ OUTLINED = eg.Material(unlit=True, double_sided=True, shader=EDGES)
 
 class Flatten(eg.Handler):
     def on_primitive(self, primitive, source, data, context):
-        corners, given = primitive.triangles.ravel(), primitive.attributes
+        corners = primitive.triangles.ravel()
+        given = primitive.attributes
         # Bevy's files spell it with two underscores, which GLSL keeps for itself.
         own = given.get("_BARYCENTRIC", given.get("__BARYCENTRIC"))
         attributes = {

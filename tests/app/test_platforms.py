@@ -7,8 +7,9 @@ import esper
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.app import loop, window_input
 from ecs_gltf.render.context import open_window
+from ecs_gltf.window import input_events as window_input
+from ecs_gltf.window import loop
 
 
 @pytest.fixture

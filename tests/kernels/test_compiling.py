@@ -38,7 +38,7 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
     """On a package of two small kernels, since the real ones take a minute."""
     folder = tmp_path / "ecs_gltf/kernels"
     folder.mkdir(parents=True)
-    for name in ("jit.py", "kinds.py", "__init__.py"):
+    for name in ("jit.py", "array_types.py", "__init__.py"):
         shutil.copy(jit._FOLDER / name, folder)
     for name in ("arrays.py", "collector.py"):
         shutil.copy(jit._FOLDER.parent / name, folder.parent)
@@ -64,3 +64,20 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
 def test_an_array_of_another_kind_is_refused_and_not_compiled_for():
     with pytest.raises(TypeError, match="No matching definition"):
         split(np.zeros((1, 4, 4)), np.zeros((1, 3, 4), np.float32))
+
+
+def test_an_edit_changes_the_key_only_of_the_folders_that_use_it(tmp_path, monkeypatch):
+    shutil.copytree(jit._FOLDER, tmp_path / "kernels", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(jit, "_FOLDER", tmp_path / "kernels")
+    monkeypatch.setattr(jit, "_hash_of", jit._hash_of.__wrapped__)
+    folders = ("animation", "codecs", "math", "physics", "render", "scene")
+
+    def changed_by(edited):
+        before = {name: jit._version(f"ecs_gltf.kernels.{name}.any") for name in folders}
+        with (jit._FOLDER / edited).open("a") as file:
+            file.write("# an edit\n")
+        return {name for name in folders if jit._version(f"ecs_gltf.kernels.{name}.any") != before[name]}
+
+    assert changed_by("physics/bodies.py") == {"physics"}
+    assert changed_by("scene/hierarchy.py") == {"animation", "physics", "render", "scene"}
+    assert changed_by("jit.py") == set(folders)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.support import DT, MANNEQUIN, PLAYGROUND, load_once, rotation_matrix, run, turn
 
 COUNT = 50
@@ -46,9 +47,13 @@ def excesses(limits, rests, rotations):
 
 def stretch(world):
     """The widest gap between the two sides of a ragdoll's joint, by the engine's own poses."""
-    (ragdoll,) = world._bodies.ragdolls
-    ends, values = (column[ragdoll.constraints] for column in world._bodies.constraints.columns)
-    first, second = (placed(world._bodies.poses(ends[:, end]), values[:, 2 * end, :3]) for end in (0, 1))
+    (ragdoll,) = world._registry[PhysicsWorld].ragdolls
+    ends, values = (
+        column[ragdoll.constraints] for column in world._registry[PhysicsWorld].constraints.columns
+    )
+    first, second = (
+        placed(world._registry[PhysicsWorld].poses(ends[:, end]), values[:, 2 * end, :3]) for end in (0, 1)
+    )
     return np.linalg.norm(first - second, axis=1).max()
 
 

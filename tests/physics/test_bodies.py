@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.physics.test_colliders import CORNER
 from tests.support import (
     DT,
@@ -35,7 +36,7 @@ def prop(position, collider=CUBE, mass=2, **placed):
 
 
 def bodies_in_engine(world):
-    return len(world._bodies.start()._bodies)
+    return len(world._registry[PhysicsWorld].start()._bodies)
 
 
 def fallen(world, t):

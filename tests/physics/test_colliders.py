@@ -6,6 +6,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.physics.collision.solids import make_solid
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.support import DT, PLAYGROUND, close, load_once, transform, turn
 
 pytestmark = pytest.mark.physics
@@ -123,7 +124,7 @@ def test_a_pulsing_collider_keeps_its_size_and_reuses_its_shapes(world):
     for frame in range(300):
         t.scale = size = 1 + 0.1 * math.sin(frame)
         assert world.physics.raycast((0, 5, 0), (0, -1, 0), 9).point[1] == pytest.approx(size, rel=0.012)
-        solids.add(world._bodies.table.by_entity[ball].solid)
+        solids.add(world._registry[PhysicsWorld].table.by_entity[ball].solid)
     assert len(solids) < 35
 
 

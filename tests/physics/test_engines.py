@@ -9,6 +9,7 @@ import esper
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.physics.test_bodies import BALL, floor, prop
 from tests.support import DT, MANNEQUIN, REPO, close, load_once, place, run
 
@@ -45,7 +46,7 @@ def test_with_no_engine_the_first_collider_says_what_to_install(monkeypatch):
 
 @pytest.mark.physics
 def test_a_body_that_cannot_be_built_costs_the_others_nothing(world, monkeypatch):
-    backend = world._bodies.start()
+    backend = world._registry[PhysicsWorld].start()
     add = backend.add
 
     def fussy(bodies, *others):

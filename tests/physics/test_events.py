@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.physics.test_bodies import floor, prop
 from tests.support import DT, run, turn
 
@@ -79,7 +80,7 @@ def test_a_despawn_ends_the_contacts_of_a_sleeper_and_leaves_nothing(world):
     run(world, 2)
     world.despawn(crate)
     assert [(one.a, one.b, one.began) for one in heard(world, "contacts", 0.2)] == [(crate, ground, False)]
-    assert not any(world._bodies.contacts._touching.values())
+    assert not any(world._registry[PhysicsWorld].contacts._touching.values())
 
 
 @pytest.mark.parametrize("aside", [0, 0.7])

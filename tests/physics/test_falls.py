@@ -8,6 +8,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.kernels.physics.constraints import REST, SECOND_FRAME
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.physics.falls import COUNT, fall
 from tests.physics.test_bodies import floor
 from tests.support import MANNEQUIN, REPO, close, load_once, run, shared
@@ -52,9 +53,9 @@ def test_the_tagged_mannequins_give_the_same_ragdoll(name):
             root = world.spawn(load_once(path))
             world.get(root, eg.Ragdoll).activate()
             world.step(0)
-            (ragdoll,) = world._bodies.ragdolls
+            (ragdoll,) = world._registry[PhysicsWorld].ragdolls
             bodies = [next(reversed(body.solid.settings.values())) for body in ragdoll.bodies]
-            joints = world._bodies.constraints.columns.values[ragdoll.constraints]
+            joints = world._registry[PhysicsWorld].constraints.columns.values[ragdoll.constraints]
             run(world, 0.2)
             return bodies, joints, world.transforms.read(world.get(root, eg.Ragdoll).bones, "world_position")
 
@@ -72,6 +73,7 @@ def test_the_tagged_mannequins_give_the_same_ragdoll(name):
 
 CYCLES = f"""
 import gc, os, sys, numpy as np, ecs_gltf as eg
+from ecs_gltf.physics.physics_world import PhysicsWorld
 def megabytes():
     gc.collect()
     with open("/proc/self/statm") as file:
@@ -89,8 +91,9 @@ with eg.World(physics=sys.argv[1]) as world:
         world.step(1 / 120)
         world.despawn(root)
     world.step(0)
-    backend = world._bodies.start()
-    counts = map(len, (world._bodies.table.by_entity, backend._bodies, getattr(backend, "_pool", ())))
+    bodies = world._registry[PhysicsWorld]
+    backend = bodies.start()
+    counts = map(len, (bodies.table.by_entity, backend._bodies, getattr(backend, "_pool", ())))
     print(megabytes() - before, *counts)
 """
 

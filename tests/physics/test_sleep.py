@@ -8,6 +8,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.kernels.physics.bodies import State
+from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.physics.test_bodies import BALL, CUBE, floor, prop
 from tests.support import DT, MANNEQUIN, close, load_once, place, run, transform
 
@@ -19,7 +20,10 @@ DUMBBELL = eg.Collider(
 
 
 def is_asleep(world, entity):
-    return world._bodies.state_of(world._bodies.table.by_entity[entity]) == State.ASLEEP
+    return (
+        world._registry[PhysicsWorld].state_of(world._registry[PhysicsWorld].table.by_entity[entity])
+        == State.ASLEEP
+    )
 
 
 def sleeping_stack(world, collider=CUBE):
@@ -33,7 +37,7 @@ def sleeping_stack(world, collider=CUBE):
 def test_the_engine_is_not_stepped_while_all_props_sleep(world, monkeypatch):
     _, stack = sleeping_stack(world)
     before = world.transforms.read(stack, "world_position")
-    monkeypatch.setattr(world._bodies.start(), "step", None)
+    monkeypatch.setattr(world._registry[PhysicsWorld].start(), "step", None)
     run(world, 1)
     close(world.transforms.read(stack, "world_position"), before, 0)
     close(before[:, 1], (0.5, 1.5, 2.5), 0.01)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.render.frame import Planner
+from ecs_gltf.render.frame import FrameExtractor
 from ecs_gltf.render.triangles import drawing_order
 from tests.render.support import BLACK, BLUE, GREEN, RED, WHITE, flat, linear, quad
 from tests.support import MANNEQUIN, close, load_once, prefab
@@ -103,7 +103,7 @@ def test_a_bad_appearance_is_refused(arguments, error):
 
 
 def plan(world):
-    return Planner(world, on_gpu=True).plan((1280, 720)).prepared
+    return FrameExtractor(world, on_gpu=True).plan((1280, 720)).prepared
 
 
 @pytest.mark.parametrize("count", [10, 300])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.render import wires
+from ecs_gltf.render import debug_lines as wires
 from tests.render.support import BLACK, BLUE, GREEN, RED, WHITE, flat, linear, quad
 from tests.support import MANNEQUIN, close, load_once, place, turn
 

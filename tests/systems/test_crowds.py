@@ -34,7 +34,7 @@ def play_a_crowd(threads):
 
 
 def test_threads_change_no_bit_of_the_result(monkeypatch):
-    monkeypatch.setattr("ecs_gltf.scene.crew._NODES_EACH", 10)
+    monkeypatch.setattr("ecs_gltf.scene.storage.thread_pool._NODES_EACH", 10)
     (events, *alone), (shared_events, *shared) = play_a_crowd(1), play_a_crowd(np.int64(3))
     assert len(events) > 20
     assert shared_events == events
@@ -43,7 +43,7 @@ def test_threads_change_no_bit_of_the_result(monkeypatch):
 
 
 def test_a_crowd_plays_on_when_python_has_closed_its_thread_pools(monkeypatch):
-    monkeypatch.setattr("ecs_gltf.scene.crew._NODES_EACH", 10)
+    monkeypatch.setattr("ecs_gltf.scene.storage.thread_pool._NODES_EACH", 10)
     monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as once the main thread has ended
     np.testing.assert_array_equal(play_a_crowd(2)[1], play_a_crowd(1)[1])
 

@@ -12,8 +12,8 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app import pictures
 from ecs_gltf.app.controls import Controls
-from ecs_gltf.app.demo.hand import Hand
-from ecs_gltf.app.demo.walkers import CAST, Stroll, Walker
+from ecs_gltf.app.demo.mouse_grab import MouseGrab
+from ecs_gltf.app.demo.walkers import CAST, Patrol, Walker
 from ecs_gltf.app.ground import chequered
 
 _DT = 1 / 60
@@ -52,8 +52,9 @@ class Game(esper.Processor):
     """Only the one at the top of the stairs falls by itself. The rest is up to the player."""
 
     def __init__(self, world: eg.World, seconds: float | None) -> None:
-        self._world, self._end = world, seconds or math.inf
-        self._stroll = stroll = Stroll(world, _prefab(eg.bundled.MANNEQUIN), lambda news: None)
+        self._world = world
+        self._end = seconds or math.inf
+        self._stroll = stroll = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: None)
         self._follow = eg.FollowCamera(0, 4.5, offset=(0, 0.2, 0), yaw=0.7, lag=0.25)
         stroll.on_start = self._follow_first
         self._level = 0
@@ -61,7 +62,7 @@ class Game(esper.Processor):
         orbit = _dress(world)
         fly = esper.create_entity(eg.Transform((0, 2, 9)), eg.FlyCamera(), eg.Name("flying"))
         cameras = [orbit, esper.create_entity(self._follow, eg.Name("following")), fly]
-        hand = Hand(world, stroll)
+        hand = MouseGrab(world, stroll)
         for system in (hand, stroll, Controls(world, _KEYS, cameras)):
             world.add_system(system)
         world.add_system(hand.spring, eg.Stage.FIXED)
@@ -118,7 +119,8 @@ def _dress(world: eg.World) -> int:
     """Puts land around the playground, and returns the camera."""
     land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
     world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
-    world.environment.fog, world.environment.shadow_distance = 110, 40
+    world.environment.fog = 110
+    world.environment.shadow_distance = 40
     orbit = eg.OrbitCamera((-0.9, 0.45, -1), 9.5, yaw=-0.2, pitch=0.24, button="mouse_right")
     camera = world.view.camera = esper.create_entity(orbit, eg.Name("orbiting"))
     return camera
@@ -130,13 +132,15 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
     camera = _dress(world)
     props = [entity for entity, body in esper.get_component(eg.RigidBody) if body.motion == "dynamic"]
     props_before = world.transforms.read(props, "world_matrix")
-    stroll = Stroll(world, _prefab(eg.bundled.MANNEQUIN), lambda news: print(f"{world.time:5.1f} s  {news}"))
+    stroll = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: print(f"{world.time:5.1f} s  {news}"))
     for walker in CAST:
         stroll.set_off(walker)
     world.add_system(stroll)
     print(f"{len(CAST)} mannequins set off through a playground with {len(props)} loose props.")
 
-    times, frames, moved = [], [], np.zeros(len(props), bool)
+    times = []
+    frames = []
+    moved = np.zeros(len(props), bool)
     for step in range(max(round(seconds / _DT), 1)):
         start = time.perf_counter()
         world.step(_DT)

@@ -10,10 +10,14 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app.demo.moves import PACE, machine_for, with_rising
 
-_TURNING, _HASTE = 4.0, 4.0  # radians a second; m/s gained in a second
+# radians a second; m/s gained in a second
+_TURNING = 4.0
+_HASTE = 4.0
 _NEAR = 0.3  # metres from an end of its way
 _SHOVE = 170  # N·s
-_LONGEST_FALL, _PATIENCE = 5.0, 1.5  # seconds: before it gets up though not at rest; before it turns back
+# seconds: before it gets up though not at rest; before it turns back
+_LONGEST_FALL = 5.0
+_PATIENCE = 1.5
 _LOST = -10  # metres: it has fallen off the level
 
 
@@ -43,13 +47,17 @@ CAST = (
 )
 
 
-class Stroll(esper.Processor):
+class Patrol(esper.Processor):
     """Steers each mannequin, strikes it when its time comes, and has it get up once it lies still."""
 
     def __init__(self, world: eg.World, mannequin: eg.Prefab, say: Callable[[str], None]) -> None:
-        self._world, self._mannequin, self._say = world, with_rising(mannequin), say
+        self._world = world
+        self._mannequin = with_rising(mannequin)
+        self._say = say
         self._machine = machine_for(self._mannequin)
-        self.fell, self.rose = set[str](), set[str]()  # by errand
+        # by errand
+        self.fell = set[str]()
+        self.rose = set[str]()
         self.on_start: Callable[[int, Walker], None] = lambda root, walker: None
 
     def set_off(self, walker: Walker) -> None:
@@ -97,9 +105,13 @@ class Stroll(esper.Processor):
 
     def _walk(self, entity: int, walker: Walker, dt: float) -> None:
         world = self._world
-        player, transform = world.get(entity, eg.AnimationPlayer), world.get(entity, eg.Transform)
-        controller, feet = world.get(entity, eg.CharacterController), world.get(entity, eg.FootIK)
-        speed, state, wanted = player.parameters["speed"], player.state, 0.0
+        player = world.get(entity, eg.AnimationPlayer)
+        transform = world.get(entity, eg.Transform)
+        controller = world.get(entity, eg.CharacterController)
+        feet = world.get(entity, eg.FootIK)
+        speed = player.parameters["speed"]
+        state = player.state
+        wanted = 0.0
         ahead = eg.quat.rotate(transform.rotation, (0, 0, 1))
         if state == "move":
             if walker.limp_for and walker.errand not in self.rose:
@@ -113,7 +125,8 @@ class Stroll(esper.Processor):
             blocked = math.hypot(*controller.velocity) < speed / 3
             walker.blocked_for = walker.blocked_for + dt if blocked else 0
             if math.hypot(x, z) < _NEAR or walker.blocked_for > _PATIENCE:
-                walker.returning, walker.blocked_for = not walker.returning, 0
+                walker.returning = not walker.returning
+                walker.blocked_for = 0
                 player.trigger("arrive")
         if state in ("move", "wave") and feet.weight < 1:
             feet.weight = min(feet.weight + 4 * dt, 1)
@@ -121,14 +134,16 @@ class Stroll(esper.Processor):
         controller.walk = (ahead * speed).tolist()
 
     def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
-        world, player = self._world, self._world.get(entity, eg.AnimationPlayer)
+        world = self._world
+        player = self._world.get(entity, eg.AnimationPlayer)
         walker.limp_for += dt
         if not ragdoll.at_rest and walker.limp_for < _LONGEST_FALL:
             return
         ground = world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)
         side = "up" if ragdoll.face_up else "down"
         self._say(f"The one walking {walker.errand} lies face {side} on {ground and ground.surface}.")
-        player.parameters["face_up"], player.parameters["speed"] = ragdoll.face_up, 0
+        player.parameters["face_up"] = ragdoll.face_up
+        player.parameters["speed"] = 0
         player.trigger("rise")
         ragdoll.deactivate(fade=0.6)
         world.get(entity, eg.CharacterController).walk = 0, 0, 0

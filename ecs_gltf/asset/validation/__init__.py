@@ -5,7 +5,7 @@ Tables keep their length and order, so a file's indices and JSON pointers stay g
 
 from dataclasses import replace
 
-from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.clips import check_clip
 from ecs_gltf.asset.validation.colliders import check_colliders
@@ -21,7 +21,8 @@ def validate(asset: ModelAsset, log: IssueLog, depth: int = MAX_DEPTH) -> ModelA
     meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(asset.meshes)]
     asset = replace(asset, meshes=meshes, skins=check_skins(asset, log))
     asset = replace(asset, nodes=check_nodes(asset, log))
-    asset, clips = check_skinned_meshes(asset, log), []
+    asset = check_skinned_meshes(asset, log)
+    clips = []
     for index, clip in enumerate(asset.clips):
         log.on_progress((1 + index / len(asset.clips)) / 2)
         clips.append(check_clip(clip, asset, f"/animations/{index}", log))

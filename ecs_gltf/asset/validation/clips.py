@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel, Clip
-from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS, Channel, Clip
+from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import ROUNDING
 from ecs_gltf.asset.validation.targets import check_target
@@ -92,7 +92,8 @@ def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) 
 
 
 def _check_shape(channel: Channel, width: int, pointer: str, log: IssueLog) -> Channel | None:
-    times, values = channel.times, channel.values
+    times = channel.times
+    values = channel.values
     rows = times.size * channel.rows_per_key
     if times.ndim == 1 and rows:
         if values.shape == (rows, width):
@@ -128,7 +129,8 @@ def _all_sound(channels: Sequence[Channel]) -> bool:
 
 
 def _check_keys(channel: Channel, pointer: str, log: IssueLog) -> Channel | None:
-    times, keys = channel.times, channel.values.reshape(len(channel.times), -1)
+    times = channel.times
+    keys = channel.values.reshape(len(channel.times), -1)
     keep = np.isfinite(times) & np.isfinite(keys).all(axis=1)
     if not keep.all():
         count = int((~keep).sum())
@@ -147,7 +149,8 @@ def _check_keys(channel: Channel, pointer: str, log: IssueLog) -> Channel | None
             log.repaired("rotation-not-unit", pointer, message, int(wrong.sum()))
         keep &= lengths > 0
 
-    times, keys = times[keep], keys[keep]
+    times = times[keep]
+    keys = keys[keep]
     if backwards := int((times[1:] < times[:-1]).sum()):
         log.repaired("keys-out-of-order", pointer, "key times go backwards; the keys are sorted", backwards)
     order = np.argsort(times, kind="stable")

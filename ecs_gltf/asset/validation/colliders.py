@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from ecs_gltf.asset.clip import TRANSFORM_WIDTHS
-from ecs_gltf.asset.fit import NodeGeometry, fit_collider, is_fitted, mesh_holders, with_meshes
-from ecs_gltf.asset.model import ModelAsset, Node, parents_of, walk
-from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider, Motion, RigidBody
+from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, parents_of, walk
+from ecs_gltf.asset.physics.components import MAX_GROUPS, USUAL_GROUPS, Collider, Motion, RigidBody
+from ecs_gltf.asset.physics.fit import NodeGeometry, fit_collider, is_fitted, mesh_holders, with_meshes
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import check_mesh
 
@@ -28,7 +28,8 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     fitter = _Fitter(asset)
     with_motion = cache(_with_motion)  # so that equal bodies stay one object
     for index, node in enumerate(asset.nodes):
-        pointer, collider = f"/nodes/{index}/extras", node.collider
+        pointer = f"/nodes/{index}/extras"
+        collider = node.collider
         if collider is None:
             if node.joint_limit:
                 log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
@@ -79,7 +80,8 @@ class _Fitter:
             centered = _centered(collider)
             self._fits[id(collider)] = collider, {None: centered} if is_fitted(centered) else {}
         _, fits = self._fits[id(collider)]
-        nodes, joints = self._asset.nodes, self._asset._joints
+        nodes = self._asset.nodes
+        joints = self._asset._joints
         key = self._depends_on(index, is_sized=None in fits)
         if key not in fits:
             children = [nodes[child].position for child in nodes[index].children if child in joints]
@@ -123,7 +125,8 @@ def _check_parent(
     parents: Mapping[int, int],
     log: IssueLog,
 ) -> None:
-    node, pointer = nodes[index], f"/nodes/{index}/extras"
+    node = nodes[index]
+    pointer = f"/nodes/{index}/extras"
     if not node.joint_limit or not (parent := node.joint_limit.parent):
         return
     if parent not in names:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ecs_gltf.asset.model import ModelAsset, Node, Scene, parents_of, roots_of, walk
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, parents_of, roots_of, walk
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import check_index, in_range
 
@@ -18,7 +18,8 @@ def check_hierarchy(asset: ModelAsset, deepest: int, log: IssueLog) -> ModelAsse
     ]
     if not scenes:
         # Nodes cut off for their depth have no parent now, but were never meant as roots.
-        referred, roots = parents_of(asset.nodes), roots_of(nodes)
+        referred = parents_of(asset.nodes)
+        roots = roots_of(nodes)
         scenes = [Scene([index for index in roots if index not in referred] or roots)]
     default = asset.default_scene if check_index(asset.default_scene, scenes, "scene", "/scene", log) else 0
     return replace(asset, nodes=nodes, scenes=scenes, default_scene=default)
@@ -68,7 +69,8 @@ def _untangle(asset: ModelAsset, log: IssueLog) -> list[Node]:
 
 
 def _limit_depth(nodes: list[Node], deepest: int, log: IssueLog) -> list[Node]:
-    parents, depths = parents_of(nodes), dict[int, int]()
+    parents = parents_of(nodes)
+    depths = dict[int, int]()
     for index in walk(nodes, roots_of(nodes)):
         depths[index] = depths[parents[index]] + 1 if index in parents else 1
         children = nodes[index].children
@@ -83,7 +85,8 @@ def _limit_depth(nodes: list[Node], deepest: int, log: IssueLog) -> list[Node]:
 def _check_scene(
     scene: Scene, nodes: Sequence[Node], parents: dict[int, int], pointer: str, log: IssueLog
 ) -> Scene:
-    listed, roots = set(scene.nodes), dict[int, None]()
+    listed = set(scene.nodes)
+    roots = dict[int, None]()
     for slot, index in enumerate(scene.nodes):
         place = f"{pointer}/nodes/{slot}"
         if not check_index(index, nodes, "node", place, log):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import CORNERS, MeshData, Primitive, influence_sets
+from ecs_gltf.asset.model.mesh import CORNERS, MeshData, Primitive, influence_sets
 from ecs_gltf.asset.report import IssueLog, pointer_to
 from ecs_gltf.asset.validation.numbers import ROUNDING, check_finite, check_morph_weights
 
@@ -57,7 +57,8 @@ def _check_attributes(
 ) -> dict[str, Array]:
     checked = {}
     for name, values in given.items():
-        place, allowed = pointer_to(pointer, name), widths.get(name.partition("_")[0])
+        place = pointer_to(pointer, name)
+        allowed = widths.get(name.partition("_")[0])
         if values.shape[:1] != (count,):
             message = f"it has shape {values.shape} for {count} vertices; it is dropped"
             log.dropped("length-mismatch", place, message)
@@ -74,7 +75,8 @@ def _check_influences(attributes: dict[str, Array], pointer: str, log: IssueLog)
     """Leaves only whole pairs of joints and weights, with weights that sum to 1."""
     paired: list[str] = []
     for n in influence_sets(attributes):
-        joints, weights = attributes[f"JOINTS_{n}"], attributes[f"WEIGHTS_{n}"]
+        joints = attributes[f"JOINTS_{n}"]
+        weights = attributes[f"WEIGHTS_{n}"]
         if joints.shape != weights.shape or joints.ndim > 2 or 0 in joints.shape[1:]:
             break
         paired += [f"JOINTS_{n}", f"WEIGHTS_{n}"]

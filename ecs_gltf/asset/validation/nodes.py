@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ecs_gltf.arrays import FLOAT32_MAX
-from ecs_gltf.asset.model import ModelAsset, Node
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import ROUNDING, check_index, check_morph_weights
 
@@ -28,7 +28,8 @@ def _check_node(node: Node, asset: ModelAsset, pointer: str, log: IssueLog) -> N
         if index is not None and not check_index(index, table, field, f"{pointer}/{key}", log):
             changes[field] = None
 
-    skin, mesh = changes.get("skin", node.skin), changes.get("mesh", node.mesh)
+    skin = changes.get("skin", node.skin)
+    mesh = changes.get("mesh", node.mesh)
     if skin is not None and not asset.skins[skin].joints:
         log.dropped(
             "empty-skin", f"{pointer}/skin", f"skin {skin} has no usable joints; the mesh is left rigid"

@@ -31,7 +31,8 @@ def check_finite(values: Array, fallback: ArrayLike, pointer: str, log: IssueLog
     finite = np.isfinite(values)
     if finite.all():
         return values
-    count, first = int((~finite).sum()), int(np.argwhere(~finite)[0][0])
+    count = int((~finite).sum())
+    first = int(np.argwhere(~finite)[0][0])
     message = f"{count} numbers are NaN or infinite, the first in element {first}; they are reset"
     log.repaired("non-finite", pointer, message, count)
     return np.where(finite, values, fallback).astype(values.dtype)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, SkinData
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.model.scene_graph import ModelAsset, SkinData
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import set_influences
 from ecs_gltf.asset.validation.numbers import check_finite, check_index
@@ -24,7 +24,9 @@ def _check_skin(skin: SkinData, asset: ModelAsset, pointer: str, log: IssueLog) 
     if not all(found) or not found:
         return replace(skin, joints=(), inverse_binds=None)
 
-    binds, count, place = skin.inverse_binds, len(skin.joints), f"{pointer}/inverseBindMatrices"
+    binds = skin.inverse_binds
+    count = len(skin.joints)
+    place = f"{pointer}/inverseBindMatrices"
     if binds.shape[1:] != (4, 4):
         log.dropped("wrong-type", place, f"they have shape {binds.shape}, not (J, 4, 4); identities are used")
         return replace(skin, inverse_binds=None)
@@ -49,7 +51,8 @@ def check_skinned_meshes(asset: ModelAsset, log: IssueLog) -> ModelAsset:
     for index, node in enumerate(nodes):
         if node.mesh is None or node.skin is None:
             continue
-        needed, given = meshes[node.mesh].joint_count, len(asset.skins[node.skin].joints)
+        needed = meshes[node.mesh].joint_count
+        given = len(asset.skins[node.skin].joints)
         if needed > given:
             message = (
                 f"mesh {node.mesh} needs {needed} joints but skin {node.skin} has {given}; it is left rigid"

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ecs_gltf.asset.clip import TRANSFORM_WIDTHS, Channel
-from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.properties import PROPERTIES, read_property
+from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS, Channel
+from ecs_gltf.asset.animation.properties import PROPERTIES, read_property
+from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import check_index
 from ecs_gltf.errors import suggest

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ecs_gltf.asset.clip import Channel, Clip
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.animation.clip import Channel, Clip
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.validation.clips import PLACEHOLDER
 from ecs_gltf.formats.gltf.clips import NODE_TARGETS, read_keys
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
@@ -72,7 +72,8 @@ class AnimationPointer(Handler):
     ) -> Clip | None:
         if not any(channel is PLACEHOLDER for channel in clip.channels):
             return None
-        channels, samplers = list(clip.channels), source.children("samplers")
+        channels = list(clip.channels)
+        samplers = source.children("samplers")
         for channel in source.children("channels"):
             if channel.child("target").text("path") == "pointer":
                 first, *others = self._read(channel, samplers, context) or [PLACEHOLDER]
@@ -102,7 +103,8 @@ def _resolve(pointer: str, context: Context) -> _Pointee | None:
     found = _POINTER.fullmatch(pointer)
     if found is None or (target := _TARGETS[found[1]].get(found[3])) is None:
         return None
-    index, owners = int(found[2]), [int(found[2])]
+    index = int(found[2])
+    owners = [int(found[2])]
     if found[1] == "meshes":  # A node's own weights take the place of its mesh's.
         # From the file, since an instanced node has by now handed its mesh to its children.
         sources = enumerate(context.gltf.get("nodes", ()))

@@ -11,12 +11,14 @@ from importlib.util import find_spec
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import Primitive
+from ecs_gltf.asset.model.mesh import Primitive
 from ecs_gltf.formats.extensions import draco_worker
 from ecs_gltf.formats.gltf.accessors import converted, decoded_size
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
-_PATIENCE, _SLOWEST = 30, 2e6  # seconds, and then decoded bytes a second
+# seconds, and then decoded bytes a second
+_PATIENCE = 30
+_SLOWEST = 2e6
 
 
 class Draco(Handler):

@@ -12,13 +12,16 @@ from contextlib import suppress
 from typing import IO, Any
 
 # The arrays may be larger than their accessors say, as exporters split vertices; the decoder's tables are.
-_SLACK, _WORK, _SPARE_BYTES = 4, 40, 1 << 26
+_SLACK = 4
+_WORK = 40
+_SPARE_BYTES = 1 << 26
 
 
 def serve(request: IO[bytes], answer: IO[bytes], *, apart: bool) -> None:
     header = json.loads(request.readline())
     if apart:
-        sys.path[:], os.environ["OPENBLAS_NUM_THREADS"] = header["path"], "1"
+        sys.path[:] = header["path"]
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     import DracoPy
     import numpy as np
 

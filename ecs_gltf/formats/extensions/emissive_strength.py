@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ecs_gltf.asset.material import Material
+from ecs_gltf.asset.model.material import Material
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 

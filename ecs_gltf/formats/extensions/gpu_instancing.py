@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.animation.clip import Clip
+from ecs_gltf.asset.model.mesh import MeshData
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
@@ -22,7 +22,8 @@ class GpuInstancing(Handler):
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
         if data is None or not in_range(node.mesh, context.parts(MeshData)):
             return None
-        attributes, mesh = data.child("attributes"), context.parts(MeshData)[node.mesh or 0]
+        attributes = data.child("attributes")
+        mesh = context.parts(MeshData)[node.mesh or 0]
         arrays = {name: context.read(attributes, name) for name in attributes.data if name in attributes}
         counts = {len(values) for values in arrays.values()}
         shapes = all(
@@ -35,7 +36,9 @@ class GpuInstancing(Handler):
         (count,) = counts
         context.reserve(64 * count * (len(mesh.primitives) + mesh.target_count + len(arrays)), nodes=count)
         columns = {name: values.tolist() for name, values in arrays.items()}
-        shared, blank, children = {field: getattr(node, field) for field in _MOVED}, Node(), []
+        shared = {field: getattr(node, field) for field in _MOVED}
+        blank = Node()
+        children = []
         for index in range(count):
             own: dict[str, Any] = {
                 field: columns[name][index] for name, (field, _) in _PARTS.items() if name in columns

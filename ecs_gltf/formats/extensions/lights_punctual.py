@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import get_args
 
-from ecs_gltf.asset.model import Node
-from ecs_gltf.asset.optics import Light, LightType
+from ecs_gltf.asset.model.cameras_and_lights import Light, LightType
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
@@ -21,7 +21,8 @@ class LightsPunctual(Handler):
 
 
 def _read_light(light: Element) -> Light:
-    kind, spot = (light.choice("type", {name: name for name in get_args(LightType)}), light.child("spot"))
+    kind = light.choice("type", {name: name for name in get_args(LightType)})
+    spot = light.child("spot")
     try:
         return Light(
             kind,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
-from ecs_gltf.kernels.meshopt import decode_attributes, decode_indices, decode_triangles
+from ecs_gltf.kernels.codecs.meshopt import decode_attributes, decode_indices, decode_triangles
 
 _HEADERS = {"ATTRIBUTES": 0xA0, "TRIANGLES": 0xE1, "INDICES": 0xD1}
 _STRIDES = {

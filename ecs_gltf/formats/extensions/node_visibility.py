@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 

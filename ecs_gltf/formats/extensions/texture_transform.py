@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ecs_gltf.asset.material import Material
+from ecs_gltf.asset.model.material import Material
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 from ecs_gltf.formats.gltf.materials import texture_infos
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ecs_gltf.asset.material import Texture, TextureSource
+from ecs_gltf.asset.model.material import Texture, TextureSource
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ecs_gltf.asset.material import Material
-from ecs_gltf.asset.mesh import Primitive
+from ecs_gltf.asset.model.material import Material
+from ecs_gltf.asset.model.mesh import Primitive
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
-from ecs_gltf.scene.parts import DEFAULT_MATERIAL
+from ecs_gltf.scene.mesh.primitive_table import DEFAULT_MATERIAL
 
 
 class Variants(Handler):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ecs_gltf.asset.report import IssueLog, pointer_to
-from ecs_gltf.asset.words import as_flag, fold
+from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.tags import near_misses
 
-_TIME, _NAME = ("time", "t", "at"), ("name", "event", "type")
+_TIME = ("time", "t", "at")
+_NAME = ("name", "event", "type")
 
 
 def read_clip_settings(name: str, extras: Any, pointer: str, log: IssueLog) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from ecs_gltf.asset.model import Node, Scene, parents_of
+from ecs_gltf.asset.model.scene_graph import Node, Scene, parents_of
 from ecs_gltf.asset.report import pointer_to
+from ecs_gltf.asset.text import fold
 from ecs_gltf.asset.validation.numbers import in_range
-from ecs_gltf.asset.words import fold
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.records import Record, record_of
 from ecs_gltf.formats.extras.tags import near_misses
@@ -22,7 +22,8 @@ _LONGEST_KEY = 200
 
 class TypedExtras(Handler):
     def __init__(self, records: Mapping[str, Record]) -> None:
-        self.extensions, self._records = tuple(records), records
+        self.extensions = tuple(records)
+        self._records = records
         self._keys = {fold(key): key for key in records}
 
     @staticmethod
@@ -50,7 +51,8 @@ class TypedExtras(Handler):
 
     def _read(self, owner: str, node: int, sources: list[Element], instances: Sequence[int] = ()) -> None:
         """A node's own component wins over its mesh's."""
-        site, done = _Site(self._context, self._names, owner, node), set[str]()
+        site = _Site(self._context, self._names, owner, node)
+        done = set[str]()
         for source in sources:
             found = defaultdict[str, list[tuple[str, str, Any]]](list)
             for key, pointer, field, value in self._entries(source, site):
@@ -91,7 +93,8 @@ class TypedExtras(Handler):
         """`health.anything`, or `health_points` if that is nearly a field. `health_bar` is the game's."""
         for gap in reversed(list(_WORD_STARTS.finditer(given))):
             if key := self._keys.get(fold(given[: gap.start()])):
-                field, names = given[gap.end() :], self._records[key].names
+                field = given[gap.end() :]
+                names = self._records[key].names
                 if "." in gap[0] or near_misses(field.partition(".")[0], list(names)):
                     return key, field
         return None
@@ -149,7 +152,10 @@ class _Names:
 
 class _Site:
     def __init__(self, context: Context, names: _Names, owner: str, node: int) -> None:
-        self._context, self._names, self.owner, self._node = context, names, owner, node
+        self._context = context
+        self._names = names
+        self.owner = owner
+        self._node = node
         self.pointer = ""
 
     def entity(self, value: Any) -> int:

@@ -5,16 +5,18 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ecs_gltf.asset.blends import Blend, BlendSpace
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.machine import State, StateMachine, Transition, blaming
+from ecs_gltf.asset.animation.blend_spaces import Blend, BlendSpace
+from ecs_gltf.asset.animation.clip import Clip
+from ecs_gltf.asset.animation.state_machine import State, StateMachine, Transition, naming_errors
 from ecs_gltf.asset.report import IssueLog, pointer_to
-from ecs_gltf.asset.words import as_flag, fold
+from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.tags import near_misses
 
-_ONE, _SEVERAL, _UNNAMED = "state_machine", "state_machines", "main"
+_ONE = "state_machine"
+_SEVERAL = "state_machines"
+_UNNAMED = "main"
 _PLACES = re.compile(r"(/(scenes|nodes)/\d+)?")
 _FAULTS = (ValueError, NotFoundError, TypeError)
 
@@ -64,11 +66,12 @@ def _mapping(value: Any) -> Mapping[str, Any]:
 
 
 def _fields(value: Any, readers: Mapping[str, Callable[[Any], Any]], *required: str) -> dict[str, Any]:
-    known, fields = {fold(key): key for key in readers}, {}
+    known = {fold(key): key for key in readers}
+    fields = {}
     for key, item in _mapping(value).items():
         if fold(key) not in known:
             raise ValueError(f"{key!r} is not known. {suggest(key, readers)}")
-        with blaming(key):
+        with naming_errors(key):
             fields[known[fold(key)]] = readers[known[fold(key)]](item)
     for key in required:
         if key not in fields:
@@ -80,7 +83,7 @@ def _each(read: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     def read_all(value: Any) -> dict[str, Any]:
         result = {}
         for key, item in _mapping(value).items():
-            with blaming(repr(key)):
+            with naming_errors(repr(key)):
                 result[key.strip()] = read(item)
         return result
 
@@ -146,7 +149,8 @@ def _state(value: Any) -> State:
     }
     options = {"sync": _sync, "loop": values.flag, "speed": _number_or_name, "root_motion": values.flag}
     fields = _fields(value, {**motions, **options})
-    given, sync = fields.keys() & motions, {"sync": fields.pop("sync")} if "sync" in fields else {}
+    given = fields.keys() & motions
+    sync = {"sync": fields.pop("sync")} if "sync" in fields else {}
     if given == {"blend_space", "clips"}:
         return State(BlendSpace(fields.pop("blend_space"), fields.pop("clips"), **sync), **fields)
     if given == {"blend"}:
@@ -163,11 +167,12 @@ def _transitions(value: Any) -> list[Transition]:
         "when": values.name,
         "fade": values.number,
     }
-    items, transitions = values.unpacked(value), []
+    items = values.unpacked(value)
+    transitions = []
     if not isinstance(items, list):
         raise ValueError("expected a list")
     for index, item in enumerate(items):
-        with blaming(f"number {index}"):
+        with naming_errors(f"number {index}"):
             fields = _fields(item, {**readers, "at_end": values.flag, "sync": values.flag}, "from", "to")
             sources = fields.pop("from")
             transitions.append(

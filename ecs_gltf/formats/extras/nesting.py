@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.report import AssetError
-from ecs_gltf.asset.words import fold
+from ecs_gltf.asset.text import fold
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.uris import MODELS
-from ecs_gltf.scene.prefab import Prefab
+from ecs_gltf.scene.prefab.prefab import Prefab
 
 _DEEPEST = 16
 _FATAL = ("prefab-cycle", "too-large")
@@ -21,7 +21,8 @@ _FATAL = ("prefab-cycle", "too-large")
 
 class NestedPrefabs(Handler):
     def __init__(self, job: Job, read: Callable[[Path], Prefab]) -> None:
-        self._job, self._read = job, read
+        self._job = job
+        self._read = read
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
         if not (uri := _uri_in(source.extras)):
@@ -40,7 +41,8 @@ class NestedPrefabs(Handler):
             return None
 
     def _prefab(self, path: Path, uri: str, context: Context) -> Prefab:
-        job, real = self._job, os.path.realpath(path)
+        job = self._job
+        real = os.path.realpath(path)
         if real in job.open_files:
             names = [Path(file).name for file in (*job.open_files[job.open_files.index(real) :], real)]
             context.fail(f"prefabs may not hold themselves: {' holds '.join(names)}", code="prefab-cycle")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from ecs_gltf.asset.physics import UNUSED_ANGLES, USUAL_GROUPS, Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.components import UNUSED_ANGLES, USUAL_GROUPS, Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import Issue, IssueLog, pointer_to
-from ecs_gltf.asset.words import as_flag, fold
+from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.tags import (
@@ -334,7 +334,9 @@ def _read(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> d
 
 
 def _make_body(finder: Finder, given: dict[str, Any], pointer: str) -> NodePhysics:
-    mass, motion, visible = given.pop("mass", 0), given.pop("motion", None), given.pop("visible", True)
+    mass = given.pop("mass", 0)
+    motion = given.pop("motion", None)
+    visible = given.pop("visible", True)
     tuning = {field: given.pop(field) for field in _INNER_KEYS if field in given}
     if "parts" in given:
         if not isinstance(given["parts"], list):

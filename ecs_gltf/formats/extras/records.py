@@ -8,8 +8,8 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from ecs_gltf.asset.templates import Construction, Entity, made_from
-from ecs_gltf.asset.words import as_flag, fold
+from ecs_gltf.asset.model.templates import Construction, Entity, made_from
+from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.extras.typed import Site, as_text, options_of, read_within, reader_for
@@ -19,7 +19,8 @@ class Record:
     """Reads a dataclass. Making one raises `TypeError` if a field's type cannot be read."""
 
     def __init__(self, kind: type, known: dict[type, "Record"]) -> None:
-        self.kind, known[kind] = kind, self
+        self.kind = kind
+        known[kind] = self
         try:
             hints = get_type_hints(kind, localns={other.__name__: other for other in known})
         except NameError as error:

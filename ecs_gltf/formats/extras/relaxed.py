@@ -34,7 +34,9 @@ def parse(text: str) -> Any:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self._text, self._tokens, self._next = text.rstrip(), list[re.Match[str]](), 0
+        self._text = text.rstrip()
+        self._tokens = list[re.Match[str]]()
+        self._next = 0
         at = 0
         while at < len(self._text):
             token = _TOKEN.match(self._text, at)
@@ -90,7 +92,8 @@ class _Parser:
         return members
 
     def _scalar(self) -> Any:
-        bare, text = self._tokens[self._next]["bare"], self._string()
+        bare = self._tokens[self._next]["bare"]
+        text = self._string()
         if bare and _NUMBER.fullmatch(text):
             return float(text)
         return _WORDS.get(text.lower(), text) if bare else text

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ecs_gltf.asset.report import Issue, Severity, pointer_to
-from ecs_gltf.asset.words import fold
+from ecs_gltf.asset.text import fold
 from ecs_gltf.formats.extras.values import unpacked
 
-PHYSICS, LIMIT = "physics", "joint_limit"
+PHYSICS = "physics"
+LIMIT = "joint_limit"
 _BLOCKS = {"physics": PHYSICS, "collider": PHYSICS, "jointlimit": LIMIT, "constraint": LIMIT}
 _BLOCKS |= {"jointlimits": LIMIT, "colliders": PHYSICS, "rigidbody": PHYSICS}
 # A block's name, and then a separator or a capital, and then one of its keys.

@@ -15,8 +15,8 @@ from typing import Any, Literal, Protocol, Union, get_args, get_origin
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.templates import Entity, made_from
-from ecs_gltf.asset.words import fold, split_words
+from ecs_gltf.asset.model.templates import Entity, made_from
+from ecs_gltf.asset.text import fold, split_words
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
 
@@ -51,7 +51,8 @@ def read_within(label: str, read: Reader, value: Any, site: Site) -> Any:
 
 def reader_for(hint: Any, place: str, record_of: Callable[[type], Reader]) -> Reader:
     """`place` names the field in errors. `record_of` gives the reader of a dataclass or a `NamedTuple`."""
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    origin = get_origin(hint) or hint
+    arguments = get_args(hint)
     if hint is Entity:
         return lambda value, site: site.entity(value)
     if hasattr(hint, "__supertype__"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from unicodedata import normalize
 
-from ecs_gltf.asset.words import as_flag, fold, split_words
+from ecs_gltf.asset.text import as_flag, fold, split_words
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras.relaxed import parse
 

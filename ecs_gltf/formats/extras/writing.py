@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 
 _USUAL_BODY = RigidBody()
 

@@ -24,7 +24,8 @@ _SHAPES = {
     "MAT3": (3, 3),
     "MAT4": (4, 4),
 }
-_VECTORS, _FLOAT = ("SCALAR", "VEC2", "VEC3", "VEC4"), 5126
+_VECTORS = ("SCALAR", "VEC2", "VEC3", "VEC4")
+_FLOAT = 5126
 
 
 def decoded_size(accessor: Element) -> int:
@@ -43,7 +44,9 @@ class Accessors:
     """Decodes each accessor once, and without a copy where the bytes are already packed."""
 
     def __init__(self, root: Element, buffers: Buffers) -> None:
-        self._buffers, self._log, self.elements = buffers, root.log, root.children("accessors")
+        self._buffers = buffers
+        self._log = root.log
+        self.elements = root.children("accessors")
         self.paid: set[Element] = set()  # those that the budget has been charged for
         self._decoded: dict[Element, Array] = {}
         self._packed: dict[int, Array] = {}
@@ -68,8 +71,11 @@ class Accessors:
             return None
         if (values := self._packed.get(index)) is not None:
             return values
-        accessor, views = self.elements[index].data, self._buffers.views
-        view, count, offset = accessor.get("bufferView"), accessor.get("count"), accessor.get("byteOffset", 0)
+        accessor = self.elements[index].data
+        views = self._buffers.views
+        view = accessor.get("bufferView")
+        count = accessor.get("count")
+        offset = accessor.get("byteOffset", 0)
         if not type(view) is type(count) is type(offset) is int or not 0 <= view < len(views):
             return None
         if (
@@ -80,14 +86,16 @@ class Accessors:
             return None
         if accessor.get("type") not in _VECTORS or self.elements[index] not in self.paid:
             return None
-        data, width = self._buffers.contents(views[view]), _VECTORS.index(accessor["type"]) + 1
+        data = self._buffers.contents(views[view])
+        width = _VECTORS.index(accessor["type"]) + 1
         if not (0 <= offset < offset + 4 * width * count <= len(data) and type(data.obj) is bytes):
             return None
         values = np.ndarray((count, width) if width > 1 else count, _COMPONENTS[_FLOAT], data, offset)
         return self._packed.setdefault(index, values) if values.flags.aligned else None
 
     def _decode(self, accessor: Element) -> Array:
-        dtype, shape = (accessor.choice("componentType", _COMPONENTS), accessor.choice("type", _SHAPES))
+        dtype = accessor.choice("componentType", _COMPONENTS)
+        shape = accessor.choice("type", _SHAPES)
         count = accessor.size("count")
         if "bufferView" in accessor:
             values = self._elements(accessor, count, dtype, shape)
@@ -98,7 +106,8 @@ class Accessors:
         return converted(values, accessor)
 
     def _apply_sparse(self, sparse: Element, values: Array) -> Array:
-        count, owner = sparse.size("count"), sparse.child("indices")
+        count = sparse.size("count")
+        owner = sparse.child("indices")
         self._buffers.budget.spend(
             "decoded_bytes", 4 * max(count - len(values), 0), sparse.pointer, self._log
         )
@@ -113,12 +122,14 @@ class Accessors:
 
     def _elements(self, owner: Element, count: int, dtype: np.dtype, shape: tuple[int, ...]) -> Array:
         view = owner.lookup("bufferView", self._buffers.views, "buffer view")
-        data, offset = self._buffers.contents(view), owner.size("byteOffset", 0)
+        data = self._buffers.contents(view)
+        offset = owner.size("byteOffset", 0)
         inner: tuple[int, ...] = (dtype.itemsize,) * len(shape)
         size = used = math.prod(shape) * dtype.itemsize
         if len(shape) == 2:  # Column-major, and each column starts on a multiple of four bytes.
             column = -(-shape[0] * dtype.itemsize // 4) * 4
-            inner, size = (dtype.itemsize, column), column * shape[1]
+            inner = (dtype.itemsize, column)
+            size = column * shape[1]
             used = size - column + shape[0] * dtype.itemsize
         stride = view.size("byteStride", 0) or size
         if not used <= stride <= max(len(data), 256):

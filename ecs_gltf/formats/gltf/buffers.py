@@ -12,8 +12,11 @@ class Buffers:
     """Reads a file when it is first needed, but charges the budget for all of them before any."""
 
     def __init__(self, document: Document) -> None:
-        self._document, self._log, self.budget = document, document.log, document.job.budget
-        self._buffers, self.views = document.root.children("buffers"), document.root.children("bufferViews")
+        self._document = document
+        self._log = document.log
+        self.budget = document.job.budget
+        self._buffers = document.root.children("buffers")
+        self.views = document.root.children("bufferViews")
         self.decoded: dict[Element, memoryview] = {}  # the views that handlers have made
         self._loaded: dict[Element, memoryview] = {}
         for buffer in self._buffers:
@@ -32,7 +35,8 @@ class Buffers:
         buffer = owner.lookup("buffer", self._buffers, "buffer")
         if buffer not in self._loaded:
             self._loaded[buffer] = self._load(buffer)
-        data, start = self._loaded[buffer], owner.size("byteOffset", 0)
+        data = self._loaded[buffer]
+        start = owner.size("byteOffset", 0)
         if (end := start + owner.size("byteLength")) > len(data):
             message = f"it ends at byte {end}, but {buffer.pointer} has {len(data)} bytes"
             self._log.reject("out-of-bounds", owner.pointer, message)

@@ -1,6 +1,6 @@
 """Cameras."""
 
-from ecs_gltf.asset.optics import Camera
+from ecs_gltf.asset.model.cameras_and_lights import Camera
 from ecs_gltf.formats.gltf.element import Element
 
 _DEFAULT = Camera()
@@ -9,10 +9,12 @@ _DEFAULT = Camera()
 def read_camera(camera: Element) -> Camera:
     projection = camera.choice("type", {name: name for name in ("perspective", "orthographic")})
     lens = camera.child(projection)
-    near, far = lens.number("znear", _DEFAULT.near), lens.number("zfar", None)
+    near = lens.number("znear", _DEFAULT.near)
+    far = lens.number("zfar", None)
     try:
         if projection == "perspective":
-            fov, aspect = lens.number("yfov", _DEFAULT.fov), lens.number("aspectRatio", None)
+            fov = lens.number("yfov", _DEFAULT.fov)
+            aspect = lens.number("aspectRatio", None)
             return Camera(
                 fov=fov, aspect=aspect or None, near=near, far=far, name=camera.name, extras=camera.extras
             )

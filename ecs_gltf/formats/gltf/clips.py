@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.clip import Channel, Clip, Interpolation
+from ecs_gltf.asset.animation.clip import Channel, Clip, Interpolation
 from ecs_gltf.asset.validation.clips import PLACEHOLDER
 from ecs_gltf.formats.extras.clips import read_clip_settings
 from ecs_gltf.formats.gltf.accessors import Accessors
@@ -25,7 +25,8 @@ def read_clip(animation: Element, accessors: Accessors) -> Clip:
 
 def _plain_channels(animation: dict[str, Any], accessors: Accessors) -> list[Channel] | None:
     """As exporters write them. If anything differs, the careful reader takes the clip, and says what."""
-    channels, floats = [], accessors.packed_floats
+    channels = []
+    floats = accessors.packed_floats
     try:
         samplers = animation["samplers"]
         if (
@@ -35,10 +36,13 @@ def _plain_channels(animation: dict[str, Any], accessors: Accessors) -> list[Cha
         ):
             return None
         for channel in animation["channels"]:
-            number, node, path = channel["sampler"], channel["target"]["node"], channel["target"]["path"]
+            number = channel["sampler"]
+            node = channel["target"]["node"]
+            path = channel["target"]["path"]
             if type(number) is not int or number < 0 or type(node) is not int:
                 return None
-            target, sampler = NODE_TARGETS[path], samplers[number]
+            target = NODE_TARGETS[path]
+            sampler = samplers[number]
             if (times := floats(sampler["input"])) is None or (values := floats(sampler["output"])) is None:
                 return None
             between = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
@@ -58,7 +62,8 @@ def read_keys(sampler: Element, read: _Read) -> tuple[Array, Array, Interpolatio
 
 def _read_channel(channel: Element, samplers: Sequence[Element], read: _Read) -> Channel:
     target = channel.child("target")
-    node, path = target.integer("node", None), target.text("path")
+    node = target.integer("node", None)
+    path = target.text("path")
     if node is not None and path in NODE_TARGETS:
         return Channel(
             node, NODE_TARGETS[path], *read_keys(channel.lookup("sampler", samplers, "sampler"), read)

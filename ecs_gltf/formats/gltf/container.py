@@ -22,7 +22,8 @@ class Document(NamedTuple):
 
 
 def document_of(opened: Opened, job: Job) -> Document:
-    data, log = opened.data, opened.log
+    data = opened.data
+    log = opened.log
     if opened.members is not None:
         return Document(
             Element(opened.members, "", log), memoryview(data) if data else None, opened.folder, log, job

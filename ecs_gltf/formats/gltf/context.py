@@ -7,25 +7,25 @@ from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.machine import StateMachine
-from ecs_gltf.asset.material import Material, TextureSource
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import Node, Scene, SkinData
-from ecs_gltf.asset.optics import Camera, Light
-from ecs_gltf.asset.physics import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.animation.clip import Clip
+from ecs_gltf.asset.animation.state_machine import StateMachine
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+from ecs_gltf.asset.model.material import Material, TextureSource
+from ecs_gltf.asset.model.mesh import MeshData
+from ecs_gltf.asset.model.scene_graph import Node, Scene, SkinData
+from ecs_gltf.asset.model.templates import NodeReference, kind_of
+from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import Issue, Severity
-from ecs_gltf.asset.templates import NodeReference, kind_of
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors
 from ecs_gltf.formats.gltf.buffers import Buffers
 from ecs_gltf.formats.gltf.container import Document
 from ecs_gltf.formats.gltf.element import Element
-from ecs_gltf.scene.appearance import Appearance
-from ecs_gltf.scene.handle import Handle
-from ecs_gltf.scene.mesh import Mesh
-from ecs_gltf.scene.skin import Skin
-from ecs_gltf.scene.transform import Transform
+from ecs_gltf.scene.mesh.appearance import Appearance
+from ecs_gltf.scene.mesh.component import Mesh
+from ecs_gltf.scene.mesh.skin import Skin
+from ecs_gltf.scene.storage.handle import Handle
+from ecs_gltf.scene.transform.component import Transform
 
 _Part = TypeVar("_Part")
 _TABLES: dict[type, str] = {
@@ -48,7 +48,9 @@ class Context:
         """The whole document."""
         self.custom: dict[str, Any] = {}
         """Assets of your own, by name. They end up in `prefab.asset.custom`."""
-        self._document, self._log, self._budget = document, document.log, document.job.budget
+        self._document = document
+        self._log = document.log
+        self._budget = document.job.budget
         self._buffers = Buffers(document)
         self._accessors = Accessors(document.root, self._buffers)
         self._source = document.root  # what the running hook is for
@@ -94,7 +96,8 @@ class Context:
             raise TypeError(f"a component is an instance: write {component.__name__}()")
         if isinstance(component, Handle) and not isinstance(component, Mesh | Transform | Appearance):
             raise TypeError(f"a {type(component).__name__} is tied to entities: add it in on_spawn")
-        owner, kind = self._owner(node), kind_of(component)
+        owner = self._owner(node)
+        kind = kind_of(component)
         if owner.startswith("/scenes/") and kind in (*_FIELDS, *_NUMBERED, Transform):
             raise TypeError(f"a {kind.__name__} belongs on a node: give the root one in on_spawn")
         self._changes[owner][kind] = deepcopy(component)

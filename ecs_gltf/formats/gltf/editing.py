@@ -21,8 +21,10 @@ _JSON_AT = 20  # in a GLB: after its header, and its first chunk's
 def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, Any]]) -> None:
     """Writes `source` to `target`, in the same container. Relative URIs are made to reach the same files."""
     opened = open_source(source, job := Job())
-    document, original = document_of(opened, job), opened.data
-    data, binary = document.root.data, original.startswith(b"glTF")
+    document = document_of(opened, job)
+    original = opened.data
+    data = document.root.data
+    binary = original.startswith(b"glTF")
     if target.suffix.lower() == (".gltf" if binary else ".glb"):
         document.log.reject(
             "wrong-suffix", "", f"it stays {'GLB' if binary else 'JSON'}, so {target.name} is the wrong name"

@@ -26,7 +26,8 @@ class Element:
         if not isinstance(data, dict):
             log.reject("wrong-type", pointer, f"expected an object, found {reprlib.repr(data)}")
         self.data: dict[str, Any] = data
-        self.pointer, self.log = pointer, log
+        self.pointer = pointer
+        self.log = log
 
     def __contains__(self, key: str) -> bool:
         return self.data.get(key) is not None
@@ -74,7 +75,8 @@ class Element:
 
     def children(self, key: str) -> list["Element"]:
         """A member that is a list of objects."""
-        table, log = f"{self.pointer}/{key}", self.log
+        table = f"{self.pointer}/{key}"
+        log = self.log
         return [Element(item, f"{table}/{i}", log) for i, item in enumerate(self._list(key))]
 
     def integer(self, key: str, default: _Default) -> int | _Default:

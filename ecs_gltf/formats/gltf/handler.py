@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.material import Material, Texture, TextureSource
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import Node, Scene, SkinData
-from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.animation.clip import Clip
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+from ecs_gltf.asset.model.material import Material, Texture, TextureSource
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.model.scene_graph import Node, Scene, SkinData
 from ecs_gltf.formats.gltf.context import Context
 from ecs_gltf.formats.gltf.element import Element
 

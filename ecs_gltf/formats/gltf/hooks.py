@@ -37,7 +37,8 @@ def _made(given: Any) -> Handler:
 
 class Hooks:
     def __init__(self, handlers: Sequence[Handler], document: Document) -> None:
-        self.handlers, self.document = handlers, document
+        self.handlers = handlers
+        self.document = document
         self.scenes: list[Element] = []
         self._having = {
             name: [one for one in handlers if getattr(type(one), name) is not getattr(Handler, name)]
@@ -63,7 +64,8 @@ class Hooks:
         return answer
 
     def for_spawning(self) -> "SpawnHooks | None":
-        having, log = self._having["on_spawn"], IssueLog(self.document.log.source)
+        having = self._having["on_spawn"]
+        log = IssueLog(self.document.log.source)
         scenes = [Element(scene.data, scene.pointer, log) for scene in self.scenes]
         return SpawnHooks(having, scenes or [Element({}, "/scenes/0", log)]) if having else None
 
@@ -72,7 +74,8 @@ class SpawnHooks:
     """What a prefab keeps of its load."""
 
     def __init__(self, handlers: Sequence[Handler], scenes: Sequence[Element]) -> None:
-        self._handlers, self._scenes = handlers, scenes
+        self._handlers = handlers
+        self._scenes = scenes
 
     def __call__(self, root: int, scene: int, world: Any) -> None:
         source = self._scenes[scene]

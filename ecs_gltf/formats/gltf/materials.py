@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ecs_gltf.asset.material import AlphaMode, Filter, Material, Texture, TextureSource, Wrap
+from ecs_gltf.asset.model.material import AlphaMode, Filter, Material, Texture, TextureSource, Wrap
 from ecs_gltf.formats.gltf.buffers import Buffers
 from ecs_gltf.formats.gltf.container import Document
 from ecs_gltf.formats.gltf.element import Element
@@ -74,7 +74,8 @@ def texture_infos(material: Element) -> dict[str, Element]:
 
 
 def read_material(material: Element, textures: Sequence[Texture]) -> Material:
-    pbr, used = material.child("pbrMetallicRoughness"), dict[str, Any]()
+    pbr = material.child("pbrMetallicRoughness")
+    used = dict[str, Any]()
     for field, info in texture_infos(material).items():
         if (texture := info.optional("index", textures, "texture")) and not texture.source.is_empty:
             used[field] = replace(texture, uv_set=info.size("texCoord", 0))

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.material import Material
-from ecs_gltf.asset.mesh import MeshData, Mode, Primitive
-from ecs_gltf.asset.model import SkinData
+from ecs_gltf.asset.model.material import Material
+from ecs_gltf.asset.model.mesh import MeshData, Mode, Primitive
+from ecs_gltf.asset.model.scene_graph import SkinData
 from ecs_gltf.formats.gltf.accessors import Accessors
 from ecs_gltf.formats.gltf.element import Element
 

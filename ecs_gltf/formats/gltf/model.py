@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ecs_gltf.asset.clip import Clip
-from ecs_gltf.asset.images import pixel_count
-from ecs_gltf.asset.machine import StateMachine
-from ecs_gltf.asset.material import Material, TextureSource
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node, Scene, SkinData, roots_of
-from ecs_gltf.asset.optics import Camera, Light
+from ecs_gltf.asset.animation.clip import Clip
+from ecs_gltf.asset.animation.state_machine import StateMachine
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+from ecs_gltf.asset.model.images import pixel_count
+from ecs_gltf.asset.model.material import Material, TextureSource
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData, roots_of
 from ecs_gltf.formats.extras.machines import read_machines
 from ecs_gltf.formats.gltf.cameras import read_camera
 from ecs_gltf.formats.gltf.clips import read_clip
@@ -19,22 +19,26 @@ from ecs_gltf.formats.gltf.hooks import Hooks
 from ecs_gltf.formats.gltf.materials import read_image, read_material, read_texture
 from ecs_gltf.formats.gltf.meshes import read_mesh, read_primitive, read_skin
 from ecs_gltf.formats.gltf.nodes import NodeReader
+from ecs_gltf.formats.gltf.preflight import preflight
 from ecs_gltf.formats.gltf.sizes import charge_colliders, charge_contents
-from ecs_gltf.formats.gltf.survey import survey
 from ecs_gltf.formats.uris import IMAGES
 
-_PARSED, _READ = 0.2, 0.7  # how far on a load is by then; validation is the rest
+# how far on a load is by then; validation is the rest
+_PARSED = 0.2
+_READ = 0.7
 
 
 def read_model(hooks: Hooks) -> ModelAsset:
     document = hooks.document
-    extras_at = survey(document, {name for handler in hooks.handlers for name in handler.extensions})
+    extras_at = preflight(document, {name for handler in hooks.handlers for name in handler.extensions})
     reader = _Reader(hooks)
     reader.read_looks()
     reader.read_shapes()
     reader.read_clips()
-    scenes, context = reader.read_scenes(), reader.context
-    nodes, clips = context._changed_nodes(), context._all(Clip)
+    scenes = reader.read_scenes()
+    context = reader.context
+    nodes = context._changed_nodes()
+    clips = context._all(Clip)
     charge_colliders(document, nodes, context._all(MeshData))
     return ModelAsset(
         nodes=nodes,
@@ -57,17 +61,21 @@ def read_model(hooks: Hooks) -> ModelAsset:
 
 class _Reader:
     def __init__(self, hooks: Hooks) -> None:
-        self._hooks, self._document, self._root = hooks, hooks.document, hooks.document.root
+        self._hooks = hooks
+        self._document = hooks.document
+        self._root = hooks.document.root
         self.context = Context(hooks.document)
         charge_contents(hooks.document, self.context._accessors)
         tables = (self._root.get(name) for name in ("images", "materials", "meshes", "nodes", "animations"))
-        self._done, self._total = 0, sum(len(table) for table in tables if isinstance(table, list))
+        self._done = 0
+        self._total = sum(len(table) for table in tables if isinstance(table, list))
         if (tell := hooks.document.job.on_progress) and len(hooks.document.job.open_files) == 1:
             self._root.log.on_progress = lambda done: tell(_READ + (1 - _READ) * done)
         hooks.ask("on_root", self._root, self.context, object)
 
     def _table(self, kind: type, name: str, hook: str, read: Callable[[Element], Any]) -> list[Any]:
-        parts, job = self.context._read.get(kind, []), self._document.job
+        parts = self.context._read.get(kind, [])
+        job = self._document.job
         for source in self._root.children(name):
             parts.append(self._hooks.change(hook, read(source), source, self.context))
             if job.on_progress and len(job.open_files) == 1:
@@ -76,7 +84,8 @@ class _Reader:
         return parts
 
     def read_looks(self) -> None:
-        document, buffers = self._document, self.context._buffers
+        document = self._document
+        buffers = self.context._buffers
         for view in buffers.views:
             decoded = self._hooks.ask("on_buffer_view", view, self.context, bytes | bytearray | memoryview)
             if decoded is not None:
@@ -89,7 +98,8 @@ class _Reader:
             TextureSource, "images", "on_image", lambda image: read_image(image, document, buffers, suffixes)
         )
         for index, image in enumerate(images):
-            count, pointer = pixel_count(image), f"/images/{index}"
+            count = pixel_count(image)
+            pointer = f"/images/{index}"
             document.job.budget.check("image_pixels", count, "it has {} pixels", pointer, document.log)
             document.job.budget.spend("image_pixels", count, pointer, document.log)
         samplers = self._root.children("samplers")
@@ -99,7 +109,8 @@ class _Reader:
         self._table(Material, "materials", "on_material", lambda material: read_material(material, textures))
 
     def read_shapes(self) -> None:
-        context, lights = self.context, self.context._added[Light]
+        context = self.context
+        lights = self.context._added[Light]
         meshes = self._table(
             MeshData,
             "meshes",
@@ -125,12 +136,14 @@ class _Reader:
         clips[:] = self._hooks.change("on_animations", list(clips), self._root, self.context)
 
     def read_scenes(self) -> list[Scene]:
-        sources, nodes = self._root.children("scenes"), self.context._all(Node)
+        sources = self._root.children("scenes")
+        nodes = self.context._all(Node)
         if not sources:
             roots = roots_of(nodes)
             # With no root, all is in cycles, and validation has to choose.
             sources = [Element({"nodes": roots}, "/scenes/0", self._root.log)] if roots or not nodes else []
-        self._hooks.scenes, scenes = sources, []
+        self._hooks.scenes = sources
+        scenes = []
         for source in sources:
             scene = Scene(source.integers("nodes"), name=source.name, extras=source.extras)
             scene = self._hooks.change("on_scene", scene, source, self.context)

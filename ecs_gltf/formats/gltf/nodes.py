@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.model.mesh import MeshData
+from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.extras.physics import PhysicsReader, Place, read_surface
@@ -22,7 +22,8 @@ _SHEAR_TOLERANCE = 1e-4
 
 class NodeReader:
     def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData], log: IssueLog) -> None:
-        self._nodes, self._meshes = nodes, meshes
+        self._nodes = nodes
+        self._meshes = meshes
         self._physics = PhysicsReader(log)
 
     def read(self, node: Element) -> Node:

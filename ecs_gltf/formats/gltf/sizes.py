@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from ecs_gltf.asset.fit import mesh_holders
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.model import Node
+from ecs_gltf.asset.model.mesh import MeshData
+from ecs_gltf.asset.model.scene_graph import Node
+from ecs_gltf.asset.physics.fit import mesh_holders
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors, decoded_size
 from ecs_gltf.formats.gltf.container import Document
 from ecs_gltf.formats.gltf.element import Element
 
-_OBJECT, _SLOT = 1024, 64  # bytes: about what a part takes in Python, and an entry in a table
+# bytes: about what a part takes in Python, and an entry in a table
+_OBJECT = 1024
+_SLOT = 64
 
 
 def check_tables(document: Document) -> None:
-    budget, root = document.job.budget, document.root
+    budget = document.job.budget
+    root = document.root
     for name, table in root.data.items():
         if isinstance(table, list) and name != "extras":
             budget.check("nodes", len(table), "it has {} entries", root.at(name), document.log)
@@ -28,7 +31,8 @@ def check_tables(document: Document) -> None:
 
 
 def charge_contents(document: Document, accessors: Accessors) -> None:
-    root, sizes = document.root, dict[int, int]()
+    root = document.root
+    sizes = dict[int, int]()
 
     def spend(amount: int, pointer: str) -> None:
         document.job.budget.spend("decoded_bytes", amount, pointer, document.log)
@@ -63,7 +67,8 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
     for skin in root.children("skins"):
         spend(_SLOT * _length(skin.get("joints")) + size_of(skin.get("inverseBindMatrices")), skin.pointer)
     for animation in root.children("animations"):
-        samplers, channels = _objects(animation, "samplers"), _objects(animation, "channels")
+        samplers = _objects(animation, "samplers")
+        channels = _objects(animation, "channels")
         keys = [size_of(sampler.get("input")) + size_of(sampler.get("output")) for sampler in samplers]
         numbers = (channel.get("sampler") for channel in channels)
         used = [int(n) for n in numbers if type(n) in (int, float) and 0 <= n < len(keys)]

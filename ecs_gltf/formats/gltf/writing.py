@@ -6,13 +6,14 @@ from typing import Any, get_args
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import MeshData, Mode, Primitive
+from ecs_gltf.asset.model.mesh import MeshData, Mode, Primitive
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.meshes import set_influences
 
 _COMPONENTS = {"uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4"}
-_VERTICES, _INDICES = 34962, 34963
+_VERTICES = 34962
+_INDICES = 34963
 _UNIT = 0.005  # how far from length 1 the validator lets a direction be, less a margin
 
 
@@ -40,11 +41,15 @@ def mesh_glb(mesh: MeshData, log: IssueLog) -> bytes:
 
 class _Writer:
     def __init__(self, gltf: Any, log: IssueLog) -> None:
-        self._gltf, self._log = gltf, log
-        self.accessors, self.views, self.data = list[Any](), list[Any](), bytearray()
+        self._gltf = gltf
+        self._log = log
+        self.accessors = list[Any]()
+        self.views = list[Any]()
+        self.data = bytearray()
 
     def primitive(self, primitive: Primitive, index: int) -> Any:
-        indices, attributes = primitive.indices, self._lawful(primitive, f"/meshes/0/primitives/{index}")
+        indices = primitive.indices
+        attributes = self._lawful(primitive, f"/meshes/0/primitives/{index}")
         if indices is not None:  # The largest number of a type would restart a strip.
             indices = indices.astype("<u2" if len(primitive.positions) < 65536 else "<u4")
         # glTF has no empty target, so one that moves nothing gets zeros.
@@ -57,7 +62,8 @@ class _Writer:
         )
 
     def _lawful(self, primitive: Primitive, pointer: str) -> dict[str, Array]:
-        attributes, log = dict(primitive.attributes), self._log
+        attributes = dict(primitive.attributes)
+        log = self._log
         if not len(primitive.positions) or (primitive.indices is not None and not len(primitive.indices)):
             log.reject("not-gltf", pointer, "glTF cannot hold a primitive with nothing to draw")
         for name in [name for owner in primitive.targets for name in owner if name not in attributes]:
@@ -83,7 +89,8 @@ class _Writer:
         return attributes
 
     def _unit(self, values: Array, what: str, pointer: str) -> Array:
-        lengths, fixed = np.linalg.norm(values[:, :3].astype(np.float64), axis=1), values.copy()
+        lengths = np.linalg.norm(values[:, :3].astype(np.float64), axis=1)
+        fixed = values.copy()
         if not lengths.all():
             self._log.reject("not-gltf", pointer, f"the {what} of vertex {lengths.argmin()} has no direction")
         wrong = abs(lengths - 1) > _UNIT

@@ -2,7 +2,7 @@
 
 import re
 
-from ecs_gltf.asset.words import fold
+from ecs_gltf.asset.text import fold
 
 _SINGLE = {"POSITION": "Position", "NORMAL": "Normal", "TANGENT": "Tangent"}
 _NUMBERED = {"TEXCOORD": "UV", "COLOR": "Color"}

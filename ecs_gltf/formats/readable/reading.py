@@ -8,9 +8,9 @@ from typing import Any, get_args
 import numpy as np
 
 from ecs_gltf.arrays import FLOAT32_MAX, Array
-from ecs_gltf.asset.mesh import CORNERS, MeshData, Mode, Primitive
-from ecs_gltf.asset.model import ModelAsset, Node
-from ecs_gltf.asset.words import fold
+from ecs_gltf.asset.model.mesh import CORNERS, MeshData, Mode, Primitive
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
+from ecs_gltf.asset.text import fold
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.readable.names import INFLUENCES, KEYS, WIDTHS, attribute_of
@@ -19,7 +19,9 @@ from ecs_gltf.formats.source import Opened, text_of
 
 _PRIMITIVE_KEYS = ("Vertices", "Indices", "Mode", "Targets")
 _MESH_KEYS = ("Name", "Primitives", "TargetNames", "TargetWeights")
-_MOST_WIDE, _MOST_NOTES, _SNIFFED = 64, 20, 1 << 16
+_MOST_WIDE = 64
+_MOST_NOTES = 20
+_SNIFFED = 1 << 16
 _Members = dict[str, tuple[Any, int]]
 
 
@@ -48,7 +50,10 @@ def read_readable_mesh(opened: Opened, job: Job) -> ModelAsset:
 
 class _Reader:
     def __init__(self, text: Text, job: Job) -> None:
-        self._text, self._fail, self._job, self._ignored = text, text.fail, job, set[str]()
+        self._text = text
+        self._fail = text.fail
+        self._job = job
+        self._ignored = set[str]()
 
     def mesh(self, table: Table, name: str) -> MeshData:
         members = self._members(table, table.at, "the file", _PRIMITIVE_KEYS + _MESH_KEYS)
@@ -91,7 +96,8 @@ class _Reader:
         return value.members
 
     def _members(self, value: Any, at: int, what: str, known: Sequence[str]) -> _Members:
-        spellings, members = {fold(key): key for key in known}, {}
+        spellings = {fold(key): key for key in known}
+        members = {}
         for key, (item, place) in self._record(value, at, what).items():
             if fold(key) not in spellings:
                 self._ignore(key, place, known)
@@ -124,7 +130,8 @@ class _Reader:
             self._fail(at, f"there are no Vertices.{near}")
         mode: Any = "triangles"
         if "Mode" in members:
-            modes, given = {fold(one): one for one in get_args(Mode)}, self._string(*members["Mode"])
+            modes = {fold(one): one for one in get_args(Mode)}
+            given = self._string(*members["Mode"])
             mode = modes.get(fold(given)) or self._fail(
                 members["Mode"][1], f"there is no mode {given!r}. {suggest(given, get_args(Mode))}"
             )
@@ -224,7 +231,8 @@ class _Reader:
                 self._fail(place, "Joints must be whole numbers from 0 to 65535")
             if min(shares) < 0 or not any(shares):
                 self._fail(other, "Weights must not be negative, nor all 0")
-        sets, arrays = -(-max((len(row[0]) for row in joints), default=0) // 4), dict[str, Array]()
+        sets = -(-max((len(row[0]) for row in joints), default=0) // 4)
+        arrays = dict[str, Array]()
         self._job.budget.spend("decoded_bytes", 32 * sets * len(joints), "", self._text.log)
         for name, rows in (("JOINTS", joints), ("WEIGHTS", weights)):
             values = np.array(

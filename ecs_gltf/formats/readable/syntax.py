@@ -38,11 +38,13 @@ class Table:
 
 class Text:
     def __init__(self, text: str, log: IssueLog) -> None:
-        self.text, self.log = text, log
+        self.text = text
+        self.log = log
 
     def place(self, at: int) -> str:
         before = self.text[:at].replace("\r\n", "\n").replace("\r", "\n")
-        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+        line = before.count("\n") + 1
+        column = len(before) - before.rfind("\n")
         return f"line {line}, column {column}"
 
     def places_in(self, numbers: Table) -> list[int]:
@@ -69,7 +71,10 @@ def parse(text: Text, deepest: int) -> Table:
 
 class _Parser:
     def __init__(self, text: Text, deepest: int) -> None:
-        self._owner, self._text, self._deepest, self.at = text, text.text, deepest, 0
+        self._owner = text
+        self._text = text.text
+        self._deepest = deepest
+        self.at = 0
 
     def _skip(self) -> int:
         if skipped := _SKIP.match(self._text, self.at):
@@ -85,7 +90,8 @@ class _Parser:
         return found
 
     def expected(self, what: str) -> NoReturn:
-        token, rest = self.peek(), self._text[self.at : self.at + 3]
+        token = self.peek()
+        rest = self._text[self.at : self.at + 3]
         found = repr(token[0][:30] if token else rest[0]) if rest else "the end of the file"
         found = "a comment that is not closed" if rest.startswith(("--[", "/*")) else found
         self._owner.fail(self.at, f"expected {what}, found {found}", "syntax")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import CORNERS, MeshData, Primitive
+from ecs_gltf.asset.model.mesh import CORNERS, MeshData, Primitive
 from ecs_gltf.formats.readable.names import INFLUENCES, KEYS, key_of
 
 _INDENT = "  "
@@ -36,7 +36,8 @@ def _number(value: np.generic) -> str:
 
 class _Writer:
     def __init__(self, lua: bool) -> None:
-        self._lua, self._brackets = lua, "{}" if lua else "[]"
+        self._lua = lua
+        self._brackets = "{}" if lua else "[]"
 
     def string(self, text: str) -> str:
         text = text.encode(errors="replace").decode()
@@ -55,7 +56,8 @@ class _Writer:
 
     def block(self, lines: Iterable[str], brackets: str = "") -> str:
         """In Lua the last line has a comma too, so that adding one changes one line of a diff."""
-        pair, body = brackets or self._brackets, ",\n".join(lines)
+        pair = brackets or self._brackets
+        body = ",\n".join(lines)
         if not body:
             return pair
         return f"{pair[0]}\n{body}".replace("\n", f"\n{_INDENT}") + f"{',' * self._lua}\n{pair[1]}"
@@ -68,7 +70,8 @@ class _Writer:
             columns |= zip(INFLUENCES, primitive.influences, strict=True)
         yield self.member("Vertices", self._vertices(columns))
         if primitive.indices is not None:
-            step, indices = CORNERS.get(primitive.mode, 16), list(map(str, primitive.indices.tolist()))
+            step = CORNERS.get(primitive.mode, 16)
+            indices = list(map(str, primitive.indices.tolist()))
             yield self.member(
                 "Indices",
                 self.block(", ".join(indices[at : at + step]) for at in range(0, len(indices), step)),

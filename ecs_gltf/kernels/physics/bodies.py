@@ -6,11 +6,18 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.array_types import Doubles2, Floats3, Floats4
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.kinds import Doubles2, Floats3, Floats4
-from ecs_gltf.kernels.matrix import Matrix, determinant, from_parts, map_direction, to_parts, unmap_direction
-from ecs_gltf.kernels.simd import Vec4, load, minimum, store, vec
-from ecs_gltf.kernels.vector import absolute, dot, rotate, splat
+from ecs_gltf.kernels.math.matrix import (
+    Matrix,
+    determinant,
+    from_parts,
+    map_direction,
+    to_parts,
+    unmap_direction,
+)
+from ecs_gltf.kernels.math.simd import Vec4, load, minimum, store, vec
+from ecs_gltf.kernels.math.vector import absolute, dot, rotate, splat
 
 
 class State(IntEnum):
@@ -32,15 +39,22 @@ STATIC, KINEMATIC, DYNAMIC = range(3)
 # A body's `layer`, which says what it can collide with besides what its groups say.
 GHOST, SCENERY, FLESH, PROP, FALLEN, TRIGGER = range(6)
 # The bits of a body's `traits`, by which queries pass over it.
-BONE, WALKER, INTANGIBLE, SEE_THROUGH = 1, 2, 4, 8
+BONE = 1
+WALKER = 2
+INTANGIBLE = 4
+SEE_THROUGH = 8
 SOLID = 16  # No body has it, but a query that passes over it sees triggers instead of solids.
 # What `pull` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
 # or a whole pose, after moving the `partner` node along below the body.
 NOTHING, ROTATION_ONLY, PINNED, POSE, POSE_AND_ROOT = range(5)
 # Whether a kinematic body is moved once a frame, or by a FIXED system once a step.
-BY_FRAME, BY_STEP, BY_EITHER = 1, 2, 3
+BY_FRAME = 1
+BY_STEP = 2
+BY_EITHER = 3
 # What `observe` reports.
-MOVED, EDITED, RESCALED = 1, 2, 4
+MOVED = 1
+EDITED = 2
+RESCALED = 4
 
 # The pairs of vectors in a row of `state`: a position and a rotation in world space, unless noted.
 SEEN = 0  # where its node last put it
@@ -110,7 +124,14 @@ BODY = np.dtype(
 
 # The columns of a row of `shapes`. A shape is all that is within RADIUS of a box with HALF extents, of
 # the hull of `points[START:END]`, or with LEAVES, of the triangles there, whose tree of boxes follows them.
-AT, TURN, HALF, RADIUS, START, END, LEAVES, SHAPE_COLUMNS = 0, 3, 7, 10, 11, 12, 13, 14
+AT = 0
+TURN = 3
+HALF = 7
+RADIUS = 10
+START = 11
+END = 12
+LEAVES = 13
+SHAPE_COLUMNS = 14
 
 RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
 

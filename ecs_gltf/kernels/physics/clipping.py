@@ -3,8 +3,8 @@
 import math
 
 from ecs_gltf.arrays import Doubles
+from ecs_gltf.kernels.array_types import Doubles2, Longs1, Longs2
 from ecs_gltf.kernels.jit import inline, kernel, routine
-from ecs_gltf.kernels.kinds import Doubles2, Longs1, Longs2
 from ecs_gltf.kernels.physics.points import Point, cross3, dot3, plus, put, row_of, times
 
 CORNERS = 24  # the most that a polygon can have
@@ -56,7 +56,9 @@ def cut_hidden(
     a volume goes, and one that is level with its surface stays. `hidden[0]` counts the cuts.
     """
     written = 0
-    inside, spare = POLYGONS, POLYGONS + 1  # two slots after those that wait
+    # two slots after those that wait
+    inside = POLYGONS
+    spare = POLYGONS + 1
     for first in range(0, len(triangles), 3):
         a = row_of(triangles, first)
         facing = cross3(
@@ -81,7 +83,9 @@ def cut_hidden(
                             put(out, written, row_of(polygons, CORNERS * top + source))
                         written += 1
                 continue
-            start, end, one_sided = volumes[volume, 0], volumes[volume, 1], volumes[volume, 2]
+            start = volumes[volume, 0]
+            end = volumes[volume, 1]
+            one_sided = volumes[volume, 2]
             # The first pass only tests, so that a polygon which the volume misses is not split.
             left = 0 if one_sided and dot3(row_of(planes, start), facing) > _OPPOSITE else count
             left = left if top + end - start < POLYGONS else 0

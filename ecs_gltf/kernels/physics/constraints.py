@@ -8,10 +8,22 @@ import math
 from typing import NamedTuple
 
 from ecs_gltf.arrays import Floats, Ints
-from ecs_gltf.kernels.hierarchy import NONE, PARENT, ROTATION, SCALE, Nodes
+from ecs_gltf.kernels.array_types import Floats2, Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
-from ecs_gltf.kernels.kinds import Floats2, Floats3, Ints1, Ints2
-from ecs_gltf.kernels.matrix import from_parts, identity, load_matrix, multiply, to_parts
+from ecs_gltf.kernels.math.matrix import from_parts, identity, load_matrix, multiply, to_parts
+from ecs_gltf.kernels.math.simd import Vec4, load, maximum, minimum, store, vec
+from ecs_gltf.kernels.math.vector import (
+    about,
+    absolute,
+    compose,
+    conjugate,
+    cross,
+    dot,
+    length,
+    rotate,
+    splat,
+    unit,
+)
 from ecs_gltf.kernels.physics.bodies import (
     ABSENT,
     BOUNDS,
@@ -33,19 +45,7 @@ from ecs_gltf.kernels.physics.bodies import (
 )
 from ecs_gltf.kernels.physics.points import ZERO
 from ecs_gltf.kernels.physics.shapes import gap_between, no_gap, posed, shown_frame
-from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store, vec
-from ecs_gltf.kernels.vector import (
-    about,
-    absolute,
-    compose,
-    conjugate,
-    cross,
-    dot,
-    length,
-    rotate,
-    splat,
-    unit,
-)
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, ROTATION, SCALE, Nodes
 
 # The columns of `ends`: two bodies, of which the first is NONE for the world; and the node that REST is in.
 FIRST, SECOND, REST_SPACE = range(3)
@@ -60,9 +60,12 @@ VECTORS = 11
 
 _MOST_SLIDES = 12
 # For `buckle`, in units of the body's size and of the time that it takes to fall that far.
-_STILL, _BUCKLE = 0.1, 0.5
+_STILL = 0.1
+_BUCKLE = 0.5
 _STRAIGHT = 0.1  # of a hinge's range, from either end
-_SETTLED, _HIGHEST_LIFT = 2e-3, 0.3  # of a ragdoll's length
+# of a ragdoll's length
+_SETTLED = 2e-3
+_HIGHEST_LIFT = 0.3
 _MOST_LIFTS = 4
 
 
@@ -151,11 +154,9 @@ def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nod
     """
     state = tables.state
     for joint in joints:
-        first, second, space = (
-            table.ends[joint, FIRST],
-            table.ends[joint, SECOND],
-            table.ends[joint, REST_SPACE],
-        )
+        first = table.ends[joint, FIRST]
+        second = table.ends[joint, SECOND]
+        space = table.ends[joint, REST_SPACE]
         node = tables.bodies[second]["node"]
         rest = from_parts(splat(0), _value(table, joint, REST), load(nodes.local, 3 * node + SCALE))
         rest = multiply(identity() if space == NONE else load_matrix(nodes.world, space), rest)

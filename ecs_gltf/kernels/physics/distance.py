@@ -18,7 +18,9 @@ from ecs_gltf.kernels.physics.points import (
     times,
 )
 
-_MOST_STEPS, _MOST_DESCENTS, _CLOSE = 48, 8, 1e-10
+_MOST_STEPS = 48
+_MOST_DESCENTS = 8
+_CLOSE = 1e-10
 
 
 class Convex(NamedTuple):
@@ -65,16 +67,19 @@ def first_towards(pair: Pair, way: Point) -> Point:
 @routine
 def _barycentric(a: Point, b: Point, c: Point) -> tuple[float, float]:
     """Return the weights of `b` and `c` in a triangle's nearest point to the origin, ignoring edge `bc`."""
-    ab, ac = plus(b, a, -1.0), plus(c, a, -1.0)
+    ab = plus(b, a, -1.0)
+    ac = plus(c, a, -1.0)
     normal = cross3(ab, ac)
     area = dot3(normal, normal)
     if area > 1e-24 * dot3(ab, ab) * dot3(ac, ac):
-        u, v = dot3(cross3(ac, a), normal) / area, dot3(cross3(a, ab), normal) / area
+        u = dot3(cross3(ac, a), normal) / area
+        v = dot3(cross3(a, ab), normal) / area
         if u > 0 and v > 0 and u + v <= 1:
             return u, v
     u = min(max(-dot3(a, ab) / dot3(ab, ab), 0.0), 1.0) if dot3(ab, ab) else 0.0
     v = min(max(-dot3(a, ac) / dot3(ac, ac), 0.0), 1.0) if dot3(ac, ac) else 0.0
-    on_b, on_c = plus(a, ab, u), plus(a, ac, v)
+    on_b = plus(a, ab, u)
+    on_c = plus(a, ac, v)
     return (u, 0.0) if dot3(on_b, on_b) <= dot3(on_c, on_c) else (0.0, v)
 
 
@@ -106,24 +111,35 @@ def separation(pair: Pair, shift: Point, work: Doubles) -> tuple[Point, Point]:
             return (0.0, 0.0, 0.0), foot
         if square - dot3(way, new) <= _CLOSE * square:
             break
-        b, c, u, v, nearest = 0, 0, 0.0, 0.0, way
+        b = 0
+        c = 0
+        u = 0.0
+        v = 0.0
+        nearest = way
         for one in range(3 if count == 3 else 1):
             other = (one + 1) % count
             s, t = _barycentric(new, row_of(work, one), row_of(work, other))
             point = plus(plus(times(new, 1 - s - t), row_of(work, one), s), row_of(work, other), t)
             if dot3(point, point) < dot3(nearest, nearest):
-                b, c, u, v, nearest = one, other, s, t, point
+                b = one
+                c = other
+                u = s
+                v = t
+                nearest = point
         if dot3(nearest, nearest) >= square:
             break
         kept = (row_of(work, b), row_of(work, 3 + b), u), (row_of(work, c), row_of(work, 3 + c), v)
-        way, foot, count = nearest, times(source, 1 - u - v), 1
+        way = nearest
+        foot = times(source, 1 - u - v)
+        count = 1
         put(work, 0, new)
         put(work, 3, source)
         for corner, origin, share in kept:
             if share > 0:
                 put(work, count, corner)
                 put(work, 3 + count, origin)
-                foot, count = plus(foot, origin, share), count + 1
+                foot = plus(foot, origin, share)
+                count = count + 1
     return way, foot
 
 
@@ -151,7 +167,8 @@ def signed_gap(pair: Pair, work: Doubles) -> tuple[float, Point, Point]:
         depth = _depth(pair, normal)
         for _ in range(_MOST_DESCENTS):
             way, foot = separation(pair, times(normal, 2 * depth + 1e-7), work)
-            distance, before = math.sqrt(dot3(way, way)), depth
+            distance = math.sqrt(dot3(way, way))
+            before = depth
             normal = times(way, 1 / distance) if distance else normal
             depth = _depth(pair, normal)
             if depth > before * (1 - 1e-6):

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.jit import inline, routine
-from ecs_gltf.kernels.simd import Vec4
+from ecs_gltf.kernels.math.simd import Vec4
 
 Point: TypeAlias = tuple[float, float, float]
 ZERO = (0.0, 0.0, 0.0)

@@ -3,10 +3,9 @@
 import math
 
 from ecs_gltf.arrays import FLOAT32_MAX
-from ecs_gltf.kernels.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
+from ecs_gltf.kernels.array_types import Doubles1, Floats2, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
-from ecs_gltf.kernels.kinds import Doubles1, Floats2, Ints1, Ints2
-from ecs_gltf.kernels.matrix import (
+from ecs_gltf.kernels.math.matrix import (
     Matrix,
     determinant,
     from_parts,
@@ -15,6 +14,8 @@ from ecs_gltf.kernels.matrix import (
     rotation_of,
     unmap_direction,
 )
+from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec
+from ecs_gltf.kernels.math.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
 from ecs_gltf.kernels.physics.bodies import (
     AWAKE,
     CORRECTION,
@@ -37,11 +38,11 @@ from ecs_gltf.kernels.physics.bodies import (
     set_pair,
 )
 from ecs_gltf.kernels.physics.shapes import extent_along
-from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
-from ecs_gltf.kernels.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 
 # A body is at rest once no part of it has gone this share of its length, for this many seconds.
-_STILL, _CALM_FOR = 0.001, 0.45
+_STILL = 0.001
+_CALM_FOR = 0.45
 _LIMBS_STILL = 0.006  # A ragdoll trembles more, and unlike a pillar, cannot be about to topple.
 _BRISK = 0.15  # seconds: going that far in less is more than a creep
 _PATIENCE = 2.0  # seconds of creeping, after which that share has doubled

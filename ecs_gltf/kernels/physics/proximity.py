@@ -7,9 +7,10 @@ counts them all, also when `found` has no room for them.
 import math
 
 from ecs_gltf.arrays import Floats, Ints
-from ecs_gltf.kernels.hierarchy import Nodes
+from ecs_gltf.kernels.array_types import Doubles2, Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, table_kernel
-from ecs_gltf.kernels.kinds import Doubles2, Floats3, Ints1, Ints2
+from ecs_gltf.kernels.math.simd import Vec4, store, vec
+from ecs_gltf.kernels.math.vector import length, splat
 from ecs_gltf.kernels.physics.bodies import (
     ABSENT,
     AWAKE,
@@ -37,17 +38,18 @@ from ecs_gltf.kernels.physics.queries import is_at_or_below
 from ecs_gltf.kernels.physics.shapes import gap_between, shown_frame
 from ecs_gltf.kernels.physics.tracking import replay_trail
 from ecs_gltf.kernels.physics.tree import DONE, TOP, next_leaf, skip
-from ecs_gltf.kernels.simd import Vec4, store, vec
-from ecs_gltf.kernels.vector import length, splat
+from ecs_gltf.kernels.scene.hierarchy import Nodes
 
 # What `find_needed` asks for, in place of a second body.
-UNPARK, PARK = -1, -2
+UNPARK = -1
+PARK = -2
 _LINGER = 1.0  # seconds that a kinematic body stays in the engine: a swinging limb is wanted again soon
 _ROOM = 1.25  # times its reach: the room that an awake body is given, besides what its speed needs
 _SCENERY_ROOM = 0.5  # metres more, for a body that is struck in the middle of a frame
 _TOUCHING = 0.03  # metres
 # Flesh pushes a fallen bone up to this speed (m/s), with this force (N): enough for a limb, not for a body.
-_NUDGE, _NUDGE_FORCE = 0.5, 60.0
+_NUDGE = 0.5
+_NUDGE_FORCE = 60.0
 
 
 @inline

@@ -4,15 +4,15 @@ A `query` is rows of three numbers. It holds a start and a unit vector, and is g
 """
 
 from ecs_gltf.arrays import Doubles, Ints
-from ecs_gltf.kernels.hierarchy import NONE, PARENT, Nodes
+from ecs_gltf.kernels.array_types import Doubles2, Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
-from ecs_gltf.kernels.kinds import Doubles2, Floats3, Ints1, Ints2
+from ecs_gltf.kernels.math.simd import Vec4, vec
+from ecs_gltf.kernels.math.vector import absolute, dot, splat
 from ecs_gltf.kernels.physics.bodies import ABSENT, CENTRE, EXTENT, SOLID, TRIGGER, Bodies, get_mark
 from ecs_gltf.kernels.physics.distance import Convex
 from ecs_gltf.kernels.physics.points import ZERO, Frame, Point, plus, point_of, put, row_of
 from ecs_gltf.kernels.physics.shapes import Gap, Probe, box_crossing, cast_at, nearest_gap, shown_frame
-from ecs_gltf.kernels.simd import Vec4, vec
-from ecs_gltf.kernels.vector import absolute, dot, splat
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, Nodes
 
 ORIGIN, DIRECTION, POINT, NORMAL, DISTANCE, QUERY_ROWS = range(6)
 _SLACK = 1e-5  # of the distances involved, for the rounding of float32 bounds

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.kernels.jit import inline, routine
-from ecs_gltf.kernels.matrix import load_matrix, to_parts
+from ecs_gltf.kernels.math.matrix import load_matrix, to_parts
+from ecs_gltf.kernels.math.simd import Vec4
 from ecs_gltf.kernels.physics.bodies import (
     AT,
     CENTRE,
@@ -36,7 +37,6 @@ from ecs_gltf.kernels.physics.points import (
     within,
 )
 from ecs_gltf.kernels.physics.tree import DONE, TOP, skip
-from ecs_gltf.kernels.simd import Vec4
 
 LEAF = 4  # triangles in a leaf of a mesh's tree
 HAIR = 2e-6  # of the distances involved: what float32 poses cannot tell from touching
@@ -163,9 +163,13 @@ def _gap(pair: Pair, work: Doubles, deep: bool) -> Gap:
 @routine
 def _gap_to_mesh(pair: Pair, leaves: int, reach: float, work: Doubles, deep: bool) -> Gap:
     mesh = pair.second
-    x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    x = (1.0, 0.0, 0.0)
+    y = (0.0, 1.0, 0.0)
+    z = (0.0, 0.0, 1.0)
     high = first_towards(pair, x)[0], first_towards(pair, y)[1], first_towards(pair, z)[2]
-    x, y, z = times(x, -1.0), times(y, -1.0), times(z, -1.0)
+    x = times(x, -1.0)
+    y = times(y, -1.0)
+    z = times(z, -1.0)
     low = first_towards(pair, x)[0], first_towards(pair, y)[1], first_towards(pair, z)[2]
     middle = times(plus(low, high, 1.0), 0.5)
     pad = plus(plus(high, middle, -1.0), (1.0, 1.0, 1.0), reach)

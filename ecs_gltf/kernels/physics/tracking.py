@@ -7,10 +7,9 @@ a trail of its last few frames, from which `catch_up` works out the rest when it
 import math
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.kernels.hierarchy import POSITION, ROTATION, SCALE, Nodes
+from ecs_gltf.kernels.array_types import Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, kernel, routine, table_kernel
-from ecs_gltf.kernels.kinds import Floats3, Ints1, Ints2
-from ecs_gltf.kernels.matrix import (
+from ecs_gltf.kernels.math.matrix import (
     determinant,
     load_matrix,
     map_point,
@@ -18,6 +17,8 @@ from ecs_gltf.kernels.matrix import (
     to_parts,
     unmap_direction,
 )
+from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec
+from ecs_gltf.kernels.math.vector import compose, conjugate, dot, length, rotate, splat
 from ecs_gltf.kernels.physics.bodies import (
     BY_FRAME,
     BY_STEP,
@@ -57,13 +58,13 @@ from ecs_gltf.kernels.physics.bodies import (
     set_pair,
     size_of,
 )
-from ecs_gltf.kernels.simd import Vec4, differs, load, store, vec
-from ecs_gltf.kernels.vector import compose, conjugate, dot, length, rotate, splat
+from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE, Nodes
 
 _NOISE = 2e-6  # of float32 matrix products, relative
 _INSTANT = 1e-9  # seconds: too short to have a velocity
 # Speeding up by more than this (m/s² and rad/s²) is a teleport or a cut between clips, not motion.
-_JUMP, _SPIN_JUMP = 200.0, 600.0
+_JUMP = 200.0
+_SPIN_JUMP = 600.0
 
 
 @kernel

@@ -5,11 +5,12 @@ and node `n` has the children `2n` and `2n + 1`.
 """
 
 from ecs_gltf.arrays import Floats
+from ecs_gltf.kernels.array_types import Floats2, Floats3, Longs1
 from ecs_gltf.kernels.jit import inline, kernel
-from ecs_gltf.kernels.kinds import Floats2, Floats3, Longs1
-from ecs_gltf.kernels.simd import Vec4, load, maximum, minimum, store
+from ecs_gltf.kernels.math.simd import Vec4, load, maximum, minimum, store
 
-TOP, DONE = 1, 0
+TOP = 1
+DONE = 0
 _BITS = 16  # of each coordinate in a Morton code
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
-from ecs_gltf.asset.physics import Collider
+from ecs_gltf.asset.physics.components import Collider
 from ecs_gltf.physics.collision.hit import Hit
-from ecs_gltf.scene.checked import Checked, checked, not_negative, optional, positive, vector
+from ecs_gltf.scene.checked_fields import Checked, checked, not_negative, optional, positive, vector
 from ecs_gltf.scene.values import as_number, snapshot
 
 

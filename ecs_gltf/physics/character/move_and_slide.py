@@ -20,7 +20,8 @@ from ecs_gltf.physics.collision.queries import Queries
 
 _FOOT = 0.4  # of its radius: the ball that finds the ground
 _SKIN = 0.02  # of its radius: how near counts as touching
-_MOST_PUSHES, _MOST_PARTS = 4, 64
+_MOST_PUSHES = 4
+_MOST_PARTS = 64
 
 
 class Support(NamedTuple):
@@ -35,7 +36,10 @@ class MoveAndSlide:
     def __init__(
         self, queries: Queries, controller: CharacterController, feet: Doubles, scale: Doubles, up: Doubles
     ) -> None:
-        self._queries, self._momentum, self._up, self.feet = queries, controller._momentum, up, feet
+        self._queries = queries
+        self._momentum = controller._momentum
+        self._up = up
+        self.feet = feet
         self.height = controller.height * scale[1]
         self.radius = min(controller.radius * max(scale[0], scale[2]), self.height / 2)
         self.step = min(controller.step_height * scale[1], self.height - 2 * self.radius)
@@ -48,7 +52,8 @@ class MoveAndSlide:
     def walk(self, shift: Doubles) -> None:
         parts = self._parts(float(np.linalg.norm(shift)))
         for _ in range(parts):
-            part, goal = shift / parts, self.feet
+            part = shift / parts
+            goal = self.feet
             for _ in range(2):
                 tried = self._pushed_out(self.feet + part)
                 support = self._support(tried, self.step if self._momentum.ground else 0)
@@ -63,9 +68,11 @@ class MoveAndSlide:
 
     def fall(self, rise: float) -> None:
         """In the air. `rise` is how far it would go up."""
-        momentum, parts = self._momentum, self._parts(abs(rise))
+        momentum = self._momentum
+        parts = self._parts(abs(rise))
         for _ in range(parts):
-            before, wanted = self.feet, self.feet + self._up * rise / parts
+            before = self.feet
+            wanted = self.feet + self._up * rise / parts
             self.feet = self._pushed_out(wanted)
             if rise > 0:
                 if (self.feet - wanted) @ self._up < -1e-6:  # a ceiling
@@ -91,7 +98,9 @@ class MoveAndSlide:
                     and again.rise > _FOOT * self.radius
                     and again.ground.normal @ support.ground.normal < upness
                 ):
-                    self.feet, momentum.ground, momentum.rising = before, support.ground, 0
+                    self.feet = before
+                    momentum.ground = support.ground
+                    momentum.rising = 0
                     return
 
     def _parts(self, distance: float) -> int:
@@ -107,7 +116,8 @@ class MoveAndSlide:
         if overhead and overhead[0].distance < -_SKIN * self.radius and overhead[0].normal @ self._up < -0.5:
             return self.feet
         if self._momentum.rising <= 0:
-            self._momentum.ground, self._momentum.rising = support.ground, 0
+            self._momentum.ground = support.ground
+            self._momentum.rising = 0
         return raised
 
     def _deepest(self, feet: Doubles) -> tuple[Hit, Body] | None:
@@ -144,9 +154,12 @@ class MoveAndSlide:
 
     def _support(self, feet: Doubles, below: float) -> Support | None:
         """The ground from a step above `feet` to `below` them."""
-        ball, up, momentum = _FOOT * self.radius, self._up, self._momentum
+        ball = _FOOT * self.radius
+        up = self._up
+        momentum = self._momentum
         above = self.step + self.radius - ball
-        start, reach = feet + up * (above + ball), above + below + _SKIN * self.radius
+        start = feet + up * (above + ball)
+        reach = above + below + _SKIN * self.radius
         hits = []
         for obstacle in self.obstacles:
             if not obstacle.traits & (WALKER | BONE):
@@ -164,7 +177,8 @@ class MoveAndSlide:
             top = self._queries.cast(inside + up * ball, -up, 1.25 * ball, ball / 16, obstacle)
             normal = top.normal if top and top.distance else normal
         ground = Hit(first.entity, first.point, normal, 0.0, first.surface)
-        rise, stood_at = above - first.distance, momentum.ground.point if momentum.ground else feet
+        rise = above - first.distance
+        stood_at = momentum.ground.point if momentum.ground else feet
         # On an edge the ball's own rise would let it creep up any height, so the edge's counts.
         climb = rise if first.normal @ up >= self._level else (first.point - stood_at) @ up
         return Support(

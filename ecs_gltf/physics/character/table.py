@@ -9,8 +9,8 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
-from ecs_gltf.kernels.hierarchy import POSITION
 from ecs_gltf.kernels.physics.bodies import CENTRE, FALLEN, INTANGIBLE, SEEN
+from ecs_gltf.kernels.scene.hierarchy import POSITION
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.character.controller import CharacterController, Momentum
@@ -18,12 +18,15 @@ from ecs_gltf.physics.character.move_and_slide import MoveAndSlide
 from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.impulses import PendingImpulse, velocity_at
 from ecs_gltf.physics.simulation import Simulation
-from ecs_gltf.scene.esper_bridge import Components, substitute
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, among
+from ecs_gltf.scene.storage.esper_bridge import Components, substitute
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, among
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
-_FASTEST_FALL, _LEAST_CLIMB, _LEAST_LOSS = 55.0, 0.02, 1e-3  # m/s
+# m/s
+_FASTEST_FALL = 55.0
+_LEAST_CLIMB = 0.02
+_LEAST_LOSS = 1e-3
 _NO_SHIFT = np.zeros(3)
 
 
@@ -79,13 +82,16 @@ class ControllerTable(Store):
             if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
                 controller._momentum = Momentum()
             elif dt:
-                frame, shift = min(dt, _LONGEST_FRAME), shifts.get(entity)
+                frame = min(dt, _LONGEST_FRAME)
+                shift = shifts.get(entity)
                 self._move(body, controller, _NO_SHIFT if shift is None else shift.astype(np.float64), frame)
 
     def _ease(self, controller: CharacterController, dt: float) -> Doubles:
         """Takes its pace towards `walk`, and returns the mean over the frame."""
-        momentum, goal = controller._momentum, self._level(np.array(controller.walk))
-        before, momentum.pace = momentum.pace, goal
+        momentum = controller._momentum
+        goal = self._level(np.array(controller.walk))
+        before = momentum.pace
+        momentum.pace = goal
         if controller.acceleration is None or not (gap := math.dist(before, goal)):
             return goal
         seconds = min(gap / controller.acceleration, dt)  # of the frame, spent in changing
@@ -96,23 +102,31 @@ class ControllerTable(Store):
         return vector - self._world.up * float(vector @ self._world.up)
 
     def _move(self, body: Body, controller: CharacterController, shift: Doubles, dt: float) -> None:
-        transforms, momentum, up = self._storage.transforms, controller._momentum, self._world.up
+        transforms = self._storage.transforms
+        momentum = controller._momentum
+        up = self._world.up
         matrix = transforms.world_of(body.node).astype(np.float64)
-        was, turned = matrix[:3, 3].tolist(), self._ride(momentum, matrix)
-        start, scale = matrix[:3, 3].copy(), np.linalg.norm(matrix[:3, :3], axis=0)
+        was = matrix[:3, 3].tolist()
+        turned = self._ride(momentum, matrix)
+        start = matrix[:3, 3].copy()
+        scale = np.linalg.norm(matrix[:3, :3], axis=0)
         mover = MoveAndSlide(self._queries, controller, start, scale, up)
         gravity = math.hypot(*self._world.gravity)
-        drift, climb = _NO_SHIFT if momentum.ground else momentum.drift, float(shift @ up)
+        drift = _NO_SHIFT if momentum.ground else momentum.drift
+        climb = float(shift @ up)
         pace = self._ease(controller, dt)
         wanted = pace + self._level(shift / dt + drift)
         rise = (momentum.rising - gravity * dt / 2) * dt  # exact for any length of frame
         # A clip that lifts it off the ground has its way, and not gravity, until it is back at that height.
         momentum.hoisted *= not momentum.ground
         if abs(climb) > _LEAST_CLIMB * dt and (momentum.hoisted > 0 or (momentum.ground and climb > 0)):
-            rise, momentum.rising, momentum.ground = climb, min(climb / dt, 0), None
+            rise = climb
+            momentum.rising = min(climb / dt, 0)
+            momentum.ground = None
             momentum.hoisted += climb
         slack = mover.step + abs(rise)  # above and below
-        reach, length = 2 * mover.radius + math.hypot(*wanted) * dt, mover.height + 2 * slack
+        reach = 2 * mover.radius + math.hypot(*wanted) * dt
+        length = mover.height + 2 * slack
         seen = Filter(body.mask, INTANGIBLE)
         near = self._queries.along(start - up * slack, up, length, reach, seen)
         mover.obstacles = [other for other in near if self._blocks(other, body)]
@@ -123,7 +137,8 @@ class ControllerTable(Store):
         for prop, gap in mover.pushed.items():
             self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
 
-        momentum.velocity, matrix[:3, 3] = (mover.feet - start) / dt, mover.feet
+        momentum.velocity = (mover.feet - start) / dt
+        matrix[:3, 3] = mover.feet
         gone = self._level(momentum.velocity)
         momentum.speed = math.dist(gone, self._level(drift))
         leaning = mover.pushed and (wanted - gone) @ controller.walk > 0  # on what may yet give way
@@ -151,17 +166,23 @@ class ControllerTable(Store):
         """Takes `matrix` along with what it stands on. Returns whether that turned it, about the vertical."""
         if not momentum.ground:
             return False
-        floor, before = self._world.table.by_entity.get(momentum.ground.entity), momentum.ground_pose
-        momentum.drift, momentum.lift = np.zeros(3), 0
+        floor = self._world.table.by_entity.get(momentum.ground.entity)
+        before = momentum.ground_pose
+        momentum.drift = np.zeros(3)
+        momentum.lift = 0
         if floor is None or not floor.present or before is None or momentum.left_at is None:
             momentum.ground = None
             return False
-        now, moved, shift, angle = self._pose_of(floor), matrix[:3, 3] - momentum.left_at, np.zeros(3), 0.0
+        now = self._pose_of(floor)
+        moved = matrix[:3, 3] - momentum.left_at
+        shift = np.zeros(3)
+        angle = 0.0
         if now != before:
             turn = quat.multiply(now[3:], quat.inverse(before[3:]))
             carried = quat.rotate(turn, momentum.left_at - before[:3]) + now[:3] - momentum.left_at
             if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
-                shift, angle = carried, 2 * math.atan2(turn[:3] @ self._world.up, turn[3])
+                shift = carried
+                angle = 2 * math.atan2(turn[:3] @ self._world.up, turn[3])
             # Its tracked velocity, which leaves out teleports.
             momentum.drift = velocity_at(self._world, floor, momentum.left_at + carried)
             momentum.lift = max(float(momentum.drift @ self._world.up), 0)
@@ -184,7 +205,8 @@ class ControllerTable(Store):
     def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, most: float) -> None:
         """Up to its own pace, and no harder than it is strong."""
         direction = self._level(direction)
-        table, up = self._world.table, self._world.up
+        table = self._world.table
+        up = self._world.up
         if prop.articulation and wanted @ direction > 0:
             centre = table.columns.marks[prop.row, CENTRE, :3]
             point -= up * ((point - centre) @ up)  # At its centre's height, so that it slides.

@@ -9,15 +9,15 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
-from ecs_gltf.asset.fit import fit_collider, is_fitted, joint_geometry, with_meshes
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.physics import Collider, RigidBody
-from ecs_gltf.kernels.hierarchy import POSITION
-from ecs_gltf.scene.deform import posed_positions
-from ecs_gltf.scene.labels import Joint
-from ecs_gltf.scene.mesh import Mesh, validated
-from ecs_gltf.scene.skin import Skin
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.physics.components import Collider, RigidBody
+from ecs_gltf.asset.physics.fit import fit_collider, is_fitted, joint_geometry, with_meshes
+from ecs_gltf.kernels.scene.hierarchy import POSITION
+from ecs_gltf.scene.mesh.component import Mesh, validated
+from ecs_gltf.scene.mesh.deform import posed_positions
+from ecs_gltf.scene.mesh.skin import Skin
+from ecs_gltf.scene.prefab.labels import Joint
+from ecs_gltf.scene.storage.storage import Storage
 
 # By the first of their meshes. The instances of a kit piece share one fit, and so one set of shapes.
 _fits = WeakKeyDictionary[MeshData, dict[object, Collider]]()

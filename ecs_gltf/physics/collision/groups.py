@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from ecs_gltf.asset.physics import MAX_GROUPS, USUAL_GROUPS, Collider
-from ecs_gltf.asset.words import fold, split_words
+from ecs_gltf.asset.physics.components import MAX_GROUPS, USUAL_GROUPS, Collider
+from ecs_gltf.asset.text import fold, split_words
 from ecs_gltf.errors import suggest
 
 ALL = (1 << MAX_GROUPS) - 1
-_WORLD, _PROPS, _CHARACTER = 1, 2, 4
+_WORLD = 1
+_PROPS = 2
+_CHARACTER = 4
 
 
 def usual_groups(character: bool, dynamic: bool) -> int:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
-from ecs_gltf.kernels.hierarchy import NONE
 from ecs_gltf.kernels.physics import queries as kernels
 from ecs_gltf.kernels.physics.bodies import CENTRE, SOLID, TRIGGER
 from ecs_gltf.kernels.physics.queries import DIRECTION, DISTANCE, NORMAL, ORIGIN, POINT, QUERY_ROWS
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.collision.groups import ALL
 from ecs_gltf.physics.collision.hit import Hit
-from ecs_gltf.scene.transform_table import TransformTable
+from ecs_gltf.scene.transform.table import TransformTable
 
 _Vector = Doubles | Sequence[float]
 
@@ -40,13 +40,16 @@ class Queries:
     ) -> Hit | None:
         """Return where a ray, or a ball with a `radius`, first meets one body or any that a filter passes."""
         table = self._table
-        first, end = 0, table.pool.end
+        first = 0
+        end = table.pool.end
         if isinstance(among, Body):
-            first, end = among.row, among.row + 1
+            first = among.row
+            end = among.row + 1
             among = Filter(skipped=SOLID * (among.layer == TRIGGER))
         mask, skipped, ignored = among
         self._aim(start, unit)
-        nodes, path = self._transforms.nodes, (float(reach), float(radius))
+        nodes = self._transforms.nodes
+        path = (float(reach), float(radius))
         row = kernels.cast(table.columns, first, end, nodes, self._query, *path, mask, skipped, ignored)
         return None if row == NONE else self._hit(table.by_row[row])
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.asset.polyhedra import hull_faces, planes_of, signed_volumes
+from ecs_gltf.asset.physics.polyhedra import hull_faces, planes_of, signed_volumes
 from ecs_gltf.kernels.physics.bodies import SEEN, VELOCITY
 from ecs_gltf.kernels.physics.clipping import CORNERS, POLYGONS, cut_hidden
 from ecs_gltf.kernels.physics.proximity import find_scenery
@@ -25,7 +25,9 @@ from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
 _FLUSH = 1e-3  # metres between faces that count as level
 _TOGETHER = 0.02  # m/s between pieces that count as moving together
 _ROOM = 2.05  # metres: a mesh that is larger every way may be a room, and so is not taken for a solid
-_MOST_CORNERS, _MOST_FACES, _REMEMBERED = 64, 2000, 256
+_MOST_CORNERS = 64
+_MOST_FACES = 2000
+_REMEMBERED = 256
 _CUBE = hull_faces(np.array([*product((-1.0, 1.0), repeat=3)]), 8)
 
 
@@ -116,7 +118,8 @@ class Seams:
         places = relative(poses[together, 0], poses[together, 1])
         neighbours: dict[Body, list[tuple[Body, Doubles]]] = {piece: [] for piece in pieces}
         for (row, other_row), place in zip(rows.reshape(-1, 2)[together].tolist(), places, strict=True):
-            piece, neighbour = table.by_row[row], table.by_row[other_row]
+            piece = table.by_row[row]
+            neighbour = table.by_row[other_row]
             if (piece.groups, piece.mask) == (neighbour.groups, neighbour.mask):
                 neighbours[piece].append((neighbour, place))
         for piece, around in neighbours.items():

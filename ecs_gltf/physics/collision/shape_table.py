@@ -10,7 +10,7 @@ from ecs_gltf.kernels.physics.shapes import LEAF
 from ecs_gltf.kernels.physics.tree import morton_codes, refit
 from ecs_gltf.physics.backend import Geometry
 from ecs_gltf.physics.collision.solids import Part, Solid
-from ecs_gltf.scene.pool import Pool, SharedPool
+from ecs_gltf.scene.storage.pool import Pool, SharedPool
 
 
 def power_of_two(count: int) -> int:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.asset.mesh import MeshData
-from ecs_gltf.asset.physics import Collider
-from ecs_gltf.asset.polyhedra import THINNEST, box_inertia, mass_properties
+from ecs_gltf.asset.model.mesh import MeshData
+from ecs_gltf.asset.physics.components import Collider
+from ecs_gltf.asset.physics.polyhedra import THINNEST, box_inertia, mass_properties
 from ecs_gltf.kernels.physics.tracking import split
 from ecs_gltf.physics.backend import Geometry, Vector
 

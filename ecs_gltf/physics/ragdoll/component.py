@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.scene.checked import fraction
-from ecs_gltf.scene.esper_bridge import sync_current
-from ecs_gltf.scene.handle import Handle, not_in_world
+from ecs_gltf.scene.checked_fields import fraction
+from ecs_gltf.scene.storage.esper_bridge import sync_current
+from ecs_gltf.scene.storage.handle import Handle, not_in_world
 from ecs_gltf.scene.values import as_number, as_vector, snapshot
 
 
@@ -29,7 +29,7 @@ class Ragdoll(Handle):
         """Falls, from the pose and velocities that the bones have now. If active, does nothing."""
         self._bound().activate(self._entity, fraction(strength, "strength"))
 
-    def loosen(self, bone: int, *, strength: float = 0) -> None:
+    def loosen(self, bone: int, strength: float = 0) -> None:
         """Lets a bone and those below it hang from the animated body, until `deactivate`."""
         self._bound().loosen(self._entity, bone, fraction(strength, "strength"))
 

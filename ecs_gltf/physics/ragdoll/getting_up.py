@@ -8,8 +8,8 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
-from ecs_gltf.kernels.hierarchy import POSITION, ROTATION
-from ecs_gltf.scene.transform_table import TransformTable
+from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION
+from ecs_gltf.scene.transform.table import TransformTable
 
 
 def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles, Doubles]:
@@ -35,7 +35,8 @@ def move_under_body(
     tops = [bone for bone in bones if not any(above in bones for above in table.ancestors(bone))]
     places = [table.world_of(top).astype(np.float64) for top in tops]
     # On its front it rises towards its head, and on its back towards its feet.
-    (front, top), root = facing_of(table, bones[0], rest), table.world_of(row).astype(np.float64)
+    (front, top) = facing_of(table, bones[0], rest)
+    root = table.world_of(row).astype(np.float64)
     ahead = front - top * (front @ up)
     root[:3, :3] = quat.to_matrix(affine.facing(ahead - up * (ahead @ up), up)) * affine.decompose(root)[2]
     offset = root[:3, :3] @ stance
@@ -60,7 +61,8 @@ class Recoveries:
         self._fades: list[_Fade] = []
 
     def start(self, nodes: Iterable[int], seconds: float) -> None:
-        rows, local = self._table.rows, self._table.local
+        rows = self._table.rows
+        local = self._table.local
         self._fades.append(_Fade({node: local[rows[node]].copy() for node in nodes if node in rows}, seconds))
 
     def cancel(self, nodes: Collection[int]) -> set[int]:
@@ -84,7 +86,9 @@ class Recoveries:
                 self._fades.remove(fade)
                 continue
             t = fade.elapsed / fade.length
-            t, rows, start = t * t * (3 - 2 * t), list(fallen), np.array(list(fallen.values()))
+            t = t * t * (3 - 2 * t)
+            rows = list(fallen)
+            start = np.array(list(fallen.values()))
             end = table.nodes.animated[rows] = table.local[rows]
             table.local[rows, POSITION] = start[:, POSITION] * (1 - t) + end[:, POSITION] * t
             table.local[rows, ROTATION] = quat.slerp(start[:, ROTATION], end[:, ROTATION], t)

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecs_gltf.kernels.hierarchy import Nodes
 from ecs_gltf.kernels.physics.constraints import TARGET, aim_drives
+from ecs_gltf.kernels.scene.hierarchy import Nodes
 from ecs_gltf.physics.backend import DRIVE_GAIN, TIME_STEP
 from ecs_gltf.physics.body import Articulation
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.physics_world import PhysicsWorld
 
 # A joint's torque at full strength: this many times the weight that hangs from it, at the ragdoll's length.
-_STRONGEST, _GRAVITY = 1.5, 9.81
+_STRONGEST = 1.5
+_GRAVITY = 9.81
 _MOST_LEAD = 3  # frames
 
 
@@ -39,7 +40,10 @@ def drive(
 ) -> None:
     """Set the drives of articulations, each of which comes with its muscles. A stopped one relaxes."""
     data = world.table.pool.data
-    bodies, constraints, strongest, strengths = [], [], [], []
+    bodies = []
+    constraints = []
+    strongest = []
+    strengths = []
     for one, muscles in driven:
         own = [muscles[body.entity].strength if body.entity in muscles else 0 for body in one.jointed]
         if not any(own) and not data["powered"][one.rows].any():

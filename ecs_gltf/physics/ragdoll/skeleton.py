@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
-from ecs_gltf.kernels.hierarchy import PARENT
+from ecs_gltf.kernels.scene.hierarchy import PARENT
 from ecs_gltf.physics.body import Body
-from ecs_gltf.scene.labels import Joint, Name
-from ecs_gltf.scene.storage import Storage
+from ecs_gltf.scene.prefab.labels import Joint, Name
+from ecs_gltf.scene.storage.storage import Storage
 
 
 class Skeleton:
@@ -15,7 +15,8 @@ class Skeleton:
     def __init__(
         self, root: int, storage: Storage, bodies: Mapping[int, Body], separate: Callable[[int], bool]
     ) -> None:
-        table, components = storage.transforms, storage.journal.entities
+        table = storage.transforms
+        components = storage.journal.entities
         self.root = root
         self.lineages = {root: [root]}  # each node and all above it, up to the root; parents first
         for node in table.subtree(table.rows[root])[1:]:

@@ -11,21 +11,23 @@ from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.physics.bodies import BONE, INTANGIBLE, WALKER, State
 from ecs_gltf.physics.body import Articulation
+from ecs_gltf.physics.classification import Limp
 from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.impulses import PendingImpulse
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries, facing_of, move_under_body
 from ecs_gltf.physics.ragdoll.muscles import Muscle, drive
 from ecs_gltf.physics.ragdoll.skeleton import Skeleton
-from ecs_gltf.physics.roles import Limp
 from ecs_gltf.physics.simulation import Simulation
-from ecs_gltf.scene.esper_bridge import Components
-from ecs_gltf.scene.handle import GONE, already_used
-from ecs_gltf.scene.instances import Instances
-from ecs_gltf.scene.storage import Storage
-from ecs_gltf.scene.store import Store, among, rejecting
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.esper_bridge import Components
+from ecs_gltf.scene.storage.handle import GONE, already_used
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, among, rejecting
 
-_FLINCH_STRENGTH, _FLINCH_FADE = 0.05, 0.15  # what a struck limb starts with; seconds of blending back
+# what a struck limb starts with; seconds of blending back
+_FLINCH_STRENGTH = 0.05
+_FLINCH_FADE = 0.15
 
 
 @dataclass(slots=True)
@@ -66,7 +68,9 @@ class RagdollTable(Store):
             with rejecting(entity, Ragdoll):
                 if ragdoll._table is not None:
                     raise already_used(Ragdoll, entity)
-            ragdoll._table, ragdoll._entity, self._handles[entity] = self, entity, ragdoll
+            ragdoll._table = self
+            ragdoll._entity = entity
+            self._handles[entity] = ragdoll
 
     def release(self, entities: Sequence[int]) -> None:
         for entity in among(self._handles, entities):
@@ -86,7 +90,8 @@ class RagdollTable(Store):
         return Skeleton(entity, self._storage, self._bodies, separate)
 
     def _with_bones(self, entity: int, *wanted: int) -> Skeleton:
-        skeleton, describe = self._skeleton(entity), self._storage.describe
+        skeleton = self._skeleton(entity)
+        describe = self._storage.describe
         if not skeleton.bones:
             raise RuntimeError(
                 f"the Ragdoll of {describe(entity)} has no bones: tag its joints, or use auto_ragdoll()"
@@ -145,14 +150,16 @@ class RagdollTable(Store):
 
     def loosen(self, entity: int, bone: int, strength: float) -> None:
         if self._can_change(entity):
-            skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+            skeleton = self._with_bones(entity, bone)
+            fall = self._falls.get(entity, _Fall())
             muscles = fall.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
             self._hand_over(entity, skeleton, muscles, whole=fall.whole or bone == skeleton.bones[0])
 
     def flinch(self, entity: int, bone: int, impulse: Doubles, point: Doubles | None, recover: float) -> None:
         if not self._can_change(entity):
             return
-        skeleton, fall = self._with_bones(entity, bone), self._falls.get(entity, _Fall())
+        skeleton = self._with_bones(entity, bone)
+        fall = self._falls.get(entity, _Fall())
         chain = skeleton.chain(bone)
         # The top bone must hold the rest up. Any other gives way together with the one above it.
         limbs = [other for other in skeleton.bones if skeleton.parents[other] == bone]
@@ -184,7 +191,8 @@ class RagdollTable(Store):
             return
         self._simulation.prepare()
         self._simulation.repose()
-        table, bones = self._transforms, self.bones_of(entity)
+        table = self._transforms
+        bones = self.bones_of(entity)
         if self._falls[entity].whole and bones and bones[0] != entity:
             rest = self._instances.rest_matrix(bones[0], entity)
             matrix, place = self._stances.get(entity, (np.eye(4), rest[:, 3]))
@@ -220,7 +228,8 @@ class RagdollTable(Store):
         self, entity: int, skeleton: Skeleton | None, muscles: dict[int, Muscle], *, whole: bool = False
     ) -> list[int]:
         """Give physics exactly the bones in `muscles`, and return the nodes that go back to animation."""
-        table, overrides = self._transforms, self._simulation.builder.overrides
+        table = self._transforms
+        overrides = self._simulation.builder.overrides
         old = self._falls.pop(entity, _Fall())
         was_tense = self._tense.pop(entity, None)
         overrides.followers.pop(entity, None)
@@ -246,8 +255,10 @@ class RagdollTable(Store):
 
     def _take_over(self, skeleton: Skeleton, fall: _Fall, old: _Fall) -> None:
         """Take a fall's nodes from animation, and say what is to become of their bodies."""
-        table, overrides = self._transforms, self._simulation.builder.overrides
-        root, top = skeleton.root, skeleton.bones[0]
+        table = self._transforms
+        overrides = self._simulation.builder.overrides
+        root = skeleton.root
+        top = skeleton.bones[0]
         fall.nodes = skeleton.nodes_for(fall.muscles)
         rising = self.recoveries.cancel(fall.nodes)
         posed = [table.rows[node] for node in fall.nodes - rising - old.nodes]

@@ -24,7 +24,8 @@ class Unit(IntEnum):
 class Block(IntEnum):
     """Uniform blocks' binding points: the last that OpenGL 3.3 has, since pyglet takes the first."""
 
-    EgFrame, EgMaterial = 34, 35
+    EgFrame = 34
+    EgMaterial = 35
 
 
 class Resource:
@@ -54,7 +55,9 @@ class Device:
             name.value = gl.glCreateProgram()
         else:
             getattr(gl, f"glGen{kind}")(1, byref(name))
-        made, key, doomed = Resource(name.value), (kind, name.value), self._doomed
+        made = Resource(name.value)
+        key = (kind, name.value)
+        doomed = self._doomed
         self._live[key] = weakref.ref(made, lambda _: doomed.append(key))
         return made
 
@@ -83,7 +86,8 @@ class Table:
 
     def __init__(self, device: Device, unit: Unit, texel: int, data: Array | None = None) -> None:
         self.buffer = device.buffer(np.zeros(4, np.float32) if data is None else data)
-        self._texture, self._unit = device.make("Textures"), unit
+        self._texture = device.make("Textures")
+        self._unit = unit
         self.bind()
         gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, texel, self.buffer.id)
 

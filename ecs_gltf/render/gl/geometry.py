@@ -7,7 +7,7 @@ import numpy as np
 from pyglet import gl
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.mesh import Primitive
+from ecs_gltf.asset.model.mesh import Primitive
 from ecs_gltf.errors import GraphicsError, suggest
 from ecs_gltf.render.gl.device import Device, Resource, Table, Unit
 from ecs_gltf.render.gl.program import Program
@@ -34,7 +34,8 @@ _IN_ATTRIBUTES = 4  # influences; any more are in a table
 
 def excess_of(primitive: Primitive, max_texels: int) -> str | None:
     """What a primitive has more of than the GPU's tables hold."""
-    count, influences = len(primitive.positions), primitive.influences
+    count = len(primitive.positions)
+    influences = primitive.influences
     if count * len(primitive.targets) * len(_morphed(primitive)) > max_texels:
         return f"{len(primitive.targets)} morph targets of {count} vertices"
     if influences and count * (influences[0].shape[1] - _IN_ATTRIBUTES) > max_texels:
@@ -46,11 +47,14 @@ class Geometry:
     """Holds nothing of its primitive, so that the two can be freed together."""
 
     def __init__(self, device: Device, primitive: Primitive) -> None:
-        self._device, self.vertex_count = device, len(primitive.positions)
+        self._device = device
+        self.vertex_count = len(primitive.positions)
         self.mode: int = _MODES.get(primitive.mode, gl.GL_TRIANGLES)
         self.attributes: dict[str, tuple[Resource, int, int]] = {}  # buffer, width, type of number
         self.tables: list[Table] = []
-        self.more_influences, self.target_count, self.morphed = 0, len(primitive.targets), _morphed(primitive)
+        self.more_influences = 0
+        self.target_count = len(primitive.targets)
+        self.morphed = _morphed(primitive)
         self.batches = WeakKeyDictionary[Any, dict[int, Any]]()  # by material and variant
         self._arrays = WeakKeyDictionary[Program, Resource]()
 
@@ -63,7 +67,8 @@ class Geometry:
             self._add_targets(primitive)
         indices = drawing_order(primitive) if self.mode == gl.GL_TRIANGLES else primitive.indices
         indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
-        self._indices, self.index_count = device.buffer(indices), indices.size
+        self._indices = device.buffer(indices)
+        self.index_count = indices.size
         self.index_type = _NUMBERS[indices.dtype.name]
 
     def _add(self, name: str, values: Array) -> None:
@@ -74,9 +79,11 @@ class Geometry:
     def _add_influences(self, joints: Array, weights: Array) -> None:
         """Strongest first, so that the shader can stop at the first that is 0."""
         spare = (0, 0), (0, _IN_ATTRIBUTES)
-        joints, weights = np.pad(joints, spare), np.pad(weights, spare)
+        joints = np.pad(joints, spare)
+        weights = np.pad(weights, spare)
         order = np.argsort(-weights, axis=1, kind="stable")
-        joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
+        joints = np.take_along_axis(joints, order, 1)
+        weights = np.take_along_axis(weights, order, 1)
         self._add("eg_joints", _narrowed(joints[:, :_IN_ATTRIBUTES]))
         self._add("eg_weights", weights[:, :_IN_ATTRIBUTES])
         self.more_influences = max(int(weights.any(axis=0).sum()) - _IN_ATTRIBUTES, 0)

@@ -5,20 +5,22 @@ import math
 import numpy as np
 from pyglet import gl
 
-from ecs_gltf.asset.material import TEXTURE_ROLES, Material, Texture
+from ecs_gltf.asset.model.material import TEXTURE_ROLES, Material, Texture
 from ecs_gltf.render.gl.device import Block, Device, Unit
 from ecs_gltf.render.gl.textures import Binding, Complaint, Textures
 
 _COLORS = ("base_color", "emissive")  # the roles whose images are sRGB
 
 
-class Finish:
+class GpuMaterial:
     """An uploaded material. It holds nothing of the `Material` but its shader."""
 
     def __init__(self, device: Device, textures: Textures, material: Material, complain: Complaint) -> None:
         self.label = f"material {material.name!r}" if material.name else "a material"
-        self.shader, self.alpha_mode = material.shader, material.alpha_mode
-        self.double_sided, self.unlit = material.double_sided, material.unlit
+        self.shader = material.shader
+        self.alpha_mode = material.alpha_mode
+        self.double_sided = material.double_sided
+        self.unlit = material.unlit
         self.bindings: dict[Unit, Binding] = {}
         self.uv_sets: dict[str, int] = {}  # by each role that has a texture of its own
         self.packs_occlusion = False
@@ -31,14 +33,17 @@ class Finish:
             numbers += _uv_transform(texture) if texture else [0] * 8
         self._numbers = device.buffer(np.clip(numbers, -1e30, 1e30).astype(np.float32))
 
-        occlusion, rest = material.occlusion_texture, material.metallic_roughness_texture
+        occlusion = material.occlusion_texture
+        rest = material.metallic_roughness_texture
         if occlusion and rest and (packed := textures.packed(occlusion, rest, complain)):
-            self.packs_occlusion, self.bindings[Unit.METALLIC_ROUGHNESS] = True, packed
+            self.packs_occlusion = True
+            self.bindings[Unit.METALLIC_ROUGHNESS] = packed
             self.uv_sets["metallic_roughness"] = rest.uv_set
             del roles["occlusion"], roles["metallic_roughness"]
         for role, texture in roles.items():
             if texture and (binding := textures.binding(texture, complain, srgb=role in _COLORS)):
-                self.bindings[Unit[role.upper()]], self.uv_sets[role] = binding, texture.uv_set
+                self.bindings[Unit[role.upper()]] = binding
+                self.uv_sets[role] = texture.uv_set
 
     def bind(self) -> None:
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgMaterial, self._numbers.id)

@@ -7,21 +7,23 @@ import numpy as np
 from pyglet import gl
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.kernels.draws import BLENDED, MIRRORED, SKINNED
+from ecs_gltf.kernels.render.draws import BLENDED, MIRRORED, SKINNED
 from ecs_gltf.render.gl.device import Device, switch
 from ecs_gltf.render.gl.geometry import Geometry
-from ecs_gltf.render.gl.materials import Finish
+from ecs_gltf.render.gl.materials import GpuMaterial
 from ecs_gltf.render.gl.uniforms import set_uniforms
 from ecs_gltf.render.gl.uploads import Batch, Uploads
 from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, HEAT_MAP
-from ecs_gltf.scene.parts import PartTable
+from ecs_gltf.scene.mesh.primitive_table import PrimitiveTable
 
-Resolved = tuple[Geometry, Finish, Batch, Sequence[int]]  # and the draw itself
+Resolved = tuple[Geometry, GpuMaterial, Batch, Sequence[int]]  # and the draw itself
 
 
 class MeshPass:
-    def __init__(self, device: Device, uploads: Uploads, parts: PartTable) -> None:
-        self._device, self._uploads, self._parts = device, uploads, parts
+    def __init__(self, device: Device, uploads: Uploads, parts: PrimitiveTable) -> None:
+        self._device = device
+        self._uploads = uploads
+        self._parts = parts
 
     def resolve(self, draws: Iterable[Sequence[int]], extra: int = 0) -> list[Resolved]:
         """Uploads whatever is new, so that nothing can fail or change a binding in the middle of a pass."""
@@ -41,7 +43,8 @@ class MeshPass:
         for geometry, finish, batch, (view, _, _, flags, first, count) in resolved:
             if batch.program is not program or finish is not bound:
                 self._prepare(finish, batch, new_program=batch.program is not program)
-                program, bound = batch.program, finish
+                program = batch.program
+                bound = finish
             if (cull := not finish.double_sided) is not culled:
                 switch(gl.GL_CULL_FACE, culled := cull)
             if (front := gl.GL_CW if flags & MIRRORED else gl.GL_CCW) != winding:
@@ -73,7 +76,7 @@ class MeshPass:
             return positions
         return None
 
-    def _prepare(self, finish: Finish, batch: Batch, *, new_program: bool) -> None:
+    def _prepare(self, finish: GpuMaterial, batch: Batch, *, new_program: bool) -> None:
         if new_program:
             batch.program.use()
         if finish.shader:  # First, since uploading one of its textures disturbs a binding.

@@ -8,7 +8,7 @@ from pyglet import gl
 from ecs_gltf.arrays import Floats
 from ecs_gltf.render.gl.device import Device, Resource, bind, fill, texture_2d
 from ecs_gltf.render.gl.program import Program, source
-from ecs_gltf.render.lettering import Style, corner_of, letter, style_of
+from ecs_gltf.render.text import Style, corner_of, rasterize_text, style_of
 from ecs_gltf.view.text import Text
 
 _EVERYWHERE = (-1, -1, 1, 1)
@@ -17,7 +17,8 @@ _HIDDEN_OPACITY = 0.45
 
 class Overlays:
     def __init__(self, device: Device) -> None:
-        self._device, self._no_attributes = device, device.make("VertexArrays")
+        self._device = device
+        self._no_attributes = device.make("VertexArrays")
         quad = source("quad.vert.glsl")
         self._background = Program(
             device, "the background", vertex=quad, fragment=source("background.frag.glsl")
@@ -31,7 +32,8 @@ class Overlays:
         self._line = Program(
             device, "lines", vertex=source("line.vert.glsl"), fragment=source("line.frag.glsl")
         )
-        self._lines, self._line_array = device.buffer(np.zeros(10, np.float32)), device.make("VertexArrays")
+        self._lines = device.buffer(np.zeros(10, np.float32))
+        self._line_array = device.make("VertexArrays")
         gl.glBindVertexArray(self._line_array.id)
         for location, (width, offset) in enumerate([(3, 0), (3, 12), (4, 24)]):
             gl.glEnableVertexAttribArray(location)
@@ -55,11 +57,12 @@ class Overlays:
 
     def texts(self, texts: Iterable[Text], size: tuple[int, int], scale: float) -> None:
         """Keeps the picture of each until a frame goes without it."""
-        known, self._labels = self._labels, {}
+        known = self._labels
+        self._labels = {}
         for text in texts:
             style = style_of(text, scale)
             if style not in known:
-                image = letter(style, self._device.max_side)
+                image = rasterize_text(style, self._device.max_side)
                 known[style] = (
                     texture_2d(self._device, image.size, gl.GL_RGBA8, np.asarray(image)),
                     image.size,

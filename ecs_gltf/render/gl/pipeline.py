@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from pyglet import gl
 
 from ecs_gltf.arrays import Array, Floats
-from ecs_gltf.asset.model import ModelAsset
+from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.errors import GraphicsError
-from ecs_gltf.kernels.draws import BLENDED, COUNT, FADED, FLAGS, VIEW
-from ecs_gltf.render.collector import Prepared
+from ecs_gltf.kernels.render.draws import BLENDED, COUNT, FADED, FLAGS, VIEW
+from ecs_gltf.render.collector import DrawList
 from ecs_gltf.render.frame import Frame
 from ecs_gltf.render.gl.device import Block, Device, Unit, bind, fill, texture_2d
 from ecs_gltf.render.gl.meshes import MeshPass, Resolved
 from ecs_gltf.render.gl.overlays import Overlays
 from ecs_gltf.render.gl.poses import Poses
 from ecs_gltf.render.gl.state import own_state
-from ecs_gltf.render.gl.targets import Picture, ShadowMaps
+from ecs_gltf.render.gl.targets import RenderTarget, ShadowMaps
 from ecs_gltf.render.gl.uploads import Uploads
 from ecs_gltf.render.gl.variants import HEAT_MAP
-from ecs_gltf.render.model import FrameStats, RenderModel
 from ecs_gltf.render.reflectance import reflectance_table
-from ecs_gltf.scene.mesh_table import MeshTable
+from ecs_gltf.render.stats import FrameStats, RenderModel
+from ecs_gltf.scene.mesh.table import MeshTable
 
 
 class Pipeline:
@@ -36,11 +36,14 @@ class Pipeline:
         self.compute = device.version >= (4, 3) and compute is not False
         self._samples = samples
         with own_state():
-            self._picture, self._shadows = Picture(device, size, samples), ShadowMaps(device)
-            self._uploads, self._overlays = Uploads(device), Overlays(device)
+            self._picture = RenderTarget(device, size, samples)
+            self._shadows = ShadowMaps(device)
+            self._uploads = Uploads(device)
+            self._overlays = Overlays(device)
             self._meshes = MeshPass(device, self._uploads, meshes.parts)
             self._poses = Poses(device, meshes.skin_table, compute=self.compute)
-            self._constants, table = device.make("Buffers"), reflectance_table()
+            self._constants = device.make("Buffers")
+            table = reflectance_table()
             self._reflectance = texture_2d(device, (len(table), len(table)), gl.GL_RG16F, table)
 
     def upload(self, asset: ModelAsset) -> RenderModel:
@@ -52,7 +55,7 @@ class Pipeline:
         with own_state() as framebuffer:
             resolved = self._meshes.resolve(frame.prepared.draws.tolist(), HEAT_MAP if frame.heat_map else 0)
             if self._picture.size != frame.size:
-                self._picture = Picture(self.device, frame.size, self._samples)
+                self._picture = RenderTarget(self.device, frame.size, self._samples)
             passes = defaultdict[tuple[int, int], list[Resolved]](list)
             for draw in resolved:
                 passes[draw[3][VIEW], draw[3][FLAGS] & (BLENDED | FADED)].append(draw)
@@ -101,13 +104,13 @@ class Pipeline:
             gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
             return self._picture.read()
 
-    def record(self, prepared: Prepared, constants: Floats, draw: Sequence[int]) -> Floats | None:
+    def record(self, prepared: DrawList, constants: Floats, draw: Sequence[int]) -> Floats | None:
         with own_state():
             self._begin(prepared, constants)
             self._picture.begin()
             return self._meshes.record(draw)
 
-    def _begin(self, prepared: Prepared, constants: Floats) -> None:
+    def _begin(self, prepared: DrawList, constants: Floats) -> None:
         fill(self._constants, constants)
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgFrame, self._constants.id)
         self._poses.upload(prepared)

@@ -84,7 +84,10 @@ class Program:
         gl.glUseProgram(self.id)
 
     def _list(self, kind: int, describe: Any, locate: Any) -> dict[str, Variable]:
-        found, name, count, type_ = {}, ctypes.create_string_buffer(1024), gl.GLint(), gl.GLenum()
+        found = {}
+        name = ctypes.create_string_buffer(1024)
+        count = gl.GLint()
+        type_ = gl.GLenum()
         for index in range(_number(gl.glGetProgramiv, self.id, kind)):
             describe(self.id, index, len(name), None, count, type_, name)
             if (location := locate(self.id, name)) >= 0:

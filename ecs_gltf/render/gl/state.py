@@ -27,12 +27,15 @@ _ROW_LAYOUT = gl.GL_UNPACK_ROW_LENGTH, gl.GL_UNPACK_SKIP_ROWS, gl.GL_UNPACK_SKIP
 def own_state() -> Iterator[int]:
     """Sets what the passes assume, and afterwards what was there. Yields the framebuffer that was bound."""
     features = {feature: bool(gl.glIsEnabled(feature)) for feature in _FEATURES}
-    framebuffer, depth_test = integer(gl.GL_DRAW_FRAMEBUFFER_BINDING), integer(gl.GL_DEPTH_FUNC)
+    framebuffer = integer(gl.GL_DRAW_FRAMEBUFFER_BINDING)
+    depth_test = integer(gl.GL_DEPTH_FUNC)
     culled, front, equation = map(integer, (gl.GL_CULL_FACE_MODE, gl.GL_FRONT_FACE, gl.GL_BLEND_EQUATION_RGB))
-    colors, filling = (gl.GLboolean * 4)(), (gl.GLint * 2)()
+    colors = (gl.GLboolean * 4)()
+    filling = (gl.GLint * 2)()
     gl.glGetBooleanv(gl.GL_COLOR_WRITEMASK, colors)
     gl.glGetIntegerv(gl.GL_POLYGON_MODE, filling)
-    blending, viewport = [integer(name) for name in _BLENDING], (gl.GLint * 4)()
+    blending = [integer(name) for name in _BLENDING]
+    viewport = (gl.GLint * 4)()
     gl.glGetIntegerv(gl.GL_VIEWPORT, viewport)
     for feature, on in _FEATURES.items():
         switch(feature, on)

@@ -11,7 +11,7 @@ from ecs_gltf.render.gl.device import Device, Unit, bind, clamp_and_smooth, inte
 _FURTHEST = gl.GLfloat(1)
 
 
-class Picture:
+class RenderTarget:
     """Stored as sRGB, so that blending and anti-aliasing work on linear light."""
 
     def __init__(self, device: Device, size: tuple[int, int], samples: int) -> None:
@@ -19,7 +19,8 @@ class Picture:
             raise GraphicsError(
                 f"{size[0]} x {size[1]} pixels is too large: this GPU takes {device.max_side} a side"
             )
-        self.size, samples = size, min(samples, integer(gl.GL_MAX_SAMPLES)) if samples > 1 else 0
+        self.size = size
+        samples = min(samples, integer(gl.GL_MAX_SAMPLES)) if samples > 1 else 0
         self.texture = texture_2d(device, size, gl.GL_SRGB8_ALPHA8)
         self._resolved = self._drawn = device.make("Framebuffers")
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._resolved.id)
@@ -61,15 +62,19 @@ class ShadowMaps:
     """A layer for each cascade. They take no memory until a frame has a shadow."""
 
     def __init__(self, device: Device) -> None:
-        self._texture, self._framebuffer, self._side = device.make("Textures"), device.make("Framebuffers"), 0
+        self._texture = device.make("Textures")
+        self._framebuffer = device.make("Framebuffers")
+        self._side = 0
         self._resize(1)
         clamp_and_smooth(gl.GL_TEXTURE_2D_ARRAY)
         gl.glTexParameteri(gl.GL_TEXTURE_2D_ARRAY, gl.GL_TEXTURE_COMPARE_MODE, gl.GL_COMPARE_REF_TO_TEXTURE)
 
     def _resize(self, side: int) -> None:
-        self._side, shape = side, (side, side, CASCADES)
+        self._side = side
+        shape = (side, side, CASCADES)
         self.bind()
-        stored, given = gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT
+        stored = gl.GL_DEPTH_COMPONENT24
+        given = gl.GL_DEPTH_COMPONENT
         gl.glTexImage3D(gl.GL_TEXTURE_2D_ARRAY, 0, stored, *shape, 0, given, gl.GL_FLOAT, None)
 
     def bind(self) -> None:

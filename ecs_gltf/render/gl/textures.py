@@ -8,15 +8,16 @@ import numpy as np
 from PIL import Image
 from pyglet import gl
 
-from ecs_gltf.asset.images import decode
-from ecs_gltf.asset.material import Texture, TextureSource
+from ecs_gltf.asset.model.images import decode
+from ecs_gltf.asset.model.material import Texture, TextureSource
 from ecs_gltf.render.gl.device import Device, Resource, bind, texture_2d
 
 # Takes the part that is at fault, a code and a message.
 Complaint: TypeAlias = Callable[[object, str, str], None]
 
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
-_ANISOTROPY, _MAX_ANISOTROPY = 8.0, 0x84FE
+_ANISOTROPY = 8.0
+_MAX_ANISOTROPY = 0x84FE
 
 
 class Binding(NamedTuple):

@@ -8,8 +8,8 @@ from ctypes import POINTER
 import numpy as np
 from pyglet import gl
 
-from ecs_gltf.asset.material import Texture
-from ecs_gltf.asset.shader import Shader
+from ecs_gltf.asset.model.material import Texture
+from ecs_gltf.asset.model.shader import Shader
 from ecs_gltf.errors import GraphicsError, suggest
 from ecs_gltf.render.gl.device import Unit
 from ecs_gltf.render.gl.program import Program, Variable
@@ -30,7 +30,8 @@ def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture]
     for name in program.own_samplers - shader.uniforms.keys():
         raise GraphicsError(f"uniform {name!r} of {label} needs a Texture in the Shader's uniforms")
     for name, value in shader.uniforms.items():
-        variable, what = program.uniforms.get(name), f"uniform {name!r} of {label}"
+        variable = program.uniforms.get(name)
+        what = f"uniform {name!r} of {label}"
         if name.endswith("]"):
             raise GraphicsError(f"{what} is part of an array: give the whole array, under its own name")
         if variable is None:  # The compiler removes those that make no difference.

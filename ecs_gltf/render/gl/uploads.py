@@ -3,20 +3,20 @@
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ecs_gltf.asset.material import Material, Texture
-from ecs_gltf.asset.mesh import MeshData, Primitive
-from ecs_gltf.asset.model import ModelAsset
-from ecs_gltf.asset.shader import Shader
-from ecs_gltf.kernels.draws import BLENDED, SKINNED
+from ecs_gltf.asset.model.material import Material, Texture
+from ecs_gltf.asset.model.mesh import MeshData, Primitive
+from ecs_gltf.asset.model.scene_graph import ModelAsset
+from ecs_gltf.asset.model.shader import Shader
+from ecs_gltf.kernels.render.draws import BLENDED, SKINNED
 from ecs_gltf.render.gl.device import Device, Resource
 from ecs_gltf.render.gl.geometry import Geometry, excess_of
-from ecs_gltf.render.gl.materials import Finish
+from ecs_gltf.render.gl.materials import GpuMaterial
 from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.render.gl.textures import Textures
 from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, defines_for, without_redeclarations
-from ecs_gltf.render.model import Faults, RenderModel
-from ecs_gltf.scene.mesh import origin_of
-from ecs_gltf.scene.parts import DEFAULT_MATERIAL
+from ecs_gltf.render.stats import Faults, RenderModel
+from ecs_gltf.scene.mesh.component import origin_of
+from ecs_gltf.scene.mesh.primitive_table import DEFAULT_MATERIAL
 
 
 class Batch(NamedTuple):
@@ -29,17 +29,19 @@ class Batch(NamedTuple):
 
 class Uploads:
     def __init__(self, device: Device) -> None:
-        self._device, self._textures = device, Textures(device)
+        self._device = device
+        self._textures = Textures(device)
         self._models = WeakKeyDictionary[ModelAsset, RenderModel]()
         self._geometries = WeakKeyDictionary[Primitive, Geometry | None]()
-        self._finishes = WeakKeyDictionary[Material, Finish]()
+        self._finishes = WeakKeyDictionary[Material, GpuMaterial]()
         self._plain = Shader()  # stands for no shader, as a key
         self._programs = WeakKeyDictionary[Shader, dict[object, Program]]()
 
     def model(self, asset: ModelAsset) -> RenderModel:
         """Uploads all of an asset, and compiles what drawing it as it is will need."""
         if asset not in self._models:
-            faults, uploaded = Faults(asset), list[Finish]()
+            faults = Faults(asset)
+            uploaded = list[GpuMaterial]()
             primitives = [primitive for mesh in asset.meshes for primitive in mesh.primitives]
             for primitive in primitives:
                 skinned = SKINNED if primitive.influences else 0
@@ -56,15 +58,17 @@ class Uploads:
 
     def resolve(
         self, mesh: MeshData, primitive: Primitive, material: Material, variant: int
-    ) -> tuple[Geometry, Finish, Batch] | None:
+    ) -> tuple[Geometry, GpuMaterial, Batch] | None:
         """What a draw needs, uploaded now if it has not been. None if there is nothing to draw."""
-        geometry, finish = self._geometries.get(primitive), self._finishes.get(material)
+        geometry = self._geometries.get(primitive)
+        finish = self._finishes.get(material)
         if geometry and finish and (batch := geometry.batches.get(finish, {}).get(variant)):
             return geometry, finish, batch
         if asset := origin_of(mesh):
             self.model(asset)
         faults = Faults(asset or mesh)
-        geometry, finish = self._geometry(primitive, faults), self._finish(material, faults)
+        geometry = self._geometry(primitive, faults)
+        finish = self._finish(material, faults)
         batch = geometry and self._batch(primitive, geometry, finish, variant, faults)
         faults.warn()
         return (geometry, finish, batch) if geometry and batch else None
@@ -86,13 +90,13 @@ class Uploads:
             self._geometries[primitive] = Geometry(self._device, primitive) if usable else None
         return self._geometries[primitive]
 
-    def _finish(self, material: Material, faults: Faults) -> Finish:
+    def _finish(self, material: Material, faults: Faults) -> GpuMaterial:
         if material not in self._finishes:
-            self._finishes[material] = Finish(self._device, self._textures, material, faults.add)
+            self._finishes[material] = GpuMaterial(self._device, self._textures, material, faults.add)
         return self._finishes[material]
 
     def _batch(
-        self, primitive: Primitive, geometry: Geometry, finish: Finish, variant: int, faults: Faults
+        self, primitive: Primitive, geometry: Geometry, finish: GpuMaterial, variant: int, faults: Faults
     ) -> Batch:
         batches: dict[int, Batch] = geometry.batches.setdefault(finish, {})
 
@@ -107,9 +111,10 @@ class Uploads:
             batches[variant] = Batch(program, array, 1 + ("BACK_THEN_FRONT" in defines))
         return batches[variant]
 
-    def _program(self, finish: Finish, defines: dict[str, object], *, feedback: bool) -> Program:
+    def _program(self, finish: GpuMaterial, defines: dict[str, object], *, feedback: bool) -> Program:
         shader = finish.shader or self._plain
-        programs, key = self._programs.setdefault(shader, {}), (feedback, *sorted(defines.items()))
+        programs = self._programs.setdefault(shader, {})
+        key = (feedback, *sorted(defines.items()))
         if key not in programs:
             programs[key] = Program(
                 self._device,

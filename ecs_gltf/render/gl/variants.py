@@ -5,16 +5,18 @@ from collections.abc import Callable
 
 from pyglet import gl
 
-from ecs_gltf.kernels.draws import BLENDED, SKINNED
+from ecs_gltf.kernels.render.draws import BLENDED, SKINNED
 from ecs_gltf.render.gl.geometry import Geometry
-from ecs_gltf.render.gl.materials import Finish
+from ecs_gltf.render.gl.materials import GpuMaterial
 
 # A variant is these, and the SKINNED and BLENDED of a draw's flags.
-DEPTH_ONLY, HEAT_MAP, FEEDBACK = 16, 32, 64
+DEPTH_ONLY = 16
+HEAT_MAP = 32
+FEEDBACK = 64
 
 
 def defines_for(
-    geometry: Geometry, finish: Finish, variant: int, complain: Callable[[str], None]
+    geometry: Geometry, finish: GpuMaterial, variant: int, complain: Callable[[str], None]
 ) -> dict[str, object]:
     """Meshes that need the same parts get equal results, and so share a program."""
     defines: dict[str, object] = {}
@@ -22,7 +24,9 @@ def defines_for(
     def define(**wanted: object) -> None:
         defines.update({name: value if value is not True else 1 for name, value in wanted.items() if value})
 
-    has, shader, surface = geometry.attributes, finish.shader, geometry.mode == gl.GL_TRIANGLES
+    has = geometry.attributes
+    shader = finish.shader
+    surface = geometry.mode == gl.GL_TRIANGLES
     define(
         SKINNED=variant & SKINNED, DEPTH_ONLY=bool(variant & DEPTH_ONLY), HEAT_MAP=bool(variant & HEAT_MAP)
     )

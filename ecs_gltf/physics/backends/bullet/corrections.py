@@ -14,7 +14,8 @@ from ecs_gltf.physics.collision.solids import NO_TURN
 
 # Speeds, in steps of gravity. Below the first a body is at rest. The second is what a hop with a restitution
 # of 0.96 would settle at.
-_STILL, _LOW = 0.5, 25
+_STILL = 0.5
+_LOW = 25
 _LEVER = 0.3  # metres from a spinning model's centre to a typical part
 
 
@@ -39,7 +40,9 @@ def soften_bounce(model: Model, gravity: Doubles) -> None:
         if shape.restitution:
             gain = gravity * TIME_STEP * model.tree.bodies[place].settings.gravity_factor
             velocity = np.array(model.velocities()[place][:3])
-            squared, falling, unit = velocity @ velocity, velocity @ gain, gain @ gain
+            squared = velocity @ velocity
+            falling = velocity @ gain
+            unit = gain @ gain
             share = squared / (squared + falling) if _STILL * unit < falling < _LOW * unit else 1
             model.client.changeDynamics(model.id, index, restitution=shape.restitution * share)
 
@@ -69,7 +72,8 @@ def undo_tunnelling(model: Model, starts: list[Vector], blocks: Callable[[int, S
     """
     shifts = []
     for (place, shape, _), start, end in zip(model.parts, starts, shape_centres(model), strict=True):
-        radius, travel = shape.geometry.thickness / 2, math.dist(start, end)
+        radius = shape.geometry.thickness / 2
+        travel = math.dist(start, end)
         if travel < radius * (0.8 if model.tree.joints else 0.1):
             continue
         beyond = [b + (b - a) * radius / 2 / travel for a, b in zip(start, end, strict=True)]

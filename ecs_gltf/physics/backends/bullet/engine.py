@@ -165,7 +165,8 @@ class BulletBackend:
         self._woken.update(dict.fromkeys(sleepers))
 
     def step(self) -> StepEvents:
-        islands, events = self._islands, StepEvents()
+        islands = self._islands
+        events = StepEvents()
         while self._entering:
             self._entering.popitem()[0].set_solid(True)
         moving = self._stirred | self._sliding

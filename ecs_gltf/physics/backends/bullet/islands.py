@@ -54,9 +54,11 @@ class Islands:
                 by_links[point[1:5]].append(point)
         found = set()
         for (a, b, link_a, link_b), own in by_links.items():
-            one, other = models[a], models[b]
+            one = models[a]
+            other = models[b]
             if one.dynamic or other.dynamic:
-                first, second = _shape_of(one, link_a), _shape_of(other, link_b)
+                first = _shape_of(one, link_a)
+                second = _shape_of(other, link_b)
                 found.add(shapes := (min(first, second), max(first, second)))
                 self._near[one][shapes] = other
                 self._near[other][shapes] = one

@@ -18,7 +18,8 @@ from ecs_gltf.physics.collision.solids import NO_TURN
 Links = list[dict[int, list[Shape]]]  # for each body: its links by Bullet's index, and their shapes
 # On a multibody the drag grows with the square of the speed, and on a rigid body in proportion.
 # A jointed body needs more, or a fast spin feeds itself.
-_SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.04, 0.5
+_SPIN_DAMPING = 0.04
+_JOINTED_SPIN_DAMPING = 0.5
 _FASTEST = 2000  # m/s. A multibody's own cap is 100, which only joints need.
 _UNYIELDING = 1e12  # A hinge's limit gives way at 100 N·m·s by default, which a giant's knee exceeds.
 # Bullet adds the push that undoes penetration to a bounce, and takes away the braking before contact.
@@ -100,7 +101,8 @@ def load(client: Client, tree: Tree, axes: Doubles) -> tuple[int, Links]:
 def _create_shape(client: Client, shape: Shape, axes: Doubles, folder: Path) -> int:
     """A box that is flush with others stays whole, since that slides best here."""
     geometry = shape.geometry if shape.geometry.points is None else shape.exposed or shape.geometry
-    create, sizes = client.createCollisionShape, geometry.sizes
+    create = client.createCollisionShape
+    sizes = geometry.sizes
     if geometry.points is not None:
         points = quat.rotate(quat.multiply(quat.inverse(axes), shape.pose[3:]), geometry.points)
         path = write_obj(points, geometry.triangles, folder / "shape.obj")

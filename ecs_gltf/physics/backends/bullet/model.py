@@ -111,7 +111,8 @@ class Model:
         """Set a joint's motor. One that pulls nowhere is dry friction."""
         settings = self.tree.joints[joint].settings
         where = self.id, self.indices[joint + 1], bullet.POSITION_CONTROL
-        force, angles = settings.friction * gravity + torque, _coordinates(settings, target)
+        force = settings.friction * gravity + torque
+        angles = _coordinates(settings, target)
         gains = {"positionGain": DRIVE_GAIN if torque else 0, "velocityGain": 1}
         if settings.cone:
             self.client.setJointMotorControlMultiDof(*where, angles, [0, 0, 0], [force] * 3, **gains)
@@ -120,7 +121,8 @@ class Model:
 
     def push(self, place: int, impulse: Doubles) -> None:
         """Give a body a linear and an angular impulse in the next step."""
-        settings, frame = self.tree.bodies[place].settings, self.frames()[place]
+        settings = self.tree.bodies[place].settings
+        frame = self.frames()[place]
         if self.tree.joints:
             force, torque = (impulse / TIME_STEP).reshape(2, 3).tolist()
             self.client.applyExternalForce(self.id, self.indices[place], force, frame[:3], bullet.WORLD_FRAME)
@@ -142,6 +144,7 @@ def _coordinates(settings: ConstraintSettings, turn: Vector) -> list[float]:
     if not settings.cone:
         return [settings.twist_of(turn)]
     x, y, z, w = turn
-    sine, cosine = math.sin(-settings.twist_middle / 2), math.cos(settings.twist_middle / 2)
+    sine = math.sin(-settings.twist_middle / 2)
+    cosine = math.cos(settings.twist_middle / 2)
     parts = cosine * y - sine * z, cosine * z + sine * y, cosine * x + sine * w, cosine * w - sine * x
     return [part * math.copysign(1, parts[3]) for part in parts]

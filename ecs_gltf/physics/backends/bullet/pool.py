@@ -9,7 +9,9 @@ from ecs_gltf.physics.backends.bullet.trees import Tree
 # Only jointed models are large and slow enough to be worth removing, which takes longer the more there are.
 _MOST_JOINTED = 8
 # Bytes that pybullet keeps for as long as it is connected, roughly.
-_OF_LINK, _OF_POINT, _TOLERATED = 3500, 1000, 4e6
+_OF_LINK = 3500
+_OF_POINT = 1000
+_TOLERATED = 4e6
 
 
 class Pool:

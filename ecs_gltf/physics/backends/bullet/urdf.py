@@ -22,7 +22,8 @@ _UNLIMITED = 4.0  # radians
 # Below this a cone's contact has no leverage, and the corners of Bullet's own limit do not matter.
 _NARROWEST_CONE = math.radians(10)
 # The cone's lever and ball, as shares of the tree's reach. A large ball makes contact early.
-_LEVER, _BALL = 0.45, 1.45
+_LEVER = 0.45
+_BALL = 1.45
 
 
 def shapes_by_link(settings: BodySettings) -> list[list[Shape]]:
@@ -99,7 +100,9 @@ def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles,
     """
     swing = settings.rotation[1][1]
     planes = [*settings.stops, *([(1, 0, 0, math.cos(swing))] if _NARROWEST_CONE <= swing < math.pi else [])]
-    lever, ball, slabs = _LEVER * reach, _BALL * reach, ""
+    lever = _LEVER * reach
+    ball = _BALL * reach
+    slabs = ""
     for *normal, level in planes:
         origin = _origin([*np.multiply(normal, lever * level - 1.5 * ball), *quat.between((1, 0, 0), normal)])
         slabs += f'<collision>{origin}<geometry><box size="{_numbers([ball] * 3)}"/></geometry></collision>'
@@ -128,7 +131,8 @@ def _geometry(geometry: Geometry, obj: Path) -> str:
         return f'<mesh filename="{obj.name}"/>'
     if geometry.type == "box":
         return f'<box size="{_numbers(2 * half for half in geometry.sizes)}"/>'
-    radius, length = _numbers(geometry.sizes[:1]), _numbers(geometry.sizes[1:])
+    radius = _numbers(geometry.sizes[:1])
+    length = _numbers(geometry.sizes[1:])
     return f'<capsule radius="{radius}" length="{length}"/>' if length else f'<sphere radius="{radius}"/>'
 
 
@@ -152,7 +156,8 @@ def _fixed(name: str, parent: int, collision: str, pose: Vector | Doubles) -> st
 def _origin(pose: Sequence[float] | Doubles) -> str:
     """Its angles are exact also at a pitch of 90°, where bones often are and pybullet's conversion rounds."""
     *position, x, y, z, w = pose
-    total, difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
+    total = math.atan2(z + x, w - y)
+    difference = math.atan2(z - x, w + y)
     pitch = 2 * math.atan2(math.hypot(w + y, z - x), math.hypot(w - y, z + x)) - math.pi / 2
     angles = total - difference, pitch, total + difference
     return f'<origin xyz="{_numbers(position)}" rpy="{_numbers(angles)}"/>'

@@ -8,14 +8,19 @@ import rapier3d as rapier
 from ecs_gltf.physics.backend import TIME_STEP
 
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
-_BRISK, _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS = 3.0, 3, 16
+_BRISK = 3.0
+_SUBSTEPS_A_SPEED = 3
+_MOST_SUBSTEPS = 16
 # With few substeps a heap of limbs can tremble and creep for ever. So one that has been slower than this
 # (m/s) for this many steps, and is still awake, gets more.
-_CREEP, _PATIENCE, _SETTLING_SUBSTEPS = 0.15, 60, 9
+_CREEP = 0.15
+_PATIENCE = 60
+_SETTLING_SUBSTEPS = 9
 _KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 # Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
-JOINTED_FORESIGHT, LONE_FORESIGHT = 4.0, 0.15
+JOINTED_FORESIGHT = 4.0
+LONE_FORESIGHT = 0.15
 
 
 @dataclass(slots=True)

@@ -28,11 +28,14 @@ from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
 from ecs_gltf.physics.backends.rapier.shapes import template_of
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
-_SUBSTEPS, _PASSES = 3, 2
-_SPIN_DAMPING, _JOINTED_SPIN_DAMPING = 0.05, 1.0
+_SUBSTEPS = 3
+_PASSES = 2
+_SPIN_DAMPING = 0.05
+_JOINTED_SPIN_DAMPING = 1.0
 _MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
 # `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
-_POSE_FLOATS, _POSE_ORDER = 9, (6, 7, 8, 2, 3, 4, 5)
+_POSE_FLOATS = 9
+_POSE_ORDER = (6, 7, 8, 2, 3, 4, 5)
 
 
 class RapierBackend:
@@ -72,7 +75,9 @@ class RapierBackend:
     def add(
         self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
     ) -> None:
-        world, handles, groups = self._world, self._handles, self._touches.groups
+        world = self._world
+        handles = self._handles
+        groups = self._touches.groups
         dynamic = {body.id for body in bodies if body.settings.mass}
         groups.update((body.id, body.id) for body in bodies)
         for constraint in constraints:

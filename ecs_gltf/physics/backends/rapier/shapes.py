@@ -10,7 +10,7 @@ import numpy as np
 import rapier3d as rapier
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.polyhedra import THINNEST, sink_creases
+from ecs_gltf.asset.physics.polyhedra import THINNEST, sink_creases
 from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
 
 _BUILDERS = {
@@ -21,7 +21,9 @@ _BUILDERS = {
 _CUBE = np.array([*product((-1.0, 1.0), repeat=3)])
 _VAST = 24  # metres
 _CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
-_CREASE_DEPTH, _CREASE_MARGIN = 0.003, 0.03  # metres
+# metres
+_CREASE_DEPTH = 0.003
+_CREASE_MARGIN = 0.03
 
 
 class Template(NamedTuple):
@@ -63,7 +65,8 @@ def template_of(settings: BodySettings) -> Template:
 
 def _colliders(shape: Shape) -> Iterator[rapier.ColliderBuilder]:
     """Yield a shape, or its exposed faces. Those are hollow, so a box keeps a core that pushes things out."""
-    geometry, exposed = shape.geometry, shape.exposed
+    geometry = shape.geometry
+    exposed = shape.exposed
     key = exposed or geometry
     if key not in _shapes:
         _shapes[key] = [_mesh(exposed, two_sided=geometry.type == "mesh") if exposed else _make(geometry)]

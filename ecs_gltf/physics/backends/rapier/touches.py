@@ -31,8 +31,11 @@ class Touches:
         self._ended = [one for one in self._ended if {one.first[0], one.second[0]}.isdisjoint(bodies)]
 
     def collect(self, events: StepEvents, awake: Collection[int]) -> None:
-        events.partings, self._ended = self._ended, []
-        owners, groups, near = self.owners, self.groups, self._near
+        events.partings = self._ended
+        self._ended = []
+        owners = self.owners
+        groups = self.groups
+        near = self._near
         for event in self._collector.drain_collision_events():
             first, second = pair = event.collider1, event.collider2
             if not event.started:

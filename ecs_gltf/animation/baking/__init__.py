@@ -1,0 +1,1 @@
+"""Work that is done once for a clip: packing, retargeting, root motion and additive poses."""

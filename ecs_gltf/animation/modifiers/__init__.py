@@ -1,0 +1,1 @@
+"""What edits a pose after clips have made it."""

@@ -1,0 +1,120 @@
+"""Finds the bones that a solver turns, and what it needs to know of their rest pose."""
+
+import math
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.animation.humanoid import SIDES, guess_roles
+from ecs_gltf.asset.model.scene_graph import ModelAsset
+from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.swing_limits import stops_of
+from ecs_gltf.kernels.animation.ik.bones import BALL, FREE, HINGE
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.storage import Storage
+
+_BENT = 0.02  # the sine of a bend at rest that shows which way a limb folds
+
+
+class Limit(NamedTuple):
+    kind: int = FREE
+    axis: Any = (0, 0, 0)  # in the bone's space
+    least: float = 0
+    most: float = 0
+    swing: float = 0
+    stops: Any = np.zeros((0, 4))
+
+
+class BoneChains:
+    def __init__(self, storage: Storage, instances: Instances) -> None:
+        self._storage = storage
+        self._instances = instances
+        self._roles = WeakKeyDictionary[ModelAsset, dict[str, int]]()
+
+    def above(self, entity: int) -> list[int]:
+        return self._storage.transforms.entities_above(self._storage.row_of(entity))
+
+    def bones_of(self, entity: int, solver: Solver) -> list[int]:
+        """In the order of a SOLVER. Raises if they do not make what it needs."""
+        if isinstance(solver, FootIK):
+            legs = [self._limb(solver, foot) for foot in solver.feet] if solver.feet else self._legs(entity)
+            shared = [
+                bone for bone in self.above(legs[0][0]) if all(bone in self.above(leg[0]) for leg in legs)
+            ]
+            if not shared or entity not in self.above(shared[0]):
+                raise ValueError(
+                    f"the legs of the FootIK of {self._storage.describe(entity)} need a pelvis below it"
+                )
+            return [shared[0], *(bone for leg in legs for bone in leg)]
+        if isinstance(solver, TwoBoneIK):
+            return self._limb(solver, entity, solver.upper, solver.lower)
+        assert isinstance(solver, LookAt | ChainIK)
+        return [*self._chain(solver, entity, solver.bones - isinstance(solver, LookAt)), entity]
+
+    def _chain(self, solver: Solver, entity: int, count: int) -> list[int]:
+        if len(above := self.above(entity)) < count:
+            raise ValueError(
+                f"a {type(solver).__name__} needs {count} above {self._storage.describe(entity)}, which has "
+                f"{len(above)}: it belongs on the bone at the end, such as a hand"
+            )
+        return above[:count][::-1]
+
+    def _limb(
+        self, solver: Solver, tip: int, upper: int | None = None, lower: int | None = None
+    ) -> list[int]:
+        lower = self._chain(solver, tip, 1 if upper else 2)[-1] if lower is None else lower
+        upper = self._chain(solver, lower, 1)[0] if upper is None else upper
+        if upper not in self.above(lower) or tip in (lower, *self.above(lower)):
+            names = ", ".join(map(self._storage.describe, (upper, lower, tip)))
+            raise ValueError(f"these are not an upper bone, a lower one below it, and their end: {names}")
+        return [upper, lower, tip]
+
+    def _legs(self, entity: int) -> list[list[int]]:
+        """Of the first humanoid at or below an entity."""
+        for root in self._storage.transforms.subtree(self._storage.row_of(entity)):
+            if asset := self._instances.asset_of(root):
+                roles = self._roles.get(asset) or self._roles.setdefault(asset, guess_roles(asset))
+                legs = [[f"{bone}_{side}" for bone in ("thigh", "shin", "foot")] for side in SIDES]
+                if all(role in roles for leg in legs for role in leg):
+                    return [[self._instances.find_node(root, roles[role]) for role in leg] for leg in legs]
+        raise ValueError(
+            f"no bones of {self._storage.describe(entity)} are named like legs: give FootIK its feet="
+        )
+
+    def model_of(self, entity: int) -> int:
+        """The root of the instance that it is in, or else the top of its tree."""
+        lineage = [entity, *self.above(entity)]
+        return next(filter(self._instances.is_root, lineage), lineage[-1])
+
+    def at_rest(self, entity: int, above: int) -> Doubles:
+        return self._instances.rest_matrix(entity, above)
+
+    def limit_of(self, entity: int) -> Limit:
+        limit = self._storage.journal.entities[entity].get(JointLimit)
+        if limit is None:
+            return Limit()
+        axis = limit._unit_axis
+        if limit.type == "hinge":
+            return Limit(HINGE, axis, limit.min, limit.max)
+        least, most = limit.twist_range
+        return Limit(BALL, axis, least, most, limit.swing, stops_of(limit))
+
+    def fold_of(self, upper: int, lower: int, tip: int, *, is_leg: bool) -> Limit:
+        """The axis that bends a straight limb: its hinge's, or else that of its bend at rest."""
+        limit = self.limit_of(lower)
+        model = self.model_of(lower)
+        if limit.kind == HINGE and limit.least + limit.most:
+            return Limit(HINGE, limit.axis * math.copysign(1, limit.least + limit.most))
+        top, middle, end = (self.at_rest(bone, model) for bone in (upper, lower, tip))
+        first = (middle - top)[:3, 3]
+        second = (end - middle)[:3, 3]
+        axis = np.cross(first, second)
+        if np.linalg.norm(axis) <= _BENT * np.linalg.norm(first) * np.linalg.norm(second):
+            if limit.kind == HINGE:
+                return Limit(FREE, limit.axis)
+            axis = np.cross((0, 0, 1), first) * is_leg  # A knee goes forward.
+        local = np.linalg.pinv(middle[:3, :3]) @ axis * np.sign(np.linalg.det(middle[:3, :3]))
+        return Limit(FREE, local / (np.linalg.norm(local) or 1))

@@ -1,0 +1,133 @@
+"""`TwoBoneIK`, `LookAt`, `ChainIK` and `FootIK`.
+
+They run at the start of the POSE stage, on the pose that clips have made. Their fields can be set
+at any time. A target is an entity or a point in the world, and with None a solver rests,
+as it does once its target is despawned.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
+from typing import Any, TypeAlias
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.asset.text import split_words
+from ecs_gltf.scene.checked_fields import (
+    Checked,
+    checked,
+    entity_id,
+    fraction,
+    not_negative,
+    optional,
+    vector,
+)
+
+Target: TypeAlias = int | Sequence[float] | Array | None  # an entity, or a point
+
+
+def _target(value: Any, what: str) -> Target:
+    if value is None:
+        return None
+    return vector(3)(value, what) if hasattr(value, "__len__") else entity_id(value, what)
+
+
+def _direction(value: Any, what: str) -> Any:
+    if not any(direction := vector(3)(value, what)):
+        raise ValueError(f"{what} must be a direction, not {value!r}")
+    return direction
+
+
+def _count(value: Any, what: str) -> int:
+    if not hasattr(value, "__index__") or value < 1:
+        raise ValueError(f"{what} must be a whole number of at least 1, not {value!r}")
+    return int(value)
+
+
+def _entities(value: Any, what: str) -> tuple[int, ...]:
+    if not isinstance(value, Sequence) or not value:
+        raise TypeError(f"{what} must be a list of entity ids, not {value!r}")
+    return tuple(entity_id(item, what) for item in value)
+
+
+def _names(value: Any, what: str) -> tuple[str, ...]:
+    if (names := split_words(value)) is None:
+        raise TypeError(f"{what} must be the names of collision groups, not {value!r}")
+    return names
+
+
+class Solver(Checked):
+    """Tells its table when it is changed, so that no frame has to look at every one."""
+
+    __slots__ = ("_listener",)
+    weight: float
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if listener := getattr(self, "_listener", None):
+            listener(name)
+
+    def _listen(self, listener: Any) -> None:
+        object.__setattr__(self, "_listener", listener)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()  # type: ignore[arg-type]
+
+
+@dataclass(slots=True, eq=False)
+class TwoBoneIK(Solver):
+    """On a hand or a foot: bends the two bones above it so that it reaches `target`, or points at it."""
+
+    target: Target = checked(_target, None)
+    _: KW_ONLY
+    pole: Target = checked(_target, None)
+    """What the elbow or knee points towards. With none, it stays on the side that the clip has it."""
+    weight: float = checked(fraction, 1)
+    align: bool = False
+    """Whether it also takes the rotation of `target`, if that is an entity."""
+    upper: int | None = checked(optional(entity_id), None)
+    """The two bones, if they are not its grandparent and its parent."""
+    lower: int | None = checked(optional(entity_id), None)
+
+
+@dataclass(slots=True, eq=False)
+class LookAt(Solver):
+    """On a head, an eye or a turret: turns it to face `target`."""
+
+    target: Target = checked(_target, None)
+    _: KW_ONLY
+    weight: float = checked(fraction, 1)
+    max_yaw: float = checked(not_negative, math.radians(80))
+    """Radians either way from where the clip has it face."""
+    max_pitch: float = checked(not_negative, math.radians(50))
+    bones: int = checked(_count, 1)
+    """How many share the turn: 2 for a head and its neck."""
+    forward: Sequence[float] | None = checked(optional(_direction), None)
+    """In its own space. By default this and `up` are the model's +Z and +Y, at rest."""
+    up: Sequence[float] | None = checked(optional(_direction), None)
+
+
+@dataclass(slots=True, eq=False)
+class ChainIK(Solver):
+    """On the tip of a tail, a finger or a crane: turns the `bones` above it, each within its `JointLimit`."""
+
+    target: Target = checked(_target, None)
+    _: KW_ONLY
+    bones: int = checked(_count, 3)
+    weight: float = checked(fraction, 1)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class FootIK(Solver):
+    """On a character's root: fits its feet to the ground, and lowers its pelvis so that they reach.
+
+    Clips are taken to walk on level ground through the entity's origin.
+    """
+
+    feet: Sequence[int] | None = checked(optional(_entities), None)
+    """Each is the end of a leg of two bones. By default they are found by a humanoid's names."""
+    weight: float = checked(fraction, 1)
+    reach: float = checked(not_negative, 0.5)
+    """How far above and below it follows the ground, as a share of a leg's length."""
+    mask: Sequence[str] | None = checked(optional(_names), None)
+    """The collision groups that it stands on. It never stands on a character."""

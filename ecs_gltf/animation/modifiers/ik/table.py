@@ -1,0 +1,291 @@
+"""The tables behind every IK component."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeAlias
+
+import esper
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.animation.modifiers.ik.bone_chains import BoneChains, Limit
+from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
+from ecs_gltf.animation.modifiers.ik.foot_placement import FootPlacement, GroundRay
+from ecs_gltf.animation.modifiers.ik.order import in_order
+from ecs_gltf.kernels.animation.ik import bones as layout
+from ecs_gltf.kernels.animation.ik.bones import (
+    AXIS,
+    BONE,
+    FORWARD,
+    POLE,
+    REST,
+    SHIFT,
+    SOLVER,
+    TARGET,
+    TILT,
+    UP,
+    Solvers,
+)
+from ecs_gltf.kernels.animation.ik.solve import restore, solve
+from ecs_gltf.kernels.scene.hierarchy import NONE, ROTATION
+from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.storage.esper_bridge import Components, substitute
+from ecs_gltf.scene.storage.pool import VEC4, Pool
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import FAULTS, Store, rejecting
+
+_KINDS = {FootIK: layout.FEET, LookAt: layout.LOOK_AT, ChainIK: layout.CHAIN, TwoBoneIK: layout.TWO_BONE}
+_STRUCTURE = {"upper", "lower", "bones", "forward", "up", "feet"}  # the fields that say which bones, and how
+_Key: TypeAlias = tuple[int, type]
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    entity: int
+    solver: Solver
+    row: int
+    bones: list[int] = field(default_factory=list)  # none while it cannot run
+    first: int = 0  # of their rows
+    stops: tuple[int, int] = 0, 0
+    above: frozenset[int] = frozenset()  # its top bone
+    aims: frozenset[int] = frozenset()  # its target and pole, and all above them
+    watched: set[int] = field(default_factory=set)
+    footing: FootPlacement | None = None
+
+
+class SolverTable(Store):
+    """Rows change only in `solve`, when no node holds a solver's work."""
+
+    kinds = tuple(_KINDS)
+
+    def __init__(self, storage: Storage, instances: Instances) -> None:
+        self._storage = storage
+        self._instances = instances
+        self._limbs = BoneChains(storage, instances)
+        self._solvers = Pool(SOLVER, ("f4", (layout.SOLVER_VECTORS, 4)))
+        self._bones = Pool(BONE, ("f4", (layout.BONE_VECTORS, 4)))
+        self._stops = Pool(VEC4)
+        self._entries: dict[_Key, _Entry] = {}
+        self._watchers = defaultdict[int, set[_Entry]](set)  # by each bone and target
+        self._rebuild: dict[_Entry, bool] = {}  # with whether its own fields have changed
+        self._reaim: dict[_Entry, None] = {}
+        self._removed: list[_Entry] = []
+        self._unsorted = False
+        self._order = np.zeros(0, np.int32)
+        self._footed = list[_Entry]()
+
+    @property
+    def _columns(self) -> Solvers:
+        (solvers, aims) = self._solvers.columns
+        (bones, vectors) = self._bones.columns
+        return Solvers(solvers, aims, bones, vectors, self._stops.data)
+
+    def update(self, entity: int, components: Components) -> None:
+        self.reparented(entity)  # It may have another `JointLimit`.
+        for kind in _KINDS:
+            solver = components.get(kind)
+            entry = self._entries.get((entity, kind))
+            if solver is (entry and entry.solver):
+                continue
+            self._remove((entity, kind))
+            if solver is None:
+                continue
+            with rejecting(entity, kind):
+                self._check(entity, solver)
+            if getattr(solver, "_listener", None):  # One given to several entities: each gets its own.
+                solver = substitute(components, copy(solver))
+            entry = self._entries[entity, kind] = _Entry(entity, solver, self._solvers.allocate())
+            self._solvers.data[entry.row] = np.zeros((), SOLVER)
+            solver._listen(partial(self._changed, entry))
+            self._rebuild[entry] = True
+            self._watch(entry, {entity})
+
+    def _check(self, entity: int, solver: Solver) -> None:
+        self._limbs.bones_of(entity, solver)
+        for name in ("target", "pole"):
+            if isinstance(other := getattr(solver, name, None), int) and esper.entity_exists(other):
+                self._storage.row_of(other)
+
+    def _changed(self, entry: _Entry, name: str) -> None:
+        if name in _STRUCTURE:
+            self._rebuild[entry] = True
+        else:
+            self._reaim[entry] = None
+
+    def reparented(self, entity: int) -> None:
+        for entry in self._watchers.get(entity, ()):
+            self._rebuild.setdefault(entry, False)
+
+    def release(self, entities: Sequence[int]) -> None:
+        gone = self._watchers.keys() & entities if self._watchers else set()
+        for entity in gone:
+            for entry in self._watchers.get(entity, ()):
+                self._rebuild.setdefault(entry, False)
+        for key in [(entity, kind) for entity in gone for kind in _KINDS]:
+            self._remove(key)
+        despawned = self._storage.transforms.despawned
+        for entry in (*self._rebuild, *self._removed):  # A row may have another owner before `restore`.
+            for row, bone in enumerate(entry.bones, entry.first):
+                self._bones.data["solved"][row] &= bone not in despawned
+
+    def _remove(self, key: _Key) -> None:
+        if entry := self._entries.pop(key, None):
+            entry.solver._listen(None)
+            self._watch(entry, set())
+            self._rebuild.pop(entry, None)
+            self._reaim.pop(entry, None)
+            self._removed.append(entry)
+
+    def _watch(self, entry: _Entry, entities: set[int]) -> None:
+        for entity in entry.watched - entities:
+            self._watchers[entity].remove(entry)
+            if not self._watchers[entity]:
+                del self._watchers[entity]
+        for entity in entities - entry.watched:
+            self._watchers[entity].add(entry)
+        entry.watched = entities
+
+    def restore(self) -> None:
+        """Takes the last frame's work off the nodes, so that no solver feeds on its own output."""
+        if len(self._order):
+            restore(self._columns, self._order, self._storage.transforms.nodes)
+            self._storage.transforms.pending = True
+
+    def solve(self, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
+        for entry in self._reaim:
+            self._aim(entry)
+        self._reaim.clear()
+        if self._rebuild or self._removed or self._unsorted:
+            self._restructure()
+        for entry in self._footed:
+            self._plant(entry, dt, ray_for)
+        if len(self._order):
+            solve(self._columns, self._order, self._storage.transforms.nodes)
+            self._storage.transforms.pending = True
+
+    def _restructure(self) -> None:
+        """A solver whose bones are gone, or are rearranged, rests. One whose own fields are wrong raises."""
+        for entry in self._removed:
+            self._free_bones(entry)
+            self._solvers.free(entry.row)
+        self._removed.clear()
+        changed = self._rebuild
+        self._rebuild = {}
+        faults = []
+        for entry, its_own_doing in changed.items():
+            try:
+                self._build(entry)
+            except FAULTS as fault:
+                self._free_bones(entry)
+                faults += [fault] if its_own_doing and esper.entity_exists(entry.entity) else []
+            self._aim(entry)
+        entries = in_order([entry for entry in self._entries.values() if entry.bones])
+        self._unsorted = False
+        self._order = np.array([entry.row for entry in entries], np.int32)
+        self._footed = [entry for entry in entries if entry.footing]
+        if faults:
+            raise faults[0]
+
+    def _free_bones(self, entry: _Entry) -> None:
+        self._bones.free(entry.first, len(entry.bones))
+        self._stops.free(*entry.stops)
+        entry.bones = []
+        entry.stops = (0, 0)
+        entry.footing = None
+
+    def _build(self, entry: _Entry) -> None:
+        solver = entry.solver
+        limbs = self._limbs
+        transforms = self._storage.transforms
+        bones = limbs.bones_of(entry.entity, solver)
+        footing = entry.footing
+        limits = [limbs.limit_of(bone) if isinstance(solver, ChainIK) else Limit() for bone in bones]
+        if isinstance(solver, TwoBoneIK | FootIK):
+            for lower in range(len(bones) - 2, 0, -3):
+                limits[lower] = limbs.fold_of(
+                    *bones[lower - 1 : lower + 2], is_leg=isinstance(solver, FootIK)
+                )
+        if isinstance(solver, FootIK) and not (footing and bones == entry.bones):
+            footing = FootPlacement(limbs, transforms, entry.entity, bones)
+        if isinstance(solver, LookAt):
+            to_bone = np.linalg.pinv(limbs.at_rest(entry.entity, limbs.model_of(entry.entity))[:3, :3])
+            self._solvers.columns[1][entry.row, [FORWARD, UP], :3] = (
+                solver.forward or to_bone[:, 2],
+                solver.up or to_bone[:, 1],
+            )
+        known = dict(
+            zip(
+                entry.bones,
+                self._bones.columns[1][entry.first : entry.first + len(entry.bones), REST].copy(),
+                strict=True,
+            )
+        )
+
+        self._free_bones(entry)
+        stops = np.concatenate([limit.stops for limit in limits])
+        entry.bones, entry.first, entry.footing = bones, self._bones.allocate(len(bones)), footing
+        entry.stops, entry.above = (self._stops.add(stops), len(stops)), frozenset(limbs.above(bones[0]))
+        at = entry.stops[0]
+        (records, vectors) = self._bones.columns
+        for row, (bone, limit) in enumerate(zip(bones, limits, strict=True), entry.first):
+            node = transforms.rows[bone]
+            rest = self._instances.rest_of(bone)
+            records[row] = limit.least, limit.most, limit.swing, node, limit.kind, at, len(limit.stops), False
+            vectors[row], at = 0, at + len(limit.stops)
+            vectors[row, REST] = (
+                known.get(bone, transforms.local[node, ROTATION]) if rest is None else rest[ROTATION]
+            )
+            vectors[row, AXIS, :3] = limit.axis
+
+    def _aim(self, entry: _Entry) -> None:
+        solver = entry.solver
+        rows = self._storage.transforms.rows
+        aims = self._solvers.columns[1]
+        given = [getattr(solver, name, None) for name in ("target", "pole")]
+        nodes = [NONE, NONE]
+        entities = {other for other in given if isinstance(other, int) and other in rows}
+        for which, aim in zip((TARGET, POLE), given, strict=True):
+            if isinstance(aim, tuple):
+                aims[entry.row, which, :3] = aim
+            elif aim in entities:
+                nodes[which] = rows[aim]
+            else:
+                given[which] = None
+        above = self._storage.transforms.entities_above
+        lineages = frozenset(entities).union(*(above(rows[other]) for other in entities))
+        entry.aims, self._unsorted = lineages, self._unsorted or lineages != entry.aims
+        self._watch(entry, {entry.entity, *entry.bones, *lineages})
+        self._solvers.data[entry.row] = (
+            solver.weight * (given[TARGET] is not None),
+            getattr(solver, "max_yaw", 0),
+            getattr(solver, "max_pitch", 0),
+            _KINDS[type(solver)],
+            entry.first,
+            len(entry.bones),
+            *nodes,
+            given[POLE] is not None,
+            bool(getattr(solver, "align", False)),
+        )
+
+    def _plant(self, entry: _Entry, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
+        solver = entry.solver
+        footing = entry.footing
+        transforms = self._storage.transforms
+        plan = None
+        assert isinstance(solver, FootIK)
+        assert footing is not None
+        fallen = transforms.nodes.simulated[transforms.rows[entry.bones[0]]]
+        if solver.weight and not fallen and entry.entity not in transforms.despawned:
+            plan = footing.plan(ray_for(entry.entity, solver), solver.reach, dt)
+        else:
+            footing.forget()
+        self._solvers.data["weight"][entry.row] = plan is not None
+        if plan:
+            vectors = self._bones.columns[1][entry.first : entry.first + len(entry.bones)]
+            vectors[::3, SHIFT, :3] = plan[0] * solver.weight
+            vectors[3::3, TILT] = (
+                plan[1] if solver.weight == 1 else quat.slerp((0, 0, 0, 1), plan[1], solver.weight)
+            )

@@ -1,0 +1,1 @@
+"""Players, their layers, and the tables that play them in each frame. They use `baking`."""

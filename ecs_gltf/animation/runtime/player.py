@@ -1,0 +1,244 @@
+"""The `AnimationPlayer` component."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn
+
+from ecs_gltf.animation.baking.additive import OWN_START, REST, Reference
+from ecs_gltf.animation.runtime.events import AnimationEvent
+from ecs_gltf.animation.runtime.graph import Graph
+from ecs_gltf.animation.runtime.layer import AnimationLayer, Playback
+from ecs_gltf.animation.runtime.rig import Rig
+from ecs_gltf.asset.animation.clip import Clip, ClipKey
+from ecs_gltf.asset.frozen import NO_EXTRAS
+from ecs_gltf.asset.model.material import Material
+from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.scene.checked_fields import fraction
+from ecs_gltf.scene.storage.esper_bridge import sync_current
+from ecs_gltf.scene.storage.handle import GONE, Handle, despawned, not_in_world
+from ecs_gltf.scene.values import as_number
+
+_NO_ROWS = slice(0, 0)
+_NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
+
+
+class AnimationPlayer(Playback, Handle):
+    """Plays clips on an instance's nodes. It is itself the lowest layer.
+
+    `World.spawn` puts one on the root of a model that has clips. To animate entities made by hand,
+    give it `clips` whose channels name or index `nodes`; their pose then is their rest pose.
+    """
+
+    __slots__ = (
+        "_base",
+        "_clips",
+        "_entity",
+        "_held",
+        "_layers",
+        "_materials",
+        "_nodes",
+        "_parameter_block",
+        "_parameters",
+        "_rig",
+        "_row",
+        "_shown",
+        "_table",
+        "_triggers",
+    )
+
+    def __init__(self, clips: Sequence[Clip], nodes: Sequence[int]) -> None:
+        if not all(isinstance(clip, Clip) for clip in clips):
+            raise TypeError("an AnimationPlayer's clips must be Clip objects")
+        self._set_up(tuple(clips), tuple(nodes), None)
+
+    def _set_up(self, clips: Sequence[Clip], nodes: Sequence[int], rig: Rig | None) -> "AnimationPlayer":
+        self._clips = clips
+        self._nodes = nodes
+        self._rig = rig
+        self._table: Any = None
+        self._entity = self._row = self._base = 0  # `_base` is its first layer's row
+        self._parameter_block = _NO_ROWS
+        self._held: Sequence[int] = ()
+        self._graph = None
+        self._layers: Mapping[str, AnimationLayer] = _NOTHING
+        self._parameters: Mapping[str, float | None] = _NOTHING  # as in a `Graph`
+        self._triggers: Mapping[str, int] = _NOTHING
+        self._materials: Mapping[Material, Material] = _NOTHING
+        self._shown: Any = None  # the properties that its lights, cameras and materials were last given
+        return self
+
+    def _place(self) -> tuple["AnimationPlayer", int]:
+        if self._table is None:
+            sync_current()
+        if self._table is None:
+            raise not_in_world(AnimationPlayer)
+        if self._table is GONE:
+            raise despawned()
+        return self, self._base
+
+    def _bound(self) -> Any:
+        return self._place()[0]._table
+
+    def _bound_rig(self) -> Rig:
+        assert self._rig is not None
+        return self._rig
+
+    def _declare(self, graph: Graph) -> None:
+        """A parameter takes the first starting value that it is given, unless it has been set."""
+        known = self._parameters
+        if graph.parameters and (new := [name for name in graph.parameters if known.get(name) is None]):
+            numbers = self._bound_rig().parameters
+            values = self._table.parameters_of(self, grow=True)
+            for name in new:
+                if name not in known or not values[numbers[name]]:
+                    values[numbers[name]] = graph.parameters[name] or 0
+            self._parameters = (
+                {**known, **{name: graph.parameters[name] for name in new}} if known else graph.parameters
+            )
+        if graph.triggers:
+            self._triggers = {**self._triggers, **graph.triggers} if self._triggers else graph.triggers
+
+    def add_layer(
+        self,
+        name: str,
+        *,
+        mask: str | Iterable[str] | Mapping[str, float] | None = None,
+        weight: float = 1,
+        additive: bool = False,
+        reference: ClipKey | tuple[ClipKey, float] | None = None,
+    ) -> AnimationLayer:
+        """Puts a layer on top of the others.
+
+        `mask` names the nodes that it plays on, each with all below it. As a mapping it gives each a
+        weight: `{"spine": 1, "head": 0}`. An `additive` layer adds a clip's difference from a
+        `reference`: by default its own first pose, or else "rest", a clip's first pose, or `(clip, time)`.
+        """
+        table = self._bound()
+        rig = self._bound_rig()
+        weight = fraction(weight, "weight")
+        if not isinstance(name, str) or name in self._layers:
+            raise ValueError(f"a layer needs a name that no other has, not {name!r}: layer(name) finds one")
+        if reference is not None and not additive:
+            raise TypeError("reference= is for a layer with additive=True")
+        weights = None if mask is None else _mask_weights(mask)
+        packed = None if weights is None else rig.mask(weights)
+        taken = _as_reference(rig, reference) if additive else None
+        layer = AnimationLayer(self, name, len(self._layers) + 1, packed, taken)
+        layer._options = weights, additive, reference
+        table.add_layer(self, weight, packed, additive=bool(additive))
+        self._layers = {**self._layers, name: layer}
+        return layer
+
+    def layer(self, name: str) -> AnimationLayer:
+        """One that `add_layer` made."""
+        if name not in self._layers:
+            raise NotFoundError(f"this player has no layer {name!r}. {suggest(str(name), self._layers)}")
+        return self._layers[name]
+
+    @property
+    def parameters(self) -> "Parameters":
+        """What its blends and machines read, in all layers: `player.parameters["speed"] = 2`."""
+        return Parameters(self)
+
+    def trigger(self, name: str) -> None:
+        """Sets a trigger for the next step, or for the end of a clip if a transition there awaits it."""
+        table = self._bound()
+        if name not in self._triggers:
+            raise self._unknown("trigger", name, self._triggers)
+        table.players.data["triggers"][self._row] |= self._triggers[name]
+
+    def _unknown(self, kind: str, name: str, known: Iterable[str]) -> NotFoundError:
+        hint = suggest(str(name), known) if known else "Call play() first, with what has it."
+        if name in self._triggers or name in self._parameters:
+            hint = f"Write trigger({name!r})." if name in self._triggers else f"Set parameters[{name!r}]."
+        return NotFoundError(f"this player has no {kind} {name!r}. {hint}")
+
+    def pause(self) -> None:
+        """Holds all layers, fades and machines until `resume`, or the player's own `play` or `stop`."""
+        self._bound().players.data["paused"][self._row] = True
+
+    def resume(self) -> None:
+        """Carries on after `pause`."""
+        self._bound().players.data["paused"][self._row] = False
+
+    @property
+    def paused(self) -> bool:
+        """Whether `pause` is in force."""
+        return bool(self._bound().players.data["paused"][self._row])
+
+    @property
+    def clips(self) -> Sequence[Clip]:
+        """The clips that it can play."""
+        return self._clips
+
+    @property
+    def events(self) -> Sequence[AnimationEvent]:
+        """What its clips passed in the last ANIMATION stage. `World.animation_events` has everyone's."""
+        events: Sequence[AnimationEvent] = self._bound().events.get(self._entity, ())
+        return events
+
+    @property
+    def materials(self) -> Mapping[Material, Material]:
+        """Each of the asset's materials that a clip has changed, and how this instance shows it now."""
+        return dict(self._materials)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "an AnimationPlayer is tied to its nodes: save its `clip`, `time` and `speed` instead"
+        )
+
+    def __repr__(self) -> str:
+        playing = f", playing {self.state or self.clip!r}" if self._graph else ""
+        return f"<AnimationPlayer of {len(self._clips)} clips{playing}>"
+
+
+class Parameters(Mapping[str, float]):
+    """Numbers by name. True and False count as 1 and 0."""
+
+    __slots__ = ("_player",)
+
+    def __init__(self, player: AnimationPlayer) -> None:
+        self._player = player
+
+    def _find(self, name: str) -> tuple[Any, int]:
+        player = self._player
+        table = player._bound()
+        if name not in player._parameters:
+            raise player._unknown("parameter", name, player._parameters)
+        return table.parameters_of(player), player._bound_rig().parameters[name]
+
+    def __getitem__(self, name: str) -> float:
+        values, number = self._find(name)
+        return float(values[number])
+
+    def __setitem__(self, name: str, value: float) -> None:
+        values, number = self._find(name)
+        values[number] = min(max(as_number(value, name), -1e30), 1e30)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._player._parameters)
+
+    def __len__(self) -> int:
+        return len(self._player._parameters)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def _mask_weights(mask: Any) -> dict[str, float]:
+    names = [mask] if isinstance(mask, str) or not isinstance(mask, Iterable) else list(mask)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"a mask takes the names of nodes, not {mask!r}")
+    return {
+        name: fraction(mask[name], f"the weight of {name!r}") if isinstance(mask, Mapping) else 1
+        for name in names
+    }
+
+
+def _as_reference(rig: Rig, reference: ClipKey | tuple[ClipKey, float] | None) -> Reference:
+    if reference is None:
+        return Reference(OWN_START)
+    if reference == "rest" and all(clip.name != "rest" for clip in rig.clips):
+        return Reference(REST)
+    clip, time = reference if isinstance(reference, tuple) else (reference, None)
+    index = rig.index_of(clip)
+    return Reference(index, rig.clips[index].start if time is None else as_number(time, "a reference's time"))

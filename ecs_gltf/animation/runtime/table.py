@@ -1,0 +1,300 @@
+"""The tables behind every `AnimationPlayer`."""
+
+import math
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from ecs_gltf.animation.runtime.events import AnimationEvent, passed
+from ecs_gltf.animation.runtime.library import AnimationLibrary
+from ecs_gltf.animation.runtime.manual_rig import manual_rig
+from ecs_gltf.animation.runtime.player import AnimationPlayer
+from ecs_gltf.animation.runtime.property_tracks import apply_property_tracks
+from ecs_gltf.animation.runtime.rig import Mask
+from ecs_gltf.animation.runtime.stepping import Stepper
+from ecs_gltf.animation.runtime.throttling import UpdateThrottle
+from ecs_gltf.animation.runtime.update_rate import UpdateRate
+from ecs_gltf.arrays import Array, Doubles, Floats
+from ecs_gltf.kernels.animation.root_motion import move_roots
+from ecs_gltf.kernels.animation.states import start_state
+from ecs_gltf.kernels.animation.tables import (
+    CROSSED,
+    LAYER,
+    MOVED,
+    PLAYER,
+    POSED,
+    REPAINTED,
+    TRACK,
+    Players,
+)
+from ecs_gltf.kernels.animation.update_rate import PACE
+from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.scene.storage.esper_bridge import Components
+from ecs_gltf.scene.storage.handle import GONE, already_used
+from ecs_gltf.scene.storage.pool import VEC4, Pool, SharedPool
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, among, rejecting
+
+
+class PlayerTable(Store):
+    kinds = (AnimationPlayer, UpdateRate)
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self.library = AnimationLibrary(self._states_in_use)
+        self.players = Pool(PLAYER, PACE)
+        self._tracks = Pool(TRACK)
+        self.layers = Pool(LAYER)
+        self._masks = SharedPool("f4")
+        self._mask_sets = SharedPool("i8")
+        self._targets = Pool("i4")
+        self._parameters = Pool("f8")
+        self._properties = Pool(VEC4)
+        self._stepper = Stepper(storage.transforms.thread_pool)
+        self._handles: dict[int, AnimationPlayer] = {}  # by entity
+        self.throttle = UpdateThrottle(storage, self.players)
+        self._by_hand: set[int] = set()  # those of them that may play nodes of another's
+        self._painted: dict[int, dict[type, tuple[int, object]]] = {}  # lights and cameras, and by whom
+        self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
+
+    def advance(self, dt: float) -> None:
+        """Plays `dt` seconds, and writes the poses to the nodes, meshes, lights and cameras."""
+        self._events = None
+        stepper = self._stepper
+        if not self._handles:
+            stepper.outcome.counts.fill(0)
+            return
+        stepper.step(
+            self._tables, self._sizes, self._make_room_in, self.players.end, dt, apart=not self._by_hand
+        )
+        counts = stepper.outcome.counts.tolist()
+        if counts[POSED]:
+            self._storage.transforms.pending = self._storage.meshes.pending = True
+        for entity in stepper.outcome.repainted[: counts[REPAINTED]].tolist():
+            player = self._handles[entity]
+            for node, component in apply_property_tracks(self._storage, player, self._properties_of(player)):
+                self._painted.setdefault(node, {})[type(component)] = entity, component
+
+    def _properties_of(self, player: AnimationPlayer) -> Floats:
+        first = self.players.data["properties"][player._row]
+        return self._properties.data[first : first + len(player._bound_rig().properties)]
+
+    def _tables(self) -> tuple[object, ...]:
+        library = self.library
+        meshes = self._storage.meshes
+        own = (
+            self.layers.data,
+            self._tracks.data,
+            self._parameters.data,
+            self._targets.data,
+            self._properties.data,
+        )
+        slots, rest = library.slots.columns
+        players = Players(self.players.data, *own, slots, rest, self._masks.data, self._mask_sets.data)
+        posed = self._storage.transforms.nodes, meshes.records.data, meshes.weights.data
+        return players, library.graphs.columns, library.columns, *posed
+
+    def _sizes(self) -> tuple[int, int]:
+        return self.library.most_slots, len(self._tracks.data)
+
+    def _make_room_in(self, row: int) -> None:
+        player = self._handles[int(self.players.data["entity"][row])]
+        for index, layer in enumerate([player, *player._layers.values()]):
+            self._make_room(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
+
+    @property
+    def travelling(self) -> bool:
+        """Whether the last `advance` left any root motion for `move_roots`."""
+        return bool(self._stepper.outcome.counts[MOVED])
+
+    def move_roots(self, walkers: Sequence[int], fallen: Sequence[int]) -> Floats:
+        """Applies root motion, but not to the `fallen`. Returns how far each of `walkers` is to go."""
+        transforms = self._storage.transforms
+        outcome = self._stepper.outcome
+        movers = outcome.movers[: outcome.counts[MOVED]]
+        shifts = np.zeros((len(walkers), 4), np.float32)
+        rows = (
+            np.array([transforms.rows[entity] for entity in some], np.int32) for some in (walkers, fallen)
+        )
+        move_roots(transforms.nodes, movers, outcome.motions, next(rows), next(rows), shifts)
+        transforms.pending = True
+        return shifts[:, :3]
+
+    @property
+    def events(self) -> dict[int, tuple[AnimationEvent, ...]]:
+        """By entity. They become objects only if someone asks."""
+        if self._events is None:
+            self._events = {}
+            outcome = self._stepper.outcome
+            crossings = outcome.crossings[: outcome.counts[CROSSED]].tolist()
+            for entity, first, count, weight, layer, row, finished in crossings:
+                if player := self._handles.get(entity):
+                    rig = player._bound_rig()
+                    index = self.library.clip_at[row]
+                    source = rig.label_of(index), [None, *player._layers][layer], weight
+                    met = passed(rig.clips[index], first, count, finished)
+                    found = (AnimationEvent(entity, name, data, *source) for name, data in met)
+                    self._events[entity] = (*self._events.get(entity, ()), *found)
+        return self._events
+
+    def update(self, entity: int, components: Components) -> None:
+        for kind, (owner, painted) in self._painted.get(entity, {}).items() if self._painted else ():
+            if components.get(kind) is not painted and (painter := self._handles.get(owner)):
+                # Its clips will write again.
+                self._properties_of(painter)[:] = np.nan
+                painter._shown = None
+        if (player := components.get(AnimationPlayer)) is not self._handles.get(entity):
+            self._replace(entity, player)
+        if player:
+            self.throttle.set_rate(player, components.get(UpdateRate))
+
+    def _replace(self, entity: int, player: AnimationPlayer | None) -> None:
+        if entity in self._handles:
+            self.events.pop(entity, None)  # They could not be read with another player's clips.
+            self._remove(entity, None)
+        if player is not None:
+            with rejecting(entity, AnimationPlayer):
+                if player._table is not None:
+                    raise already_used(AnimationPlayer, entity)
+                self._add(entity, player)
+
+    def _add(self, entity: int, player: AnimationPlayer) -> None:
+        transforms = self._storage.transforms
+        if player._rig is None:
+            player._rig = manual_rig(self._storage, entity, player.clips, player._nodes)
+            player._clips = player._rig.clips
+            player._nodes = [player._nodes[node] for node in player._rig.nodes]
+        # A node outside the spawned scene, or since despawned, has no row and is skipped.
+        rig = player._rig
+        rows = list(map(transforms.rows.get, player._nodes, repeat(NONE)))
+        player._held = transforms.hold(filter(NONE.__ne__, rows) if NONE in rows else rows)
+        player._table = self
+        player._entity = entity
+        player._row = self.players.allocate()
+        player._base = self.layers.allocate()
+        self.layers.data[player._base] = self._new_layer(1, (NONE, NONE), False)
+        # NaN differs from whatever is first written.
+        properties = self._properties.add(np.full((len(rig.properties), 4), np.nan)) if rig.properties else 0
+        starts = player._base, self._targets.add(rows), self.library.acquire(rig), 0, properties
+        self.players.data[player._row] = (
+            entity,
+            0,
+            transforms.rows[entity],
+            *starts,
+            1,
+            len(rig.rest),
+            rig.words,
+            rig.rotation_count,
+            False,
+            False,
+        )
+        self._handles[entity] = player
+        if rig.by_hand:
+            self._by_hand.add(entity)
+
+    def _remove(self, entity: int, table: object) -> None:
+        player = self._handles.pop(entity)
+        rig = player._bound_rig()
+        block = player._parameter_block
+        node, base, targets, _, _, properties, layer_count = self.players.data.item(player._row)[2:9]
+        for row in range(base, base + layer_count):
+            tracks, _, room = self.layers.data.item(row)[4:7]
+            self._tracks.free(tracks, room)
+        for layer in player._layers.values():
+            if layer._mask:
+                self._masks.release(layer._mask)
+                self._mask_sets.release(layer._mask)
+        if player._materials:
+            self._storage.appearances.set_animated(node, {})
+        self.throttle.set_rate(player, None)
+        self._by_hand.discard(entity)
+        self.layers.free(base, layer_count)
+        self._targets.free(targets, len(player._nodes))
+        if block.stop or rig.properties:
+            self._parameters.free(block.start, block.stop - block.start)
+            self._properties.free(properties, len(rig.properties))
+        self.players.data["layer_count"][player._row] = 0
+        self.players.free(player._row)
+        self.library.release(rig)
+        self._storage.transforms.let_go(player._held)
+        player._set_up(player._clips, player._nodes, rig)._table = table
+
+    def release(self, entities: Sequence[int]) -> None:
+        for entity in among(self._painted, entities):
+            del self._painted[entity]
+        for entity in among(self._events or {}, entities):
+            del self.events[entity]
+        for entity in among(self._handles, entities):
+            self._remove(entity, GONE)
+
+    def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:
+        masks = NONE, NONE
+        if mask:
+            masks = (
+                self._masks.acquire(mask, lambda: [mask.factors]),
+                self._mask_sets.acquire(mask, lambda: [mask.words]),
+            )
+        old = player._base
+        count = len(player._layers) + 1
+        new = player._base = self.layers.allocate(count + 1)
+        self.layers.data[new : new + count] = self.layers.data[old : old + count]
+        self.layers.data[new + count] = self._new_layer(weight, masks, additive)
+        self.layers.free(old, count)
+        record = self.players.data[player._row]
+        record["layers"] = new
+        record["layer_count"] = count + 1
+
+    def _new_layer(self, weight: float, masks: tuple[int, int], additive: bool) -> tuple[float, ...]:
+        return weight, weight, 0, 1, self._tracks.allocate(), 0, 1, NONE, *masks, additive, False, 0, 0, 0
+
+    def parameters_of(self, player: AnimationPlayer, *, grow: bool = False) -> Doubles:
+        """A view. With `grow`, it is as long as the rig has names."""
+        old = player._parameter_block
+        if grow and (count := len(player._bound_rig().parameters)) > old.stop - old.start:
+            values = np.zeros(count)
+            values[: old.stop - old.start] = self._parameters.data[old]
+            self._parameters.free(old.start, old.stop - old.start)
+            first = self.players.data["parameters"][player._row] = self._parameters.add(values)
+            player._parameter_block = slice(first, first + count)
+        return self._parameters.data[player._parameter_block]
+
+    def tracks_of(self, row: int) -> Array:
+        """A view of one layer's tracks, oldest first."""
+        first, count = self.layers.data.item(row)[4:6]
+        return self._tracks.data[first : first + count]
+
+    def start(
+        self,
+        player: AnimationPlayer,
+        row: int,
+        state: int,
+        size: int,
+        fade: float,
+        speed: float,
+        time: float = math.nan,
+    ) -> None:
+        """Crossfades a layer to a state of `size` tracks, or to NONE, from the weights that it has now."""
+        self._make_room(row, size)
+        graphs = self.library.graphs
+        parameters = self._parameters.data[player._parameter_block]
+        shared = graphs.states.data, graphs.members.data, graphs.cells.data, self.library.clips.data
+        start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
+        if row == player._base:
+            self.players.data["paused"][player._row] = False
+        self.throttle.show_at_once(player)
+
+    def _make_room(self, row: int, more: int) -> None:
+        first, count, room = self.layers.data.item(row)[4:7]
+        if count + more > room:
+            layer = self.layers.data[row]
+            larger = 1 << (count + more - 1).bit_length()
+            new = self._tracks.allocate(larger)
+            self._tracks.data[new : new + count] = self._tracks.data[first : first + count]
+            self._tracks.free(first, room)
+            layer["tracks"] = new
+            layer["room"] = larger
+
+    def _states_in_use(self) -> Array:
+        """With some that free rows once had."""
+        return np.concatenate([self.layers.data["state"], self._tracks.data["state"]])

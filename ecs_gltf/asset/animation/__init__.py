@@ -1,0 +1,1 @@
+"""Clips, blend spaces and state machines, as read-only data, and a reference sampler."""

@@ -1,0 +1,82 @@
+"""The numbers of lights, cameras and materials, and the one flag of a node, that a `Channel` can animate."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
+
+from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
+from ecs_gltf.asset.model.material import TEXTURE_ROLES, Material
+
+Owner = TypeVar("Owner", Light, Camera, Material)
+_TINY = 1e-6
+_HUGE = 1e30
+
+
+class Property(NamedTuple):
+    """How many numbers it has, and the range that they are held to, since splines overshoot."""
+
+    width: int
+    least: float = 0
+    most: float = _HUGE
+
+
+PROPERTIES = {
+    "node.visible": Property(1),
+    "light.color": Property(3),
+    "light.intensity": Property(1),
+    "light.range": Property(1, _TINY),
+    "light.inner_angle": Property(1),
+    "light.outer_angle": Property(1),
+    "camera.fov": Property(1, _TINY, math.pi - 1e-3),
+    "camera.aspect": Property(1, _TINY),
+    "camera.width": Property(1, _TINY),
+    "camera.height": Property(1, _TINY),
+    "camera.near": Property(1, _TINY),
+    "camera.far": Property(1, _TINY),
+    "material.base_color": Property(4),
+    "material.metallic": Property(1, 0, 1),
+    "material.roughness": Property(1, 0, 1),
+    "material.emissive": Property(3),
+    "material.emissive_strength": Property(1),
+    "material.normal_scale": Property(1, -_HUGE),
+    "material.occlusion_strength": Property(1, 0, 1),
+    "material.alpha_cutoff": Property(1),
+    **{
+        f"material.{role}_texture.{part}": Property(width, -_HUGE)
+        for role in TEXTURE_ROLES
+        for part, width in (("offset", 2), ("rotation", 1), ("scale", 2))
+    },
+}
+
+
+def read_property(owner: object, target: str) -> tuple[float, ...] | None:
+    """None if it has no such number, as a light with no range has not."""
+    if isinstance(owner, Camera) and target == "camera.width":
+        return (owner.height * owner.aspect,) if owner.aspect else None
+    value: Any = reduce(lambda part, name: part and getattr(part, name), target.split(".")[1:], owner)
+    return value if value is None or isinstance(value, tuple) else (value,)
+
+
+def with_properties(owner: Owner, values: Mapping[str, Sequence[float]]) -> Owner:
+    """A copy with new values, given by target."""
+    fields: dict[str, Any] = {}
+    for target, numbers in values.items():
+        width, least, most = PROPERTIES[target]
+        held = tuple(min(max(number, least), most) for number in numbers[:width])
+        (_, name, *inner), value = target.split("."), held if width > 1 else held[0]
+        fields[name] = (
+            replace(fields.get(name, getattr(owner, name)), **{inner[0]: value}) if inner else value
+        )
+    if isinstance(owner, Camera):
+        _reconcile(owner, fields)
+    return replace(owner, **fields)
+
+
+def _reconcile(camera: Camera, fields: dict[str, Any]) -> None:
+    if "width" in fields or ("height" in fields and "aspect" not in fields and camera.aspect):
+        width = fields.pop("width", camera.height * (camera.aspect or 1))
+        fields["aspect"] = width / fields.get("height", camera.height)
+    if far := fields.get("far", camera.far):
+        fields["far"] = max(far, fields.get("near", camera.near) * 1.001)

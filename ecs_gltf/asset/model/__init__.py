@@ -1,0 +1,1 @@
+"""Nodes, meshes, materials, cameras and lights, as read-only data."""

@@ -1,0 +1,1 @@
+"""State machines, sampling, blending, root motion and IK. They use `math` and `scene`."""

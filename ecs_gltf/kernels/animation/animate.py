@@ -1,0 +1,174 @@
+"""One frame of every player: take transitions, advance, sample, blend, and write to the nodes."""
+
+from typing import Annotated, Any
+
+from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.kernels.animation.advance import advance, advance_lone_loop, drop_faded
+from ecs_gltf.kernels.animation.blend import KEYED, Scratch, blend
+from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, WORD, Clips, sample
+from ecs_gltf.kernels.animation.states import has_room, is_on_machine, take_transitions
+from ecs_gltf.kernels.animation.tables import POSED, REPAINTED, Graphs, Outcome, Players
+from ecs_gltf.kernels.array_types import Floats2
+from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.math.bitsets import lowest_bit
+from ecs_gltf.kernels.math.simd import AHEAD, Vec4, differs, load, prefetch, store, unsigned
+from ecs_gltf.kernels.scene.bounds import MESH
+from ecs_gltf.kernels.scene.hierarchy import NONE, POSITION, ROTATION, SCALE, Nodes
+
+
+@inline
+def _store_parts(table: Floats, at: int, position: Vec4, rotation: Vec4, scale: Vec4) -> None:
+    store(table, at + POSITION, position)
+    store(table, at + ROTATION, rotation)
+    store(table, at + SCALE, scale)
+
+
+@inline
+def _write_nodes(pose: Floats, count: int, targets: Ints, nodes: Nodes) -> None:
+    """For a pose that has every transform, as an exporter's clips do."""
+    for node in range(count):
+        row = targets[unsigned(node)]
+        if row < 0:
+            continue
+        at = 3 * row
+        rotation = load(pose, node)
+        position = load(pose, count + node)
+        scale = load(pose, 2 * count + node)
+        if nodes.simulated[unsigned(row)]:
+            _store_parts(nodes.animated, at, position, rotation, scale)
+        elif (
+            differs(rotation, load(nodes.local, at + ROTATION))
+            or differs(position, load(nodes.local, at + POSITION))
+            or differs(scale, load(nodes.local, at + SCALE))
+        ):
+            _store_parts(nodes.local, at, position, rotation, scale)
+            nodes.dirty[unsigned(row)] = True
+
+
+@inline
+def _write_slot(value: Vec4, field: int, row: int, nodes: Nodes, meshes: Array, weights: Floats) -> None:
+    if field < PROPERTY:
+        if nodes.simulated[row]:
+            store(nodes.animated, 3 * row + field, value)
+        elif differs(value, load(nodes.local, 3 * row + field)):
+            store(nodes.local, 3 * row + field, value)
+            nodes.dirty[row] = True
+    elif nodes.mesh[row] != NONE:
+        # Looked up afresh, because the node's mesh may have been swapped for another.
+        mesh = meshes[nodes.mesh[row]]
+        morph = field - MORPH
+        at = mesh["weights"] + (morph >> 2)
+        lane = morph & 3
+        if morph < mesh["weight_count"] and weights[at, lane] != value[0]:
+            weights[at, lane] = value[0]
+            mesh["stale"] = True
+
+
+@inline
+def _below(slot: int, word: int) -> int:
+    """One word of the set of all slots before `slot`."""
+    return (1 << min(max(slot - WORD * word, 0), WORD)) - 1
+
+
+@inline
+def _write_pose(
+    tables: Players, player: Any, pose: Floats, keyed: Array, nodes: Nodes, meshes: Array, weights: Floats
+) -> bool:
+    """Writes the slots in the set `keyed`, and returns whether a property has changed."""
+    targets = tables.targets[player["targets"] :]
+    count = player["rotation_count"]
+    missing = 0
+    repainted = False
+    for word in range(player["words"]):
+        missing |= _below(3 * count, word) & ~keyed[word]
+    if not missing:
+        _write_nodes(pose, count, targets, nodes)
+    for word in range(player["words"]):
+        bits = keyed[word] if missing else keyed[word] & ~_below(3 * count, word)
+        while bits:
+            slot = WORD * word + lowest_bit(bits)
+            bits = bits & (bits - 1)
+            meaning = tables.slots[player["slots"] + slot]
+            value = load(pose, slot)
+            if meaning["field"] == PROPERTY:
+                repainted |= differs(value, load(tables.properties, player["properties"] + meaning["node"]))
+                store(tables.properties, player["properties"] + meaning["node"], value)
+            elif targets[meaning["node"]] != NONE:
+                _write_slot(value, meaning["field"], targets[meaning["node"]], nodes, meshes, weights)
+    return repainted
+
+
+@inline
+def _is_silent(layers: Array) -> bool:
+    count = 0
+    for layer in layers:
+        count += layer["track_count"]
+    return count == 0
+
+
+@inline
+def _lone_track(tables: Players, layers: Array) -> int:
+    """The track that is the whole pose by itself, or NONE."""
+    if not _is_silent(layers[1:]):
+        return NONE
+    first: int = layers[0]["tracks"]
+    alone = (
+        layers[0]["track_count"] == 1 and tables.tracks[first]["weight"] * tables.tracks[first]["share"] == 1
+    )
+    return first if alone else NONE
+
+
+@table_kernel
+def animate(
+    tables: Players,
+    graphs: Graphs,
+    library: Clips,
+    nodes: Nodes,
+    meshes: Annotated[Array, MESH],
+    weights: Floats2,
+    scratch: Scratch,
+    outcome: Outcome,
+    dt: float,
+    first: int,
+    end: int,
+) -> int:
+    """Plays the players from `first` to `end`. It cannot allocate, so it stops at one that needs more
+    room for tracks, and returns that row; or else `end`.
+    """
+    held = NONE  # the clip whose pose is in `scratch`, with all that it leaves alone at rest
+    for row in range(first, end):
+        player = tables.players[unsigned(row)]
+        layers = tables.layers[player["layers"] : player["layers"] + player["layer_count"]]
+        if len(layers) == 0:
+            continue
+        if not player["paused"] and is_on_machine(layers, graphs, player):
+            if not has_room(tables, graphs, player):
+                return row
+            take_transitions(tables, graphs, library, player)
+        seconds = 0.0 if player["paused"] else dt
+        if not advance_lone_loop(tables, graphs, library, player, seconds):
+            advance(tables, graphs, library, player, seconds, outcome)
+        if player["skipped"] or _is_silent(layers):
+            continue
+        outcome.counts[POSED] += player["rotation_count"] + 1
+        for node in range(player["targets"], player["targets"] + player["rotation_count"]):
+            prefetch(nodes.local, tables.targets[unsigned(node)] + AHEAD)
+        rest = player["slots"]
+        lone = _lone_track(tables, layers)
+        before = held
+        held = NONE if lone == NONE else tables.tracks[unsigned(lone)]["clip"]
+        for slot in range(player["slot_count"] if held == NONE or held != before else 0):
+            store(scratch.pose, slot, load(tables.rest, rest + slot))
+        if lone != NONE:
+            clip = library.clips[unsigned(held)]
+            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose, held == before)
+            keyed = library.sets[clip["sets"] :]
+        else:
+            blend(tables, library, player, scratch)
+            keyed = scratch.sets[KEYED]
+            for layer in layers:
+                drop_faded(layer, tables.tracks)
+        if _write_pose(tables, player, scratch.pose, keyed, nodes, meshes, weights):
+            outcome.repainted[outcome.counts[REPAINTED]] = player["entity"]
+            outcome.counts[REPAINTED] += 1
+    return end

@@ -1,0 +1,186 @@
+"""Mixes a player's tracks and layers into one pose.
+
+Exporters key every property of every bone, and most of those stay at rest. So sets of slots are
+kept as bits, and only the slots that something takes from rest are mixed.
+"""
+
+from typing import Any, NamedTuple
+
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.animation.sample import WORD, Clips, sample
+from ecs_gltf.kernels.animation.tables import Players
+from ecs_gltf.kernels.array_types import Floats2, Longs2, Unsigned1
+from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.math.bitsets import lowest_bit
+from ecs_gltf.kernels.math.simd import Vec4, load, store, vec
+from ecs_gltf.kernels.math.slerp_four import Four, series_for, slerp_four
+from ecs_gltf.kernels.math.vector import compose, lerp, slerp, splat
+from ecs_gltf.kernels.scene.hierarchy import NONE, ROTATION, SCALE
+
+# The rows of `Scratch.sets`.
+KEYED, MOVED, HERE = range(3)
+
+
+class Scratch(NamedTuple):
+    """Working space, each part as long as the largest pose."""
+
+    pose: Floats2  # (N, 4) the result
+    layer_pose: Floats2
+    track_pose: Floats2
+    listed: Unsigned1  # slots
+    sets: Longs2  # (3, words): what some track keys, what is not at rest, and what one layer changes
+
+
+@inline
+def _mix(a: Vec4, b: Vec4, is_rotation: bool, fraction: float) -> Vec4:
+    return slerp(a, b, fraction) if is_rotation else lerp(a, b, fraction)
+
+
+@inline
+def _gather(pose: Floats, slots: tuple[int, int, int, int]) -> Four:
+    return load(pose, slots[0]), load(pose, slots[1]), load(pose, slots[2]), load(pose, slots[3])
+
+
+@inline
+def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float) -> None:
+    """`slots` are in order, and so begin with the rotations."""
+    done = 0
+    series = series_for(fraction)
+    while done + 4 <= len(slots) and slots[done + 3] < rotations:
+        four = slots[done], slots[done + 1], slots[done + 2], slots[done + 3]
+        turns = slerp_four(_gather(pose, four), _gather(other, four), series)
+        store(pose, four[0], turns[0])
+        store(pose, four[1], turns[1])
+        store(pose, four[2], turns[2])
+        store(pose, four[3], turns[3])
+        done += 4
+    for slot in slots[done:]:
+        store(pose, slot, _mix(load(pose, slot), load(other, slot), slot < rotations, fraction))
+
+
+@inline
+def _neutral(field: int) -> Vec4:
+    """What changes nothing when it is added."""
+    return vec(0, 0, 0, 1) if field == ROTATION else vec(1, 1, 1, 0) if field == SCALE else splat(0)
+
+
+@inline
+def _list(sets: Array, words: int, listed: Array) -> int:
+    count = 0
+    for word in range(words):
+        bits = sets[HERE, word]
+        while bits:
+            listed[count] = WORD * word + lowest_bit(bits)
+            count = count + 1
+            bits = bits & (bits - 1)
+    return count
+
+
+@inline
+def _copy(bits: int, word: int, source: Floats, start: int, pose: Floats) -> None:
+    while bits:
+        slot = WORD * word + lowest_bit(bits)
+        bits = bits & (bits - 1)
+        store(pose, slot, load(source, start + slot))
+
+
+@inline
+def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: Scratch) -> None:
+    """Brings the three sets up to this layer."""
+    sets = scratch.sets
+    words = player["words"]
+    for word in range(words):
+        keyed = changed = 0
+        for track in tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]:
+            at = library.clips[track["clip"]]["sets"] + word
+            keyed |= library.sets[at]
+            if track["weight"] * track["share"] * layer["weight"] > 0:
+                changed |= library.sets[at + words] | (library.sets[at] & sets[MOVED, word])
+        mask = -1 if layer["mask"] == NONE else tables.mask_sets[layer["mask_set"] + word]
+        sets[KEYED, word] |= keyed & mask
+        sets[MOVED, word] |= changed & mask
+        sets[HERE, word] = changed & mask
+
+
+@inline
+def _fill_silent(
+    tables: Players, player: Any, layer: Any, bits: int, word: int, below: Floats, pose: Floats
+) -> None:
+    """Where a layer says nothing, the pose below shows, or nothing is added to it."""
+    if not layer["additive"]:
+        _copy(bits, word, below, 0, pose)
+        return
+    while bits:
+        slot = WORD * word + lowest_bit(bits)
+        bits = bits & (bits - 1)
+        store(pose, slot, _neutral(tables.slots[player["slots"] + slot]["field"]))
+
+
+@inline
+def _blend_tracks(
+    tables: Players, library: Clips, player: Any, layer: Any, slots: Array, scratch: Scratch
+) -> None:
+    """Fills `layer_pose`. Weight that is left over counts as silence."""
+    tracks = tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]
+    total = 1.0
+    words = player["words"]
+    rotations = player["rotation_count"]
+    for track in tracks:
+        total -= track["weight"] * track["share"]
+    total = total if total > 1e-9 else 0.0
+    for word in range(words if total else 0):
+        _fill_silent(tables, player, layer, scratch.sets[HERE, word], word, scratch.pose, scratch.layer_pose)
+    for track in tracks:
+        clip = library.clips[track["clip"]]
+        weight = track["weight"] * track["share"]
+        if weight <= 0:
+            continue
+        pose = scratch.track_pose if total else scratch.layer_pose
+        for word in range(words):
+            keyed = library.sets[clip["sets"] + word]
+            here = scratch.sets[HERE, word]
+            _copy(
+                here & keyed & ~library.sets[clip["sets"] + words + word],
+                word,
+                tables.rest,
+                player["slots"],
+                pose,
+            )
+            _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
+        sample(library, clip, track["time"], pose, False)
+        if total:
+            _mix_into(scratch.layer_pose, pose, slots, rotations, weight / (total + weight))
+        total += weight
+
+
+@inline
+def _add(below: Vec4, difference: Vec4, field: int, cover: float) -> Vec4:
+    if cover < 1:
+        difference = _mix(_neutral(field), difference, field == ROTATION, cover)
+    if field == ROTATION:
+        return compose(below, difference)
+    return below * difference if field == SCALE else below + difference
+
+
+@inline
+def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> None:
+    """Takes `scratch.pose` on from rest, and leaves in the set KEYED the slots that some track animates."""
+    sets = scratch.sets
+    words = player["words"]
+    for word in range(words):
+        sets[KEYED, word] = sets[MOVED, word] = 0
+    for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
+        _survey(tables, library, player, layer, scratch)
+        slots = scratch.listed[: _list(sets, words, scratch.listed)]
+        if len(slots):
+            _blend_tracks(tables, library, player, layer, slots, scratch)
+        for slot in slots:
+            cover = layer["weight"] * (1.0 if layer["mask"] == NONE else tables.masks[layer["mask"] + slot])
+            value = load(scratch.layer_pose, slot)
+            if layer["additive"]:
+                value = _add(
+                    load(scratch.pose, slot), value, tables.slots[player["slots"] + slot]["field"], cover
+                )
+            elif cover < 1:
+                value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], cover)
+            store(scratch.pose, slot, value)

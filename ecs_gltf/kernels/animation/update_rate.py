@@ -1,0 +1,80 @@
+"""Decides which players with an `UpdateRate` are posed in this step."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.animation.tables import PLAYER
+from ecs_gltf.kernels.array_types import Floats2, Floats3
+from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.math.simd import Vec4, load, maximum, vec
+from ecs_gltf.kernels.math.vector import dot, length, splat
+from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes, current_world, following
+
+PACE = np.dtype(
+    [
+        ("beyond", "f4"),  # as in `UpdateRate`
+        ("far", "f4"),  # 0 if it has none
+        ("unseen", "f4"),
+        ("phase", "f4"),  # how far it is from its last pose to its next
+        ("reach", "f4"),  # of its meshes, from its origin
+        ("due", "?"),  # it has started a clip, which must show at once
+    ],
+    align=True,
+)
+_SLACK = 1.25  # on its reach, for what it may do before it is next measured
+
+
+@inline
+def _reach(nodes: Nodes, bounds: Floats, top: int) -> float:
+    origin = load(nodes.world, 4 * top + 3)
+    furthest = splat(0)
+    row = top
+    while row != NONE:
+        if nodes.mesh[row] != NONE:
+            low = load(bounds, 2 * nodes.mesh[row])
+            high = load(bounds, 2 * nodes.mesh[row] + 1)
+            furthest = maximum(furthest, maximum(origin - low, high - origin))
+        row = following(nodes.links, row, top)
+    return length(vec(furthest[0], furthest[1], furthest[2], 0))
+
+
+@inline
+def _in_view(planes: Floats, point: Vec4, reach: float) -> bool:
+    inside = True
+    for index in range(len(planes)):
+        inside = inside and dot(load(planes, index), point) >= -reach
+    return inside
+
+
+@kernel
+def choose_updates(
+    players: Annotated[Array, PLAYER],
+    paces: Annotated[Array, PACE],
+    nodes: Nodes,
+    bounds: Floats3,
+    eye: Floats2,
+    dt: float,
+) -> None:
+    """`eye` is a point and then the view's unit planes, facing inwards. With no rows, all are posed."""
+    for index in range(len(players)):
+        player = players[index]
+        pace = paces[index]
+        if player["layer_count"] == 0 or pace["far"] == 0:
+            continue
+        if not player["skipped"]:
+            pace["reach"] = _reach(nodes, bounds, player["row"])
+        player["skipped"] = False
+        if len(eye) and dt > 0 and not pace["due"]:
+            origin = current_world(nodes, player["row"])[3]
+            if not _in_view(eye[1:], origin, _SLACK * pace["reach"]):
+                rate = pace["unseen"]
+            elif length(origin - load(eye, 0)) > pace["beyond"]:
+                rate = pace["far"]
+            else:
+                continue
+            phase = pace["phase"] + rate * dt
+            player["skipped"], pace["phase"] = phase < 1, phase - math.floor(phase)
+        pace["due"] = False

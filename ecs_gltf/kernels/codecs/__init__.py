@@ -1,0 +1,1 @@
+"""Decoders of compressed buffers. They use no other kernels."""

@@ -1,0 +1,145 @@
+"""The three bitstreams of EXT_meshopt_compression, from appendix A of its specification.
+
+Unlike other kernels these are given unchecked bytes. Each returns whether its stream was sound.
+"""
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.kernels.array_types import Bytes1, Bytes2, Given, Longs2, Unsigned1
+from ecs_gltf.kernels.jit import inline, kernel
+
+_GROUP = 16
+_WORD = 0xFFFFFFFF
+# The rows of `fifos`: the two ends of recent edges, and recent vertices.
+_FIRSTS, _SECONDS, _VERTICES = range(3)
+
+
+@inline
+def _signed(zigzag: int) -> int:
+    return -(zigzag >> 1) - 1 if zigzag & 1 else zigzag >> 1
+
+
+@kernel
+def decode_attributes(stream: Given[Bytes1], out: Bytes2) -> bool:
+    """Fills `(count, stride)` bytes."""
+    count, stride = out.shape
+    at = 1
+    end = len(stream) - max(stride, 32)
+    block = min((8192 // stride) & ~15, 256)
+    if end < at:
+        return False
+    for first in range(0, count, block):
+        size = min(block, count - first)
+        groups = (size + _GROUP - 1) // _GROUP
+        for column in range(stride):
+            value = int(out[first - 1, column]) if first else int(stream[len(stream) - stride + column])
+            header = at
+            at = at + (groups + 3) // 4
+            for group in range(groups):
+                if at > end:  # A group takes 24 bytes at the most, and the tail has 32.
+                    return False
+                mode = int(stream[header + group // 4]) >> 2 * (group % 4) & 3
+                bits = 1 << mode if mode else 0
+                packed = at
+                at = at + 2 * bits
+                for index in range(_GROUP):
+                    delta = 0
+                    bit = index * bits
+                    if bits:
+                        delta = int(stream[packed + bit // 8]) >> (8 - bits - bit % 8) & (1 << bits) - 1
+                    if 0 < bits < 8 and delta == (1 << bits) - 1:
+                        delta = int(stream[at])
+                        at = at + 1
+                    if group * _GROUP + index < size:
+                        value = value + _signed(delta) & 255
+                        out[first + group * _GROUP + index, column] = value
+    return at == end
+
+
+@inline
+def _varint(stream: Array, at: int) -> tuple[int, int]:
+    """A number of five bytes at the most, and where it ends."""
+    value = 0
+    for shift in range(0, 35, 7):
+        value = value | (int(stream[at]) & 127) << shift
+        at = at + 1
+        if stream[at - 1] < 128:
+            break
+    return value & _WORD, at
+
+
+@kernel
+def decode_indices(stream: Given[Bytes1], out: Unsigned1) -> bool:
+    at = 1
+    end = len(stream) - 4
+    even = 0
+    odd = 0
+    for index in range(len(out)):
+        if at >= end:
+            return False
+        value, at = _varint(stream, at)
+        if value & 1:
+            out[index] = odd = odd + _signed(value >> 1) & _WORD
+        else:
+            out[index] = even = even + _signed(value >> 1) & _WORD
+    return at == end
+
+
+@inline
+def _push_edge(fifos: Array, count: int, a: int, b: int) -> int:
+    fifos[_FIRSTS, count & 15] = a
+    fifos[_SECONDS, count & 15] = b
+    return count + 1
+
+
+@kernel
+def decode_triangles(stream: Given[Bytes1], out: Unsigned1, fifos: Longs2) -> bool:
+    """`fifos` is `(3, 16)` working space."""
+    at = 1 + len(out) // 3
+    end = len(stream) - 16
+    following = 0
+    last = 0
+    edges = 0
+    vertices = 0
+    for first in range(0, len(out), 3):
+        if at > end:  # A triangle takes 16 bytes at the most, as does the table at the end.
+            return False
+        code = int(stream[1 + first // 3])
+        recent = vertices
+        # Each corner is new (0), a recent vertex (1 to 14), or given outright (15).
+        on_edge = code < 0xF0
+        kinds = code & 15
+        if on_edge:
+            slot = (edges - 1 - (code >> 4)) & 15
+            out[first], out[first + 1] = fifos[_FIRSTS, slot], fifos[_SECONDS, slot]
+        elif code < 0xFE:
+            kinds = int(stream[end + kinds])
+        else:
+            kinds = int(stream[at])
+            at = at + 1
+            following = following if kinds else 0
+            kinds |= 0xF00 if code == 0xFF else 0
+        pushed = 0
+        for corner in range(2 if on_edge else 0, 3):
+            kind = kinds >> 4 * (2 - corner) & 15
+            if kind == 0:
+                out[first + corner] = following
+                following = following + 1
+            elif kind == 15:
+                delta, at = _varint(stream, at)
+                out[first + corner] = last = last + _signed(delta) & _WORD
+            elif on_edge and kind >= 13:
+                out[first + corner] = last = last + (1 if kind == 14 else -1) & _WORD
+            else:
+                out[first + corner] = fifos[_VERTICES, (recent - kind - (1 if on_edge else 0)) & 15]
+                continue
+            pushed |= 1 << corner
+        for corner in range(3):
+            if pushed >> corner & 1:
+                fifos[_VERTICES, vertices & 15] = out[first + corner]
+                vertices = vertices + 1
+        a = int(out[first])
+        b = int(out[first + 1])
+        c = int(out[first + 2])
+        edges = edges if on_edge else _push_edge(fifos, edges, b, a)
+        edges = _push_edge(fifos, _push_edge(fifos, edges, c, b), a, c)
+    return at == end

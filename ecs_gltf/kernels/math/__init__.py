@@ -1,0 +1,1 @@
+"""SIMD vectors, quaternions, matrices and bit sets. They use no other kernels."""

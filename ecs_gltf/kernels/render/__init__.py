@@ -1,0 +1,1 @@
+"""Culling, draw sorting and triangle ordering. They use `math` and `scene`."""

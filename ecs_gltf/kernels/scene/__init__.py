@@ -1,0 +1,1 @@
+"""Transform propagation, skinning, bounds and inherited appearance. They use only `math`."""

@@ -1,0 +1,160 @@
+"""Local to world transforms, over a tree whose rows lie in any order."""
+
+from typing import NamedTuple
+
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.array_types import Bools1, Floats2, Floats3, Ints1, Ints2, Longs1
+from ecs_gltf.kernels.jit import inline, kernel, table_kernel
+from ecs_gltf.kernels.math.bitsets import next_flagged
+from ecs_gltf.kernels.math.matrix import Matrix, from_parts, identity, load_matrix, multiply, store_matrix
+from ecs_gltf.kernels.math.simd import AHEAD, load, prefetch, store, unsigned
+
+NONE = -1
+# The vectors of a `local` row.
+POSITION, ROTATION, SCALE = range(3)
+# The columns of `links`. A first child's PREVIOUS is the last child, so appending needs no search.
+PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
+
+
+class Nodes(NamedTuple):
+    """The columns of the transform table."""
+
+    local: Floats3  # (N, 3, 4)
+    world: Floats3  # (N, 4, 4), column-major; stale at and below a dirty row
+    links: Ints2  # (N, 4) rows, or NONE
+    span: Ints1  # how many rows from this one on are its whole subtree, parents first; 0 if they are not
+    dirty: Bools1  # `local` or the parent has changed since `world` was computed
+    stamp: Longs1  # the tick that last computed `world`
+    simulated: Bools1  # physics owns `local`, or the row is dead
+    animated: Floats3  # (N, 3, 4) what clips write to in place of a simulated row's `local`
+    mesh: Ints1  # row in the mesh table, or NONE
+    unsettled: Bools1  # its mesh's bounds may have changed
+
+
+@inline
+def local_matrix(local: Floats, row: int) -> Matrix:
+    at = 3 * row
+    return from_parts(load(local, at + POSITION), load(local, at + ROTATION), load(local, at + SCALE))
+
+
+@inline
+def _highest_dirty(nodes: Nodes, row: int) -> int:
+    highest = NONE
+    while row != NONE:
+        if nodes.dirty[row]:
+            highest = row
+        row = nodes.links[row, PARENT]
+    return highest
+
+
+@inline
+def _is_below_dirty(nodes: Nodes, row: int) -> bool:
+    above = nodes.links[unsigned(row), PARENT]
+    while above != NONE and not nodes.dirty[unsigned(above)]:
+        above = nodes.links[unsigned(above), PARENT]
+    return bool(above != NONE)
+
+
+@inline
+def _beyond(links: Ints, row: int, top: int) -> int:
+    """The row after all of `row`'s in a parents-first walk of the subtree of `top`, or NONE at its end."""
+    while row != top:
+        sibling: int = links[unsigned(row), NEXT]
+        if sibling != NONE:
+            return sibling
+        row = links[unsigned(row), PARENT]
+    return NONE
+
+
+@inline
+def following(links: Ints, row: int, top: int) -> int:
+    """The next row of that walk."""
+    child: int = links[unsigned(row), FIRST_CHILD]
+    return _beyond(links, row, top) if child == NONE else child
+
+
+@inline
+def current_world(nodes: Nodes, row: int) -> Matrix:
+    """The world matrix of a row (or identity for NONE), whether or not it has been propagated."""
+    highest = _highest_dirty(nodes, row)
+    clean = row if highest == NONE else nodes.links[highest, PARENT]
+    below = identity()
+    while row != clean:
+        below = multiply(local_matrix(nodes.local, row), below)
+        row = nodes.links[row, PARENT]
+    return below if clean == NONE else multiply(load_matrix(nodes.world, clean), below)
+
+
+@inline
+def _recompute(nodes: Nodes, top: int, tick: int) -> int:
+    """A subtree, whose size it returns. Counting through a span is far quicker than following links."""
+    first = top
+    count = 0
+    while first != NONE:
+        span = nodes.span[unsigned(first)]
+        matrix = identity()
+        held = int(NONE)
+        for row in range(first, first + max(span, 1)):
+            at = unsigned(row)
+            prefetch(nodes.local, row + AHEAD)
+            prefetch(nodes.world, row + AHEAD)
+            parent = nodes.links[at, PARENT]
+            if parent != held:  # Along a limb it stays in registers: each row waits for the one before.
+                matrix = load_matrix(nodes.world, parent)
+            matrix = multiply(matrix, local_matrix(nodes.local, row))
+            held = row
+            store_matrix(nodes.world, row, matrix)
+            nodes.stamp[at] = tick
+            if nodes.mesh[at] != NONE:
+                nodes.unsettled[at] = True
+        count += max(span, 1)
+        first = _beyond(nodes.links, first, top) if span else following(nodes.links, first, top)
+    return count
+
+
+@table_kernel
+def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
+    """Recomputes and stamps each subtree whose highest dirty row is in a range, and counts their rows.
+
+    It leaves `dirty` as it is, so that threads agree on whose a subtree is.
+    """
+    row = next_flagged(nodes.dirty, first, end)
+    count = 0
+    while row < end:
+        if not _is_below_dirty(nodes, row):
+            count += _recompute(nodes, row, tick)
+        row = next_flagged(nodes.dirty, row + max(nodes.span[unsigned(row)], 1), end)
+    return count
+
+
+@kernel
+def read_world(nodes: Nodes, row: int, out: Floats2) -> None:
+    """Writes one current, column-major world matrix to `out`, at the cost of the row's depth."""
+    store_matrix(out, 0, current_world(nodes, row))
+
+
+@kernel
+def collect_subtree(links: Ints2, top: int, out: Ints1) -> int:
+    """Writes `top` and every row below it to `out`, parents first, and returns how many."""
+    count = 0
+    row = top
+    while row != NONE:
+        out[count] = row
+        count += 1
+        row = following(links, row, top)
+    return count
+
+
+@table_kernel
+def start_block(nodes: Nodes, first: int, local: Floats3, links: Ints2, span: Ints1) -> None:
+    """Fills the rows from `first` on. `links` count from there."""
+    for index in range(3 * len(links)):
+        store(nodes.local, 3 * first + index, load(local, index))
+    for place in range(len(links)):
+        row = first + place
+        for column in range(4):
+            nodes.links[row, column] = NONE if links[place, column] == NONE else first + links[place, column]
+        nodes.span[row] = span[place]
+        nodes.mesh[row] = NONE
+        nodes.dirty[row] = True
+        nodes.simulated[row] = False

@@ -1,0 +1,131 @@
+"""The lines of `world.debug`."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import esper
+import numpy as np
+
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.asset import affine
+from ecs_gltf.asset.physics.components import Collider, JointLimit
+from ecs_gltf.kernels.physics.bodies import ASLEEP, TRIGGER
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
+from ecs_gltf.physics.collision.solids import frames_of, make_solid
+from ecs_gltf.physics.physics_world import PhysicsWorld
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.render.outlines import CUBE, limit_outline, needle_of, shape_outline
+from ecs_gltf.scene.prefab.labels import Joint
+from ecs_gltf.view.debug import colored
+from ecs_gltf.world import World
+
+STATES = {
+    "static": (0.8, 0.8, 0.8, 1),
+    "kinematic": (0.0, 0.45, 1.0, 1),
+    "dynamic": (0.05, 1.0, 0.05, 1),
+    "ragdoll": (1.0, 0.2, 0.0, 1),
+    "asleep": (0.3, 0.1, 0.6, 1),
+    "trigger": (1.0, 0.9, 0.0, 1),
+}
+BONE = (0.0, 1.0, 1.0, 1)
+LIMIT = (1.0, 0.0, 1.0, 1)
+NEEDLE = (1.0, 1.0, 1.0, 1)
+BOUNDS = (1.0, 0.6, 0.6, 1)
+_BONE_WIDTH = 0.08  # of its length
+_NO_LINES = np.zeros((0, 10), np.float32)
+# A bone is an octahedron between its head (0), a ring (1 to 4) and its tail (5).
+_BONE_EDGES = [edge for at in range(1, 5) for edge in ((0, at), (at, at % 4 + 1), (at, 5))]
+
+
+def debug_lines(world: World) -> Floats:
+    """`(N, 10)` starts, ends and colours."""
+    debug = world.debug
+    lines = list(debug._show())
+    if debug.colliders or debug.limits:
+        world._registry[Simulation].prepare()
+    for wanted, make in (
+        (debug.bounds, _bounds),
+        (debug.colliders, _colliders),
+        (debug.limits, _limits),
+        (debug.skeletons, _skeletons),
+    ):
+        if wanted:
+            lines += make(world)
+    return np.concatenate(lines) if lines else _NO_LINES
+
+
+def _bounds(world: World) -> Iterator[Floats]:
+    records, bounds = world._storage.meshes.records.columns
+    boxes = bounds[records["visible"] & (bounds[:, 0, 0] <= bounds[:, 1, 0])][:, :, None, None, :3]
+    yield colored(np.where(CUBE > 0, boxes[:, 1], boxes[:, 0]), BOUNDS)
+
+
+def _skeletons(world: World) -> Iterator[Floats]:
+    table = world._storage.transforms
+    skins = set(world._storage.meshes.skins.values())
+    joints = {entity for entity, _ in esper.get_component(Joint)}.union(*(skin.joints for skin in skins))
+    rows = np.array(
+        [table.rows[e] for e in sorted(joints) if e in table.rows and e not in table.despawned], int
+    )
+    parents = table.links[rows, PARENT]
+    jointed = np.isin(parents, rows) & (parents != NONE)
+    heads, tails = table.nodes.world[[parents[jointed], rows[jointed]], 3, :3].astype(np.float64)
+    along = tails - heads
+    heads, tails, along = (part[along.any(axis=1)] for part in (heads, tails, along))
+    side = np.cross(along, np.eye(3)[abs(along).argmin(axis=1)])
+    side /= np.linalg.norm(side, axis=1, keepdims=True)
+    other = np.cross(along, side)
+    side = side * np.linalg.norm(along, axis=1, keepdims=True)
+    ring = [heads + 0.15 * along + _BONE_WIDTH * out for out in (side, other, -side, -other)]
+    yield colored(np.stack([heads, *ring, tails], axis=1)[:, _BONE_EDGES], BONE)
+
+
+def _colliders(world: World) -> Iterator[Floats]:
+    storage = world._storage
+    found = list[tuple[int, Collider, str]]()
+    for body in world._registry[PhysicsWorld].table.by_row.values():
+        if body.present and body.collider:
+            state = ("static", "kinematic", "dynamic")[body.motion] if body.ragdoll is None else "ragdoll"
+            state = "asleep" if world._registry[PhysicsWorld].state_of(body.carrier) == ASLEEP else state
+            found.append((body.node, body.collider, "trigger" if body.layer == TRIGGER else state))
+    frames = frames_of(storage.transforms.nodes.world[[node for node, _, _ in found]])
+    turns = quat.to_matrix(frames[:, ROTATION])
+    for (_, collider, state), frame, turn in zip(found, frames, turns, strict=True):
+        if (scale := frame[SCALE, :3]).all() and np.isfinite(frame).all():
+            outline = _outline(collider, tuple(float(f"{factor:.4g}") for factor in scale))
+            yield colored(outline @ turn.T + frame[POSITION, :3], STATES[state])
+
+
+@lru_cache(maxsize=512)
+def _outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
+    """In the node's unscaled frame, and of the shape that the engine is given."""
+    if collider.parts:
+        return np.concatenate([_outline(part, scale) for part in collider.parts])
+    solid = make_solid(collider, scale, concave=True)
+    ((geometry, pose),) = solid.parts
+    if collider.mesh:
+        corners = np.concatenate([part.positions[part.triangles] for part in collider.mesh.primitives])
+        placed = quat.rotate(quat.between((0, 1, 0), collider.axis), corners) + (collider.center or 0)
+        return shape_outline(geometry, placed * scale)
+    return quat.rotate(pose[3:], shape_outline(geometry)) + solid.center
+
+
+def _limits(world: World) -> Iterator[Floats]:
+    table = world._storage.transforms
+    for body in world._registry[PhysicsWorld].table.by_entity.values():
+        if body.limit and body.collider and body.present:
+            needle, outline = _limit(body.collider, body.limit)
+            position, _, scale = table.local[body.node, :, :3]
+            at_rest = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
+            yield colored(affine.map_points(at_rest, outline), LIMIT)
+            yield colored(affine.map_points(table.world_of(body.node), needle), NEEDLE)
+
+
+@lru_cache(maxsize=512)
+def _limit(collider: Collider, limit: JointLimit) -> tuple[Doubles, Doubles]:
+    """The needle and the range, in the node's own units, at a size that suits its collider."""
+    solid = make_solid(collider, (1, 1, 1), concave=False)
+    needle = needle_of(limit, solid.center)
+    radius = 0.7 * solid.reach
+    return np.array([0 * needle, 1.3 * radius * needle]), limit_outline(limit, needle) * radius

@@ -1,0 +1,1 @@
+"""The `Mesh`, `Skin` and `Appearance` components, and their tables."""

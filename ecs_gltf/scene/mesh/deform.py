@@ -1,0 +1,53 @@
+"""Morphing and skinning on the CPU, for whoever asks for vertices."""
+
+import numpy as np
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.frozen import freeze_array
+from ecs_gltf.asset.model.mesh import Primitive, morphed, smooth_normals
+from ecs_gltf.errors import NotFoundError
+from ecs_gltf.kernels.scene.skinning import skin_normals, skin_positions
+from ecs_gltf.scene.mesh.component import Mesh
+from ecs_gltf.scene.storage.storage import Storage
+
+
+def posed_positions(storage: Storage, entity: int, index: int) -> Floats:
+    return _pose(storage, entity, primitive_of(storage, entity, index), "POSITION")
+
+
+def posed_normals(storage: Storage, entity: int, index: int) -> Floats:
+    primitive = primitive_of(storage, entity, index)
+    if "NORMAL" in primitive.attributes:
+        return _pose(storage, entity, primitive, "NORMAL")
+    normals = smooth_normals(_pose(storage, entity, primitive, "POSITION"), primitive.triangles)
+    # glTF has a mirrored node's triangles face the other way.
+    world = storage.transforms.world_of(storage.transforms.rows[entity])
+    return -normals if np.linalg.det(world) < 0 else normals
+
+
+def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
+    mesh = storage.meshes.meshes.get(entity)
+    if mesh is None:
+        storage.row_of(entity, despawned=True)
+        raise NotFoundError(storage.explain_missing(entity, Mesh))
+    if not -len(mesh.primitives) <= index < len(mesh.primitives):
+        raise IndexError(
+            f"{storage.describe(entity)} has {len(mesh.primitives)} primitives, so no primitive {index}"
+        )
+    return mesh.primitives[index]
+
+
+def _pose(storage: Storage, entity: int, primitive: Primitive, attribute: str) -> Floats:
+    values = morphed(
+        primitive, attribute, storage.meshes.meshes[entity].weights.tolist() if primitive.targets else ()
+    )
+    skin = storage.meshes.skins.get(entity)
+    if skin and primitive.influences:
+        matrices = storage.meshes.skin_table.matrices_of(skin._row)
+        joints, weights = primitive.influences
+    else:  # Rigid is one joint that moves everything.
+        matrices = storage.transforms.world_of(storage.transforms.rows[entity]).T[None]
+        joints = freeze_array(np.zeros((len(values), 1)), np.int32)
+        weights = freeze_array(np.ones((len(values), 1)), np.float32)
+    (skin_normals if attribute == "NORMAL" else skin_positions)(matrices, joints, weights, values)
+    return values

@@ -1,0 +1,150 @@
+"""The `Skin` component and its table."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.frozen import freeze_array
+from ecs_gltf.asset.model.scene_graph import SkinData
+from ecs_gltf.kernels.scene.skinning import SKIN, Skins, update_joint_matrices
+from ecs_gltf.scene.storage.esper_bridge import sync_current
+from ecs_gltf.scene.storage.handle import GONE, Handle, already_used, not_in_world
+from ecs_gltf.scene.storage.pool import MATRIX, Pool, SharedPool
+from ecs_gltf.scene.transform.table import TransformTable
+from ecs_gltf.scene.values import snapshot
+
+
+class Skin(Handle):
+    """Makes its entity's `Mesh` follow `joints` in place of its own `Transform`.
+
+    `inverse_binds` is `(J, 4, 4)`, from the mesh's space into each joint's; identities if left out.
+    Put one `Skin` on several entities, and their meshes share its joint matrices.
+    """
+
+    __slots__ = ("_held", "_inverse_binds", "_joints", "_name", "_row", "_table", "_users")
+
+    def __init__(
+        self, joints: Sequence[int], inverse_binds: ArrayLike | None = None, *, name: str = ""
+    ) -> None:
+        if not len(joints) or not all(isinstance(joint, int | np.integer) for joint in joints):
+            raise ValueError(f"a Skin's joints must be one or more entity ids, not {joints!r}")
+        data = SkinData(joints, inverse_binds, name=name)
+        if data.inverse_binds.shape != (len(joints), 4, 4) or not np.isfinite(data.inverse_binds).all():
+            raise ValueError(
+                f"a Skin of {len(joints)} joints needs finite inverse binds of shape ({len(joints)}, 4, 4)"
+            )
+        self._set_up(tuple(map(int, joints)), data)
+
+    def _set_up(self, joints: tuple[int, ...], data: SkinData) -> "Skin":
+        self._joints = joints
+        self._name = data.name
+        self._inverse_binds: Floats = data.inverse_binds
+        self._table: Any = None
+        self._row = self._users = 0
+        self._held: Sequence[int] = ()
+        return self
+
+    @property
+    def joints(self) -> tuple[int, ...]:
+        """The joint entities, in the order that the mesh's `JOINTS_n` count them."""
+        return self._joints
+
+    @property
+    def inverse_binds(self) -> Floats:
+        """`(J, 4, 4)`, from the mesh's space into each joint's."""
+        return self._inverse_binds
+
+    @property
+    def name(self) -> str:
+        """Its name in the file."""
+        return self._name
+
+    @property
+    def joint_matrices(self) -> Floats:
+        """`(J, 4, 4)`: each joint's world matrix times its inverse bind. Always current."""
+        sync_current()
+        if self._table is None:
+            raise not_in_world(Skin)
+        return snapshot(self._table.matrices_of(self._row).swapaxes(1, 2))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Skin, name=self._name), (self._joints, self._inverse_binds)
+
+    def __repr__(self) -> str:
+        return f"<Skin {self._name!r} of {len(self._joints)} joints>"
+
+
+class SkinTable:
+    """One row for each `Skin` in use, however many entities have it."""
+
+    def __init__(self, transforms: TransformTable) -> None:
+        self._transforms = transforms
+        self._skins = Pool(SKIN)
+        self._joints = Pool("i4", MATRIX)
+        self._binds = SharedPool(MATRIX)
+        self._seen = -1  # the transforms' `recomputed`, or -1 if a skin is new
+
+    @property
+    def columns(self) -> Skins:
+        rows, matrices = self._joints.columns
+        return Skins(self._skins.data, rows, matrices, self._binds.data)
+
+    @property
+    def binds_version(self) -> int:
+        """Changes whenever `columns.inverse_binds` does."""
+        return self._binds.version
+
+    def acquire(self, skin: Skin, entity: int) -> int:
+        """The row of a skin that one more entity uses."""
+        if skin._table is None:
+            self._add(skin, entity)
+        elif skin._table is not self:
+            raise already_used(Skin, entity)
+        skin._users += 1
+        return skin._row
+
+    def _add(self, skin: Skin, entity: int) -> None:
+        try:
+            rows = list(map(self._transforms.rows.__getitem__, skin._joints))
+        except KeyError as error:
+            raise ValueError(
+                f"the Skin of entity {entity} has joint {error}, which is not an entity with a Transform"
+            ) from None
+        binds = skin._inverse_binds
+        first_bind = self._binds.acquire(binds, lambda: [freeze_array(binds.swapaxes(1, 2), np.float32)])
+        skin._table = self
+        skin._row = self._skins.allocate()
+        skin._held = self._transforms.hold(rows)
+        self._skins.data[skin._row] = (-1, self._joints.add(rows), len(rows), first_bind)
+        self._seen = -1
+
+    def release(self, skin: Skin, *, despawned: bool) -> None:
+        skin._users -= 1
+        if skin._users:
+            return
+        self._joints.free(*self._skins.data.item(skin._row)[1:3])
+        self._skins.data["joint_count"][skin._row] = 0
+        self._skins.free(skin._row)
+        self._binds.release(skin._inverse_binds)
+        self._transforms.let_go(skin._held)
+        skin._table = GONE if despawned else None
+
+    def refresh(self) -> None:
+        """Brings world and joint matrices up to date."""
+        transforms = self._transforms
+        transforms.propagate()
+        if self._seen != transforms.recomputed and self._skins.end:
+            given = self.columns, transforms.nodes.world, transforms.nodes.stamp
+            moved = min(transforms.recomputed - self._seen, self._joints.end)
+            transforms.thread_pool.share(update_joint_matrices, given, self._skins.end, moved)
+        self._seen = transforms.recomputed
+
+    def matrices_of(self, row: int) -> Floats:
+        """A view of one skin's current, column-major joint matrices."""
+        self.refresh()
+        record = self._skins.data[row]
+        return self._joints.columns[1][record["joints"] : record["joints"] + record["joint_count"]]

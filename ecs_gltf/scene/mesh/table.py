@@ -1,0 +1,154 @@
+"""The table behind every `Mesh`: its skin, morph weights and posed bounds."""
+
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.kernels.scene.bounds import MESH, Meshes, update_bounds
+from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.scene.mesh.component import Mesh
+from ecs_gltf.scene.mesh.joint_bounds import joint_bounds_of
+from ecs_gltf.scene.mesh.primitive_table import PrimitiveTable
+from ecs_gltf.scene.mesh.skin import Skin, SkinTable
+from ecs_gltf.scene.storage.esper_bridge import Components, substitute
+from ecs_gltf.scene.storage.handle import GONE
+from ecs_gltf.scene.storage.pool import VEC4, Pool, SharedPool
+from ecs_gltf.scene.storage.store import Store, among, rejecting
+from ecs_gltf.scene.transform.table import TransformTable
+
+_BOX = np.dtype((np.float32, (2, 4)))
+
+
+def _weight_rows(count: int) -> int:
+    return -(-count // 4)
+
+
+class MeshTable(Store):
+    kinds = (Mesh, Skin)
+
+    def __init__(self, transforms: TransformTable) -> None:
+        self._transforms = transforms
+        self.skin_table = SkinTable(transforms)
+        self.parts = PrimitiveTable()
+        self.meshes: dict[int, Mesh] = {}  # by entity
+        self.skins: dict[int, Skin] = {}
+        self.records = Pool(MESH, _BOX)
+        self.weights = Pool(VEC4)
+        self._boxes = SharedPool(_BOX, "i4")
+        self._reach = SharedPool(VEC4)
+        self.pending = False  # whether any mesh may be stale
+        self._seen = 0  # the transforms' `recomputed`
+
+    @property
+    def columns(self) -> Meshes:
+        (records, bounds) = self.records.columns
+        (boxes, box_joints) = self._boxes.columns
+        return Meshes(records, bounds, boxes, box_joints, self.weights.data, self._reach.data)
+
+    def update(self, entity: int, components: Components) -> None:
+        mesh = components.get(Mesh)
+        skin = components.get(Skin)
+        if mesh is self.meshes.get(entity) and skin is self.skins.get(entity):
+            return
+        if mesh and skin and mesh.data.joint_count > len(skin.joints):
+            with rejecting(entity, Mesh if skin is self.skins.get(entity) else Skin):
+                raise ValueError(
+                    f"the Mesh of entity {entity} needs {mesh.data.joint_count} joints, "
+                    f"but its Skin has {len(skin.joints)}"
+                )
+        skin_row = NONE
+        if skin:  # Before the old one is released, since they may be one and the same.
+            with rejecting(entity, Skin):
+                skin_row = self.skin_table.acquire(skin, entity)
+        self._remove(entity, despawned=False)
+        if skin:
+            self.skins[entity] = skin
+        if mesh and mesh._table is not None:
+            # One Mesh given to several entities: each needs its own weights and bounds.
+            mesh = substitute(components, Mesh(mesh.data) if mesh._table is GONE else copy(mesh))
+        if mesh:
+            self._add(entity, mesh, skin_row)
+
+    def _add(self, entity: int, mesh: Mesh, skin_row: int) -> None:
+        data = mesh.data
+        node = self._transforms.rows[entity]
+        boxes = joint_bounds_of(data)
+        row = self.records.allocate()
+        self.records.data[row] = (
+            -1,
+            node,
+            skin_row,
+            self._boxes.acquire(data, lambda: (boxes.boxes, boxes.box_joints)),
+            self.weights.allocate(_weight_rows(data.target_count)),
+            self._reach.acquire(data, lambda: (boxes.reach,)),
+            self.parts.acquire(data),
+            len(data.primitives),
+            len(boxes.boxes),
+            data.target_count,
+            True,
+            True,
+            True,
+        )
+        if data.target_count:
+            self.set_weights(row, mesh._loose_weights)
+        mesh._table = self
+        mesh._row = row
+        self.meshes[entity] = mesh
+        self._transforms.nodes.mesh[node] = row
+        self._transforms.nodes.unsettled[node] = True
+        self.pending = True
+
+    def _remove(self, entity: int, *, despawned: bool) -> None:
+        if skin := self.skins.pop(entity, None):
+            self.skin_table.release(skin, despawned=despawned)
+        if mesh := self.meshes.pop(entity, None):
+            data = mesh._data
+            record = self.records.data[mesh._row]
+            if not despawned:
+                mesh._loose_weights = mesh.weights.tolist()
+            record["live"] = record["visible"] = False
+            self._transforms.nodes.mesh[self._transforms.rows[entity]] = NONE
+            if data.target_count:
+                self.weights.free(int(record["weights"]), _weight_rows(data.target_count))
+            self._boxes.release(data)
+            self._reach.release(data)
+            self.parts.release(data)
+            self.records.free(mesh._row)
+            mesh._table = GONE if despawned else None
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for entity in among(self.meshes, entities):
+            self.records.data["visible"][self.meshes[entity]._row] = False
+
+    def release(self, entities: Sequence[int]) -> None:
+        for entity in among(self.meshes, entities):
+            self._remove(entity, despawned=True)
+        for entity in among(self.skins, entities):
+            self._remove(entity, despawned=True)
+
+    def refresh(self) -> None:
+        """Brings world matrices, joint matrices and bounds up to date."""
+        transforms = self._transforms
+        self.skin_table.refresh()
+        if self.meshes and (self.pending or self._seen != transforms.recomputed):
+            given = self.columns, self.skin_table.columns, transforms.nodes
+            transforms.thread_pool.share(
+                update_bounds, given, transforms.end, transforms.recomputed - self._seen
+            )
+        self.pending = False
+        self._seen = transforms.recomputed
+
+    def bounds_of(self, row: int) -> Floats:
+        self.refresh()
+        return self.records.columns[1][row, :, :3]
+
+    def weights_of(self, row: int) -> Floats:
+        """A view of one mesh's morph weights."""
+        record = self.records.data[row]
+        return self.weights.data[record["weights"] :].reshape(-1)[: record["weight_count"]]
+
+    def set_weights(self, row: int, weights: Sequence[float]) -> None:
+        self.weights_of(row)[:] = weights
+        self.records.data["stale"][row] = self.pending = True

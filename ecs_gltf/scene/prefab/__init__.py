@@ -1,0 +1,1 @@
+"""Prefabs, the layouts that make them quick to spawn, and the record of their instances."""

@@ -1,0 +1,142 @@
+"""`Prefab`: a validated asset, ready to spawn."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from ecs_gltf.asset.animation.clip import Clip, find_clip
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
+from ecs_gltf.asset.report import ImportReport, IssueLog
+from ecs_gltf.asset.validation import validate
+from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH
+from ecs_gltf.asset.validation.numbers import in_range
+from ecs_gltf.errors import NotFoundError, suggest
+from ecs_gltf.files import Stamp
+from ecs_gltf.scene.mesh.component import trust
+from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, renewed
+from ecs_gltf.scene.prefab.layout import Layout
+
+# It takes a function to tell its progress to.
+Recipe: TypeAlias = Callable[[Callable[[float], None] | None], "Prefab"]
+
+
+class Prefab:
+    """Validates a `ModelAsset`. It belongs to no world, and any number of worlds can spawn it.
+
+    With `strict`, anything that would be dropped or repaired raises `AssetError`.
+    """
+
+    def __init__(self, asset: ModelAsset, *, strict: bool = False) -> None:
+        if not isinstance(asset, ModelAsset):
+            raise TypeError(
+                f"Prefab() takes a ModelAsset, not a {type(asset).__name__}: for a file, call load()"
+            )
+        self._validate(asset, IssueLog(asset.source), strict, MAX_DEPTH)
+
+    @classmethod
+    def _from_reader(cls, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> Self:
+        prefab = cls.__new__(cls)
+        prefab._validate(asset, log, strict, depth)
+        return prefab
+
+    def _with_nodes(self, nodes: Sequence[Node], log: IssueLog) -> Self:
+        """A copy that shares all else. `nodes` must be valid as they are."""
+        prefab = copy(self)
+        prefab._asset, prefab._report = replace(self._asset, nodes=nodes), log.finish(strict=False)
+        prefab._vouch()
+        return prefab
+
+    def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> None:
+        self._recipe: Recipe | None = None  # reads its files again, and repeats whatever was done since
+        self._stamps: dict[Path, Stamp] = {}  # of those files, as they were read
+        self._on_spawn: Callable[[int, int, Any], None] | None = None  # takes a root, a scene and the world
+        self._asset = validate(asset, log, depth)
+        self._report = log.finish(strict=strict)
+        self._layouts: dict[int, Layout] = {}
+        self._vouch()
+
+    def _vouch(self) -> None:
+        for mesh in self._asset.meshes:
+            trust(mesh, self._asset)
+
+    @property
+    def asset(self) -> ModelAsset:
+        """The model, after repairs."""
+        return self._asset
+
+    @property
+    def report(self) -> ImportReport:
+        """What was dropped, repaired or ignored."""
+        return self._report
+
+    def clip(self, clip: str | int) -> Clip:
+        """One of its clips, by name or index."""
+        return self._asset.clips[find_clip(self._asset.clips, clip, self._asset.source)]
+
+    def with_clips(
+        self, *clips: "Clip | Prefab | Sequence[Clip]", **named: "Clip | Prefab | Sequence[Clip]"
+    ) -> Self:
+        """A copy with more clips. One with the name of a clip that it has takes that one's place.
+
+        A prefab gives all its clips, which find their bones here by name. A keyword names a clip.
+        Anything wrong with one raises `AssetError`.
+        """
+        return self._with_clips([*((None, source) for source in clips), *named.items()])
+
+    def _with_clips(self, sources: list[tuple[str | None, Any]]) -> Self:
+        log = IssueLog(self._asset.source)
+        prefab = copy(self)
+        before = self._asset
+        added = add_clips(before, sources, log)
+        prefab._asset = replace(self._asset, clips=added)
+        prefab._report = ImportReport(self._report.issues + log.finish(strict=True).issues)
+        prefab._vouch()
+        prefab._stamps = {
+            path: stamp for other in [self, *prefabs_in(sources)] for path, stamp in other._stamps.items()
+        }
+        return prefab._made_by(
+            lambda fresh: fresh._with_clips([(name, renewed(one, before)) for name, one in sources])
+        )
+
+    def _made_by(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
+        """Adds a step to the recipe of a copy."""
+        if recipe := self._recipe:
+            self._recipe = lambda on_progress: step(recipe(on_progress))
+        return self
+
+    def _become(self, other: "Prefab") -> None:
+        self.__dict__.update(other.__dict__, _layouts={}, _recipe=self._recipe)
+
+    def _layout(self, scene: int | str | None) -> Layout:
+        scenes = self._asset.scenes
+        index = self._asset.default_scene if scene is None else scene
+        if isinstance(index, str):
+            names = [scene.name for scene in scenes]
+            if index not in names:
+                raise NotFoundError(f"{self._asset.source} has no scene {index!r}. {suggest(index, names)}")
+            index = names.index(index)
+        if index not in self._layouts:
+            if not in_range(index, scenes):
+                raise NotFoundError(f"{self._asset.source} has {len(scenes)} scenes, so no scene {index!r}")
+            self._layouts[index] = Layout(self._asset, index, self)
+        return self._layouts[index]
+
+    def __copy__(self) -> Self:
+        prefab = object.__new__(type(self))
+        prefab.__dict__.update(self.__dict__, _layouts={})
+        return prefab
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_layouts": {}, "_recipe": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._vouch()
+
+    def __repr__(self) -> str:
+        return f"<Prefab {self._asset.source!r}>"

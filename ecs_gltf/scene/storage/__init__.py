@@ -1,0 +1,1 @@
+"""Growable tables, and the journal that keeps them in step with esper's components."""

@@ -1,0 +1,165 @@
+"""The only module that touches esper's private state. Its contract tests hold esper to it.
+
+esper has no hooks, and polling would cost the size of the world. So its index from component type
+to entities is replaced by one that journals changes to the engine's types.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice, repeat
+from typing import Any, TypeAlias, TypeVar
+
+import esper
+
+Components: TypeAlias = dict[type[Any], Any]
+_Component = TypeVar("_Component")
+
+
+class _JournalledSet(set[int]):
+    __slots__ = ("changed",)
+    changed: dict[int, None]
+
+    def add(self, entity: int) -> None:
+        self.changed[entity] = None
+        set.add(self, entity)
+
+    def discard(self, entity: Any) -> None:
+        self.changed[entity] = None
+        set.discard(self, entity)
+
+
+class _Deferred(set[int]):
+    """Stands in for `esper._dead_entities`. esper raises on one that has meanwhile been deleted at once."""
+
+    def __iter__(self) -> Iterator[int]:
+        return filter(esper._entities.__contains__, set.__iter__(self))
+
+
+class Journal(dict[type[Any], set[int]]):
+    """Stands in for `esper._components` in one context, from construction until `close`."""
+
+    def __init__(
+        self, watched: Iterable[type], sync: Callable[[], None], cleared: Callable[[], None]
+    ) -> None:
+        if isinstance(esper._components, Journal):
+            raise RuntimeError(
+                f"esper context {esper.current_world!r} already has an open World: close it, or "
+                "call esper.switch_world() before making another"
+            )
+        super().__init__()
+        self.context = esper.current_world
+        self.entities: dict[int, Components] = esper._entities
+        # Entities that gained, lost or replaced a watched component, in the order that they did.
+        self.changed: dict[int, None] = {}
+        self.sync = sync
+        self._cleared = cleared
+        self._watched: set[type] = set()
+        self.update(esper._components)
+        self.watch(watched)
+        esper._components = self
+        esper._dead_entities = _Deferred(esper._dead_entities)
+
+    def watch(self, kinds: Iterable[type]) -> None:
+        """Note changes to more component types, beginning with the entities that have them now."""
+        for kind in kinds:
+            self._watched.add(kind)
+            if kind in self:
+                self[kind] = self[kind]
+                self.changed.update(dict.fromkeys(sorted(self[kind])))
+
+    def __setitem__(self, kind: type[Any], members: set[int]) -> None:
+        if kind in self._watched:
+            members = _JournalledSet(members)
+            members.changed = self.changed
+        super().__setitem__(kind, members)
+
+    def clear(self) -> None:
+        # esper.clear_database() restarts entity ids, so this cannot wait for the next step.
+        super().clear()
+        self.changed.clear()
+        self._cleared()
+
+    @property
+    def is_current(self) -> bool:
+        return esper._components is self
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """Makes its context the current one for a while. A deleted context stays deleted."""
+        previous = esper.current_world
+        existed = self.context in esper.list_worlds()
+        esper.switch_world(self.context)
+        try:
+            yield
+        finally:
+            esper.switch_world(previous)
+            if not existed:
+                esper.delete_world(self.context)
+
+    def close(self) -> None:
+        if self.is_current:
+            esper._components = {kind: set(members) for kind, members in self.items()}
+            esper._dead_entities = set(iter(esper._dead_entities))
+
+    def reserve(self, count: int) -> list[int]:
+        """Consecutive entity ids for `insert`."""
+        return list(islice(esper._entity_count, count))
+
+    def insert(
+        self, ids: Sequence[int], components: Sequence[Components], members: Mapping[type, Sequence[int]]
+    ) -> None:
+        """Creates entities, unjournalled. `members` says which of them, by place, has each type."""
+        self.entities.update(zip(ids, components, strict=True))
+        for kind, places in members.items():
+            if kind not in self:
+                self[kind] = set()
+            self[kind].update(ids if len(places) == len(ids) else [ids[place] for place in places])
+        esper.clear_cache()
+
+    def delete_later(self, entities: Iterable[int]) -> None:
+        """`esper.delete_entity` for each that is still there."""
+        if self.is_current:  # A context that was deleted and made again has other entities by those numbers.
+            esper._dead_entities.update(filter(self.entities.__contains__, entities))
+
+    def delete_dead(self, known: Collection[int]) -> None:
+        """`esper.clear_dead_entities`, but in bulk and unjournalled for those `known` to the tables."""
+        if not esper._dead_entities:
+            return
+        gone = esper._dead_entities.intersection(known)
+        esper._dead_entities.difference_update(gone)
+        for kind in set(chain.from_iterable(map(self.entities.pop, gone, repeat(())))):
+            members = self[kind]
+            # Either way costs the size of the smaller.
+            members.difference_update(gone if len(gone) < len(members) else members & gone)
+            if not members:
+                del self[kind]
+        esper.clear_cache()
+        esper.clear_dead_entities()
+
+
+def sync_current() -> None:
+    """Has the World of the current context, if it has one, take in esper's changes now."""
+    if isinstance(esper._components, Journal):
+        esper._components.sync()
+
+
+def substitute(components: Components, component: _Component) -> _Component:
+    """Puts a component in place of an entity's own of that type, unjournalled."""
+    components[type(component)] = component
+    esper.clear_cache()
+    return component
+
+
+def processors() -> Sequence[esper.Processor]:
+    """esper's own list, in the order that they run."""
+    return esper._processors
+
+
+def remove_processor(processor: esper.Processor) -> None:
+    """By instance: esper's own call goes by type, and so cannot tell two of a kind apart."""
+    esper._processors[:] = [other for other in esper._processors if other is not processor]
+    kind = type(processor)
+    esper._processors_dict.pop(kind, None)
+    for other in esper._processors:
+        if type(other) is kind:
+            esper._processors_dict[kind] = other

@@ -1,0 +1,267 @@
+"""`Storage`: the tables of one world, kept in step with esper's database."""
+
+from collections.abc import Callable
+from itertools import filterfalse
+from typing import Any
+
+import esper
+import numpy as np
+
+from ecs_gltf.asset import affine
+from ecs_gltf.errors import NotFoundError
+from ecs_gltf.kernels.scene.hierarchy import NONE, SCALE
+from ecs_gltf.scene.mesh.appearance import AppearanceTable
+from ecs_gltf.scene.mesh.table import MeshTable
+from ecs_gltf.scene.prefab.labels import Joint, Name
+from ecs_gltf.scene.storage.esper_bridge import Components, Journal
+from ecs_gltf.scene.storage.handle import already_used
+from ecs_gltf.scene.storage.store import FAULTS, Store
+from ecs_gltf.scene.storage.thread_pool import ThreadPool
+from ecs_gltf.scene.transform.component import DetachedTransform, Transform, local_row
+from ecs_gltf.scene.transform.table import TransformTable
+
+_UNLINKED = np.full((1, 4), NONE, np.int32)
+_ALONE = np.ones(1, np.int32)
+
+
+class _Pivot:
+    """Marks an entity that lost its `Transform` but keeps its row, so that its deletion is seen."""
+
+
+class Storage:
+    def __init__(self, thread_pool: ThreadPool) -> None:
+        self.transforms = TransformTable(thread_pool)
+        self.meshes = MeshTable(self.transforms)
+        self.appearances = AppearanceTable(self.transforms, self.meshes.parts)
+        self.stores: list[Store] = [self.meshes, self.appearances]
+        watched = [Transform, _Pivot, Joint, *MeshTable.kinds, *AppearanceTable.kinds]
+        self.journal = Journal(watched, self.sync, self._forget_all)
+        self.by_hand: set[int] = set()  # the entities in the tables that no spawn made
+        self._syncing = self.closed = False
+
+    def add_store(self, store: Store) -> None:
+        """Have a store hear of its kinds of component, also on entities that already exist."""
+        self.stores.append(store)
+        self.journal.watch(store.kinds)
+
+    def enter(self) -> None:
+        """Comes first in every public call: checks the context, and takes in esper's changes."""
+        if self.journal.changed or not self.journal.is_current or self.closed:
+            self.check_open()
+            self.sync()
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise RuntimeError("this World is closed")
+        if not self.journal.is_current:
+            raise RuntimeError(
+                f"this World belongs to esper context {self.journal.context!r}, but the current one "
+                f"is {esper.current_world!r}: call esper.switch_world({self.journal.context!r}) first"
+            )
+
+    def describe(self, entity: int) -> str:
+        name = self.journal.entities.get(entity, {}).get(Name)
+        return f"entity {entity} ({name!r})" if name else f"entity {entity}"
+
+    def row_of(self, entity: int, *, despawned: bool = False) -> int:
+        """The transform row of an entity, which may have just been despawned only if so told."""
+        row = self.transforms.rows.get(entity)
+        if row is not None and (despawned or entity not in self.transforms.despawned):
+            return row
+        if not isinstance(entity, int | np.integer):
+            raise TypeError(f"expected an entity id, not a {type(entity).__name__}")
+        if esper.entity_exists(entity):
+            raise NotFoundError(f"{self.describe(entity)} has no Transform")
+        raise NotFoundError(f"entity {entity} does not exist, or has been despawned")
+
+    def explain_missing(self, entity: int, kind: type) -> str:
+        """Why an entity has no component of a type, and which entity near it has one."""
+        database = self.journal.entities
+        table = self.transforms
+        if not isinstance(kind, type):
+            raise TypeError(f"expected a component type, not {kind!r}")
+        if entity not in database:
+            return f"entity {entity!r} does not exist, or has been despawned"
+        present = (
+            ", ".join(other.__name__ for other in database[entity] if other is not _Pivot) or "no components"
+        )
+        message = f"{self.describe(entity)} has no {kind.__name__}; it has {present}."
+        if entity in table.rows:
+            row = table.rows[entity]
+            near = [*table.subtree(row), *table.entities_above(row)]
+            if having := [self.describe(other) for other in near if kind in database.get(other, ())]:
+                message += f" Above or below it, these have one: {', '.join(having[:5])}."
+        return message
+
+    def give(self, entity: int, component: object, store: Store) -> None:
+        """Adds a sound component to an entity just spawned, without the cost of a `sync`."""
+        esper.add_component(entity, component)
+        del self.journal.changed[entity]
+        store.update(entity, self.journal.entities[entity])
+
+    def set_parent(self, child: int, parent: int | None, *, keep_world: bool) -> None:
+        table = self.transforms
+        row = self.row_of(child)
+        parent_row = NONE if parent is None else self.row_of(parent)
+        local = table.local[row]
+        if keep_world:
+            try:
+                matrix = np.linalg.solve(table.world_of(parent_row).astype(np.float64), table.world_of(row))
+            except np.linalg.LinAlgError:
+                raise ValueError(
+                    f"entity {parent} has a scale of 0, so no child of it can keep its pose"
+                ) from None
+            local = local_row(*affine.decompose(matrix, local[SCALE, :3]))
+        table.move(row, parent_row)
+        table.local[row] = local
+        for store in self.stores:
+            store.reparented(child)
+
+    def despawn(self, entity: int) -> None:
+        """Hides an entity and its subtree now, and leaves their rows for `begin_step`."""
+        table = self.transforms
+        entities = [entity]
+        if entity in table.rows and entity not in table.despawned:
+            entities = list(filterfalse(table.despawned.__contains__, table.subtree(table.rows[entity])))
+            self._retire(entities)
+        self.journal.delete_later(entities)
+
+    def undo(self, root: int) -> None:
+        """Removes at once an instance whose spawn has failed. The components given to it survive."""
+        entities = self.transforms.subtree(self.transforms.rows[root])
+        for store in self.stores:
+            store.update(root, {})
+        self.despawn(root)
+        for entity in entities:
+            esper.delete_entity(entity, immediate=True)
+
+    def _retire(self, entities: list[int]) -> None:
+        self.transforms.despawned.update(dict.fromkeys(entities))
+        for store in self.stores:
+            store.retire(entities)
+
+    def begin_step(self) -> None:
+        """Ends what was despawned or deleted before this step."""
+        self.journal.delete_dead(self.transforms.despawned)
+        try:
+            self.sync()
+        finally:
+            if self.transforms.despawned:
+                self.journal.delete_dead(self.transforms.despawned)  # what was below the deleted
+                self._release()
+        self.sync()
+
+    def _release(self) -> None:
+        entities = list(self.transforms.despawned)
+        for store in self.stores:
+            store.release(entities)
+        self.by_hand.difference_update(entities)
+        self.transforms.release_despawned()
+
+    def _forget_all(self) -> None:
+        self._retire([entity for entity in self.transforms.rows if entity not in self.transforms.despawned])
+        self._release()
+
+    def close(self) -> None:
+        """Ends what was despawned, and gives the remaining entities their components back loose."""
+        table = self.transforms
+        if self.journal.is_current:
+            for entity in table.despawned.keys() & self.journal.entities.keys():
+                esper.delete_entity(entity, immediate=True)
+        self._release()
+        for entity, row in table.rows.items():
+            for store in self.stores:
+                store.update(entity, {})
+            table.detach(row, table.parent_of(row))
+            if self.journal.is_current and entity in self.journal.entities:
+                esper.try_remove_component(entity, _Pivot)
+        self.journal.close()
+        table.thread_pool.close()
+        self.closed = True
+
+    def sync(self) -> None:
+        """Makes the tables agree with esper. A faulty component raises, once, after all the rest."""
+        changed = self.journal.changed
+        if not changed or self._syncing:
+            return
+        self._syncing = True
+        faults: list[Exception] = []
+        try:
+            while changed:
+                entities = [entity for entity in changed if entity not in self.transforms.despawned]
+                changed.clear()
+                self._take_in(entities, faults)
+        finally:
+            self._syncing = False
+        if faults:
+            for other in faults[1:]:
+                faults[0].add_note(f"also: {other}")
+            raise faults[0]
+
+    def _take_in(self, entities: list[int], faults: list[Exception]) -> None:
+        def attempt(action: Callable[..., Any], *args: Any) -> Any:
+            try:
+                return action(*args)
+            except FAULTS as fault:
+                faults.append(fault)
+                return None
+
+        table = self.transforms
+        database = self.journal.entities
+        living = {entity: database[entity] for entity in entities if entity in database}
+        deleted = dict.fromkeys(entity for entity in entities if entity not in database)
+        for entity, components in living.items():
+            self._disown(entity, components)
+        # Rows first, so that parents and joints may be named in any order.
+        parents = {entity: attempt(self._adopt, entity, components) for entity, components in living.items()}
+        for entity, parent in parents.items():
+            if parent in deleted or parent in table.despawned:
+                deleted[entity] = None
+            elif parent is not None:
+                attempt(self._attach, entity, parent)
+        for entity, components in living.items():
+            placed = entity in table.rows and table.handles[table.rows[entity]] is not None
+            for store in self.stores:
+                attempt(store.update, entity, components if placed else {})
+        for entity in deleted:
+            self.despawn(entity)
+
+    def _disown(self, entity: int, components: Components) -> None:
+        """Sets loose a `Transform` that its entity no longer has. The row stays, for its children."""
+        row = self.transforms.rows.get(entity)
+        if row is not None and self.transforms.handles[row] not in (None, components.get(Transform)):
+            self.transforms.detach(row)
+            esper.add_component(entity, _Pivot())
+
+    def _adopt(self, entity: int, components: Components) -> int | None:
+        """Gives an entity's `Transform` a row, and returns the parent that it asks for."""
+        table = self.transforms
+        row = table.rows.get(entity)
+        transform = components.get(Transform)
+        if (
+            row is None
+            and transform is None
+            and any(kind in components for store in self.stores for kind in store.kinds)
+        ):
+            transform = Transform()
+            esper.add_component(entity, transform)
+        if transform is None or (row is not None and table.handles[row] is transform):
+            return None
+        loose = transform._table
+        if not isinstance(loose, DetachedTransform):
+            esper.remove_component(entity, Transform)
+            raise already_used(Transform, entity)
+        if row is None:
+            (row,) = table.add([entity], loose.local, _UNLINKED, _ALONE)
+            self.by_hand.add(entity)
+        table.attach(transform, row)
+        if _Pivot in components:
+            esper.remove_component(entity, _Pivot)
+        return loose.parent
+
+    def _attach(self, entity: int, parent: int) -> None:
+        if parent not in self.transforms.rows:
+            raise ValueError(
+                f"the parent of {self.describe(entity)}, {parent}, is not an entity with a Transform"
+            )
+        self.set_parent(entity, parent, keep_world=False)

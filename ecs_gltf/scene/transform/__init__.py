@@ -1,0 +1,1 @@
+"""The `Transform` component, its table, and the tree of parents and children."""

@@ -1,0 +1,1 @@
+"""The game loop in a pyglet window. It uses `World` and the renderer."""

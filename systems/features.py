@@ -1,0 +1,17 @@
+"""The features of every world, in the order that they install. Each may use the resources of those above."""
+
+from collections.abc import Callable
+
+from ecs_gltf.systems import animation, cameras, controllers, frame, ik, physics, scene, spawning
+from ecs_gltf.systems.registry import Registry
+
+FEATURES: list[Callable[[Registry], None]] = [
+    scene.install,
+    spawning.install,
+    frame.install,
+    cameras.install,
+    physics.install,
+    animation.install,
+    controllers.install,
+    ik.install,
+]

@@ -1,0 +1,48 @@
+"""The frame feature: the clock, input and debug lines, and the start and the end of each step."""
+
+import esper
+
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.values import as_number
+from ecs_gltf.systems.registry import Registry
+from ecs_gltf.systems.scene import SkinningSystem
+from ecs_gltf.systems.schedule import FIRST, LAST, Schedule
+from ecs_gltf.view.debug import Debug
+from ecs_gltf.view.input import Input
+
+
+def install(registry: Registry) -> None:
+    keys = registry.add(Input())
+    debug = registry.add(Debug())
+    registry.schedule.install(registry.add(BeginSystem(registry.storage, registry.schedule, debug)), FIRST)
+    registry.schedule.install(EndSystem(registry.storage, keys, debug), LAST)
+
+
+class BeginSystem(esper.Processor):
+    """Ends what was despawned, and takes in new components and systems."""
+
+    def __init__(self, storage: Storage, schedule: Schedule, debug: Debug) -> None:
+        self._storage = storage
+        self._schedule = schedule
+        self._debug = debug
+        self.time = 0.0
+
+    def process(self, dt: float) -> None:
+        self.time += as_number(dt, "dt", 0)
+        self._debug._begin_step()
+        self._schedule.apply()
+        self._storage.begin_step()
+
+
+class EndSystem(SkinningSystem):
+    """Propagates and skins what LATE systems moved or spawned, and forgets the frame's input."""
+
+    def __init__(self, storage: Storage, keys: Input, debug: Debug) -> None:
+        super().__init__(storage)
+        self._keys = keys
+        self._debug = debug
+
+    def process(self, dt: float) -> None:
+        self._keys._end_step()
+        self._debug._spend()
+        super().process(dt)

@@ -1,0 +1,51 @@
+"""`Registry`: what a feature installs itself into."""
+
+from contextlib import ExitStack
+from typing import Any, NamedTuple, TypeVar
+
+import esper
+
+from ecs_gltf.scene.prefab.hooks import InstanceHooks
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store
+from ecs_gltf.systems.schedule import Schedule, Stage, priority_of
+
+_Resource = TypeVar("_Resource")
+
+
+class Options(NamedTuple):
+    """The arguments of `World` that are for its features."""
+
+    gravity: list[float]
+    physics: str
+
+
+class Registry:
+    """Holds one world's resources by type, so that a feature finds those of the features before it."""
+
+    def __init__(self, world: object, storage: Storage, options: Options) -> None:
+        self.world = world  # only to be handed on to users' code
+        self.storage = storage
+        self.options = options
+        self.schedule = Schedule()
+        self.hooks: list[InstanceHooks] = []
+        self.cleanup = ExitStack()  # It runs when the world has closed.
+        self._resources: dict[type, Any] = {}
+
+    def __getitem__(self, kind: type[_Resource]) -> _Resource:
+        resource: _Resource = self._resources[kind]
+        return resource
+
+    def add(self, resource: _Resource) -> _Resource:
+        """Keep a resource, and return it. If it is a `Store`, it hears of its components from now on."""
+        self._resources[type(resource)] = resource
+        if isinstance(resource, Store):
+            self.storage.add_store(resource)
+        return resource
+
+    def add_hooks(self, hooks: InstanceHooks) -> None:
+        self.hooks.append(hooks)
+
+    def add_system(self, processor: esper.Processor, stage: Stage) -> None:
+        """Run a processor in a stage, after those that are already there."""
+        self.schedule.install(processor, priority_of(stage))
