@@ -8,7 +8,7 @@ from ecs_gltf.arrays import Array, Doubles
 
 
 def compose(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Doubles:
-    """Translation x rotation x scale, for one transform or an array of them."""
+    """Return the `(..., 4, 4)` matrix translation x rotation x scale, for one transform or an array."""
     linear = quat.to_matrix(rotation) * np.asarray(scale)[..., None, :]
     matrix = np.zeros((*linear.shape[:-2], 4, 4))
     matrix[..., :3, :3] = linear
@@ -18,20 +18,21 @@ def compose(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Doubl
 
 
 def decompose(matrix: Array, signs: ArrayLike = (1, 1, 1)) -> tuple[Doubles, Doubles, Doubles]:
-    """The position, rotation and scale nearest to one matrix; shear is lost.
+    """Return the position, rotation and scale nearest to a `(4, 4)` matrix; shear is lost.
 
-    The scale takes `signs`, but for its X if the matrix's handedness says otherwise.
+    The scale takes the signs of `signs`, except that X is flipped if the matrix's handedness requires it.
     """
     linear = matrix[:3, :3].astype(np.float64)
     scale = np.copysign(np.linalg.norm(linear, axis=0), signs)
     axes = linear / np.where(scale == 0, 1, scale)
     if np.linalg.det(axes) < -1e-12:
-        scale[0], axes[:, 0] = -scale[0], -axes[:, 0]
+        scale[0] = -scale[0]
+        axes[:, 0] = -axes[:, 0]
     return matrix[:3, 3].astype(np.float64), quat.from_matrix(axes), scale
 
 
 def facing(z_axis: Doubles, up: Doubles) -> Doubles:
-    """The rotation that points Z along `z_axis`, and Y as near to `up` as that allows."""
+    """Return the quaternion that points +Z along `z_axis`, and +Y as near to `up` as possible."""
     z = z_axis / (np.linalg.norm(z_axis) or 1)
     x = np.cross(up, z)
     if np.linalg.norm(x) <= 1e-9 * np.linalg.norm(up):
@@ -41,6 +42,6 @@ def facing(z_axis: Doubles, up: Doubles) -> Doubles:
 
 
 def map_points(matrix: Array, points: Array) -> Doubles:
-    """`(N, 3)` points under one matrix, or under one each."""
+    """Transform `(N, 3)` points by one `(4, 4)` matrix, or by `(N, 4, 4)` matrices, one per point."""
     mapped: Doubles = np.einsum("...ij,...j->...i", matrix[..., :3, :3], points) + matrix[..., :3, 3]
     return mapped

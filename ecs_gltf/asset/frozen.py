@@ -1,4 +1,4 @@
-"""What makes assets read-only all the way down, and keeps them so through pickling."""
+"""Containers, arrays and a base class that keep asset data deeply read-only, also through pickling."""
 
 import math
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
 
 
 class FrozenDict(dict[str, Any]):
-    """A dict to `==` and `json`, but read-only."""
+    """A read-only dict, which `==` and `json` treat as a plain one."""
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
@@ -26,7 +26,7 @@ class FrozenDict(dict[str, Any]):
 
 
 class FrozenList(list[Any]):
-    """A list to `==` and `json`, but read-only."""
+    """A read-only list, which `==` and `json` treat as a plain one."""
 
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
@@ -40,7 +40,7 @@ _SCALARS = frozenset({str, int, float, bool})
 
 
 def freeze_json(value: Any) -> Any:
-    """A read-only copy of JSON-like data."""
+    """Return a deeply read-only copy of JSON-like data."""
     if type(value) in _SCALARS or isinstance(value, (FrozenDict, FrozenList)):
         return value
     if type(value) is list and _SCALARS.issuperset(map(type, value)):
@@ -53,7 +53,7 @@ def freeze_json(value: Any) -> Any:
 
 
 def freeze_array(value: ArrayLike, dtype: DTypeLike) -> Array:
-    """A read-only, contiguous array that no later write to `value` can change."""
+    """Return a read-only, contiguous array that no later write to `value` can change."""
     if isinstance(value, np.ndarray) and value.dtype == dtype:
         flags = value.flags
         if not flags.writeable and flags.c_contiguous and flags.aligned and _is_sealed(value):
@@ -66,6 +66,7 @@ def freeze_array(value: ArrayLike, dtype: DTypeLike) -> Array:
 
 
 def _is_sealed(array: Array) -> bool:
+    """Return whether no writable array or buffer underlies a read-only array."""
     base: object = array.base
     while isinstance(base, np.ndarray) and not base.flags.writeable:
         base = base.base
@@ -92,7 +93,7 @@ class Frozen:
         self.__dict__.update(values)
 
     def _with(self, **values: object) -> Self:
-        """A copy with other values, made without the checks and conversions of `dataclasses.replace`.
+        """Return a copy with some fields replaced, skipping the checks and conversions of the constructor.
 
         The values must be valid as they are, and no cached property may depend on them.
         """
@@ -111,7 +112,7 @@ class Frozen:
             )
 
     def _check_numbers(self, *names: str, least: float = -FLOAT32_MAX, positive: bool = False) -> None:
-        """Makes floats of the fields that are not None, refusing what is not finite or too low."""
+        """Convert each named field to float unless it is None. Raise if it is not finite or is too low."""
         for name in names:
             value = getattr(self, name)
             if value is None:
@@ -126,7 +127,7 @@ class Frozen:
             self.__dict__[name] = number
 
     def _check_vector(self, name: str, size: int, *, finite: bool = True) -> None:
-        """Makes a tuple of `size` floats of a field, unless it is None."""
+        """Convert a field to a tuple of `size` floats unless it is None. Raise if it cannot be one."""
         value = getattr(self, name)
         if value is None:
             return

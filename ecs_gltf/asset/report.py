@@ -1,4 +1,4 @@
-"""What was wrong with an asset, and where."""
+"""Import diagnostics: the faults found in an asset, and where each one is."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -8,8 +8,8 @@ from typing import Any, Literal, NoReturn
 from ecs_gltf.errors import printable, suggest
 
 Severity = Literal["error", "warning", "info"]
-_MOST_SHOWN = 10
-_MOST_SUGGESTED = 30
+_MAX_ISSUES_SHOWN = 10
+_MAX_ISSUES_WITH_HINTS = 30
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class ImportReport:
 
     @property
     def counts(self) -> Counter[str]:
-        """How many faults there were of each code."""
+        """The number of faults of each code."""
         counts = Counter[str]()
         for issue in self.issues:
             counts[issue.code] += issue.count
@@ -54,17 +54,17 @@ class AssetError(Exception):
     def __init__(self, source: str, issues: Iterable[Issue]) -> None:
         self.source = source
         self.issues = tuple(issues)
-        self._stamps: dict[Any, Any] = {}  # of the files that the load looked for
+        self._stamps: dict[Any, Any] = {}  # the stamp of each file that the load looked for
         super().__init__(source, self.issues)
 
     def __str__(self) -> str:
-        lines = [f"{printable(self.source)}: {issue}" for issue in self.issues[:_MOST_SHOWN]]
-        if len(self.issues) > _MOST_SHOWN:
-            lines.append(f"and {len(self.issues) - _MOST_SHOWN} more")
+        lines = [f"{printable(self.source)}: {issue}" for issue in self.issues[:_MAX_ISSUES_SHOWN]]
+        if len(self.issues) > _MAX_ISSUES_SHOWN:
+            lines.append(f"and {len(self.issues) - _MAX_ISSUES_SHOWN} more")
         return "\n".join(lines)
 
 
-def _ignore(progress: float) -> None:
+def _ignore_progress(progress: float) -> None:
     pass
 
 
@@ -74,25 +74,30 @@ class IssueLog:
     def __init__(self, source: str) -> None:
         self.source = source
         self.issues: list[Issue] = []
-        self.on_progress: Callable[[float], None] = _ignore  # how much of validation is done
+        self.on_progress: Callable[[float], None] = _ignore_progress  # takes the fraction of validation done
 
     def dropped(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        """Record an error: the faulty data was dropped."""
         self.issues.append(Issue("error", code, pointer, message, count))
 
     def repaired(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        """Record a warning: the faulty data was repaired."""
         self.issues.append(Issue("warning", code, pointer, message, count))
 
     def note(self, code: str, pointer: str, message: str, count: int = 1) -> None:
+        """Record an info: nothing required was lost."""
         self.issues.append(Issue("info", code, pointer, message, count))
 
     def suggest(self, wanted: str, known: Iterable[str]) -> str:
-        """Only for the first issues, since it compares a name with thousands."""
-        return suggest(wanted, known) if len(self.issues) < _MOST_SUGGESTED else ""
+        """Return a spelling hint for `wanted`, or "" once there are many issues, since hints are slow."""
+        return suggest(wanted, known) if len(self.issues) < _MAX_ISSUES_WITH_HINTS else ""
 
     def reject(self, code: str, pointer: str, message: str) -> NoReturn:
+        """End the load with an `AssetError` of one issue."""
         raise AssetError(self.source, [Issue("error", code, pointer, message)]) from None
 
     def finish(self, *, strict: bool) -> ImportReport:
+        """Return the report. With `strict`, raise `AssetError` if anything was dropped or repaired."""
         faults = [issue for issue in self.issues if issue.severity != "info"]
         if strict and faults:
             raise AssetError(self.source, faults)
@@ -100,5 +105,5 @@ class IssueLog:
 
 
 def pointer_to(parent: str, key: str | int) -> str:
-    """The JSON pointer (RFC 6901) to a member of `parent`."""
+    """Return the JSON pointer (RFC 6901) to a member of `parent`."""
     return f"{parent}/{str(key).replace('~', '~0').replace('/', '~1')}"

@@ -1,4 +1,4 @@
-"""One call of `load`: its options, and the files and the memory that it has taken."""
+"""The state of one call of `load`: its options, its memory budget and the files that it has read."""
 
 import os
 import stat
@@ -15,16 +15,18 @@ from ecs_gltf.formats.uris import data_of, path_of
 
 @dataclass
 class Job:
+    """The state of one load, which its nested prefabs share."""
+
     budget: Budget = field(default_factory=lambda: Budget(Limits()))
-    root: Path | None = None
-    handlers: Sequence[Callable[[], Any]] = ()  # each makes one afresh
+    root: Path | None = None  # No file outside this folder is read.
+    handlers: Sequence[Callable[[], Any]] = ()  # handler factories
     on_progress: Callable[[float], None] | None = None
-    stamps: dict[Path, Stamp] = field(default_factory=dict)  # of each file that it looked for
+    stamps: dict[Path, Stamp] = field(default_factory=dict)  # of each file looked for, found or not
     open_files: list[str] = field(default_factory=list)  # the model, and the nested ones being read
     nested: dict[str, Any] = field(default_factory=dict)  # prefabs, or their errors, by real path
 
     def find(self, uri: str, folder: Path | None, suffixes: Collection[str]) -> bytes | Path:
-        """The bytes of a data URI, or a file that exists. Raises ValueError."""
+        """Return the bytes of a data URI, or the path of an existing file. Raise `ValueError` otherwise."""
         if (data := data_of(uri)) is not None:
             return data
         path = path_of(uri, folder, self.root, suffixes)
@@ -34,10 +36,11 @@ class Job:
         return path
 
     def size_of(self, path: Path) -> int:
-        """In bytes, when `find` found it."""
+        """Return the size in bytes that a file had when `find` found it."""
         return (self.stamps[path] or (0,))[-1]
 
     def read(self, path: Path, pointer: str, log: IssueLog) -> bytes:
+        """Return a file's bytes. Reject the load if the file is unreadable or too large."""
         try:
             self.stamps.setdefault(path.absolute(), stamp_of(path))
             status = path.stat()

@@ -34,7 +34,7 @@ def load(
     root: str | os.PathLike[str] | None = None,
     limits: Limits = _DEFAULT_LIMITS,
 ) -> Prefab:
-    """Reads glTF, GLB or a readable mesh from a path, from bytes or from a `pygltflib.GLTF2`.
+    """Load glTF, GLB or a readable mesh from a path, from bytes or from a `pygltflib.GLTF2`.
 
     `components` gives the dataclass for each key of the extras, or each extension, that is to become
     one. No file outside the folder `root` is read. Whatever is wrong with the model raises `AssetError`
@@ -52,14 +52,14 @@ def load_async(
     root: str | os.PathLike[str] | None = None,
     limits: Limits = _DEFAULT_LIMITS,
 ) -> Loading[Prefab]:
-    """`load`, on a thread of its own."""
+    """Start `load` on a background thread, and return a handle to the result."""
     return in_background(_recipe(source, components, handlers, strict, root, limits))
 
 
 def _recipe(
     source: Source, components: Any, handlers: Any, strict: bool, root: Any, limits: Limits
 ) -> Recipe:
-    """Checks the options at once, and fixes paths, since the working folder may change."""
+    """Return a function that does the load. Check options and fix paths now, as the cwd may change."""
     if not isinstance(limits, Limits):
         raise TypeError(f"limits= takes a Limits, such as Limits(nodes=1000), not {limits!r}")
     if not isinstance(handlers, Iterable):
@@ -78,7 +78,8 @@ def _recipe(
         except AssetError as error:
             error._stamps = job.stamps
             raise
-        prefab._recipe, prefab._stamps = (recipe, job.stamps) if path else (None, {})
+        prefab._recipe = recipe if path else None
+        prefab._stamps = job.stamps if path else {}
         return prefab
 
     return recipe
@@ -91,11 +92,16 @@ def _read(opened: Opened, job: Job, strict: bool) -> Prefab:
     try:
         if is_readable_mesh(opened):
             return Prefab._from_reader(read_readable_mesh(opened, job), log, strict, depth)
-        own = [factory() for factory in job.handlers]
-        replaced = {name for one in own if not isinstance(one, TypedExtras) for name in one.extensions}
+        user_handlers = [factory() for factory in job.handlers]
+        replaced = {
+            name
+            for handler in user_handlers
+            if not isinstance(handler, TypedExtras)
+            for name in handler.extensions
+        }
         built_in = [kind() for kind in BUILT_IN if replaced.isdisjoint(kind.extensions)]
         nesting = NestedPrefabs(job, lambda path: _read(open_source(path, job, path), job, False))
-        hooks = Hooks([*built_in, nesting, *own], document_of(opened, job))
+        hooks = Hooks([*built_in, nesting, *user_handlers], document_of(opened, job))
         prefab = Prefab._from_reader(read_model(hooks), log, strict, depth)
         prefab._on_spawn = hooks.for_spawning()
         return prefab

@@ -1,4 +1,4 @@
-"""Opens whatever `load` is given."""
+"""Opens the source given to `load`: a path, bytes or a `pygltflib.GLTF2`."""
 
 import codecs
 import dataclasses
@@ -19,15 +19,17 @@ Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, "
 
 
 class Opened(NamedTuple):
-    data: bytes  # the file; of a GLTF2, its binary buffer
+    """A source that has been read into memory but not yet parsed."""
+
+    data: bytes  # the file's contents, or a GLTF2's binary buffer
     log: IssueLog
     folder: Path | None = None  # where relative URIs start
     path: Path | None = None
-    members: dict[str, Any] | None = None  # of a GLTF2
+    members: dict[str, Any] | None = None  # a GLTF2's JSON data
 
 
 def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
-    """`path` is where `source` leads, if that is known."""
+    """Read a source into memory. `path` is the source's absolute path, if that is already known."""
     # A caller who holds a GLTF2 has imported pygltflib, which is too slow to import for nothing.
     pygltflib = sys.modules.get("pygltflib")
     if pygltflib and isinstance(source, pygltflib.GLTF2):
@@ -35,7 +37,7 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
         name = getattr(source, "_name", None)
         blob = bytes(source.binary_blob() or b"")
         log = IssueLog(name or "<GLTF2>")
-        return Opened(blob, log, Path(folder or ".").absolute(), None, _plain(source))
+        return Opened(blob, log, Path(folder or ".").absolute(), None, _to_json_data(source))
     if isinstance(source, bytes | bytearray | memoryview):
         log = IssueLog("<bytes>")
         job.budget.check("file_size", memoryview(source).nbytes, "it has {} bytes", "", log)
@@ -50,7 +52,7 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
 
 
 def text_of(data: bytes, job: Job, log: IssueLog) -> str:
-    """UTF-8, 16 or 32, with or without a BOM. What is none of those was saved by an old Windows tool."""
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM, and fall back to Windows-1252."""
     count = len(data) - len(data.translate(None, b",{[;"))
     job.budget.check("values", count, "its text has {} values", "", log)
     try:
@@ -62,12 +64,12 @@ def text_of(data: bytes, job: Job, log: IssueLog) -> str:
         return data.decode("cp1252", "replace")
 
 
-def _plain(value: Any) -> Any:
-    """JSON data from pygltflib's objects. Its own `to_json` deletes empty values from extras."""
+def _to_json_data(value: Any) -> Any:
+    """Convert pygltflib's objects to JSON data. Its own `to_json` deletes empty values from extras."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _to_json_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_to_json_data(item) for item in value]
     if hasattr(value, "tolist"):  # a numpy array or scalar
         return value.tolist()
     if dataclasses.is_dataclass(value):
@@ -77,7 +79,9 @@ def _plain(value: Any) -> Any:
     else:
         return value
     return {
-        key: _plain(item) for key, item in members.items() if item is not None and not _is_empty_dict(item)
+        key: _to_json_data(item)
+        for key, item in members.items()
+        if item is not None and not _is_empty_dict(item)
     }
 
 

@@ -12,11 +12,11 @@ LightType = Literal["directional", "point", "spot"]
 
 @dataclass(frozen=True)
 class Camera(Frozen):
-    """A lens. With no `far` it sees to infinity; with no `aspect` it takes the viewport's."""
+    """A camera's projection. With no `far` it sees to infinity; with no `aspect` it takes the viewport's."""
 
     projection: Projection = "perspective"
     _: KW_ONLY
-    fov: float = math.radians(50)  # vertical; perspective only
+    fov: float = math.radians(50)  # vertical, in radians; perspective only
     height: float = 2.0  # of the view, in metres; orthographic only
     aspect: float | None = None
     near: float = 0.1
@@ -37,15 +37,15 @@ class Camera(Frozen):
 
 @dataclass(frozen=True)
 class Light(Frozen):
-    """A light. `intensity` is in lux if it is directional, else in candela."""
+    """A punctual light. `intensity` is in lux for a directional light, and otherwise in candela."""
 
     type: LightType = "point"
     _: KW_ONLY
     color: tuple[float, float, float] = (1.0, 1.0, 1.0)
     intensity: float = 1.0
     range: float | None = None
-    inner_angle: float = 0.0  # from a spot's axis to where it starts to dim
-    outer_angle: float = math.pi / 4  # and to where it ends
+    inner_angle: float = 0.0  # radians from a spot light's axis to where falloff starts
+    outer_angle: float = math.pi / 4  # radians from the axis to where falloff ends
     name: str = ""
     extras: Any = None
 

@@ -14,12 +14,12 @@ from ecs_gltf.asset.model.material import TextureSource
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Not all that Pillow knows: a model may be a stranger's, and some formats run other programs.
+# A model may be untrusted, and some of Pillow's other formats run external programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TGA")
 
 
 def decode(source: TextureSource) -> "Image":
-    """RGBA, with the top row first. Raises `ValueError` with the cause."""
+    """Decode a texture's image to RGBA, top row first. Raise `ValueError` with the cause on failure."""
     from PIL import Image, UnidentifiedImageError
 
     if source.pixels is not None:
@@ -27,12 +27,12 @@ def decode(source: TextureSource) -> "Image":
     if source.data is None and source.path is None:
         raise ValueError("it has neither a path nor data")
     try:
-        with _opened(source, header_only=False) as (image, clear):
+        with _open_image(source, header_only=False) as (image, color_key):
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
             image = image.convert("RGBA")
-            if clear:
-                image.putalpha(Image.fromarray((np.asarray(image)[..., :3] != clear).any(axis=2)))
+            if color_key:
+                image.putalpha(Image.fromarray((np.asarray(image)[..., :3] != color_key).any(axis=2)))
             return image
     except UnidentifiedImageError:
         raise ValueError(f"it is not an image of a known kind ({', '.join(_FORMATS)})") from None
@@ -41,7 +41,7 @@ def decode(source: TextureSource) -> "Image":
 
 
 def pixel_count(source: TextureSource) -> int:
-    """From its header alone; 0 if that cannot be read, since it will then never be decoded."""
+    """Return an image's pixel count from its header, or 0 if it is unreadable and so never decoded."""
     if source.pixels is not None:
         return int(source.pixels.shape[0] * source.pixels.shape[1])
     if source.is_empty:
@@ -49,7 +49,7 @@ def pixel_count(source: TextureSource) -> int:
     from PIL import Image
 
     try:
-        with _opened(source, header_only=True) as (image, _):
+        with _open_image(source, header_only=True) as (image, _):
             return image.width * image.height
     except Image.DecompressionBombError as error:  # Pillow's own limit: only its message has the size.
         return int(str(error).partition("(")[2].split()[0])
@@ -58,8 +58,8 @@ def pixel_count(source: TextureSource) -> int:
 
 
 @contextmanager
-def _opened(source: TextureSource, *, header_only: bool) -> Iterator[tuple["Image", list[int] | None]]:
-    """With the colour that is transparent in it, if any."""
+def _open_image(source: TextureSource, *, header_only: bool) -> Iterator[tuple["Image", list[int] | None]]:
+    """Open an encoded image, and yield it with its transparent colour key, if any."""
     from PIL import Image
 
     with (
@@ -67,6 +67,6 @@ def _opened(source: TextureSource, *, header_only: bool) -> Iterator[tuple["Imag
         if source.path and source.data is None
         else io.BytesIO(source.data or b"") as file
     ):
-        plain, clear = png.stripped(file, header_only=header_only)
-        with warnings.catch_warnings(action="ignore"), Image.open(plain, formats=_FORMATS) as image:
-            yield image, clear
+        stripped, color_key = png.stripped(file, header_only=header_only)
+        with warnings.catch_warnings(action="ignore"), Image.open(stripped, formats=_FORMATS) as image:
+            yield image, color_key

@@ -19,7 +19,7 @@ TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emi
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TextureSource(Frozen):
-    """An image, not yet decoded: the `path` of its file, or its encoded `data`. Or else its `pixels`."""
+    """A texture's image: the `path` of its file, its encoded `data`, or its decoded `pixels`."""
 
     path: Path | None = None
     data: bytes | None = field(default=None, repr=False)
@@ -43,13 +43,13 @@ class TextureSource(Frozen):
 
     @property
     def is_empty(self) -> bool:
-        """Whether it has no image at all, as when its file is missing."""
+        """Whether the source has no image at all, as when its file is missing."""
         return self.path is None and self.data is None and self.pixels is None
 
 
 @dataclass(frozen=True, eq=False)
 class Texture(Frozen):
-    """An image as one material samples it. UVs are scaled, then rotated, then offset."""
+    """An image with its sampler and UV transform. UVs are scaled, then rotated (radians), then offset."""
 
     source: TextureSource
     _: KW_ONLY
@@ -79,7 +79,7 @@ class Texture(Frozen):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Material(Frozen):
-    """How a surface looks. The defaults are glTF's; each texture multiplies its factor."""
+    """A metallic-roughness material. The defaults are glTF's; each texture multiplies its factor."""
 
     base_color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # RGBA; an alpha that is left out is 1
     metallic: float = 1.0

@@ -1,4 +1,4 @@
-"""Geometry."""
+"""Mesh geometry: primitives, their vertex attributes and their morph targets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -15,9 +15,9 @@ from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.model.material import Material
 from ecs_gltf.errors import NotFoundError, suggest
 
-# In the order of glTF's numbers for them.
+# A mode's index here is its number in glTF.
 Mode = Literal["points", "lines", "line_loop", "line_strip", "triangles", "triangle_strip", "triangle_fan"]
-CORNERS = {"points": 1, "lines": 2, "triangles": 3}  # of the modes whose parts share no vertex
+CORNERS = {"points": 1, "lines": 2, "triangles": 3}  # vertices per element, in the list modes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +27,7 @@ class Primitive(Frozen):
     `attributes` holds one row per vertex under glTF's names (`POSITION`, `NORMAL`, `TEXCOORD_0`,
     `JOINTS_0`, `WEIGHTS_0`, `_CUSTOM`). Joints become int32, custom integers keep their type, and
     all else becomes float32. Each of `targets` holds a morph target's offsets in the same way.
-    Unless told, a primitive casts a shadow if it is a surface and is not blended.
+    By default, a primitive casts a shadow if it is a surface and is not blended.
     """
 
     attributes: Mapping[str, Any]
@@ -49,7 +49,10 @@ class Primitive(Frozen):
             self._set(variants=FrozenDict(self.variants))
             if not all(isinstance(material, Material) for material in self.variants.values()):
                 self._fail("variants", "a mapping from names to Materials")
-        self._set(attributes=_freeze(self.attributes), targets=tuple(map(_freeze, self.targets)))
+        self._set(
+            attributes=_freeze_attributes(self.attributes),
+            targets=tuple(map(_freeze_attributes, self.targets)),
+        )
         if self.indices is not None:
             indices = np.asarray(self.indices).reshape(-1)
             if indices.size and indices.dtype.kind not in "iu":
@@ -67,13 +70,13 @@ class Primitive(Frozen):
 
     @property
     def positions(self) -> Floats:
-        """`(V, 3)`, before morphing and skinning."""
+        """The `(V, 3)` vertex positions in mesh space, before morphing and skinning."""
         positions: Floats = self.attributes["POSITION"]
         return positions
 
     @cached_property
     def influences(self) -> tuple[Ints, Floats] | None:
-        """All joint sets and all weight sets side by side, each `(V, influences)`; None if rigid."""
+        """The skin joints and weights of all sets, each `(V, influences)`, or None if not skinned."""
         sets = influence_sets(self.attributes)
         if not sets:
             return None
@@ -82,12 +85,14 @@ class Primitive(Frozen):
         return freeze_array(joints, np.int32), freeze_array(weights, np.float32)
 
     def _touched_by(self, joint: int) -> Array:
-        """The vertices that name a joint."""
-        joints, vertices = self._by_joint
-        return np.unique(vertices[slice(*np.searchsorted(joints, np.array([joint, joint + 1], np.int32)))])
+        """Return the sorted indices of the vertices that list `joint` among their influences."""
+        joints, vertices = self._influences_by_joint
+        start, end = np.searchsorted(joints, np.array([joint, joint + 1], np.int32))
+        return np.unique(vertices[start:end])
 
     @cached_property
-    def _by_joint(self) -> tuple[Ints, Array]:
+    def _influences_by_joint(self) -> tuple[Ints, Array]:
+        """The joint and the vertex of every influence, as parallel arrays sorted by joint."""
         assert self.influences
         joints = self.influences[0]
         order = np.argsort(joints, axis=None)
@@ -95,7 +100,7 @@ class Primitive(Frozen):
 
     @cached_property
     def triangles(self) -> Array:
-        """`(T, 3)` vertex numbers, with strips and fans unrolled; empty for points and lines."""
+        """The `(T, 3)` vertex indices, with strips and fans unrolled; empty for points and lines."""
         order = np.arange(len(self.positions)) if self.indices is None else self.indices
         i = np.arange(max(len(order) - 2, 0))
         if self.mode == "triangles":
@@ -135,11 +140,11 @@ class MeshData(Frozen):
 
     @cached_property
     def target_count(self) -> int:
-        """How many morph targets it has."""
+        """The number of morph targets."""
         return max((len(primitive.targets) for primitive in self.primitives), default=0)
 
     def target_index(self, target: str | int) -> int:
-        """The number of a morph target. Raises `KeyError` if there is none of that name or number."""
+        """Return the index of a morph target, given its name or index. Raise `KeyError` if there is none."""
         names = list(self.target_names[: self.target_count])
         if isinstance(target, str) and target in names:
             return names.index(target)
@@ -150,23 +155,23 @@ class MeshData(Frozen):
 
     @cached_property
     def joint_count(self) -> int:
-        """How many joints a skin needs in order to move it."""
+        """The number of joints that a skin needs in order to deform this mesh."""
         used = [p.influences[0] for p in self.primitives if p.influences]
         return max((int(joints.max(initial=-1)) + 1 for joints in used), default=0)
 
     @cached_property
     def bounds(self) -> Bounds | None:
-        """The box around its vertices, before morphing and skinning."""
+        """The mesh-space box around the vertices, before morphing and skinning."""
         return bounds_of(primitive.positions for primitive in self.primitives)
 
 
 def influence_sets(attributes: Mapping[str, Any]) -> list[int]:
-    """The numbers of the `JOINTS_n` and `WEIGHTS_n` pairs, which must run on from 0."""
+    """Return each n for which `JOINTS_n` and `WEIGHTS_n` both exist, from 0 up to the first gap."""
     return list(takewhile(lambda n: f"JOINTS_{n}" in attributes and f"WEIGHTS_{n}" in attributes, count()))
 
 
 def morphed(primitive: Primitive, attribute: str, weights: Sequence[float]) -> Floats:
-    """A writable copy of a three-wide attribute with the morph targets applied."""
+    """Return a writable copy of a `(V, 3)` attribute with the morph targets applied."""
     values: Floats = primitive.attributes[attribute].copy()
     for target, weight in zip(primitive.targets, weights, strict=False):
         if weight and attribute in target:
@@ -176,7 +181,7 @@ def morphed(primitive: Primitive, attribute: str, weights: Sequence[float]) -> F
 
 
 def smooth_normals(positions: Array, triangles: Array) -> Floats:
-    """Unit vertex normals, each the mean of its triangles' by area; zero where there is none."""
+    """Return `(V, 3)` area-weighted unit vertex normals, with zero where a vertex has no normal."""
     a, b, c = positions.astype(np.float64)[triangles.T]
     normals: Doubles = np.zeros((len(positions), 3))
     np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
@@ -184,7 +189,7 @@ def smooth_normals(positions: Array, triangles: Array) -> Floats:
     return (normals / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
-def _freeze(attributes: Mapping[str, ArrayLike]) -> FrozenDict:
+def _freeze_attributes(attributes: Mapping[str, ArrayLike]) -> FrozenDict:
     frozen = {}
     for name, given in attributes.items():
         values = np.asarray(given)

@@ -22,7 +22,11 @@ from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 
 @dataclass(frozen=True, eq=False)
 class Node(Frozen):
-    """One entity to be, at rest. Integers index the asset's tables of the same name."""
+    """A node in its rest pose, which spawns as one entity.
+
+    The transform is in the parent's space, with `rotation` as an xyzw quaternion. `children`, `mesh`, `skin`,
+    `camera` and `light` are indices into the asset's tables.
+    """
 
     name: str = ""
     _: KW_ONLY
@@ -39,10 +43,10 @@ class Node(Frozen):
     rigid_body: RigidBody | None = None
     joint_limit: JointLimit | None = None
     collision_only: bool = False  # its mesh shapes its collider, and is not spawned
-    visible: bool = True  # If not, its entity has an `Appearance` that hides it.
+    visible: bool = True  # If false, its entity has an `Appearance` that hides it.
     prefab: Any = None  # a `Prefab` that is spawned below it
     components: Sequence[Any] = ()  # Each instance gets its own copies.
-    without: Sequence[type] = ()  # such as `Name` or `Tags`
+    without: Sequence[type] = ()  # component types to leave out, such as `Name` or `Tags`
     extras: Any = None
 
     def __post_init__(self) -> None:
@@ -58,7 +62,7 @@ class Node(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class SkinData(Frozen):
-    """The nodes that move a mesh, and `(J, 4, 4)` matrices from the mesh's space into each one's."""
+    """A skin's joint nodes, and its `(J, 4, 4)` inverse bind matrices from mesh space to joint space."""
 
     joints: Sequence[int]
     inverse_binds: Any = field(default=None, repr=False)  # identities if left out
@@ -81,7 +85,7 @@ class Scene(Frozen):
     nodes: Sequence[int]
     _: KW_ONLY
     name: str = ""
-    components: Sequence[Any] = ()  # as a node's, for an instance's root
+    components: Sequence[Any] = ()  # like `Node.components`, for the instance's root entity
     without: Sequence[type] = ()
     extras: Any = None
 
@@ -109,10 +113,10 @@ class ModelAsset(Frozen):
     texture_sources: Sequence[TextureSource] = ()
     cameras: Sequence[Camera] = ()
     lights: Sequence[Light] = ()
-    source: str = "<code>"  # what errors call it
+    source: str = "<code>"  # the asset's name in error messages
     extras: Any = None
     extras_at: Mapping[str, Any] = field(default_factory=dict)
-    custom: Mapping[str, Any] = field(default_factory=dict)  # what handlers have left
+    custom: Mapping[str, Any] = field(default_factory=dict)  # data that handlers stored in `Context.custom`
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,41 +129,40 @@ class ModelAsset(Frozen):
 
     @cached_property
     def variants(self) -> tuple[str, ...]:
-        """The names that `World.set_variant` takes."""
-        return tuple(
-            dict.fromkeys(name for mesh in self.meshes for one in mesh.primitives for name in one.variants)
-        )
+        """The names of the material variants, which `World.set_variant` takes."""
+        primitives = (primitive for mesh in self.meshes for primitive in mesh.primitives)
+        return tuple(dict.fromkeys(name for primitive in primitives for name in primitive.variants))
 
     @cached_property
     def _joints(self) -> frozenset[int]:
-        """The nodes that some skin uses."""
+        """The indices of the nodes that are joints of any skin."""
         return frozenset(joint for skin in self.skins for joint in skin.joints)
 
     @cached_property
     def _entity_count(self) -> int:
+        """The number of entities in an instance of every node, with the root and nested prefabs."""
         return 1 + sum(1 + (node.prefab.asset._entity_count if node.prefab else 0) for node in self.nodes)
 
     @cached_property
     def bounds(self) -> Bounds | None:
-        """The box around the default scene of a validated asset, morphed and skinned at rest."""
-        world = rest_matrices(self)
+        """The model-space box around a validated asset's default scene, morphed and skinned at rest."""
+        node_to_model = rest_matrices(self)
         point_sets = []
         for index in walk(self.nodes, self.scenes[self.default_scene].nodes if self.scenes else ()):
             node = self.nodes[index]
             if node.prefab and (box := node.prefab.asset.bounds):
-                point_sets.append(
-                    affine.map_points(world[index], np.array([*product(*zip(*box, strict=True))]))
-                )
+                corners = np.array([*product(*zip(box.min, box.max, strict=True))])
+                point_sets.append(affine.map_points(node_to_model[index], corners))
             if node.mesh is None or node.collision_only:
                 continue
             mesh = self.meshes[node.mesh]
             for primitive in mesh.primitives:
                 points = morphed(primitive, "POSITION", node.weights or mesh.weights)
-                matrices = world[index]
+                matrices = node_to_model[index]
                 if node.skin is not None and primitive.influences:
                     skin = self.skins[node.skin]
-                    (joints, weights) = primitive.influences
-                    palette = world[list(skin.joints)] @ skin.inverse_binds
+                    joints, weights = primitive.influences
+                    palette = node_to_model[list(skin.joints)] @ skin.inverse_binds
                     matrices = sum(
                         palette[j] * w[:, None, None] for j, w in zip(joints.T, weights.T, strict=True)
                     )
@@ -176,12 +179,13 @@ _TABLES: tuple[str, ...] = (
     "state_machines",
     "materials",
     "texture_sources",
+    "cameras",
+    "lights",
 )
-_TABLES += ("cameras", "lights")
 
 
 def walk(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
-    """`roots` and all nodes below them, depth first."""
+    """Return the indices of `roots` and all their descendants, depth first."""
     order: dict[int, None] = {}
     stack = list(reversed(roots))
     while stack:
@@ -193,34 +197,35 @@ def walk(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
 
 
 def parents_of(nodes: Sequence[Node]) -> dict[int, int]:
-    """Each node that has a parent, and that parent."""
+    """Return a map from each child node's index to its parent's."""
     return {child: index for index, node in enumerate(nodes) for child in node.children}
 
 
 def ancestors_of(node: int, parents: Mapping[int, int]) -> list[int]:
-    """The nodes above one in a validated tree, nearest first."""
-    above = []
+    """Return the ancestors of a node in a validated tree, nearest first."""
+    ancestors = []
     while node in parents:
-        above.append(node := parents[node])
-    return above
+        node = parents[node]
+        ancestors.append(node)
+    return ancestors
 
 
 def roots_of(nodes: Sequence[Node]) -> list[int]:
-    """The nodes that have no parent."""
+    """Return the indices of the nodes that have no parent."""
     parents = parents_of(nodes)
     return [index for index in range(len(nodes)) if index not in parents]
 
 
 def rest_matrices(asset: ModelAsset) -> Doubles:
-    """`(N, 4, 4)` from each node's space to the model's, at rest."""
+    """Return the `(N, 4, 4)` matrices from each node's space to model space, in the rest pose."""
     nodes = asset.nodes
     parents = parents_of(asset.nodes)
     if not nodes:
         return np.zeros((0, 4, 4))
-    world = affine.compose(
+    node_to_model = affine.compose(
         *([getattr(node, part) for node in nodes] for part in ("position", "rotation", "scale"))
     )
     for index in walk(nodes, roots_of(nodes)):
         if index in parents:
-            world[index] = world[parents[index]] @ world[index]
-    return world
+            node_to_model[index] = node_to_model[parents[index]] @ node_to_model[index]
+    return node_to_model

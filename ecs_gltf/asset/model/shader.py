@@ -1,4 +1,4 @@
-"""GLSL of a user's own, for a `Material`."""
+"""Custom GLSL for a `Material`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,10 +31,10 @@ class Shader:
 
     @property
     def vertex(self) -> str:
-        """Runs on each vertex, in the mesh's space, after morphing and before skinning."""
+        """The GLSL that runs on each vertex, in mesh space, after morphing and before skinning."""
         return self._vertex
 
     @property
     def fragment(self) -> str:
-        """Runs on each pixel, after the material's textures are read and before it is lit."""
+        """The GLSL that runs on each pixel, after texture sampling and before lighting."""
         return self._fragment

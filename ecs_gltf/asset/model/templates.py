@@ -1,24 +1,24 @@
-"""What a node keeps of a component, for each instance to make its own from with `deepcopy`."""
+"""Component templates: a node stores one, and each instance makes its component from it by `deepcopy`."""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any, NewType
 
 Entity = NewType("Entity", int)
-"""As the type of a component's field: a node in the file, and that node's entity in each instance."""
-_RESOLVE = "entities"  # In the memo of a `deepcopy`: a function from a node's number to its entity.
-Resolver = Callable[[int], int | None]
+"""The type of a component field that names a node in the file, and holds its entity in each instance."""
+_RESOLVE = "entities"  # the key of the `Resolver` in a `deepcopy` memo
+Resolver = Callable[[int], int | None]  # maps a node index to its entity
 
 
 class NodeReference(int):
-    """Stands for an `Entity`."""
+    """A node index in a template, which becomes that node's entity when the template is instantiated."""
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
         return memo[_RESOLVE](int(self)) if _RESOLVE in memo else self
 
 
 class Construction:
-    """A call of a dataclass. A copy of a finished one would share what its default factories gave it."""
+    """A deferred call of a dataclass's constructor, so that each instance runs its default factories."""
 
     def __init__(self, kind: type, arguments: Mapping[str, Any]) -> None:
         self.kind = kind
@@ -28,24 +28,28 @@ class Construction:
         return self.kind(**deepcopy(self.arguments, memo)) if _RESOLVE in memo else self
 
     def __repr__(self) -> str:
-        return (
-            f"{self.kind.__name__}({', '.join(f'{key}={value!r}' for key, value in self.arguments.items())})"
-        )
+        arguments = ", ".join(f"{key}={value!r}" for key, value in self.arguments.items())
+        return f"{self.kind.__name__}({arguments})"
 
 
 def kind_of(template: object) -> type:
+    """Return the type of the component that a template makes."""
     return template.kind if isinstance(template, Construction) else type(template)
 
 
 def made_from(template: Any, resolve: Resolver) -> Any:
+    """Instantiate a template, turning its node references into entities with `resolve`."""
     memo: dict[Any, Any] = {_RESOLVE: resolve}
     return deepcopy(template, memo)
 
 
 def essence_of(template: Any, resolve: Resolver, within: tuple[int, ...] = ()) -> Any:
-    """Plain data to compare two by, since they may have no `==`, or arrays in them."""
+    """Reduce a template to plain data that `==` can compare, as components may lack `==` or hold arrays.
 
-    def inner(part: Any) -> Any:
+    `within` holds the ids of the enclosing objects, to detect cycles.
+    """
+
+    def reduce(part: Any) -> Any:
         return essence_of(part, resolve, (*within, id(template)))
 
     if isinstance(template, NodeReference):
@@ -57,15 +61,16 @@ def essence_of(template: Any, resolve: Resolver, within: tuple[int, ...] = ()) -
     if callable(template) and hasattr(template, "__qualname__"):
         return template.__qualname__
     if type(template) in (list, tuple):
-        return [*map(inner, template)]
+        return [*map(reduce, template)]
     if isinstance(template, set | frozenset):
-        return sorted(repr(inner(item)) for item in template)
+        return sorted(repr(reduce(item)) for item in template)
     if isinstance(template, dict):
-        return {repr(inner(key)): inner(item) for key, item in template.items()}
+        return {repr(reduce(key)): reduce(item) for key, item in template.items()}
     try:
-        parts = template.__reduce_ex__(4)
+        reduced = template.__reduce_ex__(4)
     except TypeError:
         return type(template)
-    return inner(
-        parts if isinstance(parts, str) else [*parts[:3], *(list(more or ()) for more in parts[3:5])]
-    )
+    if isinstance(reduced, str):
+        return reduce(reduced)
+    # Pickle's reduce tuple: constructor, arguments, state, then iterators of list items and dict items.
+    return reduce([*reduced[:3], *(list(items or ()) for items in reduced[3:5])])

@@ -1,6 +1,7 @@
-"""The boundary: past it every index is in range and every float finite, so kernels run unchecked.
+"""Asset validation, after which every index is in range and every float finite, so kernels run unchecked.
 
-Tables keep their length and order, so a file's indices and JSON pointers stay good.
+Tables keep their length and order, so a file's indices and JSON pointers stay valid. This package uses only
+the rest of `asset` and the base modules.
 """
 
 from dataclasses import replace
@@ -16,7 +17,7 @@ from ecs_gltf.asset.validation.skins import check_skinned_meshes, check_skins
 
 
 def validate(asset: ModelAsset, log: IssueLog, depth: int = MAX_DEPTH) -> ModelAsset:
-    """A repaired copy of `asset`. What was dropped or repaired goes to `log`."""
+    """Return a repaired copy of `asset`, and record in `log` what was dropped or repaired."""
     asset = check_hierarchy(asset, depth, log)
     meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(asset.meshes)]
     asset = replace(asset, meshes=meshes, skins=check_skins(asset, log))

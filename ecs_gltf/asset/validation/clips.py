@@ -1,4 +1,4 @@
-"""Checks animation channels, and finds what they name."""
+"""Checks animation clips: their channels, keys, events and root motion."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,12 +15,13 @@ from ecs_gltf.errors import suggest
 
 # Stands for a channel that a reader has dropped and reported, so that later ones keep their numbers.
 PLACEHOLDER = Channel(-1, "position", (), ())
-_ROUNDED_TIME = 0.01  # seconds past its last key that someone may mean a clip's end by
+_EVENT_TIME_TOLERANCE = 0.01  # seconds; an event this far past the last key is moved to the clip's end
 
 
 def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
+    """Return a clip with its targets resolved to indices, and its bad channels and keys dropped."""
     shaped: list[tuple[Channel, str]] = []
-    taken: dict[tuple[int, str], list[int | None]] = {}  # the morph targets, or None for the whole
+    taken: dict[tuple[int, str], list[int | None]] = {}  # morph targets animated so far; None means all
     for index, given in enumerate(clip.channels):
         place = f"{pointer}/channels/{index}"
         if _is_plain(given, len(asset.nodes)) and (key := (given.node, given.target)) not in taken:
@@ -36,7 +37,7 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
             message = (
                 f"the {channel.target} of {kind} {channel.node} already has a channel; this one is dropped"
             )
-            is_copy = any(_same(channel, other) for other, _ in shaped)
+            is_copy = any(_channels_equal(channel, other) for other, _ in shaped)
             (log.note if is_copy else log.dropped)("channel-repeated", place, message)
         elif checked := _check_shape(channel, width, place, log):
             shaped.append((checked, place))
@@ -51,7 +52,7 @@ def check_clip(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Cl
 
 
 def _is_plain(channel: Channel, node_count: int) -> bool:
-    """A transform of a numbered node, with a value for each time: nearly every channel is one."""
+    """Return whether a channel is the usual kind: a node's transform by index, one value per key time."""
     shape = channel.times.shape
     return (
         type(channel.node) is int
@@ -63,7 +64,7 @@ def _is_plain(channel: Channel, node_count: int) -> bool:
     )
 
 
-def _same(a: Channel, b: Channel) -> bool:
+def _channels_equal(a: Channel, b: Channel) -> bool:
     return (
         (a.node, a.target, a.morph, a.interpolation) == (b.node, b.target, b.morph, b.interpolation)
         and np.array_equal(a.times, b.times)
@@ -72,6 +73,7 @@ def _same(a: Channel, b: Channel) -> bool:
 
 
 def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
+    """Check a clip's root motion node, and drop the events outside its time range."""
     if isinstance(clip.root_motion, str):
         moved = [asset.nodes[c.node].name for c in clip.channels if c.target in TRANSFORM_WIDTHS]
         if clip.root_motion not in moved:
@@ -80,7 +82,7 @@ def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) 
             clip = replace(clip, root_motion=True)
     events = []
     for event in clip.events:
-        if min(clip.start, 0) <= event.time <= clip.end + _ROUNDED_TIME:
+        if min(clip.start, 0) <= event.time <= clip.end + _EVENT_TIME_TOLERANCE:
             events.append(event._replace(time=min(max(event.time, clip.start), clip.end)))
         else:
             message = (
@@ -109,6 +111,7 @@ def _check_shape(channel: Channel, width: int, pointer: str, log: IssueLog) -> C
 
 
 def _key_values(channel: Channel) -> Array:
+    """Return a channel's key values without the tangents of cubic keys."""
     values: Array = channel.values[1::3] if channel.interpolation == "cubic" else channel.values
     return values
 
@@ -119,6 +122,7 @@ def _lengths(quaternions: Array) -> Array:
 
 
 def _all_sound(channels: Sequence[Channel]) -> bool:
+    """Return whether all keys are finite and in time order, and all rotations are unit quaternions."""
     timelines = {id(channel.times): channel.times for channel in channels}.values()
     rotations = [_key_values(channel) for channel in channels if channel.target == "rotation"]
     return bool(
@@ -129,6 +133,7 @@ def _all_sound(channels: Sequence[Channel]) -> bool:
 
 
 def _check_keys(channel: Channel, pointer: str, log: IssueLog) -> Channel | None:
+    """Drop non-finite keys and zero quaternions, and sort the rest by time. Return None if none remain."""
     times = channel.times
     keys = channel.values.reshape(len(channel.times), -1)
     keep = np.isfinite(times) & np.isfinite(keys).all(axis=1)

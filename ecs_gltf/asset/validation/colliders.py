@@ -1,4 +1,4 @@
-"""Completes each node's collider and body."""
+"""Checks each node's collider and rigid body, and fills in what they leave unspecified."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ _ORIGIN = (0.0, 0.0, 0.0)
 
 
 def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
+    """Return the nodes with their colliders fitted to their geometry and their motion types resolved."""
     nodes = list(asset.nodes)
     if not any(node.collider or node.joint_limit for node in nodes):
         return nodes
@@ -71,26 +72,27 @@ class _Fitter:
     def __init__(self, asset: ModelAsset) -> None:
         self._asset = asset
         self._geometry = NodeGeometry(asset)
-        # By the `id` of a collider, which is kept here so that no other can take it.
+        # Keyed by `id(collider)`. The collider is stored too, so that its id cannot be reused.
         self._fits: dict[int, tuple[Collider, dict[Hashable, Collider]]] = {}
 
     def fit(self, collider: Collider, index: int) -> Collider:
-        """Raises ValueError if nothing gives its sizes."""
+        """Return the collider fitted to node `index`. Raise `ValueError` if nothing gives its dimensions."""
         if id(collider) not in self._fits:
             centered = _centered(collider)
-            self._fits[id(collider)] = collider, {None: centered} if is_fitted(centered) else {}
+            presized: dict[Hashable, Collider] = {None: centered} if is_fitted(centered) else {}
+            self._fits[id(collider)] = (collider, presized)
         _, fits = self._fits[id(collider)]
         nodes = self._asset.nodes
         joints = self._asset._joints
-        key = self._depends_on(index, is_sized=None in fits)
+        key = self._cache_key(index, is_sized=None in fits)
         if key not in fits:
             children = [nodes[child].position for child in nodes[index].children if child in joints]
             geometry = partial(self._geometry.of, index)
             fits[key] = fit_collider(collider, geometry, children if index in joints else None)
         return fits[key]
 
-    def _depends_on(self, index: int, *, is_sized: bool) -> Hashable:
-        """All that the fit takes from a node, which is None if the tag says it all."""
+    def _cache_key(self, index: int, *, is_sized: bool) -> Hashable:
+        """Return a key of everything that a fit takes from the node, or None if it takes nothing."""
         nodes = self._asset.nodes
         if index in self._asset._joints:
             return "joint", None if is_sized else index
@@ -98,16 +100,20 @@ class _Fitter:
             return None
         if nodes[index].mesh is not None:
             return nodes[index].mesh
-        return tuple((one.mesh, one.position, one.rotation, one.scale) for one in mesh_holders(nodes, index))
+        return tuple(
+            (holder.mesh, holder.position, holder.rotation, holder.scale)
+            for holder in mesh_holders(nodes, index)
+        )
 
 
 def _centered(collider: Collider) -> Collider:
-    """Off a joint, this is all that there is to fit for a shape whose sizes are given."""
+    """Default a collider's centres to the origin, which fully fits a sized shape that is not on a joint."""
     parts = collider.parts and tuple(map(_centered, collider.parts))
     return collider._with(center=collider.center or _ORIGIN, parts=parts)
 
 
 def _check_groups(collider: Collider, known: set[str], name: str, pointer: str, log: IssueLog) -> Collider:
+    """Add a collider's collision groups to `known`, or drop its groups and mask if there are too many."""
     named = {*collider.groups, *(collider.mask or ())}
     if len(known | named) <= MAX_GROUPS:
         known |= named
@@ -125,6 +131,7 @@ def _check_parent(
     parents: Mapping[int, int],
     log: IssueLog,
 ) -> None:
+    """Warn if a joint limit's `parent` does not exist, or is not an ancestor of a node that is no bone."""
     node = nodes[index]
     pointer = f"/nodes/{index}/extras"
     if not node.joint_limit or not (parent := node.joint_limit.parent):

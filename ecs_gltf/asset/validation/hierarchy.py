@@ -1,4 +1,4 @@
-"""Makes a forest of the node graph."""
+"""Repairs the node graph so that it is a forest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,28 +10,29 @@ from ecs_gltf.asset.validation.numbers import check_index, in_range
 MAX_DEPTH = 1024
 
 
-def check_hierarchy(asset: ModelAsset, deepest: int, log: IssueLog) -> ModelAsset:
-    nodes = _limit_depth(_untangle(asset, log), deepest, log)
+def check_hierarchy(asset: ModelAsset, max_depth: int, log: IssueLog) -> ModelAsset:
+    """Return the asset with its nodes as trees of limited depth, and with at least one valid scene."""
+    nodes = _limit_depth(_drop_bad_children(asset, log), max_depth, log)
     parents = parents_of(nodes)
     scenes = [
         _check_scene(scene, nodes, parents, f"/scenes/{i}", log) for i, scene in enumerate(asset.scenes)
     ]
     if not scenes:
         # Nodes cut off for their depth have no parent now, but were never meant as roots.
-        referred = parents_of(asset.nodes)
+        file_parents = parents_of(asset.nodes)
         roots = roots_of(nodes)
-        scenes = [Scene([index for index in roots if index not in referred] or roots)]
+        scenes = [Scene([index for index in roots if index not in file_parents] or roots)]
     default = asset.default_scene if check_index(asset.default_scene, scenes, "scene", "/scene", log) else 0
     return replace(asset, nodes=nodes, scenes=scenes, default_scene=default)
 
 
-def _untangle(asset: ModelAsset, log: IssueLog) -> list[Node]:
-    """Drops child references that are out of range, close a cycle or give a second parent."""
+def _drop_bad_children(asset: ModelAsset, log: IssueLog) -> list[Node]:
+    """Drop child references that are out of range, close a cycle or give a node a second parent."""
     nodes = asset.nodes
-    referred = parents_of(nodes)
+    file_parents = parents_of(nodes)
     listed = [index for scene in asset.scenes for index in scene.nodes if in_range(index, nodes)]
     # True roots go first, so that the reference which is dropped is the one that points back up.
-    starts = [index for index in [*listed, *range(len(nodes))] if index not in referred]
+    starts = [index for index in [*listed, *range(len(nodes))] if index not in file_parents]
     parents: dict[int, int] = {}
     kept: dict[int, list[int]] = {}
     for start in [*starts, *listed, *range(len(nodes))]:
@@ -68,15 +69,15 @@ def _untangle(asset: ModelAsset, log: IssueLog) -> list[Node]:
     ]
 
 
-def _limit_depth(nodes: list[Node], deepest: int, log: IssueLog) -> list[Node]:
+def _limit_depth(nodes: list[Node], max_depth: int, log: IssueLog) -> list[Node]:
     parents = parents_of(nodes)
     depths = dict[int, int]()
     for index in walk(nodes, roots_of(nodes)):
         depths[index] = depths[parents[index]] + 1 if index in parents else 1
         children = nodes[index].children
-        if children and depths[index] % deepest == 0:
-            if depths[index] == deepest:
-                message = f"nodes nest more than {deepest} deep; those below this one are dropped"
+        if children and depths[index] % max_depth == 0:
+            if depths[index] == max_depth:
+                message = f"nodes nest more than {max_depth} deep; those below this one are dropped"
                 log.dropped("node-too-deep", f"/nodes/{index}/children", message, len(walk(nodes, children)))
             nodes[index] = replace(nodes[index], children=())
     return nodes
@@ -85,6 +86,7 @@ def _limit_depth(nodes: list[Node], deepest: int, log: IssueLog) -> list[Node]:
 def _check_scene(
     scene: Scene, nodes: Sequence[Node], parents: dict[int, int], pointer: str, log: IssueLog
 ) -> Scene:
+    """Drop scene roots that do not exist, are repeated, or are descendants of another root."""
     listed = set(scene.nodes)
     roots = dict[int, None]()
     for slot, index in enumerate(scene.nodes):

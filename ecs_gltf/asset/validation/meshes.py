@@ -15,7 +15,7 @@ _TARGET_WIDTHS = _WIDTHS | {"TANGENT": (3,)}
 
 
 def check_mesh(mesh: MeshData, pointer: str, log: IssueLog) -> MeshData:
-    """A primitive that cannot be used is left empty, so that the others keep their numbers."""
+    """Return a repaired mesh. An unusable primitive is left empty, so the others keep their indices."""
     primitives = [
         _check_primitive(primitive, mesh.target_count, f"{pointer}/primitives/{i}", log)
         for i, primitive in enumerate(mesh.primitives)
@@ -72,7 +72,7 @@ def _check_attributes(
 
 
 def _check_influences(attributes: dict[str, Array], pointer: str, log: IssueLog) -> None:
-    """Leaves only whole pairs of joints and weights, with weights that sum to 1."""
+    """Drop unpaired joint and weight sets, and normalize each vertex's weights, in place."""
     paired: list[str] = []
     for n in influence_sets(attributes):
         joints = attributes[f"JOINTS_{n}"]
@@ -80,9 +80,10 @@ def _check_influences(attributes: dict[str, Array], pointer: str, log: IssueLog)
         if joints.shape != weights.shape or joints.ndim > 2 or 0 in joints.shape[1:]:
             break
         paired += [f"JOINTS_{n}", f"WEIGHTS_{n}"]
-    for name in [
+    unpaired = [
         name for name in attributes if name.startswith(("JOINTS_", "WEIGHTS_")) and name not in paired
-    ]:
+    ]
+    for name in unpaired:
         message = "joints and weights must come in pairs of one shape, numbered from 0; it is dropped"
         log.dropped("unpaired-influences", pointer_to(pointer, name), message)
         del attributes[name]
@@ -102,20 +103,20 @@ def _check_influences(attributes: dict[str, Array], pointer: str, log: IssueLog)
 
 
 def set_influences(attributes: dict[str, Array], joints: Array, weights: Array) -> None:
-    """Stores `(V, influences)` joints and weights in their sets, the weights scaled to sum to 1."""
+    """Split `(V, influences)` joints and weights over the sets in `attributes`, normalizing the weights."""
     weights = np.maximum(weights, 0)
     weights[weights.sum(axis=1) == 0, 0] = 1
     sums = weights.sum(axis=1, keepdims=True)
-    # Those as near as float32 gets stay as they are, so that a mesh can be written and read without loss.
+    # Weights that sum to 1 within float32 precision are kept, so that a mesh round-trips without loss.
     weights /= np.where(abs(sums - 1) <= 1e-7 * (weights > 0).sum(axis=1, keepdims=True), 1, sums)
     joints = np.where(weights > 0, joints, 0)  # Exporters leave anything in unused slots.
-    at = 0
+    column = 0
     for n in influence_sets(attributes):
         shape = attributes[f"JOINTS_{n}"].shape
         width = shape[1] if len(shape) > 1 else 1
-        attributes[f"JOINTS_{n}"] = joints[:, at : at + width]
-        attributes[f"WEIGHTS_{n}"] = weights[:, at : at + width]
-        at += width
+        attributes[f"JOINTS_{n}"] = joints[:, column : column + width]
+        attributes[f"WEIGHTS_{n}"] = weights[:, column : column + width]
+        column += width
 
 
 def _check_indices(primitive: Primitive, count: int, pointer: str, log: IssueLog) -> Array | None:

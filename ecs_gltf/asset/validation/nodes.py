@@ -14,6 +14,7 @@ _GLTF_NAMES = {"position": "translation", "rotation": "rotation", "scale": "scal
 
 
 def check_nodes(asset: ModelAsset, log: IssueLog) -> list[Node]:
+    """Return the nodes with their transforms repaired and their bad references dropped."""
     return [_check_node(node, asset, f"/nodes/{i}", log) for i, node in enumerate(asset.nodes)]
 
 
@@ -42,10 +43,11 @@ def _check_node(node: Node, asset: ModelAsset, pointer: str, log: IssueLog) -> N
 
 
 def _check_transform(node: Node, pointer: str, log: IssueLog) -> dict[str, Any]:
+    """Return the field changes that make a node's transform finite and its rotation a unit quaternion."""
     changes: dict[str, Any] = {}
     for field, key in _GLTF_NAMES.items():
         value = getattr(node, field)
-        if math.hypot(*value) <= FLOAT32_MAX:  # Nearly all are, and this is quicker than counting.
+        if math.hypot(*value) <= FLOAT32_MAX:  # the usual case, and quicker than counting
             continue
         count = sum(not abs(number) <= FLOAT32_MAX for number in value)
         if count:

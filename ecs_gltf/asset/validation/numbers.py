@@ -9,16 +9,17 @@ from ecs_gltf.arrays import Array
 from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.report import IssueLog
 
-# Rounded and quantized quaternions and weights are this near to 1, and are no fault.
+# How far from 1 a quaternion's length or a sum of weights may be, through rounding or quantization.
 ROUNDING = 0.02
 
 
 def in_range(index: object, table: Sized) -> bool:
+    """Return whether `index` is an integer that indexes `table` from the front."""
     return (type(index) is int or isinstance(index, int | np.integer)) and 0 <= int(index) < len(table)
 
 
 def check_index(index: object, table: Sized, what: str, pointer: str, log: IssueLog) -> bool:
-    """Whether `index` is good. If it is not, logs that the reference is dropped."""
+    """Return whether `index` is in range for `table`, and log the reference as dropped if not."""
     if in_range(index, table):
         return True
     message = f"{what} {index!r} does not exist (there are {len(table)}); the reference is dropped"
@@ -27,7 +28,7 @@ def check_index(index: object, table: Sized, what: str, pointer: str, log: Issue
 
 
 def check_finite(values: Array, fallback: ArrayLike, pointer: str, log: IssueLog) -> Array:
-    """`values`, with `fallback` wherever they are NaN or infinite."""
+    """Return `values` with `fallback` in place of NaN and infinity, and log any repair."""
     finite = np.isfinite(values)
     if finite.all():
         return values
@@ -39,7 +40,7 @@ def check_finite(values: Array, fallback: ArrayLike, pointer: str, log: IssueLog
 
 
 def check_morph_weights(weights: Sequence[float], count: int, pointer: str, log: IssueLog) -> list[float]:
-    """Exactly `count` finite weights."""
+    """Return exactly `count` finite morph weights, truncated or padded with zeros."""
     if weights and len(weights) != count:
         message = f"there are {len(weights)} weights for {count} morph targets; missing ones are 0"
         log.repaired("length-mismatch", pointer, message)

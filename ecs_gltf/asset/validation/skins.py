@@ -12,7 +12,7 @@ from ecs_gltf.asset.validation.numbers import check_finite, check_index
 
 
 def check_skins(asset: ModelAsset, log: IssueLog) -> list[SkinData]:
-    """A skin with a missing joint is left empty: the other joints' numbers would all shift."""
+    """Return the repaired skins. A skin with a missing joint is emptied, as its indices would shift."""
     return [_check_skin(skin, asset, f"/skins/{i}", log) for i, skin in enumerate(asset.skins)]
 
 
@@ -38,7 +38,7 @@ def _check_skin(skin: SkinData, asset: ModelAsset, pointer: str, log: IssueLog) 
 
 
 def check_skinned_meshes(asset: ModelAsset, log: IssueLog) -> ModelAsset:
-    """Fits each mesh to the largest of its skins, and takes off any that is too small even so."""
+    """Limit each mesh's joints to its largest skin, and unskin any node whose skin is still too small."""
     largest: dict[int, int] = {}
     for node in asset.nodes:
         if node.mesh is not None and node.skin is not None:
@@ -63,7 +63,7 @@ def check_skinned_meshes(asset: ModelAsset, log: IssueLog) -> ModelAsset:
 
 
 def limit_joints(mesh: MeshData, count: int, pointer: str, log: IssueLog) -> MeshData:
-    """`mesh` without the influences of joints outside `range(count)`."""
+    """Return `mesh` without the influences of joints outside `range(count)`."""
     primitives = tuple(
         _limit_primitive(primitive, count, f"{pointer}/primitives/{i}/attributes/JOINTS_0", log)
         for i, primitive in enumerate(mesh.primitives)

@@ -1,4 +1,4 @@
-"""Finds what a channel animates."""
+"""Resolves the node, material or morph target that an animation channel animates."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from ecs_gltf.errors import suggest
 
 
 def owner_of(asset: ModelAsset, index: int, target: str) -> object:
-    """What has the property that a channel's `node` and `target` name."""
+    """Return the node, material, light or camera whose property a channel animates, or None."""
     if target.startswith("material."):
         return asset.materials[index]
     node = asset.nodes[index]
@@ -25,32 +25,35 @@ def owner_of(asset: ModelAsset, index: int, target: str) -> object:
 def check_target(
     channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog
 ) -> tuple[Channel, int] | None:
-    """The channel with indices in place of names, and how many numbers a key has. None if it is dropped."""
+    """Return the channel with its names resolved to indices, and its key width; or None if it is dropped."""
     kind = "material" if channel.target.startswith("material.") else "node"
+    table = asset.materials if kind == "material" else asset.nodes
     if isinstance(channel.node, str):
-        names = [part.name for part in (asset.materials if kind == "material" else asset.nodes)]
+        names = [part.name for part in table]
         if channel.node not in names:
             message = f"there is no {kind} {channel.node!r}, so the channel is dropped."
             log.dropped("unknown-name", f"{pointer}/target/node", f"{message} {suggest(channel.node, names)}")
             return None
         # A bone and the mesh on it often share a name.
         named = [index for index, name in enumerate(names) if name == channel.node]
-        channel = replace(channel, node=max(named, key=lambda index: _suits(asset, index, channel.target)))
-    table = asset.materials if kind == "material" else asset.nodes
+        channel = replace(
+            channel, node=max(named, key=lambda index: _fits_target(asset, index, channel.target))
+        )
     if not check_index(channel.node, table, kind, f"{pointer}/target/node", log):
         return None
     if channel.target in TRANSFORM_WIDTHS:
         return channel, TRANSFORM_WIDTHS[channel.target]
     if channel.target == "weights":
         return _check_morph(channel, asset, pointer, log)
-    if not _suits(asset, channel.node, channel.target):
+    if not _fits_target(asset, channel.node, channel.target):
         message = f"{kind} {channel.node} has no {channel.target} to animate; the channel is dropped"
         log.dropped("no-such-property", pointer, message)
         return None
     return channel, PROPERTIES[channel.target].width
 
 
-def _suits(asset: ModelAsset, index: int, target: str) -> bool:
+def _fits_target(asset: ModelAsset, index: int, target: str) -> bool:
+    """Return whether a node or material is a fitting owner of `target`. For a transform, a joint is."""
     if target in TRANSFORM_WIDTHS:
         return index in asset._joints
     if target == "weights":

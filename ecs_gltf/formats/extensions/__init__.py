@@ -1,4 +1,7 @@
-"""The built-in extensions, each a `Handler` like any other."""
+"""The built-in glTF extensions, one `Handler` a file, on the same hook API as a user's handlers.
+
+This package may use `formats.gltf`, `asset`, `kernels` and `scene`.
+"""
 
 from ecs_gltf.formats.extensions.animation_pointer import AnimationPointer
 from ecs_gltf.formats.extensions.draco import Draco

@@ -1,4 +1,4 @@
-"""KHR_animation_pointer: what a JSON pointer of the glTF object model means to a `Channel`."""
+"""KHR_animation_pointer: channels that target a property by a JSON pointer of the glTF object model."""
 
 import re
 from collections.abc import Sequence
@@ -58,13 +58,17 @@ _POINTER = re.compile(rf"/({'|'.join(_TARGETS)})/([0-9]{{1,9}})/(.+?)(?:(?<=weig
 
 
 class _Pointee(NamedTuple):
-    owners: list[int]  # nodes, or one material
+    """The channel target that a JSON pointer resolves to."""
+
+    owners: list[int]  # node indices, or one material index
     target: str
     morph: int | None
-    factor: float  # on the file's values
+    factor: float  # multiplies the file's values
 
 
 class AnimationPointer(Handler):
+    """Replaces the placeholder of each pointer channel with a channel for every owner of the property."""
+
     extensions = ("KHR_animation_pointer",)
 
     def on_animation(
@@ -83,7 +87,8 @@ class AnimationPointer(Handler):
 
     def _read(self, channel: Element, samplers: Sequence[Element], context: Context) -> list[Channel]:
         data = channel.child("target").extension(self.extensions[0])
-        found = _resolve(pointer := data.text("pointer"), context)
+        pointer = data.text("pointer")
+        found = _resolve(pointer, context)
         if found is None or not found.owners:
             fault = "is not animated" if found is None else "leads to what no node uses"
             context.report(f"{pointer!r} {fault}", "info", at=data, code="unsupported-channel")
@@ -99,17 +104,24 @@ class AnimationPointer(Handler):
 
 
 def _resolve(pointer: str, context: Context) -> _Pointee | None:
-    """A mesh, light or camera stands for each node that uses it. None if it cannot be animated."""
+    """Resolve a JSON pointer, or return None if its property cannot be animated.
+
+    A mesh, light or camera resolves to every node that uses it.
+    """
     found = _POINTER.fullmatch(pointer)
-    if found is None or (target := _TARGETS[found[1]].get(found[3])) is None:
+    if found is None:
         return None
-    index = int(found[2])
-    owners = [int(found[2])]
-    if found[1] == "meshes":  # A node's own weights take the place of its mesh's.
+    table, number, path, morph = found.groups()
+    if (target := _TARGETS[table].get(path)) is None:
+        return None
+    index = int(number)
+    owners = [index]
+    if table == "meshes":  # A node's own weights take the place of its mesh's.
         # From the file, since an instanced node has by now handed its mesh to its children.
         sources = enumerate(context.gltf.get("nodes", ()))
         owners = [at for at, node in sources if node.get("mesh") == index and node.get("weights") is None]
     elif target.startswith(("light.", "camera.")):
         nodes = context.parts(Node)
         owners = [at for at, node in enumerate(nodes) if getattr(node, target.partition(".")[0]) == index]
-    return _Pointee(owners, target, int(found[4]) if found[4] else None, 2 if found[3].endswith("mag") else 1)
+    factor = 2 if path.endswith("mag") else 1  # glTF's xmag and ymag are half extents.
+    return _Pointee(owners, target, int(morph) if morph else None, factor)

@@ -16,13 +16,13 @@ from ecs_gltf.formats.extensions import draco_worker
 from ecs_gltf.formats.gltf.accessors import converted, decoded_size
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
-# seconds, and then decoded bytes a second
-_PATIENCE = 30
-_SLOWEST = 2e6
+# The decoder may take a base time in seconds, plus the time to decode at the slowest rate.
+_BASE_TIMEOUT = 30
+_MIN_BYTES_PER_SECOND = 2e6
 
 
 class Draco(Handler):
-    """A damaged stream can crash native code or exhaust memory, so a process of its own decodes them all."""
+    """Decodes all Draco streams in a subprocess, as a damaged one can crash or exhaust memory."""
 
     extensions = ("KHR_draco_mesh_compression",)
 
@@ -36,9 +36,9 @@ class Draco(Handler):
             return None
         if self._decoded is None:
             if not find_spec("DracoPy"):
-                if "bufferView" in source.child("attributes").lookup(
-                    "POSITION", context.gltf.children("accessors"), "accessor"
-                ):
+                attributes = source.child("attributes")
+                positions = attributes.lookup("POSITION", context.gltf.children("accessors"), "accessor")
+                if "bufferView" in positions:
                     return None  # The file has it uncompressed as well.
                 message = f'{self.extensions[0]} needs DracoPy: pip install "ecs-gltf[draco]"'
                 context.fail(message, code="unsupported-extension")
@@ -46,12 +46,14 @@ class Draco(Handler):
             self._decoded = self._decode_all(context)
         arrays = self._decoded[source.pointer]
         declared = source.child("attributes")
-        numbers = data.child("attributes")
+        attribute_ids = data.child("attributes")
         decoded = {"indices": arrays["faces"].reshape(-1)} if "faces" in arrays else {}
-        for name in (name for name in numbers.data if name in declared):
-            if (values := arrays.get(str(numbers.size(name)))) is None:
+        for name in (name for name in attribute_ids.data if name in declared):
+            if (values := arrays.get(str(attribute_ids.size(name)))) is None:
                 context.fail(
-                    f"its stream has no attribute {numbers[name]}", at=numbers, code="bad-compression"
+                    f"its stream has no attribute {attribute_ids[name]}",
+                    at=attribute_ids,
+                    code="bad-compression",
                 )
             accessor = declared.lookup(name, self._accessors, "accessor")
             decoded[name] = converted(
@@ -62,13 +64,14 @@ class Draco(Handler):
     def on_primitive(
         self, primitive: Primitive, source: Element, data: Element | None, context: Context
     ) -> Primitive | None:
-        """The extension allows strips, but the decoder gives whole triangles even so."""
+        """Turn a decoded triangle strip into a triangle list, which is what the decoder always gives."""
         has_faces = self._decoded and "faces" in self._decoded.get(source.pointer, ())
         return (
             replace(primitive, mode="triangles") if has_faces and primitive.mode == "triangle_strip" else None
         )
 
     def _decode_all(self, context: Context) -> dict[str, dict[str, Array]]:
+        """Decode every compressed primitive, and return its arrays by the primitive's JSON pointer."""
         primitives = [
             primitive
             for mesh in context.gltf.children("meshes")
@@ -79,13 +82,13 @@ class Draco(Handler):
         context.reserve(sum(map(len, streams)))
         sizes = [self._declared_size(primitive) for primitive in primitives]
         header = json.dumps({"path": sys.path, "lengths": list(map(len, streams)), "sizes": sizes})
-        answer = io.BytesIO(_ask(b"".join([header.encode(), b"\n", *streams]), sum(sizes), context))
+        response = io.BytesIO(_run_worker(b"".join([header.encode(), b"\n", *streams]), sum(sizes), context))
         decoded = {}
         for primitive in primitives:
             try:
-                names = json.loads(answer.readline())
+                names = json.loads(response.readline())
                 if isinstance(names, list):
-                    decoded[primitive.pointer] = {name: np.load(answer) for name in names}
+                    decoded[primitive.pointer] = {name: np.load(response) for name in names}
             except (ValueError, EOFError):
                 names = "it stopped the decoder"
             if isinstance(names, str):
@@ -95,20 +98,23 @@ class Draco(Handler):
         return decoded
 
     def _declared_size(self, primitive: Element) -> int:
+        """Return the decoded size in bytes that a primitive's accessors declare."""
         attributes = primitive.child("attributes")
         used = [(attributes, name) for name in attributes.data if name in attributes]
         used += [(primitive, "indices")] if "indices" in primitive else []
         return sum(decoded_size(owner.lookup(key, self._accessors, "accessor")) for owner, key in used)
 
 
-def _ask(request: bytes, size: int, context: Context) -> bytes:
+def _run_worker(request: bytes, size: int, context: Context) -> bytes:
+    """Run the decoder on a request and return its output, which is cut short by a crash or a timeout."""
     if getattr(sys, "frozen", False) or not sys.executable:  # A packaged game has no interpreter to start.
-        draco_worker.serve(io.BytesIO(request), answer := io.BytesIO(), apart=False)
-        return answer.getvalue()
+        response = io.BytesIO()
+        draco_worker.serve(io.BytesIO(request), response, in_subprocess=False)
+        return response.getvalue()
     command = [sys.executable, "-P", draco_worker.__file__]
     try:
         return subprocess.run(
-            command, input=request, capture_output=True, timeout=_PATIENCE + size / _SLOWEST
+            command, input=request, capture_output=True, timeout=_BASE_TIMEOUT + size / _MIN_BYTES_PER_SECOND
         ).stdout
     except subprocess.TimeoutExpired as error:
         return error.stdout or b""

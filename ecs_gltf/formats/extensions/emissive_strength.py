@@ -7,6 +7,8 @@ from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
 class EmissiveStrength(Handler):
+    """Sets `Material.emissive_strength`."""
+
     extensions = ("KHR_materials_emissive_strength",)
 
     def on_material(

@@ -9,15 +9,17 @@ from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
-_PARTS = {"TRANSLATION": ("position", 3), "ROTATION": ("rotation", 4), "SCALE": ("scale", 3)}
-_MOVED = ("mesh", "skin", "weights", "collider", "rigid_body", "joint_limit", "collision_only")
+_TRANSFORM_ATTRIBUTES = {"TRANSLATION": ("position", 3), "ROTATION": ("rotation", 4), "SCALE": ("scale", 3)}
+_MOVED_FIELDS = ("mesh", "skin", "weights", "collider", "rigid_body", "joint_limit", "collision_only")
 
 
 class GpuInstancing(Handler):
+    """Moves an instanced node's mesh and physics to one new child node per instance."""
+
     extensions = ("EXT_mesh_gpu_instancing",)
 
     def __init__(self) -> None:
-        self._instances: dict[int, list[int]] = {}  # by node
+        self._instances: dict[int, list[int]] = {}  # the instance nodes of each instanced node
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
         if data is None or not in_range(node.mesh, context.parts(MeshData)):
@@ -26,34 +28,42 @@ class GpuInstancing(Handler):
         mesh = context.parts(MeshData)[node.mesh or 0]
         arrays = {name: context.read(attributes, name) for name in attributes.data if name in attributes}
         counts = {len(values) for values in arrays.values()}
-        shapes = all(
-            arrays[name].shape[1:] == (width,) for name, (_, width) in _PARTS.items() if name in arrays
+        widths_ok = all(
+            arrays[name].shape[1:] == (width,)
+            for name, (_, width) in _TRANSFORM_ATTRIBUTES.items()
+            if name in arrays
         )
-        if len(counts) != 1 or not shapes:
+        if len(counts) != 1 or not widths_ok:
             message = "its attributes must be of one length, and of their proper widths; it is not instanced"
             context.report(message, "error", at=attributes, code="length-mismatch")
             return None
         (count,) = counts
         context.reserve(64 * count * (len(mesh.primitives) + mesh.target_count + len(arrays)), nodes=count)
         columns = {name: values.tolist() for name, values in arrays.items()}
-        shared = {field: getattr(node, field) for field in _MOVED}
+        shared = {field: getattr(node, field) for field in _MOVED_FIELDS}
         blank = Node()
         children = []
         for index in range(count):
-            own: dict[str, Any] = {
-                field: columns[name][index] for name, (field, _) in _PARTS.items() if name in columns
+            transform: dict[str, Any] = {
+                field: columns[name][index]
+                for name, (field, _) in _TRANSFORM_ATTRIBUTES.items()
+                if name in columns
             }
-            extras = {name: values[index] for name, values in columns.items() if name not in _PARTS}
-            children.append(context.add(Node(extras=extras or None, **shared, **own)))
+            extras = {
+                name: values[index] for name, values in columns.items() if name not in _TRANSFORM_ATTRIBUTES
+            }
+            children.append(context.add(Node(extras=extras or None, **shared, **transform)))
         self._instances[source.index] = children
         return replace(
-            node, children=[*node.children, *children], **{field: getattr(blank, field) for field in _MOVED}
+            node,
+            children=[*node.children, *children],
+            **{field: getattr(blank, field) for field in _MOVED_FIELDS},
         )
 
     def on_animation(
         self, clip: Clip, source: Element, data: Element | None, context: Context
     ) -> Clip | None:
-        """A node's morph weights are now those of its instances."""
+        """Retarget an instanced node's morph weight channels to each of its instances."""
         channels = list(clip.channels)
         for index, channel in enumerate(clip.channels if self._instances else ()):
             if channel.target == "weights" and (children := self._instances.get(channel.node)):

@@ -10,6 +10,8 @@ from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
 class LightsPunctual(Handler):
+    """Adds the document's lights to the asset, and sets `Node.light`."""
+
     extensions = ("KHR_lights_punctual",)
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:

@@ -18,13 +18,17 @@ _STRIDES = {
 
 
 class Meshopt(Handler):
+    """Decodes compressed buffer views, and applies their filters."""
+
     extensions = ("EXT_meshopt_compression",)
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
         views = source.get("bufferViews")
         if isinstance(views, list) and any(isinstance(view, dict) and "extensions" in view for view in views):
             packed = (view.extension(self.extensions[0]) for view in source.children("bufferViews"))
-            context.reserve(sum(one.size("count", 0) * one.size("byteStride", 0) for one in packed))
+            context.reserve(
+                sum(extension.size("count", 0) * extension.size("byteStride", 0) for extension in packed)
+            )
 
     def on_buffer_view(self, source: Element, data: Element | None, context: Context) -> bytes | None:
         if data is None:
@@ -33,11 +37,12 @@ class Meshopt(Handler):
         stride = data.size("byteStride")
         stream = np.frombuffer(context.read_bytes(data), np.uint8)
         mode = data.choice("mode", {m: m for m in _HEADERS})
-        kind = data.choice("filter", {f: f for f in _STRIDES}, "NONE")
-        allowed = _STRIDES[kind] if mode == "ATTRIBUTES" else (2, 4) if kind == "NONE" else ()
+        filter_name = data.choice("filter", {f: f for f in _STRIDES}, "NONE")
+        index_strides = (2, 4) if filter_name == "NONE" else ()
+        allowed = _STRIDES[filter_name] if mode == "ATTRIBUTES" else index_strides
         if stride not in allowed or (mode == "TRIANGLES" and count % 3):
             context.fail(
-                f"{count} elements of {stride} bytes cannot be {mode} with the filter {kind}",
+                f"{count} elements of {stride} bytes cannot be {mode} with the filter {filter_name}",
                 at=data,
                 code="bad-compression",
             )
@@ -46,24 +51,25 @@ class Meshopt(Handler):
             context.fail(f"its bytes are not a stream of {count} {mode}", at=data, code="bad-compression")
         if mode == "ATTRIBUTES":
             values: Array = np.empty((count, stride), np.uint8)
-            sound = decode_attributes(stream, values)
+            ok = decode_attributes(stream, values)
         else:
             values = np.empty(count, np.uint32)
             fifos = np.zeros((3, 16), np.int64)
-            sound = (
+            ok = (
                 decode_triangles(stream, values, fifos)
                 if mode == "TRIANGLES"
                 else decode_indices(stream, values)
             )
-        if not sound:
+        if not ok:
             context.fail("its stream is cut short or damaged", at=data, code="bad-compression")
         with np.errstate(all="ignore"):  # What a filter makes of numbers outside its range is unspecified.
             return (
-                _FILTERS[kind](values) if mode == "ATTRIBUTES" else values.astype(f"<u{stride}")
+                _FILTERS[filter_name](values) if mode == "ATTRIBUTES" else values.astype(f"<u{stride}")
             ).tobytes()
 
 
 def _octahedral(elements: Array) -> Array:
+    """Decode octahedral unit vectors, in place, to signed normalized XYZ."""
     values = elements.view("i1" if elements.shape[1] == 4 else "<i2")
     flat = values[:, :2] / values[:, 2:3].astype(np.float32)
     z = 1 - abs(flat).sum(axis=1, keepdims=True)
@@ -75,6 +81,7 @@ def _octahedral(elements: Array) -> Array:
 
 
 def _quaternion(elements: Array) -> Array:
+    """Decode smallest-three quaternions, in place, to signed normalized 16-bit XYZW."""
     values = elements.view("<i2")
     small = values[:, :3] / ((values[:, 3:] | 3) * np.float32(2**0.5))
     largest = np.sqrt(np.maximum(1 - (small**2).sum(axis=1, keepdims=True), 0))
@@ -86,6 +93,7 @@ def _quaternion(elements: Array) -> Array:
 
 
 def _exponential(elements: Array) -> Array:
+    """Decode 32-bit words of an 8-bit exponent and a 24-bit mantissa to float32."""
     values = elements.view("<i4")
     return np.asarray(np.ldexp((values << 8 >> 8).astype("<f4"), values >> 24))
 

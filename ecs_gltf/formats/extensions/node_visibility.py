@@ -7,6 +7,8 @@ from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
 class NodeVisibility(Handler):
+    """Sets `Node.visible`."""
+
     extensions = ("KHR_node_visibility",)
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:

@@ -4,6 +4,6 @@ from ecs_gltf.formats.gltf.handler import Handler
 
 
 class Quantization(Handler):
-    """It only allows more types of accessor, and the reader takes them all."""
+    """Declares support: the extension only allows more accessor types, and the reader takes them all."""
 
     extensions = ("KHR_mesh_quantization",)

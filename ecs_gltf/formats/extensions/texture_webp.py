@@ -7,6 +7,8 @@ from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
 class TextureWebp(Handler):
+    """Uses a texture's WebP image in place of its fallback, unless the WebP image is missing."""
+
     extensions = ("EXT_texture_webp",)
 
     def on_texture(

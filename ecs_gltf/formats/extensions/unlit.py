@@ -7,6 +7,8 @@ from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
 
 class Unlit(Handler):
+    """Sets `Material.unlit`."""
+
     extensions = ("KHR_materials_unlit",)
 
     def on_material(

@@ -9,16 +9,15 @@ from ecs_gltf.scene.mesh.primitive_table import DEFAULT_MATERIAL
 
 
 class Variants(Handler):
+    """Sets `Primitive.variants`. A variant that does not map a primitive keeps its default material."""
+
     extensions = ("KHR_materials_variants",)
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
         names = dict[str, None]()
         for variant in data.children("variants") if data else ():
-            names[
-                variant.name
-                if variant.name and variant.name not in names
-                else f"{variant.name}#{variant.index}"
-            ] = None
+            is_unique = variant.name and variant.name not in names
+            names[variant.name if is_unique else f"{variant.name}#{variant.index}"] = None
         self._names = list(names)
 
     def on_primitive(
@@ -36,5 +35,5 @@ class Variants(Handler):
         if not chosen:
             return None
         context.reserve(64 * len(self._names))
-        usual = dict.fromkeys(self._names, primitive.material or DEFAULT_MATERIAL)
-        return replace(primitive, variants=usual | chosen)
+        defaults = dict.fromkeys(self._names, primitive.material or DEFAULT_MATERIAL)
+        return replace(primitive, variants=defaults | chosen)

@@ -29,12 +29,12 @@ _FLOAT = 5126
 
 
 def decoded_size(accessor: Element) -> int:
-    """In bytes, as floats."""
+    """Return an accessor's decoded size in bytes, at four bytes per component."""
     return 4 * accessor.size("count") * math.prod(accessor.choice("type", _SHAPES))
 
 
 def converted(values: Array, accessor: Element) -> Array:
-    """Stored numbers as what they mean."""
+    """Return an accessor's values read-only, with normalized integers converted to float32."""
     if values.dtype.kind != "f" and accessor.flag("normalized"):
         values = np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1).astype(np.float32)
     return freeze_array(values, values.dtype)
@@ -47,12 +47,12 @@ class Accessors:
         self._buffers = buffers
         self._log = root.log
         self.elements = root.children("accessors")
-        self.paid: set[Element] = set()  # those that the budget has been charged for
+        self.paid: set[Element] = set()  # the accessors that the budget has been charged for
         self._decoded: dict[Element, Array] = {}
         self._packed: dict[int, Array] = {}
 
     def read(self, owner: Element, key: str) -> Array:
-        """The read-only values of the accessor that `owner[key]` names, one row an element.
+        """Return the read-only values of the accessor that `owner[key]` names, one row per element.
 
         Normalized integers come as float32. Matrices are row-major, as numpy's are.
         """
@@ -66,7 +66,10 @@ class Accessors:
         return self._decoded[accessor]
 
     def packed_floats(self, index: Any) -> Array | None:
-        """A short cut for the thousands of keys that a character has. None for anything at all unusual."""
+        """Return a view of a tightly packed float accessor, or None if the accessor is at all unusual.
+
+        This is the fast path for the thousands of animation samplers that a character has.
+        """
         if type(index) is not int or not 0 <= index < len(self.elements):
             return None
         if (values := self._packed.get(index)) is not None:
@@ -98,7 +101,7 @@ class Accessors:
         shape = accessor.choice("type", _SHAPES)
         count = accessor.size("count")
         if "bufferView" in accessor:
-            values = self._elements(accessor, count, dtype, shape)
+            values = self._strided_view(accessor, count, dtype, shape)
         else:
             values = np.zeros((count, *shape), dtype)
         if "sparse" in accessor:
@@ -111,8 +114,8 @@ class Accessors:
         self._buffers.budget.spend(
             "decoded_bytes", 4 * max(count - len(values), 0), sparse.pointer, self._log
         )
-        indices = self._elements(owner, count, owner.choice("componentType", _INDEX_COMPONENTS), ())
-        replacements = self._elements(sparse.child("values"), count, values.dtype, values.shape[1:])
+        indices = self._strided_view(owner, count, owner.choice("componentType", _INDEX_COMPONENTS), ())
+        replacements = self._strided_view(sparse.child("values"), count, values.dtype, values.shape[1:])
         inside = indices < len(values)
         if outside := int((~inside).sum()):
             message = f"{outside} indices are beyond the accessor's {len(values)} elements; they are dropped"
@@ -120,15 +123,16 @@ class Accessors:
         values[indices[inside]] = replacements[inside]
         return values
 
-    def _elements(self, owner: Element, count: int, dtype: np.dtype, shape: tuple[int, ...]) -> Array:
+    def _strided_view(self, owner: Element, count: int, dtype: np.dtype, shape: tuple[int, ...]) -> Array:
+        """Return a bounds-checked, strided view of `count` elements in the buffer view of `owner`."""
         view = owner.lookup("bufferView", self._buffers.views, "buffer view")
         data = self._buffers.contents(view)
         offset = owner.size("byteOffset", 0)
-        inner: tuple[int, ...] = (dtype.itemsize,) * len(shape)
+        inner_strides: tuple[int, ...] = (dtype.itemsize,) * len(shape)
         size = used = math.prod(shape) * dtype.itemsize
         if len(shape) == 2:  # Column-major, and each column starts on a multiple of four bytes.
             column = -(-shape[0] * dtype.itemsize // 4) * 4
-            inner = (dtype.itemsize, column)
+            inner_strides = (dtype.itemsize, column)
             size = column * shape[1]
             used = size - column + shape[0] * dtype.itemsize
         stride = view.size("byteStride", 0) or size
@@ -142,4 +146,4 @@ class Accessors:
         if end > len(data):
             message = f"its {count} elements end at byte {end}, but {view.pointer} has {len(data)} bytes"
             self._log.reject("out-of-bounds", owner.pointer, message)
-        return np.ndarray((count, *shape), dtype, data, offset, (stride, *inner))
+        return np.ndarray((count, *shape), dtype, data, offset, (stride, *inner_strides))

@@ -9,7 +9,7 @@ from ecs_gltf.formats.uris import BUFFERS, is_relative
 
 
 class Buffers:
-    """Reads a file when it is first needed, but charges the budget for all of them before any."""
+    """A document's buffers and buffer views. Files are read on first use, but charged for up front."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -17,7 +17,7 @@ class Buffers:
         self.budget = document.job.budget
         self._buffers = document.root.children("buffers")
         self.views = document.root.children("bufferViews")
-        self.decoded: dict[Element, memoryview] = {}  # the views that handlers have made
+        self.decoded: dict[Element, memoryview] = {}  # the views that handlers have decoded
         self._loaded: dict[Element, memoryview] = {}
         for buffer in self._buffers:
             if (uri := buffer.text("uri")) and is_relative(uri):
@@ -28,10 +28,11 @@ class Buffers:
                     self.budget.spend("decoded_bytes", size, buffer.at("uri"), self._log)
 
     def contents(self, view: Element) -> memoryview:
+        """Return a buffer view's bytes: as a handler decoded them, or else as stored."""
         return self.decoded[view] if view in self.decoded else self.stored(view)
 
     def stored(self, owner: Element) -> memoryview:
-        """The range that an object's `buffer`, `byteOffset` and `byteLength` name."""
+        """Return the bytes that an object's `buffer`, `byteOffset` and `byteLength` name."""
         buffer = owner.lookup("buffer", self._buffers, "buffer")
         if buffer not in self._loaded:
             self._loaded[buffer] = self._load(buffer)

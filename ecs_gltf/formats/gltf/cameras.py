@@ -1,4 +1,4 @@
-"""Cameras."""
+"""Reads glTF cameras."""
 
 from ecs_gltf.asset.model.cameras_and_lights import Camera
 from ecs_gltf.formats.gltf.element import Element
@@ -7,6 +7,7 @@ _DEFAULT = Camera()
 
 
 def read_camera(camera: Element) -> Camera:
+    """Read a camera. If its values are invalid, report them and use the default projection."""
     projection = camera.choice("type", {name: name for name in ("perspective", "orthographic")})
     lens = camera.child(projection)
     near = lens.number("znear", _DEFAULT.near)

@@ -1,4 +1,4 @@
-"""Animations."""
+"""Reads glTF animations as clips."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,13 +18,15 @@ _Read = Callable[[Element, str], Array]
 def read_clip(animation: Element, accessors: Accessors) -> Clip:
     if (channels := _plain_channels(animation.data, accessors)) is None:
         samplers = animation.children("samplers")
-        channels = [_read_channel(one, samplers, accessors.read) for one in animation.children("channels")]
+        channels = [
+            _read_channel(channel, samplers, accessors.read) for channel in animation.children("channels")
+        ]
     settings = read_clip_settings(animation.name, animation.extras, animation.at("extras"), animation.log)
     return Clip(channels, name=animation.name, extras=animation.extras, **settings)
 
 
 def _plain_channels(animation: dict[str, Any], accessors: Accessors) -> list[Channel] | None:
-    """As exporters write them. If anything differs, the careful reader takes the clip, and says what."""
+    """Read typical exporter output by a fast path. Return None to defer to the checking reader."""
     channels = []
     floats = accessors.packed_floats
     try:
@@ -36,23 +38,24 @@ def _plain_channels(animation: dict[str, Any], accessors: Accessors) -> list[Cha
         ):
             return None
         for channel in animation["channels"]:
-            number = channel["sampler"]
+            sampler_index = channel["sampler"]
             node = channel["target"]["node"]
             path = channel["target"]["path"]
-            if type(number) is not int or number < 0 or type(node) is not int:
+            if type(sampler_index) is not int or sampler_index < 0 or type(node) is not int:
                 return None
             target = NODE_TARGETS[path]
-            sampler = samplers[number]
+            sampler = samplers[sampler_index]
             if (times := floats(sampler["input"])) is None or (values := floats(sampler["output"])) is None:
                 return None
-            between = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
-            channels.append(Channel._of_checked(node, target, times, values, between))
+            interpolation = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
+            channels.append(Channel._of_checked(node, target, times, values, interpolation))
     except (LookupError, TypeError):
         return None
     return channels
 
 
 def read_keys(sampler: Element, read: _Read) -> tuple[Array, Array, Interpolation]:
+    """Return an animation sampler's key times in seconds, its key values and its interpolation."""
     return (
         read(sampler, "input"),
         read(sampler, "output"),
@@ -68,7 +71,7 @@ def _read_channel(channel: Element, samplers: Sequence[Element], read: _Read) ->
         return Channel(
             node, NODE_TARGETS[path], *read_keys(channel.lookup("sampler", samplers, "sampler"), read)
         )
-    if target.get("extensions"):  # The specification leaves such a channel to them.
+    if target.get("extensions"):  # The specification leaves such a channel to its extensions.
         return PLACEHOLDER
     if node is None:
         target.log.note(

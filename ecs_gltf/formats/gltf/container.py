@@ -10,10 +10,12 @@ from ecs_gltf.formats.gltf.element import Element
 from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.source import Opened, text_of
 
-_MOST_CHUNKS = 64
+_MAX_CHUNKS = 64
 
 
 class Document(NamedTuple):
+    """A parsed glTF file, with what is needed to read the data that it refers to."""
+
     root: Element
     binary: memoryview | None  # a GLB's own buffer
     folder: Path | None  # where relative URIs start
@@ -22,6 +24,7 @@ class Document(NamedTuple):
 
 
 def document_of(opened: Opened, job: Job) -> Document:
+    """Parse an opened source into a `Document`. Reject the load if it is neither GLB nor JSON."""
     data = opened.data
     log = opened.log
     if opened.members is not None:
@@ -48,7 +51,7 @@ def document_of(opened: Opened, job: Job) -> Document:
 
 
 def _split_glb(data: bytes, log: IssueLog) -> tuple[bytes, memoryview | None]:
-    """Section 4.4 of the specification."""
+    """Return a GLB's JSON chunk and its binary chunk, if any (section 4.4 of the specification)."""
     if len(data) < 20:
         log.reject("truncated", "", f"the GLB ends after {len(data)} bytes, inside its header")
     version, length = struct.unpack_from("<II", data, 4)
@@ -57,17 +60,19 @@ def _split_glb(data: bytes, log: IssueLog) -> tuple[bytes, memoryview | None]:
     if length > len(data):
         log.reject("truncated", "", f"the GLB declares {length} bytes but has {len(data)}")
     chunks: dict[bytes, memoryview] = {}
-    at = 12
-    for _ in range(_MOST_CHUNKS):
-        if at + 8 > length:
+    offset = 12
+    for _ in range(_MAX_CHUNKS):
+        if offset + 8 > length:
             break
-        size, kind = struct.unpack_from("<I4s", data, at)
-        if at + 8 + size > length:
+        size, kind = struct.unpack_from("<I4s", data, offset)
+        if offset + 8 + size > length:
             log.reject(
-                "truncated", "", f"the GLB chunk at byte {at} declares {size} bytes but has {length - at - 8}"
+                "truncated",
+                "",
+                f"the GLB chunk at byte {offset} declares {size} bytes but has {length - offset - 8}",
             )
-        chunks.setdefault(kind, memoryview(data)[at + 8 : at + 8 + size])
-        at += 8 + size
+        chunks.setdefault(kind, memoryview(data)[offset + 8 : offset + 8 + size])
+        offset += 8 + size
     if b"JSON" not in chunks:
         log.reject("not-gltf", "", "the GLB has no JSON chunk")
     return bytes(chunks[b"JSON"]).rstrip(b"\0"), chunks.get(b"BIN\0")

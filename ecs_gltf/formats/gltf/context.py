@@ -1,4 +1,4 @@
-"""`Context`: what a handler can do to the load that it is part of."""
+"""`Context`: a handler's access to the load in progress."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,20 +28,26 @@ from ecs_gltf.scene.storage.handle import Handle
 from ecs_gltf.scene.transform.component import Transform
 
 _Part = TypeVar("_Part")
+# The top-level glTF array of each type of part, or "" if it has none.
 _TABLES: dict[type, str] = {
     TextureSource: "images",
     Material: "materials",
     MeshData: "meshes",
     SkinData: "skins",
+    Camera: "cameras",
+    Light: "",
+    Node: "nodes",
+    Clip: "animations",
+    StateMachine: "",
 }
-_TABLES |= {Camera: "cameras", Light: "", Node: "nodes", Clip: "animations", StateMachine: ""}
 # The components that a `Node` has fields for, so that they are validated.
 _FIELDS: dict[type, str] = {Collider: "collider", RigidBody: "rigid_body", JointLimit: "joint_limit"}
-_NUMBERED: dict[type, str] = {Mesh: "mesh", Skin: "skin", Camera: "camera", Light: "light"}
+# The components that a `Node` refers to by index.
+_INDEX_FIELDS: dict[type, str] = {Mesh: "mesh", Skin: "skin", Camera: "camera", Light: "light"}
 
 
 class Context:
-    """One load's. Do not keep it for `on_spawn`."""
+    """A handler's access to one load in progress. Do not keep the context for use in `on_spawn`."""
 
     def __init__(self, document: Document) -> None:
         self.gltf = document.root
@@ -53,63 +59,63 @@ class Context:
         self._budget = document.job.budget
         self._buffers = Buffers(document)
         self._accessors = Accessors(document.root, self._buffers)
-        self._source = document.root  # what the running hook is for
-        self._read: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
-        self._added: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
+        self._source = document.root  # the element that the running hook was called for
+        self._file_parts: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
+        self._added_parts: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
         self._light_sources: dict[int, Element] = {}
-        self._changes = defaultdict[str, dict[type, Any]](dict)  # by pointer: components, or None
+        self._changes = defaultdict[str, dict[type, Any]](dict)  # by pointer, then type; None removes
 
     def read(self, owner: Element, key: str) -> Array:
-        """The values of the accessor whose number is `owner[key]`, read-only and one row an element."""
+        """Return the read-only values of the accessor whose index is `owner[key]`, one row per element."""
         return self._accessors.read(owner, key)
 
     def read_bytes(self, owner: Element) -> memoryview:
-        """What an object's `bufferView` holds; or else its `buffer`, `byteOffset` and `byteLength`."""
+        """Return the bytes of an object's `bufferView`, or of its `buffer`, `byteOffset` and `byteLength`."""
         if "bufferView" not in owner:
             return self._buffers.stored(owner)
         return self._buffers.contents(owner.lookup("bufferView", self._buffers.views, "buffer view"))
 
     def reserve(self, size: int = 0, *, nodes: int = 0) -> None:
-        """Call it before you allocate `size` bytes, or add many nodes. Beyond the `Limits`, it raises."""
+        """Count `size` bytes and `nodes` nodes against the `Limits` before allocating. Raise beyond them."""
         self._budget.spend("decoded_bytes", size, self._source.pointer, self._log)
         self._budget.spend("nodes", nodes, self._source.pointer, self._log)
 
     def parts(self, kind: type[_Part]) -> Sequence[_Part]:
-        """The file's parts of a type, such as `Material`, that have been read so far."""
-        return self._read[self._known(kind)]
+        """Return the file's parts of a type, such as `Material`, that have been read so far."""
+        return self._file_parts[self._checked_kind(kind)]
 
     def add(self, part: Any, *, source: Element | None = None) -> int:
-        """Puts a part, such as a `MeshData` or a `StateMachine`, after the file's. Returns its number."""
-        kind = self._known(type(part))
+        """Append a part, such as a `MeshData` or a `StateMachine`, after the file's, and return its index."""
+        kind = self._checked_kind(type(part))
         index = self._count(kind)
-        self._added[kind].append(part)
+        self._added_parts[kind].append(part)
         if kind is Light and source:
             self._light_sources[index] = source
         return index
 
     def add_component(self, component: object, *, node: int | None = None) -> None:
-        """Each instance gets its own copy, in place of any of that type.
+        """Give each instance its own copy of a component, replacing any other of that type.
 
-        It goes to the node or scene that the hook is for, unless `node` gives a number.
+        The component goes to the node or scene that the hook was called for, unless `node` gives an index.
         """
         if isinstance(component, type):
             raise TypeError(f"a component is an instance: write {component.__name__}()")
         if isinstance(component, Handle) and not isinstance(component, Mesh | Transform | Appearance):
             raise TypeError(f"a {type(component).__name__} is tied to entities: add it in on_spawn")
-        owner = self._owner(node)
+        owner = self._owner_pointer(node)
         kind = kind_of(component)
-        if owner.startswith("/scenes/") and kind in (*_FIELDS, *_NUMBERED, Transform):
+        if owner.startswith("/scenes/") and kind in (*_FIELDS, *_INDEX_FIELDS, Transform):
             raise TypeError(f"a {kind.__name__} belongs on a node: give the root one in on_spawn")
         self._changes[owner][kind] = deepcopy(component)
 
     def remove_component(self, kind: type, *, node: int | None = None) -> None:
-        """Instances go without it, whether the file or a handler gave it."""
+        """Leave a type of component off each instance's entity, whether the file or a handler gave it."""
         if kind is Transform or not isinstance(kind, type):
             raise TypeError(f"expected a type of component other than Transform, not {kind!r}")
-        self._changes[self._owner(node)][kind] = None
+        self._changes[self._owner_pointer(node)][kind] = None
 
     def entity(self, node: int) -> int:
-        """For a field of a component of your own: in each instance it becomes that node's entity."""
+        """Return a node reference for a component's field, which becomes the node's entity on spawning."""
         return NodeReference(self._node(node))
 
     def report(
@@ -120,16 +126,16 @@ class Context:
         at: Element | None = None,
         code: str = "extension",
     ) -> None:
-        """Adds to the prefab's report: an "error" was dropped, a "warning" repaired, an "info" harmless."""
+        """Add an issue to the report: an "error" was dropped, a "warning" repaired, an "info" harmless."""
         if severity not in ("error", "warning", "info"):
             raise ValueError(f'severity must be "error", "warning" or "info", not {severity!r}')
         self._log.issues.append(Issue(severity, code, (at or self._source).pointer, message))
 
     def fail(self, message: str, *, at: Element | None = None, code: str = "extension") -> NoReturn:
-        """Ends the load with an `AssetError`."""
+        """End the load with an `AssetError`."""
         self._log.reject(code, (at or self._source).pointer, message)
 
-    def _known(self, kind: type) -> type:
+    def _checked_kind(self, kind: type) -> type:
         if kind not in _TABLES:
             names = ", ".join(other.__name__ for other in _TABLES)
             raise TypeError(f"an asset has no table of {kind.__name__}, only of {names}: use `custom`")
@@ -137,47 +143,51 @@ class Context:
 
     def _count(self, kind: type) -> int:
         table = self.gltf.get(_TABLES[kind]) if _TABLES[kind] else None
-        return (len(table) if isinstance(table, list) else 0) + len(self._added[kind])
+        return (len(table) if isinstance(table, list) else 0) + len(self._added_parts[kind])
 
     def _node(self, index: int) -> int:
         if not in_range(index, range(count := self._count(Node))):
             self.fail(f"node {index!r} does not exist (there are {count})", code="index-out-of-range")
         return int(index)
 
-    def _owner(self, node: int | None) -> str:
+    def _owner_pointer(self, node: int | None) -> str:
+        """Return the JSON pointer of the node or scene that a component change applies to."""
         if node is None and not self._source.pointer.startswith(("/nodes/", "/scenes/")):
             raise TypeError("outside on_node and on_scene, say which entity with node=")
         return self._source.pointer if node is None else f"/nodes/{self._node(node)}"
 
-    def _all(self, kind: type[_Part]) -> list[_Part]:
-        return self._read[kind] + self._added[kind]
+    def _all_parts(self, kind: type[_Part]) -> list[_Part]:
+        return self._file_parts[kind] + self._added_parts[kind]
 
-    def _changed_nodes(self) -> list[Node]:
-        nodes = self._all(Node)
+    def _nodes_with_changes(self) -> list[Node]:
+        """Return all nodes with the hooks' component changes applied."""
+        nodes = self._all_parts(Node)
         for pointer, changes in self._changes.items():
             if pointer.startswith("/nodes/"):
                 index = int(pointer.rpartition("/")[2])
                 fields: dict[str, Any] = {}
                 for kind in list(changes):
-                    if kind in (*_FIELDS, *_NUMBERED, Transform):
+                    if kind in (*_FIELDS, *_INDEX_FIELDS, Transform):
                         fields |= self._fields_for(kind, changes.pop(kind))
-                nodes[index] = self._changed(replace(nodes[index], **fields), pointer)
+                nodes[index] = self._with_component_changes(replace(nodes[index], **fields), pointer)
         return nodes
 
     def _fields_for(self, kind: type, component: Any) -> dict[str, Any]:
+        """Return the `Node` fields that store a built-in component, or that clear it if it is None."""
         if kind is Transform:
             return {field: getattr(component, field) for field in ("position", "rotation", "scale")}
         if kind in _FIELDS or component is None:
-            return {(_FIELDS | _NUMBERED)[kind]: component}
+            return {(_FIELDS | _INDEX_FIELDS)[kind]: component}
         if kind is Mesh:
             return {"mesh": self.add(component.data), "weights": component.weights}
-        return {_NUMBERED[kind]: self.add(component)}
+        return {_INDEX_FIELDS[kind]: self.add(component)}
 
-    def _changed(self, owner: Any, pointer: str) -> Any:
-        """A node or a scene, with the components that hooks gave it and took from it."""
+    def _with_component_changes(self, owner: Any, pointer: str) -> Any:
+        """Return a node or a scene with the components that hooks added to it and removed from it."""
         assert isinstance(owner, Node | Scene)
-        changes = {kind_of(one): one for one in owner.components} | self._changes.get(pointer, {})
-        kept = [component for component in changes.values() if component is not None]
-        return replace(
-            owner, components=kept, without=[*owner.without, *(k for k in changes if changes[k] is None)]
+        changes = {kind_of(template): template for template in owner.components} | self._changes.get(
+            pointer, {}
         )
+        kept = [component for component in changes.values() if component is not None]
+        removed = [kind for kind, component in changes.items() if component is None]
+        return replace(owner, components=kept, without=[*owner.without, *removed])

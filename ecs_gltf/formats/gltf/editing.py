@@ -15,12 +15,16 @@ from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.source import open_source
 from ecs_gltf.formats.uris import is_relative, trimmed
 
-_JSON_AT = 20  # in a GLB: after its header, and its first chunk's
+_JSON_OFFSET = 20  # bytes: the GLB header and the first chunk's header
 
 
 def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, Any]]) -> None:
-    """Writes `source` to `target`, in the same container. Relative URIs are made to reach the same files."""
-    opened = open_source(source, job := Job())
+    """Copy `source` to `target` with `additions` merged into the extras of nodes, by node index.
+
+    The container stays GLB or JSON, and relative URIs are rewritten to reach the same files.
+    """
+    job = Job()
+    opened = open_source(source, job)
     document = document_of(opened, job)
     original = opened.data
     data = document.root.data
@@ -36,30 +40,35 @@ def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, 
                 "wrong-type", f"/nodes/{index}/extras", "it is not an object, so no tag can be added"
             )
         data["nodes"][index]["extras"] = {**(extras or {}), **members}
-    _rebase(data, source.resolve().parent, target.resolve().parent)
-    write_atomically(target, _glb(data, original) if binary else _text(data, original))
+    _rebase_uris(data, source.resolve().parent, target.resolve().parent)
+    write_atomically(target, _encode_glb(data, original) if binary else _encode_json(data, original))
 
 
-def _rebase(data: dict[str, Any], old: Path, new: Path) -> None:
-    for item in [*(data.get("buffers") or ()), *(data.get("images") or ())] if old != new else ():
+def _rebase_uris(data: dict[str, Any], old: Path, new: Path) -> None:
+    """Rewrite the relative URIs of buffers and images for a move from folder `old` to folder `new`."""
+    if old == new:
+        return
+    for item in [*(data.get("buffers") or ()), *(data.get("images") or ())]:
         uri = item.get("uri")
         if isinstance(uri, str) and is_relative(uri):
             item["uri"] = quote(Path(os.path.relpath(old / unquote(trimmed(uri)), new)).as_posix())
 
 
-def _glb(data: dict[str, Any], original: bytes) -> bytes:
+def _encode_glb(data: dict[str, Any], original: bytes) -> bytes:
+    """Return the original GLB with `data` as its JSON chunk."""
     text = json.dumps(data, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 4)
     length, old_size = struct.unpack_from("<II", original, 8)
-    rest = original[_JSON_AT + old_size : length]
+    rest = original[_JSON_OFFSET + old_size : length]
     return (
-        struct.pack("<4sIII4s", b"glTF", 2, _JSON_AT + len(text) + len(rest), len(text), b"JSON")
+        struct.pack("<4sIII4s", b"glTF", 2, _JSON_OFFSET + len(text) + len(rest), len(text), b"JSON")
         + text
         + rest
     )
 
 
-def _text(data: dict[str, Any], original: bytes) -> bytes:
+def _encode_json(data: dict[str, Any], original: bytes) -> bytes:
+    """Serialize `data` as JSON with the original file's indentation, line endings and escaping."""
     indented = re.search(rb"\{\r?\n([ \t]+)", original[:200])
     text = (
         json.dumps(data, indent=indented[1].decode() if indented else None, ensure_ascii=original.isascii())

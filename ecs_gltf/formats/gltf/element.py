@@ -41,53 +41,53 @@ class Element:
         return f"<Element {self.pointer!r}: {reprlib.repr(self.data)}>"
 
     def get(self, key: str, default: Any = None) -> Any:
-        """A member as it stands."""
+        """Return a member's raw value, or `default` if it is missing or null."""
         return self.data[key] if key in self else default
 
     @property
     def index(self) -> int:
-        """Its place in its list, such as a node's number."""
+        """The object's index in its list, such as a node's index."""
         return int(self.pointer.rpartition("/")[2])
 
     @property
     def extras(self) -> Any:
-        """Its custom properties as they stand, or None."""
+        """The object's raw custom properties, or None."""
         return self.data.get("extras")
 
     @property
     def name(self) -> str:
-        """Its name, or "" if it has none."""
+        """The object's name, or "" if it has none."""
         name = self.data.get("name")
         return "" if name is None or isinstance(name, dict | list) else str(name)
 
     def at(self, key: str) -> str:
-        """The JSON pointer of a member."""
+        """Return the JSON pointer of a member."""
         return pointer_to(self.pointer, key)
 
     def child(self, key: str) -> "Element":
-        """A member that is an object. One that is missing is empty."""
+        """Return a member that is an object. A missing member gives an empty element."""
         value = self.data.get(key)
         return Element({} if value is None else value, f"{self.pointer}/{key}", self.log)
 
     def extension(self, name: str) -> "Element":
-        """Its data for an extension, which is empty if it has none."""
+        """Return the object's data for an extension, or an empty element if it has none."""
         return self.child("extensions").child(name)
 
     def children(self, key: str) -> list["Element"]:
-        """A member that is a list of objects."""
+        """Return a member that is a list of objects."""
         table = f"{self.pointer}/{key}"
         log = self.log
         return [Element(item, f"{table}/{i}", log) for i, item in enumerate(self._list(key))]
 
     def integer(self, key: str, default: _Default) -> int | _Default:
-        """A whole number."""
+        """Return a member that is a whole number."""
         value = self.data.get(key)
         if type(value) is int:
             return value
         return default if value is None else self._as_integer(value, key)
 
     def size(self, key: str, default: int | None = None) -> int:
-        """A whole number of at least 0, which is required if there is no default."""
+        """Return a member that is a whole number of at least 0. With no default, the member is required."""
         value = self.data.get(key, default)
         if type(value) is not int:
             value = self.integer(key, default)
@@ -96,11 +96,11 @@ class Element:
         return value
 
     def integers(self, key: str) -> list[int]:
-        """A list of whole numbers."""
+        """Return a member that is a list of whole numbers."""
         return [self._as_integer(item, key) for item in self._list(key)]
 
     def lookup(self, key: str, table: Sequence[_Value], what: str) -> _Value:
-        """The entry of `table` that a required index names."""
+        """Return the entry of `table` that a required member indexes. `what` names the entry in errors."""
         index = self.data.get(key)
         if type(index) is not int or index < 0:
             index = self.size(key)
@@ -111,14 +111,14 @@ class Element:
         return table[index]
 
     def optional(self, key: str, table: Sequence[_Value], what: str) -> _Value | None:
-        """The entry of `table` that an optional index names. A bad one is dropped and reported."""
+        """Return the entry of `table` that an optional member indexes, or None. Report a bad index."""
         index = self.integer(key, None)
         if index is None or not check_index(index, table, what, self.at(key), self.log):
             return None
         return table[index]
 
     def raw_numbers(self, key: str, size: int | None = None) -> list[float] | None:
-        """Numbers as they stand, finite or not."""
+        """Return a member that is a list of numbers, finite or not, or None if it is missing."""
         if key not in self:
             return None
         numbers = [self._as_number(item, key) for item in self._list(key)]
@@ -127,38 +127,38 @@ class Element:
         return numbers
 
     def numbers(self, key: str, default: tuple[float, ...]) -> Any:
-        """As many finite numbers as `default` has."""
+        """Return a member that has as many numbers as `default`, or `default` if any is not finite."""
         numbers = self.raw_numbers(key, len(default))
         return tuple(numbers) if numbers is not None and self._finite(numbers, key) else default
 
     def number(self, key: str, default: _Default) -> float | _Default:
-        """A finite number."""
+        """Return a member that is a number, or `default` if it is not finite."""
         if key not in self:
             return default
         number = self._as_number(self.data[key], key)
         return number if self._finite([number], key) else default
 
     def flag(self, key: str, default: bool = False) -> bool:
-        """True or false."""
+        """Return a member that is true or false."""
         if self.data.get(key) not in (None, True, False):
             self._wrong(key, "true or false")
         return bool(self.get(key, default))
 
     def text(self, key: str, default: str = "") -> str:
-        """A string."""
+        """Return a member that is a string."""
         value = self.data.get(key)
         if value is not None and not isinstance(value, str):
             self._wrong(key, "a string")
         return default if value is None else value
 
     def texts(self, key: str) -> list[str]:
-        """A list of strings."""
+        """Return a member that is a list of strings."""
         if not all(isinstance(item, str) for item in self._list(key)):
             self._wrong(key, "a list of strings")
         return self._list(key)
 
     def choice(self, key: str, options: Mapping[Any, _Value], default: object = None) -> _Value:
-        """What `options` maps a member to. `default` is one of its keys."""
+        """Return the value that `options` maps a member to. `default` is a key of `options`."""
         value = self.data.get(key)
         try:
             return options[default if value is None else value]
@@ -178,7 +178,7 @@ class Element:
         return int(value)
 
     def _as_number(self, value: Any, key: str) -> float:
-        if value is None:  # JavaScript writes NaN and infinity so.
+        if value is None:  # JavaScript writes NaN and infinity as null.
             return math.nan
         if type(value) not in (int, float):
             self._wrong(key, "numbers")

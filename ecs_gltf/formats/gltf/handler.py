@@ -16,81 +16,82 @@ __all__ = ["Context", "Element", "Handler"]
 
 
 class Handler:
-    """Override the hooks that you need. They are called in this order, for every object of their kind.
+    """The base class of loader extensions. Override the hooks that you need.
 
-    `source` is the object in the file, and `data` what it has for this handler's extension, if anything.
-    A hook that is given a part may return another to take its place. Validation comes afterwards.
+    Hooks are called in the order below, for every object of their kind. `source` is the object in the file,
+    and `data` is its data for this handler's extension, if any. A hook that is given a part may return
+    another to replace it. Validation comes afterwards.
     """
 
     extensions: Sequence[str] = ()
-    """The names of those that it supports. A built-in handler for any of them gives way to it."""
+    """The glTF extensions that the handler supports. It replaces the built-in handler for any of them."""
     image_suffixes: Sequence[str] = ()
-    """Further kinds of image file that it decodes, such as ".qoi"."""
+    """The suffixes of further image files that the handler decodes, such as ".qoi"."""
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
-        """The whole document, before anything is read from it."""
+        """Inspect the whole document, before anything is read from it."""
 
     def on_buffer_view(self, source: Element, data: Element | None, context: Context) -> bytes | None:
-        """May return the view's bytes, to decode it."""
+        """Return a buffer view's decoded bytes, or None to leave the view as stored."""
 
     def on_image(
         self, image: TextureSource, source: Element, data: Element | None, context: Context
     ) -> TextureSource | None:
-        """To decode it, return a `TextureSource` with `pixels`."""
+        """Inspect or replace an image. To decode the image, return a `TextureSource` with `pixels`."""
 
     def on_texture(
         self, texture: Texture, source: Element, data: Element | None, context: Context
     ) -> Texture | None:
-        """An image with its sampler. If the file names no image, `texture.source.is_empty`."""
+        """Inspect or replace a texture. If the file names no image, `texture.source.is_empty` is true."""
 
     def on_material(
         self, material: Material, source: Element, data: Element | None, context: Context
     ) -> Material | None:
-        """What it returns is what primitives get."""
+        """Inspect or replace a material, before any primitive refers to it."""
 
     def decode_primitive(
         self, source: Element, data: Element | None, context: Context
     ) -> Mapping[str, Array] | None:
-        """May return arrays by attribute name, and "indices", whose accessors are then not read."""
+        """Return a primitive's decoded arrays by attribute name or "indices", in place of their accessors."""
 
     def on_primitive(
         self, primitive: Primitive, source: Element, data: Element | None, context: Context
     ) -> Primitive | None:
-        """Each of a mesh's, before `on_mesh`."""
+        """Inspect or replace a primitive, before `on_mesh` is called for its mesh."""
 
     def on_mesh(
         self, mesh: MeshData, source: Element, data: Element | None, context: Context
     ) -> MeshData | None:
-        """With its primitives."""
+        """Inspect or replace a mesh, once its primitives have been read."""
 
     def on_skin(
         self, skin: SkinData, source: Element, data: Element | None, context: Context
     ) -> SkinData | None:
-        """Its `joints` are node numbers."""
+        """Inspect or replace a skin, whose `joints` are node indices."""
 
     def on_camera(
         self, camera: Camera, source: Element, data: Element | None, context: Context
     ) -> Camera | None:
-        """A lens, which nodes refer to by number."""
+        """Inspect or replace a camera, which nodes refer to by index."""
 
     def on_light(self, light: Light, source: Element, data: Element | None, context: Context) -> Light | None:
-        """A light of KHR_lights_punctual, or one that a handler has added with a `source`."""
+        """Inspect or replace a light of KHR_lights_punctual, or one that a handler added with a `source`."""
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> Node | None:
-        """Components go to this node's entity."""
+        """Inspect or replace a node. Components added here go to the node's entity."""
 
     def on_animation(
         self, clip: Clip, source: Element, data: Element | None, context: Context
     ) -> Clip | None:
-        """Its channels are numbered as in the file, and one that was not read has no keys."""
+        """Inspect or replace a clip. Channels keep the file's indices, and an unread channel has no keys."""
 
     def on_animations(
         self, clips: Sequence[Clip], source: Element, data: Element | None, context: Context
     ) -> Sequence[Clip] | None:
-        """Once, with all of them, even if there are none. `source` is the document."""
+        """Inspect or replace the whole list of clips, once, even if it is empty. `source` is the document."""
 
     def on_scene(self, scene: Scene, source: Element, data: Element | None, context: Context) -> Scene | None:
-        """Everything else has been read. Components go to an instance's root."""
+        """Inspect or replace a scene, after all else is read. Components added here go to the root."""
 
     def on_spawn(self, root: int, source: Element, data: Element | None, world: Any) -> None:
-        """Each instance, once it is complete. `source` is its scene, and `world` the `World`."""
+        """Finish an instance once it has fully spawned. `source` is its scene, and `world` the `World`."""

@@ -17,13 +17,13 @@ _HOOKS = [name for name, member in vars(Handler).items() if callable(member)]
 
 
 def factory_of(given: Any) -> Callable[[], Handler]:
-    """A class or function makes a handler for each load. One that is given ready is copied for each."""
+    """Return a function that makes a handler for each load, by calling `given` or copying an instance."""
     if not isinstance(given, Handler) and not callable(given):
         raise TypeError(f"a handler is a subclass of Handler, or an instance of one, not {given!r}")
-    return partial(_made, given)
+    return partial(_make_handler, given)
 
 
-def _made(given: Any) -> Handler:
+def _make_handler(given: Any) -> Handler:
     handler = deepcopy(given) if isinstance(given, Handler) else given()
     if not isinstance(handler, Handler):
         raise TypeError(f"{given!r} must make a Handler, not {handler!r}")
@@ -36,42 +36,50 @@ def _made(given: Any) -> Handler:
 
 
 class Hooks:
+    """The handlers of one load, and the dispatch of each hook to the handlers that override it."""
+
     def __init__(self, handlers: Sequence[Handler], document: Document) -> None:
         self.handlers = handlers
         self.document = document
         self.scenes: list[Element] = []
-        self._having = {
-            name: [one for one in handlers if getattr(type(one), name) is not getattr(Handler, name)]
+        self._handlers_by_hook = {
+            name: [
+                handler for handler in handlers if getattr(type(handler), name) is not getattr(Handler, name)
+            ]
             for name in _HOOKS
         }
 
     def change(self, hook: str, part: _Part, source: Element, context: Context) -> _Part:
-        """Hands a part from each handler to the next."""
-        for handler in self._having[hook]:
-            context._source, kind = source, Sequence if isinstance(part, list) else type(part)
-            made = _call(handler, hook, source, (part, source, _data(handler, source), context), kind)
-            if made is not None:
-                part = cast(_Part, list(made) if kind is Sequence else made)
+        """Pass a part through each handler's `hook` in turn, and return the final part."""
+        for handler in self._handlers_by_hook[hook]:
+            context._source = source
+            kind = Sequence if isinstance(part, list) else type(part)
+            result = _call(
+                handler, hook, source, (part, source, _extension_data(handler, source), context), kind
+            )
+            if result is not None:
+                part = cast(_Part, list(result) if kind is Sequence else result)
         return part
 
     def ask(self, hook: str, source: Element, context: Context, kind: Any) -> Any:
-        """The last answer that any handler gives."""
+        """Call each handler's `hook`, and return the last result that is not None, which must be a `kind`."""
         answer = None
-        for handler in self._having[hook]:
+        for handler in self._handlers_by_hook[hook]:
             context._source = source
-            made = _call(handler, hook, source, (source, _data(handler, source), context), kind)
-            answer = answer if made is None else made
+            result = _call(handler, hook, source, (source, _extension_data(handler, source), context), kind)
+            answer = answer if result is None else result
         return answer
 
     def for_spawning(self) -> "SpawnHooks | None":
-        having = self._having["on_spawn"]
+        """Return the `on_spawn` hooks for the prefab to keep, or None if no handler has one."""
+        handlers = self._handlers_by_hook["on_spawn"]
         log = IssueLog(self.document.log.source)
         scenes = [Element(scene.data, scene.pointer, log) for scene in self.scenes]
-        return SpawnHooks(having, scenes or [Element({}, "/scenes/0", log)]) if having else None
+        return SpawnHooks(handlers, scenes or [Element({}, "/scenes/0", log)]) if handlers else None
 
 
 class SpawnHooks:
-    """What a prefab keeps of its load."""
+    """The `on_spawn` handlers that a prefab keeps from its load, to call for each instance."""
 
     def __init__(self, handlers: Sequence[Handler], scenes: Sequence[Element]) -> None:
         self._handlers = handlers
@@ -80,10 +88,13 @@ class SpawnHooks:
     def __call__(self, root: int, scene: int, world: Any) -> None:
         source = self._scenes[scene]
         for handler in self._handlers:
-            _call(handler, "on_spawn", source, (root, source, _data(handler, source), world), object)
+            _call(
+                handler, "on_spawn", source, (root, source, _extension_data(handler, source), world), object
+            )
 
 
-def _data(handler: Handler, source: Element) -> Element | None:
+def _extension_data(handler: Handler, source: Element) -> Element | None:
+    """Return an element's data for the first of the handler's extensions that it has, or None."""
     if source.data.get("extensions") is None:
         return None
     extensions = source.child("extensions")
@@ -91,11 +102,12 @@ def _data(handler: Handler, source: Element) -> Element | None:
 
 
 def _call(handler: Handler, hook: str, source: Element, arguments: tuple[Any, ...], kind: Any) -> Any:
+    """Call a hook and check its result's type. Turn a handler's own exception into an `AssetError`."""
     try:
-        made = getattr(handler, hook)(*arguments)
-        if made is not None and not isinstance(made, kind):
+        result = getattr(handler, hook)(*arguments)
+        if result is not None and not isinstance(result, kind):
             raise TypeError(
-                f"it returned a {type(made).__name__}, not {getattr(kind, '__name__', kind)} or None"
+                f"it returned a {type(result).__name__}, not {getattr(kind, '__name__', kind)} or None"
             )
     except (AssetError, MemoryError):
         raise
@@ -105,4 +117,4 @@ def _call(handler: Handler, hook: str, source: Element, arguments: tuple[Any, ..
         raise AssetError(
             source.log.source, [Issue("error", "handler-failed", source.pointer, message)]
         ) from error
-    return made
+    return result

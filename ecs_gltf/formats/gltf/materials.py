@@ -1,4 +1,4 @@
-"""Images, textures and materials."""
+"""Reads glTF images, textures and materials."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ecs_gltf.formats.gltf.element import Element
 _Value = TypeVar("_Value")
 _ALPHA_MODES: dict[str, AlphaMode] = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
 _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-# Within a level, and between mipmap levels.
+# The filter within a mipmap level, and the filter between levels.
 _FILTERS: dict[int, tuple[Filter, Filter | None]] = {
     9987: ("linear", "linear"),
     9986: ("nearest", "linear"),
@@ -27,6 +27,7 @@ _FILTERS: dict[int, tuple[Filter, Filter | None]] = {
 def read_image(
     image: Element, document: Document, buffers: Buffers, suffixes: Sequence[str]
 ) -> TextureSource:
+    """Locate an image's bytes or file without decoding it. A missing image gives an empty source."""
     found: bytes | Path | None = None
     try:
         if "bufferView" in image:
@@ -49,19 +50,19 @@ def read_image(
 
 def read_texture(texture: Element, sources: Sequence[TextureSource], samplers: Sequence[Element]) -> Texture:
     sampler = texture.optional("sampler", samplers, "sampler") or Element({}, "", texture.log)
-    min_filter, mip_filter = _setting(sampler, "minFilter", _FILTERS)
+    min_filter, mip_filter = _read_enum(sampler, "minFilter", _FILTERS)
     return Texture(
         texture.optional("source", sources, "image") or TextureSource(),
-        wrap_u=_setting(sampler, "wrapS", _WRAPS),
-        wrap_v=_setting(sampler, "wrapT", _WRAPS),
-        mag_filter=_setting(sampler, "magFilter", _FILTERS)[0],
+        wrap_u=_read_enum(sampler, "wrapS", _WRAPS),
+        wrap_v=_read_enum(sampler, "wrapT", _WRAPS),
+        mag_filter=_read_enum(sampler, "magFilter", _FILTERS)[0],
         min_filter=min_filter,
         mip_filter=mip_filter,
     )
 
 
 def texture_infos(material: Element) -> dict[str, Element]:
-    """Its references to textures, by the field of `Material` that each fills."""
+    """Return a material's `textureInfo` objects, by the field of `Material` that each fills."""
     pbr = material.child("pbrMetallicRoughness")
     return {
         "base_color_texture": pbr.child("baseColorTexture"),
@@ -86,7 +87,7 @@ def read_material(material: Element, textures: Sequence[Texture]) -> Material:
         emissive=material.numbers("emissiveFactor", (0, 0, 0)),
         normal_scale=material.child("normalTexture").number("scale", 1),
         occlusion_strength=material.child("occlusionTexture").number("strength", 1),
-        alpha_mode=_setting(material, "alphaMode", _ALPHA_MODES),
+        alpha_mode=_read_enum(material, "alphaMode", _ALPHA_MODES),
         alpha_cutoff=material.number("alphaCutoff", 0.5),
         double_sided=material.flag("doubleSided"),
         name=material.name,
@@ -95,8 +96,8 @@ def read_material(material: Element, textures: Sequence[Texture]) -> Material:
     )
 
 
-def _setting(owner: Element, key: str, options: dict[int, _Value] | dict[str, _Value]) -> _Value:
-    """One of `options`, by default the first. A wrong one only affects looks, so it is repaired."""
+def _read_enum(owner: Element, key: str, options: dict[int, _Value] | dict[str, _Value]) -> _Value:
+    """Map a member through `options`. Use the first option if it is missing, or unknown (with a warning)."""
     value = owner.data.get(key)
     for option, meaning in options.items():
         if value is None or value == option:

@@ -1,4 +1,4 @@
-"""Meshes and skins."""
+"""Reads glTF meshes, primitives and skins."""
 
 from collections.abc import Mapping, Sequence
 from typing import get_args
@@ -27,7 +27,7 @@ def read_mesh(mesh: Element, primitives: Sequence[Primitive]) -> MeshData:
 def read_primitive(
     primitive: Element, accessors: Accessors, materials: Sequence[Material], decoded: Mapping[str, Array]
 ) -> Primitive:
-    """`decoded` has the attributes and "indices" that a handler has made in place of their accessors."""
+    """Read a primitive. `decoded` holds attributes and "indices" that a handler supplied for accessors."""
 
     def read_all(owner: Element, known: Mapping[str, Array]) -> dict[str, Array]:
         return {

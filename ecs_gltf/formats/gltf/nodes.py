@@ -1,4 +1,4 @@
-"""Nodes, with the physics that their extras describe."""
+"""Reads glTF nodes, with the physics that their extras describe."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -21,6 +21,8 @@ _SHEAR_TOLERANCE = 1e-4
 
 
 class NodeReader:
+    """Reads the nodes of one document, with the physics in their extras and their meshes' extras."""
+
     def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData], log: IssueLog) -> None:
         self._nodes = nodes
         self._meshes = meshes
@@ -57,9 +59,11 @@ class NodeReader:
         return {child: index for index, node in enumerate(self._nodes) for child in node.integers("children")}
 
     def _surface(self, index: int) -> str | None:
-        return next(filter(None, map(read_surface, filter(None, self._surface_places(index)))), None)
+        """Return the first surface name in the extras of a node, its ancestors, its mesh or its materials."""
+        surfaces = (read_surface(extras) for extras in self._surface_extras(index) if extras)
+        return next(filter(None, surfaces), None)
 
-    def _surface_places(self, index: int) -> Iterator[Any]:
+    def _surface_extras(self, index: int) -> Iterator[Any]:
         node = self._nodes[index]
         seen: set[int] = set()
         while index not in seen:  # Cycles are only broken later.
@@ -72,6 +76,7 @@ class NodeReader:
 
 
 def _read_transform(node: Element) -> dict[str, Any]:
+    """Return a node's transform as `Node` fields, decomposing its `matrix` if it has one."""
     parts = {field: node.raw_numbers(key, size) for field, (key, size) in _PARTS.items() if key in node}
     columns = node.numbers("matrix", _IDENTITY)
     if columns == _IDENTITY:

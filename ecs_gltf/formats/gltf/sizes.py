@@ -16,12 +16,12 @@ from ecs_gltf.formats.gltf.accessors import Accessors, decoded_size
 from ecs_gltf.formats.gltf.container import Document
 from ecs_gltf.formats.gltf.element import Element
 
-# bytes: about what a part takes in Python, and an entry in a table
-_OBJECT = 1024
-_SLOT = 64
+_OBJECT_BYTES = 1024  # roughly what a part takes as a Python object
+_SLOT_BYTES = 64  # roughly what an entry in a table takes
 
 
 def check_tables(document: Document) -> None:
+    """Check the length of each top-level array against `Limits.nodes`, and charge for the nodes."""
     budget = document.job.budget
     root = document.root
     for name, table in root.data.items():
@@ -31,6 +31,7 @@ def check_tables(document: Document) -> None:
 
 
 def charge_contents(document: Document, accessors: Accessors) -> None:
+    """Charge the budget for the decoded size of the meshes, skins, animations and embedded images."""
     root = document.root
     sizes = dict[int, int]()
 
@@ -48,31 +49,37 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
             accessors.paid.add(accessors.elements[index])
         return sizes[index]
 
-    meshes = []  # what a node with each takes
+    mesh_costs = []  # bytes that each node using the mesh takes
     for mesh in root.children("meshes"):
         count = _length(mesh.get("primitives"))
-        spend(_OBJECT * count, mesh.pointer)
-        most_targets = 0
+        spend(_OBJECT_BYTES * count, mesh.pointer)
+        max_targets = 0
         for primitive in mesh.children("primitives"):
-            most_targets = max(most_targets, _length(primitive.get("targets")))
-            spend(_OBJECT * _length(primitive.get("targets")), primitive.pointer)
+            max_targets = max(max_targets, _length(primitive.get("targets")))
+            spend(_OBJECT_BYTES * _length(primitive.get("targets")), primitive.pointer)
             owners = primitive.child("attributes"), *primitive.children("targets")
             used = [primitive.get("indices"), *(index for owner in owners for index in owner.data.values())]
             spend(sum(map(size_of, used)), primitive.pointer)
-        spend(_SLOT * count * most_targets, mesh.pointer)
-        meshes.append(_SLOT * (count + most_targets))
+        spend(_SLOT_BYTES * count * max_targets, mesh.pointer)
+        mesh_costs.append(_SLOT_BYTES * (count + max_targets))
     for node in root.children("nodes"):
-        if in_range(index := node.integer("mesh", None), meshes):
-            spend(meshes[index or 0], node.pointer)
+        if in_range(index := node.integer("mesh", None), mesh_costs):
+            spend(mesh_costs[index or 0], node.pointer)
     for skin in root.children("skins"):
-        spend(_SLOT * _length(skin.get("joints")) + size_of(skin.get("inverseBindMatrices")), skin.pointer)
+        spend(
+            _SLOT_BYTES * _length(skin.get("joints")) + size_of(skin.get("inverseBindMatrices")), skin.pointer
+        )
     for animation in root.children("animations"):
         samplers = _objects(animation, "samplers")
         channels = _objects(animation, "channels")
-        keys = [size_of(sampler.get("input")) + size_of(sampler.get("output")) for sampler in samplers]
+        sampler_sizes = [
+            size_of(sampler.get("input")) + size_of(sampler.get("output")) for sampler in samplers
+        ]
         numbers = (channel.get("sampler") for channel in channels)
-        used = [int(n) for n in numbers if type(n) in (int, float) and 0 <= n < len(keys)]
-        spend(_OBJECT * len(channels) + sum(keys[number] for number in used), animation.pointer)
+        used = [int(n) for n in numbers if type(n) in (int, float) and 0 <= n < len(sampler_sizes)]
+        spend(
+            _OBJECT_BYTES * len(channels) + sum(sampler_sizes[number] for number in used), animation.pointer
+        )
     views = _objects(root, "bufferViews")
     for image in root.children("images"):
         if in_range(index := image.integer("bufferView", None), views):
@@ -83,7 +90,7 @@ def charge_contents(document: Document, accessors: Accessors) -> None:
 
 
 def charge_colliders(document: Document, nodes: Sequence[Node], meshes: Sequence[MeshData]) -> None:
-    """Each that is made from a mesh may need a copy of it."""
+    """Charge the budget for the copies of mesh vertices that colliders may need."""
     for index, node in enumerate(nodes):
         shapes = node.collider.parts or [node.collider] if node.collider else ()
         for holder in mesh_holders(nodes, index) if shapes else ():
@@ -91,7 +98,9 @@ def charge_colliders(document: Document, nodes: Sequence[Node], meshes: Sequence
             if not copies:
                 continue
             primitives = meshes[holder.mesh or 0].primitives if in_range(holder.mesh, meshes) else ()
-            size = copies * sum(np.asarray(one.attributes.get("POSITION", ())).nbytes for one in primitives)
+            size = copies * sum(
+                np.asarray(primitive.attributes.get("POSITION", ())).nbytes for primitive in primitives
+            )
             document.job.budget.spend("decoded_bytes", size, f"/nodes/{index}/extras", document.log)
 
 
@@ -100,6 +109,9 @@ def _length(value: Any) -> int:
 
 
 def _objects(owner: Element, key: str) -> list[Any]:
-    """As plain dicts, which is quicker for thousands of channels. The reader reports what is not one."""
+    """Return a list member as plain dicts, which is quicker than elements for thousands of channels.
+
+    An item that is not an object becomes an empty dict, and is left for the reader to report.
+    """
     items = owner.get(key)
     return [item if type(item) is dict else {} for item in items] if isinstance(items, list) else []

@@ -12,13 +12,13 @@ from ecs_gltf.asset.validation.meshes import set_influences
 
 _COMPONENTS = {"uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4"}
-_VERTICES = 34962
-_INDICES = 34963
-_UNIT = 0.005  # how far from length 1 the validator lets a direction be, less a margin
+_ARRAY_BUFFER = 34962
+_ELEMENT_ARRAY_BUFFER = 34963
+_UNIT_TOLERANCE = 0.005  # how far from length 1 the validator lets a direction be, less a margin
 
 
 def mesh_glb(mesh: MeshData, log: IssueLog) -> bytes:
-    """`mesh` has been validated. What glTF forbids is repaired if its meaning is plain, and else refused."""
+    """Return a validated mesh as a GLB. Repair what glTF forbids if the intent is clear, else reject it."""
     import pygltflib as gltf
 
     writer = _Writer(gltf, log)
@@ -40,6 +40,8 @@ def mesh_glb(mesh: MeshData, log: IssueLog) -> bytes:
 
 
 class _Writer:
+    """Accumulates the accessors, buffer views and binary data of a GLB."""
+
     def __init__(self, gltf: Any, log: IssueLog) -> None:
         self._gltf = gltf
         self._log = log
@@ -49,24 +51,27 @@ class _Writer:
 
     def primitive(self, primitive: Primitive, index: int) -> Any:
         indices = primitive.indices
-        attributes = self._lawful(primitive, f"/meshes/0/primitives/{index}")
-        if indices is not None:  # The largest number of a type would restart a strip.
+        attributes = self._conforming_attributes(primitive, f"/meshes/0/primitives/{index}")
+        if indices is not None:  # A type's largest value is reserved for primitive restart.
             indices = indices.astype("<u2" if len(primitive.positions) < 65536 else "<u4")
         # glTF has no empty target, so one that moves nothing gets zeros.
         targets = [target or {"POSITION": np.zeros_like(primitive.positions)} for target in primitive.targets]
         return self._gltf.Primitive(
             attributes=self._attributes(attributes),
-            indices=None if indices is None else self._accessor(indices, _INDICES),
+            indices=None if indices is None else self._accessor(indices, _ELEMENT_ARRAY_BUFFER),
             mode=get_args(Mode).index(primitive.mode),
             targets=[self._attributes(target) for target in targets],
         )
 
-    def _lawful(self, primitive: Primitive, pointer: str) -> dict[str, Array]:
+    def _conforming_attributes(self, primitive: Primitive, pointer: str) -> dict[str, Array]:
+        """Return a primitive's attributes, repaired to conform to glTF. Reject what cannot be repaired."""
         attributes = dict(primitive.attributes)
         log = self._log
         if not len(primitive.positions) or (primitive.indices is not None and not len(primitive.indices)):
             log.reject("not-gltf", pointer, "glTF cannot hold a primitive with nothing to draw")
-        for name in [name for owner in primitive.targets for name in owner if name not in attributes]:
+        for name in [
+            name for morph_target in primitive.targets for name in morph_target if name not in attributes
+        ]:
             log.reject("not-gltf", pointer, f"a target moves {name}, which its vertices do not have")
         for name, values in primitive.attributes.items():
             kind, _, number = name.partition("_")
@@ -83,17 +88,18 @@ class _Writer:
                     f"glTF needs colours from 0 to 1, which that of vertex {wrong.argmax()} is not",
                 )
             if kind in ("NORMAL", "TANGENT"):
-                attributes[name] = self._unit(values, kind.lower(), pointer)
+                attributes[name] = self._normalized(values, kind.lower(), pointer)
         if primitive.influences:
-            set_influences(attributes, *_merged(*primitive.influences))
+            set_influences(attributes, *_merge_repeated_joints(*primitive.influences))
         return attributes
 
-    def _unit(self, values: Array, what: str, pointer: str) -> Array:
+    def _normalized(self, values: Array, what: str, pointer: str) -> Array:
+        """Return normals or tangents at unit length, with a tangent's W at 1 or -1."""
         lengths = np.linalg.norm(values[:, :3].astype(np.float64), axis=1)
         fixed = values.copy()
         if not lengths.all():
             self._log.reject("not-gltf", pointer, f"the {what} of vertex {lengths.argmin()} has no direction")
-        wrong = abs(lengths - 1) > _UNIT
+        wrong = abs(lengths - 1) > _UNIT_TOLERANCE
         fixed[wrong, :3] /= lengths[wrong, None]
         fixed[:, 3:] = np.copysign(1, fixed[:, 3:])
         if count := int((fixed != values).any(axis=1).sum()):
@@ -105,7 +111,9 @@ class _Writer:
     def _attributes(self, attributes: Mapping[str, Array]) -> dict[str, int]:
         return {
             name: self._accessor(
-                values.astype("<u2" if name.startswith("JOINTS_") else "<f4"), _VERTICES, name == "POSITION"
+                values.astype("<u2" if name.startswith("JOINTS_") else "<f4"),
+                _ARRAY_BUFFER,
+                name == "POSITION",
             )
             for name, values in attributes.items()
         }
@@ -124,8 +132,8 @@ class _Writer:
         return len(self.accessors) - 1
 
 
-def _merged(joints: Array, weights: Array) -> tuple[Array, Array]:
-    """glTF lets a vertex name a joint only once."""
+def _merge_repeated_joints(joints: Array, weights: Array) -> tuple[Array, Array]:
+    """Merge the weights of a joint that a vertex lists more than once, which glTF forbids."""
     weights = weights.astype(np.float64)
     for later in range(joints.shape[1]):
         for earlier in range(later):

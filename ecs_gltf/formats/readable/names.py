@@ -1,4 +1,4 @@
-"""What the text calls glTF's vertex attributes."""
+"""Maps between the vertex keys of a readable mesh and glTF's attribute names."""
 
 import re
 
@@ -6,7 +6,7 @@ from ecs_gltf.asset.text import fold
 
 _SINGLE = {"POSITION": "Position", "NORMAL": "Normal", "TANGENT": "Tangent"}
 _NUMBERED = {"TEXCOORD": "UV", "COLOR": "Color"}
-_BY_WORD = {fold(key): name for name, key in (_SINGLE | _NUMBERED).items()} | {
+_BY_FOLDED_KEY = {fold(key): name for name, key in (_SINGLE | _NUMBERED).items()} | {
     "colour": "COLOR",
     "texcoord": "TEXCOORD",
 }
@@ -17,16 +17,18 @@ WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TANGENT": (4,), "TEXCOORD": (2,), "
 
 
 def attribute_of(key: str) -> str | None:
+    """Return the glTF attribute for a vertex key (`TEXCOORD_1` for `UV1`), or None if the key is unknown."""
     if key.startswith("_"):
         return key
     found = re.fullmatch("([a-z]+)([0-9]{0,3})", fold(key))
-    name = found and (_BY_WORD.get(found[1]) or INFLUENCES.get(found[1].title()))
+    name = found and (_BY_FOLDED_KEY.get(found[1]) or INFLUENCES.get(found[1].title()))
     if found and name in _NUMBERED:
         return f"{name}_{int(found[2] or 0)}"
     return None if not found or found[2] else name
 
 
 def key_of(attribute: str) -> str:
+    """Return the vertex key for a glTF attribute (`UV1` for `TEXCOORD_1`)."""
     kind, _, number = attribute.partition("_")
     if kind in _NUMBERED and re.fullmatch("[0-9]{1,3}", number):
         return _NUMBERED[kind] + number.lstrip("0")

@@ -1,4 +1,4 @@
-"""Makes a model of one node from a readable mesh. docs/loading.md has the format."""
+"""Reads a readable mesh as a model with one node. docs/loading.md describes the format."""
 
 import json
 import re
@@ -19,19 +19,21 @@ from ecs_gltf.formats.source import Opened, text_of
 
 _PRIMITIVE_KEYS = ("Vertices", "Indices", "Mode", "Targets")
 _MESH_KEYS = ("Name", "Primitives", "TargetNames", "TargetWeights")
-_MOST_WIDE = 64
-_MOST_NOTES = 20
-_SNIFFED = 1 << 16
-_Members = dict[str, tuple[Any, int]]
+_MAX_INFLUENCES = 64
+_MAX_UNKNOWN_KEYS = 20
+_SNIFF_BYTES = 1 << 16
+_Members = dict[str, tuple[Any, int]]  # each key's value, and its offset in the text
+# One vertex's numbers for an attribute, their offset and the key as written. A plain tuple, for speed.
+_Row = tuple[list[float], int, str]
 
 
 def is_readable_mesh(opened: Opened) -> bool:
-    """By its content, or failing that by its suffix."""
+    """Return whether a source is a readable mesh, judging by its content and then by its suffix."""
     data = opened.data
     if opened.members is not None or data.startswith(b"glTF"):
         return False
     encoding = json.detect_encoding(data)
-    start = data[:_SNIFFED].decode(encoding, "ignore")
+    start = data[:_SNIFF_BYTES].decode(encoding, "ignore")
     if re.match(r"\s*+(--|return\b|\{\s*+(--|\w++\s*+=))", start):
         return True
     if re.search(rb'"asset"\s*+:', data if "8" in encoding else data.replace(b"\0", b"")):
@@ -49,6 +51,8 @@ def read_readable_mesh(opened: Opened, job: Job) -> ModelAsset:
 
 
 class _Reader:
+    """Builds a `MeshData` from parsed tables. Each `at` or `place` is a text offset for error messages."""
+
     def __init__(self, text: Text, job: Job) -> None:
         self._text = text
         self._fail = text.fail
@@ -66,22 +70,24 @@ class _Reader:
         else:
             listed = self._list(*members["Primitives"], "Primitives")
             primitives = [
-                self._primitive(self._members(*one, "a primitive", _PRIMITIVE_KEYS), one[1]) for one in listed
+                self._primitive(self._members(item, at, "a primitive", _PRIMITIVE_KEYS), at)
+                for item, at in listed
             ]
-        size = 64 * len(primitives) * (16 + max((len(one.targets) for one in primitives), default=0))
+        target_count = max((len(primitive.targets) for primitive in primitives), default=0)
+        size = 64 * len(primitives) * (16 + target_count)
         self._job.budget.spend("decoded_bytes", size, "", self._text.log)
         names = self._list(*members["TargetNames"], "TargetNames") if "TargetNames" in members else []
         return MeshData(
             primitives,
             name=self._string(*members["Name"]) if "Name" in members else name,
-            target_names=[self._string(*one) for one in names],
+            target_names=[self._string(item, at) for item, at in names],
             weights=self._numbers(*members["TargetWeights"], "TargetWeights")
             if "TargetWeights" in members
             else (),
         )
 
     def _ignore(self, key: str, at: int, known: Sequence[str]) -> None:
-        if key not in self._ignored and len(self._ignored) < _MOST_NOTES:
+        if key not in self._ignored and len(self._ignored) < _MAX_UNKNOWN_KEYS:
             self._ignored.add(key)
             self._text.log.repaired(
                 "unknown-key", "", f"{self._text.place(at)}: {key!r} is ignored. {suggest(key, known)}"
@@ -96,6 +102,7 @@ class _Reader:
         return value.members
 
     def _members(self, value: Any, at: int, what: str, known: Sequence[str]) -> _Members:
+        """Return a table's members under their canonical keys, and report the keys that are unknown."""
         spellings = {fold(key): key for key in known}
         members = {}
         for key, (item, place) in self._record(value, at, what).items():
@@ -130,7 +137,7 @@ class _Reader:
             self._fail(at, f"there are no Vertices.{near}")
         mode: Any = "triangles"
         if "Mode" in members:
-            modes = {fold(one): one for one in get_args(Mode)}
+            modes = {fold(known): known for known in get_args(Mode)}
             given = self._string(*members["Mode"])
             mode = modes.get(fold(given)) or self._fail(
                 members["Mode"][1], f"there is no mode {given!r}. {suggest(given, get_args(Mode))}"
@@ -148,7 +155,8 @@ class _Reader:
                 self._fail(place, f"this target has {len(offsets)} entries, for {len(vertices)} vertices")
             targets.append(self._attributes(offsets, is_target=True))
         indices = self._indices(*members["Indices"], len(vertices), mode) if "Indices" in members else None
-        count, key = (len(vertices), "Vertices") if indices is None else (len(indices), "Indices")
+        count = len(vertices if indices is None else indices)
+        key = "Vertices" if indices is None else "Indices"
         if count % CORNERS.get(mode, 1):
             self._fail(members[key][1], f"{count} {key.lower()} do not make whole {mode}")
         return Primitive(attributes, indices, mode=mode, targets=targets)
@@ -158,9 +166,9 @@ class _Reader:
             value.places = self._text.places_in(value)
         listed = self._list(value, at, "Indices")
         flat = [
-            one
+            entry
             for item in listed
-            for one in (self._list(*item, "a face") if isinstance(item[0], Table) else [item])
+            for entry in (self._list(*item, "a face") if isinstance(item[0], Table) else [item])
         ]
         for face, place in listed:
             if isinstance(face, Table) and len(face.items) != CORNERS.get(mode, len(face.items)):
@@ -176,11 +184,13 @@ class _Reader:
         return np.array([index for index, _ in flat], np.uint32)
 
     def _attributes(self, vertices: list[tuple[Any, int]], *, is_target: bool) -> dict[str, Array]:
-        columns: dict[str, list[tuple[list[float], int, str]]] = {}
+        columns: dict[str, list[_Row]] = {}
         names: dict[str, str | None] = {}
         for number, (vertex, at) in enumerate(vertices):
             for key, (value, place) in self._record(vertex, at, "a vertex").items():
-                if (name := names[key] if key in names else names.setdefault(key, attribute_of(key))) is None:
+                if key not in names:
+                    names[key] = attribute_of(key)
+                if (name := names[key]) is None:
                     self._ignore(key, place, KEYS)
                 elif value is not None:
                     if len(rows := columns.setdefault(name, [])) != number:
@@ -197,7 +207,7 @@ class _Reader:
         arrays = self._influences(columns) if not is_target else {}
         return {name: self._column(name, rows, is_target) for name, rows in columns.items()} | arrays
 
-    def _column(self, name: str, rows: list[tuple[list[float], int, str]], is_target: bool) -> Array:
+    def _column(self, name: str, rows: list[_Row], is_target: bool) -> Array:
         kind = name.partition("_")[0]
         widths = (
             (3,) if is_target and kind == "TANGENT" else WIDTHS.get(kind, (min(max(len(rows[0][0]), 1), 4),))
@@ -208,6 +218,7 @@ class _Reader:
                     place, f"{key} must have {' or '.join(map(str, widths))} numbers, not {len(numbers)}"
                 )
         width = max(len(numbers) for numbers, _, _ in rows)
+        # A missing alpha is 1, or 0 in a morph target.
         values = np.array([[*numbers, not is_target][:width] for numbers, _, _ in rows], np.float32)
         if kind == "COLOR" and not is_target and (outside := ((values < 0) | (values > 1)).any(axis=1)).any():
             message = (
@@ -216,21 +227,24 @@ class _Reader:
             self._text.log.repaired("color-out-of-range", "", message, int(outside.sum()))
         return values[:, 0] if width == 1 else values
 
-    def _influences(self, columns: dict[str, list[tuple[list[float], int, str]]]) -> dict[str, Array]:
-        """Takes the joints and weights out of `columns`, and makes sets of four of them."""
+    def _influences(self, columns: dict[str, list[_Row]]) -> dict[str, Array]:
+        """Remove the joints and weights from `columns`, and return them as glTF's sets of four."""
         joints, weights = (columns.pop(name, []) for name in INFLUENCES.values())
         if len(joints) != len(weights):
             self._fail((joints or weights)[0][1], "Joints and Weights go together")
-        for (bones, place, _), (shares, other, _) in zip(joints, weights, strict=True):
-            if not 0 < len(bones) == len(shares) <= _MOST_WIDE:
+        for (vertex_joints, joints_at, _), (vertex_weights, weights_at, _) in zip(
+            joints, weights, strict=True
+        ):
+            if not 0 < len(vertex_joints) == len(vertex_weights) <= _MAX_INFLUENCES:
                 self._fail(
-                    other,
-                    f"there are {len(shares)} Weights for {len(bones)} Joints, of {_MOST_WIDE} at the most",
+                    weights_at,
+                    f"there are {len(vertex_weights)} Weights for {len(vertex_joints)} Joints, "
+                    f"of {_MAX_INFLUENCES} at the most",
                 )
-            if not all(bone.is_integer() and 0 <= bone < 65536 for bone in bones):
-                self._fail(place, "Joints must be whole numbers from 0 to 65535")
-            if min(shares) < 0 or not any(shares):
-                self._fail(other, "Weights must not be negative, nor all 0")
+            if not all(joint.is_integer() and 0 <= joint < 65536 for joint in vertex_joints):
+                self._fail(joints_at, "Joints must be whole numbers from 0 to 65535")
+            if min(vertex_weights) < 0 or not any(vertex_weights):
+                self._fail(weights_at, "Weights must not be negative, nor all 0")
         sets = -(-max((len(row[0]) for row in joints), default=0) // 4)
         arrays = dict[str, Array]()
         self._job.budget.spend("decoded_bytes", 32 * sets * len(joints), "", self._text.log)

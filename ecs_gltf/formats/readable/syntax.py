@@ -20,34 +20,38 @@ _KEY = re.compile(
 _ESCAPE = re.compile(
     r"(?P<bytes>(?:\\[0-9]{1,3}|\\x[0-9a-fA-F]{2})++)|\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]{1,5}\}|\\(?P<letter>.)"
 )
-_WORDS = {"true": True, "false": False, "nil": None, "null": None}
+_KEYWORDS = {"true": True, "false": False, "nil": None, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 
 
 class Table:
-    """A list, an object, or as Lua allows, both. Offsets into the text say where things stand."""
+    """A parsed list, object or, as Lua allows, both. `at` and the places are offsets into the text."""
 
     __slots__ = ("at", "items", "members", "places")
 
     def __init__(self, at: int) -> None:
         self.at = at
         self.items: list[Any] = []
-        self.places: list[int] = []  # of `items`; empty if they are all a few numbers
-        self.members: dict[str, tuple[Any, int]] = {}
+        self.places: list[int] = []  # one per item; empty for a short list of numbers
+        self.members: dict[str, tuple[Any, int]] = {}  # each key's value and offset
 
 
 class Text:
+    """Source text with its issue log, for reporting faults by line and column."""
+
     def __init__(self, text: str, log: IssueLog) -> None:
         self.text = text
         self.log = log
 
     def place(self, at: int) -> str:
+        """Return "line L, column C" for an offset into the text."""
         before = self.text[:at].replace("\r\n", "\n").replace("\r", "\n")
         line = before.count("\n") + 1
         column = len(before) - before.rfind("\n")
         return f"line {line}, column {column}"
 
     def places_in(self, numbers: Table) -> list[int]:
+        """Return the offset of each item in a short list of numbers, which the parser does not record."""
         found = re.compile(_NUMBER).finditer(self.text, numbers.at)
         return [number.start() for _, number in zip(numbers.items, found, strict=False)]
 
@@ -55,8 +59,9 @@ class Text:
         self.log.reject(code, "", f"{self.place(at)}: {message}")
 
 
-def parse(text: Text, deepest: int) -> Table:
-    parser = _Parser(text, deepest)
+def parse(text: Text, max_depth: int) -> Table:
+    """Parse the text as one table, optionally after `return`. Reject the load on a syntax error."""
+    parser = _Parser(text, max_depth)
     if (word := parser.peek()) and word[0] == "return":
         parser.at = word.end()
     if not (first := parser.peek()) or first[0] != "{":
@@ -70,10 +75,12 @@ def parse(text: Text, deepest: int) -> Table:
 
 
 class _Parser:
-    def __init__(self, text: Text, deepest: int) -> None:
-        self._owner = text
+    """A recursive descent parser for Lua tables and JSON. `at` is its offset into the text."""
+
+    def __init__(self, text: Text, max_depth: int) -> None:
+        self._source = text
         self._text = text.text
-        self._deepest = deepest
+        self._max_depth = max_depth
         self.at = 0
 
     def _skip(self) -> int:
@@ -84,7 +91,8 @@ class _Parser:
     def peek(self) -> re.Match[str] | None:
         return _TOKEN.match(self._text, self._skip())
 
-    def _take(self, marks: str) -> bool:
+    def _accept(self, marks: str) -> bool:
+        """Consume the next character if it is one of `marks`, and return whether it was."""
         found = self._skip() < len(self._text) and self._text[self.at] in marks
         self.at += found
         return found
@@ -94,14 +102,14 @@ class _Parser:
         rest = self._text[self.at : self.at + 3]
         found = repr(token[0][:30] if token else rest[0]) if rest else "the end of the file"
         found = "a comment that is not closed" if rest.startswith(("--[", "/*")) else found
-        self._owner.fail(self.at, f"expected {what}, found {found}", "syntax")
+        self._source.fail(self.at, f"expected {what}, found {found}", "syntax")
 
     def value(self, depth: int) -> Any:
         token = self.peek()
         if (
             token is None
             or (token["mark"] and token[0] not in "{[")
-            or (token["word"] and token[0] not in _WORDS)
+            or (token["word"] and token[0] not in _KEYWORDS)
         ):
             self.expected("a number, a string or a table")
         self.at = token.end()
@@ -110,38 +118,38 @@ class _Parser:
         if token["string"]:
             return _unquoted(token[0])
         if token["word"]:
-            return _WORDS[token[0]]
+            return _KEYWORDS[token[0]]
         return float(int(token[0], 16)) if token["hex"] else float("".join(token[0].split()))
 
     def _table(self, start: int, closer: str, depth: int) -> Table:
         table = Table(start)
-        if depth > self._deepest:
-            self._owner.fail(start, f"tables nest more than {self._deepest} deep", "too-deep")
+        if depth > self._max_depth:
+            self._source.fail(start, f"tables nest more than {self._max_depth} deep", "too-deep")
         if numbers := _NUMBERS.match(self._text, self.at):
             table.items = [float(part) for part in numbers[0].split(",") if part.strip()]
             self.at = numbers.end()
-        while not self._take(closer):
+        while not self._accept(closer):
             at = self.at
             if (key := self._key()) is None:
                 table.items.append(self.value(depth))
                 table.places.append(at)
             elif key in table.members:
-                self._owner.fail(at, f"{key!r} is given twice")
+                self._source.fail(at, f"{key!r} is given twice")
             else:
                 table.members[key] = self.value(depth), at
-            if not self._take(",;") and self._text[self.at : self.at + 1] != closer:
+            if not self._accept(",;") and self._text[self.at : self.at + 1] != closer:
                 opened = (
-                    "" if self.at < len(self._text) else f" to close what {self._owner.place(start)} opens"
+                    "" if self.at < len(self._text) else f" to close what {self._source.place(start)} opens"
                 )
                 self.expected(f"',' or {closer!r}{opened}")
         return table
 
     def _key(self) -> str | None:
-        """`Key =`, `["Key"] =` or `"Key":`."""
+        """Consume `Key =`, `["Key"] =` or `"Key":` and return the key, or return None if there is none."""
         start = self.at
         if found := _KEY.match(self._text, start):
             self.at = found.end()
-            if (found[0][0] != "[" or self._take("]")) and self._take("=:"):
+            if (found[0][0] != "[" or self._accept("]")) and self._accept("=:"):
                 return _unquoted(found[1]) if found[1][0] in "\"'" else found[1]
         self.at = start
         return None
@@ -149,11 +157,11 @@ class _Parser:
 
 def _unquoted(token: str) -> str:
     text = _ESCAPE.sub(_unescaped, token[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON splits emoji in two.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins JSON's surrogate pairs
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    if escape["bytes"]:  # Lua's are of UTF-8.
+    if escape["bytes"]:  # Lua's byte escapes spell UTF-8.
         codes = (int(code[1:], 16) if code[0] == "x" else int(code) for code in escape[0].split("\\")[1:])
         return bytes(min(code, 255) for code in codes).decode(errors="replace")
     if escape["letter"]:

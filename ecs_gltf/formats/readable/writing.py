@@ -14,6 +14,7 @@ _INDENT = "  "
 
 
 def mesh_text(mesh: MeshData, *, lua: bool) -> str:
+    """Return a mesh as readable text: a Lua table if `lua`, and otherwise JSON."""
     writer = _Writer(lua)
     members = [writer.member("Name", writer.string(mesh.name))] if mesh.name else []
     if mesh.target_names:
@@ -31,10 +32,15 @@ def mesh_text(mesh: MeshData, *, lua: bool) -> str:
 
 
 def _number(value: np.generic) -> str:
-    return str(value).removesuffix(".0") if value else "-0.0" if np.signbit(value) else "0"
+    """Format a number with the fewest digits that read back exactly, keeping the sign of zero."""
+    if value:
+        return str(value).removesuffix(".0")
+    return "-0.0" if np.signbit(value) else "0"
 
 
 class _Writer:
+    """Formats the pieces of a mesh in Lua or JSON syntax."""
+
     def __init__(self, lua: bool) -> None:
         self._lua = lua
         self._brackets = "{}" if lua else "[]"
@@ -48,14 +54,16 @@ class _Writer:
     def member(self, key: str, value: str) -> str:
         if not self._lua:
             return f"{self.string(key)}: {value}"
-        return f"{key if re.fullmatch(r'[A-Za-z0-9_]+', key) else f'[{self.string(key)}]'} = {value}"
+        if not re.fullmatch(r"[A-Za-z0-9_]+", key):
+            key = f"[{self.string(key)}]"
+        return f"{key} = {value}"
 
     def row(self, items: Iterable[str], brackets: str = "") -> str:
         pair = brackets or self._brackets
         return f"{pair[0]} {', '.join(items)} {pair[1]}"
 
     def block(self, lines: Iterable[str], brackets: str = "") -> str:
-        """In Lua the last line has a comma too, so that adding one changes one line of a diff."""
+        """Format an indented table, one item a line. Lua gets a trailing comma, to keep diffs small."""
         pair = brackets or self._brackets
         body = ",\n".join(lines)
         if not body:
@@ -78,7 +86,7 @@ class _Writer:
             )
         if primitive.targets:
             yield self.member(
-                "Targets", self.block(self._vertices(self._columns(one)) for one in primitive.targets)
+                "Targets", self.block(self._vertices(self._columns(target)) for target in primitive.targets)
             )
 
     @staticmethod
