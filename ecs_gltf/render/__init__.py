@@ -1,1 +1,4 @@
-"""Drawing. All but `gl/` and `context.py` is arithmetic that needs no OpenGL."""
+"""The renderer: it extracts a `Frame` from a `World`, and `gl/` draws that frame.
+
+This folder may use `World` and the layers below it. Only `gl/` and `context.py` import pyglet.
+"""

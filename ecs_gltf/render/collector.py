@@ -1,4 +1,4 @@
-"""Turns live instances into prepared draws, with no Python work for each."""
+"""Culling, sorting and batching of meshes into instanced draws, with no Python work per instance."""
 
 import operator
 from typing import NamedTuple
@@ -17,79 +17,97 @@ _GRID = 64  # cells along each side of the screen, for telling which transparent
 
 
 class DrawList(NamedTuple):
-    """Views of the collector's own arrays, good until it is next used."""
+    """A frame's draws and the data they read. The arrays are valid until the collector is next used."""
 
     draws: Ints  # (N, 6): view, part, material, flags, first instance, count; transparent ones in order
-    instances: Floats  # (N, 2, 4)
-    matrices: Floats  # (N, 3, 4)
-    binds: Ints
-    weights: Floats
+    instances: Floats  # (N, 2, 4): the `eg_instances` of varyings.glsl
+    matrices: Floats  # (N, 3, 4) row-major matrix palette
+    binds: Ints  # (N,) the inverse bind matrix that each matrix is still to be multiplied by, or NONE
+    weights: Floats  # morph weights
 
 
 class DrawCollector:
-    """`on_gpu` leaves joints' world matrices for a compute shader to multiply."""
+    """The builder of draw lists, which reuses its buffers from frame to frame.
+
+    With `on_gpu`, the palette holds joints' world matrices, for a compute shader to multiply by the
+    inverse bind matrices.
+    """
 
     def __init__(self, storage: Storage, *, on_gpu: bool) -> None:
         self._storage = storage
         self._on_gpu = on_gpu
-        self.survey = VisibleMeshes(storage)
+        self.visible_meshes = VisibleMeshes(storage)
         self._grid = np.zeros((_GRID, _GRID, 2), np.int64)
         self._allocate(0, 0, 0)
 
-    def collect(self, eye: Viewpoint, to_clip: Doubles, marked: int = NONE) -> DrawList:
-        """After `survey.take`. `to_clip` is `(views, 4, 4)`, and `marked` the heat map's node."""
+    def collect(self, viewpoint: Viewpoint, to_clip: Doubles, heat_map_row: int = NONE) -> DrawList:
+        """Return the draws for the `(views, 4, 4)` world-to-clip matrices `to_clip`.
+
+        Refresh `visible_meshes` first. `heat_map_row` is the transform row of the joint whose weights show.
+        """
         records = self._storage.meshes.records
         bounds = records.columns[1]
-        kernels.cull(bounds, records.end, planes_of(to_clip).astype(np.float32), self.survey.sights)
-        count, used = self._list(len(to_clip), eye, marked)
+        kernels.cull(bounds, records.end, planes_of(to_clip).astype(np.float32), self.visible_meshes.sights)
+        count, matrix_count = self._list_items(len(to_clip), viewpoint, heat_map_row)
         order = np.sort(self._ranks[:count]) & 0xFFFFFFFF
         keys = self._ranks[:count]
         columns = np.ascontiguousarray(to_clip[0].T, np.float32)
         kernels.make_keys(self._items, order, bounds, columns, self._grid, keys)
-        return self._finish(order[keys.argsort(kind="stable")], used)
+        return self._make_draws(order[keys.argsort(kind="stable")], matrix_count)
 
-    def collect_one(self, row: int, primitive: int, eye: Viewpoint) -> DrawList:
-        """One primitive of the mesh in a row of the mesh table, whether or not it is shown."""
-        self.survey.sights.views[:] = 0
-        self.survey.sights.views[row] = 1
-        _, used = self._list(1, eye, NONE)
-        return self._finish(np.array([primitive], np.int64), used)
+    def collect_one(self, row: int, primitive: int, viewpoint: Viewpoint) -> DrawList:
+        """Return the draw for one primitive of the mesh in table row `row`, visible or not."""
+        self.visible_meshes.sights.views[:] = 0
+        self.visible_meshes.sights.views[row] = 1
+        _, matrix_count = self._list_items(1, viewpoint, NONE)
+        return self._make_draws(np.array([primitive], np.int64), matrix_count)
 
-    def _list(self, views: int, eye: Viewpoint, marked: int) -> tuple[int, int]:
+    def _list_items(self, views: int, viewpoint: Viewpoint, heat_map_row: int) -> tuple[int, int]:
+        """Fill the matrix palette and the item list, and return the counts of items and matrices."""
         storage = self._storage
         table = self._storage.meshes
-        sights = self.survey.sights
+        visibility = self.visible_meshes.sights
         meshes = table.columns
         skins = table.skin_table.columns
         nodes = storage.transforms.nodes
         records = meshes.meshes[: table.records.end]
         needed = views * table.parts.instance_count, len(records) + len(skins.joint_rows), len(skins.skins)
-        if any(map(operator.gt, needed, self._room)):
-            self._allocate(*(max(2 * need, room) for need, room in zip(needed, self._room, strict=True)))
-        used = kernels.fill_palette(records, skins, nodes.world, self._on_gpu, marked, sights, self._palette)
+        if any(map(operator.gt, needed, self._capacity)):
+            self._allocate(
+                *(max(2 * need, capacity) for need, capacity in zip(needed, self._capacity, strict=True))
+            )
+        matrix_count = kernels.fill_palette(
+            records, skins, nodes.world, self._on_gpu, heat_map_row, visibility, self._palette
+        )
 
-        back = eye.axes[:, 2]
-        depth_plane = np.array([*(-back).tolist(), eye.position @ back], np.float32)
+        back = viewpoint.axes[:, 2]
+        depth_plane = np.array([*(-back).tolist(), viewpoint.position @ back], np.float32)
         geometry = records, meshes.bounds, meshes.box_joints, skins, nodes.world, nodes.links
-        dress = table.parts.columns, storage.appearances.columns
-        return kernels.list_items(*geometry, *dress, sights, depth_plane, self._items, self._ranks), used
+        materials = table.parts.columns, storage.appearances.columns
+        count = kernels.list_items(*geometry, *materials, visibility, depth_plane, self._items, self._ranks)
+        return count, matrix_count
 
-    def _finish(self, order: Array, used: int) -> DrawList:
-        count = kernels.make_draws(self._items, order, self.survey.sights, self._instances, self._draws)
+    def _make_draws(self, order: Array, matrix_count: int) -> DrawList:
+        """Merge the items, taken in `order`, into instanced draws."""
+        count = kernels.make_draws(
+            self._items, order, self.visible_meshes.sights, self._instances, self._draws
+        )
         weights = self._storage.meshes.weights
         palette = self._palette
         return DrawList(
             self._draws[:count],
             self._instances[: len(order)],
-            palette.matrices[:used],
-            palette.binds[:used],
+            palette.matrices[:matrix_count],
+            palette.binds[:matrix_count],
             weights.data[: weights.end].reshape(-1),
         )
 
     def _allocate(self, items: int, matrices: int, skins: int) -> None:
-        self._room = items, matrices, skins
-        self._items, self._draws = (np.zeros((items, last + 1), np.int32) for last in (ITEM_MESH, COUNT))
-        self._ranks, self._instances = np.zeros(items, np.int64), np.zeros((items, 2, 4), np.float32)
+        self._capacity = items, matrices, skins
+        self._items = np.zeros((items, ITEM_MESH + 1), np.int32)
+        self._draws = np.zeros((items, COUNT + 1), np.int32)
+        self._ranks = np.zeros(items, np.int64)
+        self._instances = np.zeros((items, 2, 4), np.float32)
         binds = np.zeros(matrices, np.int32)
         slots = np.zeros(skins, np.int32)
         self._palette = Palette(np.zeros((matrices, 3, 4), np.float32), binds, slots)

@@ -1,4 +1,4 @@
-"""Gets an OpenGL context from pyglet, which is not imported until one is wanted."""
+"""The creation of windows and OpenGL contexts. pyglet is not imported until one is needed."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ _displays: set[Any] = set()
 
 
 def has_display() -> bool:
-    """Whether a window can be shown."""
+    """Return whether there is a display to show a window on."""
     import pyglet
 
     if pyglet.options["headless"]:
@@ -28,7 +28,7 @@ def has_display() -> bool:
         from pyglet.libs.x11 import xlib
     except ImportError:
         return False
-    # An X server resets when its last client leaves, and meanwhile refuses the next. So this one stays.
+    # An X server resets when its last client leaves, and meanwhile refuses the next. So stay connected.
     name = os.environ.get("DISPLAY")
     if name not in _connections and (display := xlib.XOpenDisplay(None)):
         _connections[name] = display
@@ -36,10 +36,10 @@ def has_display() -> bool:
 
 
 def open_window(**options: Any) -> Any:
-    """A pyglet window with the newest context that is of use. With no display, it is one of EGL's."""
+    """Open a pyglet window with an OpenGL 4.3 context, or else 3.3. With no display, use headless EGL."""
     import pyglet
 
-    if "pyglet.gl" not in sys.modules:  # pyglet reads these once, as that is imported.
+    if "pyglet.gl" not in sys.modules:  # pyglet reads these once, when pyglet.gl is imported.
         pyglet.options["headless"] = not has_display()
         pyglet.options["debug_gl"] &= "PYGLET_DEBUG_GL" in os.environ  # It doubles the cost of a call.
         pyglet.options["shadow_window"] = False
@@ -51,7 +51,7 @@ def open_window(**options: Any) -> Any:
             )
             with warnings.catch_warnings(action="ignore"):  # If it finds no device, the error says more.
                 _displays.add(pyglet.display.get_display())
-            # In two steps: on Windows it is on the screen before an old driver is found out.
+            # Two steps, so that a failed window can be closed: Windows shows it before the driver fails.
             window = object.__new__(pyglet.window.Window)
             window.__init__(config=config, **options)
             return window
@@ -71,7 +71,7 @@ def open_window(**options: Any) -> Any:
 
 
 class Offscreen:
-    """A hidden window that pyglet's event loop does not know of, and so neither draws nor waits for."""
+    """A hidden window, kept out of pyglet's event loop so that the loop neither draws it nor waits for it."""
 
     def __init__(self) -> None:
         import pyglet
@@ -87,4 +87,5 @@ class Offscreen:
 
 
 def current_context() -> Any:
+    """Return pyglet's current OpenGL context, or None, without importing pyglet."""
     return getattr(sys.modules.get("pyglet.gl"), "current_context", None)

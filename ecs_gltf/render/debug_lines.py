@@ -1,4 +1,4 @@
-"""The lines of `world.debug`."""
+"""The line geometry of the `world.debug` views."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -32,16 +32,16 @@ BONE = (0.0, 1.0, 1.0, 1)
 LIMIT = (1.0, 0.0, 1.0, 1)
 NEEDLE = (1.0, 1.0, 1.0, 1)
 BOUNDS = (1.0, 0.6, 0.6, 1)
-_BONE_WIDTH = 0.08  # of its length
+_BONE_WIDTH = 0.08  # as a fraction of the bone's length
 _NO_LINES = np.zeros((0, 10), np.float32)
 # A bone is an octahedron between its head (0), a ring (1 to 4) and its tail (5).
 _BONE_EDGES = [edge for at in range(1, 5) for edge in ((0, at), (at, at % 4 + 1), (at, 5))]
 
 
 def debug_lines(world: World) -> Floats:
-    """`(N, 10)` starts, ends and colours."""
+    """Return this frame's debug lines as `(N, 10)` rows of world-space start, end and RGBA colour."""
     debug = world.debug
-    lines = list(debug._show())
+    lines = list(debug._lines_to_draw())
     if debug.colliders or debug.limits:
         world._registry[Simulation].prepare()
     for wanted, make in (
@@ -69,15 +69,17 @@ def _skeletons(world: World) -> Iterator[Floats]:
         [table.rows[e] for e in sorted(joints) if e in table.rows and e not in table.despawned], int
     )
     parents = table.links[rows, PARENT]
-    jointed = np.isin(parents, rows) & (parents != NONE)
-    heads, tails = table.nodes.world[[parents[jointed], rows[jointed]], 3, :3].astype(np.float64)
+    has_parent_joint = np.isin(parents, rows) & (parents != NONE)
+    heads, tails = table.nodes.world[[parents[has_parent_joint], rows[has_parent_joint]], 3, :3].astype(
+        np.float64
+    )
     along = tails - heads
     heads, tails, along = (part[along.any(axis=1)] for part in (heads, tails, along))
     side = np.cross(along, np.eye(3)[abs(along).argmin(axis=1)])
     side /= np.linalg.norm(side, axis=1, keepdims=True)
-    other = np.cross(along, side)
+    normal = np.cross(along, side)
     side = side * np.linalg.norm(along, axis=1, keepdims=True)
-    ring = [heads + 0.15 * along + _BONE_WIDTH * out for out in (side, other, -side, -other)]
+    ring = [heads + 0.15 * along + _BONE_WIDTH * out for out in (side, normal, -side, -normal)]
     yield colored(np.stack([heads, *ring, tails], axis=1)[:, _BONE_EDGES], BONE)
 
 
@@ -90,18 +92,21 @@ def _colliders(world: World) -> Iterator[Floats]:
             state = "asleep" if world._registry[PhysicsWorld].state_of(body.carrier) == ASLEEP else state
             found.append((body.node, body.collider, "trigger" if body.layer == TRIGGER else state))
     frames = frames_of(storage.transforms.nodes.world[[node for node, _, _ in found]])
-    turns = quat.to_matrix(frames[:, ROTATION])
-    for (_, collider, state), frame, turn in zip(found, frames, turns, strict=True):
+    rotations = quat.to_matrix(frames[:, ROTATION])
+    for (_, collider, state), frame, rotation in zip(found, frames, rotations, strict=True):
         if (scale := frame[SCALE, :3]).all() and np.isfinite(frame).all():
-            outline = _outline(collider, tuple(float(f"{factor:.4g}") for factor in scale))
-            yield colored(outline @ turn.T + frame[POSITION, :3], STATES[state])
+            outline = _collider_outline(collider, tuple(float(f"{factor:.4g}") for factor in scale))
+            yield colored(outline @ rotation.T + frame[POSITION, :3], STATES[state])
 
 
 @lru_cache(maxsize=512)
-def _outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
-    """In the node's unscaled frame, and of the shape that the engine is given."""
+def _collider_outline(collider: Collider, scale: tuple[float, ...]) -> Doubles:
+    """Return the `(N, 2, 3)` outline of the shape that the physics engine gets for a collider.
+
+    The outline is in the node's frame with `scale` already applied.
+    """
     if collider.parts:
-        return np.concatenate([_outline(part, scale) for part in collider.parts])
+        return np.concatenate([_collider_outline(part, scale) for part in collider.parts])
     solid = make_solid(collider, scale, concave=True)
     ((geometry, pose),) = solid.parts
     if collider.mesh:
@@ -115,16 +120,16 @@ def _limits(world: World) -> Iterator[Floats]:
     table = world._storage.transforms
     for body in world._registry[PhysicsWorld].table.by_entity.values():
         if body.limit and body.collider and body.present:
-            needle, outline = _limit(body.collider, body.limit)
+            needle, outline = _limit_lines(body.collider, body.limit)
             position, _, scale = table.local[body.node, :, :3]
-            at_rest = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
-            yield colored(affine.map_points(at_rest, outline), LIMIT)
+            rest_to_world = table.world_above(body.node) @ affine.compose(position, body.rest_rotation, scale)
+            yield colored(affine.map_points(rest_to_world, outline), LIMIT)
             yield colored(affine.map_points(table.world_of(body.node), needle), NEEDLE)
 
 
 @lru_cache(maxsize=512)
-def _limit(collider: Collider, limit: JointLimit) -> tuple[Doubles, Doubles]:
-    """The needle and the range, in the node's own units, at a size that suits its collider."""
+def _limit_lines(collider: Collider, limit: JointLimit) -> tuple[Doubles, Doubles]:
+    """Return a joint limit's needle and outline in node space, sized to suit the node's collider."""
     solid = make_solid(collider, (1, 1, 1), concave=False)
     needle = needle_of(limit, solid.center)
     radius = 0.7 * solid.reach

@@ -1,4 +1,4 @@
-"""Chooses a frame's sun, lamps and exposure."""
+"""The choice of each frame's sun, lamps and exposure."""
 
 import math
 from typing import NamedTuple
@@ -20,7 +20,10 @@ _NO_LAMPS = np.zeros((0, 3, 4), np.float32)
 
 
 class Lights(NamedTuple):
-    """Of one frame, with the exposure applied. Directional lights other than the sun count as lamps."""
+    """One frame's lights, in world space and with the exposure applied.
+
+    Every light but the sun is a lamp, including any other directional light.
+    """
 
     to_sun: Doubles
     sun_color: Doubles
@@ -28,18 +31,21 @@ class Lights(NamedTuple):
 
 
 class Lighting:
-    """Keeps the world's lights packed from one change to the next."""
+    """The world's lights, packed for the GPU and packed again only when they change."""
 
-    def __init__(self, storage: Storage, optics: CameraLightTable) -> None:
+    def __init__(self, storage: Storage, light_table: CameraLightTable) -> None:
         self._storage = storage
-        self._optics = optics
+        self._light_table = light_table
         self._version = -1
         self._rows = np.zeros(0, np.int32)
         self._lamps = _NO_LAMPS
 
-    def gather(self, environment: Environment, eye: Viewpoint, to_clip: Doubles) -> Lights:
-        """The transforms must be propagated."""
-        if self._version != self._optics.version:
+    def gather(self, environment: Environment, viewpoint: Viewpoint, to_clip: Doubles) -> Lights:
+        """Return the sun, and up to `MAX_LIGHTS` lamps that matter most to a view.
+
+        Transforms must have been propagated first.
+        """
+        if self._version != self._light_table.version:
             self._pack()
         to_sun = np.array(environment.sun_direction) / math.hypot(*environment.sun_direction)
         sun_color = np.array(environment.sun_color[:3]) * DAYLIGHT
@@ -52,8 +58,10 @@ class Lighting:
         lamps = self._lamps.copy()
         world = transforms.nodes.world[self._rows].astype(np.float64)
         lengths = np.linalg.norm(world[:, 2, :3], axis=1, keepdims=True)
-        lamps[:, 0, :3], lamps[:, 1, :3] = world[:, 3, :3], -world[:, 2, :3] / np.maximum(lengths, 1e-30)
-        lamps[:, 2, :3] *= environment.exposure or self._optics.exposure.choose(self._optics.lights, shown)
+        lamps[:, 0, :3] = world[:, 3, :3]
+        lamps[:, 1, :3] = -world[:, 2, :3] / np.maximum(lengths, 1e-30)
+        table = self._light_table
+        lamps[:, 2, :3] *= environment.exposure or table.exposure.choose(table.lights, shown)
         directional = lamps[:, 0, 3] == _DIRECTIONAL
         strength = lamps[:, 2, :3].max(axis=1) * shown
         if directional.any():
@@ -62,30 +70,33 @@ class Lighting:
             sun_color = lamps[sun, 2, :3] * np.float64(shown[sun])
             strength[sun] = 0
 
-        # A lamp whose range ends outside the view lights nothing in it. Of the rest, the nearest count.
+        # Cull the lamps whose range ends outside the view. Rank the rest by squared distance over strength.
         planes = planes_of(to_clip)
         outside = -(lamps[:, 0, :3] @ planes[:, :3].T + planes[:, 3]) * lamps[:, 0, 3:]
         strength[(outside > np.linalg.norm(planes[:, :3], axis=1)).any(axis=1) & ~directional] = 0
-        rank = np.where(directional, 0, ((lamps[:, 0, :3] - eye.position) ** 2).sum(axis=1))
+        distance_squared = np.where(directional, 0, ((lamps[:, 0, :3] - viewpoint.position) ** 2).sum(axis=1))
         chosen = np.flatnonzero(strength > 0)
-        chosen = chosen[np.argsort(rank[chosen] / strength[chosen], kind="stable")[:MAX_LIGHTS]]
+        chosen = chosen[np.argsort(distance_squared[chosen] / strength[chosen], kind="stable")[:MAX_LIGHTS]]
         return Lights(to_sun, sun_color, lamps[chosen])
 
     def _pack(self) -> None:
-        lights = self._optics.lights
+        lights = self._light_table.lights
         rows = self._storage.transforms.rows
-        self._version = self._optics.version
+        self._version = self._light_table.version
         self._rows = np.array([rows[entity] for entity in lights], np.int32)
-        self._lamps = np.array(list(map(_packed, lights.values())), np.float32).reshape(-1, 3, 4)
+        self._lamps = np.array(list(map(_pack_light, lights.values())), np.float32).reshape(-1, 3, 4)
 
 
-def _packed(light: Light) -> list[float]:
-    """Without its position and direction. A spot's falloff is that of KHR_lights_punctual."""
+def _pack_light(light: Light) -> list[float]:
+    """Return a light as the 12 floats of an `EgLight`, with its position and direction left at zero.
+
+    A spot light's falloff is that of KHR_lights_punctual.
+    """
     slope = 0.0
     offset = 1.0
     if light.type == "spot":
         slope = 1 / max(math.cos(light.inner_angle) - math.cos(light.outer_angle), 1e-3)
         offset = -math.cos(light.outer_angle) * slope
-    reach = _DIRECTIONAL if light.type == "directional" else min(1 / (light.range or math.inf), 1e9)
-    color = (min(max(part * light.intensity, 0), 1e30) for part in light.color)
-    return [0, 0, 0, reach, 0, 0, 0, slope, *color, offset]
+    inverse_range = _DIRECTIONAL if light.type == "directional" else min(1 / (light.range or math.inf), 1e9)
+    color = (min(max(channel * light.intensity, 0), 1e30) for channel in light.color)
+    return [0, 0, 0, inverse_range, 0, 0, 0, slope, *color, offset]

@@ -1,4 +1,4 @@
-"""Line drawings of shapes and limits, as `(N, 2, 3)` segments."""
+"""Wireframes of collision shapes and joint limits, as `(N, 2, 3)` line segments."""
 
 import math
 
@@ -18,41 +18,44 @@ CUBE = _CORNERS[[(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & 
 
 
 def shape_outline(shape: Geometry, triangles: Array | None = None) -> Doubles:
-    """In the shape's own frame. A hull has no faces of its own, so it takes `(T, 3, 3)` `triangles`."""
+    """Return a shape's wireframe in its own frame. A hull or mesh needs its `(T, 3, 3)` `triangles`."""
     if shape.type == "box":
         return np.asarray(CUBE * shape.sizes, np.float64)
     if triangles is not None:
         edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
         return edges.reshape(-1, 2, 3).astype(np.float64)
     radius, height = (*shape.sizes, 0)[:2]
-    lift = _Y * height / 2
+    half_axis = _Y * height / 2
     parts = []
     for end in (1, -1):
-        parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + end * lift)
+        parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + end * half_axis)
         for side in (_X, _Z):
-            parts.append(arc(side * radius, end * _Y * radius, 0, math.pi) + end * lift)
-            parts.append(np.array([[end * side * radius - lift, end * side * radius + lift]]))
+            parts.append(arc(side * radius, end * _Y * radius, 0, math.pi) + end * half_axis)
+            parts.append(np.array([[end * side * radius - half_axis, end * side * radius + half_axis]]))
     return np.concatenate(parts)
 
 
 def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
-    """At a radius of 1, in the node's frame at rest. `needle` is from `needle_of`."""
+    """Return a joint limit's wireframe at a radius of 1, in the node's rest frame.
+
+    `needle` is the direction from `needle_of`.
+    """
     axis = limit._unit_axis
     if limit.type == "hinge":
         return _fan(needle, np.cross(axis, needle), limit.min, limit.max)
-    side = _across(axis)
+    side = _perpendicular(axis)
     swing = min(limit.swing, math.pi)
-    other = np.cross(axis, side)
-    rim = arc(side * math.sin(swing), other * math.sin(swing), 0, math.tau) + axis * math.cos(swing)
+    normal_side = np.cross(axis, side)
+    rim = arc(side * math.sin(swing), normal_side * math.sin(swing), 0, math.tau) + axis * math.cos(swing)
     if len(stops := stops_of(limit)):
         rim = _rims(np.vstack([stops, [*axis, math.cos(swing)]]))
-    twist = _fan(side, other, *limit.twist_range) / 3
+    twist = _fan(side, normal_side, *limit.twist_range) / 3
     return np.concatenate([rim, rim[::4] * [[1], [0]], twist])
 
 
 def _rims(stops: Doubles) -> Doubles:
-    """The parts of the circles where planes cut a unit sphere that no other plane cuts off."""
-    sides = [_across(normal) * math.sqrt(1 - level**2) for *normal, level in stops]
+    """Return the boundary of the region that `(N, 4)` planes leave of a unit sphere, as line segments."""
+    sides = [_perpendicular(normal) * math.sqrt(1 - level**2) for *normal, level in stops]
     circles = [
         arc(side, np.cross(stop[:3], side), 0, math.tau, _STEP / 4) + stop[:3] * stop[3]
         for side, stop in zip(sides, stops, strict=True)
@@ -63,25 +66,33 @@ def _rims(stops: Doubles) -> Doubles:
 
 
 def needle_of(limit: JointLimit, towards_body: ArrayLike) -> Doubles:
-    """The direction in the node's frame that shows where a joint is: for a hinge, along its body."""
+    """Return the unit direction, in node space, of the needle that shows a joint's current angle.
+
+    For a hinge, it is perpendicular to the axis and points towards the body. Otherwise it is the axis.
+    """
     axis = limit._unit_axis
     if limit.type != "hinge":
         return axis
-    flat: Doubles = towards_body - axis * (axis @ np.asarray(towards_body))
-    length = float(np.linalg.norm(flat))
-    return flat / length if length > 1e-3 * np.linalg.norm(towards_body) else _across(axis)
+    in_plane: Doubles = towards_body - axis * (axis @ np.asarray(towards_body))
+    length = float(np.linalg.norm(in_plane))
+    return in_plane / length if length > 1e-3 * np.linalg.norm(towards_body) else _perpendicular(axis)
 
 
 def arc(at_zero: Doubles, at_quarter: Doubles, start: float, end: float, step: float = _STEP) -> Doubles:
+    """Return the segments of an arc about the origin, from `start` to `end` radians.
+
+    `at_zero` and `at_quarter` are the circle's points at 0 and at a quarter turn.
+    """
     angles = np.linspace(start, end, max(math.ceil((end - start) / step - 1e-9), 1) + 1)[:, None]
     points = np.cos(angles) * at_zero + np.sin(angles) * at_quarter
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
 def _fan(at_zero: Doubles, at_quarter: Doubles, start: float, end: float) -> Doubles:
+    """Return the segments of an arc and of the two radii to its ends."""
     rim = arc(at_zero, at_quarter, start, end)
     return np.concatenate([rim, rim[:1] * [[1], [0]], rim[-1:] * [[0], [1]]])
 
 
-def _across(axis: ArrayLike) -> Doubles:
+def _perpendicular(axis: ArrayLike) -> Doubles:
     return quat.rotate(quat.between(_Y, axis), _X)

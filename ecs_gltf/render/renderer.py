@@ -1,4 +1,4 @@
-"""`Renderer`: draws a world into a window or an array."""
+"""`Renderer`, which draws a world into a window or an array."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,14 +17,14 @@ from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_size
 from ecs_gltf.world import World
 
-_abandoned: list["Renderer"] = []  # never closed; the next one to be made does it
+_abandoned: list["Renderer"] = []  # garbage-collected while open; the next new Renderer closes them
 
 
 class Renderer:
-    """Draws through `world.view`: into a pyglet `window` of yours, or with none, offscreen at `size`.
+    """A renderer that draws `world.view` into your pyglet `window`, or with none, offscreen at `size`.
 
-    `samples` is for anti-aliasing. `compute` says whether a compute shader makes the joint matrices,
-    as it does by default from OpenGL 4.3 on. Use it as a context manager, or call `close`.
+    `samples` is the MSAA sample count. `compute` says whether a compute shader makes the joint matrices,
+    as it does by default from OpenGL 4.3 on. Use the renderer as a context manager, or call `close`.
     Raises `GraphicsError` if there is no OpenGL 3.3.
     """
 
@@ -50,22 +50,22 @@ class Renderer:
         self._closed = True
         while _abandoned:
             _abandoned.pop().close()
-        before = current_context()
+        previous = current_context()
         self._offscreen = None if window else Offscreen()
         self._window = self._offscreen.window if self._offscreen else window
         self._closed = False
         try:
             from ecs_gltf.render.gl.pipeline import Pipeline
 
-            with self._current(before):
-                self._pipeline = Pipeline(world._storage.meshes, self._measure(), samples, compute)
+            with self._current(previous):
+                self._pipeline = Pipeline(world._storage.meshes, self._sync_size(), samples, compute)
         except BaseException:
-            self._close_context(before)
+            self._close_context(previous)
             raise
-        self._planner = FrameExtractor(world, on_gpu=self._pipeline.compute)
+        self._extractor = FrameExtractor(world, on_gpu=self._pipeline.compute)
 
     def __del__(self) -> None:
-        # The collector may run in the middle of another's frame, so this must not touch OpenGL.
+        # The garbage collector may run during another renderer's frame, so this must not touch OpenGL.
         if not getattr(self, "_closed", True) and _abandoned is not None:
             _abandoned.append(self)
 
@@ -76,13 +76,13 @@ class Renderer:
         self.close()
 
     def close(self) -> None:
-        """Frees all that it has on the GPU. A window of yours stays open."""
+        """Free all of the renderer's GPU resources. A window that you passed in stays open."""
         if not self._closed:
-            before = current_context()
+            previous = current_context()
             if self._window.context:
-                with self._current(before):
+                with self._current(previous):
                     self._pipeline.device.close()
-            self._close_context(before)
+            self._close_context(previous)
 
     @property
     def gpu(self) -> str:
@@ -96,13 +96,13 @@ class Renderer:
 
     @property
     def stats(self) -> FrameStats:
-        """Of the last frame."""
+        """The draw, instance and triangle counts of the last frame."""
         return self._stats
 
     def upload(self, prefab: Prefab) -> RenderModel:
-        """Puts a prefab on the GPU now, not in the first frame that shows it.
+        """Upload a prefab to the GPU now, instead of in the first frame that shows it.
 
-        It stays until the prefab and all its instances are gone. Each failure is also a warning.
+        The upload lasts until the prefab and all its instances are gone. Each failure is also a warning.
         """
         if not isinstance(prefab, Prefab):
             raise TypeError(f"expected a Prefab, not a {type(prefab).__name__}")
@@ -110,18 +110,21 @@ class Renderer:
             return self._pipeline.upload(prefab.asset)
 
     def draw(self) -> None:
-        """Covers the window with the world as it is now. Draw on top of it if you like, then flip."""
+        """Draw the world over the whole window. You may draw on top before you flip the window."""
         with self._current(current_context()):
             self._draw(present=not self._offscreen)
 
     def capture(self) -> NDArray[np.uint8]:
-        """The world as it is now, as `(height, width, 3)` sRGB with the top row first."""
+        """Draw the world and return its `(height, width, 3)` sRGB pixels, top row first."""
         with self._current(current_context()):
             self._draw(present=False)
             return self._pipeline.read()
 
     def vertices(self, entity: int, primitive: int = 0) -> Floats:
-        """`World.vertices` as the GPU makes them, read back: for checking a driver or a vertex shader."""
+        """Return a primitive's `(V, 3)` world-space positions, read back from the vertex shader.
+
+        This is the GPU's version of `World.vertices`, for checking a driver or a vertex shader.
+        """
         storage = self._world._storage
         storage.enter()
         data = primitive_of(storage, entity, primitive)
@@ -129,8 +132,10 @@ class Renderer:
         if not len(data.positions):
             return data.positions.copy()
         with self._current(current_context()):
-            prepared, constants = self._planner.plan_one(mesh._row, primitive % len(mesh.primitives))
-            positions = self._pipeline.record(prepared, constants, prepared.draws[0].tolist())
+            draw_list, constants = self._extractor.extract_primitive(
+                mesh._row, primitive % len(mesh.primitives)
+            )
+            positions = self._pipeline.capture_positions(draw_list, constants, draw_list.draws[0].tolist())
         if positions is None:
             raise GraphicsError(
                 f"primitive {primitive} of {storage.describe(entity)} is too large for this GPU"
@@ -138,21 +143,21 @@ class Renderer:
         return positions[:, :3].copy()
 
     def _draw(self, *, present: bool) -> None:
-        self._stats = self._pipeline.draw(self._planner.plan(self._measure()), present=present)
+        self._stats = self._pipeline.draw(self._extractor.plan(self._sync_size()), present=present)
 
-    def _measure(self) -> tuple[int, int]:
-        """Tells the view its size, and returns the picture's, which on a dense screen is larger."""
-        sizes = (
-            [self._size] * 2
-            if self._offscreen
-            else [self._window.get_size(), self._window.get_framebuffer_size()]
-        )
-        self._world.view.size, pixels = ((max(int(width), 1), max(int(height), 1)) for width, height in sizes)
-        return pixels
+    def _sync_size(self) -> tuple[int, int]:
+        """Set `world.view.size`, and return the framebuffer's size, which is larger on a HiDPI screen."""
+        if self._offscreen:
+            view_size = framebuffer_size = self._size
+        else:
+            view_size = self._window.get_size()
+            framebuffer_size = self._window.get_framebuffer_size()
+        self._world.view.size = _whole_pixels(*view_size)
+        return _whole_pixels(*framebuffer_size)
 
     @contextmanager
-    def _current(self, before: Any) -> Iterator[None]:
-        """Makes its context current. An offscreen one then gives way to the context `before`."""
+    def _current(self, previous: Any) -> Iterator[None]:
+        """Make the renderer's context current. If offscreen, restore the context `previous` on exit."""
         if self._closed or not self._window.context:
             raise RuntimeError(
                 "this Renderer is closed" if self._closed else "this Renderer's window is closed"
@@ -162,12 +167,16 @@ class Renderer:
         try:
             yield
         finally:
-            if self._offscreen and before and before is not self._window.context and before.canvas:
-                before.set_current()
+            if self._offscreen and previous and previous is not self._window.context and previous.canvas:
+                previous.set_current()
 
-    def _close_context(self, before: Any) -> None:
+    def _close_context(self, previous: Any) -> None:
         self._closed = True
         if self._offscreen:
             self._offscreen.close()
-            if before and before.canvas:
-                before.set_current()
+            if previous and previous.canvas:
+                previous.set_current()
+
+
+def _whole_pixels(width: float, height: float) -> tuple[int, int]:
+    return max(int(width), 1), max(int(height), 1)

@@ -1,4 +1,4 @@
-"""What an upload and a frame have to say for themselves."""
+"""Statistics of uploads and frames, and the log of upload failures."""
 
 import warnings
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ecs_gltf.asset.report import ImportReport, IssueLog
 
 @dataclass(frozen=True)
 class RenderModel:
-    """How much of an asset is on the GPU. `report.counts` has what failed, by code."""
+    """The counts of an asset's parts that are on the GPU. `report.counts` has the failures, by code."""
 
     primitives: int
     materials: int
@@ -21,44 +21,51 @@ class RenderModel:
 
 
 class FrameStats(NamedTuple):
-    """`draws` is the calls for meshes, shadows included. The others count what the camera did not cull."""
+    """The counts for one frame.
+
+    `draws` counts mesh draw calls, including those for shadows. `instances` and `triangles` count what
+    the camera did not cull.
+    """
 
     draws: int = 0
     instances: int = 0
     triangles: int = 0
 
 
-class Faults:
-    """Locates what could not be uploaded, in the asset or mesh that it is part of."""
+class UploadLog:
+    """A log of upload failures, each with its JSON pointer in the asset or mesh being uploaded."""
 
     def __init__(self, owner: ModelAsset | MeshData | None) -> None:
         self._owner = owner
-        name = (
-            f"mesh {owner.name!r}" if isinstance(owner, MeshData) else owner.source if owner else "a Shader"
-        )
+        if isinstance(owner, MeshData):
+            name = f"mesh {owner.name!r}"
+        else:
+            name = owner.source if owner else "a Shader"
         self._log = IssueLog(name)
 
     def add(self, part: object, code: str, message: str) -> None:
+        """Log a problem with `part`, which is a primitive or a `TextureSource`."""
         if isinstance(part, TextureSource) and (part.path or part.name):
             message = f"{part.path or part.name}: {message}"
-        (self._log.repaired if code == "oversized-image" else self._log.dropped)(
-            code, self._locate(part), message
-        )
+        record = self._log.repaired if code == "oversized-image" else self._log.dropped
+        record(code, self._locate(part), message)
 
     def _locate(self, part: object) -> str:
+        """Return the JSON pointer of a primitive or image, or "" if the owner does not contain it."""
         meshes: dict[str, MeshData] = {"": self._owner} if isinstance(self._owner, MeshData) else {}
-        places: dict[object, str] = {}
+        pointers: dict[object, str] = {}
         if isinstance(self._owner, ModelAsset):
             meshes = {f"/meshes/{index}": mesh for index, mesh in enumerate(self._owner.meshes)}
-            places = {image: f"/images/{index}" for index, image in enumerate(self._owner.texture_sources)}
+            pointers = {image: f"/images/{index}" for index, image in enumerate(self._owner.texture_sources)}
         for pointer, mesh in meshes.items():
-            places |= {item: f"{pointer}/primitives/{index}" for index, item in enumerate(mesh.primitives)}
-        return places.get(part, "")
+            pointers |= {item: f"{pointer}/primitives/{index}" for index, item in enumerate(mesh.primitives)}
+        return pointers.get(part, "")
 
     @property
     def report(self) -> ImportReport:
         return self._log.finish(strict=False)
 
     def warn(self) -> None:
+        """Issue a `RuntimeWarning` for each logged problem."""
         for issue in self._log.issues:
             warnings.warn(f"{self._log.source}: {issue}", RuntimeWarning, stacklevel=1)

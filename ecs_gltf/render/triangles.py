@@ -1,4 +1,4 @@
-"""The order in which a primitive's triangles go to the GPU."""
+"""Vertex cache optimisation of a primitive's triangle order."""
 
 import numpy as np
 
@@ -6,14 +6,17 @@ from ecs_gltf.arrays import Array
 from ecs_gltf.asset.model.mesh import Primitive
 from ecs_gltf.kernels.render.vertex_cache import order_by_fans
 
-_FEW = 64  # triangles: no order makes a difference
+_FEW_TRIANGLES = 64  # Up to this many triangles, the order makes no difference.
 
 
 def drawing_order(primitive: Primitive) -> Array:
-    """Its triangles, reordered for speed. Transparent ones keep the artist's order, which shows."""
+    """Return a primitive's `(T, 3)` triangles, reordered for the GPU's vertex cache.
+
+    An alpha-blended primitive keeps its authored order, which affects how it looks.
+    """
     triangles = primitive.triangles
     material = primitive.material
-    if len(triangles) <= _FEW or (material and material.alpha_mode == "blend"):
+    if len(triangles) <= _FEW_TRIANGLES or (material and material.alpha_mode == "blend"):
         return triangles
     corners = triangles.reshape(-1).astype(np.int32)
     count = len(primitive.positions)

@@ -1,1 +1,4 @@
-"""What game code says about input and the picture. None of it needs a window or OpenGL."""
+"""Input, cameras, text, the environment and debug drawing, as game code sees them.
+
+This folder may use `scene/` and the layers below it. Nothing here needs a window or OpenGL.
+"""

@@ -1,4 +1,4 @@
-"""Components that move a camera, and what each does in a frame."""
+"""The camera controller components, and the functions that update them each frame."""
 
 import math
 from collections.abc import Sequence
@@ -23,20 +23,21 @@ from ecs_gltf.scene.values import as_number
 from ecs_gltf.view.input import MOUSE_BUTTONS, Input
 from ecs_gltf.view.viewpoint import axes_of, orbit_rotation
 
-_TURN = 0.006  # radians for a pixel of mouse motion
-_ZOOM = 0.87  # for a notch of the wheel
-_STEEPEST = math.pi / 2 - 0.01
-_HURRY = 4
-_NEAREST = 1e-9
-_FURTHEST = 1e12
+_RADIANS_PER_PIXEL = 0.006
+_ZOOM_PER_NOTCH = 0.87  # multiplies the distance
+_MAX_PITCH = math.pi / 2 - 0.01
+_SHIFT_SPEEDUP = 4
+_MIN_DISTANCE = 1e-9
+_MAX_DISTANCE = 1e12
 _button = optional(one_of(MOUSE_BUTTONS))
 
 
 @dataclass(slots=True)
 class OrbitCamera(Checked):
-    """Circles a point. Drag to turn, drag with Shift or the middle button to pan, and scroll to zoom.
+    """A camera controller that orbits the world-space point `target`.
 
-    `yaw` goes from +Z towards +X, and `pitch` looks down. With no `button`, only code turns it.
+    Drag to turn, drag with Shift or the middle button to pan, and scroll to zoom. `yaw` turns from +Z
+    towards +X and `pitch` looks down, both in radians. With no `button`, only code turns the camera.
     """
 
     target: Sequence[float] = checked(vector(3), (0, 0, 0))
@@ -45,12 +46,15 @@ class OrbitCamera(Checked):
     yaw: float = checked(as_number, 0.5)
     pitch: float = checked(as_number, 0.3)
     button: str | None = checked(_button, "mouse_left")
-    _placed: object = field(default=None, init=False, repr=False, compare=False)
+    _last_placement: object = field(default=None, init=False, repr=False, compare=False)
 
 
 @dataclass(slots=True)
 class FlyCamera(Checked):
-    """W, A, S and D fly, Q and E sink and rise, Shift hurries, and dragging looks around."""
+    """A free-flying camera controller, whose `speed` is in metres a second.
+
+    W, A, S and D move, Q and E go down and up, Shift speeds up, and dragging looks around.
+    """
 
     speed: float = checked(not_negative, 5)
     _: KW_ONLY
@@ -59,9 +63,10 @@ class FlyCamera(Checked):
 
 @dataclass(slots=True)
 class FollowCamera(Checked):
-    """Circles an entity as `OrbitCamera` does a point, `offset` from it in world space.
+    """A camera controller that orbits the entity `target`, plus a world-space `offset`.
 
-    `lag` is the seconds that it takes to make up two thirds of the way to where the entity is.
+    It turns and zooms like `OrbitCamera`. `lag` is the time in seconds that the camera takes to cover
+    about two thirds of the way to the entity's position.
     """
 
     target: int = checked(entity_id)
@@ -76,38 +81,43 @@ class FollowCamera(Checked):
 
 
 def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: float) -> None:
-    """`pixel_size` is the world's length that a pixel covers at the target."""
+    """Pan, turn and zoom an orbit camera from the input, and update its transform.
+
+    `pixel_size` is the world-space length that one pixel covers at the target.
+    """
     right, down = keys.dragged(camera.button if camera.button and keys.held("shift") else "mouse_middle")
     if camera.button and (right or down):
-        slide = quat.rotate(orbit_rotation(camera.yaw, camera.pitch), (-right, down, 0))
-        camera.target = (camera.target + slide * pixel_size).tolist()
+        pan = quat.rotate(orbit_rotation(camera.yaw, camera.pitch), (-right, down, 0))
+        camera.target = (camera.target + pan * pixel_size).tolist()
     else:
-        _steer(camera, keys)
-    settle(camera, transform)
+        _turn_and_zoom(camera, keys)
+    sync_orbit(camera, transform)
 
 
-def settle(camera: OrbitCamera, transform: Transform) -> None:
-    """Puts the camera where its fields say. If it is there already, nothing is marked as moved."""
+def sync_orbit(camera: OrbitCamera, transform: Transform) -> None:
+    """Move an orbit camera to the pose that its fields describe, writing nothing if it is already there."""
 
     def state() -> object:
         return camera.target, camera.distance, camera.yaw, camera.pitch, transform.world_matrix.tobytes()
 
-    if camera._placed != state():
-        _circle(camera, transform, np.array(camera.target))
-        camera._placed = state()
+    if camera._last_placement != state():
+        _place_on_orbit(camera, transform, np.array(camera.target))
+        camera._last_placement = state()
 
 
 def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float) -> None:
-    _steer(camera, keys)
+    """Turn and zoom a follow camera from the input, and ease it towards the world-space `point`."""
+    _turn_and_zoom(camera, keys)
     focus = point + camera.offset
     if camera._focus is not None and camera.lag:
         focus += (camera._focus - focus) * math.exp(-dt / camera.lag)
     camera._focus = focus
-    _circle(camera, transform, focus)
+    _place_on_orbit(camera, transform, focus)
 
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:
-    right, down = _drag(camera.button, keys)
+    """Turn and move a fly camera from the input, over `dt` seconds."""
+    right, down = _look_motion(camera.button, keys)
     across = keys.axis("a", "d")
     back = keys.axis("w", "s")
     rise = keys.axis("q", "e")
@@ -116,39 +126,51 @@ def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None
     axes = axes_of(transform.world_matrix)
     yaw = math.atan2(-axes[2, 0], axes[0, 0])
     pitch = math.atan2(axes[1, 2], axes[1, 1])
-    rotation = orbit_rotation(yaw - right * _TURN / 2, _level(pitch + down * _TURN / 2))
+    rotation = orbit_rotation(
+        yaw - right * _RADIANS_PER_PIXEL / 2, _clamp_pitch(pitch + down * _RADIANS_PER_PIXEL / 2)
+    )
     heading = quat.rotate(rotation, (across, 0, back)) + np.array([0, rise, 0])
-    pace = camera.speed * (_HURRY if keys.held("shift") else 1) / max(float(np.linalg.norm(heading)), 1)
-    place(transform, transform.world_position + heading * pace * dt, rotation)
+    speed = (
+        camera.speed * (_SHIFT_SPEEDUP if keys.held("shift") else 1) / max(float(np.linalg.norm(heading)), 1)
+    )
+    set_world_pose(transform, transform.world_position + heading * speed * dt, rotation)
 
 
-def _circle(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Doubles) -> None:
+def _place_on_orbit(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Doubles) -> None:
     rotation = orbit_rotation(camera.yaw, camera.pitch)
-    place(transform, focus + quat.rotate(rotation, (0, 0, camera.distance)), rotation)
+    set_world_pose(transform, focus + quat.rotate(rotation, (0, 0, camera.distance)), rotation)
 
 
-def place(transform: Transform, position: Doubles, rotation: Doubles) -> None:
-    """Both are in world space."""
+def set_world_pose(transform: Transform, position: Doubles, rotation: Doubles) -> None:
+    """Set a camera's world-space position and rotation quaternion."""
     if transform.parent is None:
         transform.position = position
         transform.rotation = rotation
     else:
         transform.world_position = position
-        ahead, up = quat.rotate(rotation, [(0, 0, -1 - np.linalg.norm(position)), (0, 1, 0)])
-        transform.look_at(position + ahead, up)
+        forward, up = quat.rotate(rotation, [(0, 0, -1 - np.linalg.norm(position)), (0, 1, 0)])
+        transform.look_at(position + forward, up)
 
 
-def _steer(camera: OrbitCamera | FollowCamera, keys: Input) -> None:
-    right, down = _drag(camera.button, keys)
+def _turn_and_zoom(camera: OrbitCamera | FollowCamera, keys: Input) -> None:
+    right, down = _look_motion(camera.button, keys)
     if right or down:
-        camera.yaw, camera.pitch = camera.yaw - right * _TURN, _level(camera.pitch + down * _TURN)
+        yaw = camera.yaw - right * _RADIANS_PER_PIXEL
+        pitch = _clamp_pitch(camera.pitch + down * _RADIANS_PER_PIXEL)
+        camera.yaw = yaw
+        camera.pitch = pitch
     if keys.wheel and camera.button:
-        camera.distance = min(max(camera.distance * _ZOOM**keys.wheel, _NEAREST), _FURTHEST)
+        camera.distance = min(
+            max(camera.distance * _ZOOM_PER_NOTCH**keys.wheel, _MIN_DISTANCE), _MAX_DISTANCE
+        )
 
 
-def _drag(button: str | None, keys: Input) -> tuple[float, float]:
-    return (0, 0) if button is None else keys.mouse_motion if keys.captured else keys.dragged(button)
+def _look_motion(button: str | None, keys: Input) -> tuple[float, float]:
+    """Return the mouse-look motion in pixels: any motion while captured, else the drag with `button`."""
+    if button is None:
+        return 0, 0
+    return keys.mouse_motion if keys.captured else keys.dragged(button)
 
 
-def _level(pitch: float) -> float:
-    return min(max(pitch, -_STEEPEST), _STEEPEST)
+def _clamp_pitch(pitch: float) -> float:
+    return min(max(pitch, -_MAX_PITCH), _MAX_PITCH)

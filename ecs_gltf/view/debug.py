@@ -1,4 +1,4 @@
-"""`world.debug`: what to draw for the developer."""
+"""`world.debug`: the built-in debug views and user-drawn debug lines."""
 
 from dataclasses import dataclass, field
 
@@ -11,29 +11,32 @@ from ecs_gltf.scene.values import as_color
 
 
 def colored(segments: ArrayLike, color: ArrayLike) -> Floats:
-    """`(N, 10)` rows of start, end and RGBA, from `(N, 2, 3)` segments."""
+    """Return `(N, 10)` rows of start, end and RGBA colour for `(N, 2, 3)` line segments."""
     ends = np.reshape(segments, (-1, 6))
     return np.hstack([ends, np.broadcast_to(color, (len(ends), 4))]).astype(np.float32)
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class Debug(Checked):
-    """Switches for the built-in views, and lines of your own. Lines show faintly through surfaces."""
+    """Switches for the built-in debug views, and your own lines. Lines show faintly through surfaces."""
 
     skeletons: bool = False
     colliders: bool = False
-    """Grey: static. Blue: kinematic. Green: dynamic. Orange: ragdoll. Violet: asleep. Yellow: trigger."""
+    """Shows each collider's outline, coloured by its state.
+
+    Grey: static. Blue: kinematic. Green: dynamic. Orange: ragdoll. Violet: asleep. Yellow: trigger.
+    """
     limits: bool = False
-    """The arc or cone of each `JointLimit`, with a needle where the joint is."""
+    """Shows the arc or cone of each `JointLimit`, with a needle at the joint's current angle."""
     bounds: bool = False
     weights: int | None = checked(optional(entity_id), None)
-    """A joint entity. Skins are painted by its weight, from blue for 0 through green to red for 1."""
+    """A joint entity whose skin weights show as a heat map, from blue at 0 through green to red at 1."""
     _lines: list[Floats] = field(default_factory=list, init=False, repr=False)
-    _spent: int = field(default=0, init=False, repr=False)  # how many of them have had their frame
+    _expired_count: int = field(default=0, init=False, repr=False)  # how many lines have had their frame
     _drawn: bool = field(default=False, init=False, repr=False)
 
     def line(self, start: ArrayLike, end: ArrayLike, color: ArrayLike = (1, 1, 0)) -> None:
-        """Shows a line in world space for one frame. `(N, 3)` arrays give N lines."""
+        """Show a world-space line for one frame. `(N, 3)` arrays give N lines."""
         try:
             ends = np.stack(np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float)), axis=-2)
         except (TypeError, ValueError):
@@ -42,22 +45,24 @@ class Debug(Checked):
             raise ValueError(
                 f"a line's ends must be finite points, or rows of them, not {start!r} and {end!r}"
             )
-        if self._drawn:  # This loop draws without stepping.
+        if self._drawn:  # The caller's loop draws without stepping, so expire the old lines here.
             self._begin_step()
         self._lines.append(colored(ends, as_color(color, "color")))
 
-    def _show(self) -> list[Floats]:
+    def _lines_to_draw(self) -> list[Floats]:
+        """Return the lines for the renderer to draw, and mark them as expired."""
         self._drawn = True
         return self._spend()
 
     def _begin_step(self) -> None:
-        if self._spent or self._drawn:
-            del self._lines[: self._spent]
-            self._spent = 0
+        """Delete the expired lines."""
+        if self._expired_count or self._drawn:
+            del self._lines[: self._expired_count]
+            self._expired_count = 0
             self._drawn = False
 
     def _spend(self) -> list[Floats]:
-        """The lines so far, which then last until the next step begins."""
+        """Mark all lines so far as expired and return them. They last until the next step begins."""
         if self._lines:
-            self._spent = len(self._lines)
+            self._expired_count = len(self._lines)
         return self._lines

@@ -1,4 +1,4 @@
-"""`world.environment`: the sky, and the light that needs no entity."""
+"""`world.environment`: the sky, ambient light, default sun, fog, shadows and exposure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,27 +16,33 @@ def _direction(value: Any, what: str) -> tuple[float, ...]:
 
 @dataclass(slots=True, kw_only=True)
 class Environment(Checked):
-    """Colours are linear, and 1 is the screen's white. Every field can be set at any time."""
+    """A world's sky and global lighting settings.
+
+    Colours are linear, and 1 is the screen's white. Every field can be set at any time.
+    """
 
     sky: Color = checked(as_color, (0.26, 0.43, 0.76))
-    """Straight up."""
+    """The sky's colour straight up."""
     horizon: Color = checked(as_color, (0.8, 0.8, 0.8))
     ground: Color = checked(as_color, (0.25, 0.23, 0.2))
-    """Straight down."""
+    """The sky's colour straight down."""
     ambient: float = checked(not_negative, 0.7)
-    """How strongly those three light the scene."""
+    """The strength of the ambient light from `sky`, `horizon` and `ground`."""
     background: Color | None = checked(optional(as_color), None)
     """A flat colour to show in place of the sky."""
     fog: float | None = checked(optional(positive), None)
-    """The distance at which things are 95% lost in the background."""
+    """The distance in metres at which fog has blended a surface 95% into the background."""
     sun_direction: Sequence[float] = checked(_direction, (-0.45, 0.75, 0.6))
-    """Towards the default sun, which shines while there is no directional `Light`."""
+    """The world-space direction to the default sun, which shines if there is no directional `Light`."""
     sun_color: Color = checked(as_color, (1.0, 0.95, 0.86))
-    """Of the default sun. Black switches it off."""
+    """The default sun's colour. Black switches that sun off."""
     shadows: bool = True
     shadow_distance: float | None = checked(optional(positive), None)
-    """From the camera. Nearer is sharper. By default 100 m, or 1,000 times the camera's `near`."""
+    """How far from the camera shadows reach, in metres. A shorter distance gives sharper shadows.
+
+    By default they cover a depth of 100 m, or 1,000 times the camera's `near` if that is more.
+    """
     exposure: float | None = checked(optional(positive), None)
-    """What `Light` intensities are multiplied by. By default, what makes the first sun daylight."""
+    """The factor on every `Light` intensity. By default, it makes the first sun as bright as daylight."""
     tone_mapping: bool = True
-    """Rolls highlights off towards white, where they would clip."""
+    """Whether highlights roll off towards white instead of clipping."""

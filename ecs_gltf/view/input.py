@@ -15,13 +15,13 @@ KEYS = (
     *("left", "right", "up", "down", "space", "enter", "escape", "tab", "backspace", "delete", "insert"),
     *("home", "end", "page_up", "page_down", "shift", "ctrl", "alt"),
 )
-_KNOWN = frozenset(KEYS + MOUSE_BUTTONS)
+_NAMES = frozenset(KEYS + MOUSE_BUTTONS)
 
 
 class Input:
-    """Keys and mouse buttons go by name: `"w"`, `"space"`, `"left"`, `"f1"`, `"mouse_left"`.
+    """The keyboard and mouse state, by name: `"w"`, `"space"`, `"left"`, `"f1"`, `"mouse_left"`.
 
-    What happened since the last step stays true for the whole of the next. A window feeds it
+    Events since the last step stay visible for the whole of the next step. A window feeds them in
     through `press`, `release`, `move_mouse` and `turn_wheel`, and so can a test.
     """
 
@@ -36,71 +36,73 @@ class Input:
         self._wheel = 0.0
         self._drags: dict[str, tuple[float, float]] = {}
         self.captured = False
-        """Set it to hide the pointer and keep it in the window, for looking around with the mouse."""
+        """Whether the pointer is hidden and locked to the window. Set this for mouse look."""
 
     def held(self, name: str) -> bool:
-        """Whether it is down."""
-        return _known(name) in self._held
+        """Return whether a key or button is down."""
+        return _checked_name(name) in self._held
 
     def pressed(self, name: str) -> bool:
-        """Whether it went down since the last step."""
-        return _known(name) in self._pressed
+        """Return whether a key or button went down since the last step."""
+        return _checked_name(name) in self._pressed
 
     def released(self, name: str) -> bool:
-        """Whether it came up since the last step."""
-        return _known(name) in self._released
+        """Return whether a key or button came up since the last step."""
+        return _checked_name(name) in self._released
 
     def axis(self, negative: str, positive: str) -> int:
-        """-1, 0 or 1, from which of two keys is held."""
+        """Return -1 if only the key `negative` is held, 1 if only `positive` is, and otherwise 0."""
         return self.held(positive) - self.held(negative)
 
     @property
     def mouse(self) -> tuple[float, float]:
-        """Pixels from the top left corner."""
+        """The pointer's position, in pixels from the top left corner."""
         return self._mouse
 
     @property
     def mouse_motion(self) -> tuple[float, float]:
-        """Pixels to the right and down, since the last step."""
+        """The mouse's motion since the last step, in pixels to the right and down."""
         return self._motion
 
     def dragged(self, name: str) -> tuple[float, float]:
-        """The part of `mouse_motion` that was made while a button or key was down."""
-        return self._drags.get(_known(name), (0.0, 0.0))
+        """Return the part of `mouse_motion` that was made while a button or key was down."""
+        return self._drags.get(_checked_name(name), (0.0, 0.0))
 
     @property
     def wheel(self) -> float:
-        """Notches away from the player, since the last step."""
+        """The wheel's motion since the last step, in notches away from the player."""
         return self._wheel
 
     def press(self, name: str) -> None:
-        """Puts it down, until `release`."""
+        """Hold a key or button down until `release`."""
         if not self.held(name):
-            self._held.add(_known(name))
-            self._pressed.add(_known(name))
+            self._held.add(_checked_name(name))
+            self._pressed.add(_checked_name(name))
 
     def release(self, name: str) -> None:
-        """Lets it up."""
+        """Release a key or button, if it is held."""
         if self.held(name):
-            self._held.remove(_known(name))
-            self._released.add(_known(name))
+            self._held.remove(_checked_name(name))
+            self._released.add(_checked_name(name))
 
     def move_mouse(self, x: float, y: float, motion: tuple[float, float] | None = None) -> None:
-        """Puts the pointer at a pixel. `motion` is how far the mouse went, if that is not the difference."""
+        """Move the pointer to a pixel. `motion` defaults to the change in position, in pixels."""
         x, y = as_vector((x, y), 2, "the mouse's position")
         dx, dy = (
             (x - self._mouse[0], y - self._mouse[1]) if motion is None else as_vector(motion, 2, "motion")
         )
-        self._mouse, self._motion = (x, y), (self._motion[0] + dx, self._motion[1] + dy)
+        self._mouse = (x, y)
+        self._motion = (self._motion[0] + dx, self._motion[1] + dy)
         for name in self._held:
             across, down = self.dragged(name)
             self._drags[name] = across + dx, down + dy
 
     def turn_wheel(self, notches: float) -> None:
-        """Adds to `wheel`."""
+        """Add a number of notches to `wheel`."""
         self._wheel += as_number(notches, "notches")
 
     def _end_step(self) -> None:
+        """Clear the presses, releases and motion of the step that has just run."""
         self._pressed.clear()
         self._released.clear()
         self._drags.clear()
@@ -108,9 +110,10 @@ class Input:
         self._wheel = 0.0
 
 
-def _known(name: str) -> str:
+def _checked_name(name: str) -> str:
+    """Return a key or button name in lower case, or raise an error if there is no such name."""
     if not isinstance(name, str):
         raise TypeError(f"keys and buttons go by name, such as 'w' or 'mouse_left', not {name!r}")
-    if name.lower() not in _KNOWN:
+    if name.lower() not in _NAMES:
         raise ValueError(f"there is no key or button {name!r}. {suggest(name, KEYS + MOUSE_BUTTONS)}")
     return name.lower()

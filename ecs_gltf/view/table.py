@@ -1,4 +1,4 @@
-"""Keeps track of the entities that see and the entities that shine."""
+"""The store of a world's cameras and lights."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,13 @@ CONTROLLERS = (OrbitCamera, FlyCamera, FollowCamera)
 
 
 class CameraLightTable(Store):
+    """The entities that have a `Camera`, a camera controller or a `Light`."""
+
     kinds = (Camera, Light, *CONTROLLERS)
 
     def __init__(self) -> None:
         self.cameras: dict[int, Components] = {}  # by entity, oldest first
-        self.controlled: dict[int, Components] = {}  # those of them with a controller
+        self.controlled: dict[int, Components] = {}  # the cameras that have a controller
         self.lights: dict[int, Light] = {}
         self.version = 0  # counts changes to `lights`
         self.exposure = AutoExposure()

@@ -15,18 +15,18 @@ Anchor = Literal[
 
 @dataclass(slots=True, eq=False)
 class Text(Checked):
-    """Words on the screen, over everything else. Every field can be set at any time."""
+    """Screen-space text, drawn over everything else. Every field can be set at any time."""
 
     text: str = checked(lambda value, _: str(value), "")
     _: KW_ONLY
     anchor: Anchor = checked(one_of(get_args(Anchor)), "top_left")
-    """The corner, edge or middle of the screen that it keeps to, a little way in."""
+    """The corner, edge or middle of the screen that the text is aligned to, with a small margin."""
     offset: Sequence[float] = checked(vector(2), (0, 0))
-    """Pixels to the right and down from there."""
+    """The offset from the anchor, in pixels to the right and down."""
     size: float = checked(positive, 18)
-    """The height of its letters, in pixels."""
+    """The font size, in pixels."""
     color: Color = checked(as_color, (1, 1, 1))
     background: Color | None = checked(optional(as_color), None)
-    """A panel behind it. With none, the letters have a dark edge."""
+    """The colour of a panel behind the text. With None, the letters have a dark outline."""
     font: str | PathLike[str] | None = checked(optional(lambda value, _: fspath(value)), None)
-    """A TrueType or OpenType file."""
+    """The path of a TrueType or OpenType file."""

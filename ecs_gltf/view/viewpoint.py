@@ -1,4 +1,4 @@
-"""A camera in a place, looking through a viewport: the maths that drawing and picking share."""
+"""The view and projection maths that rendering and picking share."""
 
 import math
 from operator import mul
@@ -12,55 +12,61 @@ from ecs_gltf.asset.model.bounds import Bounds
 from ecs_gltf.asset.model.cameras_and_lights import Camera
 
 _CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], np.float64)
-_SIDES = np.hstack([np.vstack([np.eye(3), -np.eye(3)]), np.ones((6, 1))])
-_MARGIN = 1.12  # around what is framed
+_CLIP_PLANES = np.hstack([np.vstack([np.eye(3), -np.eye(3)]), np.ones((6, 1))])
+_MARGIN = 1.12  # leaves room around a framed box
 # An orthographic camera needs a far plane; this many times its height stands in for none.
 _ORTHOGRAPHIC_DEPTH = 1000
 
 
 class Viewpoint(NamedTuple):
+    """A camera's world-space pose and its projection for one viewport."""
+
     position: Doubles
-    axes: Doubles  # columns: right, up, back
-    half: tuple[float, float]  # of the view's width and height: at a depth of 1, if in perspective
+    axes: Doubles  # (3, 3), with the columns right, up and back
+    half: tuple[float, float]  # the view's half width and half height; at a depth of 1, if in perspective
     near: float
     far: float
     perspective: bool
 
     @property
     def to_clip(self) -> Doubles:
-        """`(4, 4)` from the world to OpenGL's clip space, as in section 3.10.3 of the glTF specification."""
-        (x, y) = self.half
+        """The `(4, 4)` matrix from world space to OpenGL clip space (glTF specification, 3.10.3)."""
+        x, y = self.half
         near = self.near
         far = self.far
         if self.perspective:
-            # With no far plane, a hair short of the limit, so that rounding clips nothing.
+            # With no far plane, stay just short of the limit, so that rounding clips nothing.
             slope = -(1 + near / far) / (1 - near / far) if far < math.inf else 2e-6 - 1
             depth = [0, 0, slope, near * (slope - 1)]
             w = [0, 0, -1, 0]
         else:
             depth = [0, 0, 2 / (near - far), (far + near) / (near - far)]
             w = [0, 0, 0, 1]
-        to_eye = [[*axis, -sum(map(mul, axis, self.position.tolist()))] for axis in self.axes.T.tolist()]
-        lens = np.array([[1 / x, 0, 0, 0], [0, 1 / y, 0, 0], depth, w])
-        matrix: Doubles = lens @ np.array([*to_eye, [0, 0, 0, 1]])
+        to_view = [[*axis, -sum(map(mul, axis, self.position.tolist()))] for axis in self.axes.T.tolist()]
+        projection = np.array([[1 / x, 0, 0, 0], [0, 1 / y, 0, 0], depth, w])
+        matrix: Doubles = projection @ np.array([*to_view, [0, 0, 0, 1]])
         return matrix
 
     def half_at(self, depth: float) -> tuple[float, float]:
+        """Return the view's half width and half height at a depth, all in metres."""
         return (self.half[0] * depth, self.half[1] * depth) if self.perspective else self.half
 
 
-def viewpoint_of(lens: Camera, matrix: Array, aspect: float) -> Viewpoint:
-    """`matrix` is the camera's world matrix, whose scale is ignored. `aspect` is the viewport's."""
-    perspective = lens.projection == "perspective"
-    half = math.tan(lens.fov / 2) if perspective else lens.height / 2
-    half *= max((lens.aspect or 0) / aspect, 1)  # All that the lens frames stays in view.
-    far = lens.far or (math.inf if perspective else lens.near + _ORTHOGRAPHIC_DEPTH * lens.height)
+def viewpoint_of(camera: Camera, matrix: Array, aspect: float) -> Viewpoint:
+    """Return the viewpoint of a camera with the `(4, 4)` world matrix `matrix`, whose scale is ignored.
+
+    `aspect` is the viewport's width over its height.
+    """
+    perspective = camera.projection == "perspective"
+    half = math.tan(camera.fov / 2) if perspective else camera.height / 2
+    half *= max((camera.aspect or 0) / aspect, 1)  # A narrow viewport still shows the camera's full width.
+    far = camera.far or (math.inf if perspective else camera.near + _ORTHOGRAPHIC_DEPTH * camera.height)
     position = matrix[:3, 3].astype(np.float64)
-    return Viewpoint(position, axes_of(matrix), (half * aspect, half), lens.near, far, perspective)
+    return Viewpoint(position, axes_of(matrix), (half * aspect, half), camera.near, far, perspective)
 
 
 def axes_of(matrix: Array) -> Doubles:
-    """A rotation matrix with the Z of `matrix`, and as nearly its Y as can be."""
+    """Return the `(3, 3)` rotation with the Z axis of `matrix`, and a Y axis as near to its Y as possible."""
     # Plain floats: numpy's calls cost more than these sums.
     (_, ux, bx), (_, uy, by), (_, uz, bz) = matrix[:3, :3].tolist()
     rx = uy * bz - uz * by
@@ -80,23 +86,24 @@ def axes_of(matrix: Array) -> Doubles:
 
 
 def planes_of(to_clip: Doubles) -> Doubles:
-    """`(6, 4)` planes that face into a view, or into each of an array of views."""
-    planes: Doubles = _SIDES @ to_clip
+    """Return the `(..., 6, 4)` inward frustum planes, not normalised, of `(..., 4, 4)` clip matrices."""
+    planes: Doubles = _CLIP_PLANES @ to_clip
     return planes
 
 
 def corners_of(box: Bounds) -> Doubles:
+    """Return the `(8, 3)` corners of a box."""
     low = box.min.astype(np.float64)
     corners: Doubles = low + (box.max - low) * _CORNERS
     return corners
 
 
 def orbit_rotation(yaw: float, pitch: float) -> Doubles:
-    """Of a camera that has gone `yaw` round from +Z towards +X, and looks down by `pitch`."""
+    """Return the quaternion of a camera at `yaw` radians from +Z towards +X, looking down by `pitch`."""
     return quat.multiply(quat.from_axis_angle((0, 1, 0), yaw), quat.from_axis_angle((1, 0, 0), -pitch))
 
 
 def distance_to_fit(box: Bounds, axes: Doubles, half: tuple[float, float]) -> float:
-    """How far back from a box's centre a perspective view holds all of it."""
+    """Return the distance from a box's centre at which a perspective view contains the whole box."""
     corners = (corners_of(box) - box.center) @ axes
     return float((_MARGIN * abs(corners[:, :2]) / half + corners[:, 2:]).max() * 1.001) or 1.0

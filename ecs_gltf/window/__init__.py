@@ -1,1 +1,1 @@
-"""The game loop in a pyglet window. It uses `World` and the renderer."""
+"""The game loop in a pyglet window, and its input. This folder may use `World`, `render/` and pyglet."""

@@ -17,7 +17,7 @@ from ecs_gltf.scene.values import as_size
 from ecs_gltf.window.input_events import feed_input
 from ecs_gltf.world import World
 
-_LONGEST_STEP = 0.1  # seconds: after a stall the game resumes, and does not leap ahead
+_MAX_DT = 0.1  # seconds; keeps the game from jumping ahead after a stall
 
 
 def run(
@@ -30,10 +30,10 @@ def run(
     samples: int = 4,
     escape_quits: bool = True,
 ) -> None:
-    """Steps and draws `world` in a window, until that is closed or a system calls `world.quit()`.
+    """Step and draw `world` in a window, until the window is closed or a system calls `world.quit()`.
 
-    A world with no camera gets an `OrbitCamera` on all that it shows. Raises `GraphicsError` if
-    there is no display or no OpenGL.
+    A world with no camera gets an `OrbitCamera` that frames its visible meshes. Raises `GraphicsError`
+    if there is no display or no OpenGL.
     """
     if not isinstance(world, World):
         raise TypeError(f"run() takes a World, not a {type(world).__name__}: spawn prefabs into one first")
@@ -45,13 +45,15 @@ def run(
             "and Renderer(world).capture() for pictures"
         )
     warm_up()
-    shape = {"fullscreen": True} if fullscreen else {"width": width, "height": height, "resizable": True}
+    size_options = (
+        {"fullscreen": True} if fullscreen else {"width": width, "height": height, "resizable": True}
+    )
     with (
-        _game_window(caption=title, vsync=vsync, **shape) as window,
+        _game_window(caption=title, vsync=vsync, **size_options) as window,
         Renderer(world, window, samples=samples) as renderer,
         relaxed_gc(),
     ):
-        # Escape is the game's to hear; pyglet's own handler would close the window.
+        # Leave Escape to the game: pyglet's own handler would close the window.
         window.push_handlers(on_key_press=lambda *_: True)
         # While the window is dragged, Windows holds up the loop, and pyglet flips on a timer.
         window.push_handlers(on_draw=renderer.draw)
@@ -62,19 +64,19 @@ def run(
 
 @contextmanager
 def _game_window(**options: Any) -> Iterator[Any]:
-    """A window that is ready for a loop other than pyglet's own."""
+    """Open a window that is set up for a loop other than pyglet's own, and close it on exit."""
     import pyglet
 
-    with ExitStack() as undo:
+    with ExitStack() as cleanup:
         if sys.platform == "darwin":  # Count in points, or on a Retina screen text is half its size.
-            undo.callback(setattr, pyglet.options, "dpi_scaling", pyglet.options.dpi_scaling)
+            cleanup.callback(setattr, pyglet.options, "dpi_scaling", pyglet.options.dpi_scaling)
             pyglet.options.dpi_scaling = "stretch"
-        window = undo.enter_context(closing(open_window(**options)))
+        window = cleanup.enter_context(closing(open_window(**options)))
         if sys.platform == "win32":
             # pyglet leaves a window's vsync to the compositor, but with this set may never wait for that.
             window._always_dwm = False
         pyglet.app.platform_event_loop.start()  # On macOS, this finishes the launch and takes the focus.
-        undo.callback(pyglet.app.platform_event_loop.stop)
+        cleanup.callback(pyglet.app.platform_event_loop.stop)
         yield window
 
 
@@ -83,7 +85,7 @@ def _loop(world: World, window: Any, renderer: Renderer, escape_quits: bool) -> 
 
     captured = False
     camera = None
-    last = None
+    last_time = None
     try:
         while not (world._quitting or window.has_exit):
             window.dispatch_events()
@@ -92,16 +94,17 @@ def _loop(world: World, window: Any, renderer: Renderer, escape_quits: bool) -> 
             if escape_quits and world.input.pressed("escape"):
                 return
             now = time.perf_counter()
-            world.step(min(now - (last or now), _LONGEST_STEP))
-            last = now
+            world.step(min(now - (last_time or now), _MAX_DT))
+            last_time = now
             if world.view.camera is None and world._storage.meshes.meshes:
-                camera = world.view._stand_in = world.view.frame()
+                camera = world.view._fallback_camera = world.view.frame()
             if captured != bool(world.input.captured):
-                window.set_exclusive_mouse(captured := not captured)
+                captured = not captured
+                window.set_exclusive_mouse(captured)
             renderer.draw()
             window.flip()
     finally:
-        if captured:  # On Windows, closing the window does not undo it.
+        if captured:  # On Windows, closing the window does not release the pointer.
             window.set_exclusive_mouse(False)
         for name in world.input._held.copy():
             world.input.release(name)

@@ -15,21 +15,31 @@ Kind = Literal["Buffers", "Textures", "Samplers", "VertexArrays", "Framebuffers"
 
 
 class Unit(IntEnum):
-    """Texture units. Each is read by the sampler of the same name, after `eg_`."""
+    """The texture units. Each is read by the sampler with the same name in lower case, prefixed `eg_`."""
 
-    BASE_COLOR, METALLIC_ROUGHNESS, NORMAL, OCCLUSION, EMISSIVE = range(5)
-    SHADOWS, REFLECTANCE, INSTANCES, PALETTE, MORPH_WEIGHTS, INFLUENCES, TARGETS = range(5, 12)
+    BASE_COLOR = 0
+    METALLIC_ROUGHNESS = 1
+    NORMAL = 2
+    OCCLUSION = 3
+    EMISSIVE = 4
+    SHADOWS = 5
+    REFLECTANCE = 6
+    INSTANCES = 7
+    PALETTE = 8
+    MORPH_WEIGHTS = 9
+    INFLUENCES = 10
+    TARGETS = 11
 
 
 class Block(IntEnum):
-    """Uniform blocks' binding points: the last that OpenGL 3.3 has, since pyglet takes the first."""
+    """The uniform block binding points. They are OpenGL 3.3's last, since pyglet takes the first."""
 
     EgFrame = 34
     EgMaterial = 35
 
 
 class Resource:
-    """An object's name. The object lasts for as long as this does."""
+    """A handle to an OpenGL object, which lasts as long as the handle does."""
 
     __slots__ = ("__weakref__", "id")
 
@@ -38,37 +48,43 @@ class Resource:
 
 
 class Device:
-    """The objects of one renderer. The collector may run at any time, so deleting waits for `sweep`."""
+    """The owner of one renderer's OpenGL objects, and the GPU's limits.
+
+    The garbage collector may run at any time, so deletion is deferred until `sweep`.
+    """
 
     def __init__(self) -> None:
         self._live: dict[tuple[Kind, int], weakref.ref[Resource]] = {}
-        self._doomed = deque[tuple[Kind, int]]()
-        self.version = integer(gl.GL_MAJOR_VERSION), integer(gl.GL_MINOR_VERSION)
-        self.max_texels = integer(gl.GL_MAX_TEXTURE_BUFFER_SIZE)
-        self.max_side = min(integer(gl.GL_MAX_TEXTURE_SIZE), integer(gl.GL_MAX_RENDERBUFFER_SIZE))
+        self._deletion_queue = deque[tuple[Kind, int]]()
+        self.version = get_integer(gl.GL_MAJOR_VERSION), get_integer(gl.GL_MINOR_VERSION)
+        self.max_texels = get_integer(gl.GL_MAX_TEXTURE_BUFFER_SIZE)
+        self.max_side = min(get_integer(gl.GL_MAX_TEXTURE_SIZE), get_integer(gl.GL_MAX_RENDERBUFFER_SIZE))
         self.anisotropic = gl.gl_info.have_extension("GL_EXT_texture_filter_anisotropic")
         self.name: str = gl.gl_info.get_renderer()
 
     def make(self, kind: Kind) -> Resource:
+        """Create an OpenGL object of a kind, and return its handle."""
         name = gl.GLuint()
         if kind == "Program":
             name.value = gl.glCreateProgram()
         else:
             getattr(gl, f"glGen{kind}")(1, byref(name))
-        made = Resource(name.value)
+        resource = Resource(name.value)
         key = (kind, name.value)
-        doomed = self._doomed
-        self._live[key] = weakref.ref(made, lambda _: doomed.append(key))
-        return made
+        deletion_queue = self._deletion_queue
+        self._live[key] = weakref.ref(resource, lambda _: deletion_queue.append(key))
+        return resource
 
     def buffer(self, data: Array) -> Resource:
-        made = self.make("Buffers")
-        fill(made, data, gl.GL_STATIC_DRAW)
-        return made
+        """Create a static buffer that holds `data`."""
+        resource = self.make("Buffers")
+        fill(resource, data, gl.GL_STATIC_DRAW)
+        return resource
 
     def sweep(self) -> None:
-        while self._doomed:
-            kind, name = self._doomed.popleft()
+        """Delete the objects whose handles have been garbage-collected."""
+        while self._deletion_queue:
+            kind, name = self._deletion_queue.popleft()
             if self._live.pop((kind, name), None) is None:
                 continue
             if kind == "Program":
@@ -77,63 +93,69 @@ class Device:
                 getattr(gl, f"glDelete{kind}")(1, byref(gl.GLuint(name)))
 
     def close(self) -> None:
-        self._doomed.extend(list(self._live))
+        """Delete every object, whether or not its handle is alive."""
+        self._deletion_queue.extend(list(self._live))
         self.sweep()
 
 
 class Table:
-    """A buffer that shaders read as a texture, which unlike a storage buffer works on OpenGL 3.3."""
+    """A buffer texture. Unlike a storage buffer, it works on OpenGL 3.3."""
 
-    def __init__(self, device: Device, unit: Unit, texel: int, data: Array | None = None) -> None:
+    def __init__(self, device: Device, unit: Unit, internal_format: int, data: Array | None = None) -> None:
         self.buffer = device.buffer(np.zeros(4, np.float32) if data is None else data)
         self._texture = device.make("Textures")
         self._unit = unit
         self.bind()
-        gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, texel, self.buffer.id)
+        gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, internal_format, self.buffer.id)
 
     def bind(self) -> None:
         bind(self._unit, self._texture, gl.GL_TEXTURE_BUFFER)
 
 
 def bind(unit: int, texture: Resource, target: int = gl.GL_TEXTURE_2D) -> None:
+    """Bind a texture to a texture unit."""
     gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
     gl.glBindTexture(target, texture.id)
 
 
 def fill(buffer: Resource, data: Array, usage: int = gl.GL_STREAM_DRAW) -> None:
-    """Gives a buffer new storage, so that draws which still read the old need not be waited for."""
+    """Upload `data` to new storage for a buffer, so as not to wait for draws that still read the old."""
     data = np.ascontiguousarray(data)
     gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
     gl.glBufferData(gl.GL_ARRAY_BUFFER, data.nbytes, data.ctypes.data, usage)
 
 
-def texture_2d(device: Device, size: tuple[int, int], stored: int, pixels: Array | None = None) -> Resource:
-    """A clamped, linear texture with no mipmaps. `pixels` is RGBA, as bytes or floats."""
-    made = device.make("Textures")
-    bind(0, made)
+def texture_2d(
+    device: Device, size: tuple[int, int], internal_format: int, pixels: Array | None = None
+) -> Resource:
+    """Create a clamped, linearly filtered texture with no mipmaps. `pixels` is RGBA, as bytes or floats."""
+    resource = device.make("Textures")
+    bind(0, resource)
     pixels = None if pixels is None else np.ascontiguousarray(pixels)
-    given = gl.GL_FLOAT if pixels is not None and pixels.dtype == np.float32 else gl.GL_UNSIGNED_BYTE
-    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, stored, *size, 0, gl.GL_RGBA, given, address(pixels))
-    clamp_and_smooth(gl.GL_TEXTURE_2D)
-    return made
+    pixel_type = gl.GL_FLOAT if pixels is not None and pixels.dtype == np.float32 else gl.GL_UNSIGNED_BYTE
+    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, internal_format, *size, 0, gl.GL_RGBA, pixel_type, _address(pixels))
+    set_linear_clamp(gl.GL_TEXTURE_2D)
+    return resource
 
 
-def clamp_and_smooth(target: int) -> None:
+def set_linear_clamp(target: int) -> None:
+    """Give the texture bound to `target` linear filtering and clamp-to-edge wrapping."""
     for name in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
         gl.glTexParameteri(target, name, gl.GL_LINEAR)
     for name in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
         gl.glTexParameteri(target, name, gl.GL_CLAMP_TO_EDGE)
 
 
-def switch(feature: int, on: bool) -> None:
+def set_enabled(feature: int, on: bool) -> None:
     (gl.glEnable if on else gl.glDisable)(feature)
 
 
-def address(array: Array | None) -> Any:
+def _address(array: Array | None) -> Any:
     return None if array is None else array.ctypes.data
 
 
-def integer(name: int) -> int:
+def get_integer(name: int) -> int:
+    """Return an integer parameter of the OpenGL state."""
     value = gl.GLint()
     gl.glGetIntegerv(name, byref(value))
     return int(value.value)

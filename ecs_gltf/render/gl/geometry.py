@@ -1,6 +1,6 @@
-"""A primitive's vertices, on the GPU."""
+"""A primitive's vertex and index buffers on the GPU."""
 
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,7 +20,7 @@ _MODES = {
     "line_loop": gl.GL_LINE_LOOP,
     "line_strip": gl.GL_LINE_STRIP,
 }
-_NUMBERS = {
+_COMPONENT_TYPES = {
     "float32": gl.GL_FLOAT,
     "int8": gl.GL_BYTE,
     "uint8": gl.GL_UNSIGNED_BYTE,
@@ -29,38 +29,46 @@ _NUMBERS = {
     "int32": gl.GL_INT,
     "uint32": gl.GL_UNSIGNED_INT,
 }
-_IN_ATTRIBUTES = 4  # influences; any more are in a table
+_ATTRIBUTE_INFLUENCES = 4  # Any further skin influences go in a buffer texture.
 
 
-def excess_of(primitive: Primitive, max_texels: int) -> str | None:
-    """What a primitive has more of than the GPU's tables hold."""
+class VertexAttribute(NamedTuple):
+    """One uploaded vertex attribute."""
+
+    buffer: Resource
+    width: int  # components per vertex
+    component_type: int  # such as GL_FLOAT
+
+
+def describe_overflow(primitive: Primitive, max_texels: int) -> str | None:
+    """Describe the morph targets or skin influences that overflow a buffer texture, or return None."""
     count = len(primitive.positions)
     influences = primitive.influences
-    if count * len(primitive.targets) * len(_morphed(primitive)) > max_texels:
+    if count * len(primitive.targets) * len(_morphed_attributes(primitive)) > max_texels:
         return f"{len(primitive.targets)} morph targets of {count} vertices"
-    if influences and count * (influences[0].shape[1] - _IN_ATTRIBUTES) > max_texels:
+    if influences and count * (influences[0].shape[1] - _ATTRIBUTE_INFLUENCES) > max_texels:
         return f"{influences[0].shape[1]} influences on each of {count} vertices"
     return None
 
 
 class Geometry:
-    """Holds nothing of its primitive, so that the two can be freed together."""
+    """An uploaded primitive. It has no reference to its `Primitive`, so the two can be freed together."""
 
     def __init__(self, device: Device, primitive: Primitive) -> None:
         self._device = device
         self.vertex_count = len(primitive.positions)
         self.mode: int = _MODES.get(primitive.mode, gl.GL_TRIANGLES)
-        self.attributes: dict[str, tuple[Resource, int, int]] = {}  # buffer, width, type of number
+        self.attributes: dict[str, VertexAttribute] = {}
         self.tables: list[Table] = []
         self.more_influences = 0
         self.target_count = len(primitive.targets)
-        self.morphed = _morphed(primitive)
+        self.morphed = _morphed_attributes(primitive)
         self.batches = WeakKeyDictionary[Any, dict[int, Any]]()  # by material and variant
         self._arrays = WeakKeyDictionary[Program, Resource]()
 
         for name, values in primitive.attributes.items():
             if not name.startswith(("JOINTS_", "WEIGHTS_")):
-                self._add(name, values)
+                self._add_attribute(name, values)
         if primitive.influences:
             self._add_influences(*primitive.influences)
         if self.morphed:
@@ -69,38 +77,40 @@ class Geometry:
         indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
         self._indices = device.buffer(indices)
         self.index_count = indices.size
-        self.index_type = _NUMBERS[indices.dtype.name]
+        self.index_type = _COMPONENT_TYPES[indices.dtype.name]
 
-    def _add(self, name: str, values: Array) -> None:
-        values = values if values.dtype.name in _NUMBERS else values.astype(np.int32)
+    def _add_attribute(self, name: str, values: Array) -> None:
+        values = values if values.dtype.name in _COMPONENT_TYPES else values.astype(np.int32)
         if 0 < (width := values[:1].size) <= 4:
-            self.attributes[name] = self._device.buffer(values), width, _NUMBERS[values.dtype.name]
+            self.attributes[name] = VertexAttribute(
+                self._device.buffer(values), width, _COMPONENT_TYPES[values.dtype.name]
+            )
 
     def _add_influences(self, joints: Array, weights: Array) -> None:
-        """Strongest first, so that the shader can stop at the first that is 0."""
-        spare = (0, 0), (0, _IN_ATTRIBUTES)
-        joints = np.pad(joints, spare)
-        weights = np.pad(weights, spare)
+        """Upload `(V, K)` joints and weights, strongest first so that the shader can stop at a 0."""
+        padding = (0, 0), (0, _ATTRIBUTE_INFLUENCES)
+        joints = np.pad(joints, padding)
+        weights = np.pad(weights, padding)
         order = np.argsort(-weights, axis=1, kind="stable")
         joints = np.take_along_axis(joints, order, 1)
         weights = np.take_along_axis(weights, order, 1)
-        self._add("eg_joints", _narrowed(joints[:, :_IN_ATTRIBUTES]))
-        self._add("eg_weights", weights[:, :_IN_ATTRIBUTES])
-        self.more_influences = max(int(weights.any(axis=0).sum()) - _IN_ATTRIBUTES, 0)
+        self._add_attribute("eg_joints", _narrowed(joints[:, :_ATTRIBUTE_INFLUENCES]))
+        self._add_attribute("eg_weights", weights[:, :_ATTRIBUTE_INFLUENCES])
+        self.more_influences = max(int(weights.any(axis=0).sum()) - _ATTRIBUTE_INFLUENCES, 0)
         if self.more_influences:
-            pairs = np.dstack([joints, weights])[:, _IN_ATTRIBUTES:][:, : self.more_influences]
+            pairs = np.dstack([joints, weights])[:, _ATTRIBUTE_INFLUENCES:][:, : self.more_influences]
             self.tables.append(Table(self._device, Unit.INFLUENCES, gl.GL_RG32F, pairs.astype(np.float32)))
 
     def _add_targets(self, primitive: Primitive) -> None:
         offsets = np.zeros((self.vertex_count, self.target_count, len(self.morphed), 4), np.float32)
-        for number, target in enumerate(primitive.targets):
+        for index, target in enumerate(primitive.targets):
             for slot, name in enumerate(self.morphed):
                 if name in target:
-                    offsets[:, number, slot, : target[name].shape[1]] = target[name]
+                    offsets[:, index, slot, : target[name].shape[1]] = target[name]
         self.tables.append(Table(self._device, Unit.TARGETS, gl.GL_RGBA32F, offsets))
 
     def array_for(self, program: Program, label: str) -> Resource:
-        """The vertex array that feeds a program the attributes of the names that it declares."""
+        """Return the vertex array that binds a program's attributes by name, creating it if needed."""
         if program in self._arrays:
             return self._arrays[program]
         array = self._device.make("VertexArrays")
@@ -113,13 +123,13 @@ class Geometry:
                     f"the shader of {label} reads attribute {name!r}, but the mesh has no scalar or "
                     f"vector of that name. {suggest(name, names)}"
                 )
-            buffer, width, number = self.attributes[name]
+            buffer, width, component_type = self.attributes[name]
             gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
             gl.glEnableVertexAttribArray(variable.location)
-            if TYPES[variable.type][1] is gl.GLfloat:
-                gl.glVertexAttribPointer(variable.location, width, number, gl.GL_FALSE, 0, None)
-            elif number != gl.GL_FLOAT:
-                gl.glVertexAttribIPointer(variable.location, width, number, 0, None)
+            if TYPES[variable.type].component_type is gl.GLfloat:
+                gl.glVertexAttribPointer(variable.location, width, component_type, gl.GL_FALSE, 0, None)
+            elif component_type != gl.GL_FLOAT:
+                gl.glVertexAttribIPointer(variable.location, width, component_type, 0, None)
             else:
                 raise GraphicsError(
                     f"the shader of {label} reads attribute {name!r} as integers; it has floats"
@@ -128,8 +138,8 @@ class Geometry:
         return array
 
 
-def _morphed(primitive: Primitive) -> list[str]:
-    """The attributes that shaders morph, in the order that the table has them."""
+def _morphed_attributes(primitive: Primitive) -> list[str]:
+    """Return the names of a primitive's morphed attributes, in the order of its morph target texture."""
     return [
         name
         for name in sorted(primitive.attributes)
@@ -138,5 +148,6 @@ def _morphed(primitive: Primitive) -> list[str]:
     ]
 
 
-def _narrowed(numbers: Array) -> Array:
-    return numbers.astype(np.uint16 if numbers.max(initial=0) < 2**16 - 1 else np.uint32)
+def _narrowed(indices: Array) -> Array:
+    """Convert indices to uint16 if they fit, or else to uint32."""
+    return indices.astype(np.uint16 if indices.max(initial=0) < 2**16 - 1 else np.uint32)

@@ -1,4 +1,4 @@
-"""A material's numbers and textures, on the GPU."""
+"""A material's uniform block and textures on the GPU."""
 
 import math
 
@@ -7,15 +7,15 @@ from pyglet import gl
 
 from ecs_gltf.asset.model.material import TEXTURE_ROLES, Material, Texture
 from ecs_gltf.render.gl.device import Block, Device, Unit
-from ecs_gltf.render.gl.textures import Binding, Complaint, Textures
+from ecs_gltf.render.gl.textures import Binding, ReportProblem, Textures
 
-_COLORS = ("base_color", "emissive")  # the roles whose images are sRGB
+_SRGB_ROLES = ("base_color", "emissive")  # the roles whose images are sRGB
 
 
 class GpuMaterial:
-    """An uploaded material. It holds nothing of the `Material` but its shader."""
+    """An uploaded material. It references the `Material`'s shader, but not the `Material` itself."""
 
-    def __init__(self, device: Device, textures: Textures, material: Material, complain: Complaint) -> None:
+    def __init__(self, device: Device, textures: Textures, material: Material, report: ReportProblem) -> None:
         self.label = f"material {material.name!r}" if material.name else "a material"
         self.shader = material.shader
         self.alpha_mode = material.alpha_mode
@@ -26,33 +26,40 @@ class GpuMaterial:
         self.packs_occlusion = False
 
         roles = {role: getattr(material, f"{role}_texture") for role in TEXTURE_ROLES}
-        numbers = [*material.base_color, *np.multiply(material.emissive, material.emissive_strength)]
-        numbers += [material.alpha_cutoff, material.metallic, material.roughness]
-        numbers += [material.normal_scale, material.occlusion_strength]
+        block = [*material.base_color, *np.multiply(material.emissive, material.emissive_strength)]
+        block += [material.alpha_cutoff, material.metallic, material.roughness]
+        block += [material.normal_scale, material.occlusion_strength]
         for texture in roles.values():
-            numbers += _uv_transform(texture) if texture else [0] * 8
-        self._numbers = device.buffer(np.clip(numbers, -1e30, 1e30).astype(np.float32))
+            block += _uv_transform(texture) if texture else [0] * 8
+        self._uniform_buffer = device.buffer(np.clip(block, -1e30, 1e30).astype(np.float32))
 
         occlusion = material.occlusion_texture
-        rest = material.metallic_roughness_texture
-        if occlusion and rest and (packed := textures.packed(occlusion, rest, complain)):
+        metallic_roughness = material.metallic_roughness_texture
+        if (
+            occlusion
+            and metallic_roughness
+            and (packed := textures.packed(occlusion, metallic_roughness, report))
+        ):
             self.packs_occlusion = True
             self.bindings[Unit.METALLIC_ROUGHNESS] = packed
-            self.uv_sets["metallic_roughness"] = rest.uv_set
+            self.uv_sets["metallic_roughness"] = metallic_roughness.uv_set
             del roles["occlusion"], roles["metallic_roughness"]
         for role, texture in roles.items():
-            if texture and (binding := textures.binding(texture, complain, srgb=role in _COLORS)):
+            if texture and (binding := textures.binding(texture, report, srgb=role in _SRGB_ROLES)):
                 self.bindings[Unit[role.upper()]] = binding
                 self.uv_sets[role] = texture.uv_set
 
     def bind(self) -> None:
-        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgMaterial, self._numbers.id)
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgMaterial, self._uniform_buffer.id)
         for unit, binding in self.bindings.items():
             binding.bind(unit)
 
 
 def _uv_transform(texture: Texture) -> list[float]:
-    """Two rows of four. With v running down the image, a positive rotation turns UVs anticlockwise."""
+    """Return a texture's UV transform as two rows of four floats.
+
+    With v running down the image, a positive rotation turns UVs anticlockwise.
+    """
     cos = math.cos(texture.rotation)
     sin = math.sin(texture.rotation)
     x, y = texture.scale

@@ -11,11 +11,13 @@ from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.render.text import Style, corner_of, rasterize_text, style_of
 from ecs_gltf.view.text import Text
 
-_EVERYWHERE = (-1, -1, 1, 1)
+_FULL_SCREEN = (-1, -1, 1, 1)
 _HIDDEN_OPACITY = 0.45
 
 
 class Overlays:
+    """The programs and buffers of the background, debug line, text and present passes."""
+
     def __init__(self, device: Device) -> None:
         self._device = device
         self._no_attributes = device.make("VertexArrays")
@@ -27,7 +29,7 @@ class Overlays:
         self._present = Program(
             device, "the picture", vertex=quad, fragment=source("image.frag.glsl", {"DECODED": 1})
         )
-        self._labels: dict[Style, tuple[Resource, tuple[int, int]]] = {}
+        self._text_textures: dict[Style, tuple[Resource, tuple[int, int]]] = {}
 
         self._line = Program(
             device, "lines", vertex=source("line.vert.glsl"), fragment=source("line.frag.glsl")
@@ -41,10 +43,11 @@ class Overlays:
             gl.glVertexAttribDivisor(location, 1)
 
     def background(self) -> None:
-        self._quad(self._background, _EVERYWHERE)
+        """Draw the sky or the background colour at the far plane."""
+        self._quad(self._background, _FULL_SCREEN)
 
     def lines(self, lines: Floats) -> None:
-        """`(N, 10)` starts, ends and colours."""
+        """Draw `(N, 10)` rows of world-space start, end and RGBA colour, faintly where they are hidden."""
         if not len(lines):
             return
         fill(self._lines, lines)
@@ -56,24 +59,25 @@ class Overlays:
             gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, len(lines))
 
     def texts(self, texts: Iterable[Text], size: tuple[int, int], scale: float) -> None:
-        """Keeps the picture of each until a frame goes without it."""
-        known = self._labels
-        self._labels = {}
+        """Draw texts on a target of `size` pixels. Each text's texture is cached until a frame omits it."""
+        cached = self._text_textures
+        self._text_textures = {}
         for text in texts:
             style = style_of(text, scale)
-            if style not in known:
+            if style not in cached:
                 image = rasterize_text(style, self._device.max_side)
-                known[style] = (
+                cached[style] = (
                     texture_2d(self._device, image.size, gl.GL_RGBA8, np.asarray(image)),
                     image.size,
                 )
-            texture, (width, height) = self._labels[style] = known[style]
+            texture, (width, height) = self._text_textures[style] = cached[style]
             left, top = corner_of(text, (width, height), size, scale)
             pixels = np.array([left, top, left + width, top + height])
             self._copy(self._image, texture, pixels / (*size, *size) * (2, -2, 2, -2) + (-1, 1, -1, 1))
 
     def present(self, texture: Resource) -> None:
-        self._copy(self._present, texture, _EVERYWHERE)
+        """Copy an sRGB texture over the whole of the bound framebuffer."""
+        self._copy(self._present, texture, _FULL_SCREEN)
 
     def _copy(self, program: Program, texture: Resource, rectangle: Iterable[float]) -> None:
         bind(0, texture)
@@ -81,6 +85,7 @@ class Overlays:
         self._quad(program, rectangle)
 
     def _quad(self, program: Program, rectangle: Iterable[float]) -> None:
+        """Draw a rectangle, given as the x and y of two opposite corners in clip space."""
         program.use()
         gl.glUniform4f(program.uniforms["rectangle"].location, *rectangle)
         gl.glBindVertexArray(self._no_attributes.id)

@@ -12,10 +12,10 @@ from ecs_gltf.kernels.render.draws import BLENDED, COUNT, FADED, FLAGS, VIEW
 from ecs_gltf.render.collector import DrawList
 from ecs_gltf.render.frame import Frame
 from ecs_gltf.render.gl.device import Block, Device, Unit, bind, fill, texture_2d
-from ecs_gltf.render.gl.meshes import MeshPass, Resolved
+from ecs_gltf.render.gl.meshes import MeshPass, ResolvedDraw
 from ecs_gltf.render.gl.overlays import Overlays
 from ecs_gltf.render.gl.poses import Poses
-from ecs_gltf.render.gl.state import own_state
+from ecs_gltf.render.gl.state import isolated_state
 from ecs_gltf.render.gl.targets import RenderTarget, ShadowMaps
 from ecs_gltf.render.gl.uploads import Uploads
 from ecs_gltf.render.gl.variants import HEAT_MAP
@@ -25,7 +25,7 @@ from ecs_gltf.scene.mesh.table import MeshTable
 
 
 class Pipeline:
-    """Its context must be current at each call."""
+    """A renderer's passes and GPU resources. Its OpenGL context must be current at every call."""
 
     def __init__(self, meshes: MeshTable, size: tuple[int, int], samples: int, compute: bool | None) -> None:
         self.device = device = Device()
@@ -35,8 +35,8 @@ class Pipeline:
             raise GraphicsError("this needs OpenGL {}, but the context has {}".format(*versions))
         self.compute = device.version >= (4, 3) and compute is not False
         self._samples = samples
-        with own_state():
-            self._picture = RenderTarget(device, size, samples)
+        with isolated_state():
+            self._target = RenderTarget(device, size, samples)
             self._shadows = ShadowMaps(device)
             self._uploads = Uploads(device)
             self._overlays = Overlays(device)
@@ -47,19 +47,23 @@ class Pipeline:
             self._reflectance = texture_2d(device, (len(table), len(table)), gl.GL_RG16F, table)
 
     def upload(self, asset: ModelAsset) -> RenderModel:
-        with own_state():
+        with isolated_state():
             return self._uploads.model(asset)
 
     def draw(self, frame: Frame, *, present: bool) -> FrameStats:
-        """With `present`, also copies the picture into the framebuffer that is bound."""
-        with own_state() as framebuffer:
+        """Draw a frame: shadow maps, opaque meshes, background, transparent meshes, debug lines and text.
+
+        With `present`, also copy the result into the framebuffer that the caller has bound.
+        """
+        with isolated_state() as framebuffer:
             resolved = self._meshes.resolve(frame.prepared.draws.tolist(), HEAT_MAP if frame.heat_map else 0)
-            if self._picture.size != frame.size:
-                self._picture = RenderTarget(self.device, frame.size, self._samples)
-            passes = defaultdict[tuple[int, int], list[Resolved]](list)
-            for draw in resolved:
-                passes[draw[3][VIEW], draw[3][FLAGS] & (BLENDED | FADED)].append(draw)
-            self._begin(frame.prepared, frame.constants)
+            if self._target.size != frame.size:
+                self._target = RenderTarget(self.device, frame.size, self._samples)
+            passes = defaultdict[tuple[int, int], list[ResolvedDraw]](list)  # by view and transparency flag
+            for resolved_draw in resolved:
+                draw = resolved_draw[-1]
+                passes[draw[VIEW], draw[FLAGS] & (BLENDED | FADED)].append(resolved_draw)
+            self._bind_frame_data(frame.prepared, frame.constants)
 
             gl.glEnable(gl.GL_POLYGON_OFFSET_FILL)
             gl.glPolygonOffset(1, 2)
@@ -68,15 +72,15 @@ class Pipeline:
                 self._meshes.submit(passes[cascade + 1, 0])
             gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
 
-            self._picture.begin()
+            self._target.begin()
             self._meshes.submit(passes[0, 0])
             gl.glDepthMask(gl.GL_FALSE)
             self._overlays.background()
             gl.glEnable(gl.GL_BLEND)
             self._meshes.submit(passes[0, BLENDED])
-            self._fade(passes[0, FADED])
+            self._draw_faded(passes[0, FADED])
             self._overlays.lines(frame.lines)
-            self._picture.resolve()
+            self._target.resolve()
 
             gl.glDisable(gl.GL_DEPTH_TEST)
             gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
@@ -84,35 +88,46 @@ class Pipeline:
             if present:
                 gl.glDisable(gl.GL_BLEND)
                 gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
-                self._overlays.present(self._picture.texture)
+                self._overlays.present(self._target.texture)
         self.device.sweep()
-        seen = passes[0, 0] + passes[0, BLENDED] + passes[0, FADED]
-        triangles = (g.index_count // 3 * draw[COUNT] for g, _, _, draw in seen if g.mode == gl.GL_TRIANGLES)
+        camera_draws = passes[0, 0] + passes[0, BLENDED] + passes[0, FADED]
+        triangles = (
+            geometry.index_count // 3 * draw[COUNT]
+            for geometry, _, _, draw in camera_draws
+            if geometry.mode == gl.GL_TRIANGLES
+        )
         return FrameStats(
-            len(resolved) + len(passes[0, FADED]), sum(draw[COUNT] for *_, draw in seen), sum(triangles)
+            draws=len(resolved) + len(passes[0, FADED]),  # Fading meshes are drawn twice.
+            instances=sum(draw[COUNT] for *_, draw in camera_draws),
+            triangles=sum(triangles),
         )
 
-    def _fade(self, draws: list[Resolved]) -> None:
-        """Depth first, so that only the outside of a fading model shows."""
-        for colors in (False, True) if draws else ():
-            gl.glDepthMask(not colors)
-            gl.glColorMask(*[colors] * 4)
+    def _draw_faded(self, draws: list[ResolvedDraw]) -> None:
+        """Draw fading meshes after a depth pre-pass, so that only their nearest surface shows."""
+        if not draws:
+            return
+        for write_color in (False, True):
+            gl.glDepthMask(not write_color)
+            gl.glColorMask(*[write_color] * 4)
             self._meshes.submit(draws)
 
     def read(self) -> Array:
-        with own_state():
+        """Return the last frame as `(height, width, 3)` sRGB bytes, top row first."""
+        with isolated_state():
             gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
-            return self._picture.read()
+            return self._target.read()
 
-    def record(self, prepared: DrawList, constants: Floats, draw: Sequence[int]) -> Floats | None:
-        with own_state():
-            self._begin(prepared, constants)
-            self._picture.begin()
-            return self._meshes.record(draw)
+    def capture_positions(self, draw_list: DrawList, constants: Floats, draw: Sequence[int]) -> Floats | None:
+        """Return the `(V, 4)` clip-space positions of a draw's first instance, or None if it is not drawn."""
+        with isolated_state():
+            self._bind_frame_data(draw_list, constants)
+            self._target.begin()
+            return self._meshes.capture_positions(draw)
 
-    def _begin(self, prepared: DrawList, constants: Floats) -> None:
+    def _bind_frame_data(self, draw_list: DrawList, constants: Floats) -> None:
+        """Upload and bind the data that all the mesh passes of a frame read."""
         fill(self._constants, constants)
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, Block.EgFrame, self._constants.id)
-        self._poses.upload(prepared)
+        self._poses.upload(draw_list)
         self._shadows.bind()
         bind(Unit.REFLECTANCE, self._reflectance)

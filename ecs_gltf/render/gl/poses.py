@@ -1,4 +1,4 @@
-"""What the vertex shader reads of a frame: instances, matrices and morph weights."""
+"""The per-frame data that the vertex shader reads: instances, matrices and morph weights."""
 
 from pyglet import gl
 
@@ -8,11 +8,14 @@ from ecs_gltf.render.gl.device import Device, Table, Unit, fill
 from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.scene.mesh.skin import SkinTable
 
-_GROUP = 64  # as in joints.comp.glsl
+_WORKGROUP_SIZE = 64  # must match joints.comp.glsl
 
 
 class Poses:
-    """With `compute`, a shader makes the joint matrices; otherwise they come ready made."""
+    """The buffer textures that hold a frame's instances, matrix palette and morph weights.
+
+    With `compute`, a shader makes the joint matrices. Otherwise they arrive already multiplied.
+    """
 
     def __init__(self, device: Device, skins: SkinTable, *, compute: bool) -> None:
         self._device = device
@@ -25,27 +28,30 @@ class Poses:
         self._inverse_binds = device.make("Buffers")
         self._version = -1  # of the inverse binds that the GPU has
 
-    def upload(self, frame: DrawList) -> None:
+    def upload(self, draw_list: DrawList) -> None:
+        """Upload and bind a draw list's instances, matrices and morph weights."""
         for table, data, texels, what in (
-            (self._instances, frame.instances, 2 * len(frame.instances), "instances"),
-            (self._palette, frame.matrices, 3 * len(frame.matrices), "joints and meshes"),
-            (self._weights, frame.weights, len(frame.weights), "morph weights"),
+            (self._instances, draw_list.instances, 2 * len(draw_list.instances), "instances"),
+            (self._palette, draw_list.matrices, 3 * len(draw_list.matrices), "joints and meshes"),
+            (self._weights, draw_list.weights, len(draw_list.weights), "morph weights"),
         ):
             if texels > self._device.max_texels:
                 raise GraphicsError(f"{len(data)} {what} in one frame are too many for this GPU")
             if texels:
                 fill(table.buffer, data)
             table.bind()
-        if self._joints and frame.binds.max(initial=-1) >= 0:
-            self._multiply(self._joints, frame)
+        if self._joints and draw_list.binds.max(initial=-1) >= 0:
+            self._make_joint_matrices(self._joints, draw_list)
 
-    def _multiply(self, program: Program, frame: DrawList) -> None:
+    def _make_joint_matrices(self, program: Program, draw_list: DrawList) -> None:
+        """Multiply joints' world matrices by their inverse bind matrices, in place on the GPU."""
         if self._version != self._skins.binds_version:
             self._version = self._skins.binds_version
             fill(self._inverse_binds, self._skins.columns.inverse_binds, gl.GL_STATIC_DRAW)
-        fill(self._binds, frame.binds)
+        fill(self._binds, draw_list.binds)
         for index, buffer in enumerate([self._palette.buffer, self._binds, self._inverse_binds]):
             gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, index, buffer.id)
         program.use()
-        gl.glDispatchCompute(-(-len(frame.binds) // _GROUP), 1, 1)
+        groups = (len(draw_list.binds) + _WORKGROUP_SIZE - 1) // _WORKGROUP_SIZE
+        gl.glDispatchCompute(groups, 1, 1)
         gl.glMemoryBarrier(gl.GL_TEXTURE_FETCH_BARRIER_BIT | gl.GL_BUFFER_UPDATE_BARRIER_BIT)

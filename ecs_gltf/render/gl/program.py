@@ -1,4 +1,4 @@
-"""Compiles shaders. pyglet's own class cannot describe buffer textures or shadow samplers."""
+"""Shader compilation, without pyglet's class, which cannot describe buffer textures or shadow samplers."""
 
 import ctypes
 import re
@@ -18,6 +18,8 @@ _BUILT_IN_LINES = 10_000  # Built-in code is numbered from here, so that a user'
 
 
 class Variable(NamedTuple):
+    """An active uniform or attribute of a linked program."""
+
     location: int
     type: int
     length: int
@@ -25,7 +27,10 @@ class Variable(NamedTuple):
 
 
 def source(name: str, defines: Mapping[str, object] | None = None, user: str = "") -> str:
-    """A whole shader, from a file in `shaders/` and the text that stands for its `#include user`."""
+    """Return the full GLSL of a file in `shaders/`, with its defines added and its includes expanded.
+
+    `user` is the code that replaces `#include user`.
+    """
 
     def expand(text: str) -> str:
         return re.sub(r"^#include (\S+)$", lambda found: included(found[1]), text, flags=re.M)
@@ -46,32 +51,42 @@ def _read(name: str) -> str:
 
 
 class Program:
-    """`label` names it in errors. With `feedback`, its `gl_Position` can be recorded."""
+    """A linked shader program, built from the GLSL source of each stage.
+
+    `label` names the program in errors. With `feedback`, transform feedback can capture `gl_Position`.
+    """
 
     def __init__(self, device: Device, label: str, *, feedback: bool = False, **stages: str) -> None:
         self._resource = device.make("Program")
-        self.id = program = self._resource.id
+        self.id = self._resource.id
+        program = self.id
         for stage, text in stages.items():
             shader = gl.glCreateShader(_STAGES[stage])
-            gl.glShaderSource(shader, 1, _strings(text), None)
+            gl.glShaderSource(shader, 1, _c_string_array(text), None)
             gl.glCompileShader(shader)
             gl.glAttachShader(program, shader)
             gl.glDeleteShader(shader)  # It lasts as long as the program.
-            if not _number(gl.glGetShaderiv, shader, gl.GL_COMPILE_STATUS):
-                log = _log(gl.glGetShaderInfoLog, shader)
+            if not _query_int(gl.glGetShaderiv, shader, gl.GL_COMPILE_STATUS):
+                log = _info_log(gl.glGetShaderInfoLog, shader)
                 raise GraphicsError(f"the {stage} shader of {label} does not compile:\n{log}")
         if feedback:
-            gl.glTransformFeedbackVaryings(program, 1, _strings("gl_Position"), gl.GL_INTERLEAVED_ATTRIBS)
+            gl.glTransformFeedbackVaryings(
+                program, 1, _c_string_array("gl_Position"), gl.GL_INTERLEAVED_ATTRIBS
+            )
         gl.glLinkProgram(program)
-        if not _number(gl.glGetProgramiv, program, gl.GL_LINK_STATUS):
+        if not _query_int(gl.glGetProgramiv, program, gl.GL_LINK_STATUS):
             raise GraphicsError(
-                f"the shaders of {label} do not link:\n{_log(gl.glGetProgramInfoLog, program)}"
+                f"the shaders of {label} do not link:\n{_info_log(gl.glGetProgramInfoLog, program)}"
             )
 
-        self.attributes = self._list(gl.GL_ACTIVE_ATTRIBUTES, gl.glGetActiveAttrib, gl.glGetAttribLocation)
-        self.uniforms = self._list(gl.GL_ACTIVE_UNIFORMS, gl.glGetActiveUniform, gl.glGetUniformLocation)
+        self.attributes = self._active_variables(
+            gl.GL_ACTIVE_ATTRIBUTES, gl.glGetActiveAttrib, gl.glGetAttribLocation
+        )
+        self.uniforms = self._active_variables(
+            gl.GL_ACTIVE_UNIFORMS, gl.glGetActiveUniform, gl.glGetUniformLocation
+        )
         samplers = (name for name, variable in self.uniforms.items() if variable.type == gl.GL_SAMPLER_2D)
-        self.own_samplers = {name for name in samplers if not name.startswith("eg_")}
+        self.user_samplers = {name for name in samplers if not name.startswith("eg_")}
         self.use()
         for unit in Unit:
             if sampler := self.uniforms.get(f"eg_{unit.name.lower()}"):
@@ -83,12 +98,13 @@ class Program:
     def use(self) -> None:
         gl.glUseProgram(self.id)
 
-    def _list(self, kind: int, describe: Any, locate: Any) -> dict[str, Variable]:
+    def _active_variables(self, kind: int, describe: Any, locate: Any) -> dict[str, Variable]:
+        """Return the program's active attributes or uniforms, by name."""
         found = {}
         name = ctypes.create_string_buffer(1024)
         count = gl.GLint()
         type_ = gl.GLenum()
-        for index in range(_number(gl.glGetProgramiv, self.id, kind)):
+        for index in range(_query_int(gl.glGetProgramiv, self.id, kind)):
             describe(self.id, index, len(name), None, count, type_, name)
             if (location := locate(self.id, name)) >= 0:
                 text = name.value.decode()
@@ -98,19 +114,19 @@ class Program:
         return found
 
 
-def _strings(text: str) -> Any:
+def _c_string_array(text: str) -> Any:
     # GLSL is ASCII, and some drivers refuse anything else even in a comment.
     texts = (ctypes.c_char_p * 1)(text.encode("ascii", "replace"))
     return ctypes.cast(texts, ctypes.POINTER(ctypes.POINTER(ctypes.c_char)))
 
 
-def _number(query: Any, name: int, what: int) -> int:
+def _query_int(query: Any, name: int, what: int) -> int:
     value = gl.GLint()
     query(name, what, value)
     return int(value.value)
 
 
-def _log(query: Any, name: int) -> str:
+def _info_log(query: Any, name: int) -> str:
     text = ctypes.create_string_buffer(4096)
     query(name, len(text), None, text)
     return text.value.decode(errors="replace").strip()

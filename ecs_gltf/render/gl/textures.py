@@ -12,15 +12,17 @@ from ecs_gltf.asset.model.images import decode
 from ecs_gltf.asset.model.material import Texture, TextureSource
 from ecs_gltf.render.gl.device import Device, Resource, bind, texture_2d
 
-# Takes the part that is at fault, a code and a message.
-Complaint: TypeAlias = Callable[[object, str, str], None]
+# A callback that logs an upload problem. It takes the object at fault, a code and a message.
+ReportProblem: TypeAlias = Callable[[object, str, str], None]
 
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 _ANISOTROPY = 8.0
-_MAX_ANISOTROPY = 0x84FE
+_GL_MAX_ANISOTROPY = 0x84FE  # GL_TEXTURE_MAX_ANISOTROPY_EXT
 
 
 class Binding(NamedTuple):
+    """A texture image and the sampler to read it with."""
+
     image: Resource
     sampler: Resource
 
@@ -30,7 +32,7 @@ class Binding(NamedTuple):
 
 
 class Textures:
-    """An image stays for as long as its `TextureSource` does."""
+    """A cache of uploaded images and samplers. An image lasts as long as its `TextureSource`."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -40,71 +42,78 @@ class Textures:
         white = self._upload(Image.new("RGBA", (1, 1), "white"), srgb=False)
         self.white = Binding(white, self._sampler(Texture(TextureSource())))
 
-    def binding(self, texture: Texture, complain: Complaint, *, srgb: bool) -> Binding | None:
-        """None if its image cannot be read."""
+    def binding(self, texture: Texture, report: ReportProblem, *, srgb: bool) -> Binding | None:
+        """Return a texture's binding, uploading its image if needed, or None if that is unreadable."""
         images = self._images.setdefault(texture.source, {})
         if srgb not in images:
-            image = None if None in images.values() else self._decode(texture.source, complain)
+            image = None if None in images.values() else self._decode(texture.source, report)
             images[srgb] = self._upload(image, srgb=srgb) if image else None
-        found = images[srgb]
-        return Binding(found, self._sampler(texture)) if found else None
+        uploaded = images[srgb]
+        return Binding(uploaded, self._sampler(texture)) if uploaded else None
 
-    def packed(self, occlusion: Texture, rest: Texture, complain: Complaint) -> Binding | None:
-        """One texture of occlusion, roughness and metalness, if the two are read alike and are one size."""
-        if _mapping(occlusion) != _mapping(rest):
+    def packed(
+        self, occlusion: Texture, metallic_roughness: Texture, report: ReportProblem
+    ) -> Binding | None:
+        """Return one binding that holds occlusion in R, roughness in G and metalness in B.
+
+        Return None unless the two textures have the same UV mapping, sampler and size.
+        """
+        if _mapping_key(occlusion) != _mapping_key(metallic_roughness):
             return None
-        if occlusion.source is rest.source:
-            return self.binding(rest, complain, srgb=False)
-        pairs = self._packed.setdefault(rest.source, WeakKeyDictionary())
+        if occlusion.source is metallic_roughness.source:
+            return self.binding(metallic_roughness, report, srgb=False)
+        pairs = self._packed.setdefault(metallic_roughness.source, WeakKeyDictionary())
         if occlusion.source not in pairs:
-            red, others = (self._decode(part.source, lambda *_: None) for part in (occlusion, rest))
+            red, others = (
+                self._decode(part.source, lambda *_: None) for part in (occlusion, metallic_roughness)
+            )
             fits = red and others and red.size == others.size and max(red.size) < self._device.max_side
             pairs[occlusion.source] = None
             if red and others and fits:
                 merged = Image.merge("RGBA", [red.getchannel("R"), *others.split()[1:]])
                 pairs[occlusion.source] = self._upload(merged, srgb=False)
-        found = pairs[occlusion.source]
-        return Binding(found, self._sampler(rest)) if found else None
+        uploaded = pairs[occlusion.source]
+        return Binding(uploaded, self._sampler(metallic_roughness)) if uploaded else None
 
-    def _decode(self, source: TextureSource, complain: Complaint) -> Image.Image | None:
+    def _decode(self, source: TextureSource, report: ReportProblem) -> Image.Image | None:
         try:
             image = decode(source)
         except ValueError as error:
-            complain(source, "unreadable-image", f"{error}; materials go without it")
+            report(source, "unreadable-image", f"{error}; materials go without it")
             return None
         if max(image.size) > (side := self._device.max_side):
             message = f"it is {image.width} x {image.height}, but this GPU takes {side} at most; it is shrunk"
-            complain(source, "oversized-image", message)
+            report(source, "oversized-image", message)
             image = image.resize((min(image.width, side), min(image.height, side)))
         return image
 
     def _upload(self, image: Image.Image, *, srgb: bool) -> Resource:
-        made = texture_2d(
+        texture = texture_2d(
             self._device, image.size, gl.GL_SRGB8_ALPHA8 if srgb else gl.GL_RGBA8, np.asarray(image)
         )
         gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
-        return made
+        return texture
 
     def _sampler(self, texture: Texture) -> Resource:
-        key = _sampling(texture)
+        key = _sampler_key(texture)
         if key not in self._samplers:
             self._samplers[key] = sampler = self._device.make("Samplers")
-            shrinking = texture.min_filter + (f"_mipmap_{texture.mip_filter}" if texture.mip_filter else "")
+            min_filter = texture.min_filter + (f"_mipmap_{texture.mip_filter}" if texture.mip_filter else "")
             for name, value in (
                 (gl.GL_TEXTURE_WRAP_S, _WRAPS[texture.wrap_u]),
                 (gl.GL_TEXTURE_WRAP_T, _WRAPS[texture.wrap_v]),
                 (gl.GL_TEXTURE_MAG_FILTER, getattr(gl, f"GL_{texture.mag_filter.upper()}")),
-                (gl.GL_TEXTURE_MIN_FILTER, getattr(gl, f"GL_{shrinking.upper()}")),
+                (gl.GL_TEXTURE_MIN_FILTER, getattr(gl, f"GL_{min_filter.upper()}")),
             ):
                 gl.glSamplerParameteri(sampler.id, name, value)
             if self._device.anisotropic and set(key[2:]) == {"linear"}:
-                gl.glSamplerParameterf(sampler.id, _MAX_ANISOTROPY, _ANISOTROPY)
+                gl.glSamplerParameterf(sampler.id, _GL_MAX_ANISOTROPY, _ANISOTROPY)
         return self._samplers[key]
 
 
-def _sampling(texture: Texture) -> tuple[Any, ...]:
+def _sampler_key(texture: Texture) -> tuple[Any, ...]:
     return texture.wrap_u, texture.wrap_v, texture.mag_filter, texture.min_filter, texture.mip_filter
 
 
-def _mapping(texture: Texture) -> tuple[Any, ...]:
-    return texture.uv_set, texture.offset, texture.rotation, texture.scale, _sampling(texture)
+def _mapping_key(texture: Texture) -> tuple[Any, ...]:
+    return texture.uv_set, texture.offset, texture.rotation, texture.scale, _sampler_key(texture)

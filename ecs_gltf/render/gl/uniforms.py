@@ -1,9 +1,10 @@
-"""Sets the uniforms of a user's `Shader`."""
+"""The uniforms of a user's `Shader`."""
 
 import math
 import re
 from collections.abc import Callable
 from ctypes import POINTER
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyglet import gl
@@ -14,30 +15,51 @@ from ecs_gltf.errors import GraphicsError, suggest
 from ecs_gltf.render.gl.device import Unit
 from ecs_gltf.render.gl.program import Program, Variable
 
-_SCALARS = {"FLOAT": ("f", gl.GLfloat), "INT": ("i", gl.GLint), "BOOL": ("i", gl.GLint)}
-_SCALARS["UNSIGNED_INT"] = ("ui", gl.GLuint)
-# By OpenGL's number for a type: its setter, the type of its numbers, and its shape.
+
+class GlslType(NamedTuple):
+    """A scalar, vector or matrix type of GLSL, and how to set a uniform of that type."""
+
+    setter: str  # the name of a glUniform function
+    component_type: Any  # a ctypes type
+    shape: tuple[int, ...]
+
+
+_SCALARS = {
+    "FLOAT": ("f", gl.GLfloat),
+    "INT": ("i", gl.GLint),
+    "BOOL": ("i", gl.GLint),
+    "UNSIGNED_INT": ("ui", gl.GLuint),
+}
+# Keyed by OpenGL's type enum, such as GL_FLOAT_VEC3.
 TYPES = {
-    getattr(gl, f"GL_{name}_VEC{n}" if n > 1 else f"GL_{name}"): (f"glUniform{n}{letter}v", number, (n,))
-    for name, (letter, number) in _SCALARS.items()
+    getattr(gl, f"GL_{name}_VEC{n}" if n > 1 else f"GL_{name}"): GlslType(
+        f"glUniform{n}{letter}v", component_type, (n,)
+    )
+    for name, (letter, component_type) in _SCALARS.items()
     for n in (1, 2, 3, 4)
-} | {getattr(gl, f"GL_FLOAT_MAT{n}"): (f"glUniformMatrix{n}fv", gl.GLfloat, (n, n)) for n in (2, 3, 4)}
+} | {
+    getattr(gl, f"GL_FLOAT_MAT{n}"): GlslType(f"glUniformMatrix{n}fv", gl.GLfloat, (n, n)) for n in (2, 3, 4)
+}
 MAX_TEXTURES = 8  # With the built-in eight, a fragment shader stays within the sixteen that OpenGL promises.
 
 
 def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture], None], label: str) -> None:
+    """Check and set a user shader's uniforms on the program in use.
+
+    `bind` binds a texture to a texture unit, and `label` names the material in errors.
+    """
     unit = len(Unit)
-    for name in program.own_samplers - shader.uniforms.keys():
+    for name in program.user_samplers - shader.uniforms.keys():
         raise GraphicsError(f"uniform {name!r} of {label} needs a Texture in the Shader's uniforms")
     for name, value in shader.uniforms.items():
         variable = program.uniforms.get(name)
         what = f"uniform {name!r} of {label}"
         if name.endswith("]"):
             raise GraphicsError(f"{what} is part of an array: give the whole array, under its own name")
-        if variable is None:  # The compiler removes those that make no difference.
-            words = re.findall(r"\w+", f"{shader.vertex} {shader.fragment}")
-            if re.split(r"[.\[]", name)[0] not in words:
-                raise GraphicsError(f"{what} is not in its shader. {suggest(name, words)}")
+        if variable is None:  # The compiler removes unused uniforms.
+            identifiers = re.findall(r"\w+", f"{shader.vertex} {shader.fragment}")
+            if re.split(r"[.\[]", name)[0] not in identifiers:
+                raise GraphicsError(f"{what} is not in its shader. {suggest(name, identifiers)}")
         elif variable.type != gl.GL_SAMPLER_2D:
             _set_numbers(variable, value, what)
         elif not isinstance(value, Texture):
@@ -53,9 +75,9 @@ def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture]
 def _set_numbers(variable: Variable, value: object, what: str) -> None:
     if variable.type not in TYPES:
         raise GraphicsError(f"{what} must be a number, a vector, a square matrix or a sampler2D")
-    setter, number, shape = TYPES[variable.type]
+    setter, component_type, shape = TYPES[variable.type]
     try:
-        numbers = np.array(value, np.float64).astype(number, order="C").reshape(-1, *shape)
+        numbers = np.array(value, np.float64).astype(component_type, order="C").reshape(-1, *shape)
     except (TypeError, ValueError):
         numbers = np.zeros(0)
     # The compiler also shortens an array to the part that is read.
@@ -63,4 +85,4 @@ def _set_numbers(variable: Variable, value: object, what: str) -> None:
         raise GraphicsError(f"{what} takes {math.prod(shape)} numbers, not {value!r}")
     row_major = [gl.GL_TRUE] if len(shape) == 2 else []
     count = min(len(numbers), variable.length)
-    getattr(gl, setter)(variable.location, count, *row_major, numbers.ctypes.data_as(POINTER(number)))
+    getattr(gl, setter)(variable.location, count, *row_major, numbers.ctypes.data_as(POINTER(component_type)))

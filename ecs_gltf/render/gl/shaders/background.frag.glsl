@@ -1,10 +1,12 @@
+// Draws the sky or the flat background colour.
+
 #include sky.glsl
 
 in vec2 corner;
 out vec4 color;
 
 void main() {
-    // An orthographic view gets the sky of an ordinary lens, since all of its rays are the same.
+    // An orthographic view gets the sky of a perspective one, since its own rays are all parallel.
     float zoom = eg_frame.perspective != 0.0 ? 1.0 : 0.4 / length(eg_frame.up);
     vec2 aside = (corner * 2.0 - 1.0) * zoom;
     vec3 light = eg_background(normalize(eg_frame.right * aside.x + eg_frame.up * aside.y - eg_frame.back));

@@ -2,7 +2,7 @@
 
 layout(local_size_x = 64) in;
 
-layout(std430, binding = 0) buffer Palette { mat3x4 palette[]; };  // rows
+layout(std430, binding = 0) buffer Palette { mat3x4 palette[]; };  // three rows per matrix
 layout(std430, binding = 1) readonly buffer Binds { int binds[]; };  // -1 for a rigid mesh's matrix
 layout(std430, binding = 2) readonly buffer InverseBinds { mat4 inverse_binds[]; };
 

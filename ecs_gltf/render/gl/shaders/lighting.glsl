@@ -5,7 +5,7 @@ uniform sampler2D eg_reflectance;  // see render/reflectance.py
 const float EG_PI = 3.14159265;
 const float EG_SMOOTHEST = 0.05;  // A perfect mirror would show a punctual light in no pixel at all.
 
-// What the surface sends towards `view` for each lux from `light`.
+// Return the BRDF times N dot L: the light reflected towards `view` per lux from direction `light`.
 vec3 eg_reflected(Surface s, vec3 view, vec3 light) {
     vec3 half_way = (view + light) * inversesqrt(dot(view + light, view + light) + 1e-12);
     float nl = max(dot(s.normal, light), 0.0), nv = max(dot(s.normal, view), 1e-4);
@@ -35,8 +35,8 @@ vec3 eg_from_lamp(EgLight lamp, Surface s, vec3 view) {
 
 vec3 eg_from_sky(Surface s, vec3 view) {
     vec2 terms = texture(eg_reflectance, vec2(dot(s.normal, view), s.roughness)).rg;
-    vec4 head_on = vec4(s.color.rgb, 0.04);  // of the metal, and of the dielectric
-    // The last factor restores what bounces more than once, without which rough metal is too dark.
+    vec4 head_on = vec4(s.color.rgb, 0.04);  // f0: the metal's in rgb, and the dielectric's in a
+    // The last factor compensates for multiple scattering, without which rough metal is too dark.
     vec4 share = (head_on * terms.x + terms.y) * (1.0 + head_on * (1.0 / (terms.x + terms.y) - 1.0));
     vec3 specular = mix(share.aaa, share.rgb, s.metallic);
     vec3 diffuse = s.color.rgb * (1.0 - s.metallic) * (1.0 - share.a);
@@ -45,7 +45,7 @@ vec3 eg_from_sky(Surface s, vec3 view) {
     return (specular * mirrored + diffuse * eg_sky(s.normal.y, 1.0)) * s.occlusion * eg_frame.ambient;
 }
 
-// `geometric` is the normal before any map.
+// Return all the light that leaves a surface towards `view`. `geometric` is the normal before normal mapping.
 vec3 eg_lit(Surface s, vec3 view, vec3 geometric) {
     vec3 light = s.emissive + eg_from_sky(s, view);
     if (dot(s.normal, eg_frame.sun_direction) > 0.0) {

@@ -1,4 +1,4 @@
-// Reads a material, and lights it. Each *_MAP is defined as the UVs that its texture is read at.
+// Samples a material and lights it. Each *_MAP is defined as the UVs that its texture is read at.
 
 #define EG_STAGE in
 #include varyings.glsl
@@ -19,7 +19,7 @@ struct Surface {
 #include shadow.glsl
 #include lighting.glsl
 
-// `render/gl/materials.py` fills it, in this order.
+// `render/gl/materials.py` fills this block, in this order.
 layout(std140) uniform EgMaterial {
     vec4 base_color;
     vec3 emissive;  float alpha_cutoff;
@@ -40,7 +40,7 @@ vec3 eg_unit_or(vec3 v, vec3 fallback) {
     return size > 0.0 ? normalize(v / size) : fallback;
 }
 
-// A mesh with no normals is flat shaded, as glTF asks. Either way the result faces the camera's side.
+// Return the normal of the side that faces the camera. A mesh with no normals is flat shaded, as glTF asks.
 vec3 eg_geometric_normal(vec3 view) {
 #if defined(EG_HAS_NORMAL) && !defined(EG_SURFACE)
     return eg_unit_or(eg_at.normal, view);
@@ -63,7 +63,7 @@ vec3 eg_mapped_normal(vec3 normal) {
     vec3 tangent = eg_at.tangent.xyz;
     float handedness = eg_at.tangent.w * side;
 #else
-    // The way that u runs over the surface. A map's green points up the image, against v.
+    // Derive the tangent from the UVs. A normal map's green points up the image, against v.
     vec3 dx = dFdx(eg_at.position), dy = dFdy(eg_at.position);
     vec2 ux = dFdx(uv), uy = dFdy(uv);
     float turn = sign(ux.x * uy.y - ux.y * uy.x);

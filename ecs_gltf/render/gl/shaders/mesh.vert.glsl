@@ -39,9 +39,9 @@ in vec4 eg_weights;
 
 #include user
 
-uniform ivec2 eg_draw;  // its first instance, and its view
+uniform ivec2 eg_draw;  // the draw's first instance, and its view
 uniform samplerBuffer eg_palette;  // three rows for each matrix
-uniform samplerBuffer eg_influences;  // joint and weight, for those after the fourth
+uniform samplerBuffer eg_influences;  // joint and weight, for each influence after the fourth
 uniform samplerBuffer eg_morph_weights;
 uniform samplerBuffer eg_targets;  // by vertex, then target, then attribute
 
@@ -51,7 +51,7 @@ void eg_add(inout mat3x4 rows, int slot, float weight) {
     rows[2] += texelFetch(eg_palette, 3 * slot + 2) * weight;
 }
 
-// The matrix from mesh to world, as rows. `heat` is the marked joint's weight.
+// Return the mesh-to-world matrix, as rows. `heat` gets the weight of the heat map's joint, `marked`.
 mat3x4 eg_matrix(int first, int marked, out float heat) {
     mat3x4 rows = mat3x4(0.0);
     heat = 0.0;
@@ -76,7 +76,7 @@ mat3x4 eg_matrix(int first, int marked, out float heat) {
 }
 
 vec3 eg_unit(vec3 v) {
-    float size = max(max(abs(v.x), abs(v.y)), abs(v.z));  // Its square may be too small for a float.
+    float size = max(max(abs(v.x), abs(v.y)), abs(v.z));  // The squared length could underflow.
     return size > 0.0 ? normalize(v / size) : v;
 }
 

@@ -1,12 +1,13 @@
-// How much of the sun reaches a point.
+// Samples the sun's cascaded shadow maps, with 3 x 3 PCF.
 
 uniform sampler2DArrayShadow eg_shadows;
 
+// Return the fraction of sunlight, from 0 to 1, that reaches a world-space position.
 float eg_sunlit(vec3 position, vec3 normal) {
     float slant = 1.0 - abs(dot(normal, eg_frame.sun_direction));
     int count = int(eg_frame.cascade_count);
     for (int cascade = 0; cascade < count; cascade++) {
-        // Off the surface by as far as the filter reaches along it, so that it does not shade itself.
+        // Offset along the normal by the filter's reach, to prevent shadow acne.
         vec3 lifted = position + normal * eg_frame.texel_sizes[cascade] * (0.7 + 1.6 * sqrt(max(slant, 0.0)));
         vec3 at = (eg_frame.to_clip[cascade + 1] * vec4(lifted, 1.0)).xyz;
         float edge = max(abs(at.x), abs(at.y));

@@ -1,7 +1,7 @@
-// The sky, as a light and as a background, and the way from light to the screen.
+// The sky, as a light and as a background, and tone mapping.
 
-// `blur` is 0 for a sharp view and 1 for what a matt surface gathers. That leans to the horizon's
-// colour, as under clouds, since the zenith's alone would turn every floor blue.
+// Return the sky's colour in a direction whose y is `height`. `blur` is 0 for a sharp view and 1 for diffuse
+// light, which leans to the horizon's colour, since the zenith's alone would turn every floor blue.
 vec3 eg_sky(float height, float blur) {
     float above = 1.0 - max(height, 0.0), below = 1.0 + min(height, 0.0);
     above *= above * above;
@@ -14,7 +14,7 @@ vec3 eg_sky(float height, float blur) {
     return mix(sharp, soft, blur);
 }
 
-// The equations of Khronos' PBR Neutral tone mapper, which leaves all but highlights their colour.
+// Apply Khronos' PBR Neutral tone mapper, which preserves colours except in highlights.
 vec3 eg_tone_mapped(vec3 light) {
     const float FRESNEL = 0.04, KNEE = 0.8 - FRESNEL, FADE = 0.15;
     if (eg_frame.tone_mapping == 0.0) return min(light, 1.0);

@@ -1,8 +1,8 @@
-// What mesh.vert.glsl hands to mesh.frag.glsl. EG_STAGE is `out` in the one and `in` in the other.
+// The varyings of the mesh shaders. EG_STAGE is `out` in mesh.vert.glsl and `in` in mesh.frag.glsl.
 
 EG_STAGE EgVarying {
     vec3 position;
-    flat int instance;  // twice its number, plus 1 if this copy draws the front of a transparent surface
+    flat int instance;  // twice the instance index, plus 1 for the copy that draws transparent front faces
 #ifdef EG_HAS_NORMAL
     vec3 normal;
 #endif
@@ -23,5 +23,5 @@ EG_STAGE EgVarying {
 #endif
 } eg_at;
 
-// For each instance: its first matrix, first morph weight, marked joint and handedness; then its tint.
+// Two texels per instance: first matrix, first morph weight, heat map joint and handedness; then tint.
 uniform samplerBuffer eg_instances;
