@@ -8,22 +8,21 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
-# A frame gives up the interpreter at every kernel and OpenGL call, and waits this long to get it back.
+# Seconds. A frame gives up the GIL at every kernel and OpenGL call, and waits this long to get it back.
 _SWITCH_INTERVAL = 5e-5
-# one for each running job: what it was before any
 _lock = threading.Lock()
-_intervals = list[float]()
+_saved_intervals = list[float]()  # the program's own switch interval, once for each running job
 
 
 class Loading(Future[_Result]):
     """A `concurrent.futures.Future`: ask `done()` each frame, and then take `result()`."""
 
     progress: float = 0.0
-    """From 0 to 1. It never goes back."""
+    """The fraction of the work that is done, from 0 to 1. It never decreases."""
 
 
 def in_background(work: Callable[[Callable[[float], None]], _Result]) -> Loading[_Result]:
-    """`work` is given a function to tell its progress to."""
+    """Run `work` on a new thread, and return its future. `work` is given a progress callback."""
     loading = Loading[_Result]()
     loading.set_running_or_notify_cancel()
 
@@ -32,7 +31,7 @@ def in_background(work: Callable[[Callable[[float], None]], _Result]) -> Loading
 
     def run() -> None:
         try:
-            with _switching_often():
+            with _short_switch_interval():
                 result = work(advance)
         except BaseException as error:
             loading.set_exception(error)
@@ -45,14 +44,15 @@ def in_background(work: Callable[[Callable[[float], None]], _Result]) -> Loading
 
 
 @contextmanager
-def _switching_often() -> Iterator[None]:
+def _short_switch_interval() -> Iterator[None]:
+    """Shorten Python's thread switch interval for as long as any background job runs."""
     with _lock:
-        _intervals.append(_intervals[0] if _intervals else sys.getswitchinterval())
-        sys.setswitchinterval(min(_SWITCH_INTERVAL, _intervals[0]))
+        _saved_intervals.append(_saved_intervals[0] if _saved_intervals else sys.getswitchinterval())
+        sys.setswitchinterval(min(_SWITCH_INTERVAL, _saved_intervals[0]))
     try:
         yield
     finally:
         with _lock:
-            before = _intervals.pop()
-            if not _intervals:
+            before = _saved_intervals.pop()
+            if not _saved_intervals:
                 sys.setswitchinterval(before)

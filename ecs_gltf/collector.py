@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector from pausing a game."""
+"""The tuning that keeps Python's garbage collector from pausing a game."""
 
 import gc
 import threading
@@ -7,46 +7,53 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 _Thresholds: TypeAlias = tuple[int, int, int]
-# New objects are looked at twice, soon and a few at a time. A full collection waits for millions.
+# New objects are scanned twice, soon and a few at a time. A full collection waits for millions.
 _RELAXED = (3000, 0, 2500)
 _PAUSED = (1_000_000, 0, 2500)
-_ENTITIES_BETWEEN = 1000
+_ENTITIES_PER_COLLECTION = 1000
 _FROZEN_AT_START = 1000  # more than any version of Python has by itself
 
 
 class _Collector:
-    """There is one to a process, and threads may overlap in their wishes for it."""
+    """The process's garbage collection thresholds, for which several threads may have requests at once."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._wishes = list[_Thresholds]()
-        self._programs = self._applied = gc.get_threshold()
-        self._unswept = 0  # entities
+        self._requests = list[_Thresholds]()
+        self._program_thresholds = self._applied = gc.get_threshold()
+        self._spawned = 0  # entities spawned since the count last reached the limit
 
     @contextmanager
-    def wish(self, thresholds: _Thresholds) -> Iterator[None]:
+    def request(self, thresholds: _Thresholds) -> Iterator[None]:
+        """Ask for at least `thresholds` during a `with` block."""
         with self._lock:
-            self._wishes.append(thresholds)
+            self._requests.append(thresholds)
             self._apply()
         try:
             yield
         finally:
             with self._lock:
-                self._wishes.remove(thresholds)
+                self._requests.remove(thresholds)
                 self._apply()
 
     def _apply(self) -> None:
-        """The program's own setting wins if it is higher, or is 0 for no collections."""
+        """Set the highest thresholds requested. The program's own win if higher, or if 0 for none."""
         if gc.get_threshold() != self._applied:
-            self._programs = gc.get_threshold()
-        gc.set_threshold(*max([self._programs, *self._wishes]) if self._programs[0] else self._programs)
+            self._program_thresholds = gc.get_threshold()
+        thresholds = self._program_thresholds
+        if thresholds[0]:
+            thresholds = max([thresholds, *self._requests])
+        gc.set_threshold(*thresholds)
         self._applied = gc.get_threshold()
 
     def note_growth(self, entities: int) -> None:
-        """Python counts new objects less freed ones, so churn would pile them up for one long collection."""
-        self._unswept += entities
-        if self._unswept >= _ENTITIES_BETWEEN:
-            self._unswept = 0
+        """Count newly spawned entities, and under `relaxed_gc` collect young objects every so often.
+
+        Python counts new objects less freed ones, so churn would pile them up for one long collection.
+        """
+        self._spawned += entities
+        if self._spawned >= _ENTITIES_PER_COLLECTION:
+            self._spawned = 0
             if gc.isenabled() and gc.get_threshold()[0] == _RELAXED[0]:
                 gc.collect(1)
 
@@ -57,14 +64,14 @@ note_growth = _collector.note_growth
 
 @contextmanager
 def paused_gc() -> Iterator[None]:
-    """For work that makes many objects and little garbage, and that no frame runs beside."""
-    with _collector.wish(_PAUSED):
+    """All but stop collections, for work that makes many objects and little garbage outside any frame."""
+    with _collector.request(_PAUSED):
         yield
 
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """What imports make lasts, so it joins the oldest generation without being looked through twice."""
+    """Pause collections during imports, then move what they made to the oldest generation unscanned."""
     with paused_gc():
         yield
         if gc.get_freeze_count() < _FROZEN_AT_START:  # If the program has frozen any, they must stay so.
@@ -74,10 +81,10 @@ def importing() -> Iterator[None]:
 
 @contextmanager
 def relaxed_gc() -> Iterator[None]:
-    """Keeps garbage collections short, and full ones rare, while it lasts. Put it around a game loop.
+    """Keep garbage collections short, and full ones rare, in a `with` block. Put it around a game loop.
 
     Spawning makes many objects that are not garbage, which by default sets off a collection of
     the whole heap every so often: a pause of several frames in a large world.
     """
-    with _collector.wish(_RELAXED):
+    with _collector.request(_RELAXED):
         yield

@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all, and tells when one has changed."""
+"""Atomic file writes, and the stamps that show when a file has changed."""
 
 import os
 from contextlib import suppress
@@ -9,7 +9,7 @@ Stamp: TypeAlias = tuple[int, int, int] | None  # None for no file
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Raises `OSError`, with a message that names `path`, and then leaves any old file as it was."""
+    """Write a file whole or not at all. On failure keep any old file, and raise `OSError` naming `path`."""
     target = path.resolve()  # A link stays a link.
     partial = target.with_name(f".{target.name}.{os.getpid()}")
     try:
@@ -23,7 +23,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def stamp_of(path: Path) -> Stamp:
-    """What changes when a file does."""
+    """Return a file's modification time, change time (both in ns) and size, or None if it has no status."""
     try:
         status = path.stat()
     except (OSError, ValueError):

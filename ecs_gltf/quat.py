@@ -14,8 +14,8 @@ __all__ = ["between", "from_axis_angle", "from_matrix", "inverse", "multiply", "
 
 
 def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
-    """A right-handed turn of `angle` radians about `axis`, which may have any length but 0."""
-    (x, y, z) = _parts(axis, 3)
+    """Return the right-handed rotation of `angle` radians about `axis`, which may have any length but 0."""
+    x, y, z = _parts(axis, 3)
     half = _doubles(angle) / 2
     length = (x * x + y * y + z * z) ** 0.5
     if not (length.all() if isinstance(length, np.ndarray) else length):
@@ -25,7 +25,7 @@ def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
 
 
 def between(start: ArrayLike, end: ArrayLike) -> Doubles:
-    """The shortest turn that takes the direction `start` to the direction `end`."""
+    """Return the shortest rotation that takes the direction `start` to the direction `end`."""
     a, b = np.broadcast_arrays(_unit(start), _unit(end))
     w = 1 + _dot(a, b)
     # Opposite directions leave the axis open: any perpendicular will do.
@@ -36,9 +36,9 @@ def between(start: ArrayLike, end: ArrayLike) -> Doubles:
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Doubles:
-    """The turn `b` followed by the turn `a`."""
-    (ax, ay, az, aw) = _parts(a, 4)
-    (bx, by, bz, bw) = _parts(b, 4)
+    """Return the rotation `b` followed by the rotation `a`."""
+    ax, ay, az, aw = _parts(a, 4)
+    bx, by, bz, bw = _parts(b, 4)
     return _pack(
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
@@ -48,15 +48,15 @@ def multiply(a: ArrayLike, b: ArrayLike) -> Doubles:
 
 
 def inverse(rotation: ArrayLike) -> Doubles:
-    """The turn that undoes `rotation`."""
+    """Return the rotation that undoes `rotation`."""
     x, y, z, w = _parts(rotation, 4)
     return _pack(-x, -y, -z, w)
 
 
 def rotate(rotation: ArrayLike, vector: ArrayLike) -> Doubles:
-    """`vector` turned by `rotation`."""
-    (qx, qy, qz, w) = _parts(rotation, 4)
-    (x, y, z) = _parts(vector, 3)
+    """Return `vector` rotated by `rotation`."""
+    qx, qy, qz, w = _parts(rotation, 4)
+    x, y, z = _parts(vector, 3)
     tx = 2 * (qy * z - qz * y)
     ty = 2 * (qz * x - qx * z)
     tz = 2 * (qx * y - qy * x)
@@ -66,7 +66,7 @@ def rotate(rotation: ArrayLike, vector: ArrayLike) -> Doubles:
 
 
 def slerp(a: ArrayLike, b: ArrayLike, fraction: ArrayLike) -> Doubles:
-    """The rotation `fraction` of the way from `a` to `b`, at constant speed, the short way."""
+    """Return the rotation `fraction` of the way from `a` to `b`, at constant speed, the short way."""
     p = _unit(a)
     q = _unit(b)
     t = _doubles(fraction)[..., None]
@@ -79,7 +79,7 @@ def slerp(a: ArrayLike, b: ArrayLike, fraction: ArrayLike) -> Doubles:
 
 
 def to_matrix(rotation: ArrayLike) -> Doubles:
-    """The `(3, 3)` matrix of a rotation, acting on column vectors."""
+    """Return the `(3, 3)` matrix of a rotation, acting on column vectors."""
     x, y, z, w = _parts(rotation, 4)
     rows = _pack(
         *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
@@ -90,7 +90,7 @@ def to_matrix(rotation: ArrayLike) -> Doubles:
 
 
 def from_matrix(matrix: ArrayLike) -> Doubles:
-    """The rotation nearest to a `(3, 3)` matrix: the top eigenvector of a symmetric form of it."""
+    """Return the rotation nearest to a `(3, 3)` matrix: the top eigenvector of its symmetric 4x4 form."""
     m = _doubles(matrix)
     trace = np.trace(m, axis1=-2, axis2=-1)
     k = np.zeros((*m.shape[:-2], 4, 4))
@@ -118,7 +118,7 @@ def _unit(value: ArrayLike) -> Doubles:
 
 
 def _parts(value: ArrayLike, size: int) -> Any:
-    """Its components: floats for one value, which Python handles far faster than numpy, else arrays."""
+    """Return a value's `size` components: arrays for a batch, or for one value floats, which are faster."""
     array = _doubles(value)
     if array.shape[-1:] != (size,):
         raise ValueError(f"expected {size} numbers, or rows of {size}, not an array of shape {array.shape}")
@@ -126,7 +126,7 @@ def _parts(value: ArrayLike, size: int) -> Any:
 
 
 def _pack(*parts: Any) -> Doubles:
-    """The reverse of `_parts`. The others must broadcast to the first."""
+    """Stack components along a last axis, undoing `_parts`. All must broadcast to the first's shape."""
     if not isinstance(parts[0], np.ndarray):
         return np.array(parts)
     packed = np.empty((*parts[0].shape, len(parts)))

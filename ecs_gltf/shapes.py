@@ -5,6 +5,7 @@ without one static; with `solid=False` it has no collider. The material is a mat
 """
 
 import math
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -21,10 +22,10 @@ from ecs_gltf.scene.values import as_number, as_vector
 __all__ = ["box", "capsule", "plane", "sphere"]
 
 _MATT = Material(base_color=(0.5, 0.5, 0.5), metallic=0, roughness=0.7)
-_made = WeakValueDictionary[object, Prefab]()  # Equal shapes are one prefab, and so one draw.
+_cache = WeakValueDictionary[object, Prefab]()  # Equal shapes are one prefab, and so one draw.
 _SEGMENTS = 32  # around a round shape
 _PLANE_DEPTH = 0.05  # of its width: thick, so that nothing falls through
-# Outwards, and to the right as seen from there.
+# For each face of a cube: its normal, and the direction that is to the right as seen from outside.
 _FACES = np.array(
     [
         [(0, 1, 0), (1, 0, 0)],
@@ -37,22 +38,33 @@ _FACES = np.array(
 )
 
 
+class _Geometry(NamedTuple):
+    """The vertex attributes and triangle indices of a shape."""
+
+    positions: Array
+    normals: Array
+    uvs: Array
+    triangles: Array
+
+
 def box(
     size: ArrayLike = 1, *, material: Material | None = None, mass: float | None = None, solid: bool = True
 ) -> Prefab:
-    """Centred on its origin. `size` is its full extents, or one number for a cube."""
+    """Return a box centred on its origin. `size` is its full extents in metres, or one number for a cube."""
     x, y, z = _lengths(size, 3)
-    positions, *rest = _faces(_FACES)
-    mesh = _mesh(positions * (x, y, z), *rest, material=material)
+    cube = _cube_geometry(_FACES)
+    mesh = _primitive(cube._replace(positions=cube.positions * (x, y, z)), material=material)
     return _prefab("box", mesh, Collider("box", size=(x, y, z)), mass, solid)
 
 
 def sphere(
     radius: float = 0.5, *, material: Material | None = None, mass: float | None = None, solid: bool = True
 ) -> Prefab:
-    """Centred on its origin."""
+    """Return a sphere of `radius` metres, centred on its origin."""
     collider = Collider("sphere", radius=as_number(radius, "radius"))
-    return _prefab("sphere", _mesh(*_round(radius, 0), material=material), collider, mass, solid)
+    return _prefab(
+        "sphere", _primitive(_capsule_geometry(radius, 0), material=material), collider, mass, solid
+    )
 
 
 def capsule(
@@ -63,18 +75,22 @@ def capsule(
     mass: float | None = None,
     solid: bool = True,
 ) -> Prefab:
-    """Centred on its origin, along Y. `height` is between the centres of its caps."""
+    """Return a capsule along Y, centred on its origin. `height` is the metres between its caps' centres."""
     collider = Collider("capsule", radius=as_number(radius, "radius"), height=as_number(height, "height"))
-    return _prefab("capsule", _mesh(*_round(radius, height), material=material), collider, mass, solid)
+    return _prefab(
+        "capsule", _primitive(_capsule_geometry(radius, height), material=material), collider, mass, solid
+    )
 
 
 def plane(size: ArrayLike = 100, *, material: Material | None = None, solid: bool = True) -> Prefab:
-    """Ground at y = 0, `size` along X and Z. Its textures repeat every metre, and it casts no shadow."""
+    """Return a ground plane at y = 0, `size` metres along X and Z.
+
+    Its textures repeat every metre, and it casts no shadow.
+    """
     x, z = _lengths(size, 2)
-    positions, normals, uvs, triangles = _faces(_FACES[:1])
-    mesh = _mesh(
-        positions * (x, 0, z), normals, uvs * (x, z), triangles, material=material, casts_shadow=False
-    )
+    top = _cube_geometry(_FACES[:1])
+    geometry = top._replace(positions=top.positions * (x, 0, z), uvs=top.uvs * (x, z))
+    mesh = _primitive(geometry, material=material, casts_shadow=False)
     depth = _PLANE_DEPTH * max(x, z)
     return _prefab("plane", mesh, Collider("box", size=(x, depth, z), center=(0, -depth / 2, 0)), None, solid)
 
@@ -86,54 +102,57 @@ def _lengths(size: ArrayLike, count: int) -> list[float]:
     return lengths
 
 
-def _faces(faces: Array) -> tuple[Array, Array, Array, Array]:
-    """Positions, normals, UVs and triangles of faces of a unit cube."""
+def _cube_geometry(faces: Array) -> _Geometry:
+    """Return the geometry of the given faces of a unit cube. `faces` holds rows of `_FACES`."""
     uvs = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
     out = faces[:, None, 0]
     right = faces[:, None, 1]
     positions = out / 2 + right * (uvs[:, :1] - 0.5) + np.cross(out, right) * (0.5 - uvs[:, 1:])
     triangles = np.add.outer(4 * np.arange(len(faces)), [0, 1, 2, 0, 2, 3])
-    return positions.reshape(-1, 3), faces[:, 0].repeat(4, axis=0), np.tile(uvs, (len(faces), 1)), triangles
+    normals = faces[:, 0].repeat(4, axis=0)
+    return _Geometry(positions.reshape(-1, 3), normals, np.tile(uvs, (len(faces), 1)), triangles)
 
 
-def _round(radius: float, height: float) -> tuple[Array, Array, Array, Array]:
-    """Two hemispheres, `height` apart, in rings from the top down."""
+def _capsule_geometry(radius: float, height: float) -> _Geometry:
+    """Return the geometry of two hemispheres `height` apart, in rings from the top down."""
     quarter = np.linspace(0, math.pi / 2, _SEGMENTS // 4 + 1)
-    down = np.concatenate([quarter, (quarter if height else quarter[1:]) + math.pi / 2])[:, None]
-    lift = np.where(np.arange(len(down)) < len(quarter), height / 2, -height / 2)[:, None]
+    polar_angle = np.concatenate([quarter, (quarter if height else quarter[1:]) + math.pi / 2])[:, None]
+    lift = np.where(np.arange(len(polar_angle)) < len(quarter), height / 2, -height / 2)[:, None]
     u = np.linspace(0, 1, _SEGMENTS + 1)
-    v = (down * radius + height / 2 - lift) / (math.pi * radius + height)
-    ring = -np.sin(down)
+    v = (polar_angle * radius + height / 2 - lift) / (math.pi * radius + height)
+    ring = -np.sin(polar_angle)
     normals = np.dstack(
-        np.broadcast_arrays(ring * np.sin(math.tau * u), np.cos(down), ring * np.cos(math.tau * u))
+        np.broadcast_arrays(ring * np.sin(math.tau * u), np.cos(polar_angle), ring * np.cos(math.tau * u))
     )
     positions = normals * radius + lift[..., None] * (0, 1, 0)
-    at = np.arange(v.size * u.size).reshape(v.size, u.size)
-    a = at[:-1, :-1]
-    b = at[1:, :-1]
-    c = at[1:, 1:]
-    d = at[:-1, 1:]
+    indices = np.arange(v.size * u.size).reshape(v.size, u.size)
+    a = indices[:-1, :-1]
+    b = indices[1:, :-1]
+    c = indices[1:, 1:]
+    d = indices[:-1, 1:]
     # Each quad at a pole is a single triangle.
     triangles = np.concatenate([np.dstack([a, b, c])[:-1], np.dstack([a, c, d])[1:]])
     uvs = np.dstack(np.broadcast_arrays(u, v))
-    return positions.reshape(-1, 3), normals.reshape(-1, 3), uvs.reshape(-1, 2), triangles
+    return _Geometry(positions.reshape(-1, 3), normals.reshape(-1, 3), uvs.reshape(-1, 2), triangles)
 
 
-def _mesh(*arrays: Array, material: Material | None, casts_shadow: bool | None = None) -> Primitive:
-    *columns, triangles = arrays
-    attributes = dict(zip(("POSITION", "NORMAL", "TEXCOORD_0"), columns, strict=True))
-    return Primitive(attributes, triangles, material=material or _MATT, casts_shadow=casts_shadow)
+def _primitive(
+    geometry: _Geometry, *, material: Material | None, casts_shadow: bool | None = None
+) -> Primitive:
+    attributes = {"POSITION": geometry.positions, "NORMAL": geometry.normals, "TEXCOORD_0": geometry.uvs}
+    return Primitive(attributes, geometry.triangles, material=material or _MATT, casts_shadow=casts_shadow)
 
 
 def _prefab(name: str, surface: Primitive, collider: Collider, mass: float | None, solid: bool) -> Prefab:
+    """Return the cached one-node prefab for a shape, making it on first use."""
     if mass is not None and not solid:
         raise ValueError(f"a {name} with a mass must be solid")
     body = None if mass is None else RigidBody(mass=mass)
     node = Node(name, mesh=0, collider=collider if solid else None, rigid_body=body)
     key = name, collider, surface.material, mass, solid
-    if known := _made.get(key):
+    if known := _cache.get(key):
         return known
     meshes = [MeshData([surface], name=name)]
     materials = [surface.material or _MATT]
     asset = ModelAsset(nodes=[node], meshes=meshes, materials=materials, source=f"<{name}>")
-    return _made.setdefault(key, Prefab(asset, strict=True))
+    return _cache.setdefault(key, Prefab(asset, strict=True))

@@ -49,10 +49,10 @@ _System = TypeVar("_System", bound=System)
 
 
 class World:
-    """Runs glTF scenes in the current esper context, which can have one open world at a time.
+    """The engine for one esper context, which spawns glTF scenes and steps them.
 
-    Use it as a context manager, or call `close`. A large crowd is shared among `threads`: by default
-    one for each core, up to four.
+    A context can have one open world at a time. Use it as a context manager, or call `close`. A large
+    crowd is shared among `threads`: by default one for each core, up to four.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class World:
         self.close()
 
     def close(self) -> None:
-        """Removes its systems, and all that it spawned with whatever is attached below that.
+        """Remove the world's systems, and every entity that it spawned with all that is attached below.
 
         Entities that you made through esper stay, and the next world takes them in.
         """
@@ -106,23 +106,23 @@ class World:
 
     @property
     def transforms(self) -> Transforms:
-        """Reads and writes many entities' transforms as arrays."""
+        """Bulk access to many entities' transforms, as arrays."""
         return self._registry[Transforms]
 
     @property
     def physics(self) -> Physics:
-        """Impulses, velocities, queries and events."""
+        """The physics interface: impulses, velocities, queries and events."""
         return self._registry[Physics]
 
     @property
     def animation_events(self) -> list[AnimationEvent]:
-        """What all players' clips passed in the last ANIMATION stage."""
+        """The events that all players' clips passed in the last ANIMATION stage."""
         gone = self._storage.transforms.despawned
         return [
             event
-            for entity, some in self._registry[PlayerTable].events.items()
+            for entity, events in self._registry[PlayerTable].events.items()
             if entity not in gone
-            for event in some
+            for event in events
         ]
 
     @property
@@ -156,7 +156,7 @@ class World:
         return dict(self._timings)
 
     def quit(self) -> None:
-        """Has `run` return once this frame is over."""
+        """Make `run` return once this frame is over."""
         self._quitting = True
 
     def spawn(
@@ -169,7 +169,7 @@ class World:
         parent: int | None = None,
         scene: int | str | None = None,
     ) -> int:
-        """Makes an instance of one of a prefab's scenes, and returns its root.
+        """Spawn an instance of one of a prefab's scenes, and return its root.
 
         The root is a new entity above the file's nodes. It has `components`, an `AnimationPlayer`
         if there are clips, and a `Ragdoll` if there are joints with colliders. Nothing plays yet.
@@ -191,7 +191,7 @@ class World:
         )
 
     def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
-        """Makes an instance at each of `(N, 3)` positions, and returns their roots."""
+        """Spawn an instance at each of `(N, 3)` world-space positions, and return their roots."""
         layout = self._layout(prefab, None)
         points = np.asarray(positions)
         if points.size and points.shape[1:] != (3,):
@@ -199,7 +199,8 @@ class World:
         rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
         roots: list[int] = []
         try:
-            roots += (self._registry[Spawner].spawn(layout, local, NONE) for local in rows)
+            for local in rows:
+                roots.append(self._registry[Spawner].spawn(layout, local, NONE))
         except Exception:
             self._registry[Spawner].undo(roots)
             raise
@@ -214,7 +215,7 @@ class World:
         return prefab._layout(scene)
 
     def watch(self, prefab: Prefab, on_reload: Callable[[AssetError | None], None] | None = None) -> None:
-        """From now on, does a `reload` in the background whenever one of the prefab's files changes.
+        """Reload a prefab in the background whenever one of its files changes.
 
         `on_reload` is then called, within a step, with None or with why the old version was kept.
         """
@@ -222,19 +223,19 @@ class World:
         self._registry[Watcher].watch(prefab, on_reload)
 
     def reload(self, prefab: Prefab) -> None:
-        """Reads a prefab's files again, and brings it and its instances up to date.
+        """Read a prefab's files again, and bring the prefab and its instances up to date.
 
-        If they cannot be read it raises `AssetError`, and nothing changes.
+        If the files cannot be read, raise `AssetError` and change nothing.
         """
         self._storage.enter()
         self._registry[Watcher].reload(prefab)
 
     def set_variant(self, entity: int, name: str | None) -> None:
-        """Gives the meshes at and below an entity the materials of a variant, or with None, their own."""
+        """Give the meshes at and below an entity the materials of a variant, or with None, their own."""
         self._storage.enter()
         meshes = self._meshes_below(entity)
         known = dict.fromkeys(
-            key for mesh in meshes.values() for one in mesh.primitives for key in one.variants
+            key for mesh in meshes.values() for primitive in mesh.primitives for key in primitive.variants
         )
         if name is not None and name not in known:
             raise NotFoundError(
@@ -250,7 +251,7 @@ class World:
         return {other: meshes[other] for other in below if other in meshes and other not in table.despawned}
 
     def despawn(self, entity: int) -> None:
-        """Removes an entity, all below it and their bodies. Safe to repeat, and inside a query's loop.
+        """Remove an entity, its descendants and their bodies. It is safe to repeat, and in a query's loop.
 
         They cease to exist at once. Their components work until the next step, and then raise.
         """
@@ -260,7 +261,7 @@ class World:
         self._storage.despawn(int(entity))
 
     def find(self, root: int, name: str | None = None, *, node: int | None = None) -> int:
-        """An entity of one instance, by name or by glTF node index. Raises `KeyError` if none.
+        """Return an instance's entity by name or by glTF node index. Raise `KeyError` if there is none.
 
         Of nodes with the same name, the first in the file is found.
         """
@@ -272,15 +273,21 @@ class World:
         raise TypeError("find() takes a name, or node= with a glTF node index")
 
     def find_above(self, entity: int, kind: type) -> int | None:
-        """The nearest entity at or above one that has a component of a type: whose bone a ray has hit."""
+        """Return the nearest entity at or above `entity` that has a `kind` component, or None.
+
+        Use it to find, for instance, the character whose bone a ray has hit.
+        """
         self._storage.enter()
         if not isinstance(kind, type):
             raise TypeError(f"expected a component type, not {kind!r}")
         above = self._storage.transforms.entities_above(self._storage.row_of(entity, despawned=True))
-        return next((one for one in [entity, *above] if esper.try_component(one, kind) is not None), None)
+        for candidate in [entity, *above]:
+            if esper.try_component(candidate, kind) is not None:
+                return candidate
+        return None
 
     def get(self, entity: int, kind: type[_Component]) -> _Component:
-        """An entity's component of a type. Raises `KeyError` if it has none."""
+        """Return an entity's component of a type. Raise `KeyError` if it has none."""
         self._storage.enter()
         try:
             return esper.component_for_entity(entity, kind)
@@ -288,9 +295,9 @@ class World:
             raise NotFoundError(self._storage.explain_missing(entity, kind)) from None
 
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool = False) -> None:
-        """Attaches `child` to `parent`, or to nothing. Raises `ValueError` for a cycle.
+        """Attach `child` to `parent`, or to nothing. Raise `ValueError` for a cycle.
 
-        With `keep_world` it stays where it is, as nearly as is possible without shear.
+        With `keep_world` the child stays where it is, as nearly as is possible without shear.
         """
         self._storage.enter()
         self._storage.set_parent(child, parent, keep_world=keep_world)
@@ -298,9 +305,9 @@ class World:
     def tagged(
         self, tag: str, *, near: ArrayLike | None = None, within: float = math.inf, below: int | None = None
     ) -> list[int]:
-        """The entities that have a tag, such as "cover_node": everywhere, or at and `below` one.
+        """Return the entities that have a tag, such as "cover_node": all, or those at and `below` an entity.
 
-        With `near`, they are those `within` a distance of that point, nearest first.
+        With `near`, a world-space point, return only those `within` that many metres, nearest first.
         """
         self._storage.enter()
         if not isinstance(tag, str):
@@ -321,9 +328,9 @@ class World:
         rotation: ArrayLike = (0, 0, 0, 1),
         solid: bool = True,
     ) -> None:
-        """Has an entity carry a prop, at its present size, with its node tagged `grab` on the origin.
+        """Attach a prop to `hand` at its present size, with its node tagged `grab` on the hand's origin.
 
-        With no `grab`, its own origin goes there. `position` and `rotation` move that place, in the
+        With no `grab`, the prop's origin goes there. `position` and `rotation` offset that point, in the
         hand's space. A `solid` prop pushes what it meets as hard as it takes; otherwise only queries
         and triggers find it. To drop it, call `set_parent(prop, None, keep_world=True)`.
         """
@@ -338,21 +345,21 @@ class World:
         self._registry[BodyTable].carried[prop] = bool(solid)
 
     def add_system(self, processor: _System, stage: Stage = Stage.UPDATE) -> _System:
-        """Runs an `esper.Processor` or a function of `dt` in `stage`, from the next step on.
+        """Run an `esper.Processor` or a function of `dt` in `stage`, from the next step on.
 
-        It goes after the systems already there. It is returned, so this can decorate a function.
+        The system goes after those already there. It is returned, so this method can decorate a function.
         """
         self._storage.check_open()
         self._schedule.add(processor, stage)
         return processor
 
     def remove_system(self, processor: System) -> None:
-        """Stops running `processor`, from the next step on."""
+        """Stop running `processor`, from the next step on."""
         self._storage.check_open()
         self._schedule.remove(processor)
 
     def step(self, dt: float) -> None:
-        """Runs one frame of `dt` seconds, as `esper.process(dt)` does. `step(0)` only poses."""
+        """Run one frame of `dt` seconds, as `esper.process(dt)` does. `step(0)` only poses."""
         self._storage.check_open()
         if self._stepping:
             raise RuntimeError("step() was called by a system, during a step")
@@ -364,17 +371,17 @@ class World:
             self._stepping = False
 
     def vertices(self, entity: int, primitive: int = 0) -> Floats:
-        """World-space `(V, 3)` positions after morphing and skinning, in the file's vertex order."""
+        """Return a primitive's world-space `(V, 3)` positions, morphed and skinned, in the file's order."""
         self._storage.enter()
         return deform.posed_positions(self._storage, entity, primitive)
 
     def normals(self, entity: int, primitive: int = 0) -> Floats:
-        """Unit normals for `vertices`. If the file has none, they are made from the posed triangles."""
+        """Return `(V, 3)` unit normals for `vertices`, made from the posed triangles if the file has none."""
         self._storage.enter()
         return deform.posed_normals(self._storage, entity, primitive)
 
     def bounds(self, entity: int) -> Bounds | None:
-        """A world-space box that contains every mesh at and below `entity`, as posed now."""
+        """Return a world-space box around every posed mesh at and below `entity`, or None for no mesh."""
         self._storage.enter()
         boxes = [mesh.bounds for mesh in self._meshes_below(entity).values()]
         return bounds_of(np.array(box) for box in boxes if box)

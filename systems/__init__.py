@@ -1,1 +1,4 @@
-"""The built-in esper processors, and the order in which a frame runs them."""
+"""The schedule of a frame, and a file for each feature that installs its resources and systems.
+
+It may use `spawning` and every layer below that, but not `formats`, `world` or `render`.
+"""

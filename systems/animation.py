@@ -27,7 +27,7 @@ def install(registry: Registry) -> None:
 
 
 class AnimationSystem(esper.Processor):
-    """Plays every player, and blends ragdolls that are getting up into the result."""
+    """The system that advances every player, and blends in the ragdolls that are getting up."""
 
     def __init__(
         self, storage: Storage, players: PlayerTable, solvers: SolverTable, recoveries: Recoveries, view: View
@@ -41,17 +41,17 @@ class AnimationSystem(esper.Processor):
     def process(self, dt: float) -> None:
         self._storage.sync()
         if self._players.throttle.rates:
-            self._players.throttle.choose(self._eye(), float(dt))
+            self._players.throttle.choose(self._camera_frustum(), float(dt))
         self._solvers.restore()
         self._recoveries.before_animation()
         self._players.advance(float(dt))
         self._recoveries.after_animation(dt)
 
-    def _eye(self) -> Floats:
-        """Its place, and the four sides of its view."""
+    def _camera_frustum(self) -> Floats:
+        """Return the camera's position and four side planes, `(5, 4)` in world space, or else `(0, 4)`."""
         if self._view.camera is None:
             return np.zeros((0, 4), np.float32)
-        eye = self._view._eye()
-        sides = planes_of(eye.to_clip)[[0, 1, 3, 4]]
+        viewpoint = self._view._eye()
+        sides = planes_of(viewpoint.to_clip)[[0, 1, 3, 4]]
         sides /= np.linalg.norm(sides[:, :3], axis=1, keepdims=True)
-        return np.vstack([[*eye.position, 1], sides], dtype=np.float32)
+        return np.vstack([[*viewpoint.position, 1], sides], dtype=np.float32)

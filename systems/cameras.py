@@ -23,32 +23,34 @@ def install(registry: Registry) -> None:
 
 
 class CameraSystem(esper.Processor):
-    """Moves the cameras that have a controller. Only the one in use hears the player."""
+    """The system that moves cameras that have a controller. Only the active camera receives input."""
 
-    def __init__(self, optics: CameraLightTable, view: View, keys: Input) -> None:
-        self._optics = optics
+    def __init__(self, table: CameraLightTable, view: View, keys: Input) -> None:
+        self._table = table
         self._view = view
         self._keys = keys
         self._no_keys = Input()
 
     def process(self, dt: float) -> None:
-        if not self._optics.controlled:
+        if not self._table.controlled:
             return
         view = self._view
-        in_use = view.camera
-        for entity, components in self._optics.controlled.items():
-            keys = self._keys if entity == in_use else self._no_keys
+        active = view.camera
+        for entity, components in self._table.controlled.items():
+            keys = self._keys if entity == active else self._no_keys
             transform = components[Transform]
-            circling = components.get(OrbitCamera) or components.get(FollowCamera)
-            if circling is None:
+            controller = components.get(OrbitCamera) or components.get(FollowCamera)
+            if controller is None:
                 fly(components[FlyCamera], transform, keys, dt)
                 continue
-            distance = circling.distance
-            lens = components.get(Camera)
-            if isinstance(circling, OrbitCamera):
+            distance = controller.distance
+            camera = components.get(Camera)
+            if isinstance(controller, OrbitCamera):
                 height = 2 * view._eye().half_at(distance)[1] if any(keys.mouse_motion) else 0
-                orbit(circling, transform, keys, height / view.size[1])
+                orbit(controller, transform, keys, height / view.size[1])
             else:
-                view._follow(circling, transform, keys, dt)
-            if lens and lens.projection == "orthographic" and circling.distance != distance:
-                esper.add_component(entity, replace(lens, height=lens.height * circling.distance / distance))
+                view._follow(controller, transform, keys, dt)
+            if camera and camera.projection == "orthographic" and controller.distance != distance:
+                esper.add_component(
+                    entity, replace(camera, height=camera.height * controller.distance / distance)
+                )

@@ -17,7 +17,10 @@ def install(registry: Registry) -> None:
 
 
 class ControllerSystem(esper.Processor):
-    """Applies root motion, and moves each `CharacterController`, once clips have moved its platforms."""
+    """The system that applies root motion and moves each `CharacterController`.
+
+    It runs after clips have moved the platforms that characters stand on.
+    """
 
     def __init__(self, players: PlayerTable, controllers: ControllerTable, ragdolls: RagdollTable) -> None:
         self._players = players
@@ -25,8 +28,10 @@ class ControllerSystem(esper.Processor):
         self._ragdolls = ragdolls
 
     def process(self, dt: float) -> None:
-        shifts = {}
+        root_motion = {}
         if self._players.travelling:
-            walkers = self._controllers.entities
-            shifts = dict(zip(walkers, self._players.move_roots(walkers, self._ragdolls.fallen), strict=True))
-        self._controllers.advance(float(dt), shifts)
+            characters = self._controllers.entities
+            root_motion = dict(
+                zip(characters, self._players.move_roots(characters, self._ragdolls.fallen), strict=True)
+            )
+        self._controllers.advance(float(dt), root_motion)

@@ -19,13 +19,13 @@ def install(registry: Registry) -> None:
 
 
 class BeginSystem(esper.Processor):
-    """Ends what was despawned, and takes in new components and systems."""
+    """The system that starts a step: it advances the clock, and applies pending despawns and changes."""
 
     def __init__(self, storage: Storage, schedule: Schedule, debug: Debug) -> None:
         self._storage = storage
         self._schedule = schedule
         self._debug = debug
-        self.time = 0.0
+        self.time = 0.0  # seconds
 
     def process(self, dt: float) -> None:
         self.time += as_number(dt, "dt", 0)
@@ -35,7 +35,7 @@ class BeginSystem(esper.Processor):
 
 
 class EndSystem(SkinningSystem):
-    """Propagates and skins what LATE systems moved or spawned, and forgets the frame's input."""
+    """The system that ends a step: it skins what LATE systems moved or spawned, and resets frame input."""
 
     def __init__(self, storage: Storage, keys: Input, debug: Debug) -> None:
         super().__init__(storage)

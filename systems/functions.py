@@ -1,4 +1,4 @@
-"""Lets a plain function be a system."""
+"""The adapter that lets a plain function be a system."""
 
 import inspect
 from contextlib import suppress
@@ -8,18 +8,27 @@ from typing import Any
 import esper
 
 
-class _Function(esper.Processor):
-    """Its `process` is the function."""
+class _FunctionProcessor(esper.Processor):
+    """The base of processors whose `process` is a user's function."""
 
 
 def stands_for(processor: esper.Processor, system: object) -> bool:
-    """Each look at a method makes a new object. Other things that are equal are still two systems."""
-    own = processor.process if isinstance(processor, _Function) else processor
-    return own is system or (inspect.isroutine(own) and inspect.isroutine(system) and own == system)
+    """Return whether a processor is `system`, or wraps it.
+
+    Functions compare by equality, since each access to a method makes a new object. Anything else
+    compares by identity.
+    """
+    wrapped = processor.process if isinstance(processor, _FunctionProcessor) else processor
+    return wrapped is system or (
+        inspect.isroutine(wrapped) and inspect.isroutine(system) and wrapped == system
+    )
 
 
 def as_processor(function: Any) -> esper.Processor:
-    """Of a class of its own, since esper and the timings know a processor by that."""
+    """Wrap a function of `dt` in a processor, or raise `TypeError` if it cannot be a system.
+
+    Each processor gets a class of its own, since esper and the timings identify processors by class.
+    """
     if isinstance(function, type) or not callable(function):
         raise TypeError(
             f"a system is a function of dt, or an instance of an esper.Processor, not {function!r}"
@@ -34,5 +43,5 @@ def as_processor(function: Any) -> esper.Processor:
             inspect.signature(function, follow_wrapped=False).bind(0.0)
         except TypeError:
             raise TypeError(f"{name} must take one argument, the frame's seconds (dt)") from None
-    processor: esper.Processor = type(name, (_Function,), {"process": staticmethod(function)})()
+    processor: esper.Processor = type(name, (_FunctionProcessor,), {"process": staticmethod(function)})()
     return processor

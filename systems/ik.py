@@ -21,6 +21,8 @@ def install(registry: Registry) -> None:
 
 
 class _SolverHooks(InstanceHooks):
+    """The hooks that undo IK's edits to the pose before a reload or a close."""
+
     def __init__(self, solvers: SolverTable) -> None:
         self._solvers = solvers
 
@@ -29,7 +31,7 @@ class _SolverHooks(InstanceHooks):
 
 
 class IKSystem(esper.Processor):
-    """Runs every solver, and lets feet find the ground through physics."""
+    """The system that runs every IK solver, and gives foot placement its ground rays through physics."""
 
     def __init__(
         self, storage: Storage, solvers: SolverTable, physics: Physics, controllers: ControllerTable
@@ -44,6 +46,7 @@ class IKSystem(esper.Processor):
         self._solvers.solve(float(dt), self._ray_for)
 
     def _ray_for(self, entity: int, feet: FootIK) -> GroundRay | None:
+        """Return the ground raycast for an entity's feet, or None while its character is airborne."""
         transforms = self._storage.transforms
         if self._controllers.is_airborne([entity, *transforms.entities_above(transforms.rows[entity])]):
             return None

@@ -31,7 +31,7 @@ def install(registry: Registry) -> None:
 
 
 class PhysicsSystem(esper.Processor):
-    """Pushes kinematic poses, steps the engine, and pulls dynamic poses back."""
+    """The system that pushes kinematic poses to the engine, steps it, and pulls dynamic poses back."""
 
     def __init__(self, simulation: Simulation, ragdolls: RagdollTable, schedule: Schedule) -> None:
         self._simulation = simulation

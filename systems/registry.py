@@ -21,7 +21,7 @@ class Options(NamedTuple):
 
 
 class Registry:
-    """Holds one world's resources by type, so that a feature finds those of the features before it."""
+    """One world's resources, by type, and its schedule and hooks. Features find each other's here."""
 
     def __init__(self, world: object, storage: Storage, options: Options) -> None:
         self.world = world  # only to be handed on to users' code
@@ -37,15 +37,16 @@ class Registry:
         return resource
 
     def add(self, resource: _Resource) -> _Resource:
-        """Keep a resource, and return it. If it is a `Store`, it hears of its components from now on."""
+        """Register a resource and return it. A `Store` is told of its components from now on."""
         self._resources[type(resource)] = resource
         if isinstance(resource, Store):
             self.storage.add_store(resource)
         return resource
 
     def add_hooks(self, hooks: InstanceHooks) -> None:
+        """Register a feature's callbacks for spawned and reloaded instances."""
         self.hooks.append(hooks)
 
     def add_system(self, processor: esper.Processor, stage: Stage) -> None:
-        """Run a processor in a stage, after those that are already there."""
+        """Add a processor to a stage, after the processors that are already there."""
         self.schedule.install(processor, priority_of(stage))

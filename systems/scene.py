@@ -20,7 +20,7 @@ def install(registry: Registry) -> None:
 
 
 class TransformSystem(esper.Processor):
-    """Propagates local transforms to world transforms, for what has moved."""
+    """The system that propagates changed local transforms to world transforms."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -31,7 +31,7 @@ class TransformSystem(esper.Processor):
 
 
 class SkinningSystem(esper.Processor):
-    """Makes joint matrices, once per skin, and the bounds of meshes, for what has moved."""
+    """The system that updates joint matrices, once per skin, and mesh bounds, for whatever has moved."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage

@@ -19,7 +19,7 @@ class Stage(Enum):
     ANIMATION = 1
     """Players pose their nodes, and root motion and controllers move entities."""
     POSE = 2
-    """IK runs. For adjusting the animated pose."""
+    """IK runs. Systems that adjust the animated pose go here."""
     TRANSFORM = 3
     """Local transforms are propagated to world transforms."""
     FIXED = 4
@@ -29,13 +29,13 @@ class Stage(Enum):
     SKINNING = 6
     """Joint matrices and bounds are made."""
     LATE = 7
-    """Cameras move. For reading the final pose: what it moves is propagated before the step ends."""
+    """Cameras move. Systems here see the final pose, and what they move is propagated in the same step."""
 
 
-# So far from 0 that any priority given to `esper.add_processor` stays within UPDATE.
-_SPAN = 1 << 40
-FIRST = _SPAN
-LAST = -_SPAN * len(Stage)
+# The priority gap between stages: so wide that any given to `esper.add_processor` stays within UPDATE.
+_STAGE_GAP = 1 << 40
+FIRST = _STAGE_GAP
+LAST = -_STAGE_GAP * len(Stage)
 
 
 # A processor, or a function that takes `dt`.
@@ -43,34 +43,40 @@ System: TypeAlias = esper.Processor | Callable[[float], object]
 
 
 class Schedule:
-    """Changes wait for the next step: esper would run a processor twice if one were added mid-step."""
+    """The order of one world's systems, and their timings.
+
+    Changes wait for the next step: esper would run a processor twice if one were added mid-step.
+    """
 
     def __init__(self) -> None:
         self.fixed: list[esper.Processor] = []
         self._installed: list[esper.Processor] = []  # in esper's list
-        self._waiting: list[tuple[esper.Processor, Stage | None]] = []  # to add, or to remove
+        self._pending: list[tuple[esper.Processor, Stage | None]] = []  # a stage of None means removal
         self._timings: dict[str, float] = {}  # of the step under way
-        self._timed = 0.0  # their sum
+        self._total_time = 0.0  # their sum
         self._in_fixed = False
 
     def install(self, processor: esper.Processor, priority: int) -> None:
+        """Add a processor to esper at once. Higher priorities run first."""
         esper.add_processor(processor, priority)
         self._installed.append(processor)
 
     def add(self, system: System, stage: Stage) -> None:
+        """Queue a system to be added to a stage at the next step."""
         if not isinstance(stage, Stage):
             raise TypeError(f"stage must be a Stage, such as Stage.UPDATE, not {stage!r}")
         processor = self._processor_for(system)
         if self._has(processor):
             raise ValueError(f"this {type(processor).__name__} has already been added")
-        self._waiting.append((processor, stage))
+        self._pending.append((processor, stage))
 
     def remove(self, system: System) -> None:
+        """Queue a system to be removed at the next step."""
         processor = self._find(system)
         if processor is None or not self._has(processor):
             raise ValueError(f"{system!r} is not a system of this World: pass the one that was added")
-        self._waiting.append((processor, None))
-        if self._in_fixed:  # For those, the next step may be in this frame.
+        self._pending.append((processor, None))
+        if self._in_fixed:  # The next fixed step may be in this same frame.
             self.fixed = [other for other in self.fixed if other is not processor]
 
     def _processor_for(self, system: System) -> esper.Processor:
@@ -81,18 +87,22 @@ class Schedule:
         return self._find(system) or as_processor(system)
 
     def _find(self, system: System) -> esper.Processor | None:
-        known = (*(waiting for waiting, _ in self._waiting), *esper_bridge.processors(), *self.fixed)
+        known = (*(waiting for waiting, _ in self._pending), *esper_bridge.processors(), *self.fixed)
         return next((processor for processor in known if stands_for(processor, system)), None)
 
     def _has(self, processor: esper.Processor) -> bool:
-        for waiting, stage in reversed(self._waiting):
+        """Return whether a processor will be scheduled once the queued changes are applied."""
+        for waiting, stage in reversed(self._pending):
             if waiting is processor:
                 return stage is not None
         return any(other is processor for other in (*esper_bridge.processors(), *self.fixed))
 
     def apply(self) -> None:
-        """Safe only from the first processor, whose place in esper's list nothing here changes."""
-        for processor, stage in self._waiting:
+        """Apply the queued additions and removals.
+
+        Only call this from a processor at `FIRST`, whose index in esper's list these changes do not move.
+        """
+        for processor, stage in self._pending:
             if stage is None:
                 esper_bridge.remove_processor(processor)
                 self.fixed = [other for other in self.fixed if other is not processor]
@@ -101,18 +111,19 @@ class Schedule:
                 self.fixed.append(processor)
             else:
                 self.install(processor, priority_of(stage))
-        self._waiting.clear()
+        self._pending.clear()
 
     def run(self, dt: float) -> dict[str, float]:
-        """Runs a frame as `esper.process` does, and returns the seconds that each class of processor took."""
+        """Run a frame as `esper.process` does, and return the seconds taken by each processor class."""
         self._timings = {}
-        self._timed = 0.0
+        self._total_time = 0.0
         self._run(esper_bridge.processors(), dt)
         timings = self._timings
         self._timings = {}
         return timings
 
     def run_fixed(self, dt: float) -> None:
+        """Run the FIXED stage's systems for one physics step of `dt` seconds."""
         self._in_fixed = True
         try:
             self._run(self.fixed, dt)
@@ -122,18 +133,19 @@ class Schedule:
     def _run(self, processors: Iterable[esper.Processor], dt: float) -> None:
         timings = self._timings
         for processor in processors:
-            began = perf_counter() - self._timed  # on a clock that stops for the processors inside it
+            began = perf_counter() - self._total_time  # This leaves out the time of nested FIXED systems.
             processor.process(dt)
             name = type(processor).__name__
-            took = perf_counter() - self._timed - began
+            took = perf_counter() - self._total_time - began
             timings[name] = timings.get(name, 0) + took
-            self._timed += took
+            self._total_time += took
 
     def close(self) -> None:
+        """Remove from esper every processor that this schedule installed."""
         for processor in self._installed:
             esper_bridge.remove_processor(processor)
 
 
 def priority_of(stage: Stage) -> int:
-    """esper keeps processors of equal priority in the order that they were added."""
-    return -_SPAN * stage.value
+    """Return a stage's esper priority. Processors of equal priority run in the order they were added."""
+    return -_STAGE_GAP * stage.value

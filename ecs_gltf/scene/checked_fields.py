@@ -7,17 +7,18 @@ from typing import Any, TypeAlias
 from ecs_gltf.errors import suggest
 from ecs_gltf.scene.values import as_number, as_vector
 
-# Takes a value and what to call it, and returns what to store.
+# A validator. It takes a value and its name for error messages, and returns the value to store.
 Check: TypeAlias = Callable[[Any, str], Any]
 
 
 class Checked:
-    """Base of dataclasses whose fields come from `checked`. A mistake raises on the line that makes it."""
+    """The base of dataclasses whose `checked` fields are validated on every assignment."""
 
     __slots__ = ()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        fields, what = self.__dataclass_fields__, f"{type(self).__name__}.{name}"  # type: ignore[attr-defined]
+        fields = self.__dataclass_fields__  # type: ignore[attr-defined]
+        what = f"{type(self).__name__}.{name}"
         if name not in fields:
             settable = [other for other in fields if not other.startswith("_")]
             if hasattr(type(self), name):
@@ -28,18 +29,23 @@ class Checked:
 
 
 def checked(check: Check, default: Any = MISSING) -> Any:
+    """Declare a dataclass field whose values pass through `check`."""
     return field(default=default, metadata={"check": check})
 
 
 def optional(check: Check) -> Check:
+    """Return a validator that accepts None, and passes any other value to `check`."""
     return lambda value, what: None if value is None else check(value, what)
 
 
 def vector(size: int) -> Check:
+    """Return a validator that makes a tuple of `size` finite numbers."""
     return lambda value, what: tuple(as_vector(value, size, what))
 
 
 def one_of(choices: tuple[str, ...]) -> Check:
+    """Return a validator that accepts only the strings in `choices`."""
+
     def check(value: Any, what: str) -> Any:
         if value not in choices:
             raise ValueError(f"{what} cannot be {value!r}. {suggest(str(value), choices)}")
@@ -59,12 +65,14 @@ def positive(value: Any, what: str) -> float:
 
 
 def fraction(value: Any, what: str) -> float:
+    """Return `value` as a float, or raise `ValueError` unless it is from 0 to 1."""
     if not 0 <= as_number(value, what) <= 1:
         raise ValueError(f"{what} must be from 0 to 1, not {value!r}")
     return float(value)
 
 
 def entity_id(value: Any, what: str) -> int:
+    """Return `value` as an int, or raise `TypeError` unless it is an integer. The entity need not exist."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} must be an entity id, not {value!r}")
     return int(value)

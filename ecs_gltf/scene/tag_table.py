@@ -1,4 +1,4 @@
-"""Finds entities by their `Tags`."""
+"""The index that finds entities by their `Tags`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from ecs_gltf.scene.tags import Tags
 
 
 class TagTable(Store):
+    """The store that maps each tag to the entities that have it."""
+
     kinds = (Tags,)
 
     def __init__(self, storage: Storage) -> None:
@@ -36,6 +38,10 @@ class TagTable(Store):
             self.update(entity, {})
 
     def find(self, tag: str, near: Sequence[float] | None, within: float, below: int | None) -> list[int]:
+        """Return the entities that have `tag`, in order of id, optionally only in the subtree of `below`.
+
+        With `near`, a world-space point, return only the entities `within` that many metres, nearest first.
+        """
         table = self._storage.transforms
         found = self._members.get(fold(tag), set())
         entities = sorted(
@@ -45,4 +51,4 @@ class TagTable(Store):
             return entities
         table.propagate()
         distances = np.linalg.norm(table.nodes.world[[table.rows[e] for e in entities], 3, :3] - near, axis=1)
-        return [entities[at] for at in distances.argsort(kind="stable") if distances[at] <= within]
+        return [entities[index] for index in distances.argsort(kind="stable") if distances[index] <= within]

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from ecs_gltf.asset.text import as_flag, fold, split_words
 
-# Keys that other readers give a meaning to.
+# Extras keys that mean something else to the loader.
 _NOT_TAGS = ("physics", "collider", "rigidbody", "jointlimit", "constraint", "surface", "targetnames")
 
 
 class Tags(frozenset[str]):
-    """Labels for `World.tagged`. Letter case and word separators make no difference.
+    """An entity's labels for `World.tagged`. Letter case and word separators make no difference.
 
     A node has each key of its extras, and its mesh's, that is not set to false, and the names under `tags`.
     """
@@ -28,10 +28,10 @@ class Tags(frozenset[str]):
 
 
 def tags_in(*extras: Any) -> Tags | None:
+    """Return the tags that the given glTF extras declare, or None if they declare none."""
     names: list[str] = []
-    for key, value in (
-        item for members in extras if isinstance(members, Mapping) for item in members.items()
-    ):
+    items = (item for members in extras if isinstance(members, Mapping) for item in members.items())
+    for key, value in items:
         if fold(key) in ("tag", "tags"):
             names += split_words(value) or ()
         elif (

@@ -1,4 +1,4 @@
-"""Vectors as values: read-only on the way out of a table, checked on the way in."""
+"""Read-only snapshots of the vectors that components return, and validators for the values they take."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,10 @@ Color: TypeAlias = tuple[float, ...]
 
 
 def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
-    """`t.position += v` must make a new value for the setter, not change the one that was read."""
+    """Return an in-place operator that makes a new array if its own is read-only.
+
+    This lets `t.position += v` hand a new value to the setter.
+    """
     in_place = getattr(np.ndarray, f"__i{name}__")
     fresh = getattr(np.ndarray, f"__{name}__")
     return lambda self, other: (in_place if self.flags.writeable else fresh)(self, other)
@@ -47,7 +50,7 @@ class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
 
 
 class RotationSnapshot(Snapshot):
-    """Refuses the product that numpy would take component by component."""
+    """A quaternion snapshot that refuses `*` with another quaternion, which numpy would do elementwise."""
 
     def __mul__(self, other: Any) -> Any:
         if self.shape == np.shape(other) == (4,):
@@ -61,13 +64,14 @@ class RotationSnapshot(Snapshot):
 
 
 def snapshot(values: Array, kind: type[Snapshot] = Snapshot) -> Floats:
+    """Return a read-only copy of a float32 array."""
     result = values.view(kind).copy()
     result.setflags(write=False)
     return result
 
 
 def as_vector(value: Any, size: int, what: str) -> list[float]:
-    """`size` numbers that are finite in float32."""
+    """Return `value` as `size` floats that are finite in float32. `what` names it in the `ValueError`."""
     try:
         numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)
         if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
@@ -78,6 +82,7 @@ def as_vector(value: Any, size: int, what: str) -> list[float]:
 
 
 def as_rotation(value: ArrayLike) -> list[float]:
+    """Return `value` as a normalized quaternion `(x, y, z, w)`."""
     numbers = as_vector(value, 4, "rotation (a quaternion x, y, z, w)")
     length = math.hypot(*numbers)
     if not length:
@@ -86,12 +91,12 @@ def as_rotation(value: ArrayLike) -> list[float]:
 
 
 def as_scale(value: ArrayLike) -> list[float]:
-    """Three factors, from three or from one for all."""
+    """Return three scale factors, given either three or a single uniform factor."""
     return as_vector([value] * 3 if isinstance(value, int | float | np.number) else value, 3, "scale")
 
 
 def as_color(value: Any, what: str) -> Color:
-    """RGBA, from four numbers or from three."""
+    """Return an RGBA colour, given four numbers, or three for an alpha of 1."""
     for size in (4, 3):
         with suppress(ValueError):
             if min(numbers := as_vector(value, size, what)) >= 0:
@@ -100,7 +105,7 @@ def as_color(value: Any, what: str) -> Color:
 
 
 def as_size(value: Any) -> tuple[int, int]:
-    """A width and a height in pixels."""
+    """Return `value` as a width and a height in whole pixels."""
     with suppress(ValueError):
         width, height = as_vector(value, 2, "size")
         if min(width, height) >= 1 and width.is_integer() and height.is_integer():
@@ -109,6 +114,7 @@ def as_size(value: Any) -> tuple[int, int]:
 
 
 def as_number(value: float, what: str, least: float = -math.inf) -> float:
+    """Return `value` as a finite float no less than `least`. `what` names it in the `ValueError`."""
     try:
         if math.isfinite(value) and value >= least:
             return float(value)

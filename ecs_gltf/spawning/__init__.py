@@ -1,1 +1,4 @@
-"""Makes whole instances of prefabs, and keeps them up with their files."""
+"""The spawning of whole prefab instances, and their hot reloading.
+
+It may use `scene` and `animation`. Other features take part through `InstanceHooks`.
+"""

@@ -1,4 +1,4 @@
-"""Tells which node of a new export is which of the old."""
+"""The matching of nodes between two exports of a file, for hot reloading."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -13,15 +13,19 @@ _matches = WeakKeyDictionary[Layout, tuple[ref[Layout], Mapping[int, int]]]()
 
 
 def match_places(old: Layout, new: Layout) -> Mapping[int, int]:
-    """From places of `new` to those of `old`: by a unique name, by name and parent, or as renamed."""
+    """Return a mapping from the places of `new` to the places of the same nodes in `old`.
+
+    A node matches by a unique name, or else by name and parent. Failing that it counts as renamed, if
+    its parent has as many children as before and the old child in its position has lost its name.
+    """
     if old not in _matches or _matches[old][0]() is not new:
         _matches[old] = ref(new), _match(old, new)
     return _matches[old][1]
 
 
 def _match(old: Layout, new: Layout) -> dict[int, int]:
-    (old_names, old_parents) = _describe(old)
-    (new_names, new_parents) = _describe(new)
+    old_names, old_parents = _names_and_parents(old)
+    new_names, new_parents = _names_and_parents(new)
     old_counts = Counter(old_names)
     new_counts = Counter(new_names)
     unique = {
@@ -38,16 +42,15 @@ def _match(old: Layout, new: Layout) -> dict[int, int]:
     for place, name in enumerate(new_names[1:], 1):
         if name in unique:
             pairs[place] = unique[name]
-        elif alike := siblings.get((pairs.get(new_parents[place], -1), name)):
-            pairs[place] = alike.pop()
+        elif namesakes := siblings.get((pairs.get(new_parents[place], -1), name)):
+            pairs[place] = namesakes.pop()
         elif name not in old_counts:
-            before = old_children.get(pairs.get(new_parents[place], -2), [])
-            now = new_children[new_parents[place]]
-            if (
-                len(before) == len(now)
-                and old_names[other := before[bisect_left(now, place)]] not in new_counts
-            ):
-                pairs[place] = other
+            old_siblings = old_children.get(pairs.get(new_parents[place], -2), [])
+            new_siblings = new_children[new_parents[place]]
+            if len(old_siblings) == len(new_siblings):
+                candidate = old_siblings[bisect_left(new_siblings, place)]
+                if old_names[candidate] not in new_counts:
+                    pairs[place] = candidate
     return pairs
 
 
@@ -58,5 +61,6 @@ def _children(parents: list[int]) -> dict[int, list[int]]:
     return children
 
 
-def _describe(layout: Layout) -> tuple[list[str], list[int]]:
+def _names_and_parents(layout: Layout) -> tuple[list[str], list[int]]:
+    """Return the name and the parent place of each place in a layout."""
     return ["", *(layout.asset.nodes[node].name for node in layout.places)], layout.links[:, PARENT].tolist()

@@ -1,4 +1,4 @@
-"""Brings the components that a file gave an entity from one export to the next."""
+"""The three-way merge of an entity's per-instance components, for hot reloading."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -11,33 +11,39 @@ from ecs_gltf.scene.prefab.layout import Layout
 
 
 class Exported(NamedTuple):
-    """What one export gives an entity."""
+    """The component templates that one export gives an entity, and the resolver of their node references."""
 
     templates: dict[type, Any]
     resolve: Resolver
 
     @classmethod
     def at(cls, layout: Layout, place: int | None, entities: Sequence[int]) -> "Exported":
-        templates = layout.own.get(-1 if place is None else place, ())
-        return cls({kind_of(one): one for one in templates}, layout.resolver(entities))
+        """Return the templates at a place in a layout. A `place` of None has no templates."""
+        templates = layout.templates.get(-1 if place is None else place, ())
+        return cls({kind_of(template): template for template in templates}, layout.resolver(entities))
 
 
-def put(entity: int, kind: type, component: object) -> None:
+def set_component(entity: int, kind: type, component: object) -> None:
+    """Set an entity's component of type `kind`, or remove it if `component` is None."""
     if component is None:
         esper.try_remove_component(entity, kind)
     else:
         esper.add_component(entity, component)
 
 
-def merge_own(entity: int, old: Exported, new: Exported, made: dict[tuple[int, type], Any]) -> None:
-    """`made` has those that came from the file. Any other is the game's, and so is the lack of one."""
+def merge_templates(entity: int, old: Exported, new: Exported, made: dict[tuple[int, type], Any]) -> None:
+    """Apply the changes between two exports' templates to an entity's components.
+
+    `made` records the components that came from the file, and is updated. A component that the game has
+    added, replaced or removed is left alone.
+    """
     for kind in old.templates.keys() | new.templates.keys():
         was = old.templates.get(kind)
         now = new.templates.get(kind)
         live = esper.try_component(entity, kind)
-        if live is not made.get((entity, kind)) or essence_of(was, old.resolve) == essence_of(
-            now, new.resolve
-        ):
+        if live is not made.get((entity, kind)):
+            continue
+        if essence_of(was, old.resolve) == essence_of(now, new.resolve):
             continue
         fresh = made_from(now, new.resolve)
         if live is not None and isinstance(was, Construction) and isinstance(now, Construction):
@@ -47,12 +53,13 @@ def merge_own(entity: int, old: Exported, new: Exported, made: dict[tuple[int, t
                 if (name in was.arguments, essence_of(was.arguments.get(name), old.resolve))
                 != (name in now.arguments, essence_of(now.arguments.get(name), new.resolve))
             }
-            fresh = _changed(live, fields)
+            fresh = _with_fields(live, fields)
         made[entity, kind] = fresh
-        put(entity, kind, fresh)
+        set_component(entity, kind, fresh)
 
 
-def _changed(component: Any, fields: dict[str, Any]) -> Any:
+def _with_fields(component: Any, fields: dict[str, Any]) -> Any:
+    """Return a dataclass with `fields` set: a copy if it is frozen, or else the same object."""
     if component.__dataclass_params__.frozen:
         return dataclasses.replace(component, **fields)
     for name, value in fields.items():

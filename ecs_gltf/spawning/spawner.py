@@ -1,4 +1,4 @@
-"""Makes an instance with all that belongs to it: its player, ragdoll, components and nested prefabs."""
+"""The spawning of a whole instance, with its player, ragdoll, components and nested prefabs."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,12 @@ from ecs_gltf.scene.prefab.layout import Layout
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import local_row
 
-IN_PLACE = local_row((0, 0, 0), (0, 0, 0, 1), 1)
+IDENTITY_LOCAL = local_row((0, 0, 0), (0, 0, 0, 1), 1)
 
 
 class Spawner:
+    """The builder of whole instances, which runs each feature's `InstanceHooks` on them."""
+
     def __init__(
         self, world: object, storage: Storage, instances: Instances, hooks: Sequence[InstanceHooks]
     ) -> None:
@@ -25,41 +27,48 @@ class Spawner:
         self.hooks = hooks
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int, components: Sequence[object] = ()) -> int:
-        """If anything about it fails, it is taken away again."""
-        made: list[int] = []
+        """Spawn an instance and return its root. If any part fails, remove the instance and raise.
+
+        `local` is the root's `(3, 4)` transform, relative to `parent_row`, which may be NONE.
+        """
+        roots: list[int] = []
         try:
-            root = self._build(layout, local, parent_row, made)
+            root = self._build(layout, local, parent_row, roots)
             for component in components:
                 esper.add_component(root, component)
             for feature in self.hooks if components else ():
                 feature.given(root, components)
             self.storage.sync()
-            for one in reversed(made):
-                inner = self.instances.layout_of(one)
-                if hooks := inner.prefab._on_spawn:
-                    hooks(one, inner.scene, self._world)
+            for instance in reversed(roots):
+                instance_layout = self.instances.layout_of(instance)
+                if on_spawn := instance_layout.prefab._on_spawn:
+                    on_spawn(instance, instance_layout.scene, self._world)
                     self.storage.sync()
         except Exception:
-            self.undo(made[:1])
+            self.undo(roots[:1])
             raise
         return root
 
     def undo(self, roots: Sequence[int]) -> None:
+        """Delete at once the instances of a spawn that has failed."""
         for root in roots:
             if root not in self.storage.transforms.despawned:
                 self.storage.undo(root)
 
-    def _build(self, layout: Layout, local: Floats, parent_row: int, made: list[int]) -> int:
+    def _build(self, layout: Layout, local: Floats, parent_row: int, roots: list[int]) -> int:
+        """Create an instance and its nested instances, append each root to `roots`, and return the first."""
         storage = self.storage
         entities = self.instances.spawn(layout, local, parent_row)
-        made.append(root := entities[0])
+        roots.append(root := entities[0])
         for feature in self.hooks:
             feature.spawned(layout, entities)
-        for place, templates in layout.own.items():
+        for place, templates in layout.templates.items():
             for component in made_from(templates, layout.resolver(entities)):
                 esper.add_component(root + place, component)
                 self.instances.made_for(root)[root + place, type(component)] = component
         for place, prefab in layout.nested.items():
-            inner = self._build(prefab._layout(None), IN_PLACE, storage.transforms.rows[root + place], made)
+            inner = self._build(
+                prefab._layout(None), IDENTITY_LOCAL, storage.transforms.rows[root + place], roots
+            )
             self.instances.nested_in(root)[root + place] = inner
         return root

@@ -1,4 +1,4 @@
-"""Notices that a prefab's files have changed, and reads them again in the background."""
+"""The file watcher for hot reloading, which reads changed prefabs again in the background."""
 
 import time
 import warnings
@@ -17,32 +17,39 @@ from ecs_gltf.scene.prefab.prefab import Prefab, Recipe
 from ecs_gltf.spawning.reloading import update_instance
 from ecs_gltf.spawning.spawner import Spawner
 
-_LOOK_EVERY = 0.2  # seconds of real time. Files must also have stood still for that long.
+_POLL_INTERVAL = 0.2  # seconds of real time. Files must also have stood still for that long.
 Listener = Callable[[AssetError | None], None]
 
 
 @dataclass
 class _Watch:
+    """The polling state of one watched prefab."""
+
     listener: Listener | None
     tried: dict[Path, Stamp]  # the files as they were last read, with success or not
-    seen: dict[Path, Stamp]
+    seen: dict[Path, Stamp]  # the files as they were at the last poll
     loading: Loading[Prefab] | None = None
 
 
 class Watcher:
+    """The hot reloader of one world's prefabs and their instances."""
+
     def __init__(self, spawner: Spawner) -> None:
         self._spawner = spawner
         self._watches = WeakKeyDictionary[Prefab, _Watch]()
-        self._looked_at = 0.0
+        self._polled_at = 0.0
 
     def watch(self, prefab: Prefab, listener: Listener | None) -> None:
-        _recipe_of(prefab)
+        """Reload a prefab whenever its files change, and then call `listener` with the error or None."""
+        _recipe_of(prefab)  # It raises if the prefab cannot be reloaded.
         self._watches[prefab] = _Watch(listener, dict(prefab._stamps), {})
 
     def reload(self, prefab: Prefab) -> None:
-        self._take(prefab, _read_again(prefab, None))
+        """Read a prefab's files again on this thread, and update the prefab and its instances."""
+        self._apply(prefab, _read_again(prefab, None))
 
-    def _take(self, prefab: Prefab, fresh: Prefab) -> None:
+    def _apply(self, prefab: Prefab, fresh: Prefab) -> None:
+        """Replace a prefab's contents with those of `fresh`, and update its instances."""
         prefab._become(fresh)
         if watch := self._watches.get(prefab):
             watch.tried = dict(fresh._stamps)
@@ -58,25 +65,29 @@ class Watcher:
             warnings.warn(f"a reload has stopped what was playing: {cause}", RuntimeWarning, stacklevel=1)
 
     def poll(self) -> None:
+        """Apply finished background reloads, and start others for files that have changed and settled."""
         if not self._watches:
             return
-        if looking := time.monotonic() - self._looked_at >= _LOOK_EVERY:
-            self._looked_at = time.monotonic()
+        due = time.monotonic() - self._polled_at >= _POLL_INTERVAL
+        if due:
+            self._polled_at = time.monotonic()
         for prefab, watch in list(self._watches.items()):
             if watch.loading and watch.loading.done():
                 self._finish(prefab, watch, watch.loading)
-            elif looking and not watch.loading:
-                watch.seen, before = _stamps(watch), watch.seen
-                if watch.seen == before != watch.tried:
+            elif due and not watch.loading:
+                before = watch.seen
+                watch.seen = _current_stamps(watch)
+                if watch.seen == before and watch.seen != watch.tried:
                     watch.loading = in_background(partial(_read_again, prefab))
 
     def _finish(self, prefab: Prefab, watch: _Watch, loading: Loading[Prefab]) -> None:
+        """Apply a finished background reload and report the outcome, unless the files changed meanwhile."""
         watch.loading = None
         fault = None
-        if _stamps(watch) != watch.seen:  # It was still being written.
+        if _current_stamps(watch) != watch.seen:  # It was still being written.
             return
         try:
-            self._take(prefab, loading.result())
+            self._apply(prefab, loading.result())
         except AssetError as error:
             # A file that it names may be all that is missing, so those are watched too.
             watch.tried = error._stamps | watch.seen
@@ -88,7 +99,11 @@ class Watcher:
 
 
 def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> Prefab:
-    """A first load goes without a broken image or nested file. Here there is an old one to keep."""
+    """Return a prefab freshly read from its files.
+
+    Raise `AssetError` if a file has gone, an image has broken or more nested prefabs are missing. A first
+    load tolerates these faults, but a reload has a good version to keep.
+    """
     fresh = _recipe_of(prefab)(on_progress)
     before = prefab._stamps
     changed = {path for path, stamp in fresh._stamps.items() if stamp != before.get(path)}
@@ -99,12 +114,9 @@ def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> 
                 decode(image)
         except ValueError as error:
             faults.append(f"{image.path}: {error}")
-    lacked, lacks = (
-        [one for one in each.report.issues if one.code == "missing-prefab"] for each in (prefab, fresh)
-    )
-    issues = lacks * (len(lacks) > len(lacked)) or [
-        Issue("error", "unreadable", "", fault) for fault in faults
-    ]
+    issues = _missing_prefabs(fresh)
+    if len(issues) <= len(_missing_prefabs(prefab)):
+        issues = [Issue("error", "unreadable", "", fault) for fault in faults]
     if issues:
         refusal = AssetError(fresh.asset.source, issues)
         refusal._stamps = fresh._stamps
@@ -112,8 +124,12 @@ def _read_again(prefab: Prefab, on_progress: Callable[[float], None] | None) -> 
     return fresh
 
 
+def _missing_prefabs(prefab: Prefab) -> list[Issue]:
+    return [issue for issue in prefab.report.issues if issue.code == "missing-prefab"]
+
+
 def _images(prefab: Prefab) -> Iterator[TextureSource]:
-    """Of it and of each prefab in it, however many files hold that one."""
+    """Yield the images of a prefab and of its nested prefabs, visiting each prefab once."""
     seen = {prefab}
     waiting = [prefab]
     while waiting:
@@ -124,11 +140,12 @@ def _images(prefab: Prefab) -> Iterator[TextureSource]:
         waiting += nested
 
 
-def _stamps(watch: _Watch) -> dict[Path, Stamp]:
+def _current_stamps(watch: _Watch) -> dict[Path, Stamp]:
     return {path: stamp_of(path) for path in watch.tried}
 
 
 def _recipe_of(prefab: Prefab) -> Recipe:
+    """Return the function that reads a prefab again, or raise if the prefab has no files."""
     if not isinstance(prefab, Prefab):
         raise TypeError(f"expected a Prefab, from load(path), not a {type(prefab).__name__}")
     if prefab._recipe is None:

@@ -24,11 +24,11 @@ Override: TypeAlias = Material | Mapping[Material, Material] | None
 
 
 class Appearance(Handle):
-    """Hides, tints or repaints every mesh at and below its entity. Its fields can be set at any time.
+    """The visibility, tint and material override of every mesh at and below an entity.
 
     Hiding also switches off lights. Tints multiply down the tree, and one with an alpha below 1
     makes meshes transparent. `material` replaces every material, or is a mapping from old ones to
-    new; the nearest that applies wins.
+    new; the nearest that applies wins. All three fields can be set at any time.
     """
 
     __slots__ = ("_material", "_row", "_table", "_tint", "_visible")
@@ -44,7 +44,7 @@ class Appearance(Handle):
 
     @property
     def visible(self) -> bool:
-        """If not, nothing at or below the entity is drawn, casts a shadow or gives light."""
+        """Whether anything at or below the entity is drawn, casts a shadow or gives light."""
         return self._visible
 
     @visible.setter
@@ -55,7 +55,7 @@ class Appearance(Handle):
 
     @property
     def tint(self) -> Color:
-        """Linear RGBA that multiplies the base colour. It can be set from three numbers."""
+        """The linear RGBA factor on the base colour. It can be set from three numbers."""
         return self._tint
 
     @tint.setter
@@ -66,13 +66,16 @@ class Appearance(Handle):
 
     @property
     def material(self) -> Override:
-        """What to draw with in place of the meshes' own materials."""
+        """The material, or the mapping from old materials to new, that overrides the meshes' own."""
         return self._material
 
     @material.setter
     def material(self, value: Override) -> None:
-        given = [*value, *value.values()] if isinstance(value, Mapping) else [] if value is None else [value]
-        for material in given:
+        if isinstance(value, Mapping):
+            materials = [*value, *value.values()]
+        else:
+            materials = [] if value is None else [value]
+        for material in materials:
             if not isinstance(material, Material):
                 raise TypeError(
                     "Appearance.material takes a Material, or a mapping from the asset's Materials "
@@ -91,6 +94,8 @@ class Appearance(Handle):
 
 
 class AppearanceTable(Store):
+    """The store behind every `Appearance`, which also holds the material overrides that clips animate."""
+
     kinds = (Appearance,)
 
     def __init__(self, transforms: TransformTable, parts: PrimitiveTable) -> None:
@@ -103,39 +108,43 @@ class AppearanceTable(Store):
 
     @property
     def columns(self) -> Appearances:
+        """The table's arrays for kernels, with `by_node` grown to cover every transform row."""
         if (missing := len(self._transforms.links) - len(self._by_node)) > 0:
             self._by_node = np.pad(self._by_node, ((0, missing), (0, 0)), constant_values=NONE)
         rows, tints = self.rows.columns
         return Appearances(self._by_node, rows, tints, self._overrides.data)
 
     def update(self, entity: int, components: Components) -> None:
-        look = components.get(Appearance)
-        if look is self._by_entity.get(entity):
+        appearance = components.get(Appearance)
+        if appearance is self._by_entity.get(entity):
             return
         self.release([entity])
-        if look is None:
+        if appearance is None:
             return
-        if look._table:  # One given to several entities: each gets its own.
-            look = substitute(components, copy(look))
+        if appearance._table:  # It is on another entity too, and each needs its own.
+            appearance = substitute(components, copy(appearance))
         row = self.rows.allocate()
-        self.rows.data[row] = (0, 0, not look.visible)
-        self.rows.columns[1][row] = look.tint
-        self.set_overrides(row, look.material)
+        self.rows.data[row] = (0, 0, not appearance.visible)
+        self.rows.columns[1][row] = appearance.tint
+        self.set_overrides(row, appearance.material)
         self.columns.by_node[self._transforms.rows[entity], GIVEN] = row
-        look._table = self
-        look._row = row
-        self._by_entity[entity] = look
+        appearance._table = self
+        appearance._row = row
+        self._by_entity[entity] = appearance
 
     def release(self, entities: Sequence[int]) -> None:
         for entity in among(self._by_entity, entities):
-            look = self._by_entity.pop(entity)
-            self.set_overrides(look._row, None)
-            self.rows.free(look._row)
+            appearance = self._by_entity.pop(entity)
+            self.set_overrides(appearance._row, None)
+            self.rows.free(appearance._row)
             self._by_node[self._transforms.rows[entity], GIVEN] = NONE
-            look._table = None
+            appearance._table = None
 
     def set_animated(self, node: int, materials: Mapping[Material, Material]) -> None:
-        """What a player's clips make of the materials below its row."""
+        """Set the material overrides that clips apply at and below transform row `node`.
+
+        An empty mapping removes the overrides.
+        """
         by_node = self.columns.by_node
         if by_node[node, ANIMATED] == NONE:
             by_node[node, ANIMATED] = self.rows.allocate()
@@ -146,6 +155,7 @@ class AppearanceTable(Store):
             by_node[node, ANIMATED] = NONE
 
     def set_overrides(self, row: int, override: Override) -> None:
+        """Replace a row's material overrides, which are stored as pairs of material ids `(old, new)`."""
         acquire = self._parts.acquire_material
         record = self.rows.data[row]
         if isinstance(override, Mapping):

@@ -25,18 +25,22 @@ _origins = WeakKeyDictionary[MeshData, ref[ModelAsset]]()
 
 
 def trust(data: MeshData, origin: ModelAsset | None = None) -> None:
-    """Records that validation made `data`, and which asset it is one of the meshes of."""
+    """Record that `data` is already validated, and optionally which asset it belongs to."""
     _validated[data] = None
     if origin:
         _origins[data] = ref(origin)
 
 
 def origin_of(data: MeshData) -> ModelAsset | None:
+    """Return the asset that a mesh belongs to, or None if that is unknown or has been collected."""
     return _origins[data]() if data in _origins else None
 
 
 def validated(data: MeshData) -> MeshData:
-    """Checks a mesh that came through no `Prefab`. There is no report here, so faults raise."""
+    """Return the validated form of a mesh.
+
+    A mesh that came through no `Prefab` has no import report, so its faults raise `AssetError`.
+    """
     if not isinstance(data, MeshData):
         raise TypeError(f"expected MeshData, such as MeshData([Primitive(...)]), not a {type(data).__name__}")
     if data not in _validated:
@@ -52,7 +56,7 @@ def validated(data: MeshData) -> MeshData:
 class Mesh(Handle):
     """An entity's geometry: shared `data`, and its own morph `weights`."""
 
-    __slots__ = ("_data", "_loose_weights", "_row", "_table")
+    __slots__ = ("_data", "_detached_weights", "_row", "_table")
 
     def __init__(self, data: MeshData, *, weights: ArrayLike | None = None) -> None:
         data = validated(data)
@@ -61,50 +65,51 @@ class Mesh(Handle):
             self.weights = weights
 
     def _set_up(self, data: MeshData, weights: Sequence[float]) -> "Mesh":
+        """Initialize the mesh without validation, and return it."""
         self._data = data
-        self._loose_weights = weights
+        self._detached_weights = weights
         self._table: Any = None
         self._row = 0
         return self
 
     @property
     def data(self) -> MeshData:
-        """What all instances of this mesh share."""
+        """The geometry that all instances of this mesh share."""
         return self._data
 
     @property
     def primitives(self) -> Sequence[Primitive]:
-        """Its primitives, numbered as in the file."""
+        """The mesh's primitives, numbered as in the file."""
         return self._data.primitives
 
     @property
     def weights(self) -> Floats:
-        """One number for each morph target, as a read-only snapshot."""
+        """The weight of each morph target, as a read-only snapshot."""
         if self._table is None:
-            return snapshot(np.array(self._loose_weights, np.float32))
+            return snapshot(np.array(self._detached_weights, np.float32))
         return snapshot(self._table.weights_of(self._row))
 
     @weights.setter
     def weights(self, value: ArrayLike) -> None:
         weights = as_vector(value, self._data.target_count, "weights")
         if self._table is None:
-            self._loose_weights = weights
+            self._detached_weights = weights
         else:
             self._table.set_weights(self._row, weights)
 
     def weight(self, target: str | int) -> float:
-        """The weight of one morph target, by name or number."""
+        """Return the weight of one morph target, by name or index."""
         return float(self.weights[self._data.target_index(target)])
 
     def set_weight(self, target: str | int, value: float) -> None:
-        """Sets the weight of one morph target, by name or number."""
+        """Set the weight of one morph target, by name or index."""
         weights = self.weights.tolist()
         weights[self._data.target_index(target)] = as_number(value, "a weight")
         self.weights = weights
 
     @property
     def bounds(self) -> Bounds | None:
-        """A world-space box that contains it as it is posed now. None if it has no vertices."""
+        """A world-space box that contains the mesh in its current pose, or None if it has no vertices."""
         sync_current()
         if self._table is None:
             raise not_in_world(Mesh)

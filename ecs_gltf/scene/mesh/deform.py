@@ -1,4 +1,4 @@
-"""Morphing and skinning on the CPU, for whoever asks for vertices."""
+"""Morphing and skinning on the CPU, for `World.vertices` and `World.normals`."""
 
 import numpy as np
 
@@ -12,10 +12,15 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 def posed_positions(storage: Storage, entity: int, index: int) -> Floats:
+    """Return the world-space `(V, 3)` positions of an entity's primitive, morphed and skinned."""
     return _pose(storage, entity, primitive_of(storage, entity, index), "POSITION")
 
 
 def posed_normals(storage: Storage, entity: int, index: int) -> Floats:
+    """Return the world-space `(V, 3)` unit normals of an entity's primitive, morphed and skinned.
+
+    A primitive with no normals gets smooth normals from its posed triangles.
+    """
     primitive = primitive_of(storage, entity, index)
     if "NORMAL" in primitive.attributes:
         return _pose(storage, entity, primitive, "NORMAL")
@@ -26,6 +31,7 @@ def posed_normals(storage: Storage, entity: int, index: int) -> Floats:
 
 
 def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
+    """Return a primitive of an entity's mesh, or raise an error that says why there is none."""
     mesh = storage.meshes.meshes.get(entity)
     if mesh is None:
         storage.row_of(entity, despawned=True)
@@ -38,6 +44,7 @@ def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
 
 
 def _pose(storage: Storage, entity: int, primitive: Primitive, attribute: str) -> Floats:
+    """Return a primitive's POSITION or NORMAL attribute, morphed and skinned into world space."""
     values = morphed(
         primitive, attribute, storage.meshes.meshes[entity].weights.tolist() if primitive.targets else ()
     )
@@ -45,9 +52,10 @@ def _pose(storage: Storage, entity: int, primitive: Primitive, attribute: str) -
     if skin and primitive.influences:
         matrices = storage.meshes.skin_table.matrices_of(skin._row)
         joints, weights = primitive.influences
-    else:  # Rigid is one joint that moves everything.
+    else:  # A rigid mesh is skinned to a single joint: its own node.
         matrices = storage.transforms.world_of(storage.transforms.rows[entity]).T[None]
         joints = freeze_array(np.zeros((len(values), 1)), np.int32)
         weights = freeze_array(np.ones((len(values), 1)), np.float32)
-    (skin_normals if attribute == "NORMAL" else skin_positions)(matrices, joints, weights, values)
+    kernel = skin_normals if attribute == "NORMAL" else skin_positions
+    kernel(matrices, joints, weights, values)
     return values

@@ -19,7 +19,7 @@ from ecs_gltf.scene.values import snapshot
 
 
 class Skin(Handle):
-    """Makes its entity's `Mesh` follow `joints` in place of its own `Transform`.
+    """The binding that makes an entity's `Mesh` follow `joints` in place of its own `Transform`.
 
     `inverse_binds` is `(J, 4, 4)`, from the mesh's space into each joint's; identities if left out.
     Put one `Skin` on several entities, and their meshes share its joint matrices.
@@ -40,12 +40,14 @@ class Skin(Handle):
         self._set_up(tuple(map(int, joints)), data)
 
     def _set_up(self, joints: tuple[int, ...], data: SkinData) -> "Skin":
+        """Initialize the skin without validation, and return it."""
         self._joints = joints
         self._name = data.name
         self._inverse_binds: Floats = data.inverse_binds
         self._table: Any = None
-        self._row = self._users = 0
-        self._held: Sequence[int] = ()
+        self._row = 0
+        self._users = 0
+        self._held: Sequence[int] = ()  # the transform blocks of its joints
         return self
 
     @property
@@ -55,17 +57,17 @@ class Skin(Handle):
 
     @property
     def inverse_binds(self) -> Floats:
-        """`(J, 4, 4)`, from the mesh's space into each joint's."""
+        """The `(J, 4, 4)` inverse bind matrices, from the mesh's space into each joint's."""
         return self._inverse_binds
 
     @property
     def name(self) -> str:
-        """Its name in the file."""
+        """The skin's name in the file."""
         return self._name
 
     @property
     def joint_matrices(self) -> Floats:
-        """`(J, 4, 4)`: each joint's world matrix times its inverse bind. Always current."""
+        """The current `(J, 4, 4)` skinning matrices: each joint's world matrix times its inverse bind."""
         sync_current()
         if self._table is None:
             raise not_in_world(Skin)
@@ -79,14 +81,14 @@ class Skin(Handle):
 
 
 class SkinTable:
-    """One row for each `Skin` in use, however many entities have it."""
+    """The joint matrices of every `Skin` in use, with one row for a skin however many entities have it."""
 
     def __init__(self, transforms: TransformTable) -> None:
         self._transforms = transforms
         self._skins = Pool(SKIN)
         self._joints = Pool("i4", MATRIX)
         self._binds = SharedPool(MATRIX)
-        self._seen = -1  # the transforms' `recomputed`, or -1 if a skin is new
+        self._seen = -1  # `transforms.recomputed` at the last refresh, or -1 if a skin is new
 
     @property
     def columns(self) -> Skins:
@@ -95,11 +97,11 @@ class SkinTable:
 
     @property
     def binds_version(self) -> int:
-        """Changes whenever `columns.inverse_binds` does."""
+        """A counter that changes whenever `columns.inverse_binds` does."""
         return self._binds.version
 
     def acquire(self, skin: Skin, entity: int) -> int:
-        """The row of a skin that one more entity uses."""
+        """Add `entity` as a user of a skin, and return the skin's row."""
         if skin._table is None:
             self._add(skin, entity)
         elif skin._table is not self:
@@ -123,10 +125,12 @@ class SkinTable:
         self._seen = -1
 
     def release(self, skin: Skin, *, despawned: bool) -> None:
+        """Remove a user of a skin. The last frees its rows, and invalidates the skin if `despawned`."""
         skin._users -= 1
         if skin._users:
             return
-        self._joints.free(*self._skins.data.item(skin._row)[1:3])
+        first_joint, joint_count = self._skins.data.item(skin._row)[1:3]
+        self._joints.free(first_joint, joint_count)
         self._skins.data["joint_count"][skin._row] = 0
         self._skins.free(skin._row)
         self._binds.release(skin._inverse_binds)
@@ -134,17 +138,17 @@ class SkinTable:
         skin._table = GONE if despawned else None
 
     def refresh(self) -> None:
-        """Brings world and joint matrices up to date."""
+        """Bring world matrices and joint matrices up to date."""
         transforms = self._transforms
         transforms.propagate()
         if self._seen != transforms.recomputed and self._skins.end:
-            given = self.columns, transforms.nodes.world, transforms.nodes.stamp
+            args = self.columns, transforms.nodes.world, transforms.nodes.stamp
             moved = min(transforms.recomputed - self._seen, self._joints.end)
-            transforms.thread_pool.share(update_joint_matrices, given, self._skins.end, moved)
+            transforms.thread_pool.share(update_joint_matrices, args, self._skins.end, moved)
         self._seen = transforms.recomputed
 
     def matrices_of(self, row: int) -> Floats:
-        """A view of one skin's current, column-major joint matrices."""
+        """Return a `(J, 4, 4)` view of one skin's current joint matrices, column-major."""
         self.refresh()
         record = self._skins.data[row]
         return self._joints.columns[1][record["joints"] : record["joints"] + record["joint_count"]]

@@ -22,10 +22,13 @@ _BOX = np.dtype((np.float32, (2, 4)))
 
 
 def _weight_rows(count: int) -> int:
+    """Return the number of four-wide rows that hold `count` morph weights."""
     return -(-count // 4)
 
 
 class MeshTable(Store):
+    """The store behind every `Mesh` and `Skin`, with one record for each entity that has a mesh."""
+
     kinds = (Mesh, Skin)
 
     def __init__(self, transforms: TransformTable) -> None:
@@ -39,12 +42,12 @@ class MeshTable(Store):
         self._boxes = SharedPool(_BOX, "i4")
         self._reach = SharedPool(VEC4)
         self.pending = False  # whether any mesh may be stale
-        self._seen = 0  # the transforms' `recomputed`
+        self._seen = 0  # `transforms.recomputed` at the last refresh
 
     @property
     def columns(self) -> Meshes:
-        (records, bounds) = self.records.columns
-        (boxes, box_joints) = self._boxes.columns
+        records, bounds = self.records.columns
+        boxes, box_joints = self._boxes.columns
         return Meshes(records, bounds, boxes, box_joints, self.weights.data, self._reach.data)
 
     def update(self, entity: int, components: Components) -> None:
@@ -59,7 +62,7 @@ class MeshTable(Store):
                     f"but its Skin has {len(skin.joints)}"
                 )
         skin_row = NONE
-        if skin:  # Before the old one is released, since they may be one and the same.
+        if skin:  # Acquire before releasing the old skin, which may be the same object.
             with rejecting(entity, Skin):
                 skin_row = self.skin_table.acquire(skin, entity)
         self._remove(entity, despawned=False)
@@ -77,7 +80,7 @@ class MeshTable(Store):
         boxes = joint_bounds_of(data)
         row = self.records.allocate()
         self.records.data[row] = (
-            -1,
+            -1,  # stamp
             node,
             skin_row,
             self._boxes.acquire(data, lambda: (boxes.boxes, boxes.box_joints)),
@@ -87,12 +90,12 @@ class MeshTable(Store):
             len(data.primitives),
             len(boxes.boxes),
             data.target_count,
-            True,
-            True,
-            True,
+            True,  # stale
+            True,  # live
+            True,  # visible
         )
         if data.target_count:
-            self.set_weights(row, mesh._loose_weights)
+            self.set_weights(row, mesh._detached_weights)
         mesh._table = self
         mesh._row = row
         self.meshes[entity] = mesh
@@ -107,7 +110,7 @@ class MeshTable(Store):
             data = mesh._data
             record = self.records.data[mesh._row]
             if not despawned:
-                mesh._loose_weights = mesh.weights.tolist()
+                mesh._detached_weights = mesh.weights.tolist()
             record["live"] = record["visible"] = False
             self._transforms.nodes.mesh[self._transforms.rows[entity]] = NONE
             if data.target_count:
@@ -129,26 +132,28 @@ class MeshTable(Store):
             self._remove(entity, despawned=True)
 
     def refresh(self) -> None:
-        """Brings world matrices, joint matrices and bounds up to date."""
+        """Bring world matrices, joint matrices and bounds up to date."""
         transforms = self._transforms
         self.skin_table.refresh()
         if self.meshes and (self.pending or self._seen != transforms.recomputed):
-            given = self.columns, self.skin_table.columns, transforms.nodes
+            args = self.columns, self.skin_table.columns, transforms.nodes
             transforms.thread_pool.share(
-                update_bounds, given, transforms.end, transforms.recomputed - self._seen
+                update_bounds, args, transforms.end, transforms.recomputed - self._seen
             )
         self.pending = False
         self._seen = transforms.recomputed
 
     def bounds_of(self, row: int) -> Floats:
+        """Return a `(2, 3)` view of a mesh's current lowest and highest corner, in world space."""
         self.refresh()
         return self.records.columns[1][row, :, :3]
 
     def weights_of(self, row: int) -> Floats:
-        """A view of one mesh's morph weights."""
+        """Return a view of one mesh's morph weights."""
         record = self.records.data[row]
         return self.weights.data[record["weights"] :].reshape(-1)[: record["weight_count"]]
 
     def set_weights(self, row: int, weights: Sequence[float]) -> None:
         self.weights_of(row)[:] = weights
-        self.records.data["stale"][row] = self.pending = True
+        self.records.data["stale"][row] = True
+        self.pending = True

@@ -1,4 +1,4 @@
-"""Which meshes are shown, and the box around them."""
+"""The visibility of each mesh, and the boxes around the visible meshes."""
 
 from typing import NamedTuple
 
@@ -10,33 +10,44 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 class Extent(NamedTuple):
+    """World-space boxes around the visible meshes. A box is None if it would hold nothing."""
+
     shown: Bounds | None
-    casters: Bounds | None  # of shadows
+    casters: Bounds | None  # the meshes that cast shadows
     subject: Bounds | None  # all but the ground, which is whatever is solid and casts no shadow
 
 
 class VisibleMeshes:
+    """The per-mesh visibility buffers, `sights`, and the pass that fills them."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self.sights = _room_for(0)
+        self.sights = _allocate_buffers(0)
 
     def take(self) -> Extent:
-        """Brings the tables up to date, and fills the first three of `sights`."""
+        """Refresh the meshes, record each mesh's visibility, overrides and tint, and return the bounds."""
         storage = self._storage
         meshes = self._storage.meshes
         storage.enter()
         meshes.refresh()
         records, bounds = meshes.records.columns
         if len(self.sights.shown) < len(records):
-            self.sights = _room_for(len(records))
+            self.sights = _allocate_buffers(len(records))
         boxes = np.empty((3, 2, 4), np.float32)
         parts = meshes.parts.columns
-        looks = storage.appearances.columns
+        appearances = storage.appearances.columns
         measure_visible(
-            records[: meshes.records.end], bounds, parts, looks, storage.transforms.links, self.sights, boxes
+            records[: meshes.records.end],
+            bounds,
+            parts,
+            appearances,
+            storage.transforms.links,
+            self.sights,
+            boxes,
         )
         return Extent(*(Bounds(low, high) if low[0] <= high[0] else None for low, high in boxes[..., :3]))
 
 
-def _room_for(count: int) -> Frusta:
+def _allocate_buffers(count: int) -> Frusta:
+    """Return zeroed visibility buffers for `count` meshes."""
     return Frusta(*(np.zeros(count, kind) for kind in ("?", "i4", "4f4", "i4", "4i4")))

@@ -1,1 +1,4 @@
-"""Prefabs, the layouts that make them quick to spawn, and the record of their instances."""
+"""Prefabs, the layouts that make them quick to spawn, and the record of their instances.
+
+It may use `asset`, `kernels` and the rest of `scene`.
+"""

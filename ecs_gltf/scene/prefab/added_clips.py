@@ -1,4 +1,4 @@
-"""Adds clips to a validated asset."""
+"""The adding of clips to a validated asset, for `Prefab.with_clips`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,19 +12,25 @@ from ecs_gltf.asset.validation.clips import check_clip
 
 
 def add_clips(asset: ModelAsset, sources: Iterable[tuple[str | None, Any]], log: IssueLog) -> list[Clip]:
-    """Each source is a clip, a prefab or several, and comes with the name to give it, if any."""
+    """Return the asset's clips with the sources' clips added. A clip replaces any of the same name.
+
+    Each source is a clip, a prefab or a list of these, paired with a new name for its clip or None.
+    """
     clips = list(asset.clips)
     added = set[str]()
     for name, source in sources:
         found = list(_clips_in(source, asset, log))
         if name is not None and len(found) != 1:
             raise ValueError(f"{name}= names one clip, but {source!r} has {len(found)}")
-        for clip in found if name is None else [replace(found[0], name=name)._copy_of(found[0])]:
+        if name is not None:
+            found = [replace(found[0], name=name)._copy_of(found[0])]
+        for clip in found:
             if clip.name in added:
                 raise ValueError(
                     f"two of the clips are named {clip.name!r}: name them, as in with_clips(Run=...)"
                 )
-            added |= {clip.name} - {""}
+            if clip.name != "":
+                added.add(clip.name)
             names = [other.name for other in clips]
             index = names.index(clip.name) if clip.name and clip.name in names else len(clips)
             clips[index : index + 1] = [check_clip(clip, asset, f"/animations/{index}", log)]
@@ -32,13 +38,14 @@ def add_clips(asset: ModelAsset, sources: Iterable[tuple[str | None, Any]], log:
 
 
 def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
+    """Yield the clips of a source. A prefab's clips are rebound to the nodes of `asset`."""
     if isinstance(source, Clip):
         yield source
     elif isinstance(other := getattr(source, "asset", None), ModelAsset):
         if not other.clips:
             raise ValueError(f"{other.source} has no clips")
-        borrower = ClipBinder(other, asset, log)
-        yield from (borrower.borrow(clip, "/animations") for clip in other.clips)
+        binder = ClipBinder(other, asset, log)
+        yield from (binder.borrow(clip, "/animations") for clip in other.clips)
     elif isinstance(source, list | tuple):
         for item in source:
             yield from _clips_in(item, asset, log)
@@ -47,16 +54,20 @@ def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
 
 
 def prefabs_in(source: Any) -> Iterator[Any]:
+    """Yield the prefabs in a clip source, which may be nested lists and tuples."""
     if isinstance(source, list | tuple):
         yield from (prefab for item in source for prefab in prefabs_in(item))
     elif hasattr(source, "_recipe"):
         yield source
 
 
-def renewed(source: Any, before: ModelAsset) -> Any:
-    """A source for a model that has been exported again, and whose nodes may have other numbers now."""
+def reloaded_source(source: Any, before: ModelAsset) -> Any:
+    """Return a clip source that is fit to add to a new export of the asset `before`.
+
+    Prefabs are read again. Channels refer to their targets by name, since indices may have changed.
+    """
     if isinstance(source, list | tuple):
-        return [renewed(item, before) for item in source]
+        return [reloaded_source(item, before) for item in source]
     if not isinstance(source, Clip):
         return source._recipe(None) if source._recipe else source
     channels = []

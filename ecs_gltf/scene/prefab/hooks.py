@@ -1,4 +1,4 @@
-"""How a feature hears that an instance has been spawned or reloaded."""
+"""The callbacks that tell a feature that an instance has been spawned or reloaded."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -19,16 +19,16 @@ class Reload(NamedTuple):
 
 
 class InstanceHooks:
-    """A feature overrides what it needs of this, and gives it to `Registry.add_hooks`."""
+    """The base of a feature's per-instance callbacks. Subclass it, and call `Registry.add_hooks`."""
 
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
-        """Set up a new instance, whose entities are by place, with the root first."""
+        """Set up a new instance. `entities` is indexed by place in `layout`, with the root first."""
 
     def given(self, root: int, components: Sequence[object]) -> None:
         """Act on the components that `spawn` was given, which the root now has."""
 
     def restore(self) -> None:
-        """Take back any passing edits to nodes, before a reload or before the world closes."""
+        """Undo any temporary edits to nodes, before a reload or before the world closes."""
 
     def reloaded(self, reload: Reload) -> None:
-        """Bring an instance up to date, once its nodes, meshes and components are."""
+        """Update the feature's state for an instance whose nodes, meshes and components are reloaded."""

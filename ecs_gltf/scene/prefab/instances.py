@@ -1,4 +1,4 @@
-"""Spawns the instances of prefabs, and finds entities in them."""
+"""The creation of prefab instances, and the lookup of entities in them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -23,7 +23,10 @@ from ecs_gltf.scene.storage.store import Store, among
 
 
 class Instances(Store):
-    """An instance's entity ids are consecutive, its root plus each place, until its prefab is reloaded."""
+    """The store that records each prefab instance's layout and entities, by root entity.
+
+    An instance's entity ids are consecutive, its root plus each place, until its prefab is reloaded.
+    """
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -31,12 +34,17 @@ class Instances(Store):
         self._prefabs: dict[int, object] = {}  # by root: a layout holds its prefab only weakly
         self._updates = WeakKeyDictionary[Layout, list[tuple[Store, int]]]()
         self._reloaded: dict[int, Sequence[int]] = {}  # by root: the entity at each place, or NONE
-        self._homes: dict[int, tuple[int, int]] = {}  # by each of those entities: its root and place
-        self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root
-        self._nested: dict[int, dict[int, int]] = {}  # by root
+        self._locations: dict[
+            int, tuple[int, int]
+        ] = {}  # by entity of a reloaded instance: its root and place
+        self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root: see `made_for`
+        self._nested: dict[int, dict[int, int]] = {}  # by root: see `nested_in`
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> list[int]:
-        """Makes an instance whose root has the given row of `local`, and returns its entities by place."""
+        """Create an instance's entities, and return them by place.
+
+        `local` is the root's `(3, 4)` local transform. `Spawner` adds per-instance components and hooks.
+        """
         storage = self._storage
         asset = layout.asset
         table = self._storage.transforms
@@ -47,7 +55,7 @@ class Instances(Store):
             table.move(rows[0], parent_row)
 
         components = list(map(dict.copy, layout.shared))
-        table.give_handles(rows, components)
+        table.create_handles(rows, components)
         for place, mesh, weights in layout.meshes:
             components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
         for index, places in layout.skins.items():
@@ -65,7 +73,7 @@ class Instances(Store):
         return ids
 
     def _updates_for(self, layout: Layout) -> list[tuple[Store, int]]:
-        """Each store that has to hear of a place."""
+        """Return the `(store, place)` pairs for which a spawn of `layout` must call `Store.update`."""
         if (updates := self._updates.get(layout)) is None:
             updates = [
                 (store, place) for store in self._storage.stores for place in layout.places_with(store.kinds)
@@ -74,7 +82,7 @@ class Instances(Store):
         return updates
 
     def despawn_all(self) -> None:
-        """Despawns all that was ever spawned, wherever it has been moved since."""
+        """Despawn every spawned entity, wherever it has been reparented since."""
         table = self._storage.transforms
         for entity in [entity for entity in table.rows if entity not in self._storage.by_hand]:
             if entity not in table.despawned:
@@ -89,32 +97,35 @@ class Instances(Store):
 
     def _forget_places(self, root: int) -> None:
         for entity in self._reloaded.pop(root, ()):
-            self._homes.pop(entity, None)
+            self._locations.pop(entity, None)
 
     def move_to(self, root: int, layout: Layout, entities: Sequence[int]) -> None:
-        """Makes an instance one of another layout, with these entities at its places."""
+        """Switch a reloaded instance to a new layout, with `entities` indexed by that layout's places."""
         self._forget_places(root)
         self._layouts[root] = layout
         self._prefabs[root] = layout.prefab
         self._reloaded[root] = entities
-        self._homes.update((entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE)
+        self._locations.update(
+            (entity, (root, place)) for place, entity in enumerate(entities) if entity != NONE
+        )
 
     def made_for(self, root: int) -> dict[tuple[int, type], Any]:
-        """By entity and type: the components made from templates."""
+        """Return an instance's mutable record of the components made from templates, by entity and type."""
         return self._made.setdefault(root, {})
 
     def nested_in(self, root: int) -> dict[int, int]:
-        """The roots of its nested prefabs, by the entity that each hangs from."""
+        """Return an instance's mutable record of its nested instances' roots, by their parent entity."""
         return self._nested.setdefault(root, {})
 
     def layout_of(self, root: int) -> Layout:
         return self._layouts[root]
 
     def entities_of(self, root: int) -> Sequence[int]:
-        """By place. Some may have been despawned."""
+        """Return an instance's entities by place. Some may be despawned, or NONE after a reload."""
         return self._reloaded.get(root) or range(root, root + len(self._layouts[root].shared))
 
     def roots_of(self, prefab: object) -> list[int]:
+        """Return the roots of a prefab's live instances."""
         gone = self._storage.transforms.despawned
         return [
             root for root, layout in self._layouts.items() if layout.prefab is prefab and root not in gone
@@ -124,39 +135,47 @@ class Instances(Store):
         return entity in self._layouts
 
     def asset_of(self, root: int) -> ModelAsset | None:
+        """Return the asset of an instance, or None if `root` is not the root of an instance."""
         return self._layouts[root].asset if root in self._layouts else None
 
-    def _home_of(self, entity: int) -> tuple[int, int]:
-        """Return a spawned entity's root, which may be gone, and its place in that one's layout."""
+    def _locate(self, entity: int) -> tuple[int, int]:
+        """Return a spawned entity's root, which may be gone, and the entity's place in the layout."""
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
-        return self._homes.get(entity, (NONE if root in self._reloaded else root, entity - root))
+        return self._locations.get(entity, (NONE if root in self._reloaded else root, entity - root))
 
     def rest_of(self, entity: int) -> Floats | None:
-        """A spawned entity's row of `local` as its file has it, while its root lives."""
-        root, place = self._home_of(entity)
+        """Return a spawned entity's `(3, 4)` local rest transform, or None if its root is gone."""
+        root, place = self._locate(entity)
         return self._layouts[root].local[place] if root in self._layouts else None
 
     def roots_that_are(self, entity: int) -> Iterator[int]:
-        """Yield the root of an entity's instance, if there is nothing to see or touch in it but that entity
-        and what is below it. Then do the same for each instance that is only that one, nested.
+        """Yield the roots of the instances that consist only of an entity's subtree, innermost first.
+
+        The entity's own instance counts if that subtree holds all of its `Layout.contents`. An outer
+        instance counts if its only content is the nested instance that was last yielded.
         """
         table = self._storage.transforms
-        root, place = self._home_of(entity)
-        if root not in self._layouts or not place or place not in self._layouts[root].enclosing:
+        root, place = self._locate(entity)
+        if root not in self._layouts or not place or place not in self._layouts[root].content_ancestors:
             return
         while root in table.entities_above(table.rows[entity]):
             yield root
-            if (entity := table.parent_of(table.rows[inner := root]) or NONE) == NONE:
+            inner = root
+            entity = table.parent_of(table.rows[inner]) or NONE
+            if entity == NONE:
                 return
-            root, place = self._home_of(entity)
+            root, place = self._locate(entity)
             if self._nested.get(root, {}).get(entity) != inner or self._layouts[root].contents != [place]:
                 return
             if entity in self._storage.meshes.meshes or esper.has_component(entity, Collider):
                 return
 
     def rest_matrix(self, entity: int, above: int) -> Doubles:
-        """From an entity's space to that of an ancestor, at rest; or as it is, if no file says."""
+        """Return the `(4, 4)` matrix from an entity's space to its ancestor `above`, in the rest pose.
+
+        A node with no rest transform contributes its current local transform.
+        """
         table = self._storage.transforms
         matrix = np.eye(4)
         for node in [entity, *table.entities_above(table.rows[entity])]:
@@ -168,6 +187,7 @@ class Instances(Store):
         return matrix
 
     def find_node(self, root: int, node: int) -> int:
+        """Return an instance's entity for a glTF node index, or raise `NotFoundError`."""
         self._storage.row_of(root, despawned=True)
         layout = self._layouts.get(root)
         if layout is None:
@@ -176,20 +196,20 @@ class Instances(Store):
             )
         if node not in layout.places:
             raise NotFoundError(f"this instance of {layout.asset.source} has no node {node!r}")
-        if not self._belongs(entity := self.entities_of(root)[layout.places[node]], root):
+        if not self._is_findable(entity := self.entities_of(root)[layout.places[node]], root):
             raise NotFoundError(f"node {node} of this instance of {layout.asset.source} has been despawned")
         return entity
 
     def find_name(self, root: int, name: str) -> int:
-        """The instance's own node of that name, wherever it now is; else any entity below `root`."""
+        """Return the instance's own node of a name, wherever it now is, or else any such descendant."""
         row = self._storage.row_of(root, despawned=True)
         layout = self._layouts.get(root)
         if layout and name in layout.names:
             entity = self.entities_of(root)[layout.names[name]]
-            if self._belongs(entity, root) and self._name_of(entity) == name:
+            if self._is_findable(entity, root) and self._name_of(entity) == name:
                 return entity
         names = []
-        for entity in self._below(row, root):
+        for entity in self._findable_subtree(row, root):
             names.append(self._name_of(entity))
             if names[-1] == name:
                 return entity
@@ -197,10 +217,11 @@ class Instances(Store):
             f"nothing below {self._storage.describe(root)} is named {name!r}. {suggest(name, names)}"
         )
 
-    def _below(self, row: int, root: int) -> Iterator[int]:
-        return (entity for entity in self._storage.transforms.subtree(row) if self._belongs(entity, root))
+    def _findable_subtree(self, row: int, root: int) -> Iterator[int]:
+        return (entity for entity in self._storage.transforms.subtree(row) if self._is_findable(entity, root))
 
-    def _belongs(self, entity: int, root: int) -> bool:
+    def _is_findable(self, entity: int, root: int) -> bool:
+        """Return whether a search of the instance at `root` may return `entity`."""
         # A despawned instance can be searched until the next step, just as its handles work.
         table = self._storage.transforms
         return entity in table.rows and (entity not in table.despawned or root in table.despawned)

@@ -15,7 +15,7 @@ class Name(str):
 
 @dataclass(frozen=True, slots=True)
 class Joint:
-    """Marks a bone. `index` is its place in its skin: the first skin, if several use it."""
+    """The marker of a bone. `index` is its position in its skin: the first skin, if several use it."""
 
     index: int
     name: str = ""

@@ -27,12 +27,15 @@ _IMMUTABLE = {Name, Joint, Extras, Tags, Collider, RigidBody, JointLimit, Camera
 
 
 class Layout:
-    """An instance's entities by *place*: the new root is place 0, and the nodes follow."""
+    """The precomputed transforms, hierarchy and components that each instance of one scene starts from.
+
+    Everything is indexed by *place*, an entity's index in its instance: the new root is place 0, and
+    the nodes follow.
+    """
 
     def __init__(self, asset: ModelAsset, scene_index: int, prefab: Any) -> None:
-        # A cycle would keep both until a full collection.
         self.asset = asset
-        self._prefab = ref(prefab)
+        self._prefab = ref(prefab)  # A reference cycle would keep both until a full collection.
         self.scene = scene_index
         scene = asset.scenes[scene_index]
         parents = parents_of(asset.nodes)
@@ -59,12 +62,12 @@ class Layout:
 
         # The components that instances share, and what is needed to make the others.
         self.shared: list[Components] = []
-        self.own: dict[int, list[object]] = {}  # by place: templates, from which each instance makes its own
+        self.templates: dict[int, list[object]] = {}  # by place: each instance makes components from these
         self.nested: dict[int, Any] = {}  # by place: prefabs
-        self._sort([Extras(scene.extras) if scene.extras else None, *scene.components], scene.without)
+        self._add_place([Extras(scene.extras) if scene.extras else None, *scene.components], scene.without)
         self.meshes: list[tuple[int, int, Sequence[float]]] = []  # place, mesh, morph weights
-        self.skins: defaultdict[int, list[int]] = defaultdict(list)  # the places that use each
-        self._fill(set(hidden))
+        self.skins: defaultdict[int, list[int]] = defaultdict(list)  # by skin: the places that use it
+        self._add_nodes(set(hidden))
         self.joint_places = {
             skin: [self.places[joint] for joint in asset.skins[skin].joints] for skin in self.skins
         }
@@ -73,12 +76,10 @@ class Layout:
         for place, components in enumerate(self.shared):
             for kind in [*components, Transform]:
                 self.members[kind].append(place)
-        for kind, places in (
-            (Mesh, [mesh[0] for mesh in self.meshes]),
-            (Skin, [p for ps in self.skins.values() for p in ps]),
-        ):
-            if places:
-                self.members[kind] = places
+        if self.meshes:
+            self.members[Mesh] = [place for place, _, _ in self.meshes]
+        if self.skins:
+            self.members[Skin] = [place for places in self.skins.values() for place in places]
         # Of several nodes with one name, the first in the file wins.
         self.names = {
             asset.nodes[index].name: self.places[index] for index in sorted(self.places, reverse=True)
@@ -87,15 +88,16 @@ class Layout:
 
     @property
     def prefab(self) -> Any:
+        """The prefab that this layout is of, or None if it has been collected."""
         return self._prefab()
 
     @cached_property
     def contents(self) -> list[int]:
-        """The places of all that can be seen or touched."""
+        """The places that have a mesh, a collider, a camera, a light or a nested prefab."""
         return sorted({*self.places_with((Mesh, Collider, Camera, Light)), *self.nested})
 
     @cached_property
-    def enclosing(self) -> set[int]:
+    def content_ancestors(self) -> set[int]:
         """The places that have all of `contents` at or below them."""
         parents = self.links[:, PARENT].tolist()
         counts = Counter[int]()
@@ -106,19 +108,20 @@ class Layout:
         return {place for place, count in counts.items() if count == len(self.contents)}
 
     def places_with(self, kinds: tuple[type, ...]) -> list[int]:
-        """The places that have a component of any of `kinds`."""
+        """Return the sorted places that have a component of any of `kinds`."""
         return sorted({place for kind in kinds for place in self.members.get(kind, ())})
 
     def resolver(self, entities: Sequence[int]) -> Resolver:
-        """From a node to its entity in one instance, or to None if it is not in this scene."""
+        """Return a function from a node index to its entity in `entities`, or None if not in the scene."""
         return lambda node: entities[self.places[node]] if node in self.places else None
 
-    def _fill(self, hidden: set[int]) -> None:
+    def _add_nodes(self, hidden: set[int]) -> None:
+        """Collect every node's components. The `hidden` nodes are bare bones, which show nothing."""
         asset = self.asset
         joints = {joint: i for skin in reversed(asset.skins) for i, joint in enumerate(skin.joints)}
         for index, place in self.places.items():
             node = asset.nodes[index]
-            parts: list[object] = [
+            components: list[object] = [
                 Name(node.name) if node.name else None,
                 Joint(joints[index], node.name) if index in joints else None,
                 None if node.extras == {} else Extras(node.extras),
@@ -126,33 +129,39 @@ class Layout:
                 node.rigid_body,
                 node.joint_limit,
             ]
-            for shape in node.collider.parts or [node.collider] if node.collider else ():
-                if shape.mesh:
-                    trust(shape.mesh)
+            if node.collider:
+                for shape in node.collider.parts or [node.collider]:
+                    if shape.mesh:
+                        trust(shape.mesh)
             if index not in hidden:
-                parts.append(None if node.camera is None else asset.cameras[node.camera])
-                parts.append(None if node.light is None else asset.lights[node.light])
-                parts.append(
+                components.append(None if node.camera is None else asset.cameras[node.camera])
+                components.append(None if node.light is None else asset.lights[node.light])
+                components.append(
                     tags_in(node.extras, None if node.mesh is None else asset.meshes[node.mesh].extras)
                 )
                 if node.mesh is not None and not node.collision_only:
                     self.meshes.append((place, node.mesh, node.weights or asset.meshes[node.mesh].weights))
                 if node.skin is not None and not node.collision_only:
                     self.skins[node.skin].append(place)
-                parts += [None if node.visible else Appearance(visible=False), *node.components]
+                components += [None if node.visible else Appearance(visible=False), *node.components]
                 if node.prefab:
                     self.nested[place] = node.prefab
-            self._sort(parts, node.without)
+            self._add_place(components, node.without)
 
-    def _sort(self, parts: list[object], without: Sequence[type]) -> None:
-        """Takes the components of the next place."""
-        kept = {kind_of(part): part for part in parts if part is not None and kind_of(part) not in without}
-        if own := [part for kind, part in kept.items() if kind not in _IMMUTABLE]:
-            self.own[len(self.shared)] = own
-        self.shared.append({kind: part for kind, part in kept.items() if kind in _IMMUTABLE})
+    def _add_place(self, components: list[object], without: Sequence[type]) -> None:
+        """Append the next place, dividing its components into shared objects and per-instance templates."""
+        kept = {
+            kind_of(component): component
+            for component in components
+            if component is not None and kind_of(component) not in without
+        }
+        if templates := [component for kind, component in kept.items() if kind not in _IMMUTABLE]:
+            self.templates[len(self.shared)] = templates
+        self.shared.append({kind: component for kind, component in kept.items() if kind in _IMMUTABLE})
 
 
 def _subtree_sizes(parents: list[int]) -> Ints:
+    """Return the size of each place's subtree. Parents must come before their children."""
     sizes = [1] * len(parents)
     for place in range(len(parents) - 1, 0, -1):
         sizes[parents[place]] += sizes[place]
@@ -160,6 +169,7 @@ def _subtree_sizes(parents: list[int]) -> Ints:
 
 
 def _with_ancestors(nodes: list[int], parents: dict[int, int], known: set[int]) -> list[int]:
+    """Return `nodes` and their ancestors, stopping at and leaving out the nodes in `known`."""
     found: dict[int, None] = {}
     for node in nodes:
         index: int | None = node

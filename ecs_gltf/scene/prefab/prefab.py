@@ -15,15 +15,15 @@ from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.files import Stamp
 from ecs_gltf.scene.mesh.component import trust
-from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, renewed
+from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, reloaded_source
 from ecs_gltf.scene.prefab.layout import Layout
 
-# It takes a function to tell its progress to.
+# A function that builds a prefab again from its files. It takes a progress callback, or None.
 Recipe: TypeAlias = Callable[[Callable[[float], None] | None], "Prefab"]
 
 
 class Prefab:
-    """Validates a `ModelAsset`. It belongs to no world, and any number of worlds can spawn it.
+    """A validated `ModelAsset`. It belongs to no world, and any number of worlds can spawn it.
 
     With `strict`, anything that would be dropped or repaired raises `AssetError`.
     """
@@ -37,15 +37,17 @@ class Prefab:
 
     @classmethod
     def _from_reader(cls, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> Self:
+        """Make a prefab whose report continues the `log` of the reader that made `asset`."""
         prefab = cls.__new__(cls)
         prefab._validate(asset, log, strict, depth)
         return prefab
 
     def _with_nodes(self, nodes: Sequence[Node], log: IssueLog) -> Self:
-        """A copy that shares all else. `nodes` must be valid as they are."""
+        """Return a copy with other nodes, which must already be valid. All else is shared."""
         prefab = copy(self)
-        prefab._asset, prefab._report = replace(self._asset, nodes=nodes), log.finish(strict=False)
-        prefab._vouch()
+        prefab._asset = replace(self._asset, nodes=nodes)
+        prefab._report = log.finish(strict=False)
+        prefab._trust_meshes()
         return prefab
 
     def _validate(self, asset: ModelAsset, log: IssueLog, strict: bool, depth: int) -> None:
@@ -55,9 +57,10 @@ class Prefab:
         self._asset = validate(asset, log, depth)
         self._report = log.finish(strict=strict)
         self._layouts: dict[int, Layout] = {}
-        self._vouch()
+        self._trust_meshes()
 
-    def _vouch(self) -> None:
+    def _trust_meshes(self) -> None:
+        """Mark the asset's meshes as validated, so that `Mesh` does not check them again."""
         for mesh in self._asset.meshes:
             trust(mesh, self._asset)
 
@@ -68,20 +71,20 @@ class Prefab:
 
     @property
     def report(self) -> ImportReport:
-        """What was dropped, repaired or ignored."""
+        """The report of what was dropped, repaired or ignored."""
         return self._report
 
     def clip(self, clip: str | int) -> Clip:
-        """One of its clips, by name or index."""
+        """Return one of the prefab's clips, by name or index."""
         return self._asset.clips[find_clip(self._asset.clips, clip, self._asset.source)]
 
     def with_clips(
         self, *clips: "Clip | Prefab | Sequence[Clip]", **named: "Clip | Prefab | Sequence[Clip]"
     ) -> Self:
-        """A copy with more clips. One with the name of a clip that it has takes that one's place.
+        """Return a copy with more clips. A new clip replaces an existing clip of the same name.
 
         A prefab gives all its clips, which find their bones here by name. A keyword names a clip.
-        Anything wrong with one raises `AssetError`.
+        An invalid clip raises `AssetError`.
         """
         return self._with_clips([*((None, source) for source in clips), *named.items()])
 
@@ -92,24 +95,28 @@ class Prefab:
         added = add_clips(before, sources, log)
         prefab._asset = replace(self._asset, clips=added)
         prefab._report = ImportReport(self._report.issues + log.finish(strict=True).issues)
-        prefab._vouch()
+        prefab._trust_meshes()
         prefab._stamps = {
             path: stamp for other in [self, *prefabs_in(sources)] for path, stamp in other._stamps.items()
         }
         return prefab._made_by(
-            lambda fresh: fresh._with_clips([(name, renewed(one, before)) for name, one in sources])
+            lambda fresh: fresh._with_clips(
+                [(name, reloaded_source(source, before)) for name, source in sources]
+            )
         )
 
     def _made_by(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
-        """Adds a step to the recipe of a copy."""
+        """Append a step to this copy's recipe, so that a reload repeats the step, and return the copy."""
         if recipe := self._recipe:
             self._recipe = lambda on_progress: step(recipe(on_progress))
         return self
 
     def _become(self, other: "Prefab") -> None:
+        """Take over the contents of a freshly loaded prefab, keeping this prefab's identity and recipe."""
         self.__dict__.update(other.__dict__, _layouts={}, _recipe=self._recipe)
 
     def _layout(self, scene: int | str | None) -> Layout:
+        """Return the cached layout of a scene, by index or name, or of the default scene for None."""
         scenes = self._asset.scenes
         index = self._asset.default_scene if scene is None else scene
         if isinstance(index, str):
@@ -136,7 +143,7 @@ class Prefab:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._vouch()
+        self._trust_meshes()
 
     def __repr__(self) -> str:
         return f"<Prefab {self._asset.source!r}>"

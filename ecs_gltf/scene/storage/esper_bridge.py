@@ -1,4 +1,4 @@
-"""The only module that touches esper's private state. Its contract tests hold esper to it.
+"""The only module that touches esper's private state. Contract tests check what it assumes of esper.
 
 esper has no hooks, and polling would cost the size of the world. So its index from component type
 to entities is replaced by one that journals changes to the engine's types.
@@ -16,6 +16,8 @@ _Component = TypeVar("_Component")
 
 
 class _JournalledSet(set[int]):
+    """The entities that have one component type, as a set that records each addition and removal."""
+
     __slots__ = ("changed",)
     changed: dict[int, None]
 
@@ -28,15 +30,18 @@ class _JournalledSet(set[int]):
         set.discard(self, entity)
 
 
-class _Deferred(set[int]):
-    """Stands in for `esper._dead_entities`. esper raises on one that has meanwhile been deleted at once."""
+class _DeadEntities(set[int]):
+    """A stand-in for `esper._dead_entities` that skips entities already deleted, on which esper raises."""
 
     def __iter__(self) -> Iterator[int]:
         return filter(esper._entities.__contains__, set.__iter__(self))
 
 
 class Journal(dict[type[Any], set[int]]):
-    """Stands in for `esper._components` in one context, from construction until `close`."""
+    """A stand-in for `esper._components` that records which entities' watched components have changed.
+
+    It is installed in one esper context, from construction until `close`.
+    """
 
     def __init__(
         self, watched: Iterable[type], sync: Callable[[], None], cleared: Callable[[], None]
@@ -57,14 +62,14 @@ class Journal(dict[type[Any], set[int]]):
         self.update(esper._components)
         self.watch(watched)
         esper._components = self
-        esper._dead_entities = _Deferred(esper._dead_entities)
+        esper._dead_entities = _DeadEntities(esper._dead_entities)
 
     def watch(self, kinds: Iterable[type]) -> None:
-        """Note changes to more component types, beginning with the entities that have them now."""
+        """Record changes to more component types, starting with the entities that have them now."""
         for kind in kinds:
             self._watched.add(kind)
             if kind in self:
-                self[kind] = self[kind]
+                self[kind] = self[kind]  # `__setitem__` makes it a journalled set.
                 self.changed.update(dict.fromkeys(sorted(self[kind])))
 
     def __setitem__(self, kind: type[Any], members: set[int]) -> None:
@@ -81,11 +86,12 @@ class Journal(dict[type[Any], set[int]]):
 
     @property
     def is_current(self) -> bool:
+        """Whether this journal belongs to the current esper context."""
         return esper._components is self
 
     @contextmanager
     def visit(self) -> Iterator[None]:
-        """Makes its context the current one for a while. A deleted context stays deleted."""
+        """Switch to the journal's esper context for a `with` block. A deleted context stays deleted."""
         previous = esper.current_world
         existed = self.context in esper.list_worlds()
         esper.switch_world(self.context)
@@ -97,18 +103,22 @@ class Journal(dict[type[Any], set[int]]):
                 esper.delete_world(self.context)
 
     def close(self) -> None:
+        """Give esper its plain containers back, if this journal's context is the current one."""
         if self.is_current:
             esper._components = {kind: set(members) for kind, members in self.items()}
             esper._dead_entities = set(iter(esper._dead_entities))
 
     def reserve(self, count: int) -> list[int]:
-        """Consecutive entity ids for `insert`."""
+        """Reserve `count` consecutive entity ids for `insert`."""
         return list(islice(esper._entity_count, count))
 
     def insert(
         self, ids: Sequence[int], components: Sequence[Components], members: Mapping[type, Sequence[int]]
     ) -> None:
-        """Creates entities, unjournalled. `members` says which of them, by place, has each type."""
+        """Create entities without journalling them.
+
+        `members` maps each component type to the indices, in `ids`, of the entities that have it.
+        """
         self.entities.update(zip(ids, components, strict=True))
         for kind, places in members.items():
             if kind not in self:
@@ -117,19 +127,22 @@ class Journal(dict[type[Any], set[int]]):
         esper.clear_cache()
 
     def delete_later(self, entities: Iterable[int]) -> None:
-        """`esper.delete_entity` for each that is still there."""
+        """Queue the entities that still exist for deletion, as `esper.delete_entity` does."""
         if self.is_current:  # A context that was deleted and made again has other entities by those numbers.
             esper._dead_entities.update(filter(self.entities.__contains__, entities))
 
     def delete_dead(self, known: Collection[int]) -> None:
-        """`esper.clear_dead_entities`, but in bulk and unjournalled for those `known` to the tables."""
+        """Delete the queued entities, as `esper.clear_dead_entities` does.
+
+        The entities in `known`, which the tables know to be despawned, go in bulk and are not journalled.
+        """
         if not esper._dead_entities:
             return
         gone = esper._dead_entities.intersection(known)
         esper._dead_entities.difference_update(gone)
         for kind in set(chain.from_iterable(map(self.entities.pop, gone, repeat(())))):
             members = self[kind]
-            # Either way costs the size of the smaller.
+            # Both forms cost only the size of the smaller set.
             members.difference_update(gone if len(gone) < len(members) else members & gone)
             if not members:
                 del self[kind]
@@ -138,25 +151,25 @@ class Journal(dict[type[Any], set[int]]):
 
 
 def sync_current() -> None:
-    """Has the World of the current context, if it has one, take in esper's changes now."""
+    """Apply esper's pending changes to the tables of the current context's World, if there is one."""
     if isinstance(esper._components, Journal):
         esper._components.sync()
 
 
 def substitute(components: Components, component: _Component) -> _Component:
-    """Puts a component in place of an entity's own of that type, unjournalled."""
+    """Replace an entity's component of the same type without journalling it, and return the new one."""
     components[type(component)] = component
     esper.clear_cache()
     return component
 
 
 def processors() -> Sequence[esper.Processor]:
-    """esper's own list, in the order that they run."""
+    """Return esper's own list of processors, in the order that they run."""
     return esper._processors
 
 
 def remove_processor(processor: esper.Processor) -> None:
-    """By instance: esper's own call goes by type, and so cannot tell two of a kind apart."""
+    """Remove a processor by identity. esper's own call goes by type, so cannot tell two of a type apart."""
     esper._processors[:] = [other for other in esper._processors if other is not processor]
     kind = type(processor)
     esper._processors_dict.pop(kind, None)

@@ -1,4 +1,4 @@
-"""What the components that stand for a table row have in common."""
+"""The base class and the errors of components that are handles to a table row."""
 
 from typing import Any, NoReturn
 
@@ -6,7 +6,7 @@ from ecs_gltf.errors import DespawnedError
 
 
 class Handle:
-    """Base of the components that stand for a row."""
+    """The base of components whose data lives in a table row. Such a component cannot be subclassed."""
 
     __slots__ = ()
 
@@ -19,7 +19,7 @@ class Handle:
 
 
 class _Gone:
-    """Takes the table's place in a handle whose row has been given back."""
+    """A stand-in for the table in a handle whose row has been freed. Any use raises `DespawnedError`."""
 
     def _fail(self, *args: object) -> NoReturn:
         raise despawned()
@@ -36,6 +36,7 @@ GONE: Any = _Gone()
 
 
 def despawned() -> DespawnedError:
+    """Return the error for using a component of a despawned entity."""
     return DespawnedError(
         "this component's entity has been despawned: keep entity ids, not components, from one "
         "frame to the next, and check them with esper.entity_exists()"
@@ -43,6 +44,7 @@ def despawned() -> DespawnedError:
 
 
 def already_used(kind: type, entity: int) -> ValueError:
+    """Return the error for giving `entity` a component that another entity has or had."""
     return ValueError(
         f"the {kind.__name__} given to entity {entity} belongs or belonged to another entity: "
         "make a new one for each"
@@ -50,4 +52,5 @@ def already_used(kind: type, entity: int) -> ValueError:
 
 
 def not_in_world(kind: type) -> RuntimeError:
+    """Return the error for asking a component that is in no World for a value that needs a World."""
     return RuntimeError(f"this {kind.__name__} is not on an entity of an open World yet")

@@ -14,25 +14,25 @@ from ecs_gltf.kernels.math.bitsets import CHUNK
 
 VEC4 = np.dtype((np.float32, (4,)))
 MATRIX = np.dtype((np.float32, (4, 4)))
-# Bytes. Large columns go straight to the system, which takes them back when they are outgrown.
-_MAPPED = 1 << 16
-_HUGE = 1 << 22
-_LINE = 64  # bytes in a line of the processor's cache
+# Large columns are memory-mapped, so that the system takes them back when they are outgrown.
+_MIN_MMAP_BYTES = 1 << 16
+_MIN_HUGE_PAGE_BYTES = 1 << 22
+_CACHE_LINE_BYTES = 64
 
 
 def aligned(count: int, kind: DTypeLike) -> Array:
-    """Zeros that have their cache lines to themselves, so that no matrix straddles two."""
+    """Return `count` zeroed rows on cache lines of their own, so that no matrix straddles two lines."""
     dtype = np.dtype(kind)
     if dtype.hasobject:
         return np.zeros(count, dtype)
-    if (size := count * dtype.itemsize) >= _MAPPED:
+    if (size := count * dtype.itemsize) >= _MIN_MMAP_BYTES:
         pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-        if size >= _HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
+        if size >= _MIN_HUGE_PAGE_BYTES and hasattr(mmap, "MADV_HUGEPAGE"):
             with suppress(OSError):
                 pages.madvise(mmap.MADV_HUGEPAGE)
         return np.ndarray(count, dtype, pages)
-    raw = np.zeros(size + 2 * _LINE, np.uint8)
-    return np.ndarray(count, dtype, raw, -raw.ctypes.data % _LINE)
+    raw = np.zeros(size + 2 * _CACHE_LINE_BYTES, np.uint8)
+    return np.ndarray(count, dtype, raw, -raw.ctypes.data % _CACHE_LINE_BYTES)
 
 
 class Pool:
@@ -49,11 +49,11 @@ class Pool:
         self._free: defaultdict[int, list[int]] = defaultdict(list)
 
     def allocate(self, count: int = 1) -> int:
-        """The first of `count` rows, which hold whatever their last owner left."""
+        """Allocate `count` consecutive rows, and return the first. They keep their last owner's data."""
         if reusable := self._free.get(count):
             return reusable.pop()
         start = self.end
-        self.end = self.end + count
+        self.end += count
         if self.end > len(self.data):
             size = max(self.end + -self.end % CHUNK, 2 * len(self.data))
             for index, old in enumerate(self.columns):
@@ -64,19 +64,22 @@ class Pool:
         return start
 
     def add(self, *values: Array | Sequence[int]) -> int:
-        """Allocates a block, and fills the first columns from `values`."""
+        """Allocate a block, fill its first columns from `values`, and return its first row."""
         start = self.allocate(count := len(values[0]))
         for index, value in enumerate(values):
             self.columns[index][start : start + count] = value
         return start
 
     def free(self, start: int, count: int = 1) -> None:
+        """Make a block available to the next allocation of the same length."""
         if count:
             self._free[count].append(start)
 
 
 @dataclass(slots=True)
-class _Share:
+class _SharedBlock:
+    """A reference-counted block of a `SharedPool`."""
+
     owner: object  # kept alive, so that its id is not reused
     start: int
     count: int
@@ -88,24 +91,25 @@ class SharedPool(Pool):
 
     def __init__(self, *columns: DTypeLike) -> None:
         super().__init__(*columns)
-        self._shares: dict[int, _Share] = {}
+        self._blocks: dict[int, _SharedBlock] = {}
         self.version = 0  # counts the blocks that were ever filled
 
     def acquire(self, owner: object, make: Callable[[], Sequence[Array]]) -> int:
-        share = self._shares.get(id(owner))
-        if share is None:
+        """Add a user to `owner`'s block, and return its first row. `make` gives a new block's columns."""
+        block = self._blocks.get(id(owner))
+        if block is None:
             values = make()
-            share = self._shares[id(owner)] = _Share(owner, self.add(*values), len(values[0]))
+            block = self._blocks[id(owner)] = _SharedBlock(owner, self.add(*values), len(values[0]))
             self.version += 1
-        share.users += 1
-        return share.start
+        block.users += 1
+        return block.start
 
     def release(self, owner: object) -> slice | None:
-        """Returns the block's rows, if that was its last user."""
-        share = self._shares[id(owner)]
-        share.users -= 1
-        if share.users:
+        """Remove a user from `owner`'s block. If it was the last, free the block and return its rows."""
+        block = self._blocks[id(owner)]
+        block.users -= 1
+        if block.users:
             return None
-        self.free(share.start, share.count)
-        del self._shares[id(owner)]
-        return slice(share.start, share.start + share.count)
+        self.free(block.start, block.count)
+        del self._blocks[id(owner)]
+        return slice(block.start, block.start + block.count)

@@ -21,14 +21,16 @@ from ecs_gltf.scene.transform.component import DetachedTransform, Transform, loc
 from ecs_gltf.scene.transform.table import TransformTable
 
 _UNLINKED = np.full((1, 4), NONE, np.int32)
-_ALONE = np.ones(1, np.int32)
+_LEAF_SPAN = np.ones(1, np.int32)
 
 
 class _Pivot:
-    """Marks an entity that lost its `Transform` but keeps its row, so that its deletion is seen."""
+    """A marker on an entity that lost its `Transform` but keeps its row, so that its deletion is seen."""
 
 
 class Storage:
+    """The owner of one world's tables, which passes changes in esper's components on to each `Store`."""
+
     def __init__(self, thread_pool: ThreadPool) -> None:
         self.transforms = TransformTable(thread_pool)
         self.meshes = MeshTable(self.transforms)
@@ -37,20 +39,22 @@ class Storage:
         watched = [Transform, _Pivot, Joint, *MeshTable.kinds, *AppearanceTable.kinds]
         self.journal = Journal(watched, self.sync, self._forget_all)
         self.by_hand: set[int] = set()  # the entities in the tables that no spawn made
-        self._syncing = self.closed = False
+        self._syncing = False
+        self.closed = False
 
     def add_store(self, store: Store) -> None:
-        """Have a store hear of its kinds of component, also on entities that already exist."""
+        """Register a store for its component types, including on entities that already exist."""
         self.stores.append(store)
         self.journal.watch(store.kinds)
 
     def enter(self) -> None:
-        """Comes first in every public call: checks the context, and takes in esper's changes."""
+        """Check that the world is usable, and apply esper's changes. Public calls start with this."""
         if self.journal.changed or not self.journal.is_current or self.closed:
             self.check_open()
             self.sync()
 
     def check_open(self) -> None:
+        """Raise `RuntimeError` if the world is closed, or its esper context is not the current one."""
         if self.closed:
             raise RuntimeError("this World is closed")
         if not self.journal.is_current:
@@ -60,11 +64,15 @@ class Storage:
             )
 
     def describe(self, entity: int) -> str:
+        """Return an entity's id and name, for an error message."""
         name = self.journal.entities.get(entity, {}).get(Name)
         return f"entity {entity} ({name!r})" if name else f"entity {entity}"
 
     def row_of(self, entity: int, *, despawned: bool = False) -> int:
-        """The transform row of an entity, which may have just been despawned only if so told."""
+        """Return an entity's transform row, or raise `NotFoundError`.
+
+        With `despawned`, also accept a despawned entity whose row has not been released yet.
+        """
         row = self.transforms.rows.get(entity)
         if row is not None and (despawned or entity not in self.transforms.despawned):
             return row
@@ -75,7 +83,7 @@ class Storage:
         raise NotFoundError(f"entity {entity} does not exist, or has been despawned")
 
     def explain_missing(self, entity: int, kind: type) -> str:
-        """Why an entity has no component of a type, and which entity near it has one."""
+        """Return a message that an entity lacks a component, naming ancestors or descendants with it."""
         database = self.journal.entities
         table = self.transforms
         if not isinstance(kind, type):
@@ -94,12 +102,13 @@ class Storage:
         return message
 
     def give(self, entity: int, component: object, store: Store) -> None:
-        """Adds a sound component to an entity just spawned, without the cost of a `sync`."""
+        """Add a valid component to a newly spawned entity and to `store`, without the cost of a `sync`."""
         esper.add_component(entity, component)
         del self.journal.changed[entity]
         store.update(entity, self.journal.entities[entity])
 
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool) -> None:
+        """Reparent an entity and tell the stores. Its local transform stays, unless `keep_world`."""
         table = self.transforms
         row = self.row_of(child)
         parent_row = NONE if parent is None else self.row_of(parent)
@@ -118,7 +127,7 @@ class Storage:
             store.reparented(child)
 
     def despawn(self, entity: int) -> None:
-        """Hides an entity and its subtree now, and leaves their rows for `begin_step`."""
+        """Hide an entity and its subtree now, and leave their rows for `begin_step` to release."""
         table = self.transforms
         entities = [entity]
         if entity in table.rows and entity not in table.despawned:
@@ -127,7 +136,7 @@ class Storage:
         self.journal.delete_later(entities)
 
     def undo(self, root: int) -> None:
-        """Removes at once an instance whose spawn has failed. The components given to it survive."""
+        """Delete at once an instance whose spawn has failed. The components given to it stay usable."""
         entities = self.transforms.subtree(self.transforms.rows[root])
         for store in self.stores:
             store.update(root, {})
@@ -141,13 +150,13 @@ class Storage:
             store.retire(entities)
 
     def begin_step(self) -> None:
-        """Ends what was despawned or deleted before this step."""
+        """Release the entities that were despawned or deleted before this step, and sync the tables."""
         self.journal.delete_dead(self.transforms.despawned)
         try:
             self.sync()
         finally:
             if self.transforms.despawned:
-                self.journal.delete_dead(self.transforms.despawned)  # what was below the deleted
+                self.journal.delete_dead(self.transforms.despawned)  # descendants of deleted entities
                 self._release()
         self.sync()
 
@@ -159,11 +168,12 @@ class Storage:
         self.transforms.release_despawned()
 
     def _forget_all(self) -> None:
+        """Release every entity, because esper's database has been cleared."""
         self._retire([entity for entity in self.transforms.rows if entity not in self.transforms.despawned])
         self._release()
 
     def close(self) -> None:
-        """Ends what was despawned, and gives the remaining entities their components back loose."""
+        """Release despawned entities, and detach the remaining entities' components from the tables."""
         table = self.transforms
         if self.journal.is_current:
             for entity in table.despawned.keys() & self.journal.entities.keys():
@@ -180,7 +190,10 @@ class Storage:
         self.closed = True
 
     def sync(self) -> None:
-        """Makes the tables agree with esper. A faulty component raises, once, after all the rest."""
+        """Apply esper's journalled changes to the tables.
+
+        An invalid component raises once, after all other changes have been applied.
+        """
         changed = self.journal.changed
         if not changed or self._syncing:
             return
@@ -190,7 +203,7 @@ class Storage:
             while changed:
                 entities = [entity for entity in changed if entity not in self.transforms.despawned]
                 changed.clear()
-                self._take_in(entities, faults)
+                self._apply_changes(entities, faults)
         finally:
             self._syncing = False
         if faults:
@@ -198,7 +211,9 @@ class Storage:
                 faults[0].add_note(f"also: {other}")
             raise faults[0]
 
-    def _take_in(self, entities: list[int], faults: list[Exception]) -> None:
+    def _apply_changes(self, entities: list[int], faults: list[Exception]) -> None:
+        """Update the tables for changed entities, and collect the errors in `faults`."""
+
         def attempt(action: Callable[..., Any], *args: Any) -> Any:
             try:
                 return action(*args)
@@ -211,14 +226,16 @@ class Storage:
         living = {entity: database[entity] for entity in entities if entity in database}
         deleted = dict.fromkeys(entity for entity in entities if entity not in database)
         for entity, components in living.items():
-            self._disown(entity, components)
+            self._detach_removed_transform(entity, components)
         # Rows first, so that parents and joints may be named in any order.
-        parents = {entity: attempt(self._adopt, entity, components) for entity, components in living.items()}
+        parents = {
+            entity: attempt(self._bind_transform, entity, components) for entity, components in living.items()
+        }
         for entity, parent in parents.items():
             if parent in deleted or parent in table.despawned:
                 deleted[entity] = None
             elif parent is not None:
-                attempt(self._attach, entity, parent)
+                attempt(self._link_to_parent, entity, parent)
         for entity, components in living.items():
             placed = entity in table.rows and table.handles[table.rows[entity]] is not None
             for store in self.stores:
@@ -226,15 +243,18 @@ class Storage:
         for entity in deleted:
             self.despawn(entity)
 
-    def _disown(self, entity: int, components: Components) -> None:
-        """Sets loose a `Transform` that its entity no longer has. The row stays, for its children."""
+    def _detach_removed_transform(self, entity: int, components: Components) -> None:
+        """Detach a `Transform` that its entity no longer has. The row stays, for the entity's children."""
         row = self.transforms.rows.get(entity)
         if row is not None and self.transforms.handles[row] not in (None, components.get(Transform)):
             self.transforms.detach(row)
             esper.add_component(entity, _Pivot())
 
-    def _adopt(self, entity: int, components: Components) -> int | None:
-        """Gives an entity's `Transform` a row, and returns the parent that it asks for."""
+    def _bind_transform(self, entity: int, components: Components) -> int | None:
+        """Give an entity's `Transform` a row, and return the parent that it asks for.
+
+        An entity with no row gets a default `Transform` if it has a component of any store.
+        """
         table = self.transforms
         row = table.rows.get(entity)
         transform = components.get(Transform)
@@ -247,19 +267,19 @@ class Storage:
             esper.add_component(entity, transform)
         if transform is None or (row is not None and table.handles[row] is transform):
             return None
-        loose = transform._table
-        if not isinstance(loose, DetachedTransform):
+        detached = transform._table
+        if not isinstance(detached, DetachedTransform):
             esper.remove_component(entity, Transform)
             raise already_used(Transform, entity)
         if row is None:
-            (row,) = table.add([entity], loose.local, _UNLINKED, _ALONE)
+            (row,) = table.add([entity], detached.local, _UNLINKED, _LEAF_SPAN)
             self.by_hand.add(entity)
         table.attach(transform, row)
         if _Pivot in components:
             esper.remove_component(entity, _Pivot)
-        return loose.parent
+        return detached.parent
 
-    def _attach(self, entity: int, parent: int) -> None:
+    def _link_to_parent(self, entity: int, parent: int) -> None:
         if parent not in self.transforms.rows:
             raise ValueError(
                 f"the parent of {self.describe(entity)}, {parent}, is not an entity with a Transform"

@@ -1,4 +1,4 @@
-"""How a table hears of its components."""
+"""`Store`: the interface through which a table is told of changes to its components."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,13 +10,13 @@ from ecs_gltf.asset.report import AssetError
 from ecs_gltf.errors import NotFoundError
 from ecs_gltf.scene.storage.esper_bridge import Components
 
-# What a component that cannot work raises.
+# The exceptions that an invalid component raises.
 FAULTS = (ValueError, NotFoundError, AssetError)
 
 
 @contextmanager
 def rejecting(entity: int, kind: type) -> Iterator[None]:
-    """Takes a component off its entity if it proves faulty, so that it raises only once."""
+    """Remove an entity's `kind` component if the block raises one of `FAULTS`, so it raises only once."""
     try:
         yield
     except FAULTS:
@@ -25,23 +25,26 @@ def rejecting(entity: int, kind: type) -> Iterator[None]:
 
 
 def among(table: Mapping[int, object], entities: Collection[int]) -> list[int]:
-    """Those of `entities` that a table has."""
+    """Return the entities that are keys of `table`."""
     return [entity for entity in entities if entity in table] if table else []
 
 
 class Store:
-    """Keeps rows in step with the components of `kinds`, however those were added or removed."""
+    """The base of tables that mirror the component types in `kinds`, however they are added or removed."""
 
     kinds: ClassVar[tuple[type, ...]] = ()
 
     def update(self, entity: int, components: Components) -> None:
-        """`entity` now has `components`. A faulty one is rejected, and this is then called again."""
+        """Bring an entity's rows into line with its current `components`.
+
+        Reject an invalid component with `rejecting`: this method is then called again without it.
+        """
 
     def reparented(self, entity: int) -> None:
-        """`entity` has a new parent."""
+        """Respond to `entity` having been given a new parent."""
 
     def retire(self, entities: Sequence[int]) -> None:
-        """They have been despawned: they must stop showing, but their handles must still work."""
+        """Hide entities that have just been despawned. Their handles must keep working until `release`."""
 
     def release(self, entities: Sequence[int]) -> None:
-        """The step after `retire` has begun: their rows are to be given back."""
+        """Free the rows of despawned entities, at the start of the step after `retire`."""

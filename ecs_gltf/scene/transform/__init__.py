@@ -1,1 +1,4 @@
-"""The `Transform` component, its table, and the tree of parents and children."""
+"""The `Transform` component, its table, and the hierarchy of parents and children.
+
+It may use `asset`, `kernels` and the rest of `scene`.
+"""

@@ -1,4 +1,4 @@
-"""Puts a prop into a hand by its grab point."""
+"""The attachment of a prop to a hand by the prop's grab point."""
 
 import numpy as np
 
@@ -8,14 +8,19 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 def attach(storage: Storage, prop: int, grip: int, hand: int, offset: Floats) -> None:
-    """`offset` is a row of `local`: where the grip goes, in the hand's space."""
+    """Parent `prop` to `hand`, and move it so that its `grip` entity lies at `offset`.
+
+    `offset` is a `(3, 4)` local transform in the hand's space. The prop keeps its world scale.
+    """
     table = storage.transforms
-    palm = table.world_of(storage.row_of(hand)) @ affine.compose(offset[0, :3], offset[1], [1])
-    move = _rigid(palm) @ np.linalg.inv(_rigid(table.world_of(table.rows[grip])))
-    held = move @ table.world_of(table.rows[prop])
+    socket_to_world = table.world_of(storage.row_of(hand)) @ affine.compose(offset[0, :3], offset[1], [1])
+    correction = _without_scale(socket_to_world) @ np.linalg.inv(
+        _without_scale(table.world_of(table.rows[grip]))
+    )
+    prop_to_world = correction @ table.world_of(table.rows[prop])
     storage.set_parent(prop, hand, keep_world=True)
-    table.place(table.rows[prop], held)
+    table.place(table.rows[prop], prop_to_world)
 
 
-def _rigid(matrix: Array) -> Doubles:
+def _without_scale(matrix: Array) -> Doubles:
     return affine.compose(*affine.decompose(matrix)[:2], [1])

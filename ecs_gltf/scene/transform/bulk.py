@@ -17,15 +17,16 @@ _LOCAL = {"position": (POSITION, 3), "rotation": (ROTATION, 4), "scale": (SCALE,
 
 
 class Transforms:
-    """Reads and writes the fields of `Transform` at array speed."""
+    """Bulk access to the fields of many entities' `Transform` components, as arrays."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        # Systems mostly read and write the same entities, frame after frame.
-        self._last: tuple[object, Array] = (None, np.zeros(0, np.intp))
+        # The last lookup's key and rows: systems mostly use the same entities frame after frame.
+        self._cached_key: object = None
+        self._cached_rows: Array = np.zeros(0, np.intp)
 
     def read(self, entities: Sequence[int] | Array, field: Field) -> Floats:
-        """A new array with one row for each entity. World values are current."""
+        """Return a field as a new array with one row for each entity. World values are current."""
         rows = self._rows(entities)
         table = self._storage.transforms
         if field in _LOCAL:
@@ -38,7 +39,10 @@ class Transforms:
         return world[rows, 3, :3] if field == "world_position" else world[rows].swapaxes(1, 2).copy()
 
     def write(self, entities: Sequence[int] | Array, field: LocalField, values: ArrayLike) -> None:
-        """Sets one row of `values` on each entity, or one value on all. A fault writes nothing."""
+        """Set a field from one row of `values` for each entity, or from one value for all.
+
+        If any value is invalid, nothing is written.
+        """
         rows = self._rows(entities)
         table = self._storage.transforms
         if field not in _LOCAL:
@@ -65,13 +69,15 @@ class Transforms:
         table.touch(rows)
 
     def _rows(self, entities: Sequence[int] | Array) -> Array:
+        """Return the entities' rows in the transform table."""
         self._storage.enter()
         table = self._storage.transforms
         ids = entities.tolist() if isinstance(entities, np.ndarray) else list(entities)
-        if self._last[0] != (table.generation, ids):
+        if self._cached_key != (table.generation, ids):
             try:
                 rows = np.fromiter(map(table.rows.__getitem__, ids), np.intp, len(ids))
             except (KeyError, TypeError):  # Go again slowly, for an error that names the entity.
                 rows = np.array([self._storage.row_of(entity, despawned=True) for entity in ids])
-            self._last = (table.generation, ids), rows
-        return self._last[1]
+            self._cached_key = (table.generation, ids)
+            self._cached_rows = rows
+        return self._cached_rows

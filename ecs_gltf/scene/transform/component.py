@@ -18,7 +18,7 @@ _IDENTITY = np.array([[0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], np.float32)
 
 
 class DetachedTransform:
-    """A table of one row, for a `Transform` that no World holds."""
+    """A one-row stand-in for `TransformTable`, behind a `Transform` that is in no World."""
 
     def __init__(self, local: Floats, parent: int | None) -> None:
         self.local = local[None].copy()
@@ -44,7 +44,7 @@ class DetachedTransform:
 
 
 def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Floats:
-    """A checked row of the `local` column."""
+    """Validate a local transform, and pack it as a `(3, 4)` row: position, rotation and scale."""
     row = _IDENTITY.copy()
     row[POSITION, :3] = as_vector(position, 3, "position")
     if not isinstance(rotation, tuple) or rotation != (0, 0, 0, 1):
@@ -55,9 +55,9 @@ def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Flo
 
 
 class Transform(Handle):
-    """Where an entity is, relative to its parent.
+    """An entity's position, rotation and scale, relative to its parent.
 
-    What it returns are read-only snapshots: assign a whole value, or use `+=`, to move the entity.
+    Its properties return read-only snapshots: assign a whole value, or use `+=`, to move the entity.
     """
 
     __slots__ = ("_row", "_table")
@@ -77,7 +77,7 @@ class Transform(Handle):
 
     @property
     def position(self) -> Floats:
-        """`(x, y, z)` in the parent's space."""
+        """The position `(x, y, z)` in the parent's space, in metres."""
         return snapshot(self._table.local[self._row, POSITION, :3])
 
     @position.setter
@@ -87,7 +87,10 @@ class Transform(Handle):
 
     @property
     def rotation(self) -> Floats:
-        """A quaternion `(x, y, z, w)`, normalized when it is set. `ecs_gltf.quat` makes them."""
+        """The rotation in the parent's space: a quaternion `(x, y, z, w)`, normalized when it is set.
+
+        `ecs_gltf.quat` makes quaternions.
+        """
         return snapshot(self._table.local[self._row, ROTATION], RotationSnapshot)
 
     @rotation.setter
@@ -97,7 +100,7 @@ class Transform(Handle):
 
     @property
     def scale(self) -> Floats:
-        """A factor along each of its own axes. One number sets all three."""
+        """The scale factor along each local axis. One number sets all three."""
         return snapshot(self._table.local[self._row, SCALE, :3])
 
     @scale.setter
@@ -107,13 +110,13 @@ class Transform(Handle):
 
     @property
     def world_matrix(self) -> Floats:
-        """`(4, 4)` from its own space to the world's. Always current."""
+        """The `(4, 4)` matrix from local space to world space. It is always current."""
         sync_current()
         return snapshot(self._table.world_of(self._row))
 
     @property
     def world_position(self) -> Floats:
-        """Its origin in world space. Always current, and it can be set."""
+        """The entity's origin in world space. It is always current, and can be set."""
         sync_current()
         return snapshot(self._table.world_of(self._row)[:3, 3])
 
@@ -128,12 +131,12 @@ class Transform(Handle):
 
     @property
     def front(self) -> Floats:
-        """The unit direction in the world of its +Z, which a model faces along and a camera away from."""
+        """The world-space unit vector of local +Z, which a model faces along and a camera away from."""
         axis = self.world_matrix[:3, 2].astype(np.float64)
         return snapshot((axis / (math.hypot(*axis) or 1)).astype(np.float32))
 
     def look_at(self, point: ArrayLike, up: ArrayLike = (0, 1, 0)) -> None:
-        """Turns its -Z, along which cameras and lights point, to a point in world space."""
+        """Turn the entity's -Z, along which cameras and lights point, to a point in world space."""
         target = as_vector(point, 3, "point")
         upwards = as_vector(up, 3, "up")
         back = self.world_position.astype(np.float64) - target
@@ -142,19 +145,22 @@ class Transform(Handle):
             self.rotation = affine.facing(to_parent @ back, to_parent @ upwards)
 
     def face(self, direction: ArrayLike, max_turn: float | None = None) -> None:
-        """Turns its `front` to a direction in the world, by at most `max_turn` radians.
+        """Turn the entity's `front` to a world-space direction, by at most `max_turn` radians.
 
-        It turns only about the vertical, so a direction with no level part changes nothing.
+        The turn is only about the vertical, so a direction with no horizontal part changes nothing.
         """
         x, _, z = as_vector(direction, 3, "direction")
-        most = math.pi if max_turn is None else as_number(max_turn, "max_turn", 0)
+        limit = math.pi if max_turn is None else as_number(max_turn, "max_turn", 0)
         front = self.front.tolist()
-        if (x or z) and (turn := math.remainder(math.atan2(x, z) - math.atan2(front[0], front[2]), math.tau)):
-            above = self._table.world_above(self._row)[:3, :3].astype(np.float64)
-            if size := np.linalg.det(above):
-                up = np.linalg.solve(above, (0, np.sign(size), 0))  # A mirror reverses a turn.
+        turn = math.remainder(math.atan2(x, z) - math.atan2(front[0], front[2]), math.tau)
+        if (x or z) and turn:
+            parent_to_world = self._table.world_above(self._row)[:3, :3].astype(np.float64)
+            if determinant := np.linalg.det(parent_to_world):
+                up = np.linalg.solve(
+                    parent_to_world, (0, np.sign(determinant), 0)
+                )  # A mirror reverses a turn.
                 self.rotation = quat.multiply(
-                    quat.from_axis_angle(up, min(max(turn, -most), most)), self.rotation
+                    quat.from_axis_angle(up, min(max(turn, -limit), limit)), self.rotation
                 )
 
     @property
@@ -176,7 +182,7 @@ class Transform(Handle):
         return children
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy is a new, free transform with the same values, never a second handle on one row.
+        # A copy is a new, detached transform with the same values, never a second handle on one row.
         return Transform, (self.position.tolist(), self.rotation.tolist(), self.scale.tolist())
 
     def __repr__(self) -> str:

@@ -27,11 +27,11 @@ from ecs_gltf.scene.storage.thread_pool import ThreadPool
 from ecs_gltf.scene.transform.component import DetachedTransform, Transform
 
 _LOCAL = np.dtype((np.float32, (3, 4)))
-_LEAVING = -1  # as a span, for a moment
+_LEAVING = -1  # a temporary `span` that marks the rows being released
 
 
 def link(links: Ints, row: int, parent: int) -> None:
-    """Makes a row that has no parent the last child of `parent`."""
+    """Make a row that has no parent the last child of `parent`."""
     first = links[parent, FIRST_CHILD]
     links[row, PARENT] = parent
     links[row, NEXT] = NONE
@@ -43,6 +43,7 @@ def link(links: Ints, row: int, parent: int) -> None:
 
 
 def unlink(links: Ints, row: int) -> None:
+    """Remove a row from its parent's children, if it has a parent."""
     parent, _, following, previous = links[row].tolist()
     if parent == NONE:
         return
@@ -56,29 +57,31 @@ def unlink(links: Ints, row: int) -> None:
 
 
 class TransformTable:
-    """Rows come in blocks, one a spawn. A block is reused only when nothing holds any row of it.
+    """The local and world transforms of all entities, and their hierarchy, as parallel arrays.
 
-    Entities hold their own rows; skins and players hold those that their kernels read and write.
-    That is why a despawned bone can never lead a kernel to the row's next owner.
+    Rows come in blocks, one for each spawn. A block is reference-counted: entities hold their own rows,
+    and skins and players hold the rows that their kernels use. It is reused only when nothing holds any
+    of its rows, so a despawned bone can never lead a kernel to the row's next owner.
     """
 
     def __init__(self, thread_pool: ThreadPool) -> None:
         self._pool = Pool(_LOCAL, MATRIX, ("i4", (4,)), "i4", "?", "i8", "?", _LOCAL, "i4", "?", "i4")
         self.thread_pool = thread_pool
-        self._look_at_pool()
+        self._bind_columns()
         self.rows: dict[int, int] = {}  # by entity
         self.entities: list[int] = []  # by row
-        self.blocks = array("i")  # by row
+        self.blocks = array("i")  # by row: the first row of its block
         self.handles: list[Transform | None] = []  # by row
         self.despawned: dict[int, None] = {}  # entities that keep their rows until the next step
-        self.tick = 0  # counts the propagations that did anything
-        self.recomputed = 0  # counts the rows that they did it to
+        self.tick = 0  # counts the propagations that found a dirty row
+        self.recomputed = 0  # counts the world matrices that have been recomputed
         self.pending = False  # whether any row may be dirty
         self.generation = 0  # counts the times that entities gave up rows
-        self._holds: dict[int, int] = {}  # by block, which is known by its first row
-        self._lengths: dict[int, int] = {}
+        self._ref_counts: dict[int, int] = {}  # by the first row of each block
+        self._block_lengths: dict[int, int] = {}  # by the first row of each block
 
-    def _look_at_pool(self) -> None:
+    def _bind_columns(self) -> None:
+        """Point `nodes` at the pool's arrays, which are replaced whenever the pool grows."""
         *columns, self._scratch = self._pool.columns
         self.nodes = Nodes(*columns)
         self.local = self.nodes.local
@@ -86,15 +89,18 @@ class TransformTable:
 
     @property
     def end(self) -> int:
-        """No row from here on is in use."""
+        """The row from which on no row is in use."""
         return self._pool.end
 
     def add(self, entities: Sequence[int], local: Floats, links: Ints, span: Ints) -> list[int]:
-        """Gives entities consecutive rows, and returns those. `links` count from the first."""
+        """Give entities a block of consecutive rows, and return the rows.
+
+        `local`, `links` and `span` are as in `Nodes`, but `links` count from the block's first row.
+        """
         count = len(entities)
         first = self._pool.allocate(count)
         if self._pool.data is not self.local:
-            self._look_at_pool()
+            self._bind_columns()
         hierarchy.start_block(self.nodes, first, local, links, span)
         block = slice(first, first + count)
         rows = list(range(first, first + count))
@@ -102,20 +108,21 @@ class TransformTable:
         self.handles[block] = [None] * count
         self.blocks[block] = array("i", [first]) * count
         self.rows.update(zip(entities, rows, strict=True))
-        self._holds[first] = self._lengths[first] = count
+        self._ref_counts[first] = self._block_lengths[first] = count
         self.pending = True
         return rows
 
-    def give_handles(self, rows: list[int], components: list[Components]) -> None:
+    def create_handles(self, rows: list[int], components: list[Components]) -> None:
+        """Create a `Transform` for each row, and put it in the matching dict of `components`."""
         handles = self.handles
         new = object.__new__
-        for row, own in zip(rows, components, strict=True):
-            handle = handles[row] = own[Transform] = new(Transform)
+        for row, entity_components in zip(rows, components, strict=True):
+            handle = handles[row] = entity_components[Transform] = new(Transform)
             handle._table = self
             handle._row = row
 
     def attach(self, handle: Transform, row: int) -> None:
-        """Has a loose transform take over a row."""
+        """Bind a detached `Transform` to a row, which takes its values."""
         self.local[row] = handle._table.local[0]
         handle._table = self
         handle._row = row
@@ -123,21 +130,22 @@ class TransformTable:
         self.touch(row)
 
     def detach(self, row: int, parent: int | None = None) -> None:
-        """Sets a row's handle loose, with the row's values."""
+        """Detach a row's `Transform`, which keeps a copy of the row's values."""
         if handle := self.handles[row]:
             handle._table = DetachedTransform(self.local[row], parent)
             handle._row = 0
             self.handles[row] = None
 
     def release_despawned(self) -> None:
+        """Unlink and give up the rows of despawned entities, and invalidate their handles."""
         handles = self.handles
-        listed = list(map(self.rows.pop, self.despawned))
+        released = list(map(self.rows.pop, self.despawned))
         self.propagate()  # A skin that outlives a joint goes on reading its last world matrix.
-        for row in listed:
+        for row in released:
             if handle := handles[row]:
                 handle._table = GONE
                 handles[row] = None
-        rows = np.array(listed, np.intp)
+        rows = np.array(released, np.intp)
         parents = self.links[rows, PARENT]
         self.nodes.span[rows] = _LEAVING
         for row in rows[(parents != NONE) & (self.nodes.span[parents] != _LEAVING)].tolist():
@@ -145,32 +153,34 @@ class TransformTable:
         self.links[rows] = NONE
         self.nodes.span[rows] = 1
         self.nodes.simulated[rows] = True  # A player may outlive them too.
-        for block, count in Counter(map(self.blocks.__getitem__, listed)).items():
-            self._holds[block] -= count - 1
+        for block, count in Counter(map(self.blocks.__getitem__, released)).items():
+            self._ref_counts[block] -= count - 1
             self.let_go([block])
         self.despawned.clear()
         self.generation += 1
 
     def hold(self, rows: Iterable[int]) -> tuple[int, ...]:
-        """Keeps rows from being reused until `let_go` is given the result."""
+        """Keep rows from being reused, and return their blocks, to be passed to `let_go`."""
         by_row = self.blocks
         blocks = tuple({by_row[row] for row in rows})
         for block in blocks:
-            self._holds[block] += 1
+            self._ref_counts[block] += 1
         return blocks
 
     def let_go(self, blocks: Iterable[int]) -> None:
+        """Drop one reference to each block, and free the blocks that have none left."""
         for block in blocks:
-            self._holds[block] -= 1
-            if not self._holds[block]:
-                del self._holds[block]
-                self._pool.free(block, self._lengths.pop(block))
+            self._ref_counts[block] -= 1
+            if not self._ref_counts[block]:
+                del self._ref_counts[block]
+                self._pool.free(block, self._block_lengths.pop(block))
 
     def touch(self, row: int | Array) -> None:
+        """Mark a row, or an array of rows, as dirty."""
         self.nodes.dirty[row] = self.pending = True
 
     def place(self, row: int, matrix: Array) -> None:
-        """Gives a row the position and rotation of a world matrix. Its scale stays."""
+        """Give a row the position and rotation of a `(4, 4)` world matrix, keeping its local scale."""
         local = np.linalg.pinv(self.world_above(row).astype(np.float64)) @ matrix
         position, rotation, _ = affine.decompose(local, self.local[row, SCALE, :3])
         self.local[row, POSITION, :3] = position
@@ -178,6 +188,7 @@ class TransformTable:
         self.touch(row)
 
     def propagate(self) -> None:
+        """Recompute the world matrices at and below every dirty row."""
         if self.pending:
             dirty = self.nodes.dirty[: self._pool.end]
             if count := int(np.count_nonzero(dirty)):
@@ -190,7 +201,7 @@ class TransformTable:
             self.pending = False
 
     def move(self, row: int, parent: int) -> None:
-        """Reparents a row (to NONE for no parent). Raises ValueError if that would close a cycle."""
+        """Reparent a row, to NONE for no parent. Raise `ValueError` if that would make a cycle."""
         if row == parent or (self.links[row, FIRST_CHILD] != NONE and row in self.ancestors(parent)):
             raise ValueError(
                 f"entity {self.entities[parent]} cannot be the parent of entity "
@@ -207,30 +218,37 @@ class TransformTable:
         unlink(self.links, row)
 
     def _break_spans(self, row: int) -> None:
-        """Its children have changed. No row above one that has no span has one."""
+        """Clear the `span` of a row whose children have changed, and the spans of its ancestors.
+
+        The walk stops at a row with no span, because no ancestor of such a row has a span.
+        """
         while row != NONE and self.nodes.span.item(row):
-            self.nodes.span[row], row = 0, self.links.item(row, PARENT)
+            self.nodes.span[row] = 0
+            row = self.links.item(row, PARENT)
 
     def ancestors(self, row: int) -> Iterable[int]:
-        """The rows above `row`, nearest first."""
+        """Yield the rows of a row's ancestors, nearest first."""
         while row != NONE and (row := self.links.item(row, PARENT)) != NONE:
             yield row
 
     def entities_above(self, row: int) -> list[int]:
+        """Return the entities of a row's ancestors, nearest first."""
         return [self.entities[above] for above in self.ancestors(row)]
 
     def subtree(self, row: int) -> list[int]:
-        """The entities at and below a row, parents first."""
+        """Return the entities at and below a row, parents first."""
         if span := self.nodes.span.item(row):
             return self.entities[row : row + span]
         count = hierarchy.collect_subtree(self.links, row, self._scratch)
         return list(map(self.entities.__getitem__, self._scratch[:count].tolist()))
 
     def parent_of(self, row: int) -> int | None:
+        """Return the parent entity of a row, or None."""
         parent = self.links.item(row, PARENT)
         return None if parent == NONE else self.entities[parent]
 
     def children_of(self, row: int) -> tuple[int, ...]:
+        """Return a row's child entities. Despawned children are listed only for a despawned parent."""
         children = []
         child = self.links.item(row, FIRST_CHILD)
         while child != NONE:
@@ -241,11 +259,11 @@ class TransformTable:
         return tuple(child for child in children if child not in self.despawned)
 
     def world_above(self, row: int) -> Floats:
-        """The current world matrix of a row's parent."""
+        """Return the current `(4, 4)` world matrix of a row's parent."""
         return self.world_of(self.links.item(row, PARENT))
 
     def world_of(self, row: int) -> Floats:
-        """A row's current world matrix, or the identity for NONE."""
+        """Return a row's current `(4, 4)` world matrix, or the identity for NONE."""
         columns = np.empty((4, 4), np.float32)
         hierarchy.read_world(self.nodes, row, columns)
         return columns.T
