@@ -1,1 +1,1 @@
-"""Players, and clips in the form that the kernels play."""
+"""Animation: clip baking, playback and inverse kinematics. It may use `scene`, `kernels` and `asset`."""

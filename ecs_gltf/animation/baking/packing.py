@@ -13,24 +13,23 @@ from ecs_gltf.kernels.animation.sample import CUBIC, GROUP, LINEAR, STEP
 
 _INTERPOLATIONS = {"step": STEP, "linear": LINEAR, "cubic": CUBIC}
 _CONSTANT = (np.zeros(1, np.float32).tobytes(), STEP)
-# What an exporter's float32 arithmetic leaves on a value that does not change: as a share of a
-# large one, outright, and as a share of a small one.
-_ROUNDING = 4e-7
-_NOISE = 2e-6
-_MOST_NOISE = 1e-5
+# Tolerances for the noise that an exporter's float32 arithmetic leaves on a constant value.
+_ROUNDING = 4e-7  # relative, for large values
+_NOISE = 2e-6  # absolute
+_MAX_NOISE = 1e-5  # relative, for small values
 
 
 class Variant(NamedTuple):
-    """One way to play a clip."""
+    """A clip's index in its rig, and the options with which the clip is packed."""
 
     clip: int
-    in_place: bool = False  # its root's travel is taken out of the pose
-    moves: bool = False  # and given to the entity
-    reference: Reference | None = None  # what an additive layer takes from it
+    in_place: bool = False  # whether root motion is removed from the pose
+    moves: bool = False  # whether that root motion moves the entity
+    reference: Reference | None = None  # the pose that an additive layer subtracts
 
 
 class PackedClip(NamedTuple):
-    """Rows for the `Clips` tables of the same names, and the counts of a CLIP."""
+    """One clip's rows for the `Clips` tables of the same names, and the last fields of its CLIP record."""
 
     groups: Array
     channels: Array
@@ -51,6 +50,7 @@ class _Lane(NamedTuple):
 
 
 def pack(rig: Rig, variant: Variant) -> PackedClip:
+    """Pack a variant of a clip: group its channels by timeline, and reduce constant channels to one key."""
     clip = rig.clips[variant.clip]
     channels, path = split_motion(rig, clip) if variant.in_place else (clip.channels, None)
     rest = neutral_pose(rig) if variant.reference else rig.rest
@@ -62,11 +62,11 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
     resting = list[int]()
     for channel, slot, keys in lanes:
         # Exporters key every property of every bone; most never change.
-        if channel.interpolation == "cubic" or not _alike(keys, keys[0]):
+        if channel.interpolation == "cubic" or not _nearly_equal(keys, keys[0]):
             timelines[channel.times.tobytes(), _INTERPOLATIONS[channel.interpolation]].append(
                 _Lane(slot, keys)
             )
-        elif not _alike(keys[0], rest[slot]):
+        elif not _nearly_equal(keys[0], rest[slot]):
             timelines[_CONSTANT].append(_Lane(slot, keys[:1]))
         elif not variant.reference:
             resting.append(slot)
@@ -87,23 +87,23 @@ def pack(rig: Rig, variant: Variant) -> PackedClip:
             (len(slots), time_count, value_count, len(group), rotations, len(times[-1]), interpolation)
         )
         slots += [lane.slot for lane in group]
-        time_count = time_count + len(times[-1])
-        value_count = value_count + len(values[-1])
+        time_count += len(times[-1])
+        value_count += len(values[-1])
     path_keys = root = 0
     if path and variant.moves:
         times.append(path.times.astype(np.float32))
-        values.append(path.places.astype(np.float32))
+        values.append(path.keys.astype(np.float32))
         path_keys = len(path.times)
         root = rig.slot_of[path.node, "position", 0]
 
+    keyed = np.isin(np.arange(len(rest)), slots + resting)
+    off_rest = np.isin(np.arange(len(rest)), slots)
     return PackedClip(
         np.array(groups, GROUP),
         np.array(slots, np.uint32),
         np.concatenate(times),
         np.concatenate(values),
-        np.concatenate(
-            [rig.set_of(np.isin(np.arange(len(rest)), some)) for some in (slots + resting, slots)]
-        ),
+        np.concatenate([rig.bitset_of(keyed), rig.bitset_of(off_rest)]),
         np.array([event.time for event in clip.events], np.float64),
         (len(groups), len(clip.events), time_count, value_count, path_keys, root),
     )
@@ -115,14 +115,15 @@ def _padded(keys: Floats) -> Floats:
     return padded
 
 
-def _alike(values: Floats, value: Floats) -> bool:
+def _nearly_equal(values: Floats, value: Floats) -> bool:
+    """Return whether all `values` equal `value`, to within an exporter's rounding."""
     size = float(abs(value).max())
     with np.errstate(over="ignore"):
-        return bool(abs(values - value).max() <= max(_ROUNDING * size, min(_NOISE, _MOST_NOISE * size)))
+        return bool(abs(values - value).max() <= max(_ROUNDING * size, min(_NOISE, _MAX_NOISE * size)))
 
 
 def _condition_rotations(keys: Floats, interpolation: int) -> None:
-    """Normalizes `(rows, channels, 4)` keys in place, since files round and quantize them."""
+    """Normalize `(rows, channels, 4)` rotation keys in place, since files round and quantize them."""
     values = keys[1::3] if interpolation == CUBIC else keys
     values /= np.linalg.norm(values.astype(np.float64), axis=2, keepdims=True)
     if interpolation == LINEAR:

@@ -19,8 +19,8 @@ from ecs_gltf.asset.animation.sampling import baking_times
 from ecs_gltf.asset.model.scene_graph import walk
 from ecs_gltf.scene.prefab.prefab import Prefab
 
-_RATE = 30  # keys a second, at the least
-_MOST_LIFT = 0.2  # of a leg's length
+_MIN_KEY_RATE = 30  # keys a second, at the least
+_MAX_LIFT = 0.2  # of a leg's length
 
 
 def retarget(
@@ -30,7 +30,7 @@ def retarget(
     *,
     bones: Mapping[str, str | None] | None = None,
 ) -> list[Clip]:
-    """Some or all of `source`'s clips, made over for `target`. Give them to `target.with_clips`.
+    """Return some or all of `source`'s clips, retargeted to `target`. Give them to `target.with_clips`.
 
     The bones of humanoids are paired by guessing from their names. `bones` adds to that or corrects
     it: it maps a source bone's name to a target bone's, or to None for no bone.
@@ -41,111 +41,128 @@ def retarget(
     clips = known if clips is None else clips
     keys = clips if isinstance(clips, Iterable) and not isinstance(clips, str) else [clips]
     chosen = [known[find_clip(known, key, source.asset.source)] for key in keys]
-    pairs = BoneMap(source.asset, target.asset, bones or {})
-    return [_Baker(pairs, clip).bake() for clip in chosen]
+    bone_map = BoneMap(source.asset, target.asset, bones or {})
+    return [_Baker(bone_map, clip).bake() for clip in chosen]
 
 
 class _Baker:
-    def __init__(self, pairs: BoneMap, clip: Clip) -> None:
-        self._pairs = pairs
+    """The retargeter of one clip. Its arrays have a row for each of the K baked times."""
+
+    def __init__(self, bone_map: BoneMap, clip: Clip) -> None:
+        self._bone_map = bone_map
         self._clip = clip
         times = baking_times(
             clip, (channel for channel in clip.channels if channel.target in TRANSFORM_WIDTHS)
         )
-        parts = np.maximum(np.floor(np.diff(times) * _RATE + 0.5), 1).astype(int).clip(max=1000)
+        parts = np.maximum(np.floor(np.diff(times) * _MIN_KEY_RATE + 0.5), 1).astype(int).clip(max=1000)
         self._times = subdivided(times, parts)
-        self._theirs = Poses(pairs.source.asset, clip, self._times)
-        self._rests = Poses(pairs.target.asset, Clip([]), self._times)
+        self._source_poses = Poses(bone_map.source.asset, clip, self._times)
+        self._target_rest = Poses(bone_map.target.asset, Clip([]), self._times)
 
     def bake(self) -> Clip:
-        pairs = self._pairs
-        target = self._pairs.target
-        lift = self._lift(self._pose(np.zeros(3)))
-        ours = self._pose(lift)
+        bone_map = self._bone_map
+        target = self._bone_map.target
+        lift = self._hip_lift(self._pose(np.zeros(3)))
+        pose = self._pose(lift)
         channels = []
-        for node in pairs.sources:
-            local = np.linalg.pinv(ours[target.parents.get(node)]) @ ours[node]
-            positions, rotations = local_keys(local, self._rests.local(node, "scale"))
+        for node in bone_map.sources:
+            local = np.linalg.pinv(pose[target.parents.get(node)]) @ pose[node]
+            positions, rotations = local_keys(local, self._target_rest.local(node, "scale"))
             channels.append(Channel(node, "rotation", self._times, rotations))
-            if node in pairs.travellers or node in pairs.followers:
+            if node in bone_map.translated or node in bone_map.followers:
                 channels.append(Channel(node, "position", self._times, positions))
         return replace(self._clip, channels=channels, root_motion=bool(self._clip.root_motion))
 
-    def _turn(self, node: int) -> Doubles:
-        """How far a target bone's counterpart has turned from rest, in the target's space."""
-        pairs = self._pairs
-        theirs = self._pairs.sources[node]
-        turn = rotations_in(self._theirs.matrices(theirs)) @ rotations_in(pairs.source.rest[theirs]).T
-        return np.asarray(pairs.frame @ turn @ pairs.frame.T)
+    def _rotation_from_rest(self, node: int) -> Doubles:
+        """Return the `(K, 3, 3)` rotation from rest of a target bone's counterpart, in the target's space."""
+        bone_map = self._bone_map
+        source_node = bone_map.sources[node]
+        turn = (
+            rotations_in(self._source_poses.matrices(source_node))
+            @ rotations_in(bone_map.source.rest[source_node]).T
+        )
+        return np.asarray(bone_map.frame @ turn @ bone_map.frame.T)
 
     def _pose(self, lift: Doubles) -> dict[int | None, Doubles]:
-        """The target's matrices, in its model's space."""
-        pairs = self._pairs
-        target = self._pairs.target
-        ours: dict[int | None, Doubles] = {None: self._rests.matrices(None)}
+        """Return the target's `(K, 4, 4)` model-space matrices by node, with the hips raised by `lift`."""
+        bone_map = self._bone_map
+        target = self._bone_map.target
+        pose: dict[int | None, Doubles] = {None: self._target_rest.matrices(None)}
 
         def place(node: int | None) -> Doubles:
-            if node is not None and node not in ours:
+            if node is not None and node not in pose:
                 local = affine.compose(
                     *(getattr(target.asset.nodes[node], part) for part in TRANSFORM_WIDTHS)
                 )
-                matrix = ours[node] = place(target.parents.get(node)) @ local
-                if node in pairs.sources:
-                    matrix[:, :3, :3] = self._turn(node) @ pairs.swings[node] @ target.rest[node, :3, :3]
-                if node in pairs.followers:
-                    leader = pairs.followers[node]
+                matrix = pose[node] = place(target.parents.get(node)) @ local
+                if node in bone_map.sources:
+                    matrix[:, :3, :3] = (
+                        self._rotation_from_rest(node) @ bone_map.swings[node] @ target.rest[node, :3, :3]
+                    )
+                if node in bone_map.followers:
+                    leader = bone_map.followers[node]
                     matrix[:, :, 3] = (
                         place(leader) @ np.linalg.pinv(target.rest[leader]) @ target.rest[node, :, 3]
                     )
-                elif node in pairs.travellers:
-                    matrix[:, :3, 3] = self._travel(node) + (lift if node == pairs.top else 0)
-            return ours[node]
+                elif node in bone_map.translated:
+                    matrix[:, :3, 3] = self._root_positions(node) + (lift if node == bone_map.top else 0)
+            return pose[node]
 
-        for node in walk(target.asset.nodes, list(pairs.sources)):
+        for node in walk(target.asset.nodes, list(bone_map.sources)):
             place(node)
-        return ours
+        return pose
 
-    def _travel(self, node: int) -> Doubles:
-        """Hips carry the point between the thighs as the source's do, in proportion to the legs."""
-        pairs = self._pairs
-        theirs = self._pairs.sources[node]
-        their_pivot, our_pivot = (
-            body.pivot(bone) if node == pairs.top else body.place(bone)
-            for body, bone in ((pairs.source, theirs), (pairs.target, node))
+    def _root_positions(self, node: int) -> Doubles:
+        """Return the `(K, 3)` model-space positions of the target's hips or root.
+
+        Hips carry the point between the thighs as the source's do, in proportion to the legs.
+        """
+        bone_map = self._bone_map
+        source_node = self._bone_map.sources[node]
+        is_hips = node == bone_map.top
+        source_pivot = (
+            bone_map.source.pivot(source_node) if is_hips else bone_map.source.position(source_node)
         )
+        target_pivot = bone_map.target.pivot(node) if is_hips else bone_map.target.position(node)
         moved = (
-            self._carried(self._theirs.matrices(theirs), pairs.source.rest[theirs], their_pivot) - their_pivot
+            self._carried(
+                self._source_poses.matrices(source_node), bone_map.source.rest[source_node], source_pivot
+            )
+            - source_pivot
         )
-        arm = self._turn(node) @ (pairs.target.place(node) - our_pivot)
-        return np.asarray(our_pivot + moved @ pairs.frame.T * pairs.ratio + arm)
+        offset = self._rotation_from_rest(node) @ (bone_map.target.position(node) - target_pivot)
+        return np.asarray(target_pivot + moved @ bone_map.frame.T * bone_map.ratio + offset)
 
     @staticmethod
     def _carried(matrices: Doubles, rest: Doubles, point: Doubles) -> Doubles:
-        """Where a point of the model at rest is, if it goes with a bone."""
+        """Return where a model-space point of the rest pose goes when it moves rigidly with a bone."""
         return affine.map_points(matrices @ np.linalg.pinv(rest), point)
 
-    def _lift(self, ours: dict[int | None, Doubles]) -> Doubles:
-        """Legs of other proportions would bend to another height. This keeps the lower sole where it was."""
-        pairs = self._pairs
+    def _hip_lift(self, pose: dict[int | None, Doubles]) -> Doubles:
+        """Return the model-space offsets of the hips that keep the lower sole at the source's height.
+
+        Without them, legs of other proportions would bend to another height.
+        """
+        bone_map = self._bone_map
         heights = []
-        feet = [pairs.target.roles.get(f"foot_{side}") for side in SIDES]
-        feet = [foot for foot in feet if foot in pairs.sources]
-        if not feet or not pairs.target.leg or not pairs.source.leg:
+        feet = [bone_map.target.roles.get(f"foot_{side}") for side in SIDES]
+        feet = [foot for foot in feet if foot in bone_map.sources]
+        if not feet or not bone_map.target.leg_length or not bone_map.source.leg_length:
             return np.zeros(3)
-        theirs = {
-            pairs.sources[foot]: self._theirs.matrices(pairs.sources[foot])
+        source_feet = {
+            bone_map.sources[foot]: self._source_poses.matrices(bone_map.sources[foot])
             for foot in feet
             if foot is not None
         }
-        for body, posed in (
-            (pairs.source, theirs),
-            (pairs.target, {foot: ours[foot] for foot in feet if foot is not None}),
+        for skeleton, posed in (
+            (bone_map.source, source_feet),
+            (bone_map.target, {foot: pose[foot] for foot in feet if foot is not None}),
         ):
             soles = [
-                (self._carried(matrices, body.rest[foot], point) - point) @ body.up
+                (self._carried(matrices, skeleton.rest[foot], point) - point) @ skeleton.up
                 for foot, matrices in posed.items()
-                for point in body.sole(foot)
+                for point in skeleton.sole(foot)
             ]
             heights.append(np.min(soles, axis=0))
-        most = _MOST_LIFT * pairs.target.leg
-        return np.outer(np.clip(heights[0] * pairs.ratio - heights[1], -most, most), pairs.target.up)
+        limit = _MAX_LIFT * bone_map.target.leg_length
+        return np.outer(np.clip(heights[0] * bone_map.ratio - heights[1], -limit, limit), bone_map.target.up)

@@ -21,59 +21,66 @@ from ecs_gltf.asset.model.scene_graph import (
     walk,
 )
 
-_MOVES = ("position", "rotation")
-# shares of the skeleton's size: how low a root bone is, and what is no move
-_GROUND = 0.1
-_STILL = 1e-4
+_ROOT_TARGETS = ("position", "rotation")
+_GROUND = 0.1  # of the skeleton's size: a bone that is lower is on the ground
+_STILL = 1e-4  # of the skeleton's size: a bone that moves less stays in place
 _STRAIGHT = 0.005  # radians: a cycle that turns less is meant to go straight
-# radians between keys, across which a chord may stand for the arc
-_MOST_PARTS = 64
-_SMALL_TURN = 0.03
+_MAX_SUBDIVISIONS = 64  # into which the interval between two keys is cut
+_SMALL_TURN = 0.03  # radians between keys, across which a chord may stand for the arc
 
 
 class Path(NamedTuple):
-    node: int  # that it was taken from
-    times: Doubles
-    places: Doubles  # (K, 4): x, y, z and yaw of the model's origin, from where it starts
+    """The root motion of a clip."""
+
+    node: int  # the bone that the motion was taken from
+    times: Doubles  # (K,) seconds
+    keys: Doubles  # (K, 4): x, y, z and yaw in radians of the model's origin, relative to the first key
 
 
 def split_motion(rig: Rig, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
-    """A root bone on the ground gives up all its travel and yaw. Hips keep their bob and their wiggle."""
+    """Return a clip's channels made to play in place, and its root motion, or None if it has none.
+
+    A root bone on the ground gives up all its translation and yaw. Hips keep their vertical bob and their
+    sway in yaw.
+    """
     asset = rig.asset
-    keyed = {channel.node for channel in clip.channels if channel.target in _MOVES}
+    keyed = {channel.node for channel in clip.channels if channel.target in _ROOT_TARGETS}
     rest = rest_matrices(asset)[:, :3, 3]
     for node in _candidates(asset, clip, keyed):
         skeleton = {joint for skin in asset.skins if node in skin.joints for joint in skin.joints}
         body = rest[[*skeleton, *walk(asset.nodes, [node])]]
         size = float(np.linalg.norm(np.ptp(body, axis=0)))
         grounded = bool(min(abs(rest[node, 1]), rest[node, 1] - body[:, 1].min()) <= _GROUND * size)
-        tops = [node, *_beside(rig, node, skeleton)]
-        own = [channel for channel in clip.channels if channel.node in tops and channel.target in _MOVES]
-        poses = Poses(asset, clip, _times(asset, clip, node, own))
-        places = poses.matrices(node)[:, :3, 3]
+        tops = [node, *_bones_beside(rig, node, skeleton)]
+        root_channels = [
+            channel for channel in clip.channels if channel.node in tops and channel.target in _ROOT_TARGETS
+        ]
+        poses = Poses(asset, clip, _key_times(asset, clip, node, root_channels))
+        positions = poses.matrices(node)[:, :3, 3]
         yaws = _yaws(poses.matrices(node))
-        if np.ptp(places, axis=0).max() <= _STILL * size and np.ptp(yaws) <= _STRAIGHT:
+        if np.ptp(positions, axis=0).max() <= _STILL * size and np.ptp(yaws) <= _STRAIGHT:
             continue
         if not grounded:
-            net = yaws[-1] if abs(yaws[-1]) > _STRAIGHT else 0
-            yaws = net * (poses.times - clip.start) / clip.duration
-        turns = quat.from_axis_angle((0, 1, 0), yaws)
-        origins = places - quat.rotate(turns, rest[node] if grounded else places[0])
+            net_yaw = yaws[-1] if abs(yaws[-1]) > _STRAIGHT else 0
+            yaws = net_yaw * (poses.times - clip.start) / clip.duration
+        rotations = quat.from_axis_angle((0, 1, 0), yaws)
+        origins = positions - quat.rotate(rotations, rest[node] if grounded else positions[0])
         origins[:, 1] *= grounded
-        path = affine.compose(origins, turns, (1, 1, 1))
-        channels = [channel for channel in clip.channels if channel not in own]
+        path = affine.compose(origins, rotations, (1, 1, 1))
+        channels = [channel for channel in clip.channels if channel not in root_channels]
         for top in tops:
             to_parent = np.linalg.pinv(path @ poses.matrices(poses.parents.get(top)))
             keys = local_keys(to_parent @ poses.matrices(top), poses.local(top, "scale"))
             channels += [
-                Channel(top, target, poses.times, part) for target, part in zip(_MOVES, keys, strict=True)
+                Channel(top, target, poses.times, part)
+                for target, part in zip(_ROOT_TARGETS, keys, strict=True)
             ]
         return channels, Path(node, poses.times, np.column_stack([origins - origins[0], yaws]))
     return clip.channels, None
 
 
-def _beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
-    """The highest bones that are neither above nor below the root, such as feet that IK has moved."""
+def _bones_beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
+    """Return the highest bones that are neither above nor below the root, such as feet that IK has moved."""
     nodes = rig.asset.nodes
     above = {root, *ancestors_of(root, parents_of(nodes))}
     found = []
@@ -91,7 +98,7 @@ def _beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
 
 
 def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]:
-    """The keyed nodes that carry most of the skeleton, highest first."""
+    """Yield the possible root bones, highest first: the keyed nodes that carry most of the skeleton."""
     nodes = asset.nodes
     parents = parents_of(asset.nodes)
     if isinstance(clip.root_motion, str):
@@ -108,15 +115,16 @@ def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]
         level = list(nodes[node].children)
 
 
-def _times(asset: ModelAsset, clip: Clip, node: int, channels: list[Channel]) -> Doubles:
+def _key_times(asset: ModelAsset, clip: Clip, node: int, channels: list[Channel]) -> Doubles:
+    """Return the seconds at which to bake `channels`, with more keys where `node` turns fast."""
     times = baking_times(clip, channels)
     turned = abs(np.diff(_yaws(Poses(asset, clip, times).matrices(node))))
-    parts = np.clip(np.ceil(turned / _SMALL_TURN), 1, _MOST_PARTS).astype(int)
+    parts = np.clip(np.ceil(turned / _SMALL_TURN), 1, _MAX_SUBDIVISIONS).astype(int)
     return np.unique(subdivided(times, parts).astype(np.float32)).astype(np.float64)
 
 
 def _yaws(matrices: Doubles) -> Doubles:
-    """The twist about +Y since the first, counted on through whole turns."""
+    """Return the unwrapped twist about +Y of `(K, 4, 4)` matrices, in radians from the first matrix."""
     rotations = rotations_in(matrices)
     m = rotations @ rotations[0].T
     return np.asarray(np.unwrap(np.arctan2(m[:, 0, 2] - m[:, 2, 0], m[:, 0, 0] + m[:, 2, 2])))

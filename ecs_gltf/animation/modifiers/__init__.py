@@ -1,1 +1,1 @@
-"""What edits a pose after clips have made it."""
+"""Modifiers, which edit a pose after clips have made it. They may use `scene`, `kernels` and `asset`."""

@@ -1,1 +1,1 @@
-"""Players, their layers, and the tables that play them in each frame. They use `baking`."""
+"""Players, their layers, and the tables that play them in each frame. They may use `baking` and `scene`."""

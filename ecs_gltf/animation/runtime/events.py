@@ -7,24 +7,24 @@ from typing import Any
 from ecs_gltf.asset.animation.clip import Clip
 
 FINISHED = "finished"
-_MOST_IN_A_STEP = 10_000  # of one clip, should a speed be absurd
+_MAX_EVENTS_PER_STEP = 10_000  # for one clip, in case its speed is absurd
 
 
 @dataclass(frozen=True, slots=True)
 class AnimationEvent:
-    """One of a clip's `events`; or "finished", when a clip that does not loop reaches its end."""
+    """An event that playback has crossed: one of a clip's `events`, or "finished" as a one-shot clip ends."""
 
-    entity: int  # the one with the player
+    entity: int  # the entity that has the player
     name: str
     data: Any
     clip: str | int  # as `AnimationPlayer.clip` gives it
-    layer: str | None  # None for the player's own
-    weight: float  # how much that clip counts in its layer, which is little if it is fading out
+    layer: str | None  # None for the base layer
+    weight: float  # the clip's blend weight in its layer, which is small if the clip is fading out
 
 
-def passed(clip: Clip, first: int, count: int, finished: bool) -> Iterator[tuple[str, Any]]:
-    """The names and data of a CROSSING, in the order that they were met."""
-    for index in range(first, first + count, 1 if count > 0 else -1)[:_MOST_IN_A_STEP]:
+def crossed_events(clip: Clip, first: int, count: int, finished: bool) -> Iterator[tuple[str, Any]]:
+    """Yield the name and data of each event of a CROSSING record, in the order of playback."""
+    for index in range(first, first + count, 1 if count > 0 else -1)[:_MAX_EVENTS_PER_STEP]:
         _, name, data = clip.events[index % len(clip.events)]
         yield name, data
     if finished:

@@ -37,7 +37,7 @@ _OUTCOMES = {
 
 
 class Request(NamedTuple):
-    """All that a graph depends on. `loop` and `root_motion` hold for the states that do not say."""
+    """The cache key of a graph. `loop` and `root_motion` are defaults for the states that set neither."""
 
     motion: Motion | StateMachine
     loop: bool | None
@@ -45,18 +45,30 @@ class Request(NamedTuple):
     reference: Reference | None
 
 
+class Block(NamedTuple):
+    """A run of rows that a graph has allocated in a pool."""
+
+    pool: Pool
+    first: int
+    size: int
+
+
 class Graph(NamedTuple):
+    """A clip, a blend or a state machine, laid out as rows of the `GraphTables`."""
+
     first: int  # the row of its first state
     names: Sequence[str]  # of a machine's states
     sizes: Sequence[int]  # how many tracks each state takes
     parameters: Mapping[str, float | None]  # with their starting values, which a lone blend does not give
     triggers: Mapping[str, int]  # with their bits
-    blocks: Sequence[tuple[Pool, int, int]]
+    blocks: Sequence[Block]
     variants: Sequence[Variant]
-    loops: bool  # whether its first clip does
+    loops: bool  # whether its first clip loops
 
 
 class GraphTables:
+    """The pools that hold the states and transitions of every graph."""
+
     def __init__(self) -> None:
         self.states = Pool(STATE)
         self.members = Pool(MEMBER)
@@ -71,6 +83,7 @@ class GraphTables:
         )
 
     def add(self, rig: Rig, request: Request, row_of: Callable[[Variant], int]) -> Graph:
+        """Build the graph for a request. `row_of` returns the CLIP row of a variant."""
         builder = _Builder(self, rig, request, row_of)
         try:
             return builder.build()
@@ -79,12 +92,14 @@ class GraphTables:
             raise
 
 
-def free_blocks(blocks: Sequence[tuple[Pool, int, int]]) -> None:
+def free_blocks(blocks: Sequence[Block]) -> None:
     for pool, first, count in blocks:
         pool.free(first, count)
 
 
 class _Builder:
+    """The builder of one `Graph`. It records the blocks that it allocates, to be freed after a failure."""
+
     def __init__(
         self, tables: GraphTables, rig: Rig, request: Request, row_of: Callable[[Variant], int]
     ) -> None:
@@ -92,7 +107,7 @@ class _Builder:
         self._rig = rig
         self._request = request
         self._row_of = row_of
-        self.blocks: list[tuple[Pool, int, int]] = []
+        self.blocks: list[Block] = []
         self._variants: list[Variant] = []
 
     def build(self) -> Graph:
@@ -103,20 +118,20 @@ class _Builder:
         states = dict(motion.states) if isinstance(motion, StateMachine) else {"": State(motion)}
         first, _ = self._add(pool, np.zeros(len(states), STATE))
         for row, (name, state) in enumerate(states.items(), first):
-            ways = self._ways(machine, name, first) if machine else np.zeros(0, TRANSITION)
+            transitions = self._transitions_from(machine, name, first) if machine else np.zeros(0, TRANSITION)
             axes = state.motion.parameters if isinstance(state.motion, BlendSpace) else ()
             members = self._members(state)
             cells = cells_of(np.column_stack([members["x"], members["y"]])) if axes else ()
             pool.data[row] = (
                 1 if isinstance(state.speed, str) else state.speed,
-                np.bitwise_or.reduce(ways["triggers"][ways["at_end"]]),
+                np.bitwise_or.reduce(transitions["triggers"][transitions["at_end"]]),
                 *self._add(self._tables.members, members),
                 *self._add(self._tables.cells, np.reshape(cells, (-1, 3))),
-                *self._add(self._tables.transitions, ways),
+                *self._add(self._tables.transitions, transitions),
                 *[*map(rig.parameter, axes), NONE, NONE][:2],
                 self._parameter(state.speed),
                 bool(getattr(state.motion, "sync", False)),
-                ways["at_end"].any(),
+                transitions["at_end"].any(),
             )
         parameters: Mapping[str, float | None] = (
             machine.parameters if machine else dict.fromkeys(states[""].parameters)
@@ -130,13 +145,17 @@ class _Builder:
         return Graph(first, names, sizes, parameters, triggers, self.blocks, self._variants, loops)
 
     def _add(self, pool: Pool, rows: Any) -> tuple[int, int]:
-        self.blocks.append((pool, pool.add(rows), len(rows)))
-        return self.blocks[-1][1:]
+        """Add rows to a pool, and return their first row and their count."""
+        block = Block(pool, pool.add(rows), len(rows))
+        self.blocks.append(block)
+        return block.first, block.size
 
     def _parameter(self, value: float | str) -> int:
+        """Return the index of the parameter that `value` names, or NONE if `value` is a number."""
         return self._rig.parameter(value) if isinstance(value, str) else NONE
 
     def _members(self, state: State) -> Any:
+        """Return a MEMBER record for each clip of a state."""
         motion = state.motion
         request = self._request
         keys = state.clips
@@ -146,37 +165,42 @@ class _Builder:
         indices = [self._rig.index_of(key) for key in keys]
         clips = [self._rig.clips[index] for index in indices]
         loop = request.loop if state.loop is None else state.loop
-        moves = request.root_motion if state.root_motion is None else state.root_motion
-        if loop is None and getattr(motion, "sync", False):  # In step, they loop or end together.
+        root_motion = request.root_motion if state.root_motion is None else state.root_motion
+        if loop is None and getattr(motion, "sync", False):  # Synced clips loop or end together.
             loop = all(clip.loop for clip in clips if clip.duration)
-        places = [place for _, place in motion.clips] if isinstance(motion, Blend | BlendSpace) else [1]
+        # Each is a point in a blend space, a fixed weight, or the name of a weight's parameter.
+        placements = (
+            [placement for _, placement in motion.clips] if isinstance(motion, Blend | BlendSpace) else [1]
+        )
         members = np.zeros(len(clips), MEMBER)
-        for at, (index, clip, offset) in enumerate(
-            zip(indices, clips, phase_offsets(state, clips), strict=True)
-        ):
-            moving = bool(clip.root_motion if moves is None else moves)
+        offsets = phase_offsets(state, clips)
+        for member, (index, clip, offset) in enumerate(zip(indices, clips, offsets, strict=True)):
+            moving = bool(clip.root_motion if root_motion is None else root_motion)
             variant = Variant(index, moving or bool(clip.root_motion), moving, request.reference)
             self._variants.append(variant)
-            place = places[at]
+            placement = placements[member]
             loops = bool(clip.loop if loop is None else loop)
-            x, y = (
-                (*place, 0)[:2] if isinstance(place, tuple) else (0 if isinstance(place, str) else place, 0)
-            )
-            members[at] = x, y, offset * loops, self._row_of(variant), self._parameter(place), loops
+            if isinstance(placement, tuple):
+                x, y = (*placement, 0)[:2]
+            else:
+                x = 0 if isinstance(placement, str) else placement
+                y = 0
+            members[member] = x, y, offset * loops, self._row_of(variant), self._parameter(placement), loops
         return members
 
-    def _ways(self, machine: StateMachine, name: str, first: int) -> Any:
-        ways = [
-            self._way(transition, clause, first + machine._index_of(transition.target))
+    def _transitions_from(self, machine: StateMachine, name: str, first: int) -> Any:
+        """Return the TRANSITION records out of the state `name`: one for each clause of each condition."""
+        transitions = [
+            self._transition_record(transition, clause, first + machine._index_of(transition.target))
             for transition in machine.transitions
             if name in machine._sources(transition)
             for clause in machine._clauses(transition)
             # A condition that goes on holding would start its own state afresh in every step.
             if transition.source != ANY_STATE or transition.target != name or clause.triggers
         ]
-        return np.array(ways, TRANSITION)
+        return np.array(transitions, TRANSITION)
 
-    def _way(self, transition: Transition, clause: Clause, target: int) -> tuple[Any, ...]:
+    def _transition_record(self, transition: Transition, clause: Clause, target: int) -> tuple[Any, ...]:
         rig = self._rig
         rows = [
             (value, rig.parameter(name), _OUTCOMES[operator]) for name, operator, value in clause.comparisons

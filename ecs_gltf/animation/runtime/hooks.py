@@ -1,4 +1,4 @@
-"""Gives each instance that has clips its `AnimationPlayer`, and keeps that through reloads."""
+"""Gives each instance that has clips an `AnimationPlayer`, and keeps it playing through hot reloads."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +17,8 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 class PlayerHooks(InstanceHooks):
+    """The instance hooks that create a player at spawn, and rebind it at a reload."""
+
     def __init__(self, storage: Storage, players: PlayerTable) -> None:
         self._storage = storage
         self._players = players

@@ -1,10 +1,11 @@
 """`AnimationLayer`, and the playback calls that it shares with `AnimationPlayer`."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ecs_gltf.animation.baking.additive import Reference
-from ecs_gltf.animation.runtime.graph import Graph, Request
+from ecs_gltf.animation.runtime.graph import Request
+from ecs_gltf.animation.runtime.player_state import LayerState, PlayerState
 from ecs_gltf.animation.runtime.rig import Mask
 from ecs_gltf.asset.animation.blend_spaces import Blend, BlendSpace, Motion
 from ecs_gltf.asset.animation.clip import Clip
@@ -13,30 +14,23 @@ from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.checked_fields import fraction
 from ecs_gltf.scene.values import as_number
 
-if TYPE_CHECKING:
-    from ecs_gltf.animation.runtime.player import AnimationPlayer
 
-
-class _Current(NamedTuple):
-    """Views of the rows of the state that was last started."""
+class _CurrentState(NamedTuple):
+    """Views of the table rows of a layer's current state, which is the state last started."""
 
     state: Any
     tracks: Any
-    leader: int  # the heaviest of them
-    clip: int  # its index
+    leader: int  # the index in `tracks` of the greatest blend weight
+    clip: int  # the index in the rig of the leader's clip
 
 
-class Playback:
-    """What it is told shows after the next step. In a blend, `clip` and its times are the heaviest clip's."""
+class Playback(LayerState):
+    """The playback controls of a player or a layer. Changes show after the next step.
 
-    __slots__ = ("_asked", "_graph")
-    _asked: tuple[Any, bool | None, bool | None]  # what `play` was last given, with `loop` and `root_motion`
-    _graph: Graph | None
-    _reference: Reference | None = None
+    In a blend, `clip`, `time` and `duration` are those of the clip with the greatest weight.
+    """
 
-    def _place(self) -> tuple["AnimationPlayer", int]:
-        """The player, which is in a world, and this layer's row."""
-        raise NotImplementedError
+    __slots__ = ()
 
     def play(
         self,
@@ -49,10 +43,10 @@ class Playback:
         root_motion: bool | None = None,
         state: str | None = None,
     ) -> None:
-        """Starts a clip, a `Blend`, a `BlendSpace` or a `StateMachine`, crossfading over `fade` seconds.
+        """Start a clip, a `Blend`, a `BlendSpace` or a `StateMachine`, crossfading over `fade` seconds.
 
         `loop` and `root_motion` default to what each clip says. `start` is seconds on the clip's own
-        axis, and defaults to the end that `speed` runs from. `state` is where a machine starts.
+        timeline, and defaults to the end that `speed` runs from. `state` is where a machine starts.
         """
         player, row = self._place()
         table = player._table
@@ -60,7 +54,7 @@ class Playback:
         speed = as_number(speed, "speed")
         fade = as_number(fade, "fade", 0)
         start = None if start is None else as_number(start, "start")
-        asked = (clip, loop, root_motion)
+        arguments = (clip, loop, root_motion)
         if isinstance(clip, str):
             clip = rig.machine_named(clip) or clip
         elif not isinstance(clip, Blend | BlendSpace | StateMachine):
@@ -68,33 +62,38 @@ class Playback:
         if state is not None and not isinstance(clip, StateMachine):
             raise TypeError("state= is for playing a StateMachine")
         entry = clip._index_of(state) if state is not None and isinstance(clip, StateMachine) else 0
-        graph = table.library.graph_of(rig, Request(clip, _flag(loop), _flag(root_motion), self._reference))
+        graph = table.library.graph_of(
+            rig, Request(clip, _optional_bool(loop), _optional_bool(root_motion), self._reference)
+        )
         player._declare(graph)
         time = math.nan
-        size = graph.sizes[entry]
-        if start is not None and graph.sizes == [1]:  # Spawning a crowd is mostly this.
-            time = _fit(start, rig.clips[graph.variants[0].clip], graph.loops)
+        track_count = graph.sizes[entry]
+        if start is not None and graph.sizes == [1]:  # A lone clip skips `seek`, to spawn crowds fast.
+            time = _wrap_or_clamp(start, rig.clips[graph.variants[0].clip], graph.loops)
             start = None
-        table.start(player, row, graph.first + entry, size, fade, speed, time)
+        table.start(player, row, graph.first + entry, track_count, fade, speed, time)
         self._graph = graph
-        self._asked = asked
-        if start is not None and size:
+        self._play_arguments = arguments
+        if start is not None and track_count:
             self.seek(start)
 
     def stop(self, *, fade: float = 0) -> None:
-        """Lets go of its nodes, which return to the layers below or to rest, and then are yours."""
+        """Stop playing, fading out over `fade` seconds.
+
+        The nodes return to the pose of the layers below, or to rest, and are then no longer written.
+        """
         player, row = self._place()
         player._table.start(player, row, NONE, 0, as_number(fade, "fade", 0), 1)
         self._graph = None
 
     def seek(self, time: float) -> None:
-        """Moves the current clip to `time` seconds on its own axis. Nothing between fires or travels."""
+        """Jump to `time` seconds on the current clip's timeline, skipping events and root motion."""
         player = self._place()[0]
         time = as_number(time, "time")
         state, tracks, leader, _ = self._playing("seek")
         library = player._table.library
-        clips = [player.clips[library.clip_at[row]] for row in tracks["clip"].tolist()]
-        times = [_fit(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]
+        clips = [player._clips[library.clip_index_at[row]] for row in tracks["clip"].tolist()]
+        times = [_wrap_or_clamp(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]
         if state["sync"]:
             offsets = library.graphs.members.data["offset"][state["members"] :][: len(clips)]
             phase = (times[leader] - clips[leader].start) / (clips[leader].duration or math.inf)
@@ -105,11 +104,11 @@ class Playback:
         tracks["time"] = times
         tracks["fresh"] = True
         tracks["ended"] = False
-        player._table.throttle.show_at_once(player)
+        player._table.throttle.force_update(player)
 
     @property
     def state(self) -> str | None:
-        """The state that its machine is in, or None if it plays no machine."""
+        """The name of the state machine's current state, or None if no machine is playing."""
         player, row = self._place()
         if self._graph is None or not self._graph.names:
             return None
@@ -123,13 +122,13 @@ class Playback:
 
     @property
     def weights(self) -> dict[str | int, float]:
-        """Each clip that shows in this layer, and how much, crossfades included."""
+        """The blend weight of each clip that shows in this layer, crossfades included."""
         player, row = self._place()
         table = player._table
         weights = dict[str | int, float]()
         for track in table.tracks_of(row):
             if weight := float(track["weight"] * track["share"]):
-                label = player._bound_rig().label_of(table.library.clip_at[track["clip"]])
+                label = player._bound_rig().label_of(table.library.clip_index_at[track["clip"]])
                 weights[label] = weights.get(label, 0) + weight
         return weights
 
@@ -137,23 +136,23 @@ class Playback:
     def duration(self) -> float:
         """Seconds from the current clip's first key to its last; 0 with no clip."""
         current = self._current()
-        return self._place()[0].clips[current.clip].duration if current else 0.0
+        return self._place()[0]._clips[current.clip].duration if current else 0.0
 
     @property
     def time(self) -> float:
-        """Seconds on the current clip's own axis; 0 with no clip."""
+        """The playback position, in seconds on the current clip's timeline; 0 with no clip."""
         current = self._current()
         return float(current.tracks[current.leader]["time"]) if current else 0.0
 
     @property
     def speed(self) -> float:
-        """As given to `play`, and negative in reverse; 0 when stopped."""
+        """The playback rate: 1 is as authored, negative is in reverse, and 0 when stopped."""
         player, row = self._place()
         return float(player._table.layers.data["speed"][row]) if self._graph else 0.0
 
     @speed.setter
     def speed(self, value: float) -> None:
-        (player, row) = self._place()
+        player, row = self._place()
         speed = as_number(value, "speed")
         if self._graph is None:
             raise RuntimeError("there is no clip to set the speed of: call play() first")
@@ -163,48 +162,52 @@ class Playback:
 
     @property
     def finished(self) -> bool:
-        """Whether a clip that does not loop has reached its end. It goes on holding that pose."""
+        """Whether a clip that does not loop has reached its end. The clip goes on holding its last pose."""
         if (current := self._current()) is None:
             return False
         player = self._place()[0]
         track = current.tracks[current.leader]
         state = current.state
         rate = 1 if state["rate"] == NONE else player._table.parameters_of(player)[state["rate"]]
-        clip = player.clips[current.clip]
+        clip = player._clips[current.clip]
         speed = track["speed"] * state["speed"] * rate
         at_end = track["time"] == (clip.start if speed < 0 else clip.end)
         return bool(not track["loop"] and (at_end or (track["ended"] and not speed)))
 
-    def _current(self) -> _Current | None:
+    def _current(self) -> _CurrentState | None:
+        """Return the current state's rows, or None if the layer is stopped or the state has no clips."""
         player, row = self._place()
         table = player._table
         if self._graph is None:
             return None
-        number = int(table.layers.data["state"][row])
-        if not (size := self._graph.sizes[number - self._graph.first]):
+        state_row = int(table.layers.data["state"][row])
+        if not (track_count := self._graph.sizes[state_row - self._graph.first]):
             return None
-        tracks = table.tracks_of(row)[-size:]
-        leader = int(tracks["share"].argmax()) if size > 1 else 0
+        tracks = table.tracks_of(row)[-track_count:]
+        leader = int(tracks["share"].argmax()) if track_count > 1 else 0
         library = table.library
-        return _Current(
-            library.graphs.states.data[number], tracks, leader, library.clip_at[tracks[leader]["clip"]]
+        return _CurrentState(
+            library.graphs.states.data[state_row],
+            tracks,
+            leader,
+            library.clip_index_at[tracks[leader]["clip"]],
         )
 
-    def _playing(self, verb: str) -> _Current:
+    def _playing(self, verb: str) -> _CurrentState:
         if (current := self._current()) is None:
             raise RuntimeError(f"there is no clip to {verb}: call play() first")
         return current
 
 
 class AnimationLayer(Playback):
-    """Plays over the layers below it, or adds to them. `AnimationPlayer.add_layer` makes one."""
+    """A layer that overrides the layers below it, or adds to them. `AnimationPlayer.add_layer` makes one."""
 
     __slots__ = ("_index", "_mask", "_name", "_options", "_player", "_reference")
     # What `add_layer` was given: the mask as weights, `additive` and `reference`.
     _options: tuple[Any, bool, Any]
 
     def __init__(
-        self, player: "AnimationPlayer", name: str, index: int, mask: Mask | None, reference: Reference | None
+        self, player: PlayerState, name: str, index: int, mask: Mask | None, reference: Reference | None
     ) -> None:
         self._player = player
         self._name = name
@@ -213,7 +216,7 @@ class AnimationLayer(Playback):
         self._reference = reference
         self._graph = None
 
-    def _place(self) -> tuple["AnimationPlayer", int]:
+    def _place(self) -> tuple[PlayerState, int]:
         player, base = self._player._place()
         if player._layers.get(self._name) is not self:
             raise RuntimeError("this layer ended when its AnimationPlayer was taken off its entity")
@@ -221,12 +224,12 @@ class AnimationLayer(Playback):
 
     @property
     def name(self) -> str:
-        """What `AnimationPlayer.layer` finds it by."""
+        """The name by which `AnimationPlayer.layer` finds this layer."""
         return self._name
 
     @property
     def weight(self) -> float:
-        """How much it shows, from 0 to 1."""
+        """The layer's blend weight, from 0 to 1."""
         player, row = self._place()
         return float(player._table.layers.data["weight"][row])
 
@@ -235,7 +238,7 @@ class AnimationLayer(Playback):
         self.fade_to(value, 0)
 
     def fade_to(self, weight: float, seconds: float) -> None:
-        """Takes `weight` to a new value at a steady rate."""
+        """Fade the layer's weight linearly to `weight` over `seconds`."""
         player, row = self._place()
         goal = fraction(weight, "weight")
         fade = as_number(seconds, "seconds", 0)
@@ -248,13 +251,14 @@ class AnimationLayer(Playback):
         return f"<AnimationLayer {self._name!r}>"
 
 
-def _flag(value: bool | None) -> bool | None:
+def _optional_bool(value: bool | None) -> bool | None:
     if isinstance(value, str):
         raise TypeError(f"expected True or False, not {value!r}: only a Clip's root_motion can name a node")
     return None if value is None else bool(value)
 
 
-def _fit(time: float, clip: Clip, loop: bool) -> float:
+def _wrap_or_clamp(time: float, clip: Clip, loop: bool) -> float:
+    """Return `time` wrapped into a looping clip's range, or else clamped to the range."""
     # Times from 0 up to a late first key show that key, as glTF says, and so do not wrap.
     if loop and clip.duration and not min(0, clip.start) <= time <= clip.end:
         time = clip.start + (time - clip.start) % clip.duration

@@ -17,22 +17,24 @@ _SPARE_GRAPHS = 256  # A game may make a new Blend for every play: beyond this, 
 
 @dataclass(slots=True)
 class _Resident:
-    slots: int
+    """The table rows of one rig that is in use."""
+
+    slots: int  # the first row
     users: int = 0
-    clips: dict[Variant, int] = field(default_factory=dict)  # the row of each that has been played
+    clips: dict[Variant, int] = field(default_factory=dict)  # the row of each variant played so far
     graphs: dict[Request, Graph] = field(default_factory=dict)
-    sweep_at: int = _SPARE_GRAPHS
+    sweep_at: int = _SPARE_GRAPHS  # the number of graphs at which unused ones are freed
 
 
 class AnimationLibrary:
-    """A rig's rows stay for as long as some player has it."""
+    """The tables that players share. A rig's rows are reference-counted, and freed with its last player."""
 
     def __init__(self, states_in_use: Callable[[], Array]) -> None:
         self.slots = Pool(SLOT, VEC4)
         self.graphs = GraphTables()
         self.clips = Pool(CLIP)
-        self.most_slots = 0  # that a rig has had
-        self.clip_at: dict[int, int] = {}  # by row: its index in its rig
+        self.max_slots = 0  # of any rig so far
+        self.clip_index_at: dict[int, int] = {}  # by CLIP row: the clip's index in its rig
         self._parts = [Pool(kind) for kind in (GROUP, "u4", "f4", VEC4, "i8", "f8")]
         self._residents: dict[Rig, _Resident] = {}
         # Packed when first played: a game uses a handful of a character's dozens of clips.
@@ -44,14 +46,15 @@ class AnimationLibrary:
         return Clips(self.clips.data, *[pool.data for pool in self._parts])
 
     def acquire(self, rig: Rig) -> int:
-        """Where the rig's slots begin."""
+        """Count one more user of a rig, and return the row of the rig's first slot."""
         if rig not in self._residents:
             self._residents[rig] = _Resident(self.slots.add(rig.slots, rig.rest))
-            self.most_slots = max(self.most_slots, len(rig.rest))
+            self.max_slots = max(self.max_slots, len(rig.rest))
         self._residents[rig].users += 1
         return self._residents[rig].slots
 
     def release(self, rig: Rig) -> None:
+        """Count one user fewer of a rig, and free the rig's rows after the last."""
         resident = self._residents[rig]
         resident.users -= 1
         if resident.users:
@@ -69,7 +72,7 @@ class AnimationLibrary:
         self.clips.free(row)
 
     def graph_of(self, rig: Rig, request: Request) -> Graph:
-        """For an acquired rig."""
+        """Return the graph for a request, building it on first use. The rig must have been acquired."""
         resident = self._residents[rig]
         if (graph := resident.graphs.get(request)) is None:
             if len(resident.graphs) >= resident.sweep_at:
@@ -78,6 +81,7 @@ class AnimationLibrary:
         return graph
 
     def _sweep(self, rig: Rig, resident: _Resident) -> None:
+        """Free a rig's graphs that nothing is playing, and the additive clips that only those graphs used."""
         used = set(self._states_in_use().tolist())
         for request, graph in list(resident.graphs.items()):
             if used.isdisjoint(range(graph.first, graph.first + len(graph.sizes))):
@@ -88,6 +92,7 @@ class AnimationLibrary:
         resident.sweep_at = 2 * len(resident.graphs) + _SPARE_GRAPHS
 
     def _row_of(self, rig: Rig, variant: Variant) -> int:
+        """Return the CLIP row of a variant, packing the clip on first use."""
         rows = self._residents[rig].clips
         known = self._packed.setdefault(rig, {})
         if variant not in rows:
@@ -96,5 +101,5 @@ class AnimationLibrary:
             starts = [pool.add(part) for pool, part in zip(self._parts, packed.parts, strict=True)]
             row = rows[variant] = self.clips.allocate()
             self.clips.data[row] = (clip.start, clip.end, *starts, *packed.counts)
-            self.clip_at[row] = variant.clip
+            self.clip_index_at[row] = variant.clip
         return rows[variant]

@@ -1,4 +1,4 @@
-"""The rig of a player whose nodes no file describes."""
+"""Builds the rig of a player whose nodes are entities made by hand."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,14 +16,19 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 def manual_rig(storage: Storage, owner: int, clips: Sequence[Clip], entities: Sequence[int]) -> Rig:
-    """The entities' present pose becomes the rest pose, and the clips are checked against them."""
+    """Return a rig whose rest pose is the entities' present pose, after checking the clips against them."""
     transforms = storage.transforms
     log = IssueLog(f"the AnimationPlayer of {storage.describe(owner)}")
-    # Masks and root motion also need whatever stands between them and the player.
-    lineage = [transforms.entities_above(storage.row_of(entity)) for entity in entities]
-    between = {other for above in lineage if owner in above for other in above[: above.index(owner)]}
-    every = [*entities, *sorted(between.difference(entities))]
-    indices = {entity: index for index, entity in enumerate(every)}
+    # Masks and root motion also need the nodes between the animated entities and the player.
+    ancestries = [transforms.entities_above(storage.row_of(entity)) for entity in entities]
+    between = {
+        other
+        for ancestors in ancestries
+        if owner in ancestors
+        for other in ancestors[: ancestors.index(owner)]
+    }
+    all_entities = [*entities, *sorted(between.difference(entities))]
+    indices = {entity: index for index, entity in enumerate(all_entities)}
     tables = dict[str, list[Any]]()
 
     def add(table: str, part: Any) -> int | None:
@@ -32,7 +37,7 @@ def manual_rig(storage: Storage, owner: int, clips: Sequence[Clip], entities: Se
         tables.setdefault(table, []).append(part)
         return len(tables[table]) - 1
 
-    for entity in every:
+    for entity in all_entities:
         row = transforms.rows[entity]
         components = storage.journal.entities.get(entity, {})
         position, rotation, scale = transforms.local[row].tolist()

@@ -5,45 +5,30 @@ from typing import Any, NoReturn
 
 from ecs_gltf.animation.baking.additive import OWN_START, REST, Reference
 from ecs_gltf.animation.runtime.events import AnimationEvent
-from ecs_gltf.animation.runtime.graph import Graph
 from ecs_gltf.animation.runtime.layer import AnimationLayer, Playback
+from ecs_gltf.animation.runtime.player_state import PlayerState
 from ecs_gltf.animation.runtime.rig import Rig
 from ecs_gltf.asset.animation.clip import Clip, ClipKey
 from ecs_gltf.asset.frozen import NO_EXTRAS
 from ecs_gltf.asset.model.material import Material
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.scene.checked_fields import fraction
-from ecs_gltf.scene.storage.esper_bridge import sync_current
-from ecs_gltf.scene.storage.handle import GONE, Handle, despawned, not_in_world
+from ecs_gltf.scene.storage.handle import Handle
 from ecs_gltf.scene.values import as_number
 
 _NO_ROWS = slice(0, 0)
 _NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
 
 
-class AnimationPlayer(Playback, Handle):
-    """Plays clips on an instance's nodes. It is itself the lowest layer.
+class AnimationPlayer(Playback, PlayerState, Handle):
+    """The component that plays clips on an instance's nodes. It is itself the lowest layer.
 
     `World.spawn` puts one on the root of a model that has clips. To animate entities made by hand,
     give it `clips` whose channels name or index `nodes`; their pose then is their rest pose.
     """
 
-    __slots__ = (
-        "_base",
-        "_clips",
-        "_entity",
-        "_held",
-        "_layers",
-        "_materials",
-        "_nodes",
-        "_parameter_block",
-        "_parameters",
-        "_rig",
-        "_row",
-        "_shown",
-        "_table",
-        "_triggers",
-    )
+    __slots__ = ("_applied_properties", "_held", "_materials", "_nodes")
+    _layers: Mapping[str, AnimationLayer]
 
     def __init__(self, clips: Sequence[Clip], nodes: Sequence[int]) -> None:
         if not all(isinstance(clip, Clip) for clip in clips):
@@ -51,51 +36,21 @@ class AnimationPlayer(Playback, Handle):
         self._set_up(tuple(clips), tuple(nodes), None)
 
     def _set_up(self, clips: Sequence[Clip], nodes: Sequence[int], rig: Rig | None) -> "AnimationPlayer":
+        """Reset the player to be stopped and in no world, and return it. `nodes` are entities."""
         self._clips = clips
         self._nodes = nodes
         self._rig = rig
-        self._table: Any = None
-        self._entity = self._row = self._base = 0  # `_base` is its first layer's row
+        self._table = None
+        self._entity = self._row = self._base = 0
         self._parameter_block = _NO_ROWS
-        self._held: Sequence[int] = ()
+        self._held: Sequence[int] = ()  # transform rows, kept from reuse while the player may write them
         self._graph = None
-        self._layers: Mapping[str, AnimationLayer] = _NOTHING
-        self._parameters: Mapping[str, float | None] = _NOTHING  # as in a `Graph`
-        self._triggers: Mapping[str, int] = _NOTHING
+        self._layers = _NOTHING
+        self._parameters = _NOTHING
+        self._triggers = _NOTHING
         self._materials: Mapping[Material, Material] = _NOTHING
-        self._shown: Any = None  # the properties that its lights, cameras and materials were last given
+        self._applied_properties: Any = None  # (N, 4) values that the property tracks last wrote
         return self
-
-    def _place(self) -> tuple["AnimationPlayer", int]:
-        if self._table is None:
-            sync_current()
-        if self._table is None:
-            raise not_in_world(AnimationPlayer)
-        if self._table is GONE:
-            raise despawned()
-        return self, self._base
-
-    def _bound(self) -> Any:
-        return self._place()[0]._table
-
-    def _bound_rig(self) -> Rig:
-        assert self._rig is not None
-        return self._rig
-
-    def _declare(self, graph: Graph) -> None:
-        """A parameter takes the first starting value that it is given, unless it has been set."""
-        known = self._parameters
-        if graph.parameters and (new := [name for name in graph.parameters if known.get(name) is None]):
-            numbers = self._bound_rig().parameters
-            values = self._table.parameters_of(self, grow=True)
-            for name in new:
-                if name not in known or not values[numbers[name]]:
-                    values[numbers[name]] = graph.parameters[name] or 0
-            self._parameters = (
-                {**known, **{name: graph.parameters[name] for name in new}} if known else graph.parameters
-            )
-        if graph.triggers:
-            self._triggers = {**self._triggers, **graph.triggers} if self._triggers else graph.triggers
 
     def add_layer(
         self,
@@ -106,11 +61,11 @@ class AnimationPlayer(Playback, Handle):
         additive: bool = False,
         reference: ClipKey | tuple[ClipKey, float] | None = None,
     ) -> AnimationLayer:
-        """Puts a layer on top of the others.
+        """Add a layer on top of the others, and return it.
 
-        `mask` names the nodes that it plays on, each with all below it. As a mapping it gives each a
-        weight: `{"spine": 1, "head": 0}`. An `additive` layer adds a clip's difference from a
-        `reference`: by default its own first pose, or else "rest", a clip's first pose, or `(clip, time)`.
+        `mask` names the nodes that the layer plays on, each with its descendants. As a mapping it gives each
+        a weight: `{"spine": 1, "head": 0}`. An `additive` layer adds a clip's difference from a `reference`:
+        by default that clip's first pose, or else "rest", another clip's first pose, or `(clip, time)`.
         """
         table = self._bound()
         rig = self._bound_rig()
@@ -120,27 +75,27 @@ class AnimationPlayer(Playback, Handle):
         if reference is not None and not additive:
             raise TypeError("reference= is for a layer with additive=True")
         weights = None if mask is None else _mask_weights(mask)
-        packed = None if weights is None else rig.mask(weights)
-        taken = _as_reference(rig, reference) if additive else None
-        layer = AnimationLayer(self, name, len(self._layers) + 1, packed, taken)
+        slot_mask = None if weights is None else rig.mask(weights)
+        reference_pose = _as_reference(rig, reference) if additive else None
+        layer = AnimationLayer(self, name, len(self._layers) + 1, slot_mask, reference_pose)
         layer._options = weights, additive, reference
-        table.add_layer(self, weight, packed, additive=bool(additive))
+        table.add_layer(self, weight, slot_mask, additive=bool(additive))
         self._layers = {**self._layers, name: layer}
         return layer
 
     def layer(self, name: str) -> AnimationLayer:
-        """One that `add_layer` made."""
+        """Return the layer that `add_layer` made with this name."""
         if name not in self._layers:
             raise NotFoundError(f"this player has no layer {name!r}. {suggest(str(name), self._layers)}")
         return self._layers[name]
 
     @property
     def parameters(self) -> "Parameters":
-        """What its blends and machines read, in all layers: `player.parameters["speed"] = 2`."""
+        """The values that blends and state machines read, in all layers: `player.parameters["speed"] = 2`."""
         return Parameters(self)
 
     def trigger(self, name: str) -> None:
-        """Sets a trigger for the next step, or for the end of a clip if a transition there awaits it."""
+        """Set a trigger for the next step, or until the clip's end if an `at_end` transition awaits it."""
         table = self._bound()
         if name not in self._triggers:
             raise self._unknown("trigger", name, self._triggers)
@@ -153,11 +108,11 @@ class AnimationPlayer(Playback, Handle):
         return NotFoundError(f"this player has no {kind} {name!r}. {hint}")
 
     def pause(self) -> None:
-        """Holds all layers, fades and machines until `resume`, or the player's own `play` or `stop`."""
+        """Freeze all layers, fades and machines until `resume`, or the player's own `play` or `stop`."""
         self._bound().players.data["paused"][self._row] = True
 
     def resume(self) -> None:
-        """Carries on after `pause`."""
+        """Continue playing after `pause`."""
         self._bound().players.data["paused"][self._row] = False
 
     @property
@@ -167,18 +122,18 @@ class AnimationPlayer(Playback, Handle):
 
     @property
     def clips(self) -> Sequence[Clip]:
-        """The clips that it can play."""
+        """The clips that this player can play."""
         return self._clips
 
     @property
     def events(self) -> Sequence[AnimationEvent]:
-        """What its clips passed in the last ANIMATION stage. `World.animation_events` has everyone's."""
+        """This player's events from the last ANIMATION stage. `World.animation_events` has all players'."""
         events: Sequence[AnimationEvent] = self._bound().events.get(self._entity, ())
         return events
 
     @property
     def materials(self) -> Mapping[Material, Material]:
-        """Each of the asset's materials that a clip has changed, and how this instance shows it now."""
+        """This instance's animated copy of each material that a clip has changed, keyed by the original."""
         return dict(self._materials)
 
     def __reduce__(self) -> NoReturn:
@@ -192,7 +147,7 @@ class AnimationPlayer(Playback, Handle):
 
 
 class Parameters(Mapping[str, float]):
-    """Numbers by name. True and False count as 1 and 0."""
+    """A writable view of a player's parameters, by name. True and False count as 1 and 0."""
 
     __slots__ = ("_player",)
 
@@ -207,12 +162,12 @@ class Parameters(Mapping[str, float]):
         return table.parameters_of(player), player._bound_rig().parameters[name]
 
     def __getitem__(self, name: str) -> float:
-        values, number = self._find(name)
-        return float(values[number])
+        values, index = self._find(name)
+        return float(values[index])
 
     def __setitem__(self, name: str, value: float) -> None:
-        values, number = self._find(name)
-        values[number] = min(max(as_number(value, name), -1e30), 1e30)
+        values, index = self._find(name)
+        values[index] = min(max(as_number(value, name), -1e30), 1e30)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._player._parameters)

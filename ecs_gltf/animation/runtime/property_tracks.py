@@ -1,6 +1,7 @@
-"""Gives an instance's lights, cameras and materials the numbers that its clips have made.
+"""Applies property tracks to an instance's lights, cameras, materials and node visibility.
 
-Those are immutable, so each that changes is replaced: Python work, but only for such players.
+Lights, cameras and materials are immutable, so each one that changes is replaced. That is Python work, but
+only for players that have such tracks.
 """
 
 from collections import defaultdict
@@ -19,30 +20,35 @@ from ecs_gltf.scene.storage.storage import Storage
 def apply_property_tracks(
     storage: Storage, player: AnimationPlayer, values: Floats
 ) -> list[tuple[int, object]]:
-    """Returns each new component, with its entity."""
-    painted: list[tuple[int, object]] = []
+    """Apply those of a player's `(N, 4)` property values that changed.
+
+    Return each light or camera that was replaced, with its entity.
+    """
+    replaced: list[tuple[int, object]] = []
     rig = player._bound_rig()
     changes = defaultdict[tuple[int, str], dict[str, list[float]]](dict)
-    differs = np.ones(len(values), bool) if player._shown is None else (values != player._shown).any(axis=1)
-    for number in np.flatnonzero(differs & np.isfinite(values).all(axis=1)).tolist():
-        owner, target = rig.properties[number]
-        changes[owner, target.partition(".")[0]][target] = values[number].tolist()
-    player._shown, materials = values.copy(), dict(player._materials)
+    previous = player._applied_properties
+    differs = np.ones(len(values), bool) if previous is None else (values != previous).any(axis=1)
+    for index in np.flatnonzero(differs & np.isfinite(values).all(axis=1)).tolist():
+        owner, target = rig.properties[index]
+        changes[owner, target.partition(".")[0]][target] = values[index].tolist()
+    player._applied_properties = values.copy()
+    materials = dict(player._materials)
     for (owner, kind), changed in changes.items():
         if kind == "material":
             original = rig.asset.materials[owner]
             materials[original] = with_properties(materials.get(original, original), changed)
             continue
-        entity = player._nodes[rig.places[owner]]
+        entity = player._nodes[rig.node_indices[owner]]
         components = storage.journal.entities.get(entity, {})
         if kind == "node" and components:
             if Appearance not in components:
                 esper.add_component(entity, Appearance())
             components[Appearance].visible = changed["node.visible"][0] > 0
         elif component := components.get(Light if kind == "light" else Camera):
-            painted.append((entity, with_properties(component, changed)))
-            esper.add_component(*painted[-1])
+            replaced.append((entity, with_properties(component, changed)))
+            esper.add_component(*replaced[-1])
     if materials != player._materials:
         player._materials = materials
         storage.appearances.set_animated(storage.transforms.rows[player._entity], materials)
-    return painted
+    return replaced

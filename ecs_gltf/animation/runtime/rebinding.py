@@ -1,4 +1,4 @@
-"""Moves a player to the rig of a new export, and has it go on as it was."""
+"""Moves a player to the rig of a reloaded model, and keeps its playback state."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +12,9 @@ from ecs_gltf.asset.animation.clip import Clip
 from ecs_gltf.errors import NotFoundError
 
 
-class _Playing(NamedTuple):
+class _Snapshot(NamedTuple):
+    """A snapshot of what one layer is playing."""
+
     motion: Any
     options: dict[str, Any]
     clip: str | int | None
@@ -21,7 +23,10 @@ class _Playing(NamedTuple):
 
 
 def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequence[int]) -> list[str]:
-    """Crossfades end at once. What names a clip that is gone stops, and it returns why."""
+    """Move a player to a new rig and the entities `nodes`, keeping its layers, parameters and times.
+
+    Crossfades end at once. A layer whose clip is gone stops. Return the reason for each such stop.
+    """
     entity = player._entity
     layers = dict(player._layers)
     paused = player.paused
@@ -36,29 +41,30 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
 
     for name in declared:
         rig.parameter(name)
-    player._parameters, player._triggers = declared, {name: rig.trigger(name) for name in triggers}
+    player._triggers = {name: rig.trigger(name) for name in triggers}
+    player._parameters = declared
     table.parameters_of(player, grow=True)
     for name, value in parameters.items():
         player.parameters[name] = value
     for (name, layer), (weight, goal, fade) in zip(layers.items(), fades, strict=True):
         mask, additive, reference = layer._options
-        mask = mask and {
-            bone: share for bone, share in mask.items() if any(node.name == bone for node in rig.asset.nodes)
-        }
+        if mask:
+            bones = {node.name for node in rig.asset.nodes}
+            mask = {bone: bone_weight for bone, bone_weight in mask.items() if bone in bones}
         try:
-            made = player.add_layer(name, mask=mask, weight=weight, additive=additive, reference=reference)
+            added = player.add_layer(name, mask=mask, weight=weight, additive=additive, reference=reference)
         except NotFoundError:
-            made = player.add_layer(name, mask=mask, weight=weight, additive=additive)
-        layer._mask = made._mask
-        layer._reference = made._reference
+            added = player.add_layer(name, mask=mask, weight=weight, additive=additive)
+        layer._mask = added._mask
+        layer._reference = added._reference
         layer._graph = None
-        player._layers = {**player._layers, name: layer}  # Whoever holds it can go on using it.
+        player._layers = {**player._layers, name: layer}  # The game may still hold the old object.
         layer.fade_to(goal, fade)
     stopped = []
-    for each, was in zip((player, *layers.values()), playing, strict=True):
-        if was:
+    for playback, snapshot in zip((player, *layers.values()), playing, strict=True):
+        if snapshot:
             try:
-                _resume(each, was, player)
+                _resume(playback, snapshot, player)
             except NotFoundError as error:
                 stopped.append(str(error))
     if paused:
@@ -66,25 +72,25 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
     return stopped
 
 
-def _snapshot(layer: Playback, player: AnimationPlayer) -> _Playing | None:
+def _snapshot(layer: Playback, player: AnimationPlayer) -> _Snapshot | None:
     if layer._graph is None:
         return None
-    motion, loop, root_motion = layer._asked
+    motion, loop, root_motion = layer._play_arguments
     if isinstance(motion, int | Clip):
         motion = player._bound_rig().label_of(player._bound_rig().index_of(motion))
     options = {"loop": loop, "root_motion": root_motion, "speed": layer.speed, "state": layer.state}
-    return _Playing(motion, options, layer.clip, layer.time, layer.finished)
+    return _Snapshot(motion, options, layer.clip, layer.time, layer.finished)
 
 
-def _resume(layer: Playback, was: _Playing, player: AnimationPlayer) -> None:
+def _resume(layer: Playback, snapshot: _Snapshot, player: AnimationPlayer) -> None:
     try:
-        layer.play(was.motion, **was.options)
+        layer.play(snapshot.motion, **snapshot.options)
     except NotFoundError:
-        was.options["state"] = None
-        layer.play(was.motion, **was.options)
-    if (current := layer._current()) and layer.clip == was.clip:
+        snapshot.options["state"] = None
+        layer.play(snapshot.motion, **snapshot.options)
+    if (current := layer._current()) and layer.clip == snapshot.clip:
         clip = player.clips[current.clip]
-        layer.seek((clip.end if layer.speed >= 0 else clip.start) if was.finished else was.time)
+        layer.seek((clip.end if layer.speed >= 0 else clip.start) if snapshot.finished else snapshot.time)
         current.tracks["fresh"] = False
-        current.tracks["ended"] = was.finished
-        current.tracks["told"] = was.finished
+        current.tracks["ended"] = snapshot.finished
+        current.tracks["told"] = snapshot.finished

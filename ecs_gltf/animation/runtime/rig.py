@@ -1,4 +1,4 @@
-"""`Rig`: clips, and the pose that they share."""
+"""`Rig`: a model's clips, and the layout of the pose that they animate."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
@@ -16,18 +16,24 @@ from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, SLOT, WORD
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE
 
 _FIELDS = {"rotation": ROTATION, "position": POSITION, "scale": SCALE}
-_MOST_TRIGGERS = 63
-# A node or a material, a target, and which morph weight.
+_MAX_TRIGGERS = 63
+# The index of a node or a material, the channel's target, and the morph target's index or 0.
 SlotKey: TypeAlias = tuple[int, str, int]
 
 
 class Mask(NamedTuple):
-    factors: Floats  # per slot
-    words: Array  # the set of those above 0
+    """A layer's bone mask, by pose slot."""
+
+    weights: Floats  # (slots,) from 0 to 1
+    bitset: Array  # the slots whose weight is above 0
 
 
 class Rig:
-    """The part of a player that all instances of a prefab share. Only what some clip animates has a slot."""
+    """The part of a player that all instances of a prefab share.
+
+    A pose is an array of four-float slots: rotations, positions, scales, morph weights, then properties. Only
+    nodes and properties that some clip animates have slots.
+    """
 
     def __init__(self, asset: ModelAsset, *, by_hand: bool = False) -> None:
         self.asset = asset
@@ -39,19 +45,19 @@ class Rig:
         moved = sorted({node for node, target in animated if target in TRANSFORM_WIDTHS})
         others = {node for node, target in animated if not target.startswith("material.")}.difference(moved)
         self.nodes = [*moved, *sorted(others)]
-        self.places = {node: place for place, node in enumerate(self.nodes)}
+        self.node_indices = {node: index for index, node in enumerate(self.nodes)}
 
         rows: dict[SlotKey, tuple[int, int, tuple[float, ...]]] = {}
         for target, field in _FIELDS.items():
             for node in moved:
-                rows[node, target, 0] = self.places[node], field, getattr(asset.nodes[node], target)
+                rows[node, target, 0] = self.node_indices[node], field, getattr(asset.nodes[node], target)
         for node in sorted(node for node, target in animated if target == "weights"):
             weights = asset.nodes[node].weights or asset.meshes[asset.nodes[node].mesh or 0].weights
             for morph, weight in enumerate(weights):
-                rows[node, "weights", morph] = self.places[node], MORPH + morph, (weight,)
-        for number, (owner, target) in enumerate(self.properties):
+                rows[node, "weights", morph] = self.node_indices[node], MORPH + morph, (weight,)
+        for index, (owner, target) in enumerate(self.properties):
             rows[owner, target, 0] = (
-                number,
+                index,
                 PROPERTY,
                 read_property(owner_of(asset, owner, target), target) or (),
             )
@@ -60,9 +66,9 @@ class Rig:
         rest = np.reshape([(*row[2], 0, 0, 0)[:4] for row in rows.values()], (-1, 4))
         self.rest: Floats = rest.clip(-FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
         self.rotation_count = len(moved)
-        self.words = -(-len(rows) // WORD)
+        self.word_count = -(-len(rows) // WORD)
 
-        # A name keeps its number in every graph, so that the layers of a player can share it.
+        # A name keeps its index in every graph, so that the layers of a player can share it.
         self.parameters: dict[str, int] = {}
         self._triggers: dict[str, int] = {}
         self._masks: dict[Hashable, Mask] = {}
@@ -71,10 +77,11 @@ class Rig:
         return find_clip(self.clips, clip, self.asset.source)
 
     def label_of(self, index: int) -> str | int:
+        """Return a clip's name, or its index if the name does not single it out."""
         return label_of(self.clips, index)
 
     def machine_named(self, name: str) -> StateMachine | None:
-        """None if a clip has that name, or if there are no machines to suggest."""
+        """Return the state machine of this name; None if a clip has the name, or there are no machines."""
         if not self.machines or any(clip.name == name for clip in self.clips):
             return None
         if name not in self.machines:
@@ -83,30 +90,31 @@ class Rig:
         return self.machines[name]
 
     def parameter(self, name: str) -> int:
+        """Return a parameter's index, giving a new name the next free index."""
         return self.parameters.setdefault(name, len(self.parameters))
 
     def trigger(self, name: str) -> int:
-        """Its bit."""
-        if name not in self._triggers and len(self._triggers) == _MOST_TRIGGERS:
-            raise ValueError(f"the state machines of one prefab can have {_MOST_TRIGGERS} triggers in all")
+        """Return a trigger's bit mask, giving a new name the next free bit."""
+        if name not in self._triggers and len(self._triggers) == _MAX_TRIGGERS:
+            raise ValueError(f"the state machines of one prefab can have {_MAX_TRIGGERS} triggers in all")
         return 1 << self._triggers.setdefault(name, len(self._triggers))
 
     def lanes(self, channel: Channel) -> Iterator[tuple[int, Floats]]:
-        """Each slot that a channel animates, and its keys."""
+        """Yield each slot that a channel animates, with that slot's `(rows, width)` keys."""
         if channel.target != "weights":
             yield self.slot_of[channel.node, channel.target, 0], channel.values
             return
         for morph, values in enumerate(channel.values.T, channel.morph or 0):
             yield self.slot_of[channel.node, "weights", morph], values[:, None]
 
-    def set_of(self, slots: Array) -> Array:
-        """Words, from a bool for each slot."""
-        bits = np.pad(slots, (0, self.words * WORD - len(slots))).reshape(-1, WORD)
+    def bitset_of(self, slots: Array) -> Array:
+        """Pack a bool for each slot into a bitset of `word_count` words."""
+        bits = np.pad(slots, (0, self.word_count * WORD - len(slots))).reshape(-1, WORD)
         words: Array = bits.astype(np.int64) @ (1 << np.arange(WORD, dtype=np.int64))
         return words
 
     def mask(self, weights: Mapping[str, float]) -> Mask:
-        """Each weight holds for the nodes of that name and all below them, until another is given."""
+        """Return the mask for weights by node name. A node with no weight inherits its parent's."""
         key = tuple(weights.items())
         if key not in self._masks:
             nodes = self.asset.nodes
@@ -118,6 +126,6 @@ class Rig:
             for node in walk(nodes, roots_of(nodes)):
                 by_node[node] = weights.get(names[node], by_node[parents.get(node)])
             owners = [None if target.startswith("material.") else node for node, target, _ in self.slot_of]
-            factors = np.array([by_node[owner] for owner in owners], np.float32)
-            self._masks[key] = Mask(factors, self.set_of(factors > 0))
+            slot_weights = np.array([by_node[owner] for owner in owners], np.float32)
+            self._masks[key] = Mask(slot_weights, self.bitset_of(slot_weights > 0))
         return self._masks[key]

@@ -11,11 +11,11 @@ from ecs_gltf.kernels.animation.tables import CROSSED, CROSSING, MOVED, POSED, R
 from ecs_gltf.scene.storage.pool import VEC4, aligned
 from ecs_gltf.scene.storage.thread_pool import ThreadPool
 
-_COUNTED_BY = CROSSED, MOVED, MOVED, REPAINTED  # for each list of an `Outcome`
+_COUNTED_BY = CROSSED, MOVED, MOVED, REPAINTED  # the entry of `counts` for each array of an `Outcome`
 
 
 class Stepper:
-    """Each thread has a scratch and an outcome of its own, and the outcomes are joined in order."""
+    """The runner of the `animate` kernel. Each thread has its own buffers, and results merge in order."""
 
     def __init__(self, thread_pool: ThreadPool) -> None:
         self._thread_pool = thread_pool
@@ -24,7 +24,7 @@ class Stepper:
 
     @property
     def outcome(self) -> Outcome:
-        """Of the last step."""
+        """The merged results of the last step."""
         return self._outcomes[0]
 
     def step(
@@ -35,26 +35,29 @@ class Stepper:
         end: int,
         dt: float,
         *,
-        apart: bool,
+        disjoint: bool,
     ) -> None:
-        """`sizes` gives the most slots in a pose, and the number of tracks.
+        """Advance the players in the first `end` rows by `dt` seconds.
 
-        `apart` is whether no two players have a node in common, which threads need.
+        `tables` returns the kernel's first arguments. `sizes` returns the most slots in a pose, and the
+        number of tracks. `make_room` gives more tracks to the player in a row at which the kernel stopped.
+        `disjoint` is whether no two players have a node in common, which threads need.
         """
-        ranges = self._thread_pool.split(end, self.outcome.counts.item(POSED) * apart)
-        given = tables()
+        ranges = self._thread_pool.split(end, self.outcome.counts.item(POSED) * disjoint)
+        arguments = tables()
         calls: list[tuple[object, ...]] = []
         for part, rows in enumerate(ranges):
-            calls.append((*given, *self._room_for(part, *sizes()), dt, *rows))
+            calls.append((*arguments, *self._buffers_for(part, *sizes()), dt, *rows))
             self._outcomes[part].counts.fill(0)
         for part, row in enumerate(self._thread_pool.run(animate, calls)):
             if part:
-                _append(self._room_for(0, *sizes())[1], self._outcomes[part])
+                _append(self._buffers_for(0, *sizes())[1], self._outcomes[part])
             while row < (last := ranges[part][1]):  # Tables can grow only while no thread reads them.
                 make_room(row)
-                row = animate(*tables(), *self._room_for(0, *sizes()), dt, row, last)  # type: ignore[call-arg, arg-type]
+                row = animate(*tables(), *self._buffers_for(0, *sizes()), dt, row, last)  # type: ignore[call-arg, arg-type]
 
-    def _room_for(self, part: int, slots: int, tracks: int) -> tuple[Scratch, Outcome]:
+    def _buffers_for(self, part: int, slots: int, tracks: int) -> tuple[Scratch, Outcome]:
+        """Return the scratch and outcome of thread `part`, grown to hold `slots` and `tracks`."""
         scratches = self._scratches
         outcomes = self._outcomes
         if part == len(scratches):
@@ -77,7 +80,7 @@ def _scratch(slots: int) -> Scratch:
 
 
 def _outcome(tracks: int) -> Outcome:
-    """Every player has a track's row, so that is room for them too."""
+    """Return an empty `Outcome`. Every player has a track row, so the per-player arrays fit too."""
     return Outcome(aligned(4, "i8"), *(np.zeros(tracks, kind) for kind in (CROSSING, "i4", VEC4, "i8")))
 
 

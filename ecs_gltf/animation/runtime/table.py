@@ -6,10 +6,11 @@ from itertools import repeat
 
 import numpy as np
 
-from ecs_gltf.animation.runtime.events import AnimationEvent, passed
+from ecs_gltf.animation.runtime.events import AnimationEvent, crossed_events
 from ecs_gltf.animation.runtime.library import AnimationLibrary
 from ecs_gltf.animation.runtime.manual_rig import manual_rig
 from ecs_gltf.animation.runtime.player import AnimationPlayer
+from ecs_gltf.animation.runtime.player_state import PlayerState
 from ecs_gltf.animation.runtime.property_tracks import apply_property_tracks
 from ecs_gltf.animation.runtime.rig import Mask
 from ecs_gltf.animation.runtime.stepping import Stepper
@@ -38,6 +39,8 @@ from ecs_gltf.scene.storage.store import Store, among, rejecting
 
 
 class PlayerTable(Store):
+    """The store of a world's players, with their layers, tracks and parameters in the kernels' tables."""
+
     kinds = (AnimationPlayer, UpdateRate)
 
     def __init__(self, storage: Storage) -> None:
@@ -54,19 +57,21 @@ class PlayerTable(Store):
         self._stepper = Stepper(storage.transforms.thread_pool)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
         self.throttle = UpdateThrottle(storage, self.players)
-        self._by_hand: set[int] = set()  # those of them that may play nodes of another's
-        self._painted: dict[int, dict[type, tuple[int, object]]] = {}  # lights and cameras, and by whom
+        self._manual_players: set[int] = set()  # entities whose players may share nodes with other players
+        # By entity and type: the player's entity, and the light or camera that its property tracks wrote.
+        self._animated_components: dict[int, dict[type, tuple[int, object]]] = {}
         self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
 
     def advance(self, dt: float) -> None:
-        """Plays `dt` seconds, and writes the poses to the nodes, meshes, lights and cameras."""
+        """Advance all players by `dt` seconds, and write their poses to nodes, meshes, lights and cameras."""
         self._events = None
         stepper = self._stepper
         if not self._handles:
             stepper.outcome.counts.fill(0)
             return
+        disjoint = not self._manual_players
         stepper.step(
-            self._tables, self._sizes, self._make_room_in, self.players.end, dt, apart=not self._by_hand
+            self._tables, self._sizes, self._reserve_for_player, self.players.end, dt, disjoint=disjoint
         )
         counts = stepper.outcome.counts.tolist()
         if counts[POSED]:
@@ -74,16 +79,17 @@ class PlayerTable(Store):
         for entity in stepper.outcome.repainted[: counts[REPAINTED]].tolist():
             player = self._handles[entity]
             for node, component in apply_property_tracks(self._storage, player, self._properties_of(player)):
-                self._painted.setdefault(node, {})[type(component)] = entity, component
+                self._animated_components.setdefault(node, {})[type(component)] = entity, component
 
     def _properties_of(self, player: AnimationPlayer) -> Floats:
         first = self.players.data["properties"][player._row]
         return self._properties.data[first : first + len(player._bound_rig().properties)]
 
     def _tables(self) -> tuple[object, ...]:
+        """Return the tables that the `animate` kernel takes as its first arguments."""
         library = self.library
         meshes = self._storage.meshes
-        own = (
+        per_player = (
             self.layers.data,
             self._tracks.data,
             self._parameters.data,
@@ -91,17 +97,18 @@ class PlayerTable(Store):
             self._properties.data,
         )
         slots, rest = library.slots.columns
-        players = Players(self.players.data, *own, slots, rest, self._masks.data, self._mask_sets.data)
+        players = Players(self.players.data, *per_player, slots, rest, self._masks.data, self._mask_sets.data)
         posed = self._storage.transforms.nodes, meshes.records.data, meshes.weights.data
         return players, library.graphs.columns, library.columns, *posed
 
     def _sizes(self) -> tuple[int, int]:
-        return self.library.most_slots, len(self._tracks.data)
+        return self.library.max_slots, len(self._tracks.data)
 
-    def _make_room_in(self, row: int) -> None:
+    def _reserve_for_player(self, row: int) -> None:
+        """Grow each layer of the player in `row` so that the layer can start its largest state."""
         player = self._handles[int(self.players.data["entity"][row])]
         for index, layer in enumerate([player, *player._layers.values()]):
-            self._make_room(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
+            self._reserve_tracks(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
 
     @property
     def travelling(self) -> bool:
@@ -109,21 +116,24 @@ class PlayerTable(Store):
         return bool(self._stepper.outcome.counts[MOVED])
 
     def move_roots(self, walkers: Sequence[int], fallen: Sequence[int]) -> Floats:
-        """Applies root motion, but not to the `fallen`. Returns how far each of `walkers` is to go."""
+        """Apply the last step's root motion, except to entities at or below the `fallen` ragdolls.
+
+        `walkers` have character controllers, and are only turned. Return the `(len(walkers), 3)` world-space
+        displacements that their controllers are to make.
+        """
         transforms = self._storage.transforms
         outcome = self._stepper.outcome
         movers = outcome.movers[: outcome.counts[MOVED]]
         shifts = np.zeros((len(walkers), 4), np.float32)
-        rows = (
-            np.array([transforms.rows[entity] for entity in some], np.int32) for some in (walkers, fallen)
-        )
-        move_roots(transforms.nodes, movers, outcome.motions, next(rows), next(rows), shifts)
+        walker_rows = np.array([transforms.rows[entity] for entity in walkers], np.int32)
+        fallen_rows = np.array([transforms.rows[entity] for entity in fallen], np.int32)
+        move_roots(transforms.nodes, movers, outcome.motions, walker_rows, fallen_rows, shifts)
         transforms.pending = True
         return shifts[:, :3]
 
     @property
     def events(self) -> dict[int, tuple[AnimationEvent, ...]]:
-        """By entity. They become objects only if someone asks."""
+        """The last step's events, by entity. The objects are built on first use."""
         if self._events is None:
             self._events = {}
             outcome = self._stepper.outcome
@@ -131,19 +141,21 @@ class PlayerTable(Store):
             for entity, first, count, weight, layer, row, finished in crossings:
                 if player := self._handles.get(entity):
                     rig = player._bound_rig()
-                    index = self.library.clip_at[row]
+                    index = self.library.clip_index_at[row]
                     source = rig.label_of(index), [None, *player._layers][layer], weight
-                    met = passed(rig.clips[index], first, count, finished)
-                    found = (AnimationEvent(entity, name, data, *source) for name, data in met)
+                    crossed = crossed_events(rig.clips[index], first, count, finished)
+                    found = (AnimationEvent(entity, name, data, *source) for name, data in crossed)
                     self._events[entity] = (*self._events.get(entity, ()), *found)
         return self._events
 
     def update(self, entity: int, components: Components) -> None:
-        for kind, (owner, painted) in self._painted.get(entity, {}).items() if self._painted else ():
-            if components.get(kind) is not painted and (painter := self._handles.get(owner)):
-                # Its clips will write again.
-                self._properties_of(painter)[:] = np.nan
-                painter._shown = None
+        for kind, (owner, written) in (
+            self._animated_components.get(entity, {}).items() if self._animated_components else ()
+        ):
+            if components.get(kind) is not written and (writer := self._handles.get(owner)):
+                # The component was replaced, so have the property tracks write it again.
+                self._properties_of(writer)[:] = np.nan
+                writer._applied_properties = None
         if (player := components.get(AnimationPlayer)) is not self._handles.get(entity):
             self._replace(entity, player)
         if player:
@@ -184,23 +196,24 @@ class PlayerTable(Store):
             *starts,
             1,
             len(rig.rest),
-            rig.words,
+            rig.word_count,
             rig.rotation_count,
             False,
             False,
         )
         self._handles[entity] = player
         if rig.by_hand:
-            self._by_hand.add(entity)
+            self._manual_players.add(entity)
 
     def _remove(self, entity: int, table: object) -> None:
+        """Free the rows of an entity's player, and leave `table`, None or GONE, as its `_table`."""
         player = self._handles.pop(entity)
         rig = player._bound_rig()
         block = player._parameter_block
         node, base, targets, _, _, properties, layer_count = self.players.data.item(player._row)[2:9]
         for row in range(base, base + layer_count):
-            tracks, _, room = self.layers.data.item(row)[4:7]
-            self._tracks.free(tracks, room)
+            tracks, _, capacity = self.layers.data.item(row)[4:7]
+            self._tracks.free(tracks, capacity)
         for layer in player._layers.values():
             if layer._mask:
                 self._masks.release(layer._mask)
@@ -208,7 +221,7 @@ class PlayerTable(Store):
         if player._materials:
             self._storage.appearances.set_animated(node, {})
         self.throttle.set_rate(player, None)
-        self._by_hand.discard(entity)
+        self._manual_players.discard(entity)
         self.layers.free(base, layer_count)
         self._targets.free(targets, len(player._nodes))
         if block.stop or rig.properties:
@@ -221,19 +234,20 @@ class PlayerTable(Store):
         player._set_up(player._clips, player._nodes, rig)._table = table
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in among(self._painted, entities):
-            del self._painted[entity]
+        for entity in among(self._animated_components, entities):
+            del self._animated_components[entity]
         for entity in among(self._events or {}, entities):
             del self.events[entity]
         for entity in among(self._handles, entities):
             self._remove(entity, GONE)
 
     def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:
+        """Append a LAYER row to a player. Its rows move to a new block, since they must be adjacent."""
         masks = NONE, NONE
         if mask:
             masks = (
-                self._masks.acquire(mask, lambda: [mask.factors]),
-                self._mask_sets.acquire(mask, lambda: [mask.words]),
+                self._masks.acquire(mask, lambda: [mask.weights]),
+                self._mask_sets.acquire(mask, lambda: [mask.bitset]),
             )
         old = player._base
         count = len(player._layers) + 1
@@ -246,10 +260,11 @@ class PlayerTable(Store):
         record["layer_count"] = count + 1
 
     def _new_layer(self, weight: float, masks: tuple[int, int], additive: bool) -> tuple[float, ...]:
+        """Return a LAYER record that plays nothing."""
         return weight, weight, 0, 1, self._tracks.allocate(), 0, 1, NONE, *masks, additive, False, 0, 0, 0
 
-    def parameters_of(self, player: AnimationPlayer, *, grow: bool = False) -> Doubles:
-        """A view. With `grow`, it is as long as the rig has names."""
+    def parameters_of(self, player: PlayerState, *, grow: bool = False) -> Doubles:
+        """Return a view of a player's parameters. `grow` first makes room for all that its rig names."""
         old = player._parameter_block
         if grow and (count := len(player._bound_rig().parameters)) > old.stop - old.start:
             values = np.zeros(count)
@@ -260,13 +275,13 @@ class PlayerTable(Store):
         return self._parameters.data[player._parameter_block]
 
     def tracks_of(self, row: int) -> Array:
-        """A view of one layer's tracks, oldest first."""
+        """Return a view of the tracks of the layer in `row`, oldest first."""
         first, count = self.layers.data.item(row)[4:6]
         return self._tracks.data[first : first + count]
 
     def start(
         self,
-        player: AnimationPlayer,
+        player: PlayerState,
         row: int,
         state: int,
         size: int,
@@ -274,27 +289,28 @@ class PlayerTable(Store):
         speed: float,
         time: float = math.nan,
     ) -> None:
-        """Crossfades a layer to a state of `size` tracks, or to NONE, from the weights that it has now."""
-        self._make_room(row, size)
+        """Crossfade the layer in `row` from its present weights to a state of `size` tracks, or to NONE."""
+        self._reserve_tracks(row, size)
         graphs = self.library.graphs
         parameters = self._parameters.data[player._parameter_block]
         shared = graphs.states.data, graphs.members.data, graphs.cells.data, self.library.clips.data
         start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
             self.players.data["paused"][player._row] = False
-        self.throttle.show_at_once(player)
+        self.throttle.force_update(player)
 
-    def _make_room(self, row: int, more: int) -> None:
-        first, count, room = self.layers.data.item(row)[4:7]
-        if count + more > room:
+    def _reserve_tracks(self, row: int, more: int) -> None:
+        """Grow the track block of the layer in `row`, if need be, to hold `more` new tracks."""
+        first, count, capacity = self.layers.data.item(row)[4:7]
+        if count + more > capacity:
             layer = self.layers.data[row]
             larger = 1 << (count + more - 1).bit_length()
             new = self._tracks.allocate(larger)
             self._tracks.data[new : new + count] = self._tracks.data[first : first + count]
-            self._tracks.free(first, room)
+            self._tracks.free(first, capacity)
             layer["tracks"] = new
             layer["room"] = larger
 
     def _states_in_use(self) -> Array:
-        """With some that free rows once had."""
+        """Return the STATE rows that layers and tracks refer to, including stale ones in freed rows."""
         return np.concatenate([self.layers.data["state"], self._tracks.data["state"]])

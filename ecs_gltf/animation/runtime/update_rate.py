@@ -7,10 +7,10 @@ from ecs_gltf.scene.checked_fields import not_negative, positive
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class UpdateRate:
-    """Has the `AnimationPlayer` of its entity pose its nodes less often when that is hard to see.
+    """A component that has its entity's `AnimationPlayer` pose less often when distant or out of view.
 
-    Further than `beyond` metres from the camera it is posed `far` times a second, and out of view,
-    `unseen` times. Its clocks, events, transitions and root motion go on in every step.
+    Further than `beyond` metres from the camera the nodes are posed `far` times a second, and out of view,
+    `unseen` times. Clocks, events, transitions and root motion go on in every step.
     """
 
     beyond: float = 30

@@ -1,4 +1,4 @@
-"""Several clips that play as one."""
+"""`Blend` and `BlendSpace`: several clips that play as one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from ecs_gltf.asset.animation.clip import ClipKey
 from ecs_gltf.asset.frozen import Frozen
 
-_MOST_POINTS = 48  # The triangulation tries every three against all the others.
+_MAX_POINTS = 48  # The triangulation tries every triple of points against all the others.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Blend(Frozen):
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        """The names that it reads."""
+        """The names of the parameters that the blend reads."""
         return tuple(weight for _, weight in self.clips if isinstance(weight, str))
 
 
@@ -53,17 +53,17 @@ class BlendSpace(Frozen):
     sync: bool | str = True
 
     def __post_init__(self) -> None:
-        names = _several(self.parameters)
+        names = _as_tuple(self.parameters)
         if len(names) not in (1, 2) or not all(isinstance(name, str) for name in names):
             self._fail("parameters", "one name, or two")
         clips = tuple(
-            (clip, _several(point)) for clip, point in _pairs(self, "a mapping from clips to points")
+            (clip, _as_tuple(point)) for clip, point in _pairs(self, "a mapping from clips to points")
         )
         points = [point for _, point in clips]
         if not all(len(point) == len(names) and all(map(_is_number, point)) for point in points):
             self._fail("clips", f"clips with {'two numbers' if len(names) == 2 else 'a number'} each")
-        if len(set(points)) < len(points) or len(points) > _MOST_POINTS:
-            self._fail("clips", f"at most {_MOST_POINTS} clips, each at a point of its own")
+        if len(set(points)) < len(points) or len(points) > _MAX_POINTS:
+            self._fail("clips", f"at most {_MAX_POINTS} clips, each at a point of its own")
         self._set(parameters=names, clips=clips)
 
 
@@ -74,13 +74,13 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and abs(float(value)) < 1e30
 
 
-def _several(value: Any) -> tuple[Any, ...]:
+def _as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
 def _pairs(blend: Blend | BlendSpace, expected: str) -> tuple[tuple[Any, ...], ...]:
     given = blend.clips
-    pairs = tuple(map(_several, given.items() if isinstance(given, Mapping) else _several(given)))
+    pairs = tuple(map(_as_tuple, given.items() if isinstance(given, Mapping) else _as_tuple(given)))
     if not pairs or any(len(pair) != 2 for pair in pairs):
         blend._fail("clips", expected)
     return pairs

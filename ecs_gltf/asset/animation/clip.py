@@ -47,7 +47,7 @@ class Channel(Frozen):
 
     @classmethod
     def _of_checked(cls, node: int, target: str, times: Any, values: Any, interpolation: str) -> "Channel":
-        """For a reader, whose words are valid and whose arrays are frozen float32."""
+        """Make a channel with no checks, for a loader whose names are valid and arrays are frozen float32."""
         channel = object.__new__(cls)
         channel.__dict__.update(
             node=node, target=target, times=times, values=values, interpolation=interpolation, morph=None
@@ -56,22 +56,24 @@ class Channel(Frozen):
 
     @property
     def rows_per_key(self) -> int:
-        """3 for `cubic`, else 1."""
+        """The number of rows of `values` for each key: 3 for `cubic`, or else 1."""
         return 3 if self.interpolation == "cubic" else 1
 
 
 class ClipEvent(NamedTuple):
-    time: float  # seconds on the clip's own axis
+    """A named marker on a clip's timeline."""
+
+    time: float  # seconds on the clip's timeline
     name: str
     data: Any = None
 
 
 @dataclass(frozen=True, eq=False)
 class Clip(Frozen):
-    """Channels that play together. One whose keys all stand at one time is a pose.
+    """Channels that play together. A clip whose keys all stand at one time is a pose.
 
-    `loop` and `root_motion` are what `play` does unless it is told otherwise. `root_motion` may
-    name the node whose travel moves the entity. Each of `events` is `(time, name)` or `(time, name, data)`.
+    `loop` and `root_motion` are the defaults for `play`. `root_motion` may name the node whose motion moves
+    the entity. Each of `events` is `(time, name)` or `(time, name, data)`.
     """
 
     channels: Sequence[Channel] = field(repr=False)
@@ -98,22 +100,23 @@ class Clip(Frozen):
         self._set(events=tuple(sorted(events, key=lambda event: event.time)))
 
     def _copy_of(self, *originals: "Clip") -> "Clip":
-        self._set(_originals=tuple(one for clip in originals for one in (clip, *clip._originals)))
+        """Record the clips that this clip was copied from, so that `find_clip` accepts them. Return self."""
+        self._set(_originals=tuple(original for clip in originals for original in (clip, *clip._originals)))
         return self
 
     @cached_property
     def start(self) -> float:
-        """The time of its first key, which need not be 0."""
+        """The time of the clip's first key, in seconds, which need not be 0."""
         return min((float(c.times.flat[0]) for c in self.channels if c.times.size), default=0.0)
 
     @cached_property
     def end(self) -> float:
-        """The time of its last key."""
+        """The time of the clip's last key, in seconds."""
         return max((float(c.times.flat[-1]) for c in self.channels if c.times.size), default=0.0)
 
     @property
     def duration(self) -> float:
-        """Seconds from its first key to its last."""
+        """The seconds from the clip's first key to its last."""
         return self.end - self.start
 
 
@@ -121,13 +124,16 @@ ClipKey: TypeAlias = str | int | Clip
 
 
 def label_of(clips: Sequence[Clip], index: int) -> str | int:
-    """What `find_clip` takes to find a clip: its name if that will do."""
+    """Return a clip's name if `find_clip` finds the clip by that name, or else its index."""
     name = clips[index].name
     return name if name and find_clip(clips, name, "") == index else index
 
 
 def find_clip(clips: Sequence[Clip], key: ClipKey, owner: str) -> int:
-    """The index of a clip. A `Clip` also stands for the checked copy that was made of it."""
+    """Return the index of the clip that `key` gives. `owner` names the model in error messages.
+
+    A `Clip` also stands for the checked copy that was made of it.
+    """
     if isinstance(key, Clip):
         for index, clip in enumerate(clips):
             if key is clip or key in clip._originals:

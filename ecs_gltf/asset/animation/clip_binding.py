@@ -19,12 +19,15 @@ _ADVICE = "for another skeleton, use retarget()"
 
 
 def bare_name(name: str) -> str:
-    """Without a namespace, such as `Armature|` or `mixamorig:`."""
+    """Return a bone's name without a namespace, such as `Armature|` or `mixamorig:`."""
     return re.sub(r"(?i)^(.*[:|]|mixamorig\d*[_ .]?)", "", name)
 
 
 class ClipBinder:
-    """Rotations are copied. Positions are scaled to the target's size, and bones keep its lengths."""
+    """An adapter of one model's clips to another model with the same bone names.
+
+    Rotations are copied. Positions are scaled to the target's size, and bones keep the target's lengths.
+    """
 
     def __init__(self, source: ModelAsset, target: ModelAsset, log: IssueLog) -> None:
         self._source = source
@@ -32,7 +35,7 @@ class ClipBinder:
         self._log = log
         self._parents = parents_of(source.nodes), parents_of(target.nodes)
         self._nodes = self._match()
-        bones = [node for node in self._nodes if self._hangs_alike(node)]
+        bones = [node for node in self._nodes if self._has_same_parent(node)]
         offsets = np.reshape(
             [(source.nodes[n].position, target.nodes[self._nodes[n]].position) for n in bones], (-1, 2, 3)
         )
@@ -47,7 +50,7 @@ class ClipBinder:
             )
 
     def _match(self) -> dict[int, int]:
-        """Where names repeat, a bone goes with a bone and a mesh with a mesh."""
+        """Return each source node's target node, by name. Where names repeat, joints are paired first."""
         tables = []
         for asset in (self._source, self._target):
             names = dict[str, list[int]]()
@@ -58,21 +61,27 @@ class ClipBinder:
         shared = tables[0].keys() & tables[1].keys() - {""}
         return {a: b for name in shared for a, b in zip(tables[0][name], tables[1][name], strict=False)}
 
-    def _hangs_alike(self, node: int) -> bool:
+    def _has_same_parent(self, node: int) -> bool:
+        """Return whether a source node's parent is matched with the parent of the node's match."""
         parent = self._parents[0].get(node)
         return parent in self._nodes and self._nodes[parent] == self._parents[1].get(self._nodes[node])
 
     def _renamed(self) -> Iterator[int]:
-        """The source's bones between two matched ones, where the target has one of another name."""
-        theirs, ours = self._parents
+        """Yield the unmatched source bones between matched ones, where the target has another bone there."""
+        source_parents, target_parents = self._parents
         for node, peer in self._nodes.items():
             between = []
-            while node in theirs and (node := theirs[node]) not in self._nodes:
+            while node in source_parents and (node := source_parents[node]) not in self._nodes:
                 between.append(node)
-            if between and node in self._nodes and ours.get(peer) not in (None, *self._nodes.values()):
+            if (
+                between
+                and node in self._nodes
+                and target_parents.get(peer) not in (None, *self._nodes.values())
+            ):
                 yield from between
 
     def borrow(self, clip: Clip, pointer: str) -> Clip:
+        """Return a source clip bound to the target's nodes. Problems are logged at the JSON `pointer`."""
         source = self._source
         moved = {channel.node for channel in clip.channels if not channel.target.startswith("material.")}
         missing = sorted(source.nodes[node].name or str(node) for node in moved - self._nodes.keys())
@@ -93,13 +102,11 @@ class ClipBinder:
         return replace(clip, channels=channels, root_motion=root[0] if root else bool(clip.root_motion))
 
     def _fit(self, channel: Channel) -> list[Channel]:
+        """Return the target's channels for one source channel: none if the target lacks what it animates."""
         if channel.target.startswith("material."):
             name = self._source.materials[channel.node].name
-            return (
-                [replace(channel, node=name)]
-                if any(name == own.name for own in self._target.materials)
-                else []
-            )
+            in_target = any(name == material.name for material in self._target.materials)
+            return [replace(channel, node=name)] if in_target else []
         if channel.node not in self._nodes:
             return []
         if channel.target == "weights":
@@ -111,44 +118,47 @@ class ClipBinder:
         return [replace(channel, node=node, values=values)]
 
     def _fit_transform(self, channel: Channel, node: int) -> Doubles:
-        theirs, ours = (
-            getattr(one, channel.target)
-            for one in (self._source.nodes[channel.node], self._target.nodes[node])
-        )
+        source_rest = getattr(self._source.nodes[channel.node], channel.target)
+        target_rest = getattr(self._target.nodes[node], channel.target)
         keys = np.array(channel.values, np.float64)
         step = channel.rows_per_key
         is_bone = node in self._target._joints
-        resting = np.allclose(keys[step // 2 :: step], theirs, 0, 1e-5 * np.abs(theirs).max())
+        resting = np.allclose(keys[step // 2 :: step], source_rest, 0, 1e-5 * np.abs(source_rest).max())
         if resting and not (is_bone and channel.target == "rotation"):
             keys[:] = 0
-            keys[step // 2 :: step] = ours
+            keys[step // 2 :: step] = target_rest
             return keys
-        turn = self._top_turn(channel.node, node)
+        correction = self._armature_correction(channel.node, node)
         if channel.target == "scale":
-            return np.asarray(keys * np.divide(ours, theirs, out=np.ones(3), where=np.not_equal(theirs, 0)))
+            return np.asarray(
+                keys * np.divide(target_rest, source_rest, out=np.ones(3), where=np.not_equal(source_rest, 0))
+            )
         if channel.target == "rotation":
-            return quat.multiply(turn, keys)
-        return quat.rotate(turn, keys) * self._ratio
+            return quat.multiply(correction, keys)
+        return quat.rotate(correction, keys) * self._ratio
 
-    def _top_turn(self, theirs: int, ours: int) -> Doubles:
-        """An armature may be turned in one file, as from Z up, and have had that applied in the other."""
-        parents = self._parents[0].get(theirs), self._parents[1].get(ours)
+    def _armature_correction(self, source_node: int, target_node: int) -> Doubles:
+        """Return the quaternion from a top bone's parent space in the source to that in the target.
+
+        An armature may be turned in one file, as from Z up, and have had that applied in the other.
+        """
+        parents = self._parents[0].get(source_node), self._parents[1].get(target_node)
         if parents[1] in self._target._joints:
             return np.array([0.0, 0, 0, 1])
-        turns = [
+        rotations = [
             (0, 0, 0, 1) if parent is None else affine.decompose(rest_matrices(asset)[parent])[1]
             for asset, parent in zip((self._source, self._target), parents, strict=True)
         ]
-        return quat.multiply(quat.inverse(turns[1]), turns[0])
+        return quat.multiply(quat.inverse(rotations[1]), rotations[0])
 
     def _fit_weights(self, channel: Channel) -> list[Channel]:
         node = self._nodes[channel.node]
-        theirs = self._source.nodes[channel.node].mesh
-        ours = self._target.nodes[node].mesh
-        if theirs is None or ours is None:
+        source_mesh = self._source.nodes[channel.node].mesh
+        target_mesh = self._target.nodes[node].mesh
+        if source_mesh is None or target_mesh is None:
             return []
-        names = self._source.meshes[theirs].target_names
-        mesh = self._target.meshes[ours]
+        names = self._source.meshes[source_mesh].target_names
+        mesh = self._target.meshes[target_mesh]
         channels = []
         for morph, values in enumerate(channel.values.T, channel.morph or 0):
             key = names[morph] if morph < len(names) and mesh.target_names else morph

@@ -14,20 +14,22 @@ _TERM = re.compile(
 
 
 class Comparison(NamedTuple):
+    """A test of a parameter against a number, such as `speed > 2`."""
+
     parameter: str
     operator: str
     value: float
 
 
 class Clause(NamedTuple):
-    """Holds when all its parts do."""
+    """Terms joined by "and". A clause holds when its triggers are all set and its comparisons all true."""
 
     triggers: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
 
 
 def read_condition(text: str, parameters: Collection[str], triggers: Collection[str]) -> list[Clause]:
-    """Clauses of which any one is enough. No text is one that always holds."""
+    """Parse a condition into clauses, of which any one is enough. Empty text always holds."""
     clauses = []
     for part in re.split(r"(?i)\s+or\s+|\|\|", text):
         fired = []

@@ -43,7 +43,7 @@ _KINDS = {  # The first that is found in a name wins.
 _LOW = 0.15  # of the hips' height: a root bone is below it
 _NEAR_THIGHS = 0.35  # of a leg's length: hips are within it
 
-# Each role's parent, or the nearest above that the skeleton has.
+# Each role's parent. Where a skeleton lacks that role, the next one up stands in.
 PARENT_ROLES = {
     "hips": "root",
     "spine": "hips",
@@ -64,27 +64,29 @@ for _side in SIDES:
 
 
 class _Bone(NamedTuple):
+    """A bone whose name shows which kind of body part it is."""
+
     node: int
     kind: str
     side: str
-    text: str
+    text: str  # the name in lower case, without its side and separators
     is_half: bool  # such as Rigify's `DEF-thigh.L.001`
 
 
 def guess_roles(asset: ModelAsset) -> dict[str, int]:
-    """The node of each role that it has."""
+    """Return the node of each humanoid role that a model's skeleton has."""
     return _Guesser(asset).guess()
 
 
 class _Guesser:
     def __init__(self, asset: ModelAsset) -> None:
         self._parents = parents_of(asset.nodes)
-        self._places = rest_matrices(asset)[:, :3, 3]
+        self._positions = rest_matrices(asset)[:, :3, 3]
         order = walk(asset.nodes, roots_of(asset.nodes))
         self._joints = asset._joints or set(order)
         names = {node: asset.nodes[node].name for node in order if node in self._joints}
         deforming = {node: name for node, name in names.items() if name.upper().startswith("DEF-")}
-        self._bones = [bone for node, name in (deforming or names).items() if (bone := _read(node, name))]
+        self._bones = [bone for node, name in (deforming or names).items() if (bone := _classify(node, name))]
 
     def guess(self) -> dict[str, int]:
         roles: dict[str, int] = {}
@@ -92,44 +94,47 @@ class _Guesser:
             roles |= {f"{role}_{side}": node for role, node in self._limbs(side).items()}
         return self._trunk(roles) | roles
 
-    def _of(self, kind: str, side: str) -> list[int]:
-        """Parents first."""
+    def _nodes_of(self, kind: str, side: str) -> list[int]:
+        """Return the nodes of one kind and side, parents first."""
         return [
             bone.node for bone in self._bones if (bone.kind, bone.side) == (kind, side) and not bone.is_half
         ]
 
     def _limb(self, kind: str, side: str, lower: str) -> list[int]:
-        """Its bones in order. If one is plainly the lower half, that comes second whatever lies between."""
-        nodes = self._of(kind, side)
+        """Return a limb's bones in order. A bone named like `lower` is second, whatever lies between."""
+        nodes = self._nodes_of(kind, side)
         plain = [bone.node for bone in self._bones if bone.node in nodes[1:] and re.search(lower, bone.text)]
         return [nodes[0], plain[0]] if plain else nodes
 
     def _limbs(self, side: str) -> dict[str, int]:
+        """Return the roles of one side's leg, arm and fingers, without the side's suffix."""
         legs = self._limb("leg", side, "shin|calf|lower|knee")
         arms = self._limb("arm", side, "fore|lower|elbow")
         if len(legs) == 1:  # Some call a thigh a hip, and an upper arm a shoulder.
-            legs = self._of("hips", side)[-1:] + legs
-        shoulders = self._of("shoulder", side)
+            legs = self._nodes_of("hips", side)[-1:] + legs
+        shoulders = self._nodes_of("shoulder", side)
         if len(arms) == 1 and shoulders:
             arms = [shoulders.pop(), *arms]
         roles = dict(zip(("thigh", "shin", "foot", "toes"), legs, strict=False))
         roles |= zip(("upper_arm", "forearm", "hand"), arms, strict=False)
-        roles |= {"shoulder": shoulders[0]} if shoulders else {}
-        roles |= {kind: nodes[0] for kind in ("foot", "toes") if (nodes := self._of(kind, side))}
-        hands = self._of("hand", side)
+        if shoulders:
+            roles["shoulder"] = shoulders[0]
+        roles |= {kind: nodes[0] for kind in ("foot", "toes") if (nodes := self._nodes_of(kind, side))}
+        hands = self._nodes_of("hand", side)
         fingers = [self._finger(finger, side) for finger in _FINGERS]
         knuckles = [chain[0] for chain in fingers[1:] if chain]
         # One palm bone of several is no hand.
         hands = [hand for hand in hands if all(hand in self._lineage(node) for node in knuckles)] or [
             bone.node for bone in self._bones if bone.node in hands and "palm" not in bone.text
         ]
-        roles |= {"hand": hands[0]} if hands else {}
+        if hands:
+            roles["hand"] = hands[0]
         for finger, chain in zip(_FINGERS, fingers, strict=True):
             roles |= {f"{finger}_{part}": node for part, node in enumerate(chain[:3], 1)}
         return roles
 
     def _finger(self, finger: str, side: str) -> list[int]:
-        nodes = self._of(finger, side)
+        nodes = self._nodes_of(finger, side)
         return [
             b.node
             for b in self._bones
@@ -137,12 +142,13 @@ class _Guesser:
         ]
 
     def _trunk(self, limbs: dict[str, int]) -> dict[str, int]:
-        spine = self._of("spine", "")
-        necks = self._of("neck", "")
-        heads = self._of("head", "")
+        """Return the roles of the root, hips, spine, neck and head."""
+        spine = self._nodes_of("spine", "")
+        necks = self._nodes_of("neck", "")
+        heads = self._nodes_of("head", "")
         thighs = [limbs[role] for role in ("thigh_l", "thigh_r") if role in limbs]
         arms = [limbs[role] for role in ("upper_arm_l", "upper_arm_r") if role in limbs]
-        hips = self._hips([*self._of("hips", ""), *spine], thighs, [*spine, *necks, *heads], limbs)
+        hips = self._hips([*self._nodes_of("hips", ""), *spine], thighs, [*spine, *necks, *heads], limbs)
         if hips is None:
             return {}
         spine = sorted(set(spine) - {hips}, key=lambda node: self._distance(node, [hips]))
@@ -155,17 +161,18 @@ class _Guesser:
         roles = {"hips": hips} | {
             role: nodes[0] for role, nodes in (("neck", necks), ("head", heads)) if nodes
         }
-        for role, least, index in (("chest", 1, -1), ("spine", 2, 0), ("mid_spine", 3, len(spine) // 2)):
-            roles |= {role: spine[index]} if len(spine) >= least else {}
-        size = float(np.linalg.norm(self._places[hips]))
+        for role, min_bones, index in (("chest", 1, -1), ("spine", 2, 0), ("mid_spine", 3, len(spine) // 2)):
+            if len(spine) >= min_bones:
+                roles[role] = spine[index]
+        size = float(np.linalg.norm(self._positions[hips]))
         above = [node for node in self._lineage(hips)[1:] if node in self._joints]
-        roots = [node for node in above if abs(self._places[node, 1]) <= _LOW * size]
+        roots = [node for node in above if abs(self._positions[node, 1]) <= _LOW * size]
         return roles | ({"root": roots[-1]} if roots else {})
 
     def _hips(
         self, named: list[int], thighs: list[int], trunk: list[int], limbs: dict[str, int]
     ) -> int | None:
-        """Where the legs and the trunk meet, if that is at the top of the legs; or else by name."""
+        """Return the bone where legs and trunk meet, if near the thighs, or else the first of `named`."""
         if thighs and trunk and "shin_l" in limbs and "thigh_l" in limbs:
             lineages = [self._lineage(node) for node in (*thighs, trunk[0])]
             shared = [node for node in lineages[0] if all(node in lineage for lineage in lineages)]
@@ -182,10 +189,12 @@ class _Guesser:
         return [node, *ancestors_of(node, self._parents)]
 
     def _distance(self, node: int, others: Iterable[int]) -> float:
-        return float(np.linalg.norm(self._places[node] - self._places[list(others)].mean(axis=0)))
+        """Return the distance at rest from a node to the centroid of `others`."""
+        return float(np.linalg.norm(self._positions[node] - self._positions[list(others)].mean(axis=0)))
 
 
-def _read(node: int, name: str) -> _Bone | None:
+def _classify(node: int, name: str) -> _Bone | None:
+    """Classify a bone by its name. Return None for a helper bone, or a name that is not recognized."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", bare_name(name))]
     side = next((_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS), "")
     text = "".join(word for word in words if word not in _SIDE_WORDS)

@@ -15,7 +15,7 @@ _HUGE = 1e30
 
 
 class Property(NamedTuple):
-    """How many numbers it has, and the range that they are held to, since splines overshoot."""
+    """An animatable property's number of floats, and the range that clamps them, since splines overshoot."""
 
     width: int
     least: float = 0
@@ -52,7 +52,7 @@ PROPERTIES = {
 
 
 def read_property(owner: object, target: str) -> tuple[float, ...] | None:
-    """None if it has no such number, as a light with no range has not."""
+    """Return the value of the property `target`, or None if `owner` lacks it, as a light may lack a range."""
     if isinstance(owner, Camera) and target == "camera.width":
         return (owner.height * owner.aspect,) if owner.aspect else None
     value: Any = reduce(lambda part, name: part and getattr(part, name), target.split(".")[1:], owner)
@@ -60,12 +60,13 @@ def read_property(owner: object, target: str) -> tuple[float, ...] | None:
 
 
 def with_properties(owner: Owner, values: Mapping[str, Sequence[float]]) -> Owner:
-    """A copy with new values, given by target."""
+    """Return a copy of a light, camera or material with new property values, clamped to their ranges."""
     fields: dict[str, Any] = {}
     for target, numbers in values.items():
         width, least, most = PROPERTIES[target]
-        held = tuple(min(max(number, least), most) for number in numbers[:width])
-        (_, name, *inner), value = target.split("."), held if width > 1 else held[0]
+        clamped = tuple(min(max(number, least), most) for number in numbers[:width])
+        _, name, *inner = target.split(".")
+        value = clamped if width > 1 else clamped[0]
         fields[name] = (
             replace(fields.get(name, getattr(owner, name)), **{inner[0]: value}) if inner else value
         )
@@ -75,6 +76,7 @@ def with_properties(owner: Owner, values: Mapping[str, Sequence[float]]) -> Owne
 
 
 def _reconcile(camera: Camera, fields: dict[str, Any]) -> None:
+    """Edit a camera's new `fields` to turn a width into an aspect ratio, and to keep `far` beyond `near`."""
     if "width" in fields or ("height" in fields and "aspect" not in fields and camera.aspect):
         width = fields.pop("width", camera.height * (camera.aspect or 1))
         fields["aspect"] = width / fields.get("height", camera.height)

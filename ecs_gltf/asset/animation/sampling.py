@@ -14,11 +14,11 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.animation.clip import Channel, Clip
 
-_PARTS_OF_A_CURVE = 8
+_SAMPLES_PER_CUBIC_SEGMENT = 8
 
 
 def sample_clip(clip: Clip, time: float) -> dict[tuple[Any, ...], Doubles]:
-    """The value of each `(node, target)` that `clip` animates, at `time` seconds, clamped.
+    """Return the value of each `(node, target)` that `clip` animates, at `time` seconds, clamped.
 
     A channel of one morph target is at `(node, "weights", morph)`.
     """
@@ -30,7 +30,7 @@ def sample_clip(clip: Clip, time: float) -> dict[tuple[Any, ...], Doubles]:
 
 
 def sample_channel(channel: Channel, at: ArrayLike) -> Doubles:
-    """A row for each of the times `at`."""
+    """Return a channel's `(N, width)` values at the N times `at`, in seconds, clamped to its keys."""
     times = channel.times.astype(np.float64)
     at = np.asarray(at, np.float64)
     keys = channel.values.astype(np.float64).reshape(len(times), channel.rows_per_key, -1)
@@ -64,13 +64,15 @@ def sample_channel(channel: Channel, at: ArrayLike) -> Doubles:
 
 
 def baking_times(clip: Clip, channels: Iterable[Channel]) -> Doubles:
-    """Times across `clip` at which linear keys can stand in for `channels`."""
+    """Return sorted times across `clip`, in seconds, at which linear keys can stand in for `channels`."""
     times = [np.array([clip.start, clip.end], np.float32)]
     for channel in channels:
         keys = channel.times
         times.append(keys)
         if channel.interpolation == "cubic":
-            times.append(np.linspace(keys[:-1], keys[1:], _PARTS_OF_A_CURVE, False, dtype=np.float32).ravel())
+            times.append(
+                np.linspace(keys[:-1], keys[1:], _SAMPLES_PER_CUBIC_SEGMENT, False, dtype=np.float32).ravel()
+            )
         elif channel.interpolation == "step":
             jumps = (channel.values[1:] != channel.values[:-1]).any(axis=1)
             times.append(np.maximum(np.nextafter(keys[1:][jumps], np.float32(-np.inf)), keys[0]))

@@ -14,12 +14,12 @@ from ecs_gltf.asset.frozen import Frozen, FrozenDict
 from ecs_gltf.errors import NotFoundError, suggest
 
 ANY_STATE = "*"
-_MOST_WAYS = 20_000
+_MAX_TRANSITIONS = 20_000
 
 
 @dataclass(frozen=True)
 class State(Frozen):
-    """A clip, a `Blend` or a `BlendSpace`, with options as for `play`. With None it plays nothing.
+    """A state that plays a clip, a `Blend`, a `BlendSpace` or, with None, nothing. Options are as for `play`.
 
     `speed` is a number, or a parameter's name.
     """
@@ -36,24 +36,25 @@ class State(Frozen):
 
     @property
     def clips(self) -> list[ClipKey]:
-        """The clips that it mixes."""
+        """The clips that the state blends."""
         if isinstance(self.motion, Blend | BlendSpace):
             return [clip for clip, _ in self.motion.clips]
         return [] if self.motion is None else [self.motion]
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        """The names that it reads."""
+        """The names of the parameters that the state reads."""
         read = self.motion.parameters if isinstance(self.motion, Blend | BlendSpace) else ()
         return (*read, self.speed) if isinstance(self.speed, str) else tuple(read)
 
 
 @dataclass(frozen=True)
 class Transition(Frozen):
-    """A way from a state, from several, or from any (`"*"`) to another.
+    """A transition from one state, from several, or from any (`"*"`) to another.
 
-    `when` is such as "jump and not tired or speed > 2". With `at_end` it also waits for the clip to
-    end, or to loop. With `sync` the new state starts as far through as the old one was.
+    `when` is a condition such as "jump and not tired or speed > 2". With `at_end` the transition also waits
+    for the clip to end, or to loop. `fade` is in seconds. With `sync` the new state starts at the old state's
+    phase.
     """
 
     source: str | Sequence[str]
@@ -98,7 +99,9 @@ class StateMachine(Frozen):
             isinstance(value, Real) and abs(value) < 1e30 for value in self.parameters.values()
         ):
             self._fail("parameters", "a mapping from names to their starting values")
-        states = {name: one if isinstance(one, State) else State(one) for name, one in self.states.items()}
+        states = {
+            name: given if isinstance(given, State) else State(given) for name, given in self.states.items()
+        }
         self._set(
             clips=tuple(clips),
             states=FrozenDict(states),
@@ -113,8 +116,10 @@ class StateMachine(Frozen):
                 self._check_state(state)
         if not all(isinstance(transition, Transition) for transition in self.transitions):
             self._fail("transitions", "Transition objects")
-        if sum(len(self._sources(transition)) for transition in self.transitions) > _MOST_WAYS:
-            raise ValueError(f"a machine can have {_MOST_WAYS} transitions, counted once for each source")
+        if sum(len(self._sources(transition)) for transition in self.transitions) > _MAX_TRANSITIONS:
+            raise ValueError(
+                f"a machine can have {_MAX_TRANSITIONS} transitions, counted once for each source"
+            )
         for transition in self.transitions:
             with naming_errors(f"the transition from {transition.source!r} to {transition.target!r}"):
                 self._clauses(transition)
@@ -132,16 +137,17 @@ class StateMachine(Frozen):
     def _index_of(self, state: str) -> int:
         if state not in self.states:
             raise NotFoundError(f"there is no state {state!r}. {suggest(str(state), self.states)}")
-        return self._numbers[state]
+        return self._state_indices[state]
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.states)}
+    def _state_indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.states)}
 
     def _clauses(self, transition: Transition) -> list[Clause]:
         return read_condition(transition.when, self.parameters, self.triggers)
 
     def _sources(self, transition: Transition) -> Collection[str]:
+        """Return the names of the states that a transition can leave."""
         if transition.source == ANY_STATE:
             return self.states.keys()
         return [transition.source] if isinstance(transition.source, str) else transition.source
@@ -151,23 +157,23 @@ class StateMachine(Frozen):
 
 
 def phase_offsets(state: State, clips: Sequence[Clip]) -> list[float]:
-    """How far through each of a state's clips the event that syncs them is, from 0 to 1."""
+    """Return the phase, from 0 to 1, of the sync event in each of a state's clips; 0 where there is none."""
     event = getattr(state.motion, "sync", None)
     offsets = [0.0] * len(clips)
     if isinstance(event, str):
         names = [[name for _, name, _ in clip.events] for clip in clips]
-        if not any(event in some for some in names):
-            hint = suggest(event, (name for some in names for name in some))
+        if not any(event in clip_events for clip_events in names):
+            hint = suggest(event, (name for clip_events in names for name in clip_events))
             raise NotFoundError(f"none of its clips has an event {event!r} to sync by. {hint}")
-        for index, (clip, some) in enumerate(zip(clips, names, strict=True)):
-            if event in some and clip.duration:
-                offsets[index] = (clip.events[some.index(event)].time - clip.start) / clip.duration % 1
+        for index, (clip, clip_events) in enumerate(zip(clips, names, strict=True)):
+            if event in clip_events and clip.duration:
+                offsets[index] = (clip.events[clip_events.index(event)].time - clip.start) / clip.duration % 1
     return offsets
 
 
 @contextmanager
 def naming_errors(place: str) -> Iterator[None]:
-    """Says where a mistake in a definition is."""
+    """Prefix `place` to the message of any error in a definition that the block raises."""
     try:
         yield
     except (NotFoundError, ValueError, TypeError) as error:

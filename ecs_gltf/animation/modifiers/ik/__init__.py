@@ -1,1 +1,1 @@
-"""The components that ask for inverse kinematics, and the table that runs them."""
+"""The inverse kinematics components and their table. They may use `scene`, `kernels` and `asset`."""

@@ -20,25 +20,33 @@ _BENT = 0.02  # the sine of a bend at rest that shows which way a limb folds
 
 
 class Limit(NamedTuple):
+    """A bone's joint limit, in the form that the IK kernels take."""
+
     kind: int = FREE
     axis: Any = (0, 0, 0)  # in the bone's space
-    least: float = 0
-    most: float = 0
-    swing: float = 0
-    stops: Any = np.zeros((0, 4))
+    min_angle: float = 0  # radians: of a hinge, or of a ball joint's twist
+    max_angle: float = 0
+    swing: float = 0  # radians: the half-angle of a ball joint's cone
+    stops: Any = np.zeros((0, 4))  # (N, 4) planes that bound the swing
 
 
 class BoneChains:
+    """The hierarchy and rest pose queries that set up a solver. Bones are given as entities."""
+
     def __init__(self, storage: Storage, instances: Instances) -> None:
         self._storage = storage
         self._instances = instances
         self._roles = WeakKeyDictionary[ModelAsset, dict[str, int]]()
 
     def above(self, entity: int) -> list[int]:
+        """Return an entity's ancestors, nearest first."""
         return self._storage.transforms.entities_above(self._storage.row_of(entity))
 
     def bones_of(self, entity: int, solver: Solver) -> list[int]:
-        """In the order of a SOLVER. Raises if they do not make what it needs."""
+        """Return a solver's bones, top first; for `FootIK`, the pelvis and then three bones for each leg.
+
+        Raise ValueError if the hierarchy does not have the bones that the solver needs.
+        """
         if isinstance(solver, FootIK):
             legs = [self._limb(solver, foot) for foot in solver.feet] if solver.feet else self._legs(entity)
             shared = [
@@ -55,6 +63,7 @@ class BoneChains:
         return [*self._chain(solver, entity, solver.bones - isinstance(solver, LookAt)), entity]
 
     def _chain(self, solver: Solver, entity: int, count: int) -> list[int]:
+        """Return an entity's nearest `count` ancestors, top first."""
         if len(above := self.above(entity)) < count:
             raise ValueError(
                 f"a {type(solver).__name__} needs {count} above {self._storage.describe(entity)}, which has "
@@ -73,7 +82,7 @@ class BoneChains:
         return [upper, lower, tip]
 
     def _legs(self, entity: int) -> list[list[int]]:
-        """Of the first humanoid at or below an entity."""
+        """Return the thigh, shin and foot of each leg of the first humanoid at or below an entity."""
         for root in self._storage.transforms.subtree(self._storage.row_of(entity)):
             if asset := self._instances.asset_of(root):
                 roles = self._roles.get(asset) or self._roles.setdefault(asset, guess_roles(asset))
@@ -85,29 +94,34 @@ class BoneChains:
         )
 
     def model_of(self, entity: int) -> int:
-        """The root of the instance that it is in, or else the top of its tree."""
+        """Return the root of the instance that an entity is in, or else the top of the entity's tree."""
         lineage = [entity, *self.above(entity)]
         return next(filter(self._instances.is_root, lineage), lineage[-1])
 
     def at_rest(self, entity: int, above: int) -> Doubles:
+        """Return the `(4, 4)` rest matrix from an entity's space to that of its ancestor `above`."""
         return self._instances.rest_matrix(entity, above)
 
     def limit_of(self, entity: int) -> Limit:
+        """Return an entity's `JointLimit` as a `Limit`, which is FREE if the entity has none."""
         limit = self._storage.journal.entities[entity].get(JointLimit)
         if limit is None:
             return Limit()
         axis = limit._unit_axis
         if limit.type == "hinge":
             return Limit(HINGE, axis, limit.min, limit.max)
-        least, most = limit.twist_range
-        return Limit(BALL, axis, least, most, limit.swing, stops_of(limit))
+        min_twist, max_twist = limit.twist_range
+        return Limit(BALL, axis, min_twist, max_twist, limit.swing, stops_of(limit))
 
-    def fold_of(self, upper: int, lower: int, tip: int, *, is_leg: bool) -> Limit:
-        """The axis that bends a straight limb: its hinge's, or else that of its bend at rest."""
+    def bend_axis_of(self, upper: int, lower: int, tip: int, *, is_leg: bool) -> Limit:
+        """Return a `Limit` with the axis, in `lower`'s space, about which a straight limb bends.
+
+        The axis is that of the hinge, or else that of the limb's bend at rest.
+        """
         limit = self.limit_of(lower)
         model = self.model_of(lower)
-        if limit.kind == HINGE and limit.least + limit.most:
-            return Limit(HINGE, limit.axis * math.copysign(1, limit.least + limit.most))
+        if limit.kind == HINGE and limit.min_angle + limit.max_angle:
+            return Limit(HINGE, limit.axis * math.copysign(1, limit.min_angle + limit.max_angle))
         top, middle, end = (self.at_rest(bone, model) for bone in (upper, lower, tip))
         first = (middle - top)[:3, 3]
         second = (end - middle)[:3, 3]

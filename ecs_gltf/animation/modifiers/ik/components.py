@@ -57,7 +57,7 @@ def _names(value: Any, what: str) -> tuple[str, ...]:
 
 
 class Solver(Checked):
-    """Tells its table when it is changed, so that no frame has to look at every one."""
+    """The base of the IK components. It reports each change to its table, so that no frame polls them all."""
 
     __slots__ = ("_listener",)
     weight: float
@@ -76,40 +76,40 @@ class Solver(Checked):
 
 @dataclass(slots=True, eq=False)
 class TwoBoneIK(Solver):
-    """On a hand or a foot: bends the two bones above it so that it reaches `target`, or points at it."""
+    """IK for a hand or a foot, which bends the two bones above to reach `target`, or to point at it."""
 
     target: Target = checked(_target, None)
     _: KW_ONLY
     pole: Target = checked(_target, None)
-    """What the elbow or knee points towards. With none, it stays on the side that the clip has it."""
+    """What the elbow or knee points towards. With None, the joint stays on the clip's side."""
     weight: float = checked(fraction, 1)
     align: bool = False
-    """Whether it also takes the rotation of `target`, if that is an entity."""
+    """Whether the hand or foot also takes the rotation of `target`, if that is an entity."""
     upper: int | None = checked(optional(entity_id), None)
-    """The two bones, if they are not its grandparent and its parent."""
+    """`upper` and `lower` are the bones that bend: by default, the entity's grandparent and parent."""
     lower: int | None = checked(optional(entity_id), None)
 
 
 @dataclass(slots=True, eq=False)
 class LookAt(Solver):
-    """On a head, an eye or a turret: turns it to face `target`."""
+    """A constraint that turns a head, an eye or a turret to face `target`."""
 
     target: Target = checked(_target, None)
     _: KW_ONLY
     weight: float = checked(fraction, 1)
     max_yaw: float = checked(not_negative, math.radians(80))
-    """Radians either way from where the clip has it face."""
+    """The limit on turning, in radians either way from the direction that the clip gives."""
     max_pitch: float = checked(not_negative, math.radians(50))
     bones: int = checked(_count, 1)
-    """How many share the turn: 2 for a head and its neck."""
+    """How many bones share the turn: 2 for a head and its neck."""
     forward: Sequence[float] | None = checked(optional(_direction), None)
-    """In its own space. By default this and `up` are the model's +Z and +Y, at rest."""
+    """The facing axis, in the bone's space. By default this and `up` are the model's +Z and +Y, at rest."""
     up: Sequence[float] | None = checked(optional(_direction), None)
 
 
 @dataclass(slots=True, eq=False)
 class ChainIK(Solver):
-    """On the tip of a tail, a finger or a crane: turns the `bones` above it, each within its `JointLimit`."""
+    """IK for the tip of a tail or a crane, which turns the `bones` above, each within its `JointLimit`."""
 
     target: Target = checked(_target, None)
     _: KW_ONLY
@@ -119,15 +119,15 @@ class ChainIK(Solver):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class FootIK(Solver):
-    """On a character's root: fits its feet to the ground, and lowers its pelvis so that they reach.
+    """IK for a character's root, which fits the feet to the ground and lowers the pelvis to let them reach.
 
     Clips are taken to walk on level ground through the entity's origin.
     """
 
     feet: Sequence[int] | None = checked(optional(_entities), None)
-    """Each is the end of a leg of two bones. By default they are found by a humanoid's names."""
+    """The foot entities, each ending a two-bone leg. By default they are found by a humanoid's names."""
     weight: float = checked(fraction, 1)
     reach: float = checked(not_negative, 0.5)
-    """How far above and below it follows the ground, as a share of a leg's length."""
+    """How far up and down a foot follows the ground, as a fraction of a leg's length."""
     mask: Sequence[str] | None = checked(optional(_names), None)
-    """The collision groups that it stands on. It never stands on a character."""
+    """The collision groups that count as ground. The feet never stand on a character."""

@@ -5,27 +5,29 @@ from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 
-class _Placed(Protocol):
+class _Sortable(Protocol):
+    """A solver's bones, and the nodes that it depends on."""
+
     bones: list[int]
-    above: frozenset[int]
-    aims: frozenset[int]
+    ancestors: frozenset[int]
+    target_nodes: frozenset[int]
 
 
-_Entry = TypeVar("_Entry", bound=_Placed)
+_Entry = TypeVar("_Entry", bound=_Sortable)
 
 
 def in_order(entries: Sequence[_Entry]) -> list[_Entry]:
-    """Each after those that move its own bones from above, and then after those that move its target.
+    """Sort solvers so that each runs after any that move its ancestors, and then any that move its target.
 
     So a spine turns before the arm on it reaches, and one hand lifts a rifle before the other grips it.
     """
-    entries = sorted(entries, key=lambda entry: len(entry.above))
-    movers = defaultdict[int, list[_Entry]](list)
-    if not any(entry.aims for entry in entries):
+    entries = sorted(entries, key=lambda entry: len(entry.ancestors))
+    solvers_by_bone = defaultdict[int, list[_Entry]](list)
+    if not any(entry.target_nodes for entry in entries):
         return entries
     for entry in entries:
         for bone in entry.bones:
-            movers[bone].append(entry)
+            solvers_by_bone[bone].append(entry)
     order = list[_Entry]()
     seen = set[_Entry]()
     stack = [(entry, False) for entry in reversed(entries)]
@@ -35,9 +37,8 @@ def in_order(entries: Sequence[_Entry]) -> list[_Entry]:
             order.append(entry)
         elif entry not in seen:
             seen.add(entry)
-            earlier = (other for node in sorted(entry.above | entry.aims) for other in movers.get(node, ()))
-            stack += [
-                (entry, True),
-                *((other, False) for other in earlier if other.above.isdisjoint(entry.bones)),
-            ]
+            nodes = sorted(entry.ancestors | entry.target_nodes)
+            earlier = (other for node in nodes for other in solvers_by_bone.get(node, ()))
+            stack.append((entry, True))
+            stack += [(other, False) for other in earlier if other.ancestors.isdisjoint(entry.bones)]
     return order

@@ -44,47 +44,49 @@ _Key: TypeAlias = tuple[int, type]
 
 @dataclass(slots=True, eq=False)
 class _Entry:
+    """The bookkeeping for one solver component."""
+
     entity: int
     solver: Solver
     row: int
-    bones: list[int] = field(default_factory=list)  # none while it cannot run
-    first: int = 0  # of their rows
-    stops: tuple[int, int] = 0, 0
-    above: frozenset[int] = frozenset()  # its top bone
-    aims: frozenset[int] = frozenset()  # its target and pole, and all above them
+    bones: list[int] = field(default_factory=list)  # entities; empty while the solver cannot run
+    first: int = 0  # the first BONE row
+    stops: tuple[int, int] = 0, 0  # the first row and the count of its swing limits' planes
+    ancestors: frozenset[int] = frozenset()  # of its top bone
+    target_nodes: frozenset[int] = frozenset()  # its target and pole, and their ancestors
     watched: set[int] = field(default_factory=set)
-    footing: FootPlacement | None = None
+    placement: FootPlacement | None = None
 
 
 class SolverTable(Store):
-    """Rows change only in `solve`, when no node holds a solver's work."""
+    """The store of a world's IK solvers. Rows change only in `solve`, when no node holds IK output."""
 
     kinds = tuple(_KINDS)
 
     def __init__(self, storage: Storage, instances: Instances) -> None:
         self._storage = storage
         self._instances = instances
-        self._limbs = BoneChains(storage, instances)
+        self._chains = BoneChains(storage, instances)
         self._solvers = Pool(SOLVER, ("f4", (layout.SOLVER_VECTORS, 4)))
         self._bones = Pool(BONE, ("f4", (layout.BONE_VECTORS, 4)))
         self._stops = Pool(VEC4)
         self._entries: dict[_Key, _Entry] = {}
         self._watchers = defaultdict[int, set[_Entry]](set)  # by each bone and target
         self._rebuild: dict[_Entry, bool] = {}  # with whether its own fields have changed
-        self._reaim: dict[_Entry, None] = {}
+        self._stale_settings: dict[_Entry, None] = {}
         self._removed: list[_Entry] = []
         self._unsorted = False
         self._order = np.zeros(0, np.int32)
-        self._footed = list[_Entry]()
+        self._foot_solvers = list[_Entry]()
 
     @property
     def _columns(self) -> Solvers:
-        (solvers, aims) = self._solvers.columns
-        (bones, vectors) = self._bones.columns
+        solvers, aims = self._solvers.columns
+        bones, vectors = self._bones.columns
         return Solvers(solvers, aims, bones, vectors, self._stops.data)
 
     def update(self, entity: int, components: Components) -> None:
-        self.reparented(entity)  # It may have another `JointLimit`.
+        self.reparented(entity)  # The entity's `JointLimit` may have changed.
         for kind in _KINDS:
             solver = components.get(kind)
             entry = self._entries.get((entity, kind))
@@ -95,7 +97,7 @@ class SolverTable(Store):
                 continue
             with rejecting(entity, kind):
                 self._check(entity, solver)
-            if getattr(solver, "_listener", None):  # One given to several entities: each gets its own.
+            if getattr(solver, "_listener", None):  # Already on another entity, so copy it.
                 solver = substitute(components, copy(solver))
             entry = self._entries[entity, kind] = _Entry(entity, solver, self._solvers.allocate())
             self._solvers.data[entry.row] = np.zeros((), SOLVER)
@@ -104,7 +106,7 @@ class SolverTable(Store):
             self._watch(entry, {entity})
 
     def _check(self, entity: int, solver: Solver) -> None:
-        self._limbs.bones_of(entity, solver)
+        self._chains.bones_of(entity, solver)
         for name in ("target", "pole"):
             if isinstance(other := getattr(solver, name, None), int) and esper.entity_exists(other):
                 self._storage.row_of(other)
@@ -113,7 +115,7 @@ class SolverTable(Store):
         if name in _STRUCTURE:
             self._rebuild[entry] = True
         else:
-            self._reaim[entry] = None
+            self._stale_settings[entry] = None
 
     def reparented(self, entity: int) -> None:
         for entry in self._watchers.get(entity, ()):
@@ -136,10 +138,11 @@ class SolverTable(Store):
             entry.solver._listen(None)
             self._watch(entry, set())
             self._rebuild.pop(entry, None)
-            self._reaim.pop(entry, None)
+            self._stale_settings.pop(entry, None)
             self._removed.append(entry)
 
     def _watch(self, entry: _Entry, entities: set[int]) -> None:
+        """Set the entities whose reparenting or despawning rebuilds a solver."""
         for entity in entry.watched - entities:
             self._watchers[entity].remove(entry)
             if not self._watchers[entity]:
@@ -149,25 +152,29 @@ class SolverTable(Store):
         entry.watched = entities
 
     def restore(self) -> None:
-        """Takes the last frame's work off the nodes, so that no solver feeds on its own output."""
+        """Undo the last frame's IK on the nodes, so that no solver feeds on its own output."""
         if len(self._order):
             restore(self._columns, self._order, self._storage.transforms.nodes)
             self._storage.transforms.pending = True
 
     def solve(self, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
-        for entry in self._reaim:
-            self._aim(entry)
-        self._reaim.clear()
+        """Apply pending changes, and run every solver. `ray_for` returns a `FootIK`'s ground ray cast."""
+        for entry in self._stale_settings:
+            self._write_settings(entry)
+        self._stale_settings.clear()
         if self._rebuild or self._removed or self._unsorted:
             self._restructure()
-        for entry in self._footed:
-            self._plant(entry, dt, ray_for)
+        for entry in self._foot_solvers:
+            self._place_feet(entry, dt, ray_for)
         if len(self._order):
             solve(self._columns, self._order, self._storage.transforms.nodes)
             self._storage.transforms.pending = True
 
     def _restructure(self) -> None:
-        """A solver whose bones are gone, or are rearranged, rests. One whose own fields are wrong raises."""
+        """Rebuild the solvers that changed, and sort all solvers again.
+
+        A solver whose bones are gone or rearranged rests. A solver whose own fields are wrong raises.
+        """
         for entry in self._removed:
             self._free_bones(entry)
             self._solvers.free(entry.row)
@@ -175,17 +182,18 @@ class SolverTable(Store):
         changed = self._rebuild
         self._rebuild = {}
         faults = []
-        for entry, its_own_doing in changed.items():
+        for entry, fields_changed in changed.items():
             try:
                 self._build(entry)
             except FAULTS as fault:
                 self._free_bones(entry)
-                faults += [fault] if its_own_doing and esper.entity_exists(entry.entity) else []
-            self._aim(entry)
+                if fields_changed and esper.entity_exists(entry.entity):
+                    faults.append(fault)
+            self._write_settings(entry)
         entries = in_order([entry for entry in self._entries.values() if entry.bones])
         self._unsorted = False
         self._order = np.array([entry.row for entry in entries], np.int32)
-        self._footed = [entry for entry in entries if entry.footing]
+        self._foot_solvers = [entry for entry in entries if entry.placement]
         if faults:
             raise faults[0]
 
@@ -194,53 +202,63 @@ class SolverTable(Store):
         self._stops.free(*entry.stops)
         entry.bones = []
         entry.stops = (0, 0)
-        entry.footing = None
+        entry.placement = None
 
     def _build(self, entry: _Entry) -> None:
+        """Find a solver's bones, and write their BONE rows with their limits and rest rotations."""
         solver = entry.solver
-        limbs = self._limbs
+        chains = self._chains
         transforms = self._storage.transforms
-        bones = limbs.bones_of(entry.entity, solver)
-        footing = entry.footing
-        limits = [limbs.limit_of(bone) if isinstance(solver, ChainIK) else Limit() for bone in bones]
+        bones = chains.bones_of(entry.entity, solver)
+        placement = entry.placement
+        limits = [chains.limit_of(bone) if isinstance(solver, ChainIK) else Limit() for bone in bones]
         if isinstance(solver, TwoBoneIK | FootIK):
             for lower in range(len(bones) - 2, 0, -3):
-                limits[lower] = limbs.fold_of(
+                limits[lower] = chains.bend_axis_of(
                     *bones[lower - 1 : lower + 2], is_leg=isinstance(solver, FootIK)
                 )
-        if isinstance(solver, FootIK) and not (footing and bones == entry.bones):
-            footing = FootPlacement(limbs, transforms, entry.entity, bones)
+        if isinstance(solver, FootIK) and not (placement and bones == entry.bones):
+            placement = FootPlacement(chains, transforms, entry.entity, bones)
         if isinstance(solver, LookAt):
-            to_bone = np.linalg.pinv(limbs.at_rest(entry.entity, limbs.model_of(entry.entity))[:3, :3])
+            to_bone = np.linalg.pinv(chains.at_rest(entry.entity, chains.model_of(entry.entity))[:3, :3])
             self._solvers.columns[1][entry.row, [FORWARD, UP], :3] = (
                 solver.forward or to_bone[:, 2],
                 solver.up or to_bone[:, 1],
             )
-        known = dict(
-            zip(
-                entry.bones,
-                self._bones.columns[1][entry.first : entry.first + len(entry.bones), REST].copy(),
-                strict=True,
-            )
-        )
+        old_rests = self._bones.columns[1][entry.first : entry.first + len(entry.bones), REST].copy()
+        known_rests = dict(zip(entry.bones, old_rests, strict=True))
 
         self._free_bones(entry)
         stops = np.concatenate([limit.stops for limit in limits])
-        entry.bones, entry.first, entry.footing = bones, self._bones.allocate(len(bones)), footing
-        entry.stops, entry.above = (self._stops.add(stops), len(stops)), frozenset(limbs.above(bones[0]))
-        at = entry.stops[0]
-        (records, vectors) = self._bones.columns
+        entry.first = self._bones.allocate(len(bones))
+        entry.bones = bones
+        entry.placement = placement
+        entry.stops = self._stops.add(stops), len(stops)
+        entry.ancestors = frozenset(chains.above(bones[0]))
+        first_stop = entry.stops[0]
+        records, vectors = self._bones.columns
         for row, (bone, limit) in enumerate(zip(bones, limits, strict=True), entry.first):
             node = transforms.rows[bone]
             rest = self._instances.rest_of(bone)
-            records[row] = limit.least, limit.most, limit.swing, node, limit.kind, at, len(limit.stops), False
-            vectors[row], at = 0, at + len(limit.stops)
+            records[row] = (
+                limit.min_angle,
+                limit.max_angle,
+                limit.swing,
+                node,
+                limit.kind,
+                first_stop,
+                len(limit.stops),
+                False,
+            )
+            first_stop += len(limit.stops)
+            vectors[row] = 0
             vectors[row, REST] = (
-                known.get(bone, transforms.local[node, ROTATION]) if rest is None else rest[ROTATION]
+                known_rests.get(bone, transforms.local[node, ROTATION]) if rest is None else rest[ROTATION]
             )
             vectors[row, AXIS, :3] = limit.axis
 
-    def _aim(self, entry: _Entry) -> None:
+    def _write_settings(self, entry: _Entry) -> None:
+        """Write a solver's SOLVER row: its weight, options, target and pole."""
         solver = entry.solver
         rows = self._storage.transforms.rows
         aims = self._solvers.columns[1]
@@ -254,10 +272,11 @@ class SolverTable(Store):
                 nodes[which] = rows[aim]
             else:
                 given[which] = None
-        above = self._storage.transforms.entities_above
-        lineages = frozenset(entities).union(*(above(rows[other]) for other in entities))
-        entry.aims, self._unsorted = lineages, self._unsorted or lineages != entry.aims
-        self._watch(entry, {entry.entity, *entry.bones, *lineages})
+        ancestors_of = self._storage.transforms.entities_above
+        target_nodes = frozenset(entities).union(*(ancestors_of(rows[other]) for other in entities))
+        self._unsorted = self._unsorted or target_nodes != entry.target_nodes
+        entry.target_nodes = target_nodes
+        self._watch(entry, {entry.entity, *entry.bones, *target_nodes})
         self._solvers.data[entry.row] = (
             solver.weight * (given[TARGET] is not None),
             getattr(solver, "max_yaw", 0),
@@ -270,22 +289,26 @@ class SolverTable(Store):
             bool(getattr(solver, "align", False)),
         )
 
-    def _plant(self, entry: _Entry, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
+    def _place_feet(
+        self, entry: _Entry, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]
+    ) -> None:
+        """Write this frame's world-space offsets of a `FootIK`'s pelvis and feet, and the feet's tilts."""
         solver = entry.solver
-        footing = entry.footing
+        placement = entry.placement
         transforms = self._storage.transforms
         plan = None
         assert isinstance(solver, FootIK)
-        assert footing is not None
-        fallen = transforms.nodes.simulated[transforms.rows[entry.bones[0]]]
-        if solver.weight and not fallen and entry.entity not in transforms.despawned:
-            plan = footing.plan(ray_for(entry.entity, solver), solver.reach, dt)
+        assert placement is not None
+        simulated = transforms.nodes.simulated[transforms.rows[entry.bones[0]]]
+        if solver.weight and not simulated and entry.entity not in transforms.despawned:
+            plan = placement.plan(ray_for(entry.entity, solver), solver.reach, dt)
         else:
-            footing.forget()
+            placement.reset()
         self._solvers.data["weight"][entry.row] = plan is not None
         if plan:
             vectors = self._bones.columns[1][entry.first : entry.first + len(entry.bones)]
-            vectors[::3, SHIFT, :3] = plan[0] * solver.weight
+            offsets, tilts = plan
+            vectors[::3, SHIFT, :3] = offsets * solver.weight
             vectors[3::3, TILT] = (
-                plan[1] if solver.weight == 1 else quat.slerp((0, 0, 0, 1), plan[1], solver.weight)
+                tilts if solver.weight == 1 else quat.slerp((0, 0, 0, 1), tilts, solver.weight)
             )
