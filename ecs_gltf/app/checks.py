@@ -1,4 +1,4 @@
-"""`ecs-gltf check`."""
+"""`ecs-gltf check`, which prints the errors and likely mistakes in models."""
 
 import json
 from collections import Counter
@@ -12,7 +12,7 @@ from ecs_gltf.errors import printable
 
 
 def check_files(files: Sequence[Path], options: Mapping[str, Any], *, strict: bool, as_json: bool) -> int:
-    """Returns the exit status."""
+    """Check files, print their issues, and return the exit status. With `strict`, warnings fail too."""
     failing = ("error", "warning") if strict else ("error",)
     results = []
     for file in files:

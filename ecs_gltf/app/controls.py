@@ -15,7 +15,7 @@ _AVERAGED = 0.5  # seconds
 class Controls(esper.Processor):
     """Toggles the debug views, switches cameras, and shows `keys` and the frame time.
 
-    `keys` has a line for each of the program's own: the key, a tab, and what it does.
+    `keys` has a line for each of the program's own keys: the key, a tab, and what it does.
     """
 
     def __init__(self, world: eg.World, keys: list[str], cameras: list[int]) -> None:
@@ -24,10 +24,10 @@ class Controls(esper.Processor):
         self.cameras = cameras
         self._help = eg.Text(anchor="bottom_right", size=13, background=PANEL)
         self._meter = eg.Text(anchor="top_right", size=14, background=PANEL)
-        self._helping = True
+        self._show_help = True
         self._frames = 0
         self._since = time.perf_counter()
-        self._itemized = False
+        self._show_timings = False
         self._spent = defaultdict[str, float](float)
         for text in (self._help, self._meter):
             esper.create_entity(text)
@@ -41,28 +41,28 @@ class Controls(esper.Processor):
             cameras = [camera for camera in self.cameras if esper.entity_exists(camera)]
             now = cameras.index(world.view.camera) if world.view.camera in cameras else -1
             world.view.camera = cameras[(now + 1) % len(cameras)]
-        self._helping ^= keys.pressed("h")
-        self._itemized ^= keys.pressed("t")
+        self._show_help ^= keys.pressed("h")
+        self._show_timings ^= keys.pressed("t")
         name = esper.try_component(world.view.camera or 0, eg.Name) or "unnamed"
         lines = [*self._keys, f"1, 2, 3, 4\t{', '.join(VIEWS).capitalize()}"]
-        lines += [f"C\tCamera: {name}"] * (len(self.cameras) > 1) + [
-            "T\tTime of each system",
-            "H, Esc\tHide this, quit",
-        ]
-        self._help.text = "\n".join(lines) if self._helping else "H\tKeys"
+        if len(self.cameras) > 1:
+            lines.append(f"C\tCamera: {name}")
+        lines += ["T\tTime of each system", "H, Esc\tHide this, quit"]
+        self._help.text = "\n".join(lines) if self._show_help else "H\tKeys"
 
         self._measure()
 
     def _measure(self) -> None:
-        self._frames, elapsed = self._frames + 1, time.perf_counter() - self._since
+        self._frames += 1
+        elapsed = time.perf_counter() - self._since
         for name, seconds in self._world.timings.items():
             self._spent[name] += seconds
         if elapsed > _AVERAGED:
             lines = [f"{1e3 * elapsed / self._frames:.1f} ms a frame"]
-            if self._itemized:
+            if self._show_timings:
                 parts = {**self._spent, "Drawing and waiting": elapsed - sum(self._spent.values())}
                 lines += [f"{name}\t{1e3 * seconds / self._frames:.2f}" for name, seconds in parts.items()]
             self._meter.text = "\n".join(lines)
             self._frames = 0
-            self._since = self._since + elapsed
+            self._since += elapsed
             self._spent.clear()

@@ -1,4 +1,4 @@
-"""`ecs-gltf build`."""
+"""`ecs-gltf build`, which converts one mesh between GLB, Lua and JSON."""
 
 import os
 import sys
@@ -15,6 +15,7 @@ SUFFIXES = (".glb", ".lua", ".json")
 
 
 def convert(source: Path, target: Path, wanted: str | None) -> None:
+    """Write one mesh of `source` to `target`. `wanted` is its name or number, if there are several."""
     prefab = eg.load(source)
     asset = prefab.asset
     log = IssueLog(prefab.asset.source)
@@ -23,7 +24,9 @@ def convert(source: Path, target: Path, wanted: str | None) -> None:
     index = _choose(asset, wanted, log)
     mesh = asset.meshes[index]
     pointer = f"/meshes/{index}/"
-    log.issues += [one for one in prefab.report.issues if not one.pointer or one.pointer.startswith(pointer)]
+    log.issues += [
+        issue for issue in prefab.report.issues if not issue.pointer or issue.pointer.startswith(pointer)
+    ]
     if lost := [issue for issue in log.issues if issue.severity == "error"]:
         raise eg.AssetError(asset.source, lost)
     for number, primitive in enumerate(mesh.primitives):
@@ -44,6 +47,7 @@ def convert(source: Path, target: Path, wanted: str | None) -> None:
 
 
 def _choose(asset: eg.ModelAsset, wanted: str | None, log: IssueLog) -> int:
+    """Return the index of the `wanted` mesh, or reject the file if that does not name one."""
     names = [mesh.name for mesh in asset.meshes]
     if wanted is None and len(names) == 1:
         return 0
@@ -60,6 +64,7 @@ def _choose(asset: eg.ModelAsset, wanted: str | None, log: IssueLog) -> int:
 
 
 def _not_mesh(asset: eg.ModelAsset, index: int) -> list[str]:
+    """Return the names of what the asset has besides the mesh, which converting leaves out."""
     mesh = asset.meshes[index]
     nodes = [node for node in asset.nodes if node.mesh == index]
     extras = set(mesh.extras) - {"targetNames"} if isinstance(mesh.extras, dict) else mesh.extras
@@ -67,10 +72,12 @@ def _not_mesh(asset: eg.ModelAsset, index: int) -> list[str]:
         "materials": any(primitive.material for primitive in mesh.primitives),
         "nodes": len(asset.nodes) > 1,
         "transform": any(
-            (*n.position, *n.rotation, *n.scale) != (0, 0, 0, 0, 0, 0, 1, 1, 1, 1) for n in nodes
+            (*node.position, *node.rotation, *node.scale) != (0, 0, 0, 0, 0, 0, 1, 1, 1, 1) for node in nodes
         ),
         "skin": any(node.skin is not None for node in nodes),
         "clips": asset.clips,
-        "extras": extras or any(node.extras for node in nodes) or any(one.extras for one in mesh.primitives),
+        "extras": extras
+        or any(node.extras for node in nodes)
+        or any(part.extras for part in mesh.primitives),
     }
     return [name for name, present in has.items() if present]

@@ -17,5 +17,6 @@ void fragment(inout Surface s) {
 
 
 def chequered(color: tuple[float, float, float], side: float) -> eg.Material:
+    """Return a ground material with squares that are `side` metres wide."""
     shader = eg.Shader(fragment=_SQUARES, uniforms={"side": side})
     return eg.Material(base_color=color, metallic=0, roughness=1, shader=shader, name="ground")

@@ -1,4 +1,4 @@
-"""`ecs-gltf inspect`."""
+"""`ecs-gltf inspect`, which prints what a model contains."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ _DEEPEST_INDENT = 40
 
 
 def describe(prefab: eg.Prefab) -> Iterator[str]:
+    """Yield the lines that list a prefab's counts, scenes, clips, skins, physics and report."""
     asset = prefab.asset
     yield asset.source
     sections = {
@@ -23,7 +24,7 @@ def describe(prefab: eg.Prefab) -> Iterator[str]:
             for index, scene in enumerate(asset.scenes)
         },
         "Clips": (_clip(clip, index) for index, clip in enumerate(asset.clips)),
-        "State machines": (_label(one, index) for index, one in enumerate(asset.state_machines)),
+        "State machines": (_label(machine, index) for index, machine in enumerate(asset.state_machines)),
         "Skins": (
             f"{_label(skin, index)}: {len(skin.joints)} joints" for index, skin in enumerate(asset.skins)
         ),
@@ -91,7 +92,7 @@ def _clip(clip: eg.Clip, index: int) -> str:
 
 
 def _physics(nodes: Sequence[eg.Node]) -> Iterator[str]:
-    """As the extras would spell it, with what has been fitted."""
+    """Yield each node's collider and joint limit as extras would spell them, with fitted sizes."""
     for index, node in enumerate(nodes):
         if node.collider or node.joint_limit:
             yield _label(node, index)

@@ -15,7 +15,7 @@ ANIMATED = (".gif", ".webp", ".png")
 
 
 def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
-    """The suffix gives the format. If writing fails, a file that was there stays as it was."""
+    """Write frames as a picture in the format of the path's suffix. A failure leaves any old file intact."""
     images = [Image.fromarray(frame) for frame in frames]
     data = io.BytesIO()
     kind = Image.registered_extensions()[path.suffix.lower()]
@@ -28,7 +28,7 @@ def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
 
 
 def _palette(frames: Sequence[Array]) -> Image.Image:
-    """Counts each colour by the root of its area, or the ground would take the entries of small things."""
+    """Return a GIF palette. Colours count by the root of their area, or the ground would take them all."""
     packed, counts = np.unique(np.reshape(frames, (-1, 3)) @ (1 << 16, 1 << 8, 1), return_counts=True)
     colors = (packed[:, None] >> (16, 8, 0)).astype(np.uint8).repeat(np.sqrt(counts).astype(int), axis=0)
     return Image.fromarray(colors[None]).quantize(255, kmeans=4)

@@ -27,16 +27,15 @@ _KEYS = [
 ]
 _LISTED = 12  # clips at a time
 _SCRUB = 1 / 30  # seconds for a tap of a key
-# characters
-_BAR = 30
-_LONGEST_NOTE = 100
+_BAR = 30  # characters
+_LONGEST_NOTE = 100  # characters
 
 
-_show = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)  # so that it stays in the frame
+_play_in_place = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)
 
 
 class Viewer(esper.Processor):
-    """Stands a model on the ground, framed. With no `clip` it is at rest."""
+    """A system that shows a model on the ground, framed by the camera; with no `clip`, in its rest pose."""
 
     def __init__(
         self, world: eg.World, prefab: eg.Prefab, clip: str | int | None, time: float | None
@@ -45,9 +44,8 @@ class Viewer(esper.Processor):
         self._prefab = prefab
         self._root = world.spawn(prefab)
         self._player = esper.try_component(self._root, eg.AnimationPlayer)
-        # -1 is the rest pose, and no heat map
-        self._clip = -1
-        self._joint = -1
+        self._clip = -1  # -1 is the rest pose
+        self._joint = -1  # whose skin weights are shown, or -1 before any are
         self._note = ""
         self._status = eg.Text(size=14, background=PANEL)
         if clip is not None:
@@ -60,6 +58,7 @@ class Viewer(esper.Processor):
         self._frame()
 
     def add_controls(self) -> None:
+        """Add the keys, the on-screen text and hot reloading, which only a window needs."""
         self._controls = Controls(self._world, _KEYS, self._cameras())
         esper.create_entity(self._status)
         self._world.add_system(self)
@@ -88,11 +87,11 @@ class Viewer(esper.Processor):
         if keys.pressed("f"):
             self._frame()
         if keys.pressed("r"):
-            self._drop()
+            self._toggle_ragdoll()
         self._floor.visible ^= keys.pressed("g")
         if self._player:
-            self._steer(self._player, dt)
-        self._paint_weights()
+            self._control_playback(self._player, dt)
+        self._control_weights_view()
         self._status.text = "\n".join(self._describe())
 
     def _start(self, clip: str | int, time: float | None) -> None:
@@ -102,30 +101,36 @@ class Viewer(esper.Processor):
         if isinstance(clip, str) and clip.isdecimal() and all(other.name != clip for other in clips):
             clip = int(clip)
         # A time beyond a clip's end shows its last pose.
-        _show(self._player, clip, loop=time is None, start=time)
+        _play_in_place(self._player, clip, loop=time is None, start=time)
         self._clip = find_clip(clips, clip, "")
         if time is not None:
-            _show(self._player, clip, start=self._player.time)
+            _play_in_place(self._player, clip, start=self._player.time)
             self._player.pause()
 
-    def _steer(self, player: eg.AnimationPlayer, dt: float) -> None:
+    def _control_playback(self, player: eg.AnimationPlayer, dt: float) -> None:
         keys = self._world.input
         if turn := keys.pressed("down") - keys.pressed("up"):
             self._clip = (self._clip + 1 + turn) % (len(player.clips) + 1) - 1
-            player.stop() if self._clip < 0 else _show(player, self._clip, fade=0.15)
+            if self._clip < 0:
+                player.stop()
+            else:
+                _play_in_place(player, self._clip, fade=0.15)
         if self._clip < 0:
             return
         if keys.pressed("space"):
-            player.resume() if player.paused else player.pause()
+            if player.paused:
+                player.resume()
+            else:
+                player.pause()
         taps = keys.pressed("right") - keys.pressed("left")
         scrub = taps * _SCRUB if taps else keys.axis("left", "right") * dt / 2
         scrub += keys.dragged("mouse_right")[0] / self._world.view.size[0] * 2 * player.duration
         if scrub:
             clip = player.clips[self._clip]
-            _show(player, self._clip, start=min(max(player.time + scrub, clip.start), clip.end))
+            _play_in_place(player, self._clip, start=min(max(player.time + scrub, clip.start), clip.end))
             player.pause()
 
-    def _paint_weights(self) -> None:
+    def _control_weights_view(self) -> None:
         keys = self._world.input
         if keys.pressed("w") or keys.pressed(",") or keys.pressed("."):
             joints = [entity for entity, _ in sorted(esper.get_component(eg.Joint))]
@@ -134,7 +139,7 @@ class Viewer(esper.Processor):
             self._world.debug.weights = joints[self._joint] if showing else None
             self._note = "" if joints else "It has no skin."
 
-    def _drop(self) -> None:
+    def _toggle_ragdoll(self) -> None:
         ragdoll = esper.try_component(self._root, eg.Ragdoll)
         root = self._world.get(self._root, eg.Transform)
         if ragdoll is None:
@@ -142,14 +147,15 @@ class Viewer(esper.Processor):
         elif ragdoll.active:
             ragdoll.deactivate(fade=0.5)
         else:
-            root.position = root.position + np.multiply((0, 0.25, 0), self._extent().size)
+            root.position = root.position + np.multiply((0, 0.25, 0), self._bounds().size)
             floor = self._world.find(self._ground, "plane")
-            esper.add_component(floor, self._underfoot.asset.nodes[0].collider)
+            esper.add_component(floor, self._solid_plane.asset.nodes[0].collider)
             ragdoll.activate()
 
     def _frame(self) -> None:
+        """Frame the model with the orbit camera, and put a ground of a suitable size under it."""
         world = self._world
-        box = self._extent()
+        box = self._bounds()
         size = float(np.linalg.norm(box.size.astype(np.float64))) or 1.0
         world.view.camera = self._orbit
         world.view.frame(box)
@@ -161,15 +167,14 @@ class Viewer(esper.Processor):
             node.rigid_body and node.rigid_body.motion == "dynamic" for node in self._prefab.asset.nodes
         )
         material = chequered((0.24, 0.235, 0.22), 10 ** round(math.log10(size / 4)))
-        plane, self._underfoot = (
-            eg.shapes.plane(100 * size, material=material, solid=s) for s in (solid, True)
-        )
+        plane = eg.shapes.plane(100 * size, material=material, solid=solid)
+        self._solid_plane = eg.shapes.plane(100 * size, material=material, solid=True)
         self._floor = eg.Appearance(visible=self._floor.visible)
         x, _, z = box.center.tolist()
         self._ground = world.spawn(plane, self._floor, position=(x, box.min[1] - size / 1000, z))
 
-    def _extent(self) -> eg.Bounds:
-        """Of its vertices as posed, or with none, of its nodes."""
+    def _bounds(self) -> eg.Bounds:
+        """Return the world-space bounds of the model's posed vertices, or if it has none, of its nodes."""
         world = self._world
         nodes = [self._root]
         for node in nodes:

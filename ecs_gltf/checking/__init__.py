@@ -1,1 +1,1 @@
-"""Finds what loads without complaint, but is unlikely to be what the artist meant."""
+"""Finds what loads without complaint but is probably a mistake. It uses `scene` and below."""

@@ -1,4 +1,4 @@
-"""`check`: a prefab's report, and all that is suspect besides."""
+"""`check`, which runs every lint on a prefab."""
 
 from pathlib import Path
 
@@ -18,31 +18,31 @@ _POSE_BONES = (
 
 
 def check(prefab: Prefab) -> ImportReport:
-    """Its `report`, with likely slips in its physics, and the images that cannot be decoded."""
+    """Return a prefab's `report`, plus likely mistakes in its physics and images that cannot be decoded."""
     if not isinstance(prefab, Prefab):
         raise TypeError(f"check() takes a Prefab, from load(), not a {type(prefab).__name__}")
-    return ImportReport((*prefab.report.issues, *_slips(prefab, set())))
+    return ImportReport((*prefab.report.issues, *_lint_prefab(prefab, set())))
 
 
-def _slips(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
-    """A nested prefab is looked at once, at the first node that holds it, as `load` reports it."""
+def _lint_prefab(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
+    """Lint a prefab. A nested prefab is reported once, at the first node that holds it, as in `load`."""
     asset = prefab.asset
     log = IssueLog(prefab.asset.source)
     if not {"bad-physics", "bad-collider"} & prefab.report.counts.keys():
-        _lint_absence(asset, log)
+        _lint_missing_physics(asset, log)
     for lint in (lint_parents, lint_shapes, lint_clips, _lint_images):
         lint(asset, log)
     for index, node in enumerate(asset.nodes):
         if node.prefab and node.prefab not in seen:
             seen.add(node.prefab)
             name = Path(node.prefab.asset.source).name
-            for issue in _slips(node.prefab, seen):
+            for issue in _lint_prefab(node.prefab, seen):
                 if issue.severity != "info":
                     log.repaired(issue.code, f"/nodes/{index}", f"in {name}: {issue}")
     return log.issues
 
 
-def _lint_absence(asset: ModelAsset, log: IssueLog) -> None:
+def _lint_missing_physics(asset: ModelAsset, log: IssueLog) -> None:
     tagged = {index for index, node in enumerate(asset.nodes) if node.collider or node.joint_limit}
     joints = asset._joints
     if not tagged:

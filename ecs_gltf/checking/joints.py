@@ -1,4 +1,4 @@
-"""What jointed nodes hang from."""
+"""Finds jointed nodes that have no body to hang from."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ from ecs_gltf.asset.report import IssueLog
 
 
 def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
-    """For each node, its nearest ancestor with a collider."""
+    """Return each node's nearest ancestor with a collider, or None."""
     nodes = asset.nodes
     parents = parents_of(asset.nodes)
     above = dict[int, int | None]()
@@ -18,6 +18,7 @@ def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
 
 
 def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
+    """Log the nodes whose named parent has no collider, and the bones that fall apart from a ragdoll."""
     nodes = asset.nodes
     above = bodies_above(asset)
     joints = asset._joints
@@ -35,7 +36,9 @@ def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
 
     sizes = Counter(tops.values())
     for skin in asset.skins:
-        loose = [bone for bone in dict.fromkeys(skin.joints) if bone in sizes and not _is_tied(asset, bone)]
+        loose = [
+            bone for bone in dict.fromkeys(skin.joints) if bone in sizes and not _names_parent(asset, bone)
+        ]
         for bone in sorted(loose, key=lambda bone: -sizes[bone])[1:]:
             faults.setdefault(bone, "no bone above it has a collider, so it falls apart from the ragdoll")
     for index, fault in faults.items():
@@ -43,6 +46,6 @@ def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
         log.repaired("missing-parent-body", f"/nodes/{index}/extras", message)
 
 
-def _is_tied(asset: ModelAsset, bone: int) -> bool:
+def _names_parent(asset: ModelAsset, bone: int) -> bool:
     limit = asset.nodes[bone].joint_limit
     return bool(limit and limit.parent)

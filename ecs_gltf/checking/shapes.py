@@ -1,4 +1,4 @@
-"""Colliders that do not fit the meshes that they stand for."""
+"""Finds colliders that do not fit the meshes that they stand for."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ecs_gltf.asset.physics.fit import NodeGeometry
 from ecs_gltf.asset.report import IssueLog
 
 _WRONG_UNIT = 8  # times too large or too small
-# of a mesh's diagonal
+# These three are fractions of a mesh's diagonal.
 _GAP = 0.02
 _BONE_GAP = 0.1
 _MISFIT = 0.05
@@ -18,6 +18,7 @@ _Y_UP = "Blender converts an object but not its properties: write its (x, y, z) 
 
 
 def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
+    """Log the colliders that have Y and Z swapped, lie far from their mesh, or are the wrong size."""
     joints = asset._joints
     geometry = NodeGeometry(asset)
     for index, node in enumerate(asset.nodes):
@@ -39,18 +40,18 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
         elif gap > (_BONE_GAP if index in joints else _GAP) * size:
             message = f"node {node.name!r}: its collider is {gap:.3g} from its mesh, of size {size:.3g}"
             log.repaired("collider-misplaced", pointer, message)
-        # A bone may move only a few vertices most.
+        # A bone may be the main influence on only a few vertices.
         elif ratio < 1 / _WRONG_UNIT or ratio > _WRONG_UNIT * (4 if index in joints else 1):
             message = f"node {node.name!r}: its collider is {ratio:.2g} times the size of its mesh"
             log.repaired("collider-misplaced", pointer, f"{message}. Lengths are in the node's own units")
 
 
 def _swap_helps(box: Doubles, visual: Doubles) -> bool:
-    """With all that was typed converted, or only its sizes, or only its centre."""
-    turned = box[:, [0, 2, 1]]
+    """Return whether `box` fits `visual` better with Y and Z swapped in its size, its centre or both."""
+    swapped = box[:, [0, 2, 1]]
     before = abs(box - visual)[:, 1:].max()
-    halves = [(one[1] - one[0]) / 2 for one in (box, turned)]
-    centers = box.mean(axis=0), turned.mean(axis=0) * (1, 1, -1)
+    halves = [(corners[1] - corners[0]) / 2 for corners in (box, swapped)]
+    centers = box.mean(axis=0), swapped.mean(axis=0) * (1, 1, -1)
     after = min(
         abs([center - half, center + half] - visual)[:, 1:].max() for center in centers for half in halves
     )
@@ -59,7 +60,7 @@ def _swap_helps(box: Doubles, visual: Doubles) -> bool:
 
 
 def _box(collider: Collider) -> Doubles:
-    """The least and the most corner of a fitted collider, in its node's space."""
+    """Return the `(2, 3)` least and greatest corners of a fitted collider, in its node's space."""
     if collider.parts:
         corners = np.concatenate([*map(_box, collider.parts)])
         return np.array([corners.min(axis=0), corners.max(axis=0)])

@@ -1,1 +1,1 @@
-"""Rigid bodies over an exchangeable engine. `PhysicsWorld` alone calls it; the subfolders are its parts."""
+"""Rigid-body physics. It uses `scene` and below, and only `PhysicsWorld` calls the engine."""

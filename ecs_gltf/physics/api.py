@@ -37,12 +37,14 @@ _Groups = str | Iterable[str] | None
 
 
 class Physics:
-    """All of it is in world space, and sees every spawn, despawn and move so far, with no step needed.
+    """Forces, velocities, queries and events of a world's bodies.
 
-    An entity with no collider, such as an instance's root, stands for the bodies below it, or with
-    none below, for the one above. Static and kinematic bodies do not respond to being pushed.
-    Queries pass through triggers, and through the entities in `ignore` and all below them; with a
-    `mask`, they see only the collision groups that it names.
+    Everything is in world space, and sees every spawn, despawn and move so far, with no step needed.
+
+    An entity with no collider, such as an instance's root, stands for the bodies below it, or with none
+    below, for the body above. Static and kinematic bodies do not respond to being pushed. Queries pass
+    through triggers, and through the entities in `ignore` and all below them; with a `mask`, they see only
+    the collision groups that it names.
     """
 
     __slots__ = ("_engine", "_queries", "_simulation", "_storage", "_world")
@@ -56,12 +58,12 @@ class Physics:
 
     @property
     def engine(self) -> str:
-        """The name of the one in use: "rapier" or "bullet"."""
+        """The name of the engine in use: "rapier" or "bullet"."""
         return self._engine
 
     @property
     def gravity(self) -> Floats:
-        """In m/s². Setting it to something new wakes every body."""
+        """The acceleration of gravity in m/s². Setting it to something new wakes every body."""
         return snapshot(self._world.gravity.astype(np.float32))
 
     @gravity.setter
@@ -73,7 +75,10 @@ class Physics:
 
     @property
     def max_awake_ragdolls(self) -> int:
-        """Beyond this many, those that have landed stop until there is room. The default suits the engine."""
+        """The most ragdolls to keep awake. The default suits the engine.
+
+        Beyond this many, ragdolls that have landed sleep until there is room.
+        """
         return self._simulation.sleep.budget
 
     @max_awake_ragdolls.setter
@@ -82,46 +87,49 @@ class Physics:
 
     @property
     def contacts(self) -> list[Contact]:
-        """What began or ceased to touch in the last PHYSICS stage; in a FIXED system, in the last step."""
+        """The contacts that began or ended in the last PHYSICS stage, or for a FIXED system, step."""
         return self._read(self._world.contacts.events)
 
     @property
     def triggers(self) -> list[TriggerEvent]:
-        """What entered or left a trigger in the last PHYSICS stage. A FIXED system too sees each once."""
+        """The trigger entries and exits of the last PHYSICS stage. A FIXED system too sees each once."""
         return self._read(self._simulation.triggers.events)
 
     def _read(self, queue: EventQueue[_Event]) -> list[_Event]:
         return list(queue.of_step if self._simulation.in_fixed else queue.of_frame)
 
     def apply_impulse(self, entity: int, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
-        """Strikes a body with `impulse` (N·s), at `point` or at its centre of mass.
+        """Apply `impulse` (N·s) to a body, at `point` or at its centre of mass.
 
         Of several bodies, the one nearest `point` takes the impulse, or else all gain the same velocity.
         """
         self._simulation.impulses.append(self._pending(entity, as_vector(impulse, 3, "impulse"), point))
 
     def apply_force(self, entity: int, force: ArrayLike, point: ArrayLike | None = None) -> None:
-        """As `apply_impulse`, with newtons that act for this frame, or in a FIXED system, for this step."""
+        """Apply `force` (N) as `apply_impulse` does, for this frame, or in a FIXED system, this step."""
         self._simulation.forces.append(self._pending(entity, as_vector(force, 3, "force"), point))
 
     def velocity(self, entity: int) -> Doubles:
-        """Of the centre of mass, in m/s. Impulses count from the next step."""
+        """Return the velocity of the centre of mass, in m/s. Impulses count from the next step."""
         return impulses.velocity_of(self._world, self._prepared(entity))[:3]
 
     def angular_velocity(self, entity: int) -> Doubles:
-        """An axis times radians a second. Of several bodies, it is the first one's."""
+        """Return the angular velocity as an axis times rad/s. Of several bodies, it is the first's."""
         return impulses.velocity_of(self._world, self._prepared(entity))[3:]
 
     def set_velocity(
         self, entity: int, linear: ArrayLike | None = None, angular: ArrayLike | None = None
     ) -> None:
-        """Sets either or both at once, for a body and all that it is jointed to."""
+        """Set the linear (m/s) or angular (rad/s) velocity, or both, of a body and all jointed to it."""
         parts = (("linear", linear), ("angular", angular))
         given = [None if part is None else np.array(as_vector(part, 3, name)) for name, part in parts]
         impulses.set_velocity(self._world, self._prepared(entity), *given)
 
     def teleport(self, entity: int, position: ArrayLike, rotation: ArrayLike | None = None) -> None:
-        """Puts an entity somewhere, with all below it at rest. A fallen body goes by `Ragdoll.position`."""
+        """Move an entity at once, and bring all the bodies below it to rest.
+
+        For a fallen ragdoll, it is `Ragdoll.position` that goes to `position`.
+        """
         place = np.array(as_vector(position, 3, "position"))
         facing = None if rotation is None else quat.to_matrix(as_rotation(rotation))
         self._storage.enter()
@@ -151,7 +159,7 @@ class Physics:
             if controller := esper.try_component(body.entity, CharacterController):
                 controller._momentum = Momentum()
         for waiting in (self._simulation.impulses, self._simulation.forces):
-            waiting[:] = [one for one in waiting if not set(one.bodies).intersection(bodies)]
+            waiting[:] = [pending for pending in waiting if not set(pending.bodies).intersection(bodies)]
         transforms.propagate()
         self._simulation.builder.rebuild()
 
@@ -164,7 +172,7 @@ class Physics:
         ignore: _Entities = None,
         mask: _Groups = None,
     ) -> Hit | None:
-        """The first collider along a ray, which does not hit a solid shape that it starts inside.
+        """Return the first hit along a ray, or None. A solid shape that the ray starts in is not hit.
 
         `direction` may have any length but 0.
         """
@@ -181,14 +189,14 @@ class Physics:
         ignore: _Entities = None,
         mask: _Groups = None,
     ) -> Hit | None:
-        """The first collider that a moving ball touches. `distance` is how far its centre has gone."""
+        """Return the first hit of a moving sphere, or None. `distance` is how far its centre has gone."""
         path = _path(origin, direction, max_distance)
         return self._queries.cast(*path, positive(radius, "radius"), self._filter(ignore, mask))
 
     def overlap(
         self, center: ArrayLike, radius: float, *, ignore: _Entities = None, mask: _Groups = None
     ) -> list[Hit]:
-        """The nearest point of each collider that is within `radius` of a point, nearest first."""
+        """Return the nearest point of each collider within `radius` of `center`, nearest first."""
         size = positive(radius, "radius")
         point = as_vector(center, 3, "center")
         near = self._queries.along(point, (1, 0, 0), 0, size, self._filter(ignore, mask))
@@ -199,12 +207,12 @@ class Physics:
     def _ground_ray(
         self, entity: int, mask: _Groups
     ) -> Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]:
-        """Casts rays for a character's feet, which stand on no character and on nothing that it carries."""
-        firm = self._filter(entity, mask)._replace(skipped=BONE | WALKER | INTANGIBLE)
+        """Return a ray cast for a character's feet, which ignores characters and what `entity` carries."""
+        ground_filter = self._filter(entity, mask)._replace(skipped=BONE | WALKER | INTANGIBLE)
 
         def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
             self._simulation.prepare()
-            hit = self._queries.cast(start, unit, reach, 0, firm)
+            hit = self._queries.cast(start, unit, reach, 0, ground_filter)
             return (hit.distance, hit.normal) if hit else None
 
         return cast
@@ -227,6 +235,7 @@ class Physics:
         return bodies
 
     def _bodies_for(self, entity: int) -> list[Body]:
+        """Return the bodies that an entity stands for: its own, those below it, or the nearest above."""
         self._storage.enter()
         table = self._storage.transforms
         known = self._world.table.by_entity
@@ -235,10 +244,12 @@ class Physics:
             return []
         if entity in known and known[entity].collider and not esper.has_component(entity, Ragdoll):
             return [known[entity]]
-        below, above = (
-            [known[other] for other in others if other in known and known[other].collider]
-            for others in (table.subtree(row), table.entities_above(row))
-        )
+
+        def solid_bodies(entities: Iterable[int]) -> list[Body]:
+            return [known[other] for other in entities if other in known and known[other].collider]
+
+        below = solid_bodies(table.subtree(row))
+        above = solid_bodies(table.entities_above(row))
         if not below and not above:
             raise NotFoundError(
                 f"{self._storage.describe(entity)} has no solid Collider, nor has anything above or below it"
@@ -247,6 +258,7 @@ class Physics:
 
 
 def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[Doubles, Doubles, float]:
+    """Check a cast's arguments, and return its start, unit direction and length."""
     start = np.array(as_vector(origin, 3, "origin"))
     heading = as_vector(direction, 3, "direction")
     if not any(heading):

@@ -29,7 +29,7 @@ FREE = (-math.inf, math.inf)
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """A shape about its own middle. Capsules lie along Y."""
+    """A collision shape in metres, centred on its origin. Capsules lie along Y."""
 
     type: ShapeType
     sizes: tuple[float, ...] = ()  # sphere: radius; capsule: radius, height; box: half extents
@@ -38,7 +38,7 @@ class Geometry:
 
     @cached_property
     def extents(self) -> Doubles:
-        """The sides of the box around it."""
+        """The `(3,)` full size of the bounding box."""
         if self.points is not None:
             return np.asarray(np.ptp(self.points, axis=0))
         if self.type == "box":
@@ -66,7 +66,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BodySettings:
-    """What a body is, wherever it is. Instances share these, so an engine can keep what it makes of them."""
+    """A body's properties, without its pose. Instances share these, so an engine can cache by them."""
 
     motion: Motion
     shapes: Sequence[Shape]
@@ -75,10 +75,10 @@ class BodySettings:
     linear_damping: float = 0  # per second
     angular_damping: float | None = None  # None for as little as keeps the engine stable
     gravity_factor: float = 1
-    soft: bool = False  # kinematic flesh, which may give way where an engine could not bear its whole force
+    soft: bool = False  # an animated character's, which may give way if an engine cannot bear its force
 
     def principal_inertia(self) -> tuple[list[float], list[float]]:
-        """Return a dynamic body's principal moments, and the turn to their axes."""
+        """Return a dynamic body's principal moments of inertia, and the quaternion of their axes."""
         moments, axes = np.linalg.eigh(np.asarray(self.inertia))
         axes[:, 0] *= np.sign(np.linalg.det(axes))
         return moments.tolist(), quat.from_matrix(axes).tolist()
@@ -86,7 +86,7 @@ class BodySettings:
 
 @dataclass(frozen=True, eq=False)
 class ConstraintSettings:
-    """How far a second frame may be from a first: each of six axes is LOCKED, FREE or has a range."""
+    """A six-axis constraint between two frames: each axis is LOCKED, FREE or has a range."""
 
     translation: tuple[Range, Range, Range]
     rotation: tuple[Range, Range, Range]  # radians: the twist about X, and the swings about Y and Z
@@ -99,12 +99,14 @@ class ConstraintSettings:
         return 0.0 if self.rotation[0] == FREE else sum(self.rotation[0]) / 2
 
     def twist_of(self, turn: Vector) -> float:
-        """Return the part of a quaternion that is about X, in whichever revolution is nearest its range."""
+        """Return a quaternion's twist about X in radians, in the revolution nearest the twist range."""
         middle = self.twist_middle
         return middle + math.remainder(2 * math.atan2(turn[0], turn[3]) - middle, math.tau)
 
 
 class NewBody(NamedTuple):
+    """A body for an engine to add."""
+
     id: int
     settings: BodySettings
     pose: Vector
@@ -112,7 +114,7 @@ class NewBody(NamedTuple):
 
 
 class NewConstraint(NamedTuple):
-    """It joins two bodies, which then never collide, with a frame on each. It ends when either goes."""
+    """A constraint to add, with a frame on each body. The two never collide. It ends with either."""
 
     id: int
     settings: ConstraintSettings
@@ -123,7 +125,7 @@ class NewConstraint(NamedTuple):
 
 
 class Touch(NamedTuple):
-    """Two shapes have begun to press on each other. Each is a body and a `source`."""
+    """A new contact between two shapes, each of which is given as a body and a `source`."""
 
     first: Pair
     second: Pair
@@ -156,7 +158,7 @@ class Backend(Protocol):
         """
 
     def remove(self, bodies: Sequence[int]) -> None:
-        """Remove those of these bodies that it has, and wake whatever they touch."""
+        """Remove bodies, and wake whatever they touch. Unknown numbers are ignored."""
 
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         """Teleport and wake bodies, together with all that their constraints connect them to."""
@@ -165,7 +167,7 @@ class Backend(Protocol):
         """Put kinematic bodies at `poses`, from where each step moves them at `velocities`."""
 
     def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
-        """Have constraints pull towards quaternions, each with up to a torque. A 0 leaves only friction."""
+        """Drive constraints towards `(N, 4)` quaternions with up to `torques` N·m. 0 leaves friction."""
 
     def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
         """Give awake bodies `(N, 6)` linear and angular impulses over the step that follows at once."""

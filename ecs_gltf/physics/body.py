@@ -1,4 +1,4 @@
-"""What Python keeps of a body. Its state, and all that changes in a frame, are in the table's columns."""
+"""`Body` and `Articulation`. What changes in a frame is not here, but in `BodyTable`'s columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,13 +40,13 @@ class Body:
     layer: int = GHOST
     tie: "Body | None" = None  # the body that it hangs from
     welded: bool = False  # to `tie`, rather than jointed
-    apart: Doubles | None = None  # if `tie` is not above it: from its space to that one's, at rest
+    apart: Doubles | None = None  # if `tie` is not above it: from its space to `tie`'s, at rest
     ragdoll: int | None = None  # the entity of the ragdoll that has given it to physics
     owner: int = 0  # the entity that triggers name for it
 
     solid: Solid | None = None  # as last built
     articulation: "Articulation | None" = None
-    welds: Sequence["Body"] = ()  # the others whose shapes it has
+    welds: Sequence["Body"] = ()  # the bodies that are welded to it, whose shapes it carries
 
     @property
     def dynamic(self) -> bool:
@@ -54,12 +54,12 @@ class Body:
 
     @property
     def is_loose(self) -> bool:
-        """Whether its components make it a prop that falls freely."""
+        """Whether the body's components make it a prop that falls freely."""
         return self.present and self.rigid.motion == "dynamic" and not self.limit and not self.traits & BONE
 
     @property
     def carrier(self) -> "Body":
-        """The body that the engine has its shapes on."""
+        """The body that has this body's shapes in the engine: itself, unless it is welded."""
         return self.tie.carrier if self.welded and self.tie else self
 
     @property
@@ -72,12 +72,12 @@ class Articulation:
     """Dynamic bodies that are built together: a crate, a door, a chain or a ragdoll."""
 
     members: list[Body] = field(repr=False)  # parents first, with those that are welded
-    bodies: list[Body] = field(repr=False)  # those of them that the engine has
-    rows: Ints  # of those
+    bodies: list[Body] = field(repr=False)  # the members that the engine has
+    rows: Ints  # of `bodies`
     constraints: Ints  # rows of the constraint table
     anchor: Body | None  # the static or kinematic body that it hangs from
     length: float = 0  # metres from end to end, with every joint at rest
-    stopped: bool = False  # The budget has let it sleep before it was at rest.
+    stopped: bool = False  # The budget has forced it to sleep before it was at rest.
     awake_since: float = 0
 
     @property
@@ -87,11 +87,11 @@ class Articulation:
 
     @property
     def fallen(self) -> bool:
-        """Whether it is a whole ragdoll, which hangs from nothing."""
+        """Whether the articulation is a whole ragdoll, which hangs from nothing."""
         return self.bodies[0].ragdoll is not None and self.anchor is None
 
     def loads(self, masses: Mapping[Body, float]) -> dict[Body, float]:
-        """Return the mass of each body together with all that hang from it."""
+        """Return each body's mass plus the mass of all the bodies that hang from it."""
         loads = {body: masses[body] for body in self.bodies}
         for body in reversed(self.bodies[1:]):
             loads[body.tie.carrier if body.tie else body] += loads[body]

@@ -35,10 +35,12 @@ def rows_of(bodies: Sequence[Body]) -> Ints:
 
 
 class BodyTable(Store):
+    """The store of physics components: a `Body` for each collider, and the columns that kernels read."""
+
     kinds = (Collider, RigidBody, JointLimit, CharacterController)
 
     def __init__(self, storage: Storage, instances: Instances, leaving: Callable[[list[Body]], None]) -> None:
-        """`leaving` is told of bodies just before they are removed."""
+        """Make an empty table. `leaving` is called with bodies just before they are removed."""
         self._storage = storage
         self._instances = instances
         self._leaving = leaving
@@ -56,7 +58,7 @@ class BodyTable(Store):
         self.by_row: dict[int, Body] = {}
         # Entities that `World.attach` placed, until they get another parent, and whether each is solid.
         self.carried: dict[int, bool] = {}
-        # Props that have been let go. They pass through flesh until they are clear, or would stick in a hand.
+        # Props that have been let go. They pass through characters until clear, or would stick in a hand.
         self.dropped: dict[int, None] = {}
         self.props: dict[int, Body] = {}  # by root: the loose body that its instance was last seen to be
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
@@ -75,14 +77,14 @@ class BodyTable(Store):
         )
 
     def listed(self, kernel: Callable[..., int], *arguments: object) -> Ints:
-        """Return the `(N, 2)` numbers that a kernel lists, running it again if it needs more room."""
+        """Run a kernel that lists pairs of integers, again if it needs more room, and return the `(N, 2)`."""
         found = self.pool.columns[4]
         while (count := kernel(self.columns, *arguments, found)) > len(found):
             found = np.empty((count, 2), np.int32)
         return found[:count].copy()
 
     def tree_over(self, rows: Ints, seconds: float) -> tuple[Floats, Ints]:
-        """Return a tree of the boxes that some bodies may reach in a time, and the row of each leaf."""
+        """Return a BVH over the boxes that bodies may reach in `seconds`, and the row of each leaf."""
         leaves = rows[morton_order(self.pool.columns[2][rows, CENTRE])] if len(rows) > 4 else rows
         tree = np.empty((2 * power_of_two(len(rows)), 2, 4), np.float32)
         fill_leaves(self.columns, leaves, float(seconds), tree)
@@ -100,13 +102,14 @@ class BodyTable(Store):
         return np.concatenate([both[:, 0, :3], both[:, 1, : 3 if pair == VELOCITY else 4]], axis=1)
 
     def write(self, rows: Ints, pair: int, values: Array) -> None:
+        """Store `(N, 7)` poses or `(N, 6)` velocities in a pair of `state` vectors."""
         self.catch_up(rows)
         state = self.pool.columns[1]
         state[rows, pair, :3] = values[:, :3]
         state[rows, pair + 1, : values.shape[1] - 3] = values[:, 3:]
 
     def give_solid(self, body: Body, solid: Solid | None) -> int:
-        """Make `solid` a body's own, and return the first of its rows of shapes."""
+        """Replace a body's solid, and return the solid's first row in the shape table."""
         first = self.shapes.acquire(solid) if solid else 0
         if body.solid:
             self.shapes.release(body.solid)
@@ -118,7 +121,7 @@ class BodyTable(Store):
         rigid = components.get(RigidBody, _STATIC)
         trigger = collider if collider and collider.trigger else None
         if trigger or entity in self.triggers:
-            self._keep(self.triggers, entity, trigger, _STATIC, None, 0)
+            self._sync_body(self.triggers, entity, trigger, _STATIC, None, 0)
         traits = BONE * (Joint in components)
         collider = None if trigger else collider
         if controller := components.get(CharacterController):
@@ -127,9 +130,9 @@ class BodyTable(Store):
             rigid = _KINEMATIC
         elif not collider and (traits or (trigger and not self._instances.is_root(entity))):
             rigid = _STATIC  # Its mass is no reason for the colliders below a bone or a trigger to fall.
-        self._keep(self.by_entity, entity, collider, rigid, components.get(JointLimit), traits)
+        self._sync_body(self.by_entity, entity, collider, rigid, components.get(JointLimit), traits)
 
-    def _keep(
+    def _sync_body(
         self,
         known: dict[int, Body],
         entity: int,
@@ -153,7 +156,7 @@ class BodyTable(Store):
             with rejecting(entity, Collider if Collider in self._components(entity) else CharacterController):
                 collider = fitted(self._storage, entity, collider)
                 bits = self.groups.of(
-                    collider, bool(traits), rigid.motion == "dynamic", lambda: self._but(body)
+                    collider, bool(traits), rigid.motion == "dynamic", lambda: self._colliders_except(body)
                 )
         self.stale[entity] = None
         was_jointed = body is not None and (body.limit is not None or bool(body.traits & BONE))
@@ -183,11 +186,11 @@ class BodyTable(Store):
     def _components(self, entity: int) -> Components:
         return self._storage.journal.entities[entity]
 
-    def _but(self, body: Body | None) -> Iterator[Collider]:
+    def _colliders_except(self, body: Body | None) -> Iterator[Collider]:
         return (other.collider for other in self.by_row.values() if other.collider and other is not body)
 
     def _set_rest(self, body: Body, *, from_file: bool) -> None:
-        """A spawned bone rests as its file has it, even in mid-clip. Anything else rests as it is now."""
+        """Set a body's rest rotation: with `from_file`, its file's even in mid-clip, or else its current."""
         rest = self._instances.rest_of(body.entity) if from_file else None
         local = self._storage.transforms.local[body.node] if rest is None else rest
         body.rest_rotation = local[ROTATION].tolist()

@@ -27,7 +27,7 @@ from ecs_gltf.scene.storage.storage import Storage
 _SMALLEST_SCALE = 1e-9
 _LARGEST = 1e12
 _MANY_RESCALES = 10
-_RUNG = 1.01
+_SCALE_STEP = 1.01
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
 _BONE_FRICTION = 0.018
 _PROP_FRICTION = 0.002
@@ -37,6 +37,8 @@ _FIELDS += ["depth", "first_shape", "shape_count", "reach"]
 
 
 class Builder:
+    """Turns the table's stale entities into built bodies and articulations."""
+
     def __init__(self, storage: Storage, instances: Instances, world: PhysicsWorld) -> None:
         self._storage = storage
         self._transforms = storage.transforms
@@ -45,7 +47,7 @@ class Builder:
         self._table = world.table
         self.overrides = BodyOverrides()
         self._scales: dict[Body, tuple[float, ...]] = {}  # of the bodies in this batch
-        self._solids: dict[object, Solid] = {}  # and theirs, since a Collider is slow to hash
+        self._solids: dict[object, Solid] = {}  # cached for this batch, since a Collider is slow to hash
 
     def rebuild(self) -> None:
         """Build whatever is stale. The transforms must be propagated.
@@ -60,9 +62,9 @@ class Builder:
                 if any(body.collider and body.layer != TRIGGER and not body.traits & BONE for body in taken):
                     self._world.start()
                 followers = [body for body in taken if not (body.dynamic and body.present)]
-                errors += isolated(followers, self._build_followers, self._leave_out)
+                errors += isolated(followers, self._build_followers, self._give_up_on_body)
                 trees = group_by_ties(body for body in taken if body.dynamic and body.present)
-                errors += isolated(trees, self._build_trees, self._refuse)
+                errors += isolated(trees, self._build_trees, self._give_up_on_tree)
             except BaseException:
                 self._table.stale.update(dict.fromkeys(body.entity for body in taken))
                 raise
@@ -72,12 +74,12 @@ class Builder:
         if errors:
             raise errors[0]
 
-    def _leave_out(self, body: Body) -> str:
+    def _give_up_on_body(self, body: Body) -> str:
         body.present = False
         self._build_followers([body])
         return self._storage.describe(body.entity)
 
-    def _refuse(self, tree: list[Body]) -> str:
+    def _give_up_on_tree(self, tree: list[Body]) -> str:
         for body in tree:
             body.refused = True
             self._table.stale[body.entity] = None
@@ -114,7 +116,7 @@ class Builder:
         ]
 
     def _measure(self, bodies: list[Body]) -> None:
-        """Find the scale that each body's shapes are made for, and whether it is there at all."""
+        """Find the scale that each body's shapes are made for, and whether the body is `present`."""
         matrices = self._transforms.nodes.world[[body.node for body in bodies]]
         scales = frames_of(matrices)[:, SCALE, :3]
         usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
@@ -123,8 +125,8 @@ class Builder:
         unit = 10 ** np.floor(np.log10(abs(scales)))
         rounded = ((scales / unit).round(4) * unit).tolist()
         for body, scale, present in zip(bodies, rounded, np.ravel(usable).tolist(), strict=True):
-            if body.rescales >= _MANY_RESCALES:  # One that keeps changing size goes by a ladder of sizes.
-                scale = [math.copysign(_RUNG ** round(math.log(abs(one), _RUNG)), one) for one in scale]
+            if body.rescales >= _MANY_RESCALES:  # Quantize a scale that keeps changing, to reuse solids.
+                scale = [math.copysign(_SCALE_STEP ** round(math.log(abs(x), _SCALE_STEP)), x) for x in scale]
             self._scales[body] = tuple(scale) if present else (0, 0, 0)
             is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
             body.present = present and not is_off
@@ -164,7 +166,7 @@ class Builder:
         return rows
 
     def _build_followers(self, bodies: list[Body]) -> None:
-        """Build the bodies that follow their nodes. One that is not there is watched, for its return."""
+        """Build the bodies that follow their nodes. An absent body is tracked too, in case it returns."""
         table = self._table
         rows = self._fill_rows(bodies, [*map(self._solid_of, bodies)])
         start_tracking(table.columns, rows, self._transforms.nodes, True)
@@ -176,6 +178,7 @@ class Builder:
                 table.columns.state[body.row, SCALES : SCALES + 2] = 0
 
     def _build_trees(self, trees: list[list[Body]]) -> None:
+        """Build trees of dynamic bodies as articulations, and add them to the world."""
         table = self._table
         bodies = [body for tree in trees for body in tree]
         solids = {body: self._solid_of(body) for body in bodies}
@@ -204,8 +207,8 @@ class Builder:
         try:
             self._add(articulations, masses, welded)
         except BaseException:
-            for one in articulations:
-                self._world.constraints.free(one.constraints)
+            for articulation in articulations:
+                self._world.constraints.free(articulation.constraints)
             raise
         for body in bodies:
             body.falling = body.layer == kinds.FALLEN
@@ -242,23 +245,25 @@ class Builder:
         self, articulations: list[Articulation], masses: dict[Body, float], welded: dict[Body, list[Shape]]
     ) -> None:
         """Fill in the constraints of articulations, and hand them to the world."""
-        jointed = (body for one in articulations for body in one.jointed)
+        jointed = (body for articulation in articulations for body in articulation.jointed)
         limits = {body: limit_of(body.limit, self._scales[body]) for body in jointed}
         if limits:
             ends, values = self._world.constraints.columns
-            rows = np.concatenate([one.constraints for one in articulations])
+            rows = np.concatenate([articulation.constraints for articulation in articulations])
             ends[rows] = [*map(self._ends_of, limits)]
             values[rows] = [limit.values for limit in limits.values()]
             values[rows, kernels.REST] = [*map(self._rest_rotation, limits)]
-        ignored = [pair for one in articulations for pair in self._assemble(one)]
+        ignored = [pair for articulation in articulations for pair in self._assemble(articulation)]
         settings: list[BodySettings] = []
         joints: list[ConstraintSettings] = []
-        for one in articulations:
-            floors = least_inertias(one, masses)
-            settings += [dynamic_settings(b, masses[b], floors[b], welded.get(b, ())) for b in one.bodies]
-            for body in one.jointed:
+        for articulation in articulations:
+            floors = least_inertias(articulation, masses)
+            settings += [
+                dynamic_settings(b, masses[b], floors[b], welded.get(b, ())) for b in articulation.bodies
+            ]
+            for body in articulation.jointed:
                 friction = (_BONE_FRICTION if body.traits & BONE else _PROP_FRICTION) * masses[body]
-                joints.append(settings_of(limits[body], friction * one.length))
+                joints.append(settings_of(limits[body], friction * articulation.length))
         self._world.add(articulations, settings, joints, ignored)
 
     def _ends_of(self, body: Body) -> tuple[int, int, int]:
@@ -273,21 +278,21 @@ class Builder:
             return body.rest_rotation
         return affine.decompose(body.apart, self._transforms.local[body.node, SCALE, :3])[1]
 
-    def _assemble(self, one: Articulation) -> list[Pair]:
+    def _assemble(self, articulation: Articulation) -> list[Pair]:
         """Find poses that the engine can start from, and return the pairs of bodies that must not collide."""
         table = self._table
         world = self._world
         nodes = self._transforms.nodes
-        rows = one.rows
-        arguments = table.columns, world.constraints.columns, rows, one.constraints
-        if one.anchor:
-            table.catch_up(rows_of([one.anchor]))
+        rows = articulation.rows
+        arguments = table.columns, world.constraints.columns, rows, articulation.constraints
+        if articulation.anchor:
+            table.catch_up(rows_of([articulation.anchor]))
         # Rounded, so that instances share their settings whatever their pose.
-        one.length = float(f"{kernels.assemble(*arguments, nodes):.2g}")
+        articulation.length = float(f"{kernels.assemble(*arguments, nodes):.2g}")
         overlapping = table.listed(kernels.find_overlapping, rows).tolist() if len(rows) > 2 else []
-        if one.fallen and not one.bodies[0].falling:
+        if articulation.fallen and not articulation.bodies[0].falling:
             kernels.buckle(*arguments, math.hypot(*world.gravity))
-            table.listed(kernels.lift_out, table.pool.end, rows, one.length, nodes.world)
+            table.listed(kernels.lift_out, table.pool.end, rows, articulation.length, nodes.world)
         kernels.launch(*arguments, world.lead, TIME_STEP)
-        pairs = ((one.bodies[a], one.bodies[b]) for a, b in overlapping)
+        pairs = ((articulation.bodies[a], articulation.bodies[b]) for a, b in overlapping)
         return [(a.row, b.row) for a, b in pairs if not (b.tie and b.tie.carrier is a)]

@@ -21,16 +21,16 @@ class Limp(NamedTuple):
 
     ragdoll: int
     parent: int | None  # the bone that it hangs from
-    apart: Doubles | None  # as `Body.apart`
+    apart: Doubles | None  # see `Body.apart`
 
 
 @dataclass
 class BodyOverrides:
-    """What ragdolls ask of bodies, by entity."""
+    """The changes that ragdolls make to how bodies are built, by entity."""
 
     limp: dict[int, Limp] = field(default_factory=dict)
     hulls: dict[int, bool] = field(default_factory=dict)  # around limp bones: True if off, False if a ghost
-    followers: dict[int, int] = field(default_factory=dict)  # the top bone that a fallen one's root follows
+    followers: dict[int, int] = field(default_factory=dict)  # by fallen root: the top bone it follows
 
 
 class _Ancestry(NamedTuple):
@@ -48,7 +48,7 @@ class _Ancestry(NamedTuple):
 def classify(
     bodies: Collection[Body], storage: Storage, table: BodyTable, overrides: BodyOverrides
 ) -> list[Body]:
-    """Give roles to bodies that are known to be `present` or not. Return the others that they affect."""
+    """Set the motion, layer and tie of bodies whose `present` is known. Return the bodies they affect."""
     roles = _Roles(storage, table, overrides)
     roles.assign(bodies)
     # A RigidBody with no Collider is a body only while some collider below is welded to it.
@@ -61,13 +61,15 @@ def classify(
 
 
 class _Roles:
+    """One pass of classification, which caches each node's ancestry."""
+
     def __init__(self, storage: Storage, table: BodyTable, overrides: BodyOverrides) -> None:
         self._transforms = storage.transforms
         self._components = storage.journal.entities
         self._table = table
         self._overrides = overrides
         self._ancestries = {NONE: _Ancestry()}
-        self.shapeless: list[Body] = []  # those above, which may be waiting for a collider
+        self.shapeless: list[Body] = []  # bodies above, which may be waiting for a collider
 
     def assign(self, bodies: Iterable[Body]) -> None:
         parents = {body: self._above(body.node) for body in bodies}
@@ -83,6 +85,7 @@ class _Roles:
             visit(body)
 
     def _above(self, node: int) -> _Ancestry:
+        """Return the ancestry of a node's parent."""
         links = self._transforms.links
         unknown = []
         while (node := links.item(node, PARENT)) not in self._ancestries:
@@ -94,13 +97,13 @@ class _Roles:
             body = self._table.by_entity.get(entity)
             if body and not body.collider and not body.present:
                 self.shapeless.append(body)
-            own = body if body and body.present else None
-            prop = None if own else self._table.props.get(entity)
+            present = body if body and body.present else None
+            prop = None if present else self._table.props.get(entity)
             if prop and not (prop.is_loose and node in self._transforms.ancestors(prop.node)):
                 prop = None
             found = self._ancestries[node] = _Ancestry(
                 found.depth + 1,
-                own or prop or found.body,
+                present or prop or found.body,
                 found.held or Joint in components or entity in self._table.carried,
                 found.intangible or not self._table.carried.get(entity, True),
                 entity if Ragdoll in components else found.character,

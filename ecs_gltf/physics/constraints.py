@@ -19,6 +19,8 @@ _WHOLE_TURN = math.tau - 1e-6
 
 
 class ConstraintTable:
+    """The rows of all constraints, as kernels read them."""
+
     def __init__(self) -> None:
         self.pool = Pool(("i4", (3,)), ("f4", (VECTORS, 4)))
 
@@ -34,7 +36,7 @@ class ConstraintTable:
         self.pool.free(rows.item(0) if len(rows) else 0, len(rows))
 
     def describe(self, rows: Ints, settings: Sequence[ConstraintSettings]) -> list[NewConstraint]:
-        """Return assembled constraints as an engine takes them."""
+        """Return assembled constraints as the records that an engine takes."""
         ends, values = self.pool.columns
         frames = values[rows, :4].reshape(-1, 2, 8)[:, :, (0, 1, 2, 4, 5, 6, 7)].swapaxes(0, 1).tolist()
         return [*map(NewConstraint, rows.tolist(), settings, *ends[rows, :2].T.tolist(), *frames)]
@@ -50,6 +52,7 @@ class Limit:
 
 @lru_cache(maxsize=1024)
 def limit_of(limit: JointLimit | None, scale: tuple[float, ...]) -> Limit:
+    """Return a `JointLimit` at a world scale. None gives a free ball and socket."""
     limit = limit or JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
     handedness = math.copysign(1, math.prod(scale))  # In a mirror, turns go the other way round.
     frame = quat.between((1, 0, 0), np.multiply(limit.axis or 0, scale) * handedness)
@@ -66,6 +69,7 @@ def limit_of(limit: JointLimit | None, scale: tuple[float, ...]) -> Limit:
 
 @lru_cache(maxsize=1024)
 def settings_of(limit: Limit, friction: float) -> ConstraintSettings:
+    """Return the engine's settings for a limit, with `friction` in N·m for each m/s² of gravity."""
     least, most, cone, stops = limit.values[LIMITS].tolist()
     twist = (least, most) if most - least < _WHOLE_TURN else FREE
     swing = (-cone, cone) if 2 * cone < _WHOLE_TURN else FREE

@@ -18,9 +18,10 @@ _GRACE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """Two colliders `began` to touch, or else ceased to. `a` is dynamic, and `normal` points at it from `b`.
+    """An event: two colliders `began` to touch, or else ceased to.
 
-    `impulse` (N·s) is how hard they met. When they part it is 0, and `point` and `normal` are as they met.
+    `a` is dynamic, and `normal` points at it from `b`. `impulse` (N·s) is how hard they met. When they part
+    it is 0, and `point` and `normal` are as they met.
     """
 
     a: int
@@ -35,6 +36,8 @@ class Contact:
 
 @dataclass(eq=False, slots=True)
 class _Touching:
+    """A pair of colliders whose contact has begun and not yet ended."""
+
     a: Body
     b: Body
     contact: Contact
@@ -42,6 +45,8 @@ class _Touching:
 
 
 class Contacts:
+    """The pairs of colliders that touch, and the queue of their `Contact` events."""
+
     def __init__(self) -> None:
         self.events = EventQueue[Contact]()
         self._touching = defaultdict[Body, dict[Body, _Touching]](dict)  # both ways
@@ -49,9 +54,11 @@ class Contacts:
         self._clock = 0.0
 
     def is_touching(self, body: Body) -> bool:
-        return any(one.count for one in self._touching.get(body, {}).values())
+        return any(touching.count for touching in self._touching.get(body, {}).values())
 
     def take(self, events: StepEvents, bodies: Mapping[int, Body]) -> None:
+        """Record the touches and partings of a step. `bodies` is by row."""
+
         def collider_of(shape: Pair) -> Body:
             row, source = shape
             return bodies[row].welds[source - 1] if source else bodies[row]
@@ -63,43 +70,44 @@ class Contacts:
 
     def touch(self, a: Body, b: Body, point: Vector, normal: Vector, impulse: float) -> None:
         """Note that two shapes have met. `normal` points at `a`."""
-        if (one := self._touching[a].get(b)) is None:
+        if (touching := self._touching[a].get(b)) is None:
             towards = np.array(normal)
             if not a.dynamic:
                 a, b, towards = b, a, -towards
             met = Contact(a.entity, b.entity, True, np.array(point), towards, impulse, a.surface, b.surface)
-            one = self._touching[a][b] = self._touching[b][a] = _Touching(a, b, met)
+            touching = self._touching[a][b] = self._touching[b][a] = _Touching(a, b, met)
             self.events.send(met)
-        one.count += 1
-        self._parted.pop(one, None)
+        touching.count += 1
+        self._parted.pop(touching, None)
 
     def part(self, a: Body, b: Body) -> None:
-        if (one := self._touching.get(a, {}).get(b)) and one.count:
-            one.count -= 1
-            if not one.count:
-                self._parted[one] = self._clock + _GRACE
+        if (touching := self._touching.get(a, {}).get(b)) and touching.count:
+            touching.count -= 1
+            if not touching.count:
+                self._parted[touching] = self._clock + _GRACE
 
     def detach(self, bodies: Iterable[Body]) -> None:
         """Note that bodies have left the engine, which they may soon enter again."""
         for body in bodies:
-            for one in self._touching.get(body, {}).values():
-                one.count = 0
-                self._parted.setdefault(one, self._clock + _GRACE)
+            for touching in self._touching.get(body, {}).values():
+                touching.count = 0
+                self._parted.setdefault(touching, self._clock + _GRACE)
 
     def end(self, bodies: Iterable[Body]) -> None:
         """End the contacts of bodies that are gone, at the next `advance`."""
         for body in bodies:
-            for other, one in self._touching.pop(body, {}).items():
+            for other, touching in self._touching.pop(body, {}).items():
                 del self._touching[other][body]
-                self._parted[one] = self._clock
+                self._parted[touching] = self._clock
 
     def advance(self, seconds: float) -> None:
+        """Advance the clock, and end the contacts whose grace period is over."""
         self._clock += seconds
-        for one in [one for one, when in self._parted.items() if when <= self._clock]:
-            del self._parted[one]
-            self._touching.get(one.a, {}).pop(one.b, None)
-            self._touching.get(one.b, {}).pop(one.a, None)
-            met = one.contact
+        for touching in [touching for touching, when in self._parted.items() if when <= self._clock]:
+            del self._parted[touching]
+            self._touching.get(touching.a, {}).pop(touching.b, None)
+            self._touching.get(touching.b, {}).pop(touching.a, None)
+            met = touching.contact
             self.events.send(
                 Contact(met.a, met.b, False, met.point, met.normal, 0.0, met.surface_a, met.surface_b)
             )

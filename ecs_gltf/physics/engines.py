@@ -9,6 +9,8 @@ from ecs_gltf.physics.backend import Backend
 
 
 class Engine(NamedTuple):
+    """A physics engine that may be installed, and how to start it."""
+
     name: str  # also that of the extra that installs it
     module: str
     start: Callable[[int], Backend]  # with the most threads that it may use
@@ -36,8 +38,8 @@ def _neither(threads: int) -> Backend:
 
 # "auto" takes the first that is installed.
 _ENGINES = {
-    one.name: one
-    for one in (Engine("rapier", "rapier3d", _rapier, 64), Engine("bullet", "pybullet", _bullet, 16))
+    engine.name: engine
+    for engine in (Engine("rapier", "rapier3d", _rapier, 64), Engine("bullet", "pybullet", _bullet, 16))
 }
 
 
@@ -46,6 +48,7 @@ def installed_engines() -> list[str]:
 
 
 def engine_named(name: str) -> Engine:
+    """Return the engine called `name`, or for "auto" the first installed. Raise if it is unavailable."""
     if name != "auto" and name not in _ENGINES:
         raise ValueError(f"there is no physics engine {name!r}. {suggest(str(name), ['auto', *_ENGINES])}")
     installed = installed_engines()

@@ -6,6 +6,8 @@ _Event = TypeVar("_Event")
 
 
 class EventQueue(Generic[_Event]):
+    """The events of the current frame and of the current step."""
+
     def __init__(self) -> None:
         self.of_frame: list[_Event] = []  # since the last PHYSICS stage began
         self.of_step: list[_Event] = []  # since FIXED systems last ran, or would have

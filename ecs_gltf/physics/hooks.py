@@ -1,4 +1,4 @@
-"""Gives an instance its `Ragdoll`, and has a body that is given to `spawn` act on the whole of it."""
+"""Gives an instance its `Ragdoll`, and applies a body that is given to `spawn` to the whole instance."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +22,8 @@ _FITTED = Collider("mesh")
 
 
 class PhysicsHooks(InstanceHooks):
+    """What physics does when a prefab is spawned or reloaded."""
+
     def __init__(self, storage: Storage, bodies: BodyTable, ragdolls: RagdollTable) -> None:
         self._storage = storage
         self._bodies = bodies
@@ -88,6 +90,6 @@ def _apply_given_body(root: int, below: Sequence[int]) -> None:
 
 
 def _with_mass(rigid: RigidBody, replaced: list[RigidBody]) -> RigidBody:
-    """Return a body that has the mass of those that it replaces, unless it says otherwise."""
+    """Return `rigid` with the total mass of the `replaced` bodies, unless it has a mass of its own."""
     masses = [body.mass or 0 for body in replaced]
     return replace(rigid, mass=sum(masses)) if rigid.mass is None and masses and all(masses) else rigid

@@ -13,6 +13,8 @@ from ecs_gltf.physics.physics_world import PhysicsWorld
 
 
 class PendingImpulse(NamedTuple):
+    """A world-space impulse (N·s) on the body nearest `point`, or with no point, shared by mass."""
+
     bodies: list[Body]
     impulse: Doubles
     point: Doubles | None
@@ -53,7 +55,10 @@ def resolve(world: PhysicsWorld, pending: Iterable[PendingImpulse]) -> tuple[lis
 
 
 def velocity_of(world: PhysicsWorld, bodies: list[Body]) -> Doubles:
-    """Return the dynamic ones' mean velocity with the first one's spin, or with none, the first body's."""
+    """Return the dynamic bodies' `(6,)` mass-weighted linear velocity and the first's angular velocity.
+
+    With no dynamic body, return the velocity of the first body that is present.
+    """
     if movable := _movable(bodies):
         rows = rows_of(movable)
         each = world.velocities(rows)
@@ -72,15 +77,15 @@ def velocity_at(world: PhysicsWorld, body: Body, point: Doubles) -> Doubles:
 def set_velocity(
     world: PhysicsWorld, bodies: list[Body], linear: Doubles | None, angular: Doubles | None
 ) -> None:
-    """Set either or both for each body and all that it is jointed to, as if those were one."""
-    for one in dict.fromkeys(body.articulation for body in bodies if body.articulation):
-        poses = world.poses(one.rows)
-        velocities = world.velocities(one.rows)
-        masses = world.table.pool.data["mass"][one.rows]
+    """Set the linear or angular velocity, or both, of each body's articulation, as if it were rigid."""
+    for articulation in dict.fromkeys(body.articulation for body in bodies if body.articulation):
+        poses = world.poses(articulation.rows)
+        velocities = world.velocities(articulation.rows)
+        masses = world.table.pool.data["mass"][articulation.rows]
         mean = np.average(velocities[:, :3], 0, masses)
         if angular is not None:
             velocities[:, :3] = mean + np.cross(angular, poses[:, :3] - np.average(poses[:, :3], 0, masses))
             velocities[:, 3:] = angular
         if linear is not None:
             velocities[:, :3] += linear - mean
-        world.place(one.rows, poses, velocities)
+        world.place(articulation.rows, poses, velocities)

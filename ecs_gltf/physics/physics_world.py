@@ -43,7 +43,10 @@ _Item = TypeVar("_Item")
 def isolated(
     items: list[_Item], action: Callable[[list[_Item]], None], give_up: Callable[[_Item], str]
 ) -> list[Exception]:
-    """Act on a batch, or if that fails, on each half. Return the errors of the items that it gives up on."""
+    """Run `action` on a batch, halving it on failure, and return the errors of the items that fail alone.
+
+    `give_up` is called with each such item, and returns its name for the error.
+    """
     try:
         if items:
             action(items)
@@ -59,13 +62,15 @@ def isolated(
 
 
 class PhysicsWorld:
+    """The bodies and constraints of a world, and the engine that simulates them."""
+
     def __init__(
         self, storage: Storage, instances: Instances, start: Callable[[], Backend], gravity: Sequence[float]
     ) -> None:
         self.table = BodyTable(storage, instances, self._retire)
         self.constraints = ConstraintTable()
         self.contacts = Contacts()
-        self.ragdolls: dict[Articulation, None] = {}  # those that are fallen
+        self.ragdolls: dict[Articulation, None] = {}  # the fallen ones
         self.lead = 0.0  # seconds that the engine is ahead of the transforms
         self.version = 0  # counts the changes of state
         self._storage = storage
@@ -73,11 +78,11 @@ class PhysicsWorld:
         self._backend: Backend | None = None
         self._seams = Seams(self.table)
         self._untrimmed: dict[Body, None] = {}  # scenery whose flush neighbours may have changed
-        self._hanging: dict[Body, dict[Articulation, None]] = {}  # by anchor
-        self._sliding: set[int] = set()  # the kinematic bodies that have a velocity in the engine
+        self._anchored: dict[Body, dict[Articulation, None]] = {}  # by anchor
+        self._moving_kinematic: set[int] = set()  # rows that have a velocity in the engine
         self._disturbed = False  # Something has changed that may wake a body.
-        self._unread = 0  # steps since the last reading
-        self._dozed_off: list[int] = []  # in those steps
+        self._unread_steps = 0  # steps since the last reading
+        self._fell_asleep: list[int] = []  # in those steps
         self._rows: dict[object, Ints] = {}
         self.set_gravity(gravity)
 
@@ -106,10 +111,11 @@ class PhysicsWorld:
         return state
 
     def rows_in(self, *states: State) -> Ints:
-        """Return the rows of the bodies that are in one of some states."""
+        """Return the rows of the bodies that are in any of `states`."""
         if states not in self._rows:
             column = self.table.data["state"]
-            self._rows[states] = np.flatnonzero(sum(column == int(one) for one in states)).astype(np.int32)
+            matches = sum(column == int(state) for state in states)
+            self._rows[states] = np.flatnonzero(matches).astype(np.int32)
         return self._rows[states]
 
     def _set_state(self, rows: Ints | list[int], state: State) -> None:
@@ -118,7 +124,7 @@ class PhysicsWorld:
         self.version += 1
 
     def admit(self, rows: Ints) -> None:
-        """Take in bodies that follow their nodes. The engine gets each when a dynamic body comes near."""
+        """Register static and kinematic bodies as parked, until a dynamic body comes near."""
         self._set_state(rows, State.PARKED)
 
     def add(
@@ -130,30 +136,31 @@ class PhysicsWorld:
     ) -> None:
         """Put assembled articulations into the engine, all or none. The settings follow their order."""
         table = self.table
-        self.unpark([one.anchor for one in articulations if one.anchor])
-        rows = np.concatenate([one.rows for one in articulations])
-        constraints = np.concatenate([one.constraints for one in articulations])
+        self.unpark([articulation.anchor for articulation in articulations if articulation.anchor])
+        rows = np.concatenate([articulation.rows for articulation in articulations])
+        constraints = np.concatenate([articulation.constraints for articulation in articulations])
         described = self.constraints.describe(constraints, joints)
         self._add(rows, settings, table.read(rows, CURRENT), described, ignored)
-        sizes = [len(one.rows) for one in articulations]
+        sizes = [len(articulation.rows) for articulation in articulations]
         data = table.pool.data
         data["next"][rows] = np.roll(rows, -1)
         data["next"][rows[np.cumsum(sizes) - 1]] = -1
-        data["first"][rows] = np.repeat([one.rows[0] for one in articulations], sizes)
-        data["length"][rows] = np.repeat([one.length for one in articulations], sizes)
+        data["first"][rows] = np.repeat([articulation.rows[0] for articulation in articulations], sizes)
+        data["length"][rows] = np.repeat([articulation.length for articulation in articulations], sizes)
         # A ragdoll's nodes are shown where they were, and the difference from their bodies fades.
-        data["fade"][rows] = np.repeat([one.bodies[0].ragdoll is not None for one in articulations], sizes)
-        members = [body for one in articulations for body in one.members]
+        is_ragdoll = [articulation.bodies[0].ragdoll is not None for articulation in articulations]
+        data["fade"][rows] = np.repeat(is_ragdoll, sizes)
+        members = [body for articulation in articulations for body in articulation.members]
         self._storage.transforms.nodes.simulated[[body.node for body in members]] = True
         self._set_state(rows_of(members), State.WELDED)
         self._set_state(rows, State.AWAKE)
-        for one in articulations:
-            for body in one.members:
-                body.articulation = one
-            if one.fallen:
-                self.ragdolls[one] = None
-            if one.anchor:
-                self._hanging.setdefault(one.anchor, {})[one] = None
+        for articulation in articulations:
+            for body in articulation.members:
+                body.articulation = articulation
+            if articulation.fallen:
+                self.ragdolls[articulation] = None
+            if articulation.anchor:
+                self._anchored.setdefault(articulation.anchor, {})[articulation] = None
 
     def _add(
         self,
@@ -175,12 +182,12 @@ class PhysicsWorld:
     def _remove(self, bodies: list[Body]) -> None:
         if rows := [body.row for body in bodies if not body.welded]:
             self.start().remove(rows)
-            self._sliding.difference_update(rows)
+            self._moving_kinematic.difference_update(rows)
             self.contacts.detach(bodies)
             self._disturbed = True
 
     def withdraw(self, bodies: list[Body]) -> None:
-        """Make bodies absent. All that they are jointed or welded to goes too, and is stale.
+        """Take bodies out of the simulation. All that is jointed or welded to them goes too, as stale.
 
         A dynamic body keeps its velocity.
         """
@@ -200,8 +207,8 @@ class PhysicsWorld:
     def _dissolve(self, articulations: Collection[Articulation]) -> None:
         if not articulations:
             return
-        rows = np.concatenate([one.rows for one in articulations])
-        members = [body for one in articulations for body in one.members]
+        rows = np.concatenate([articulation.rows for articulation in articulations])
+        members = [body for articulation in articulations for body in articulation.members]
         self.table.write(rows, VELOCITY, self.velocities(rows))
         self._remove(members)
         self._set_state(rows_of(members), State.ABSENT)
@@ -210,34 +217,34 @@ class PhysicsWorld:
         for body in members:
             body.articulation = None
             self.table.stale[body.entity] = None
-        for one in articulations:
-            self.constraints.free(one.constraints)
-            self.ragdolls.pop(one, None)
-            if one.anchor:
-                del self._hanging[one.anchor][one]
-                if not self._hanging[one.anchor]:
-                    del self._hanging[one.anchor]
+        for articulation in articulations:
+            self.constraints.free(articulation.constraints)
+            self.ragdolls.pop(articulation, None)
+            if articulation.anchor:
+                del self._anchored[articulation.anchor][articulation]
+                if not self._anchored[articulation.anchor]:
+                    del self._anchored[articulation.anchor]
 
     def is_anchor(self, body: Body) -> bool:
-        return body in self._hanging
+        return body in self._anchored
 
     def park(self, bodies: list[Body]) -> None:
-        """Take static and kinematic bodies out of the engine. What hangs from them is stale."""
+        """Take static and kinematic bodies out of the engine, and mark what hangs from them stale."""
         self._untrimmed.update(dict.fromkeys(self._seams.forget(bodies)))
         self._leave(bodies)
 
     def _leave(self, bodies: list[Body]) -> None:
         inside = self.table.pool.data["state"][rows_of(bodies)] == State.FOLLOWING
         if bodies := [body for body, is_inside in zip(bodies, inside.tolist(), strict=True) if is_inside]:
-            self._dissolve([one for body in bodies for one in self._hanging.get(body, ())])
+            self._dissolve([articulation for body in bodies for articulation in self._anchored.get(body, ())])
             self._remove(bodies)
             self._set_state(rows_of(bodies), State.PARKED)
             self.table.pool.data["stirred"][rows_of(bodies)] = True
 
     def unpark(self, bodies: list[Body]) -> list[Body]:
-        """Put static and kinematic bodies into the engine, and return all that it has put in afresh.
+        """Put parked static and kinematic bodies into the engine, and return all the bodies added.
 
-        Scenery that is there already is put in again if its seams have changed.
+        Scenery that is there already is added again if its seams have changed.
         """
         bodies = [body for body in dict.fromkeys(bodies) if self.state_of(body) == State.PARKED]
         near = [body for body in self._untrimmed if body.present and self.state_of(body) == State.FOLLOWING]
@@ -262,7 +269,7 @@ class PhysicsWorld:
         return self._storage.describe(body.entity)
 
     def note_moves(self, moves: Ints) -> None:
-        """Hear of kinematic bodies as (row, whether it moves on), since that makes and breaks seams."""
+        """Mark moved scenery for trimming its seams. `moves` has pairs of (row, is still moving)."""
         for row, moving in moves[self.table.pool.data["layer"][moves[:, 0]] == SCENERY].tolist():
             piece = self.table.by_row[row]
             if flush := self._seams.flush_with(piece):
@@ -271,7 +278,7 @@ class PhysicsWorld:
                 self._untrimmed[piece] = None
 
     def drive(self, rows: Iterable[int], seconds_early: float) -> None:
-        """Start kinematic bodies from where they were that long before the frame's time."""
+        """Give the engine kinematic bodies' velocities, and their poses `seconds_early` before the frame."""
         data = self.table.pool.data
         driven = np.array(sorted(rows), np.int32)
         driven = driven[(data["state"][driven] == State.FOLLOWING) & (data["motion"][driven] != STATIC)]
@@ -286,12 +293,12 @@ class PhysicsWorld:
         poses[:, :3] -= velocities[:, :3] * seconds_early
         poses[:, 3:] = quat.multiply(back, poses[:, 3:])
         self.start().drive(driven.tolist(), poses, velocities)
-        self._sliding.difference_update(driven.tolist())
-        self._sliding.update(driven[velocities.any(axis=1)].tolist())
+        self._moving_kinematic.difference_update(driven.tolist())
+        self._moving_kinematic.update(driven[velocities.any(axis=1)].tolist())
         self._disturbed = True
-        if self._hanging:
+        if self._anchored:
             anchors = map(self.table.by_row.__getitem__, driven.tolist())
-            self.wake(one.bodies[0] for anchor in anchors for one in self._hanging.get(anchor, ()))
+            self.wake(hanging.bodies[0] for anchor in anchors for hanging in self._anchored.get(anchor, ()))
 
     def place(self, rows: Ints, poses: Array, velocities: Array) -> None:
         """Teleport whole articulations in the engine, and wake them."""
@@ -301,7 +308,7 @@ class PhysicsWorld:
         self.table.pool.data["pace"][rows] = np.linalg.norm(velocities[:, :3], axis=1)
 
     def poses(self, rows: Ints) -> Doubles:
-        """Return the `(N, 7)` poses that the engine has dynamic bodies at."""
+        """Return the engine's `(N, 7)` world-space poses of dynamic bodies."""
         return self.start().poses(rows.tolist()).astype(np.float64)
 
     def velocities(self, rows: Ints) -> Doubles:
@@ -320,10 +327,10 @@ class PhysicsWorld:
         self.start().allow_sleep(rows.tolist(), speed)
 
     def wake(self, bodies: Iterable[Body]) -> None:
-        """Wake the articulations of some bodies, and start their wait for rest afresh."""
+        """Wake the articulations that `bodies` are in, and restart their sleep timers."""
         articulations = dict.fromkeys(body.articulation for body in bodies if body.articulation)
         if articulations:
-            rows = np.concatenate([one.rows for one in articulations])
+            rows = np.concatenate([articulation.rows for articulation in articulations])
             self.start().allow_sleep(rows[self.table.pool.data["drowsy"][rows]].tolist(), 0)
             self._note_woken(rows)
 
@@ -333,39 +340,40 @@ class PhysicsWorld:
         if len(asleep := rows[data["state"][rows] == State.ASLEEP]):
             self._set_state(asleep, State.AWAKE)
         for row in rows.tolist() if self.ragdolls else ():
-            if one := self.table.by_row[row].articulation:
-                one.stopped = False
+            if articulation := self.table.by_row[row].articulation:
+                articulation.stopped = False
 
     @property
-    def is_restless(self) -> bool:
+    def needs_step(self) -> bool:
         """Whether a step could change anything."""
-        stirring = self._disturbed or self._sliding
+        stirring = self._disturbed or self._moving_kinematic
         return bool(len(self.rows_in(State.AWAKE)) or (stirring and len(self.rows_in(State.ASLEEP))))
 
     def step(self) -> None:
+        """Step the engine once, and take in its contacts and the bodies that slept or woke."""
         events = self.start().step()
         self._disturbed = False
-        self._unread += 1
+        self._unread_steps += 1
         self.contacts.take(events, self.table.by_row)
         if events.woken:
             self._note_woken(np.array(events.woken, np.int32))
         if events.slept:
             self._set_state(events.slept, State.ASLEEP)
-            self._dozed_off += events.slept
+            self._fell_asleep += events.slept
 
     def read(self) -> None:
-        """Take in the poses of what is awake, and of what has fallen asleep since the last reading."""
-        if not self._unread:
+        """Copy from the engine the poses of the bodies that have been awake since the last reading."""
+        if not self._unread_steps:
             return
         table = self.table
         rows = self.rows_in(State.AWAKE)
-        if self._dozed_off:
-            still = np.intersect1d(self._dozed_off, self.rows_in(State.ASLEEP)).astype(np.int32)
+        if self._fell_asleep:
+            still = np.intersect1d(self._fell_asleep, self.rows_in(State.ASLEEP)).astype(np.int32)
             for pair in (PREVIOUS, CURRENT):
                 table.write(still, pair, self.poses(still))
             table.write(still, VELOCITY, np.zeros((len(still), 6)))
             table.pool.data["pace"][still] = 0
             table.pool.data["unposed"][still] = True
-        record(table.columns, rows, self.start().poses(rows.tolist()), self._unread * TIME_STEP)
-        self._unread = 0
-        self._dozed_off = []
+        record(table.columns, rows, self.start().poses(rows.tolist()), self._unread_steps * TIME_STEP)
+        self._unread_steps = 0
+        self._fell_asleep = []

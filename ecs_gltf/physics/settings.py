@@ -1,4 +1,4 @@
-"""Describes a body in an engine's terms."""
+"""Turns a `Body` into the `BodySettings` that an engine takes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from ecs_gltf.physics.collision.solids import Part, Solid, combine, frames_of, r
 from ecs_gltf.scene.transform.table import TransformTable
 
 # An engine has each group's bit twice. Which of the two a layer has, in its groups and in its mask, keeps
-# scenery from colliding with scenery or flesh, and flesh from colliding with the fallen.
+# scenery from colliding with scenery or characters, and characters from colliding with fallen ragdolls.
 _LOW = 1
 _HIGH = 1 << MAX_GROUPS
 _HALVES = {
@@ -30,26 +30,27 @@ _HALVES = {
 # a share of the inertia of its whole articulation, and a bone, of its load about its own joint.
 _OF_WHOLE = 1e-4
 _OF_LOAD = 0.1
-_REMEMBERED = 32  # settings of one solid
+_CACHE_SIZE = 32  # settings of one solid
 
 
 def mass_of(body: Body, volume: float) -> float:
-    """Return a body's own kilograms. A welded collider that is no body in its own right only adds shape."""
+    """Return a body's own mass in kg. A welded collider with no mass that is not dynamic has none."""
     return body.rigid.mass or (0 if body.welded and body.rigid.motion != "dynamic" else DENSITY * volume)
 
 
-def least_inertias(one: Articulation, masses: Mapping[Body, float]) -> dict[Body, float]:
-    loads = one.loads(masses)
-    least = _OF_WHOLE * loads[one.bodies[0]] * one.length**2
-    floors = dict.fromkeys(one.bodies, least if len(one.constraints) else 0)
-    for body in one.jointed:
+def least_inertias(articulation: Articulation, masses: Mapping[Body, float]) -> dict[Body, float]:
+    """Return the smallest moment of inertia (kg·m²) that each body of an articulation may have."""
+    loads = articulation.loads(masses)
+    least = _OF_WHOLE * loads[articulation.bodies[0]] * articulation.length**2
+    floors = dict.fromkeys(articulation.bodies, least if len(articulation.constraints) else 0)
+    for body in articulation.jointed:
         if body.traits & BONE and body.solid:
             floors[body] = max(least, _OF_LOAD * loads[body] * math.hypot(*body.solid.center) ** 2)
     return floors
 
 
 def shape_of(body: Body, part: Part, source: int = 0) -> Shape:
-    """Return a part of a body's collider, with that one's material and filter."""
+    """Return a part of a body's collider as a `Shape`, with the collider's material and filter."""
     assert body.collider is not None
     groups, mask = _HALVES[body.layer]
     # An untagged floor must not deaden a bouncy ball.
@@ -60,7 +61,7 @@ def shape_of(body: Body, part: Part, source: int = 0) -> Shape:
 def weld(
     body: Body, solids: Mapping[Body, Solid], masses: Mapping[Body, float], transforms: TransformTable
 ) -> tuple[Solid, float, list[Shape]]:
-    """Return a body's own solid about the centre of it and its welds, their mass, and the welds' shapes."""
+    """Return a body's solid recentred to include its welds, the total mass, and the welds' shapes."""
     members = [body, *body.welds]
     frames = frames_of(transforms.nodes.world[[member.node for member in members]])
     poses = np.hstack([frames[:, POSITION, :3], frames[:, ROTATION]])
@@ -79,22 +80,24 @@ def weld(
 
 
 def following_settings(body: Body, trimmed: Sequence[Trimmed | None]) -> BodySettings:
-    """Return those of a static or kinematic body, given what is left of each part beside its neighbours."""
+    """Return the settings of a static or kinematic body. `trimmed` has each part's exposed faces."""
     shapes = [shape_of(body, part) for part in body.solid.parts] if body.solid else []
-    for index, one in enumerate(trimmed):
-        if one:
-            shapes[index] = shapes[index]._replace(geometry=one.geometry, exposed=one.exposed)
+    for index, trimmed_part in enumerate(trimmed):
+        if trimmed_part:
+            shapes[index] = shapes[index]._replace(
+                geometry=trimmed_part.geometry, exposed=trimmed_part.exposed
+            )
     return BodySettings("static" if body.motion == STATIC else "kinematic", shapes, soft=body.layer == FLESH)
 
 
 def dynamic_settings(body: Body, mass: float, least_inertia: float, welded: Sequence[Shape]) -> BodySettings:
-    """Return those of a dynamic body, which instances share unless it has `welded` shapes."""
+    """Return the settings of a dynamic body, which instances share unless it has `welded` shapes."""
     solid = body.solid
     assert solid is not None
     rigid = body.rigid
     key = rigid, mass, least_inertia, body.layer, body.groups, body.mask
     if (settings := solid.settings.get(key)) is None:
-        if len(solid.settings) > _REMEMBERED:
+        if len(solid.settings) > _CACHE_SIZE:
             solid.settings.clear()
         moments, axes = np.linalg.eigh(mass * solid.inertia)
         inertia = axes * np.maximum(moments, least_inertia) @ axes.T

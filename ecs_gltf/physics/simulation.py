@@ -24,14 +24,14 @@ from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
-_MOST_STEPS = 15
-_HAIR = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
+_MAX_STEPS = 15
+_STEP_EPSILON = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
 _FADE = 0.25  # seconds over which a pose that the engine cannot start from becomes one that it can
 _NO_ROWS = np.zeros(0, np.int32)
 
 
 class Simulation:
-    """The engine runs just past the frame's time and poses are interpolated back: there is no lag."""
+    """The fixed-step loop. The engine runs just past the frame's time and poses are interpolated back."""
 
     def __init__(
         self, storage: Storage, instances: Instances, world: PhysicsWorld, awake_ragdolls: int
@@ -48,14 +48,15 @@ class Simulation:
         self.in_fixed = False  # whether a FIXED system is running
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
-        self._ordered = self._posed = -1  # the world's version, when each was last done
-        self._stirred = (-1, -1)  # the tick and the version
+        self._ordered = -1  # the world's version when `_order` was last sorted
+        self._posed = -1  # and when the nodes were last posed
+        self._nearby_stamp = (-1, -1)  # `_stamp` at the last `_update_nearby`
         self._undriven: set[int] = set()  # kinematic bodies whose velocity in the engine is out of date
         self._order = _NO_ROWS  # the dynamic bodies, parents first
-        self._pressing: dict[tuple[Body, Body], None] = {}  # fallen bones, and the flesh that each touches
+        self._pressing: dict[tuple[Body, Body], None] = {}  # (fallen bone, character's body) in contact
 
     def prepare(self) -> None:
-        """Take in all that was added, removed, reparented, rescaled or teleported."""
+        """Bring the bodies up to date with all that was added, removed, reparented, rescaled or moved."""
         transforms = self._transforms
         table = self._table
         self._storage.sync()
@@ -64,32 +65,32 @@ class Simulation:
             if self._observed != transforms.tick:
                 self._observed = transforms.tick
                 if len(changes := table.listed(observe, table.pool.end, transforms.nodes, self.in_fixed)):
-                    self._react({table.by_row[row]: flags for row, flags in changes.tolist()})
+                    self._apply_node_changes({table.by_row[row]: flags for row, flags in changes.tolist()})
         if table.stale:
             self.builder.rebuild()
 
-    def _react(self, changes: dict[Body, int]) -> None:
-        """Act on what the game has done to the nodes of bodies."""
+    def _apply_node_changes(self, changes: dict[Body, int]) -> None:
+        """Rebuild, teleport or make kinematic the bodies whose nodes the game has changed."""
         table = self._table
         statics = []
         teleported = []
         for body, flags in changes.items():
-            one = body.articulation
+            tree = body.articulation
             if flags & RESCALED:
                 body.rescales += 1
                 table.stale[body.entity] = None
-            elif one is None:
+            elif tree is None:
                 statics += [body] * (body.motion == kinds.STATIC)
-            elif body.ragdoll is not None or ((one.fallen or one.anchor) and not flags & EDITED):
+            elif body.ragdoll is not None or ((tree.fallen or tree.anchor) and not flags & EDITED):
                 # Physics is the one writer of a ragdoll's bones, and of what its anchor has taken along.
-                table.pool.data["unposed"][one.rows] = True
+                table.pool.data["unposed"][tree.rows] = True
                 self._posed = -1
-            elif len(one.constraints) or (body.welded and (flags & EDITED or body.carrier not in changes)):
+            elif len(tree.constraints) or (body.welded and (flags & EDITED or body.carrier not in changes)):
                 table.stale[body.entity] = None
             else:
                 teleported.append(body)
-            if one and flags & EDITED:
-                self._bring_root(body)
+            if tree and flags & EDITED:
+                self._move_root(body)
         self.world.park(statics)
         table.pool.data["motion"][rows_of(statics)] = kinds.KINEMATIC
         for body in statics:
@@ -103,8 +104,8 @@ class Simulation:
             launch(table.columns, self.world.constraints.columns, rows, _NO_ROWS, self.world.lead, TIME_STEP)
             self.world.place(rows, table.read(rows, CURRENT), velocities)
 
-    def _bring_root(self, body: Body) -> None:
-        """Hand the move of a prop's node to the root that it drives, so that the two stay together."""
+    def _move_root(self, body: Body) -> None:
+        """Transfer a move of a prop's node to the root that it drives, so that the two stay together."""
         transforms = self._transforms
         root = self._table.pool.data["driven"].item(body.row)
         if root != body.node:
@@ -128,7 +129,7 @@ class Simulation:
             return
         self._undriven.update(self._measure(dt, kinds.BY_FRAME if before_step else kinds.BY_EITHER))
         # A force acts for the whole frame, in equal parts, or waits as one impulse if the frame has no step.
-        seconds = min(dt, _MOST_STEPS * TIME_STEP)
+        seconds = min(dt, _MAX_STEPS * TIME_STEP)
         pushes = [force.times(seconds / max(steps, 1)) for force in self.forces]
         self.forces.clear()
         self.impulses += pushes if not steps else []
@@ -150,17 +151,17 @@ class Simulation:
 
     @property
     def _lead(self) -> float:
-        """How far ahead the engine is, or 0 if the frame ends on a step."""
-        return self._ahead if self._ahead > _HAIR * TIME_STEP else 0.0
+        """The seconds that the engine is ahead, or 0 if the frame ends on a step."""
+        return self._ahead if self._ahead > _STEP_EPSILON * TIME_STEP else 0.0
 
     def _count_steps(self, dt: float) -> int:
-        behind = min(dt - self._ahead, _MOST_STEPS * TIME_STEP)
-        steps = max(math.ceil(behind / TIME_STEP - _HAIR), 0)
+        behind = min(dt - self._ahead, _MAX_STEPS * TIME_STEP)
+        steps = max(math.ceil(behind / TIME_STEP - _STEP_EPSILON), 0)
         self._ahead = steps * TIME_STEP - behind
         return steps
 
     def _run_fixed(self, systems: Callable[[float], None]) -> list[int]:
-        """Run the FIXED systems, and return the kinematic bodies that they moved, which go by their clock."""
+        """Run the FIXED systems, and return the rows of the kinematic bodies that they moved."""
         self.world.lead = 0.0
         self.repose()
         self.in_fixed = True
@@ -172,6 +173,7 @@ class Simulation:
         return self._measure(TIME_STEP, kinds.BY_STEP)
 
     def _measure(self, dt: float, clocks: int) -> list[int]:
+        """Measure the velocities of kinematic bodies over `dt`, and return the rows to drive."""
         table = self._table
         moves = table.listed(measure, table.pool.end, self._transforms.nodes.world, float(dt), clocks)
         if len(moves):
@@ -184,8 +186,8 @@ class Simulation:
         world = self.world
         struck = [resolve(world, self.impulses)] if self.impulses else []
         self.impulses.clear()
-        if lookahead and (len(world.rows_in(State.AWAKE)) or self._stirred != self._stamp):
-            struck += self._stir(lookahead)
+        if lookahead and (len(world.rows_in(State.AWAKE)) or self._nearby_stamp != self._stamp):
+            struck += self._update_nearby(lookahead)
         if stepped:
             world.drive(stepped, TIME_STEP)
         if self._undriven:
@@ -193,34 +195,33 @@ class Simulation:
             self._undriven.clear()
         for rows, impulses in struck:
             world.apply_impulses(rows, impulses)
-        if world.is_restless:
+        if world.needs_step:
             world.step()
 
     @property
     def _stamp(self) -> tuple[int, int]:
         return self._transforms.tick, self.world.version
 
-    def _stir(self, seconds: float) -> list[tuple[list[int], Doubles]]:
-        """Give the engine what dynamic bodies may touch in the next `seconds`, and take back what is idle."""
+    def _update_nearby(self, seconds: float) -> list[tuple[list[int], Doubles]]:
+        """Unpark what dynamic bodies may touch in `seconds`, park the idle, and return characters' pushes."""
         world = self.world
         table = self._table
         dynamic = world.rows_in(State.AWAKE, State.ASLEEP)
         if not len(dynamic) and not len(world.rows_in(State.FOLLOWING)):
             return []
         found = table.listed(find_needed, table.pool.end, *table.tree_over(dynamic, seconds), seconds)
-        needed, idle = (
-            [table.by_row[row] for row in found[found[:, 1] == what, 0].tolist()] for what in (UNPARK, PARK)
-        )
+        needed = [table.by_row[row] for row in found[found[:, 1] == UNPARK, 0].tolist()]
+        idle = [table.by_row[row] for row in found[found[:, 1] == PARK, 0].tolist()]
         if idle := [body for body in idle if not world.is_anchor(body)]:
             world.park(idle)
         self._undriven.update(body.row for body in world.unpark(needed))
         self.prepare()  # Whatever hung from a piece that was put in afresh is stale.
-        self._stirred = self._stamp
+        self._nearby_stamp = self._stamp
         pairs = found[found[:, 1] >= 0]
-        return [self._press_flesh(pairs, seconds)] if len(pairs) or self._pressing or table.dropped else []
+        return [self._push_fallen(pairs, seconds)] if len(pairs) or self._pressing or table.dropped else []
 
-    def _press_flesh(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
-        """Return the impulses that living characters give fallen ones, which an engine would hurl away."""
+    def _push_fallen(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
+        """Return the impulses that animated characters give fallen ragdolls, which an engine would hurl."""
         world = self.world
         table = self._table
         contacts = np.empty((3 * len(pairs), 3))
@@ -231,10 +232,10 @@ class Simulation:
         pending = []
         held: dict[int, None] = {}
         each = zip(pairs[touching].tolist(), contacts.reshape(-1, 3, 3)[touching], strict=True)
-        for (flesh, bone), (point, normal, (impulse, _, _)) in each:
-            pair = table.by_row[bone], table.by_row[flesh]
-            if (one := pair[0].articulation) and not one.fallen:
-                held[one.bodies[0].entity] = None
+        for (pusher, bone), (point, normal, (impulse, _, _)) in each:
+            pair = table.by_row[bone], table.by_row[pusher]
+            if (articulation := pair[0].articulation) and not articulation.fallen:
+                held[articulation.bodies[0].entity] = None
             elif impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
                 pending.append(PendingImpulse([pair[0]], normal * impulse, None))
                 if pair not in before:

@@ -1,4 +1,4 @@
-"""Tells what enters and leaves trigger volumes. They are never in the engine."""
+"""Finds what enters and leaves trigger volumes, which are never in the engine."""
 
 import math
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ class TriggerEvent:
 
 
 class Triggers:
+    """The entities inside each trigger, and the queue of their `TriggerEvent`s."""
+
     def __init__(self, world: PhysicsWorld, transforms: TransformTable) -> None:
         self._world = world
         self._transforms = transforms
@@ -56,12 +58,12 @@ class Triggers:
         passed = bounced.union((trigger, ~owner) for trigger, owner in pairs if owner < 0)
         passed -= before | self._inside
         changes = (before - self._inside, False), (self._inside - before | passed, True), (passed, False)
-        for some, entered in changes:
-            for trigger, entity in sorted(some):
+        for changed_pairs, entered in changes:
+            for trigger, entity in sorted(changed_pairs):
                 self.events.send(TriggerEvent(trigger, entity, entered))
 
     def _find_bounced(self) -> Iterator[tuple[int, int]]:
-        """Yield each trigger and entity where a fast body has crossed on its way to a contact, or back."""
+        """Yield (trigger, entity) wherever a fast body crossed a trigger on its way to a contact, or back."""
         table = self._world.table
         queries = Queries(table, self._transforms)
         for contact in self._world.contacts.events.of_frame:

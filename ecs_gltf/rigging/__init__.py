@@ -1,1 +1,1 @@
-"""Fits a ragdoll to a skinned model that has no tags."""
+"""Fits a ragdoll to a skinned model that has no physics tags. It uses `scene` and below, not `physics`."""

@@ -1,4 +1,4 @@
-"""`auto_ragdoll`."""
+"""`auto_ragdoll`, which gives a prefab's main bones colliders, masses and joint limits."""
 
 from dataclasses import replace
 
@@ -15,19 +15,19 @@ from ecs_gltf.rigging.bones import Bones
 from ecs_gltf.rigging.joint_limits import fit_limit
 from ecs_gltf.scene.prefab.prefab import Prefab
 
-# A model's units may be anything, so its weight is kept to what a game's impulses can move.
-_LIGHTEST = 5.0
-_HEAVIEST = 100.0
-# of that: a solver cannot hold a huge head on a tiny body
-_LEAST_SHARE = 0.02
-_MOST_SHARE = 0.3
+# A model's units may be anything, so its mass (kg) is kept to what a game's impulses can move.
+_MIN_MASS = 5.0
+_MAX_MASS = 100.0
+# Each bone's part of that mass. A solver cannot hold a huge head on a tiny body
+_MIN_MASS_FRACTION = 0.02
+_MAX_MASS_FRACTION = 0.3
 
 
 def auto_ragdoll(prefab: Prefab) -> Prefab:
-    """A copy whose main bones have colliders, masses and limits, fitted to its skin and its clips.
+    """Return a copy of a prefab whose main bones have colliders, masses and joint limits.
 
-    Fingers, and bones that move no skin, are left out. Tags that it has already are kept. Raises
-    `AssetError` if it has no skin.
+    They are fitted to its skin and its clips. Fingers, and bones that move no skin, are left out. Existing
+    tags are kept. Raises `AssetError` if the prefab has no skin.
     """
     if not isinstance(prefab, Prefab):
         raise TypeError(f"auto_ragdoll() takes a Prefab, from load(path), not a {type(prefab).__name__}")
@@ -35,48 +35,54 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     log = IssueLog(prefab.asset.source)
     world = rest_matrices(asset)
     usable = np.isfinite(world).all(axis=(1, 2)) & (np.linalg.det(np.nan_to_num(world)) != 0)
-    flesh = {joint: points for joint, points in sample_bone_vertices(asset, world).items() if usable[joint]}
-    if not flesh:
+    vertices = {
+        joint: points for joint, points in sample_bone_vertices(asset, world).items() if usable[joint]
+    }
+    if not vertices:
         log.reject("no-skin", "/skins", "there is no skinned surface to fit a ragdoll to")
     tagged = {joint for joint in asset._joints if asset.nodes[joint].collider}
     nodes = list(asset.nodes)
-    for joint, node in _fitted(asset, Bones(flesh, parents_of(nodes), world, tagged), world).items():
+    for joint, node in _fit_nodes(asset, Bones(vertices, parents_of(nodes), world, tagged), world).items():
         nodes[joint] = node
     log.issues += prefab.report.issues
-    return prefab._with_nodes(nodes, log)._made_by(_again)
+    return prefab._with_nodes(nodes, log)._made_by(_refit)
 
 
-def _again(prefab: Prefab) -> Prefab:
-    """For a reload, which must not fail because the skin has gone."""
+def _refit(prefab: Prefab) -> Prefab:
+    """Fit a ragdoll to a reloaded prefab, or return the prefab as it is if its skin has gone."""
     try:
         return auto_ragdoll(prefab)
     except AssetError:
         return prefab
 
 
-def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:
-    new = [joint for joint in bones.flesh if asset.nodes[joint].collider is None]
+def _fit_nodes(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:
+    """Return the chosen bones' nodes, by index, with the colliders, bodies and limits that they lacked."""
+    new = [joint for joint in bones.vertices if asset.nodes[joint].collider is None]
     local = {
         joint: affine.map_points(np.linalg.pinv(world[joint]), points)
-        for joint, points in bones.flesh.items()
+        for joint, points in bones.vertices.items()
     }
     fits = {joint: fit_body(local[joint]) for joint in new}
-    weights = np.array([DENSITY * fits[joint][1] * abs(np.linalg.det(world[joint])) for joint in new])
-    shares = np.clip(weights / (weights.sum() or 1), _LEAST_SHARE, _MOST_SHARE)
-    whole = np.clip(weights.sum(), _LIGHTEST, _HEAVIEST) if len(new) == len(bones.flesh) else weights.sum()
-    masses = dict(zip(new, (shares / (shares.sum() or 1) * whole).tolist(), strict=True))
+    weights = np.array([DENSITY * fits[joint].volume * abs(np.linalg.det(world[joint])) for joint in new])
+    fractions = np.clip(weights / (weights.sum() or 1), _MIN_MASS_FRACTION, _MAX_MASS_FRACTION)
+    total_mass = (
+        np.clip(weights.sum(), _MIN_MASS, _MAX_MASS) if len(new) == len(bones.vertices) else weights.sum()
+    )
+    masses = dict(zip(new, (fractions / (fractions.sum() or 1) * total_mass).tolist(), strict=True))
 
     nodes = {}
     named = _named_parents(asset, bones, world)
-    for joint in bones.flesh:
+    for joint in bones.vertices:
         node = asset.nodes[joint]
         parent = bones.parent_of(joint)
         if joint in fits:
             body = RigidBody("kinematic", mass=float(f"{masses[joint]:.3g}"))
-            node = replace(node, collider=fits[joint][0], rigid_body=body)
+            node = replace(node, collider=fits[joint].collider, rigid_body=body)
         if node.joint_limit is None and (parent is not None or joint in named):
-            paired = [other is not None and bones.twin_of(other) is not None for other in (joint, parent)]
-            begins_limb = paired == [True, False] and bool(bones.children_of(joint))
+            has_twin = bones.twin_of(joint) is not None
+            parent_has_twin = parent is not None and bones.twin_of(parent) is not None
+            begins_limb = has_twin and not parent_has_twin and bool(bones.children_of(joint))
             # A bone that is tied by name turns, in clips, from a parent that is not the one it hangs from.
             moved = replace(asset, clips=()) if joint in named else asset
             limit = fit_limit(moved, joint, local[joint].mean(axis=0), begins_limb)
@@ -86,20 +92,21 @@ def _fitted(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Node]:
 
 
 def _named_parents(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, str]:
-    """Ties each part that is not below the main one, such as an IK foot, to the body that is nearest."""
-    names = {joint: asset.nodes[joint].name for joint in bones.flesh}
+    """Return the name of the nearest bone for each tree apart from the main tree, such as an IK foot."""
+    names = {joint: asset.nodes[joint].name for joint in bones.vertices}
     unique = {joint for joint, name in names.items() if name and list(names.values()).count(name) == 1}
     loose = sorted(
-        bones.children_of(None), key=lambda top: sum(len(bones.flesh[j]) for j in bones.tree_of(top))
+        bones.children_of(None), key=lambda top: sum(len(bones.vertices[j]) for j in bones.tree_of(top))
     )
-    held = bones.tree_of(loose.pop())
+    attached = bones.tree_of(loose.pop())
     named = {}
-    while loose and (holders := sorted(unique.intersection(held))):
-        _, top, holder = min(
-            (np.linalg.norm(bones.flesh[joint] - world[top, :3, 3], axis=1).min(), top, joint)
+    while loose and (candidates := sorted(unique.intersection(attached))):
+        _, top, parent = min(
+            (np.linalg.norm(bones.vertices[joint] - world[top, :3, 3], axis=1).min(), top, joint)
             for top in loose
-            for joint in holders
+            for joint in candidates
         )
         loose.remove(top)
-        named[top], held = names[holder], held + bones.tree_of(top)
+        named[top] = names[parent]
+        attached = attached + bones.tree_of(top)
     return named

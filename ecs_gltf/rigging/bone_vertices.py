@@ -1,4 +1,4 @@
-"""Which part of a model's surface each joint moves."""
+"""Samples a model's surface, and finds the joint that moves each sample."""
 
 from collections.abc import Iterator
 
@@ -14,26 +14,32 @@ _WORN = 1.4  # A rigid mesh up to this many times the size of its joint's skin i
 
 
 def sample_bone_vertices(asset: ModelAsset, world: Doubles) -> dict[int, Doubles]:
-    """Points spread evenly over the surface at rest, in the model's space, by the joint that moves them."""
-    skinned = list(_skinned(asset, world))
-    rigid = list(_rigid(asset, world))
-    flesh = _spread(skinned)
+    """Return, by joint, `(N, 3)` model-space points spread evenly over the surface that it moves.
+
+    `world` has each node's rest matrix.
+    """
+    skinned = list(_skinned_triangles(asset, world))
+    rigid = list(_rigid_triangles(asset, world))
+    vertices = _sample_surfaces(skinned)
     parents = parents_of(asset.nodes)
     for corners, owners in rigid:
         joint = int(owners[0, 0])
         points = corners.reshape(-1, 3)
-        if joint in flesh:
-            grown = np.ptp(np.vstack([points, flesh[joint]]), axis=0) / (np.ptp(flesh[joint], axis=0) + 1e-30)
+        if joint in vertices:
+            grown = np.ptp(np.vstack([points, vertices[joint]]), axis=0) / (
+                np.ptp(vertices[joint], axis=0) + 1e-30
+            )
             keep = grown.max() < _WORN
         else:  # It is the limb itself, unless it sits in a slot at the end of a skinned one, like a sword.
-            keep = parents.get(joint) not in flesh or any(
-                child in flesh for child in walk(asset.nodes, [joint])
+            keep = parents.get(joint) not in vertices or any(
+                child in vertices for child in walk(asset.nodes, [joint])
             )
-        skinned += [(corners, owners)] if keep else []
-    return _spread(skinned)
+        if keep:
+            skinned.append((corners, owners))
+    return _sample_surfaces(skinned)
 
 
-def _shown(asset: ModelAsset) -> list[int]:
+def _visible_mesh_nodes(asset: ModelAsset) -> list[int]:
     shown = walk(asset.nodes, asset.scenes[asset.default_scene].nodes if asset.scenes else ())
     return [
         index
@@ -42,9 +48,9 @@ def _shown(asset: ModelAsset) -> list[int]:
     ]
 
 
-def _skinned(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
-    """`(T, 3, 3)` corners of triangles, and the joint node that moves each corner most."""
-    for node in map(asset.nodes.__getitem__, _shown(asset)):
+def _skinned_triangles(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
+    """Yield each skinned primitive's `(T, 3, 3)` corners, and the joint node that moves each most."""
+    for node in map(asset.nodes.__getitem__, _visible_mesh_nodes(asset)):
         if node.mesh is not None and node.skin is not None:
             mesh = asset.meshes[node.mesh]
             skin = asset.skins[node.skin]
@@ -60,10 +66,11 @@ def _skinned(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array
                     yield points[primitive.triangles], owners[primitive.triangles]
 
 
-def _rigid(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
+def _rigid_triangles(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
+    """Yield the `(T, 3, 3)` corners of each unskinned mesh at or below a joint, and that joint for each."""
     joints = asset._joints
     parents = parents_of(asset.nodes)
-    for index in _shown(asset):
+    for index in _visible_mesh_nodes(asset):
         node = asset.nodes[index]
         joint = index
         while joint not in joints and joint in parents:
@@ -74,7 +81,8 @@ def _rigid(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]
                 yield affine.map_points(world[index], corners), np.full((len(corners), 3), joint)
 
 
-def _spread(surfaces: list[tuple[Doubles, Array]]) -> dict[int, Doubles]:
+def _sample_surfaces(surfaces: list[tuple[Doubles, Array]]) -> dict[int, Doubles]:
+    """Return points spread evenly over triangles, by the joint of the nearest corner."""
     corners = np.concatenate([np.zeros((0, 3, 3)), *(surface[0] for surface in surfaces)])
     areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
     if not 0 < areas.sum() < np.inf:
@@ -83,7 +91,7 @@ def _spread(surfaces: list[tuple[Doubles, Array]]) -> dict[int, Doubles]:
     # A sequence that covers a square evenly, folded into a triangle. It needs no random numbers.
     u, v = np.outer((0.7548776662, 0.5698402910), np.arange(_SAMPLES)) % 1
     u, v = np.where(u + v > 1, [1 - u, 1 - v], [u, v])
-    shares = np.column_stack([1 - u - v, u, v])
-    points = np.einsum("sc,sci->si", shares, corners[chosen])
-    owners = np.concatenate([surface[1] for surface in surfaces])[chosen, shares.argmax(axis=1)]
+    barycentric = np.column_stack([1 - u - v, u, v])
+    points = np.einsum("sc,sci->si", barycentric, corners[chosen])
+    owners = np.concatenate([surface[1] for surface in surfaces])[chosen, barycentric.argmax(axis=1)]
     return {joint: points[owners == joint] for joint in np.unique(owners).tolist()}

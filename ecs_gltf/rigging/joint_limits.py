@@ -1,4 +1,4 @@
-"""Fits a joint's limit around the turns that a model's clips give it."""
+"""Fits a joint's limit around the rotations that a model's clips give it."""
 
 import math
 
@@ -8,61 +8,74 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.swing_limits import swing_angles, twist_angles
 from ecs_gltf.rigging.bodies import tidy
 
 # Degrees. Clips seldom use all of a joint's range, and some models have none.
-_PLAY = 8
-_LEAST_TWIST = 20
-_MOST_TWIST = 90
-_MOST_SWING = 120
-_LEAST_SWING = {True: 60, False: 25}  # by whether the joint begins a limb
+_MARGIN = 8
+_MIN_TWIST = 20
+_MAX_TWIST = 90
+_MAX_SWING = 120
+_MIN_SWING = {True: 60, False: 25}  # by whether the joint begins a limb
 _OFF_HINGE = 12
-_LEAST_BEND = 25
+_MIN_BEND = 25
 _FULL_BEND = 110
 
 
 def fit_limit(asset: ModelAsset, joint: int, along: Doubles, begins_limb: bool) -> JointLimit:
-    """`along` points from the joint to its body, in its own frame."""
-    turns = _turns(asset, joint)
+    """Return a hinge or a ball and socket that allows the rotations that the clips give a joint.
+
+    `along` points from the joint to its body, in the joint's frame.
+    """
+    rotations = _key_rotations(asset, joint)
     axis = np.array(tidy(along / (np.linalg.norm(along) or 1), 1))
     axis = axis if axis.any() else np.array([0.0, 1.0, 0.0])
     unit = axis / np.linalg.norm(axis)
-    if not begins_limb and (hinge := _hinge(turns, unit)):
+    if not begins_limb and (hinge := _fit_hinge(rotations, unit)):
         return hinge
-    swing = np.degrees(np.arccos(np.clip(quat.rotate(turns, unit) @ unit, -1, 1))).max() + _PLAY
-    twist = np.degrees(2 * np.arctan2(abs(turns[:, :3] @ unit), turns[:, 3])).max() + _PLAY
+    swing = np.degrees(swing_angles(rotations, unit)).max() + _MARGIN
+    twist = np.degrees(abs(twist_angles(rotations, unit))).max() + _MARGIN
     return JointLimit(
         "ball_socket",
         axis=tuple(axis),
-        swing=_radians(np.clip(swing, _LEAST_SWING[begins_limb], _MOST_SWING)),
-        twist=_radians(np.clip(twist, _LEAST_TWIST, _MOST_TWIST)),
+        swing=_radians(np.clip(swing, _MIN_SWING[begins_limb], _MAX_SWING)),
+        twist=_radians(np.clip(twist, _MIN_TWIST, _MAX_TWIST)),
     )
 
 
-def _turns(asset: ModelAsset, joint: int) -> Doubles:
-    """Every key, and the rest pose itself, as a turn from rest in the joint's own frame."""
+def _key_rotations(asset: ModelAsset, joint: int) -> Doubles:
+    """Return the rest pose and every key as `(N, 4)` rotations from rest in the joint's frame, w >= 0."""
     rest = asset.nodes[joint].rotation
     channels = (
-        c for clip in asset.clips for c in clip.channels if c.node == joint and c.target == "rotation"
+        channel
+        for clip in asset.clips
+        for channel in clip.channels
+        if channel.node == joint and channel.target == "rotation"
     )
     keys = np.vstack(
-        [rest, *(c.values.reshape(-1, c.rows_per_key, 4)[:, c.rows_per_key // 2] for c in channels)]
+        [
+            rest,
+            *(
+                channel.values.reshape(-1, channel.rows_per_key, 4)[:, channel.rows_per_key // 2]
+                for channel in channels
+            ),
+        ]
     )
-    turns = quat.multiply(quat.inverse(rest), keys / np.linalg.norm(keys, axis=1, keepdims=True))
-    return np.where(turns[:, 3:] < 0, -turns, turns)
+    rotations = quat.multiply(quat.inverse(rest), keys / np.linalg.norm(keys, axis=1, keepdims=True))
+    return np.where(rotations[:, 3:] < 0, -rotations, rotations)
 
 
-def _hinge(turns: Doubles, along: Doubles) -> JointLimit | None:
-    """If it bends well, about one axis that is across the bone."""
-    axis = np.linalg.eigh(turns[:, :3].T @ turns[:, :3])[1][:, 2]
+def _fit_hinge(rotations: Doubles, along: Doubles) -> JointLimit | None:
+    """Return a hinge if the rotations bend far enough, and all about one axis across the bone."""
+    axis = np.linalg.eigh(rotations[:, :3].T @ rotations[:, :3])[1][:, 2]
     axis *= np.sign(axis[abs(axis).argmax()])
-    angles = np.degrees(2 * np.arctan2(turns[:, :3] @ axis, turns[:, 3]))
-    off = np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(np.cross(turns[:, :3], axis), axis=1), 1)))
-    if np.quantile(off, 0.95) > _OFF_HINGE or np.ptp(angles) < _LEAST_BEND or abs(axis @ along) > 0.5:
+    angles = np.degrees(twist_angles(rotations, axis))
+    off = np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(np.cross(rotations[:, :3], axis), axis=1), 1)))
+    if np.quantile(off, 0.95) > _OFF_HINGE or np.ptp(angles) < _MIN_BEND or abs(axis @ along) > 0.5:
         return None
-    least = angles.min() - _PLAY / 2
-    most = angles.max() + _PLAY / 2
-    # One that bends only one way is a knee or an elbow, which can fold further than any clip asks.
+    least = angles.min() - _MARGIN / 2
+    most = angles.max() + _MARGIN / 2
+    # A joint that bends only one way is a knee or an elbow, which can fold further than any clip asks.
     if most > -4 * least:
         most = max(most, _FULL_BEND)
     elif -least > 4 * most:

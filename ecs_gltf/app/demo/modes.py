@@ -30,12 +30,13 @@ _KEYS = [
 
 
 def run_headless(seconds: float) -> None:
+    """Simulate the demo for `seconds` with no graphics, and print what happens."""
     with _world() as world:
         _simulate(world, seconds, None)
 
 
 def run_film(seconds: float, path: Path, size: tuple[int, int]) -> None:
-    """Raises `GraphicsError` before it simulates anything, if there is no OpenGL."""
+    """Record the demo as an animated picture. With no OpenGL, raise `GraphicsError` before recording."""
     with _world() as world, eg.Renderer(world, size=size) as renderer:
         frames = _simulate(world, seconds, renderer)
     pictures.save(path, frames, _STEPS_PER_PICTURE * _DT)
@@ -43,29 +44,30 @@ def run_film(seconds: float, path: Path, size: tuple[int, int]) -> None:
 
 
 def run_window(seconds: float | None, size: tuple[int, int]) -> None:
+    """Play the demo in a window, for `seconds` or until it is closed."""
     with _world() as world:
         world.add_system(Game(world, seconds))
         eg.run(world, title="ecs_gltf ragdoll demo", size=size)
 
 
 class Game(esper.Processor):
-    """Only the one at the top of the stairs falls by itself. The rest is up to the player."""
+    """The interactive demo, in which only the mannequin on the stairs falls without the player's help."""
 
     def __init__(self, world: eg.World, seconds: float | None) -> None:
         self._world = world
         self._end = seconds or math.inf
-        self._stroll = stroll = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: None)
+        self._patrol = patrol = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: None)
         self._follow = eg.FollowCamera(0, 4.5, offset=(0, 0.2, 0), yaw=0.7, lag=0.25)
-        stroll.on_start = self._follow_first
+        patrol.on_start = self._follow_first
         self._level = 0
         self._restart()
-        orbit = _dress(world)
+        orbit = _add_surroundings(world)
         fly = esper.create_entity(eg.Transform((0, 2, 9)), eg.FlyCamera(), eg.Name("flying"))
         cameras = [orbit, esper.create_entity(self._follow, eg.Name("following")), fly]
-        hand = MouseGrab(world, stroll)
-        for system in (hand, stroll, Controls(world, _KEYS, cameras)):
+        grab = MouseGrab(world, patrol)
+        for system in (grab, patrol, Controls(world, _KEYS, cameras)):
             world.add_system(system)
-        world.add_system(hand.spring, eg.Stage.FIXED)
+        world.add_system(grab.spring, eg.Stage.FIXED)
 
     def process(self, dt: float) -> None:
         world = self._world
@@ -73,7 +75,7 @@ class Game(esper.Processor):
             world.quit()
         if world.input.pressed("space"):
             for entity, _ in esper.get_component(Walker):
-                self._stroll.strike(entity)
+                self._patrol.strike(entity)
         if world.input.pressed("r"):
             self._restart()
 
@@ -82,10 +84,10 @@ class Game(esper.Processor):
             self._world.despawn(entity)
         self._level = _spawn_level(self._world)
         for walker in CAST:
-            self._stroll.set_off(walker if walker is CAST[0] else replace(walker, struck_at=math.inf))
+            self._patrol.set_off(walker if walker is CAST[0] else replace(walker, struck_at=math.inf))
 
     def _follow_first(self, root: int, walker: Walker) -> None:
-        if walker.errand == CAST[0].errand:
+        if walker.route == CAST[0].route:
             self._follow.target = self._world.find(root, "hips")
 
 
@@ -95,7 +97,7 @@ def _prefab(path: Path) -> eg.Prefab:
 
 
 def _world() -> eg.World:
-    """Runs every kernel once first, so that the frame times are the game's and not the compiler's."""
+    """Return a new world, after running the kernels once so that frame times do not include compiling."""
     print("Warming up. The first run ever compiles the kernels, which takes about a minute.", flush=True)
     with eg.World() as world:
         world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
@@ -115,8 +117,8 @@ def _spawn_level(world: eg.World) -> int:
     return level
 
 
-def _dress(world: eg.World) -> int:
-    """Puts land around the playground, and returns the camera."""
+def _add_surroundings(world: eg.World) -> int:
+    """Add land, fog and an orbit camera around the playground, and return the camera."""
     land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
     world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
     world.environment.fog = 110
@@ -127,15 +129,15 @@ def _dress(world: eg.World) -> int:
 
 
 def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> list[np.ndarray]:
-    """Prints what happens, and returns the pictures."""
+    """Run the scripted demo, print what happens, and return the frames that `renderer` captured."""
     _spawn_level(world)
-    camera = _dress(world)
+    camera = _add_surroundings(world)
     props = [entity for entity, body in esper.get_component(eg.RigidBody) if body.motion == "dynamic"]
     props_before = world.transforms.read(props, "world_matrix")
-    stroll = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: print(f"{world.time:5.1f} s  {news}"))
+    patrol = Patrol(world, _prefab(eg.bundled.MANNEQUIN), lambda news: print(f"{world.time:5.1f} s  {news}"))
     for walker in CAST:
-        stroll.set_off(walker)
-    world.add_system(stroll)
+        patrol.set_off(walker)
+    world.add_system(patrol)
     print(f"{len(CAST)} mannequins set off through a playground with {len(props)} loose props.")
 
     times = []
@@ -150,7 +152,7 @@ def _simulate(world: eg.World, seconds: float, renderer: eg.Renderer | None) -> 
             frames.append(renderer.capture())
     world.despawn(camera)
 
-    print(f"{len(stroll.fell)} of {len(CAST)} fell, and {len(stroll.rose)} got up again.")
+    print(f"{len(patrol.fell)} of {len(CAST)} fell, and {len(patrol.rose)} got up again.")
     names = sorted(world.get(prop, eg.Name) for prop, did in zip(props, moved, strict=True) if did)
     print(f"Props that moved: {', '.join(names) or 'none'}.")
     median, slow, worst = np.percentile(times, [50, 99, 100])

@@ -9,22 +9,23 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app.demo.walkers import Patrol, Walker
 
-_CLICK = 6  # pixels that the pointer may move during one
+_CLICK = 6  # pixels that the pointer may move during a click
 _REACH = 200  # metres
-# N·s, N·s, and m/s for a prop
-_SHOT_ON_BONE = 18
-_SHOT_ON_BODY = 130
-_SHOT_SPEED = 7
-# For each kilogram of a prop. A limb has a whole body to lift, and counts as `_LIMB`.
+_SHOT_ON_BONE = 18  # N·s
+_SHOT_ON_BODY = 130  # N·s
+_SHOT_SPEED = 7  # m/s that a prop gains
+# The spring's constants are per kilogram of a prop.
 _STIFFNESS = 120
 _DAMPING = 12
-_STRONGEST = 90
-_LIMB = 16
+_MAX_PULL = 90
+_LIMB_MASS = 16  # kg that a limb counts as, since it has a whole body to lift
 _LIMB_DAMPING = 90  # N·s/m: more would shake a light bone, at one push a step
 
 
 @dataclass
 class Grip:
+    """The point of a body that the mouse has picked."""
+
     entity: int
     owner: int | None  # the mannequin that it is a bone of
     local: np.ndarray  # the point that is held, in the entity's space
@@ -35,11 +36,11 @@ class Grip:
 
 
 class MouseGrab(esper.Processor):
-    """Runs in UPDATE. `spring` belongs in FIXED."""
+    """An UPDATE system that picks, shoots and drags bodies. Add its `spring` to the FIXED stage."""
 
-    def __init__(self, world: eg.World, stroll: Patrol) -> None:
+    def __init__(self, world: eg.World, patrol: Patrol) -> None:
         self.world = world
-        self._stroll = stroll
+        self._patrol = patrol
         self.spring = _Spring(self)
         self.grip: Grip | None = None
         self.goal = np.zeros(3)
@@ -63,14 +64,15 @@ class MouseGrab(esper.Processor):
             self.goal = ray.origin + ray.direction * grip.distance
             world.debug.line(self.held_point(grip), self.goal)
             if grip.owner:
-                self._stroll.disturb(grip.owner)
+                self._patrol.disturb(grip.owner)
 
     def held_point(self, grip: Grip) -> np.ndarray:
+        """Return the gripped point in world space."""
         point: np.ndarray = (self.world.get(grip.entity, eg.Transform).world_matrix @ grip.local)[:3]
         return point
 
     def mass_of(self, grip: Grip) -> float:
-        return _LIMB if grip.owner else self.world.get(grip.entity, eg.RigidBody).mass or 1
+        return _LIMB_MASS if grip.owner else self.world.get(grip.entity, eg.RigidBody).mass or 1
 
     def _pick(self) -> Grip | None:
         hit = self.world.physics.raycast(*self.world.view.ray(), _REACH)
@@ -87,25 +89,27 @@ class MouseGrab(esper.Processor):
 
     def _shoot(self, grip: Grip, direction: np.ndarray) -> None:
         if grip.owner:
-            self._stroll.disturb(grip.owner)
+            self._patrol.disturb(grip.owner)
             self.world.physics.apply_impulse(grip.owner, direction * (_SHOT_ON_BODY, 0, _SHOT_ON_BODY))
-        blow = _SHOT_ON_BONE if grip.owner else _SHOT_SPEED * self.mass_of(grip)
-        self.world.physics.apply_impulse(grip.entity, direction * blow, self.held_point(grip))
+        impulse = _SHOT_ON_BONE if grip.owner else _SHOT_SPEED * self.mass_of(grip)
+        self.world.physics.apply_impulse(grip.entity, direction * impulse, self.held_point(grip))
 
 
 class _Spring(esper.Processor):
-    def __init__(self, hand: MouseGrab) -> None:
-        self._hand = hand
+    """A FIXED system that pulls the gripped point towards the pointer."""
+
+    def __init__(self, grab: MouseGrab) -> None:
+        self._grab = grab
 
     def process(self, dt: float) -> None:
-        hand = self._hand
-        grip = self._hand.grip
+        grab = self._grab
+        grip = self._grab.grip
         if grip and grip.dragging and esper.entity_exists(grip.entity):
-            point = hand.held_point(grip)
-            mass = hand.mass_of(grip)
+            point = grab.held_point(grip)
+            mass = grab.mass_of(grip)
             velocity = 0 if grip.last is None else (point - grip.last) / dt
             grip.last = point
-            pull = (hand.goal - point) * _STIFFNESS
-            pull *= mass * min(_STRONGEST / (float(np.linalg.norm(pull)) or 1), 1)
+            pull = (grab.goal - point) * _STIFFNESS
+            pull *= mass * min(_MAX_PULL / (float(np.linalg.norm(pull)) or 1), 1)
             drag = velocity * (_LIMB_DAMPING if grip.owner else _DAMPING * mass)
-            hand.world.physics.apply_impulse(grip.entity, (pull - drag) * dt, point)
+            grab.world.physics.apply_impulse(grip.entity, (pull - drag) * dt, point)

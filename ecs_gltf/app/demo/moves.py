@@ -16,7 +16,7 @@ _BONES = (
     *([f"{bone}_{side}"] for side in "lr" for bone in ("thigh", "shin", "foot")),
 )
 _ARMS_DOWN = {"upper_arm_l": -32, "upper_arm_r": 32}  # degrees about Z, from the A of the rest pose
-# Seconds; the hips' height and how far forward they are; then the degrees forward of each of `_BONES`.
+# A key a row: seconds; the hips' height and forward offset; then the degrees forward of each of `_BONES`.
 _FROM_FRONT = (
     (0.0, 0.17, 0.00, 88, 0, -20, -10, 145, 0, -5, -45, 0, -5, -45),
     (0.3, 0.33, -0.05, 85, 0, -25, 10, 115, 28, -42, -45, 28, -42, -45),
@@ -37,13 +37,14 @@ _FROM_BACK = (
 
 
 def with_rising(mannequin: eg.Prefab) -> eg.Prefab:
+    """Return the mannequin with its two getting-up clips, FromFront and FromBack."""
     return mannequin.with_clips(
         FromFront=_clip(mannequin, _FROM_FRONT), FromBack=_clip(mannequin, _FROM_BACK)
     )
 
 
 def machine_for(mannequin: eg.Prefab) -> eg.StateMachine:
-    """For a prefab from `with_rising`."""
+    """Return the state machine for a prefab that `with_rising` made."""
     return eg.StateMachine(
         mannequin,
         {

@@ -10,20 +10,20 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app.demo.moves import PACE, machine_for, with_rising
 
-# radians a second; m/s gained in a second
-_TURNING = 4.0
-_HASTE = 4.0
-_NEAR = 0.3  # metres from an end of its way
+_TURN_SPEED = 4.0  # rad/s
+_ACCELERATION = 4.0  # m/s²
+_NEAR = 0.3  # metres from an end of a route
 _SHOVE = 170  # N·s
-# seconds: before it gets up though not at rest; before it turns back
-_LONGEST_FALL = 5.0
-_PATIENCE = 1.5
-_LOST = -10  # metres: it has fallen off the level
+_LONGEST_FALL = 5.0  # seconds before a mannequin gets up, though not at rest
+_LONGEST_BLOCKED = 1.5  # seconds before a blocked mannequin turns back
+_KILL_HEIGHT = -10  # metres: it has fallen off the level
 
 
 @dataclass
 class Walker:
-    errand: str
+    """A component with a mannequin's route, and its progress along that route."""
+
+    route: str
     start: tuple[float, float, float]
     end: tuple[float, float]  # x and z
     struck_at: float  # seconds after it sets off
@@ -55,12 +55,12 @@ class Patrol(esper.Processor):
         self._mannequin = with_rising(mannequin)
         self._say = say
         self._machine = machine_for(self._mannequin)
-        # by errand
-        self.fell = set[str]()
-        self.rose = set[str]()
+        self.fell = set[str]()  # the routes of those that have fallen
+        self.rose = set[str]()  # and of those that have got up
         self.on_start: Callable[[int, Walker], None] = lambda root, walker: None
 
     def set_off(self, walker: Walker) -> None:
+        """Spawn a mannequin at the start of a walker's route."""
         fresh = replace(walker, age=0, returning=False, blocked_for=0, limp_for=0)
         x, z = np.subtract(walker.end, walker.start[::2])
         parts = fresh, eg.Appearance(tint=walker.tint), eg.CharacterController(radius=0.2), eg.FootIK()
@@ -78,29 +78,30 @@ class Patrol(esper.Processor):
             if not esper.entity_exists(entity):
                 continue
             walker.age += dt
-            if ragdoll.position[1] < _LOST:
+            if ragdoll.position[1] < _KILL_HEIGHT:
                 self._world.despawn(entity)
                 self.set_off(walker)
             elif ragdoll.active:
-                self._watch(entity, walker, ragdoll, dt)
+                self._get_up_when_still(entity, walker, ragdoll, dt)
             elif walker.age - dt < walker.struck_at <= walker.age:
                 self.strike(entity)
             else:
                 self._walk(entity, walker, dt)
 
     def strike(self, entity: int) -> None:
+        """Make a mannequin limp, and shove it in the back."""
         self.disturb(entity)
         shove = eg.quat.rotate(self._world.get(entity, eg.Transform).rotation, (0, 0, _SHOVE))
         self._world.physics.apply_impulse(self._world.find(entity, "chest"), shove)
         self._say(
-            f"The one walking {self._world.get(entity, Walker).errand} is struck in the back and goes limp."
+            f"The one walking {self._world.get(entity, Walker).route} is struck in the back and goes limp."
         )
 
     def disturb(self, entity: int) -> None:
-        """Makes a mannequin limp, and keeps it down for now."""
+        """Make a mannequin limp, and restart its wait to get up."""
         walker = self._world.get(entity, Walker)
         walker.limp_for = 0
-        self.fell.add(walker.errand)
+        self.fell.add(walker.route)
         self._world.get(entity, eg.Ragdoll).activate()
 
     def _walk(self, entity: int, walker: Walker, dt: float) -> None:
@@ -114,26 +115,28 @@ class Patrol(esper.Processor):
         wanted = 0.0
         ahead = eg.quat.rotate(transform.rotation, (0, 0, 1))
         if state == "move":
-            if walker.limp_for and walker.errand not in self.rose:
-                self.rose.add(walker.errand)
-                self._say(f"The one walking {walker.errand} is on its feet again.")
+            if walker.limp_for and walker.route not in self.rose:
+                self.rose.add(walker.route)
+                self._say(f"The one walking {walker.route} is on its feet again.")
             x, z = np.subtract(walker.goal, transform.position[::2])
             yaw = math.atan2(ahead[0], ahead[2])
             off = math.remainder(math.atan2(x, z) - yaw, math.tau)
-            transform.rotation = _facing(yaw + min(max(off, -_TURNING * dt), _TURNING * dt))
+            transform.rotation = _facing(yaw + min(max(off, -_TURN_SPEED * dt), _TURN_SPEED * dt))
             wanted = PACE * max(math.cos(off), 0.3)
             blocked = math.hypot(*controller.velocity) < speed / 3
             walker.blocked_for = walker.blocked_for + dt if blocked else 0
-            if math.hypot(x, z) < _NEAR or walker.blocked_for > _PATIENCE:
+            if math.hypot(x, z) < _NEAR or walker.blocked_for > _LONGEST_BLOCKED:
                 walker.returning = not walker.returning
                 walker.blocked_for = 0
                 player.trigger("arrive")
         if state in ("move", "wave") and feet.weight < 1:
             feet.weight = min(feet.weight + 4 * dt, 1)
-        speed = player.parameters["speed"] = speed + min(max(wanted - speed, -_HASTE * dt), _HASTE * dt)
+        speed = player.parameters["speed"] = speed + min(
+            max(wanted - speed, -_ACCELERATION * dt), _ACCELERATION * dt
+        )
         controller.walk = (ahead * speed).tolist()
 
-    def _watch(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
+    def _get_up_when_still(self, entity: int, walker: Walker, ragdoll: eg.Ragdoll, dt: float) -> None:
         world = self._world
         player = self._world.get(entity, eg.AnimationPlayer)
         walker.limp_for += dt
@@ -141,7 +144,7 @@ class Patrol(esper.Processor):
             return
         ground = world.physics.raycast(ragdoll.position, (0, -1, 0), 5, ignore=entity)
         side = "up" if ragdoll.face_up else "down"
-        self._say(f"The one walking {walker.errand} lies face {side} on {ground and ground.surface}.")
+        self._say(f"The one walking {walker.route} lies face {side} on {ground and ground.surface}.")
         player.parameters["face_up"] = ragdoll.face_up
         player.parameters["speed"] = 0
         player.trigger("rise")

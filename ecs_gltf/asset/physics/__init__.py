@@ -1,1 +1,1 @@
-"""The physics components, and the geometry that fits and weighs them. No engine is used here."""
+"""The physics components, and the geometry that fits and weighs them. It uses only `asset` and below."""

@@ -92,11 +92,11 @@ _USED_BY = {
 
 @dataclass(frozen=True)
 class RigidBody(Frozen):
-    """What moves a `Collider`: nothing, its `Transform`, or the simulation.
+    """Says what moves a `Collider`: nothing, its `Transform`, or the simulation.
 
-    A static body that is moved becomes kinematic. A joint follows its animation whatever `motion`
-    says, until its `Ragdoll` is activated. With no `mass` (kg), a body weighs as much as water.
-    Damping and `gravity_factor` act only while the body is simulated.
+    A static body that is moved becomes kinematic. A joint follows its animation whatever `motion` says,
+    until its `Ragdoll` is activated. With no `mass` (kg), a body weighs as much as water. Damping and
+    `gravity_factor` act only while the body is simulated.
     """
 
     motion: Motion = "dynamic"
@@ -173,5 +173,5 @@ class JointLimit(Frozen):
 
     @property
     def twist_range(self) -> tuple[float, float]:
-        """`twist` as a least and a most."""
+        """`twist` as a `(least, most)` in radians."""
         return self.twist if isinstance(self.twist, tuple) else (-self.twist, self.twist)

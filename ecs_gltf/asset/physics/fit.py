@@ -19,9 +19,9 @@ _SIZES = {"capsule": ("radius", "height"), "sphere": ("radius",), "box": ("size"
 
 
 def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
-    """The vertices that a joint moves more than any other joint does, in the joint's space.
+    """Return the vertices that a joint moves more than any other joint does, in the joint's space.
 
-    `skinned` gives each mesh that it moves, with its index and inverse bind in that mesh's skin.
+    `skinned` gives each mesh that the joint moves, with its index and inverse bind in that mesh's skin.
     """
     primitives = []
     for mesh, joint, inverse_bind in skinned:
@@ -36,45 +36,45 @@ def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
 
 
 class NodeGeometry:
-    """What a node's collider stands for: its mesh, the vertices that it moves, or its children's meshes."""
+    """Finds what a node's collider is fitted to: its mesh, its bone's vertices or its children's meshes."""
 
     def __init__(self, asset: ModelAsset) -> None:
-        # by skin
         self._asset = asset
-        self._meshes = defaultdict[int, dict[int, None]](dict)
+        self._meshes = defaultdict[int, dict[int, None]](dict)  # by skin
         for node in asset.nodes:
             if node.mesh is not None and node.skin is not None:
                 self._meshes[node.skin][node.mesh] = None
-        self._places = defaultdict[int, dict[int, int]](dict)  # by node: by skin, its number as a joint
+        self._joint_numbers = defaultdict[int, dict[int, int]](dict)  # by node, then by skin
         for skin in self._meshes:
             for joint, index in enumerate(asset.skins[skin].joints):
-                self._places[index].setdefault(skin, joint)
+                self._joint_numbers[index].setdefault(skin, joint)
 
     def of(self, index: int) -> MeshData:
+        """Return the geometry of the node at `index`, in that node's space."""
         asset = self._asset
-        if (own := asset.nodes[index].mesh) is not None:
-            return asset.meshes[own]
-        if index not in self._places:
+        if (own_mesh := asset.nodes[index].mesh) is not None:
+            return asset.meshes[own_mesh]
+        if index not in self._joint_numbers:
             return MeshData(
-                [one for child in mesh_holders(asset.nodes, index) for one in self._placed(child)]
+                [primitive for child in mesh_holders(asset.nodes, index) for primitive in self._placed(child)]
             )
         return joint_geometry(
             (asset.meshes[mesh], joint, asset.skins[skin].inverse_binds[joint])
-            for skin, joint in self._places[index].items()
+            for skin, joint in self._joint_numbers[index].items()
             for mesh in self._meshes[skin]
         )
 
     def _placed(self, node: Node) -> Iterator[Primitive]:
         matrix = affine.compose(node.position, node.rotation, node.scale)
-        for one in self._asset.meshes[node.mesh or 0].primitives:
+        for primitive in self._asset.meshes[node.mesh or 0].primitives:
             with np.errstate(over="ignore"):
-                points = affine.map_points(matrix, one.positions).astype(np.float32)
+                points = affine.map_points(matrix, primitive.positions).astype(np.float32)
             if np.isfinite(points).all():
-                yield Primitive({"POSITION": points}, one.indices, mode=one.mode)
+                yield Primitive({"POSITION": points}, primitive.indices, mode=primitive.mode)
 
 
 def mesh_holders(nodes: Sequence[Node], index: int) -> list[Node]:
-    """A node, or if it has no mesh, its untagged children that do. gltfpack moves meshes to such children."""
+    """Return a node, or if it has no mesh, its untagged children that do, where gltfpack moves meshes."""
     if nodes[index].mesh is not None:
         return [nodes[index]]
     children = (nodes[child] for child in nodes[index].children if 0 <= child < len(nodes))
@@ -82,7 +82,7 @@ def mesh_holders(nodes: Sequence[Node], index: int) -> list[Node]:
 
 
 def with_meshes(collider: Collider, check: Callable[[MeshData], MeshData]) -> Collider:
-    """A collider whose meshes, and its parts', have been through `check`."""
+    """Return a collider whose mesh, and whose parts' meshes, have been passed through `check`."""
     if collider.parts:
         return replace(collider, parts=[with_meshes(part, check) for part in collider.parts])
     mesh = collider.mesh and check(collider.mesh)
@@ -90,6 +90,7 @@ def with_meshes(collider: Collider, check: Callable[[MeshData], MeshData]) -> Co
 
 
 def is_fitted(collider: Collider) -> bool:
+    """Return whether a collider has its centre and all its sizes, and so needs no fitting."""
     return (
         collider.center is not None
         and not _missing(collider)
@@ -99,7 +100,7 @@ def is_fitted(collider: Collider) -> bool:
 
 
 def needs_geometry(collider: Collider) -> bool:
-    """Tell whether a collider leaves out a size or a mesh, which has to be fitted."""
+    """Return whether a collider leaves out a size or a mesh, which has to be fitted."""
     return bool(_missing(collider)) or any(map(needs_geometry, collider.parts or ()))
 
 
@@ -116,9 +117,9 @@ def fit_collider(
     geometry: Callable[[], MeshData | None],
     child_joints: Sequence[Sequence[float]] | None,
 ) -> Collider:
-    """A collider with its sizes and centre all given. Raises ValueError if nothing gives them.
+    """Return a collider with its sizes and centre filled in. Raise `ValueError` if nothing gives them.
 
-    `child_joints` holds the positions of a joint's child joints, and is None for any other node.
+    `child_joints` holds the local positions of a joint's child joints, and is None for any other node.
     """
     if collider.mesh is not None and not _has_extent(collider.mesh):
         raise ValueError(f"the mesh of the {collider.shape} has no size")

@@ -11,7 +11,7 @@ _CREASED = 1.02  # A corner is at a crease if it must move this far to sink its 
 
 
 class MassProperties(NamedTuple):
-    """Of a solid of even density."""
+    """The volume, centre of mass and inertia of a solid of even density."""
 
     volume: float
     center: Doubles
@@ -29,13 +29,13 @@ def area_vectors(corners: Doubles) -> Doubles:
 
 
 def signed_volumes(corners: Doubles) -> Doubles:
-    """Return the volume between each triangle and the origin, which is negative if it faces that."""
+    """Return the volume of each triangle's tetrahedron with the origin; negative if it faces the origin."""
     volumes: Doubles = np.einsum("ti,ti->t", area_vectors(corners), corners[:, 0]) / 6
     return volumes
 
 
 def mass_properties(points: Doubles, triangles: Array) -> MassProperties:
-    """Return those of a closed mesh, or else of its bounding box."""
+    """Return the mass properties of a closed mesh, or for an open or flat mesh, of its bounding box."""
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
     half = np.ptp(points, axis=0) / 2
     half = np.maximum(half, THINNEST * half.max())
@@ -56,7 +56,7 @@ def mass_properties(points: Doubles, triangles: Array) -> MassProperties:
 
 
 def planes_of(corners: Doubles) -> Doubles:
-    """Return `(T, 4)` unit normals and their offsets. A triangle with no area has zeros."""
+    """Return the `(T, 4)` unit normals and offsets of triangles. A triangle with no area has zeros."""
     normals = area_vectors(corners)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
     return np.column_stack([normals, np.einsum("ti,ti->t", normals, corners[:, 0])])
@@ -76,19 +76,19 @@ def hull_faces(points: Doubles, most_corners: int) -> Doubles | None:
         planes = planes_of(points[faces])
         heights = points @ planes[:, :3].T - planes[:, 3]
         apex = int(heights.max(axis=1).argmax())
-        lit = heights[apex] > noise
-        if not lit.any():
+        visible = heights[apex] > noise
+        if not visible.any():
             return points[faces] if len(faces) > 2 else None
-        edges = {(face[at - 1], face[at]) for face in faces[lit].tolist() for at in range(3)}
+        edges = {(face[at - 1], face[at]) for face in faces[visible].tolist() for at in range(3)}
         horizon = [(tail, head, apex) for tail, head in sorted(edges) if (head, tail) not in edges]
-        faces = np.vstack([faces[~lit], horizon])
+        faces = np.vstack([faces[~visible], horizon])
     return None
 
 
 def sink_creases(points: Doubles, triangles: Array, depth: float, margin: float) -> Doubles:
     """Return the `(T, 3, 3)` corners of a mesh whose triangles at creases have been sunk by `depth`.
 
-    Over each large one lies a copy at the old level, which stops `margin` short of the crease.
+    Over each large triangle lies a copy at the old level, which stops `margin` short of the crease.
     """
     corners = points[triangles]
     normals = planes_of(corners)[:, None, :3]

@@ -1,4 +1,4 @@
-"""Turns the `swing_x` and `swing_z` of a `JointLimit` into planes that its axis must stay behind."""
+"""The maths of a `JointLimit`: the twist and swing of rotations, and the planes that bound a swing."""
 
 import math
 
@@ -12,10 +12,23 @@ _X, _Y, _Z = np.eye(3)
 _PLAY = math.radians(0.5)  # Two stops with no room between them would fight.
 
 
-def stops_of(limit: JointLimit) -> Doubles:
-    """`(N, 4)` unit normals in the node's frame, and the least that the axis may have along each.
+def twist_angles(rotations: Doubles, axis: Doubles) -> Doubles:
+    """Return how far `(N, 4)` quaternions twist about a unit axis, in radians from -2 pi to 2 pi."""
+    angles: Doubles = 2 * np.arctan2(rotations[:, :3] @ axis, rotations[:, 3])
+    return angles
 
-    The axis first turns about one side axis, within a wedge, and then towards that axis's two poles.
+
+def swing_angles(rotations: Doubles, axis: Doubles) -> Doubles:
+    """Return how far `(N, 4)` quaternions swing a unit axis away from itself, in radians from 0 to pi."""
+    angles: Doubles = np.arccos(np.clip(quat.rotate(rotations, axis) @ axis, -1, 1))
+    return angles
+
+
+def stops_of(limit: JointLimit) -> Doubles:
+    """Return the `(N, 4)` planes that a limit's `swing_x` and `swing_z` make, in the node's frame.
+
+    Each is a unit normal and the least dot product that the limit's axis may have with it. The axis first
+    turns about one side axis, within a wedge, and then towards that axis's two poles.
     """
     ranges = [(about, _widened(span)) for about, span in ((_X, limit.swing_x), (_Z, limit.swing_z)) if span]
     if len(ranges) == 1 and max(map(abs, ranges[0][1])) < math.pi / 2:

@@ -1,1 +1,1 @@
-"""One folder for each engine. Of the core, they use only `backend.py`."""
+"""One folder for each engine. Of the core they use only `backend.py`, and pose maths from `solids.py`."""

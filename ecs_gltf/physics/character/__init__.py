@@ -1,1 +1,1 @@
-"""Character controllers, which move by queries and are kinematic bodies to the engine."""
+"""Character controllers. They move by collision queries, and the engine sees only kinematic bodies."""

@@ -23,15 +23,15 @@ class Momentum:
     """What a controller carries from one frame to the next."""
 
     velocity: Doubles = field(default_factory=lambda: np.zeros(3))
-    speed: float = 0  # the level part of that, less `drift`
-    pace: Doubles = field(default_factory=lambda: np.zeros(3))  # how far it has got towards `walk`
-    rising: float = 0  # m/s against gravity
-    drift: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, from the platform that it last left
-    lift: float = 0  # the upward part of that, which a jump adds to
-    hoisted: float = 0  # metres that root motion has lifted it from the ground
+    speed: float = 0  # horizontal m/s, without `platform_velocity`
+    walk_velocity: Doubles = field(default_factory=lambda: np.zeros(3))  # accelerating towards `walk`
+    vertical_speed: float = 0  # m/s against gravity
+    platform_velocity: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, of the last ground
+    platform_lift: float = 0  # the upward part of that, which a jump adds to
+    root_motion_height: float = 0  # metres that root motion has lifted it from the ground
     ground: Hit | None = None
-    ground_pose: list[float] | None = None  # of that body, when it was last stood on
-    left_at: Doubles | None = None  # where its feet were put, to tell when something else has moved it
+    ground_pose: list[float] | None = None  # of the ground's body, when it was last stood on
+    last_feet: Doubles | None = None  # where it was left, to tell when something else has moved it
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -44,39 +44,40 @@ class CharacterController(Checked):
 
     radius: float = checked(positive, 0.3)
     height: float = checked(positive, 1.8)
-    """From foot to crown."""
+    """The capsule's full height, from foot to crown."""
     step_height: float = checked(not_negative, 0.3)
     max_slope: float = checked(not_negative, math.radians(46))
     push_force: float = checked(not_negative, 400)
-    """The newtons that it leans on a prop with."""
+    """The most force, in newtons, that the character pushes a prop with."""
     walk: Sequence[float] = checked(vector(3), (0, 0, 0))
     """The velocity to walk at, in world space, until it is set again. Its upward part is ignored."""
     acceleration: float | None = checked(optional(positive), None)
-    """The m/s² at which it takes up a new `walk`. By default it does so at once."""
+    """The m/s² at which the character takes up a new `walk`. By default it does so at once."""
     groups: Sequence[str] = checked(_names, ())
-    """As a `Collider`'s. By default it is in "character"."""
+    """The capsule's collision groups, as for a `Collider`. By default it is in "character"."""
     mask: Sequence[str] | None = checked(optional(_names), None)
     _momentum: Momentum = field(default_factory=Momentum, init=False, repr=False)
 
     def jump(self, speed: float) -> None:
-        """Leaves the ground, or the air, upwards at `speed`. Check `ground` first, to forbid the latter."""
+        """Jump upwards at `speed` m/s, even in mid-air. Check `ground` first to forbid that."""
         momentum = self._momentum
-        momentum.rising = as_number(speed, "speed", 0) + (momentum.lift if momentum.ground else 0)
+        lift = momentum.platform_lift if momentum.ground else 0
+        momentum.vertical_speed = as_number(speed, "speed", 0) + lift
         momentum.ground = None
 
     @property
     def ground(self) -> Hit | None:
-        """What it stands on, with its `surface`; None in the air and on too steep a slope."""
+        """What the character stands on, with its `surface`; None in the air and on too steep a slope."""
         return self._momentum.ground
 
     @property
     def velocity(self) -> Floats:
-        """How it really moved in the last step, apart from what a platform did."""
+        """The actual world-space velocity of the last step in m/s, without a platform's motion."""
         return snapshot(self._momentum.velocity.astype(np.float32))
 
     @property
     def speed(self) -> float:
-        """How fast it really went on the level, by its own legs: what to blend gaits by."""
+        """The actual horizontal speed in m/s, without a platform's motion: what to blend gaits by."""
         return self._momentum.speed
 
     def _collider(self) -> Collider:

@@ -23,14 +23,15 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, among
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
-# m/s
-_FASTEST_FALL = 55.0
-_LEAST_CLIMB = 0.02
-_LEAST_LOSS = 1e-3
+_MAX_FALL_SPEED = 55.0  # m/s
+_MIN_CLIMB_SPEED = 0.02  # m/s
+_MIN_SPEED_LOSS = 1e-3  # m/s
 _NO_SHIFT = np.zeros(3)
 
 
 class ControllerTable(Store):
+    """The store of `CharacterController` components."""
+
     kinds = (CharacterController,)
 
     def __init__(self, storage: Storage, simulation: Simulation) -> None:
@@ -62,12 +63,12 @@ class ControllerTable(Store):
         return list(self._controllers)
 
     def is_airborne(self, entities: Sequence[int]) -> bool:
-        """Whether the first of `entities` that has a controller stands on nothing."""
+        """Return whether the first of `entities` that has a controller stands on nothing."""
         found = next(filter(None, map(self._controllers.get, entities)), None)
         return found is not None and found.ground is None
 
     def advance(self, dt: float, shifts: Mapping[int, Floats]) -> None:
-        """`shifts` is how far root motion takes some of them, besides their `walk`."""
+        """Move every controller for a frame. `shifts` has world-space root motion in metres, by entity."""
         if not self._controllers:
             return
         table = self._world.table
@@ -86,106 +87,110 @@ class ControllerTable(Store):
                 shift = shifts.get(entity)
                 self._move(body, controller, _NO_SHIFT if shift is None else shift.astype(np.float64), frame)
 
-    def _ease(self, controller: CharacterController, dt: float) -> Doubles:
-        """Takes its pace towards `walk`, and returns the mean over the frame."""
+    def _accelerate(self, controller: CharacterController, dt: float) -> Doubles:
+        """Accelerate a controller towards its `walk`, and return its mean velocity over the frame."""
         momentum = controller._momentum
-        goal = self._level(np.array(controller.walk))
-        before = momentum.pace
-        momentum.pace = goal
+        goal = self._horizontal(np.array(controller.walk))
+        before = momentum.walk_velocity
+        momentum.walk_velocity = goal
         if controller.acceleration is None or not (gap := math.dist(before, goal)):
             return goal
         seconds = min(gap / controller.acceleration, dt)  # of the frame, spent in changing
-        momentum.pace = before + (goal - before) * (controller.acceleration * seconds / gap)
-        return momentum.pace + (before - momentum.pace) * (seconds / (2 * dt))
+        momentum.walk_velocity = before + (goal - before) * (controller.acceleration * seconds / gap)
+        return momentum.walk_velocity + (before - momentum.walk_velocity) * (seconds / (2 * dt))
 
-    def _level(self, vector: Doubles) -> Doubles:
+    def _horizontal(self, vector: Doubles) -> Doubles:
         return vector - self._world.up * float(vector @ self._world.up)
 
     def _move(self, body: Body, controller: CharacterController, shift: Doubles, dt: float) -> None:
+        """Walk, drop and place one controller. `shift` is its root motion for the frame."""
         transforms = self._storage.transforms
         momentum = controller._momentum
         up = self._world.up
         matrix = transforms.world_of(body.node).astype(np.float64)
-        was = matrix[:3, 3].tolist()
-        turned = self._ride(momentum, matrix)
+        old_position = matrix[:3, 3].tolist()
+        turned = self._ride_platform(momentum, matrix)
         start = matrix[:3, 3].copy()
         scale = np.linalg.norm(matrix[:3, :3], axis=0)
         mover = MoveAndSlide(self._queries, controller, start, scale, up)
         gravity = math.hypot(*self._world.gravity)
-        drift = _NO_SHIFT if momentum.ground else momentum.drift
+        platform_velocity = _NO_SHIFT if momentum.ground else momentum.platform_velocity
         climb = float(shift @ up)
-        pace = self._ease(controller, dt)
-        wanted = pace + self._level(shift / dt + drift)
-        rise = (momentum.rising - gravity * dt / 2) * dt  # exact for any length of frame
-        # A clip that lifts it off the ground has its way, and not gravity, until it is back at that height.
-        momentum.hoisted *= not momentum.ground
-        if abs(climb) > _LEAST_CLIMB * dt and (momentum.hoisted > 0 or (momentum.ground and climb > 0)):
+        walk_velocity = self._accelerate(controller, dt)
+        wanted = walk_velocity + self._horizontal(shift / dt + platform_velocity)
+        rise = (momentum.vertical_speed - gravity * dt / 2) * dt  # exact for any length of frame
+        # Root motion that lifts it off the ground overrides gravity until it is back at that height.
+        if momentum.ground:
+            momentum.root_motion_height = 0
+        is_lifted = momentum.root_motion_height > 0 or (momentum.ground and climb > 0)
+        if abs(climb) > _MIN_CLIMB_SPEED * dt and is_lifted:
             rise = climb
-            momentum.rising = min(climb / dt, 0)
+            momentum.vertical_speed = min(climb / dt, 0)
             momentum.ground = None
-            momentum.hoisted += climb
+            momentum.root_motion_height += climb
         slack = mover.step + abs(rise)  # above and below
         reach = 2 * mover.radius + math.hypot(*wanted) * dt
         length = mover.height + 2 * slack
-        seen = Filter(body.mask, INTANGIBLE)
-        near = self._queries.along(start - up * slack, up, length, reach, seen)
+        query_filter = Filter(body.mask, INTANGIBLE)
+        near = self._queries.along(start - up * slack, up, length, reach, query_filter)
         mover.obstacles = [other for other in near if self._blocks(other, body)]
         mover.walk(wanted * dt)
         if not momentum.ground:
-            momentum.rising = max(momentum.rising - gravity * dt, -_FASTEST_FALL)
+            momentum.vertical_speed = max(momentum.vertical_speed - gravity * dt, -_MAX_FALL_SPEED)
             mover.fall(rise)
         for prop, gap in mover.pushed.items():
             self._push(prop, np.array(gap.point), -np.array(gap.normal), wanted, controller.push_force * dt)
 
         momentum.velocity = (mover.feet - start) / dt
         matrix[:3, 3] = mover.feet
-        gone = self._level(momentum.velocity)
-        momentum.speed = math.dist(gone, self._level(drift))
-        leaning = mover.pushed and (wanted - gone) @ controller.walk > 0  # on what may yet give way
+        horizontal_velocity = self._horizontal(momentum.velocity)
+        momentum.speed = math.dist(horizontal_velocity, self._horizontal(platform_velocity))
+        lost = wanted - horizontal_velocity
+        leaning = mover.pushed and lost @ controller.walk > 0  # on what may yet give way
         if controller.acceleration is not None and not leaning:
-            momentum.pace = _held_up(momentum.pace, pace, wanted - gone)
+            momentum.walk_velocity = _clip_to_obstacle(momentum.walk_velocity, walk_velocity, lost)
         if turned:
             transforms.place(body.node, matrix)
-        elif math.dist(mover.feet, was) > 1e-6 * (1 + math.hypot(*was)):
+        elif math.dist(mover.feet, old_position) > 1e-6 * (1 + math.hypot(*old_position)):
             point = [*mover.feet, 1]
             parented = transforms.parent_of(body.node) is not None
             local = np.linalg.solve(transforms.world_above(body.node), point) if parented else point
             transforms.local[body.node, POSITION, :3] = local[:3]
             transforms.touch(body.node)
         if transforms.nodes.dirty[body.node]:
-            self._queries.shift(body, mover.feet - was)
+            self._queries.shift(body, mover.feet - old_position)
         floor = momentum.ground and self._world.table.by_entity[momentum.ground.entity]
         momentum.ground_pose = self._pose_of(floor) if floor else None
-        momentum.left_at = mover.feet
+        momentum.last_feet = mover.feet
 
     def _pose_of(self, body: Body) -> list[float]:
         pose: list[float] = self._world.table.read(rows_of([body]), SEEN)[0].tolist()
         return pose
 
-    def _ride(self, momentum: Momentum, matrix: Doubles) -> bool:
-        """Takes `matrix` along with what it stands on. Returns whether that turned it, about the vertical."""
+    def _ride_platform(self, momentum: Momentum, matrix: Doubles) -> bool:
+        """Move a controller's world `matrix` with its ground, and return whether that changed its yaw."""
         if not momentum.ground:
             return False
         floor = self._world.table.by_entity.get(momentum.ground.entity)
         before = momentum.ground_pose
-        momentum.drift = np.zeros(3)
-        momentum.lift = 0
-        if floor is None or not floor.present or before is None or momentum.left_at is None:
+        momentum.platform_velocity = np.zeros(3)
+        momentum.platform_lift = 0
+        if floor is None or not floor.present or before is None or momentum.last_feet is None:
             momentum.ground = None
             return False
         now = self._pose_of(floor)
-        moved = matrix[:3, 3] - momentum.left_at
+        moved = matrix[:3, 3] - momentum.last_feet
         shift = np.zeros(3)
         angle = 0.0
         if now != before:
             turn = quat.multiply(now[3:], quat.inverse(before[3:]))
-            carried = quat.rotate(turn, momentum.left_at - before[:3]) + now[:3] - momentum.left_at
+            carried = quat.rotate(turn, momentum.last_feet - before[:3]) + now[:3] - momentum.last_feet
             if math.dist(moved, carried) >= math.hypot(*moved):  # If not, a parent has carried it already.
                 shift = carried
                 angle = 2 * math.atan2(turn[:3] @ self._world.up, turn[3])
             # Its tracked velocity, which leaves out teleports.
-            momentum.drift = velocity_at(self._world, floor, momentum.left_at + carried)
-            momentum.lift = max(float(momentum.drift @ self._world.up), 0)
+            momentum.platform_velocity = velocity_at(self._world, floor, momentum.last_feet + carried)
+            momentum.platform_lift = max(float(momentum.platform_velocity @ self._world.up), 0)
         if shift.any() or moved.any():
             momentum.ground = replace(momentum.ground, point=momentum.ground.point + moved + shift)
         matrix[:3, 3] += shift
@@ -194,7 +199,10 @@ class ControllerTable(Store):
         return bool(angle)
 
     def _blocks(self, other: Body, own: Body) -> bool:
-        """It wades through the fallen, and meets another controller's capsule and not its bones."""
+        """Return whether `other` is an obstacle to the controller's body, `own`.
+
+        Limp bones are not, and another controller blocks with its capsule and not with its bones.
+        """
         if other is own or other.ragdoll is not None or other.layer == FALLEN or not own.groups & other.mask:
             return False
         above = self._storage.transforms.entities_above(other.node)
@@ -202,9 +210,9 @@ class ControllerTable(Store):
             own.entity in above and other.dynamic and not other.tie
         ) or self._controllers.keys().isdisjoint(above)
 
-    def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, most: float) -> None:
-        """Up to its own pace, and no harder than it is strong."""
-        direction = self._level(direction)
+    def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, limit: float) -> None:
+        """Push a prop towards the `wanted` velocity, with an impulse of at most `limit` N·s."""
+        direction = self._horizontal(direction)
         table = self._world.table
         up = self._world.up
         if prop.articulation and wanted @ direction > 0:
@@ -212,13 +220,13 @@ class ControllerTable(Store):
             point -= up * ((point - centre) @ up)  # At its centre's height, so that it slides.
             lag = (wanted - velocity_at(self._world, prop, point)) @ direction
             mass = table.pool.data["mass"][prop.articulation.rows].sum()
-            impulse = direction * min(max(lag, 0) * mass / 2, most)
+            impulse = direction * min(max(lag, 0) * mass / 2, limit)
             self._simulation.impulses.append(PendingImpulse([prop], impulse, point))
 
 
-def _held_up(pace: Doubles, mean: Doubles, lost: Doubles) -> Doubles:
-    """A pace without what an obstacle has taken from the frame's `mean`, which it must gain again."""
-    if (loss := math.hypot(*lost)) < _LEAST_LOSS:
-        return pace
+def _clip_to_obstacle(walk_velocity: Doubles, mean: Doubles, lost: Doubles) -> Doubles:
+    """Return a walk velocity without the part that an obstacle took (`lost`) from the frame's `mean`."""
+    if (loss := math.hypot(*lost)) < _MIN_SPEED_LOSS:
+        return walk_velocity
     into = lost / loss
-    return pace - into * max(float(pace @ into) - max(float(mean @ into) - loss, 0), 0)
+    return walk_velocity - into * max(float(walk_velocity @ into) - max(float(mean @ into) - loss, 0), 0)

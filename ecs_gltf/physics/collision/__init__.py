@@ -1,1 +1,1 @@
-"""Shapes and queries, which are the same on every engine since none is asked."""
+"""Collision shapes and queries. They use the kernels and never an engine, so every engine agrees."""

@@ -21,7 +21,7 @@ from ecs_gltf.scene.storage.storage import Storage
 
 # By the first of their meshes. The instances of a kit piece share one fit, and so one set of shapes.
 _fits = WeakKeyDictionary[MeshData, dict[object, Collider]]()
-_REMEMBERED = 16
+_CACHE_SIZE = 16
 
 
 def fitted(storage: Storage, entity: int, collider: Collider) -> Collider:
@@ -39,9 +39,11 @@ def _fit(storage: Storage, entity: int, collider: Collider) -> Collider:
     table = storage.transforms
     own = esper.try_component(entity, Mesh)
     if esper.has_component(entity, Joint):
-        children = [one for one in table.children_of(table.rows[entity]) if esper.has_component(one, Joint)]
+        children = [
+            node for node in table.children_of(table.rows[entity]) if esper.has_component(node, Joint)
+        ]
         places = [table.local[table.rows[child], POSITION, :3].tolist() for child in children]
-        return fit_collider(collider, lambda: own.data if own else _moved_by(entity), places)
+        return fit_collider(collider, lambda: own.data if own else _bone_vertices(entity), places)
     holders = [(entity, np.eye(4))] if own else list(_meshes_below(storage, entity, np.eye(4)))
     merged = partial(_merged, storage, entity, holders)
     if not holders or (not own and any(holder in storage.meshes.skins for holder, _ in holders)):
@@ -50,14 +52,14 @@ def _fit(storage: Storage, entity: int, collider: Collider) -> Collider:
     fits = _fits.setdefault(first, {})
     key = collider, *map(ref, others), *(matrix.tobytes() for _, matrix in holders)
     if key not in fits:
-        if len(fits) > _REMEMBERED:
+        if len(fits) > _CACHE_SIZE:
             fits.clear()
         fits[key] = fit_collider(collider, merged, None)
     return fits[key]
 
 
 def _meshes_below(storage: Storage, entity: int, matrix: Doubles) -> Iterator[tuple[int, Doubles]]:
-    """Yield each with its matrix to the top entity's space, leaving out bodies that fall by themselves."""
+    """Yield each mesh entity below `entity` with its matrix to the top's space, skipping dynamic bodies."""
     table = storage.transforms
     for child in table.children_of(table.rows[entity]):
         rigid = esper.try_component(child, RigidBody)
@@ -85,7 +87,7 @@ def _merged(storage: Storage, top: int, holders: list[tuple[int, Doubles]]) -> M
     return MeshData(primitives)
 
 
-def _moved_by(joint: int) -> MeshData:
+def _bone_vertices(joint: int) -> MeshData:
     return joint_geometry(
         (mesh.data, skin.joints.index(joint), skin.inverse_binds[skin.joints.index(joint)])
         for _, (mesh, skin) in esper.get_components(Mesh, Skin)

@@ -13,27 +13,29 @@ _CHARACTER = 4
 
 
 def usual_groups(character: bool, dynamic: bool) -> int:
-    """Return the groups of a collider that names none."""
+    """Return the group bits of a collider that names no groups."""
     return _CHARACTER if character else _WORLD | _PROPS * dynamic
 
 
 class Groups:
+    """The bit of each collision group's name in one world."""
+
     def __init__(self) -> None:
         self._bits = dict(zip(USUAL_GROUPS, (_WORLD, _PROPS, _CHARACTER), strict=True))
 
     def of(
         self, collider: Collider, character: bool, dynamic: bool, others: Callable[[], Iterable[Collider]]
     ) -> tuple[int, int]:
-        """Return a collider's groups and its mask. It raises `ValueError` if that makes too many names.
+        """Return a collider's group bits and mask. Raise `ValueError` if that makes too many names.
 
-        When the bits run out, the names that neither it nor the `others` use give theirs back.
+        When the bits run out, the names that neither the collider nor the `others` use give theirs back.
         """
         usual = usual_groups(character, dynamic)
         if not collider.groups and collider.mask is None:
             return usual, ALL
         new = [name for name in dict.fromkeys(_names(collider)) if name not in self._bits]
         if len(self._bits) + len(new) > MAX_GROUPS:
-            used = {*USUAL_GROUPS, *_names(collider), *(name for one in others() for name in _names(one))}
+            used = {*USUAL_GROUPS, *_names(collider), *(name for other in others() for name in _names(other))}
             self._bits = {name: bit for name, bit in self._bits.items() if name in used}
         if len(self._bits) + len(new) > MAX_GROUPS:
             raise ValueError(

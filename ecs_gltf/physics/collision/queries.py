@@ -28,7 +28,7 @@ class Filter(NamedTuple):
 
 
 class Queries:
-    """A direction is a unit vector. A hit's `distance` is how far a cast has gone."""
+    """Collision queries in world space. A direction is a unit vector, and `reach` a length in metres."""
 
     def __init__(self, table: BodyTable, transforms: TransformTable) -> None:
         self._table = table
@@ -73,7 +73,7 @@ class Queries:
         return self._hit(body) if overlaps else None
 
     def shift(self, body: Body, move: Doubles) -> None:
-        """Show a body's move to the queries that come before its node is next observed."""
+        """Move a body's centre for the queries that come before its node is next observed."""
         self._table.columns.marks[body.row, CENTRE, :3] += move
 
     def _aim(self, start: _Vector, unit: _Vector) -> None:

@@ -25,9 +25,9 @@ from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
 _FLUSH = 1e-3  # metres between faces that count as level
 _TOGETHER = 0.02  # m/s between pieces that count as moving together
 _ROOM = 2.05  # metres: a mesh that is larger every way may be a room, and so is not taken for a solid
-_MOST_CORNERS = 64
-_MOST_FACES = 2000
-_REMEMBERED = 256
+_MAX_CORNERS = 64
+_MAX_FACES = 2000
+_CACHE_SIZE = 256
 _CUBE = hull_faces(np.array([*product((-1.0, 1.0), repeat=3)]), 8)
 
 
@@ -48,7 +48,7 @@ class _Faces:
         elif geometry.points is not None:
             convex = geometry.triangles is None
             corners = (
-                hull_faces(geometry.points, _MOST_CORNERS) if convex else geometry.points[geometry.triangles]
+                hull_faces(geometry.points, _MAX_CORNERS) if convex else geometry.points[geometry.triangles]
             )
         self.corners: Doubles = np.zeros((0, 3, 3)) if corners is None else corners
         self.convex = geometry.triangles is None
@@ -68,6 +68,8 @@ def _faces_of(geometry: Geometry) -> _Faces:
 
 
 class Seams:
+    """Which pieces of scenery are flush with each other, and the faces that each has left exposed."""
+
     def __init__(self, table: BodyTable) -> None:
         self._table = table
         self._trimmed: dict[Body, list[Trimmed | None]] = {}  # by part, for each piece in the engine
@@ -80,7 +82,7 @@ class Seams:
         return self._trimmed.get(piece, ())
 
     def forget(self, pieces: Iterable[Body]) -> list[Body]:
-        """Drop pieces that are to change, and return those that they were flush with."""
+        """Forget pieces that are about to change, and return the pieces that they were flush with."""
         others = []
         for piece in pieces:
             self._trimmed.pop(piece, None)
@@ -90,14 +92,14 @@ class Seams:
         return others
 
     def update(self, pieces: list[Body]) -> list[Body]:
-        """Trim some pieces, and any in the engine that they meet or leave. Return those that have changed."""
+        """Trim pieces, and their old and new neighbours in the engine. Return the pieces that changed."""
         before = {piece: self._trimmed.get(piece) for piece in pieces}
         # A neighbour that knew of a piece which is only now put into the engine has no need to look again.
         knew = {piece: set(self.flush_with(piece)) for piece in pieces if before[piece] is None}
         others = self.forget(piece for piece in pieces if piece not in knew)
         self._trim(pieces)
         others += (
-            other for one in pieces for other in self.flush_with(one) if other not in knew.get(one, ())
+            other for piece in pieces for other in self.flush_with(piece) if other not in knew.get(piece, ())
         )
         more = {
             other: self._trimmed[other] for other in others if other in self._trimmed and other not in before
@@ -130,7 +132,7 @@ class Seams:
         assert piece.solid is not None
         part = piece.solid.parts[index]
         faces = _faces_of(part.geometry)
-        if max(len(faces.volumes), len(faces.exposed)) > _REMEMBERED:
+        if max(len(faces.volumes), len(faces.exposed)) > _CACHE_SIZE:
             faces.volumes.clear()
             faces.exposed.clear()
         hiding: dict[object, list[Doubles]] = {}
@@ -153,7 +155,7 @@ class Seams:
                         self._flush.setdefault(neighbour, {})[piece] = None
         if (arrangement := frozenset(hiding)) not in faces.exposed:
             faces.exposed[arrangement] = _exposed(
-                faces.corners, [one for some in hiding.values() for one in some]
+                faces.corners, [volume for volumes in hiding.values() for volume in volumes]
             )
         exposed = faces.exposed[arrangement]
         return Trimmed(faces.box or part.geometry, exposed) if exposed else None
@@ -166,7 +168,7 @@ def _hiding_volumes(faces: _Faces, other: _Faces, pose: Doubles) -> list[Doubles
     corners = other.corners @ quat.to_matrix(pose[3:]).T + pose[:3]
     own = faces.corners[_near(faces.corners, corners)]
     near = corners[_near(corners, own)]
-    if max(len(own), len(near)) > _MOST_FACES:
+    if max(len(own), len(near)) > _MAX_FACES:
         return []
     planes = planes_of(near)
     heights = abs(own.mean(axis=1) @ planes[:, :3].T - planes[:, 3])
@@ -182,7 +184,7 @@ def _hiding_volumes(faces: _Faces, other: _Faces, pose: Doubles) -> list[Doubles
 
 
 def _near(corners: Doubles, others: Doubles) -> Array:
-    """Tell which triangles touch the box around some others."""
+    """Return a `(T,)` mask of the triangles that touch the bounding box of the `others`."""
     low = others.min(axis=(0, 1), initial=np.inf) - 3 * _FLUSH
     high = others.max(axis=(0, 1), initial=-np.inf) + 3 * _FLUSH
     touching: Array = ((corners.max(axis=1) >= low) & (corners.min(axis=1) <= high)).all(axis=1)

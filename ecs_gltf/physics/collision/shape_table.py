@@ -1,4 +1,4 @@
-"""The shapes of all bodies, as kernels read them, and the trees of boxes that speed a search."""
+"""The shapes of all bodies as kernels read them, with a bounding volume hierarchy for each mesh."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from ecs_gltf.scene.storage.pool import Pool, SharedPool
 
 
 def power_of_two(count: int) -> int:
-    """Return the least that is no less than `count`."""
+    """Return the smallest power of two that is at least `count`."""
     return 1 << max(count - 1, 0).bit_length()
 
 
@@ -26,7 +26,7 @@ def morton_order(points: Floats) -> Array:
 
 
 class ShapeTable:
-    """Bodies with the same solid share its rows, and solids with the same geometry share its points."""
+    """The shape rows of all solids. Bodies share a solid's rows, and solids share a geometry's points."""
 
     def __init__(self) -> None:
         self.shapes = Pool(("f8", (SHAPE_COLUMNS,)))
@@ -35,7 +35,7 @@ class ShapeTable:
         self._users: dict[Solid, int] = {}
 
     def acquire(self, solid: Solid) -> int:
-        """Return the first of a solid's rows, which last until it has been released as often."""
+        """Add a reference to a solid, and return its first row. The rows last until the last `release`."""
         if solid not in self._users:
             rows = [self._row(part) for part in solid.parts]
             self._first_rows[solid] = first = self.shapes.allocate(len(rows))

@@ -18,21 +18,23 @@ from ecs_gltf.physics.backend import Geometry, Vector
 
 NO_TURN = (0.0, 0.0, 0.0, 1.0)
 ORIGIN = (0.0, 0.0, 0.0, *NO_TURN)
-_REMEMBERED = 64  # sizes of one collider
+_CACHE_SIZE = 64  # sizes of one collider
 
 
 class Part(NamedTuple):
+    """One shape of a `Solid`."""
+
     geometry: Geometry
     pose: Vector  # in its solid's frame
 
 
 @dataclass(eq=False, slots=True)
 class Solid:
-    """Parts about a centre of mass, along the axes of their node."""
+    """A scaled collider's shapes, in a frame at its centre of mass with the axes of its node."""
 
     parts: Sequence[Part]
     center: Vector  # in the node's unscaled frame
-    half: Vector  # the extents of a box about the centre
+    half: Vector  # the half extents of a box about the centre
     reach: float  # from the centre to the furthest point
     volume: float
     given_inertia: Doubles | None = None
@@ -40,7 +42,7 @@ class Solid:
 
     @property
     def inertia(self) -> Doubles:
-        """`(3, 3)` per kilogram. Most solids never move, so a simple one's is worked out on demand."""
+        """The `(3, 3)` inertia per kilogram. Most solids never move, so a primitive's is found on demand."""
         if self.given_inertia is not None:
             return self.given_inertia
         geometry = self.parts[0].geometry
@@ -61,13 +63,13 @@ def frames_of(matrices: Array) -> Doubles:
 
 
 def composed(outer: Array, inner: Array) -> Doubles:
-    """Return poses that are given in the frames `outer`, in the space that those are in."""
+    """Return the products of `(..., 7)` poses: `inner`, given relative to `outer`, in the space outside."""
     positions = outer[..., :3] + quat.rotate(outer[..., 3:], inner[..., :3])
     return np.concatenate([positions, quat.multiply(outer[..., 3:], inner[..., 3:])], axis=-1)
 
 
 def relative(base: Array, poses: Array) -> Doubles:
-    """Return `poses` as seen from the frames `base`."""
+    """Return `(..., 7)` poses relative to the poses `base`."""
     back = quat.inverse(base[..., 3:])
     positions = quat.rotate(back, poses[..., :3] - base[..., :3])
     return np.concatenate([positions, quat.multiply(back, poses[..., 3:])], axis=-1)
@@ -77,11 +79,11 @@ _made = WeakKeyDictionary[Collider, dict[object, Solid]]()
 
 
 def make_solid(collider: Collider, scale: tuple[float, ...], *, concave: bool) -> Solid:
-    """Return the solid of a fitted collider, which instances share. Only a `concave` one keeps triangles."""
+    """Return a fitted collider's solid, which instances share. Without `concave`, a mesh becomes a hull."""
     made = _made.setdefault(collider, {})
     key = scale, concave and collider.shape in ("mesh", "compound")
     if key not in made:
-        if len(made) > _REMEMBERED:
+        if len(made) > _CACHE_SIZE:
             made.clear()
         if collider.parts:
             parts = [make_solid(part, scale, concave=concave) for part in collider.parts]
@@ -92,7 +94,7 @@ def make_solid(collider: Collider, scale: tuple[float, ...], *, concave: bool) -
 
 
 def combine(solids: Sequence[Solid], poses: Sequence[Vector], weights: Sequence[float]) -> Solid:
-    """Return one solid of several, given the pose of each one's node and its share of the mass."""
+    """Merge solids into one, given the pose of each solid's node and its relative mass."""
     frames = composed(np.array(poses), np.array([(*solid.center, *NO_TURN) for solid in solids]))
     shares = np.divide(weights, sum(weights))
     center = shares @ frames[:, :3]
@@ -106,7 +108,7 @@ def combine(solids: Sequence[Solid], poses: Sequence[Vector], weights: Sequence[
         half = np.maximum(half, abs(arm) + abs(axes) @ solid.half)
         parts += [Part(part.geometry, composed(frame, np.array(part.pose)).tolist()) for part in solid.parts]
     reach = (np.linalg.norm(frames[:, :3], axis=1) + [solid.reach for solid in solids]).max()
-    return Solid(parts, center.tolist(), half.tolist(), reach, sum(one.volume for one in solids), inertia)
+    return Solid(parts, center.tolist(), half.tolist(), reach, sum(solid.volume for solid in solids), inertia)
 
 
 def _simple(collider: Collider, scale: Sequence[float], concave: bool) -> Solid:

@@ -1,1 +1,1 @@
-"""Ragdolls, which hand bones to `PhysicsWorld` and take them back."""
+"""Ragdolls, which hand bones to physics and take them back. They use the core, and never an engine."""

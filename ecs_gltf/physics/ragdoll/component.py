@@ -26,29 +26,30 @@ class Ragdoll(Handle):
         self._entity = 0
 
     def activate(self, *, strength: float = 0) -> None:
-        """Falls, from the pose and velocities that the bones have now. If active, does nothing."""
+        """Hand the whole body to physics, from its current pose and velocities, unless already active."""
         self._bound().activate(self._entity, fraction(strength, "strength"))
 
     def loosen(self, bone: int, strength: float = 0) -> None:
-        """Lets a bone and those below it hang from the animated body, until `deactivate`."""
+        """Let a bone and the bones below it hang from the animated body, until `deactivate`."""
         self._bound().loosen(self._entity, bone, fraction(strength, "strength"))
 
     def flinch(
         self, bone: int, impulse: ArrayLike, point: ArrayLike | None = None, *, recover: float = 0.5
     ) -> None:
-        """Strikes a bone. The limb gives, and is back with its animation after `recover` seconds."""
-        at = None if point is None else np.array(as_vector(point, 3, "point"))
-        blow = np.array(as_vector(impulse, 3, "impulse"))
-        self._bound().flinch(self._entity, bone, blow, at, as_number(recover, "recover", 0))
+        """Apply an impulse (N·s) to a bone. The limb gives way, and recovers in `recover` seconds."""
+        world_point = None if point is None else np.array(as_vector(point, 3, "point"))
+        world_impulse = np.array(as_vector(impulse, 3, "impulse"))
+        self._bound().flinch(self._entity, bone, world_impulse, world_point, as_number(recover, "recover", 0))
 
     def power(self, strength: float, *, fade: float = 0) -> None:
-        """Takes all the bones that physics has to a new strength, over `fade` seconds."""
+        """Bring all the simulated bones to a new strength, over `fade` seconds."""
         self._bound().power(self._entity, fraction(strength, "strength"), as_number(fade, "fade", 0))
 
     def deactivate(self, *, fade: float = 0) -> None:
-        """Blends back to animation in `fade` seconds. If it has fallen, the entity first goes to the body.
+        """Blend back to animation over `fade` seconds.
 
-        It is turned to face the body's head, or if `face_up`, its feet.
+        If the whole body has fallen, the entity is first moved to the body, and turned to face its head, or
+        if `face_up`, its feet.
         """
         self._bound().deactivate(self._entity, as_number(fade, "fade", 0))
 
@@ -59,22 +60,22 @@ class Ragdoll(Handle):
 
     @property
     def asleep(self) -> bool:
-        """Whether it has stopped, and costs next to nothing: it is `at_rest`, or it waits for the budget."""
+        """Whether the body sleeps, at almost no cost: it is `at_rest`, or the budget has stopped it."""
         return bool(self._bound().is_asleep(self._entity, still=False))
 
     @property
     def at_rest(self) -> bool:
-        """Whether it has finished falling, and lies asleep until something disturbs it."""
+        """Whether the body has finished falling, and lies asleep until something disturbs it."""
         return bool(self._bound().is_asleep(self._entity, still=True))
 
     @property
     def strength(self) -> float:
-        """Of the strongest bone that physics has."""
+        """The strength of the strongest simulated bone, from 0 to 1."""
         return float(self._bound().strength_of(self._entity))
 
     @property
     def position(self) -> Floats:
-        """Where the body is, in world space: its top bone, such as the hips."""
+        """The world-space position of the body's top bone, such as the hips."""
         return snapshot(self._bound().position_of(self._entity))
 
     @property

@@ -1,4 +1,4 @@
-"""From a fallen body back to its animation."""
+"""Takes a fallen ragdoll back to its animation: moves its root to the body, and blends the pose."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -13,7 +13,10 @@ from ecs_gltf.scene.transform.table import TransformTable
 
 
 def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles, Doubles]:
-    """Where a body's front and top point. `rest` takes its top bone's space to the model's, at rest."""
+    """Return the world-space unit vectors along a ragdoll's front (+Z) and top (+Y).
+
+    `bone` is the top bone's row, and `rest` the `(4, 4)` matrix from its space to the model's, at rest.
+    """
     _, top, front = (table.world_of(bone)[:3, :3] @ np.linalg.pinv(rest[:3, :3])).T
     return front / (np.linalg.norm(front) or 1), top / (np.linalg.norm(top) or 1)
 
@@ -27,50 +30,53 @@ def move_under_body(
     up: Doubles,
     ground_within: Callable[[float], float],
 ) -> None:
-    """Slides a ragdoll's root under its top bone, onto the ground, and stands it up. No bone moves.
+    """Move a ragdoll's root onto the ground under its top bone, upright, without moving any bone.
 
-    `bones` are rows, parents first. `stance` is where the first of them stood, in the root's space.
-    `ground_within` tells how far below that bone the ground is, up to a distance.
+    `row` is the root's row and `bones` are rows, parents first. `stance` is where the top bone stood, in
+    the root's space. `ground_within` returns the ground's distance below that bone, up to a maximum.
     """
     tops = [bone for bone in bones if not any(above in bones for above in table.ancestors(bone))]
-    places = [table.world_of(top).astype(np.float64) for top in tops]
+    top_matrices = [table.world_of(top).astype(np.float64) for top in tops]
     # On its front it rises towards its head, and on its back towards its feet.
-    (front, top) = facing_of(table, bones[0], rest)
+    front, top = facing_of(table, bones[0], rest)
     root = table.world_of(row).astype(np.float64)
     ahead = front - top * (front @ up)
     root[:3, :3] = quat.to_matrix(affine.facing(ahead - up * (ahead @ up), up)) * affine.decompose(root)[2]
     offset = root[:3, :3] @ stance
     height = abs(float(offset @ up))
-    root[:3, 3] = places[0][:3, 3] - offset + up * (height - ground_within(height))
-    for moved, matrix in zip([row, *tops], [root, *places], strict=True):
+    root[:3, 3] = top_matrices[0][:3, 3] - offset + up * (height - ground_within(height))
+    for moved, matrix in zip([row, *tops], [root, *top_matrices], strict=True):
         table.place(moved, matrix)
 
 
 @dataclass(eq=False, slots=True)
 class _Fade:
+    """One skeleton's blend from its fallen pose to its animation."""
+
     fallen: dict[int, Floats]  # local transforms, by entity
-    length: float
+    length: float  # seconds
     elapsed: float = 0
 
 
 class Recoveries:
-    """Blends skeletons from how they lay to the `animated` pose."""
+    """The blends that take skeletons from their fallen pose to the `animated` pose."""
 
     def __init__(self, table: TransformTable) -> None:
         self._table = table
         self._fades: list[_Fade] = []
 
     def start(self, nodes: Iterable[int], seconds: float) -> None:
+        """Start to blend `nodes` from their current local transforms, over `seconds`."""
         rows = self._table.rows
         local = self._table.local
         self._fades.append(_Fade({node: local[rows[node]].copy() for node in nodes if node in rows}, seconds))
 
     def cancel(self, nodes: Collection[int]) -> set[int]:
-        """Stops blending `nodes`, and returns those of them that it was."""
+        """Stop blending `nodes`, and return the nodes that were being blended."""
         return {node for fade in self._fades for node in nodes if fade.fallen.pop(node, None) is not None}
 
     def before_animation(self) -> None:
-        """Takes last frame's blend off, so that it never feeds on itself."""
+        """Restore the animated pose, so that last frame's blend does not feed into this frame's."""
         table = self._table
         for fade in self._fades:
             rows = np.array([table.rows[node] for node in fade.fallen if node in table.rows], np.intp)
@@ -78,6 +84,7 @@ class Recoveries:
             table.touch(rows)
 
     def after_animation(self, dt: float) -> None:
+        """Advance the blends by `dt` seconds, and mix the fallen pose into the animated pose."""
         table = self._table
         for fade in list(self._fades):
             fade.elapsed += dt

@@ -10,7 +10,10 @@ from ecs_gltf.scene.storage.storage import Storage
 
 
 class Skeleton:
-    """As the tree stands now. `separate` tells a rider, or anything else that was spawned onto it."""
+    """A snapshot of a ragdoll's bones and their parents, taken from the transform tree.
+
+    `separate` returns True for a node that was spawned onto the model, such as a rider, which is left out.
+    """
 
     def __init__(
         self, root: int, storage: Storage, bodies: Mapping[int, Body], separate: Callable[[int], bool]
@@ -39,21 +42,21 @@ class Skeleton:
             if wanted is not None and bone not in self.chain(wanted):
                 self.parents[bone] = wanted
                 self.apart.add(bone)
-        # The largest tree leads, if there are several.
+        # The largest tree comes first, if there are several.
         sizes = Counter(self.chain(bone)[-1] for bone in self.bones)
         self.bones.sort(
             key=lambda bone: (-sizes[self.chain(bone)[-1]], not self.apart.isdisjoint(self.chain(bone)))
         )
 
     def chain(self, bone: int) -> list[int]:
-        """Return a bone and all that it hangs from."""
+        """Return a bone and all the bones that it hangs from, nearest first."""
         bones = [bone]
         while (parent := self.parents[bones[-1]]) is not None:
             bones.append(parent)
         return bones
 
     def limb(self, bone: int) -> list[int]:
-        """Return a bone and all that hang from it."""
+        """Return a bone and all the bones that hang from it."""
         return [other for other in self.bones if bone in self.chain(other)]
 
     def above_bones(self) -> set[int]:
@@ -61,7 +64,7 @@ class Skeleton:
         return set().union(*map(self.lineages.__getitem__, self.bones))
 
     def nodes_for(self, limp: Collection[int]) -> set[int]:
-        """Return all that clips must leave alone, since untagged bones among limp ones keep their pose."""
+        """Return the nodes that clips must not write: the `limp` bones, and untagged nodes among them."""
         if len(limp) >= len(self.bones):
             return self.above_bones() - {self.root} | set(self.joints)
         nodes = {joint for joint in self.joints if any(node in limp for node in self.lineages[joint])}

@@ -25,24 +25,29 @@ from ecs_gltf.scene.storage.handle import GONE, already_used
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, among, rejecting
 
-# what a struck limb starts with; seconds of blending back
-_FLINCH_STRENGTH = 0.05
-_FLINCH_FADE = 0.15
+_FLINCH_STRENGTH = 0.05  # what a struck limb starts with
+_FLINCH_FADE = 0.15  # seconds of blending back
 
 
 @dataclass(slots=True)
-class _Fall:
+class _SimulatedPart:
+    """The part of one skeleton that physics has: the whole body, or some limbs."""
+
     muscles: dict[int, Muscle] = field(default_factory=dict)  # of the bones that physics has
     whole: bool = False
     nodes: set[int] = field(default_factory=set)  # all that were taken from animation
-    hulls: list[int] = field(default_factory=list)
+    hulls: list[int] = field(default_factory=list)  # invisible colliders above the bones
 
     @property
-    def is_tense(self) -> bool:
-        return any(one.strength or one.goal or one.left < math.inf for one in self.muscles.values())
+    def is_powered(self) -> bool:
+        return any(
+            muscle.strength or muscle.goal or muscle.left < math.inf for muscle in self.muscles.values()
+        )
 
 
 class RagdollTable(Store):
+    """The store of `Ragdoll` components, which implements their methods by entity."""
+
     kinds = (Ragdoll,)
 
     def __init__(self, storage: Storage, instances: Instances, simulation: Simulation) -> None:
@@ -52,10 +57,10 @@ class RagdollTable(Store):
         self._simulation = simulation
         self._world = simulation.world
         self._bodies = simulation.world.table.by_entity
-        self._handles: dict[int, Ragdoll] = {}  # each by the ragdoll's entity
-        self._falls: dict[int, _Fall] = {}
-        self._tense: dict[int, _Fall] = {}  # those of them with a muscle at work
-        self._stances: dict[int, tuple[Floats, Floats]] = {}  # its matrix and top bone, as it last stood
+        self._handles: dict[int, Ragdoll] = {}  # by the ragdoll's entity, as are those below
+        self._parts: dict[int, _SimulatedPart] = {}
+        self._powered: dict[int, _SimulatedPart] = {}  # those with a muscle at work
+        self._stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
         self.recoveries = Recoveries(storage.transforms)
 
     def update(self, entity: int, components: Components) -> None:
@@ -80,7 +85,7 @@ class RagdollTable(Store):
         if ragdoll := self._handles.pop(entity, None):
             ragdoll._table = table
             self._stances.pop(entity, None)
-            if entity in self._falls:
+            if entity in self._parts:
                 self._hand_over(entity, None, {})
 
     def _skeleton(self, entity: int) -> Skeleton:
@@ -90,6 +95,7 @@ class RagdollTable(Store):
         return Skeleton(entity, self._storage, self._bodies, separate)
 
     def _with_bones(self, entity: int, *wanted: int) -> Skeleton:
+        """Return a ragdoll's skeleton, or raise if it has no bones or lacks one of `wanted`."""
         skeleton = self._skeleton(entity)
         describe = self._storage.describe
         if not skeleton.bones:
@@ -105,30 +111,31 @@ class RagdollTable(Store):
     @property
     def fallen(self) -> list[int]:
         """The entities whose whole body physics has."""
-        return [entity for entity, fall in self._falls.items() if fall.whole]
+        return [entity for entity, part in self._parts.items() if part.whole]
 
     def is_active(self, entity: int) -> bool:
-        return entity in self._falls and self._falls[entity].whole
+        return entity in self._parts and self._parts[entity].whole
 
-    def _articulations(self, fall: _Fall) -> list[Articulation]:
-        bodies = map(self._bodies.get, fall.muscles)
+    def _articulations(self, part: _SimulatedPart) -> list[Articulation]:
+        bodies = map(self._bodies.get, part.muscles)
         return list(dict.fromkeys(body.articulation for body in bodies if body and body.articulation))
 
     def is_asleep(self, entity: int, *, still: bool) -> bool:
-        parts = self._articulations(self._falls[entity]) if self.is_active(entity) else []
-        asleep = all(self._world.state_of(one.bodies[0]) == State.ASLEEP for one in parts)
-        return bool(parts) and asleep and not (still and any(one.stopped for one in parts))
+        """Return whether a fallen ragdoll sleeps. With `still`, being stopped by the budget is not enough."""
+        trees = self._articulations(self._parts[entity]) if self.is_active(entity) else []
+        asleep = all(self._world.state_of(tree.bodies[0]) == State.ASLEEP for tree in trees)
+        return bool(trees) and asleep and not (still and any(tree.stopped for tree in trees))
 
     def strength_of(self, entity: int) -> float:
-        return max(
-            (muscle.strength for muscle in self._falls.get(entity, _Fall()).muscles.values()), default=0
-        )
+        muscles = self._parts.get(entity, _SimulatedPart()).muscles
+        return max((muscle.strength for muscle in muscles.values()), default=0)
 
     def bones_of(self, entity: int) -> list[int]:
         return self._skeleton(entity).bones
 
     def position_of(self, entity: int) -> Floats:
-        return self._transforms.world_of(self._transforms.rows[[*self.bones_of(entity), entity][0]])[:3, 3]
+        top = next(iter(self.bones_of(entity)), entity)
+        return self._transforms.world_of(self._transforms.rows[top])[:3, 3]
 
     def is_face_up(self, entity: int) -> bool:
         top = self._with_bones(entity).bones[0]
@@ -151,25 +158,25 @@ class RagdollTable(Store):
     def loosen(self, entity: int, bone: int, strength: float) -> None:
         if self._can_change(entity):
             skeleton = self._with_bones(entity, bone)
-            fall = self._falls.get(entity, _Fall())
-            muscles = fall.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
-            self._hand_over(entity, skeleton, muscles, whole=fall.whole or bone == skeleton.bones[0])
+            part = self._parts.get(entity, _SimulatedPart())
+            muscles = part.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
+            self._hand_over(entity, skeleton, muscles, whole=part.whole or bone == skeleton.bones[0])
 
     def flinch(self, entity: int, bone: int, impulse: Doubles, point: Doubles | None, recover: float) -> None:
         if not self._can_change(entity):
             return
         skeleton = self._with_bones(entity, bone)
-        fall = self._falls.get(entity, _Fall())
+        part = self._parts.get(entity, _SimulatedPart())
         chain = skeleton.chain(bone)
         # The top bone must hold the rest up. Any other gives way together with the one above it.
         limbs = [other for other in skeleton.bones if skeleton.parents[other] == bone]
-        top = (
-            chain[len(chain) > 2]
-            if len(chain) > 1
-            else max(limbs, key=lambda b: len(skeleton.limb(b)), default=None)
-        )
-        if top is not None and not fall.whole:
-            muscles = dict(fall.muscles)
+        top: int | None
+        if len(chain) > 1:
+            top = chain[1] if len(chain) > 2 else bone
+        else:
+            top = max(limbs, key=lambda limb: len(skeleton.limb(limb)), default=None)
+        if top is not None and not part.whole:
+            muscles = dict(part.muscles)
             for other in skeleton.limb(top):
                 if other not in muscles or muscles[other].left < math.inf:
                     muscles[other] = Muscle(_FLINCH_STRENGTH, left=recover)
@@ -179,21 +186,21 @@ class RagdollTable(Store):
         self._simulation.impulses.append(PendingImpulse([self._bodies[bone]], impulse, point))
 
     def power(self, entity: int, strength: float, fade: float) -> None:
-        if self._can_change(entity) and (fall := self._falls.get(entity)):
-            for muscle in fall.muscles.values():
+        if self._can_change(entity) and (part := self._parts.get(entity)):
+            for muscle in part.muscles.values():
                 muscle.aim(strength, fade)
             if strength:
-                self._world.wake(one.bodies[0] for one in self._articulations(fall) if not one.stopped)
-            self._tense[entity] = fall
+                self._world.wake(tree.bodies[0] for tree in self._articulations(part) if not tree.stopped)
+            self._powered[entity] = part
 
     def deactivate(self, entity: int, fade: float) -> None:
-        if not self._can_change(entity) or entity not in self._falls:
+        if not self._can_change(entity) or entity not in self._parts:
             return
         self._simulation.prepare()
         self._simulation.repose()
         table = self._transforms
         bones = self.bones_of(entity)
-        if self._falls[entity].whole and bones and bones[0] != entity:
+        if self._parts[entity].whole and bones and bones[0] != entity:
             rest = self._instances.rest_matrix(bones[0], entity)
             matrix, place = self._stances.get(entity, (np.eye(4), rest[:, 3]))
             stance = np.linalg.pinv(matrix.astype(np.float64))[:3] @ place
@@ -203,26 +210,29 @@ class RagdollTable(Store):
         self.recoveries.start(self._hand_over(entity, None, {}), fade)
 
     def _ground_within(self, entity: int, reach: float) -> float:
-        own = np.array([self._transforms.rows[entity]], np.int32)
-        firm = Filter(skipped=BONE | WALKER | INTANGIBLE, ignored=own)
+        """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
+        root_rows = np.array([self._transforms.rows[entity]], np.int32)
+        ground_filter = Filter(skipped=BONE | WALKER | INTANGIBLE, ignored=root_rows)
         queries = Queries(self._world.table, self._transforms)
-        hit = queries.cast(self.position_of(entity).tolist(), -self._world.up, reach, 0, firm)
+        hit = queries.cast(self.position_of(entity).tolist(), -self._world.up, reach, 0, ground_filter)
         return hit.distance if hit else reach
 
     def advance(self, dt: float) -> None:
         """Change strengths, end flinches and set the drives, before a frame's physics."""
-        for entity, fall in list(self._tense.items()):
-            for muscle in fall.muscles.values():
+        for entity, part in list(self._powered.items()):
+            for muscle in part.muscles.values():
                 muscle.advance(dt)
-            kept = {bone: muscle for bone, muscle in fall.muscles.items() if muscle.left > 0}
-            if len(kept) < len(fall.muscles) and entity not in self._transforms.despawned:
+            kept = {bone: muscle for bone, muscle in part.muscles.items() if muscle.left > 0}
+            if len(kept) < len(part.muscles) and entity not in self._transforms.despawned:
                 self.recoveries.start(self._hand_over(entity, self._skeleton(entity), kept), _FLINCH_FADE)
-        if not self._tense:
+        if not self._powered:
             return
         self._simulation.prepare()
-        driven = [(one, fall.muscles) for fall in self._tense.values() for one in self._articulations(fall)]
+        driven = [
+            (tree, part.muscles) for part in self._powered.values() for tree in self._articulations(part)
+        ]
         drive(self._world, driven, self._transforms.nodes, dt)
-        self._tense = {entity: fall for entity, fall in self._tense.items() if fall.is_tense}
+        self._powered = {entity: part for entity, part in self._powered.items() if part.is_powered}
 
     def _hand_over(
         self, entity: int, skeleton: Skeleton | None, muscles: dict[int, Muscle], *, whole: bool = False
@@ -230,19 +240,19 @@ class RagdollTable(Store):
         """Give physics exactly the bones in `muscles`, and return the nodes that go back to animation."""
         table = self._transforms
         overrides = self._simulation.builder.overrides
-        old = self._falls.pop(entity, _Fall())
-        was_tense = self._tense.pop(entity, None)
+        old = self._parts.pop(entity, _SimulatedPart())
+        was_powered = self._powered.pop(entity, None)
         overrides.followers.pop(entity, None)
         for node in (*old.muscles, *old.hulls):
             overrides.limp.pop(node, None)
             overrides.hulls.pop(node, None)
-        new = self._falls[entity] = _Fall(muscles, whole)
+        new = self._parts[entity] = _SimulatedPart(muscles, whole)
         if skeleton and skeleton.bones and muscles:
             self._take_over(skeleton, new, old)
-            if was_tense or new.is_tense:
-                self._tense[entity] = new
+            if was_powered or new.is_powered:
+                self._powered[entity] = new
         else:
-            del self._falls[entity]
+            del self._parts[entity]
 
         if old.muscles.keys() != muscles.keys() or old.whole != whole:
             changed = [entity] if whole or old.whole else [*old.muscles, *muscles, *old.hulls, *new.hulls]
@@ -253,21 +263,21 @@ class RagdollTable(Store):
         table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
         return freed
 
-    def _take_over(self, skeleton: Skeleton, fall: _Fall, old: _Fall) -> None:
-        """Take a fall's nodes from animation, and say what is to become of their bodies."""
+    def _take_over(self, skeleton: Skeleton, part: _SimulatedPart, old: _SimulatedPart) -> None:
+        """Take the simulated nodes from animation, and set the overrides that their bodies are built by."""
         table = self._transforms
         overrides = self._simulation.builder.overrides
         root = skeleton.root
         top = skeleton.bones[0]
-        fall.nodes = skeleton.nodes_for(fall.muscles)
-        rising = self.recoveries.cancel(fall.nodes)
-        posed = [table.rows[node] for node in fall.nodes - rising - old.nodes]
+        part.nodes = skeleton.nodes_for(part.muscles)
+        recovering = self.recoveries.cancel(part.nodes)
+        posed = [table.rows[node] for node in part.nodes - recovering - old.nodes]
         table.nodes.animated[posed] = table.local[posed]
-        if fall.whole and not old.whole and top not in rising:
+        if part.whole and not old.whole and top not in recovering:
             self._stances[root] = table.world_of(table.rows[root]), table.world_of(table.rows[top])[:, 3]
 
         rest = self._instances.rest_matrix
-        for bone in fall.muscles:
+        for bone in part.muscles:
             parent = skeleton.parents.get(bone)
             is_apart = parent is not None and bone in skeleton.apart
             apart = np.linalg.pinv(rest(parent or root, root)) @ rest(bone, root) if is_apart else None
@@ -275,10 +285,10 @@ class RagdollTable(Store):
         others = [node for node in skeleton.lineages if node in self._bodies and node not in skeleton.parents]
         shown = self._storage.meshes.meshes
         # Invisible colliders around the character, such as its hit capsule, would hurl a bone out.
-        fall.hulls = [node for node in others if node not in shown and node in skeleton.above_bones()]
-        overrides.hulls.update(dict.fromkeys(fall.hulls, fall.whole))
+        part.hulls = [node for node in others if node not in shown and node in skeleton.above_bones()]
+        overrides.hulls.update(dict.fromkeys(part.hulls, part.whole))
         # The root of a level that has a character in it must stay where it is.
         scenery = (node for node in others if node in shown and node not in self._world.table.carried)
         is_level = any(set(skeleton.joints).isdisjoint(skeleton.lineages[node]) for node in scenery)
-        if fall.whole and top != root and not is_level:
+        if part.whole and top != root and not is_level:
             overrides.followers[root] = top

@@ -1,1 +1,1 @@
-"""The pybullet back end."""
+"""The pybullet back end, which alone may import `pybullet`."""

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def _import_quietly() -> Any:
-    """pybullet prints a banner from C when it is imported."""
+    """Import pybullet without the banner that it prints from C."""
     try:
         saved = os.dup(2)
     except OSError:  # There is no console.

@@ -1,4 +1,4 @@
-"""What is done around a step, for what pybullet lacks or gets wrong."""
+"""Corrections before and after a step, for what pybullet lacks or gets wrong."""
 
 import math
 from collections.abc import Callable
@@ -48,14 +48,14 @@ def soften_bounce(model: Model, gravity: Doubles) -> None:
 
 
 def may_tunnel(model: Model) -> bool:
-    """Tell whether a model is free and fast. Bullet's own sweep is for some shapes only, and misses."""
+    """Return whether a model is free and fast. Bullet's own CCD is for some shapes only, and misses."""
     linear, angular = model.client.getBaseVelocity(model.id)
     travel = (math.hypot(*linear) + math.hypot(*angular) * _LEVER) * TIME_STEP
     return travel > model.thinnest / 6 and bool(model.tree.bodies[0].settings.mass)
 
 
 def shape_centres(model: Model) -> list[Vector]:
-    """Return where each of a model's `parts` is."""
+    """Return the world-space position of each of a model's `parts`."""
     frames = model.frames()
     return [
         bullet.multiplyTransforms(frames[place][:3], frames[place][3:], offset, NO_TURN)[0]

@@ -19,16 +19,18 @@ from ecs_gltf.physics.collision.solids import NO_TURN
 
 
 class BulletBackend:
+    """The `Backend` that runs on pybullet."""
+
     def __init__(self) -> None:
         self._gravity = np.zeros(3)
         self._models: dict[int, Model] = {}  # by Bullet's id
         self._bodies: dict[int, tuple[Model, int]] = {}  # each one's model, and its place in that
         self._joints: dict[int, tuple[Model, int]] = {}
-        self._hanging: dict[Model, None] = {}  # those that have an anchor
+        self._anchored: dict[Model, None] = {}  # those that have an anchor
         self._islands = Islands()
         # These get their filter bits at the step, until when their bounds reach back to where they were.
         self._entering: dict[Model, None] = {}
-        self._stirred: dict[Model, None] = {}  # not dynamic, and added or moved since the last step
+        self._moved: dict[Model, None] = {}  # not dynamic, and added or moved since the last step
         self._sliding: dict[Model, None] = {}  # kinematic, with a velocity
         self._woken: dict[Model, None] = {}  # which the caller has yet to hear of
         # A multibody may sit out the step in which it wakes, and lose its speed and its impulses.
@@ -59,7 +61,7 @@ class BulletBackend:
         for model, poses, velocities in states:
             model.load(self._client)
             self._enter(self._pool.count(model), poses, velocities)
-            is_busy = model.motion == "kinematic" or model in self._islands.awake or model in self._stirred
+            is_busy = model.motion == "kinematic" or model in self._islands.awake or model in self._moved
             model.set_asleep(not is_busy)
 
     def set_gravity(self, gravity: Vector) -> None:
@@ -77,14 +79,15 @@ class BulletBackend:
             velocities = np.array([body.velocity for body in tree.bodies], np.float64)
             model = self._pool.take(tree, anchor)
             if anchor:
-                poses[0], velocities[0] = anchor.poses()[0], anchor.velocities()[0]
-                self._hanging[model] = None
+                poses[0] = anchor.poses()[0]
+                velocities[0] = anchor.velocities()[0]
+                self._anchored[model] = None
             self._bodies.update((one.id, (model, n)) for n, one in enumerate(tree.bodies) if one.id != WORLD)
             self._joints.update((one.id, (model, n)) for n, one in enumerate(tree.joints))
             if model.dynamic:
                 self._wake([model])
             else:
-                self._stirred[model] = None
+                self._moved[model] = None
                 model.set_asleep(False)
             self._enter(model, poses, velocities)
 
@@ -106,8 +109,8 @@ class BulletBackend:
                 self._bodies.pop(body.id, None)
             for joint in model.tree.joints:
                 del self._joints[joint.id]
-            for some in (self._hanging, self._entering, self._stirred, self._sliding, self._woken):
-                some.pop(model, None)
+            for group in (self._anchored, self._entering, self._moved, self._sliding, self._woken):
+                group.pop(model, None)
             self._waking.pop(model, None)
             del self._models[model.id]
             self._islands.remove(model)
@@ -128,10 +131,10 @@ class BulletBackend:
             model = self._bodies[number][0]
             motions[model] = pose, velocity
             model.move_base(pose, velocity)
-            self._stirred[model] = self._sliding[model] = None
+            self._moved[model] = self._sliding[model] = None
             if not any(velocity):
                 del self._sliding[model]
-        for model in self._hanging:
+        for model in self._anchored:
             if model.anchor in motions:
                 model.move_base(*motions[model.anchor])
 
@@ -159,8 +162,8 @@ class BulletBackend:
                 self._waking[model] = []
 
     def _disturb(self, models: Iterable[Model]) -> None:
-        """Wake all that touches some models."""
-        sleepers = [one for one in self._islands.around(models) if one not in self._islands.awake]
+        """Wake the sleeping models that touch any of `models`, directly or through each other."""
+        sleepers = [model for model in self._islands.around(models) if model not in self._islands.awake]
         self._wake(sleepers)
         self._woken.update(dict.fromkeys(sleepers))
 
@@ -169,7 +172,7 @@ class BulletBackend:
         events = StepEvents()
         while self._entering:
             self._entering.popitem()[0].set_solid(True)
-        moving = self._stirred | self._sliding
+        moving = self._moved | self._sliding
         self._disturb(moving)
         for model in islands.awake:
             corrections.apply_damping(model, self._gravity)
@@ -186,7 +189,7 @@ class BulletBackend:
             corrections.undo_tunnelling(model, before, self._blocks)
         islands.collect(self._client, [*islands.awake, *moving], self._models, events)
         self._disturb([*islands.awake, *moving])
-        for model in self._stirred:
+        for model in self._moved:
             if model.motion == "static":  # It is as solid asleep, and a step skips it.
                 model.set_asleep(True)
         sleepers = islands.find_sleepers(moving)
@@ -194,8 +197,9 @@ class BulletBackend:
             model.place(model.poses(), np.zeros((len(model.links), 6)))
             model.set_asleep(True)
             del islands.awake[model]
-        events.woken, events.slept = _numbers(self._woken), _numbers(sleepers)
-        self._stirred.clear()
+        events.woken = _numbers(self._woken)
+        events.slept = _numbers(sleepers)
+        self._moved.clear()
         self._woken.clear()
         return events
 
@@ -212,6 +216,7 @@ class BulletBackend:
             model.push(*push)
 
     def _blocks(self, other: int, shape: Shape) -> bool:
+        """Return whether the model with Bullet's id `other` is still, and collides with a shape."""
         model = self._models[other]
         return model not in self._sliding and any(own.mask & shape.groups for _, own, _ in model.parts)
 
@@ -221,8 +226,8 @@ class BulletBackend:
 
     def poses(self, bodies: Sequence[int]) -> Floats:
         poses = np.reshape(self._read(bodies, Model.frames), (-1, 7))
-        backs = np.reshape(self._read(bodies, attrgetter("backs")), (-1, 4))
-        poses[:, 3:] = quat.multiply(poses[:, 3:], backs)
+        inverse_axes = np.reshape(self._read(bodies, attrgetter("inverse_axes")), (-1, 4))
+        poses[:, 3:] = quat.multiply(poses[:, 3:], inverse_axes)
         return poses.astype(np.float32)
 
     def velocities(self, bodies: Sequence[int]) -> Doubles:

@@ -13,6 +13,8 @@ _Shapes = tuple[Pair, Pair]
 
 
 class Islands:
+    """The contact graph of the models, and their sleep timers."""
+
     def __init__(self) -> None:
         self.awake: dict[Model, float] = {}  # the dynamic ones, and for how long each has been slow enough
         self.speeds: dict[Model, float] = {}  # below which each may sleep
@@ -27,7 +29,7 @@ class Islands:
             self._touching.pop(shapes, None)
 
     def around(self, models: Iterable[Model]) -> dict[Model, None]:
-        """Return the dynamic models that touch some others, directly or through each other."""
+        """Return the dynamic models that touch any of `models`, directly or through each other."""
         found: dict[Model, None] = {}
         waiting = list(models)
         while waiting:
@@ -53,17 +55,17 @@ class Islands:
             if point[1] != point[2] and (point[1] in ids or point[2] in ids):
                 by_links[point[1:5]].append(point)
         found = set()
-        for (a, b, link_a, link_b), own in by_links.items():
-            one = models[a]
-            other = models[b]
-            if one.dynamic or other.dynamic:
-                first = _shape_of(one, link_a)
-                second = _shape_of(other, link_b)
+        for (a, b, link_a, link_b), pair_points in by_links.items():
+            model_a = models[a]
+            model_b = models[b]
+            if model_a.dynamic or model_b.dynamic:
+                first = _shape_of(model_a, link_a)
+                second = _shape_of(model_b, link_b)
                 found.add(shapes := (min(first, second), max(first, second)))
-                self._near[one][shapes] = other
-                self._near[other][shapes] = one
-                if shapes not in self._touching and (force := sum(point[9] for point in own)) > 0:
-                    at, normal = max(own, key=lambda point: point[9])[6:8]
+                self._near[model_a][shapes] = model_b
+                self._near[model_b][shapes] = model_a
+                if shapes not in self._touching and (force := sum(point[9] for point in pair_points)) > 0:
+                    at, normal = max(pair_points, key=lambda point: point[9])[6:8]
                     events.touches.append(Touch(first, second, at, normal, force * TIME_STEP))
                     self._touching[shapes] = events.touches[-1]
         for model in active:
@@ -84,7 +86,8 @@ class Islands:
     def _is_slow(self, model: Model) -> bool:
         speed = self.speeds[model]
         return speed > 0 and all(
-            max(math.hypot(*one[:3]), math.hypot(*one[3:]) / 20) < speed for one in model.velocities()
+            max(math.hypot(*velocity[:3]), math.hypot(*velocity[3:]) / 20) < speed
+            for velocity in model.velocities()
         )
 
 

@@ -36,14 +36,14 @@ def _only_shape(settings: BodySettings) -> Shape | None:
 
 
 def is_rigid(tree: Tree) -> bool:
-    """Tell whether it can be a rigid body. Those are cheaper than multibodies, but need mass to move."""
+    """Return whether a tree can be a rigid body: cheaper than a multibody, but it needs mass to move."""
     settings = tree.bodies[0].settings
     shape = None if tree.joints or settings.motion == "kinematic" else _only_shape(settings)
     return shape is not None and (bool(settings.mass) or shape.geometry.points is None)
 
 
 def inertial_axes(tree: Tree) -> Doubles:
-    """Return the turn from each body's frame to Bullet's, along whose axes it has its moments of inertia."""
+    """Return the `(N, 4)` rotations from each body's frame to Bullet's, which has its principal axes."""
     axes = np.array([_principal_axes(body.settings) for body in tree.bodies])
     for joint in tree.joints:
         if joint.settings.cone:  # Bullet measures a ball and socket in that frame too.
@@ -59,7 +59,7 @@ def _principal_axes(settings: BodySettings) -> Vector | Doubles:
 
 
 def load(client: Client, tree: Tree, axes: Doubles) -> tuple[int, Links]:
-    """Create a tree's body, given its `inertial_axes`."""
+    """Create a tree's body, given its `inertial_axes`, and return Bullet's id for it and its links."""
     all_settings = [body.settings for body in tree.bodies]
     first = all_settings[0]
     inertias = np.array([np.zeros((3, 3)) if one.inertia is None else one.inertia for one in all_settings])
@@ -99,7 +99,7 @@ def load(client: Client, tree: Tree, axes: Doubles) -> tuple[int, Links]:
 
 
 def _create_shape(client: Client, shape: Shape, axes: Doubles, folder: Path) -> int:
-    """A box that is flush with others stays whole, since that slides best here."""
+    """Create a collision shape and return its id. A flush box stays whole, since that slides best here."""
     geometry = shape.geometry if shape.geometry.points is None else shape.exposed or shape.geometry
     create = client.createCollisionShape
     sizes = geometry.sizes

@@ -24,7 +24,7 @@ _Row = tuple[float, ...]
 
 
 class Model:
-    """Its methods name bodies and joints by their places in `tree`."""
+    """One pybullet body or multibody. Its methods name bodies and joints by their indices in `tree`."""
 
     def __init__(self, client: Client, tree: Tree, anchor: "Model | None") -> None:
         self.tree = tree
@@ -33,9 +33,9 @@ class Model:
         self.dynamic = self.motion == "dynamic"
         self.is_rigid = is_rigid(tree)
         self.axes = inertial_axes(tree)
-        self.backs: list[Vector] = quat.inverse(self.axes).tolist()
-        self.parts = [  # each shape, with its body and its place along that one's inertial axes
-            (place, shape, quat.rotate(self.backs[place], shape.pose[:3]).tolist())
+        self.inverse_axes: list[Vector] = quat.inverse(self.axes).tolist()
+        self.parts = [  # each shape, with its body and its position in that body's inertial axes
+            (place, shape, quat.rotate(self.inverse_axes[place], shape.pose[:3]).tolist())
             for place, body in enumerate(tree.bodies)
             for shape in body.settings.shapes
         ]
@@ -43,13 +43,14 @@ class Model:
         self.load(client)
 
     def load(self, client: Client) -> None:
+        """Create the model's body in a pybullet connection, with its collisions off."""
         self.client = client
         self.id, self.links = load(client, self.tree, self.axes)
-        self.indices = [next(iter(own)) for own in self.links]
+        self.indices = [next(iter(body_links)) for body_links in self.links]
         self.shapes = {
             index: (place, shapes)
-            for place, own in enumerate(self.links)
-            for index, shapes in own.items()
+            for place, body_links in enumerate(self.links)
+            for index, shapes in body_links.items()
             if shapes
         }
         self.set_solid(False)
@@ -58,7 +59,7 @@ class Model:
                 client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
 
     def set_solid(self, solid: bool) -> None:
-        """Set the filter bits, of which the lowest shows rays what is not dynamic."""
+        """Turn collisions on or off by the filter bits, whose lowest shows rays what is not dynamic."""
         for index, (_, (shape, *_)) in self.shapes.items():
             bits = (shape.groups << 1, shape.mask << 1 | (not self.dynamic)) if solid else (0, 0)
             self.client.setCollisionFilterGroupMask(self.id, index, *bits)
@@ -74,7 +75,7 @@ class Model:
 
     def poses(self) -> Doubles:
         poses = np.array(self.frames())
-        poses[:, 3:] = quat.multiply(poses[:, 3:], self.backs)
+        poses[:, 3:] = quat.multiply(poses[:, 3:], self.inverse_axes)
         return poses
 
     def velocities(self) -> list[_Row]:
@@ -93,6 +94,7 @@ class Model:
         self.client.resetBaseVelocity(self.id, velocity[:3], velocity[3:])
 
     def place(self, poses: Array, velocities: Array) -> None:
+        """Set the base and the joints from the bodies' `(N, 7)` poses and `(N, 6)` velocities."""
         self.move_base(poses[0].tolist(), velocities[0].tolist())
         if not (joints := self.tree.joints):
             return
@@ -103,12 +105,12 @@ class Model:
         spins = quat.rotate(quat.inverse(inner), velocities[1:, 3:] - velocities[parents, 3:]).tolist()
         angles = [_coordinates(joint.settings, turn) for joint, turn in zip(joints, turns, strict=True)]
         speeds = [
-            [y, z, x] if one.settings.cone else [x] for one, (x, y, z) in zip(joints, spins, strict=True)
+            [y, z, x] if joint.settings.cone else [x] for joint, (x, y, z) in zip(joints, spins, strict=True)
         ]
         self.client.resetJointStatesMultiDof(self.id, self.indices[1:], angles, speeds)
 
     def set_drive(self, joint: int, target: Vector, torque: float, gravity: float) -> None:
-        """Set a joint's motor. One that pulls nowhere is dry friction."""
+        """Drive a joint towards a quaternion with up to `torque` N·m. With 0, the motor is dry friction."""
         settings = self.tree.joints[joint].settings
         where = self.id, self.indices[joint + 1], bullet.POSITION_CONTROL
         force = settings.friction * gravity + torque

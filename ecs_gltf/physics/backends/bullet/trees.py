@@ -22,16 +22,16 @@ class Tree:
     anchor: int = WORLD  # the body that it hangs from, if any
 
     def key(self) -> tuple[object, ...]:
-        """Return what is equal for trees that can stand in for each other."""
-        frames = np.round([(*one.first_frame, *one.second_frame) for one in self.joints], 4) + 0.0
-        joints = ((one.settings, one.first) for one in self.joints)
+        """Return a key that is equal for trees that can share a pooled model."""
+        frames = np.round([(*joint.first_frame, *joint.second_frame) for joint in self.joints], 4) + 0.0
+        joints = ((joint.settings, joint.first) for joint in self.joints)
         return *(_key(body.settings) for body in self.bodies), *joints, frames.tobytes(), *self.ignored
 
 
 def _key(settings: BodySettings) -> tuple[object, ...]:
     shapes = (
-        (one.geometry.type, one.geometry.sizes or one.geometry, *one.pose, *one[2:])
-        for one in settings.shapes
+        (shape.geometry.type, shape.geometry.sizes or shape.geometry, *shape.pose, *shape[2:])
+        for shape in settings.shapes
     )
     inertia = np.asarray(settings.inertia, float).tobytes()
     return settings.motion, settings.mass, inertia, settings.angular_damping, settings.soft, *shapes
@@ -44,7 +44,8 @@ def unsupported(what: str) -> NotImplementedError:
 def find_trees(
     bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
 ) -> list[Tree]:
-    joints = {one.second: one for one in constraints}
+    """Group bodies, given parents first, into trees. Raise `NotImplementedError` if pybullet cannot."""
+    joints = {constraint.second: constraint for constraint in constraints}
     waiting = {body.id for body in bodies}
     places: dict[int, tuple[Tree, int]] = {}
     for body in bodies:

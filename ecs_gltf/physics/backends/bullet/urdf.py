@@ -44,14 +44,14 @@ def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str
     links = [] if tree.bodies[0].settings.mass else [_fixed("spare", 0, "", ORIGIN)]
     for index, body in enumerate(tree.bodies):
         by_link = enumerate(shapes_by_link(body.settings))
-        own, *others = (_collisions(some, frames[index], folder / f"{index}-{n}") for n, some in by_link)
+        own, *others = (_collisions(shapes, frames[index], folder / f"{index}-{n}") for n, shapes in by_link)
         links.append(_link(f"{index}/0", own, body.settings.mass, moments[index], centres[index]))
         links += [_fixed(f"{index}/{n}", index, other, ORIGIN) for n, other in enumerate(others, 1)]
     reaches = [0.0]
     for _, _, first, _, outer, inner in tree.joints:
         lever = math.hypot(*outer[:3]) if tree.bodies[first].settings.mass else 0
         reaches.append(reaches[first] + lever + math.hypot(*inner[:3]))
-    effort = 15 * sum(body.settings.mass for body in tree.bodies)  # an impulse, and more than a blow needs
+    effort = 15 * sum(body.settings.mass for body in tree.bodies)  # an impulse, and more than a hit needs
     joints = []
     for _, settings, first, second, outer, _ in tree.joints:
         base = relative(frames[first], np.array(outer))
@@ -154,7 +154,7 @@ def _fixed(name: str, parent: int, collision: str, pose: Vector | Doubles) -> st
 
 
 def _origin(pose: Sequence[float] | Doubles) -> str:
-    """Its angles are exact also at a pitch of 90°, where bones often are and pybullet's conversion rounds."""
+    """Return a pose as an `<origin>`, exact even at the 90° pitch where pybullet's conversion rounds."""
     *position, x, y, z, w = pose
     total = math.atan2(z + x, w - y)
     difference = math.atan2(z - x, w + y)

@@ -1,1 +1,1 @@
-"""The Rapier back end."""
+"""The Rapier back end, which alone may import `rapier3d`."""

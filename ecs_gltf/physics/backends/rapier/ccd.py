@@ -8,33 +8,36 @@ import rapier3d as rapier
 from ecs_gltf.physics.backend import TIME_STEP
 
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
-_BRISK = 3.0
-_SUBSTEPS_A_SPEED = 3
-_MOST_SUBSTEPS = 16
+_FAST_SPEED = 3.0
+_SUBSTEPS_PER_SPEED = 3
+_MAX_SUBSTEPS = 16
 # With few substeps a heap of limbs can tremble and creep for ever. So one that has been slower than this
 # (m/s) for this many steps, and is still awake, gets more.
-_CREEP = 0.15
-_PATIENCE = 60
+_CREEP_SPEED = 0.15
+_CREEP_STEPS = 60
 _SETTLING_SUBSTEPS = 9
-_KEPT = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
+_SPEED_DECAY = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 # Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
-JOINTED_FORESIGHT = 4.0
-LONE_FORESIGHT = 0.15
+JOINTED_PREDICTION = 4.0
+LONE_PREDICTION = 0.15
 
 
 @dataclass(slots=True)
 class _Jointed:
+    """The substep state of one group of jointed bodies."""
+
     body: rapier.RigidBody  # the first of its group
-    pace: float = 0
+    recent_speed: float = 0
     substeps: int = 0
     slow_steps: int = 0
 
 
 class FastBodies:
-    """Sweeping stops each body on its own, which tears joints, and can be switched only for all.
+    """Chooses substeps and continuous collision detection (CCD) for bodies by their speed.
 
-    So bodies foresee their contacts instead, and sweeping is on only while a lone body needs it.
+    Rapier's sweep stops each body on its own, which tears joints, and can be switched only for the whole
+    world. So bodies use predictive contacts instead, and sweeping is on only while a lone body needs it.
     """
 
     def __init__(self, settings: rapier.IntegrationParameters) -> None:
@@ -47,7 +50,7 @@ class FastBodies:
         self._jointed[number] = _Jointed(first)
 
     def add_lone(self, number: int, body: rapier.RigidBody, thickness: float) -> None:
-        self._lone[number] = body, (thickness / 2 + LONE_FORESIGHT) / TIME_STEP
+        self._lone[number] = body, (thickness / 2 + LONE_PREDICTION) / TIME_STEP
 
     def remove(self, number: int) -> None:
         self._jointed.pop(number, None)
@@ -55,18 +58,18 @@ class FastBodies:
         self._swept.discard(number)
 
     def before_step(self, awake: Collection[int], gains: Mapping[int, float]) -> None:
-        """`gains` has the speed that impulses are about to add, by the first body of each group."""
-        for number, one in self._jointed.items():
-            speed = one.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
-            one.slow_steps = one.slow_steps + 1 if 0 < speed < _CREEP else 0
-            is_creeping = one.slow_steps > _PATIENCE
-            if speed < _BRISK and not one.substeps and not is_creeping:
+        """Set substeps and CCD. `gains` has the m/s that impulses will add, by each group's first body."""
+        for number, group in self._jointed.items():
+            speed = group.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
+            group.slow_steps = group.slow_steps + 1 if 0 < speed < _CREEP_SPEED else 0
+            is_creeping = group.slow_steps > _CREEP_STEPS
+            if speed < _FAST_SPEED and not group.substeps and not is_creeping:
                 continue
-            one.pace = max(speed, one.pace * _KEPT)
-            substeps = int(min(max(one.pace - _BRISK, 0) * _SUBSTEPS_A_SPEED, _MOST_SUBSTEPS))
+            group.recent_speed = max(speed, group.recent_speed * _SPEED_DECAY)
+            substeps = int(min(max(group.recent_speed - _FAST_SPEED, 0) * _SUBSTEPS_PER_SPEED, _MAX_SUBSTEPS))
             substeps = _SETTLING_SUBSTEPS if is_creeping else substeps
-            if substeps != one.substeps:
-                one.body.additional_solver_iterations = one.substeps = substeps
+            if substeps != group.substeps:
+                group.body.additional_solver_iterations = group.substeps = substeps
         # Two that are swept pass through each other, so only the fast ones are.
         lone = ((number, *self._lone[number]) for number in self._lone.keys() & awake)
         fast = {number for number, body, safe in lone if body.linvel.norm() + gains.get(number, 0) > safe}

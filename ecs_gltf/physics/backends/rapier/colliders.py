@@ -15,6 +15,8 @@ _FIRST_RESERVE = 256
 
 
 class Colliders:
+    """The colliders of each body, and the placeholders that reserve the low numbers."""
+
     def __init__(self, world: rapier.PhysicsWorld, touches: Touches) -> None:
         self._world = world
         self._touches = touches
@@ -24,7 +26,7 @@ class Colliders:
         self._reserve(_FIRST_RESERVE)
 
     def add(self, number: int, body: rapier.RigidBodyHandle, template: Template) -> None:
-        if template.leads:
+        if template.needs_low_ids:
             if len(self._placeholders) < len(template.colliders):
                 self._reserve(self._reserved + len(template.colliders))
             for _ in template.colliders:
@@ -40,12 +42,12 @@ class Colliders:
         for handle in handles:
             del self._touches.owners[handle]
             self._world.remove_collider(handle)
-            if template.leads:
+            if template.needs_low_ids:
                 self._placeholders.append(self._world.add_collider(_PLACEHOLDER))
 
     def _reserve(self, more: int) -> None:
         """Make all the numbers so far low, and some more, by moving the other colliders above them."""
-        others = {number: one for number, one in self._bodies.items() if not one[1].leads}
+        others = {number: entry for number, entry in self._bodies.items() if not entry[1].needs_low_ids}
         self._touches.forget(others)
         for number in others:
             self.remove(number)

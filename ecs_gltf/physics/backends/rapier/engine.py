@@ -22,7 +22,7 @@ from ecs_gltf.physics.backend import (
     StepEvents,
     Vector,
 )
-from ecs_gltf.physics.backends.rapier.ccd import JOINTED_FORESIGHT, LONE_FORESIGHT, FastBodies
+from ecs_gltf.physics.backends.rapier.ccd import JOINTED_PREDICTION, LONE_PREDICTION, FastBodies
 from ecs_gltf.physics.backends.rapier.colliders import Colliders
 from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
 from ecs_gltf.physics.backends.rapier.shapes import template_of
@@ -32,13 +32,15 @@ _SUBSTEPS = 3
 _PASSES = 2
 _SPIN_DAMPING = 0.05
 _JOINTED_SPIN_DAMPING = 1.0
-_MANY = 200  # awake bodies. On fewer, threads cost more than they save. The results are the same.
+_THREADING_THRESHOLD = 200  # awake bodies. On fewer, threads cost more than they save. Results are the same.
 # `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
 _POSE_FLOATS = 9
 _POSE_ORDER = (6, 7, 8, 2, 3, 4, 5)
 
 
 class RapierBackend:
+    """The `Backend` that runs on Rapier."""
+
     def __init__(self, threads: int) -> None:
         self._world = world = rapier.PhysicsWorld()
         settings = world.integration_parameters
@@ -87,12 +89,12 @@ class RapierBackend:
         for number, settings, pose, velocity in bodies:
             template = template_of(settings)
             body = template.body
-            _put(body, pose, velocity)
+            _set_state(body, pose, velocity)
             count = joint_counts[groups[number]]
             if number in dynamic:
                 usual = _JOINTED_SPIN_DAMPING if count > 1 else _SPIN_DAMPING
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
-                body.soft_ccd_prediction = JOINTED_FORESIGHT if count else LONE_FORESIGHT
+                body.soft_ccd_prediction = JOINTED_PREDICTION if count else LONE_PREDICTION
             handles[number] = handle = world.add_body(body)
             self._bodies[number] = body = world.rigid_bodies[handle]
             self._colliders.add(number, handle, template)
@@ -100,13 +102,15 @@ class RapierBackend:
                 self._dynamic[handle] = number
                 self._awake.add(number)
                 if not count:
-                    self._fast.add_lone(number, body, min(one.geometry.thickness for one in settings.shapes))
+                    thickness = min(shape.geometry.thickness for shape in settings.shapes)
+                    self._fast.add_lone(number, body, thickness)
                 elif groups[number] == number:
                     self._fast.add_jointed(number, body)
         joints = world.impulse_joints
-        for one in constraints:
-            self._joints[one.id] = Joint(joints, handles[one.first], handles[one.second], one, self._gravity)
-            self._joints_of.setdefault(one.second, []).append(one.id)
+        for constraint in constraints:
+            ends = handles[constraint.first], handles[constraint.second]
+            self._joints[constraint.id] = Joint(joints, *ends, constraint, self._gravity)
+            self._joints_of.setdefault(constraint.second, []).append(constraint.id)
         for first, second in ignored:
             joints.insert(handles[first], handles[second], NO_CONTACT, False)
 
@@ -125,7 +129,7 @@ class RapierBackend:
 
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
-            _put(self._bodies[number], pose, velocity)
+            _set_state(self._bodies[number], pose, velocity)
 
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
@@ -133,7 +137,7 @@ class RapierBackend:
             # However slowly it moves, it must not sleep, and nor may what it carries.
             body.wake_up()
             body.activation = _activation(0 if any(velocity) else 1)
-            _put(body, pose, velocity)
+            _set_state(body, pose, velocity)
 
     def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
@@ -152,7 +156,10 @@ class RapierBackend:
             if not speed:
                 self._bodies[number].wake_up()
             self._bodies[number].activation = _activation(speed)
-        (self._drowsy.update if speed else self._drowsy.difference_update)(bodies)
+        if speed:
+            self._drowsy.update(bodies)
+        else:
+            self._drowsy.difference_update(bodies)
         self._awake.update(bodies)
 
     def step(self) -> StepEvents:
@@ -179,7 +186,7 @@ class RapierBackend:
 
     def _choose_threads(self) -> None:
         """Start the threads that the work deserves. A forked child lacks its parent's, and would hang."""
-        enough = _MANY / 2 if self._pool[1] > 1 else _MANY
+        enough = _THREADING_THRESHOLD / 2 if self._pool[1] > 1 else _THREADING_THRESHOLD
         pool = os.getpid(), self._most_threads if len(self._awake) >= enough else 1
         if pool != self._pool:
             self._world.set_num_threads(pool[1])
@@ -210,8 +217,8 @@ def _activation(speed: float) -> rapier.RigidBodyActivation:
     return activation
 
 
-def _put(body: Any, pose: Vector, velocity: Vector) -> None:
-    """Rapier takes plain sequences several times faster than its own types."""
+def _set_state(body: Any, pose: Vector, velocity: Vector) -> None:
+    """Set a body's pose and velocity from plain sequences, which Rapier takes faster than its own types."""
     body.translation = pose[:3]
     body.rotation = pose[3:]
     body.linvel = velocity[:3]

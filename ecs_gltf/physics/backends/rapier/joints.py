@@ -1,4 +1,4 @@
-"""A constraint as impulse joints."""
+"""Builds and drives a constraint as Rapier impulse joints."""
 
 import math
 from dataclasses import dataclass
@@ -43,6 +43,8 @@ _parts = WeakKeyDictionary[ConstraintSettings, list[_Part]]()
 
 
 class Joint:
+    """One constraint in Rapier, with the motors that give it friction and drive."""
+
     __slots__ = ("_base", "_motor", "_settings", "_torque")
 
     def __init__(
@@ -75,11 +77,12 @@ class Joint:
                 self._motor = joints[joints.insert(first, second, joint, False)].data
 
     def set_gravity(self, gravity: float) -> None:
+        """Update the motors' maximum force, since friction is in proportion to gravity (m/s²)."""
         for axis in _driven_axes(self._settings):
             self._motor.set_motor_max_force(axis, self._settings.friction * gravity + self._torque)
 
     def drive(self, turn: Vector, torque: float, gravity: float) -> None:
-        """Pull towards a turn. A motor that pulls nowhere is dry friction."""
+        """Drive towards the quaternion `turn` with up to `torque` N·m. With 0, the motor is dry friction."""
         settings = self._settings
         if torque != self._torque:
             self._torque = torque

@@ -21,18 +21,17 @@ _BUILDERS = {
 _CUBE = np.array([*product((-1.0, 1.0), repeat=3)])
 _VAST = 24  # metres
 _CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
-# metres
-_CREASE_DEPTH = 0.003
-_CREASE_MARGIN = 0.03
+_CREASE_DEPTH = 0.003  # metres
+_CREASE_MARGIN = 0.03  # metres
 
 
 class Template(NamedTuple):
-    """Rapier copies these as it adds them."""
+    """A body and its colliders, built once for a `BodySettings`. Rapier copies them as it adds them."""
 
     body: rapier.RigidBody
     colliders: list[rapier.Collider]
     sources: list[int]  # of each collider
-    leads: bool  # whether those need low numbers
+    needs_low_ids: bool  # See colliders.py.
 
 
 _templates = WeakKeyDictionary[BodySettings, Template]()
@@ -55,11 +54,11 @@ def template_of(settings: BodySettings) -> Template:
             events = rapier.ActiveEvents.COLLISION_EVENTS
         colliders = [[one.active_events(events).build() for one in _colliders(s)] for s in settings.shapes]
         sources = [shape.source for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
-        leads = any(
+        needs_low_ids = any(
             one.exposed or one.geometry.type == "mesh" or one.geometry.extents.max() > _VAST
             for one in settings.shapes
         )
-        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, leads)
+        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, needs_low_ids)
     return found
 
 
@@ -95,9 +94,9 @@ def _make(geometry: Geometry) -> rapier.SharedShape:
 
 
 def _mesh(geometry: Geometry, *, two_sided: bool) -> rapier.SharedShape:
-    """Nothing catches on an edge between its triangles, nor on one where it ends.
+    """Return a triangle mesh with its internal edges fixed, so that nothing catches on an edge.
 
-    But Rapier lets a triangle at a crease push any way, so what overhangs it would trip or be kicked.
+    Rapier lets a triangle at a crease push any way, which would trip or kick bodies, so creases are sunk.
     """
     assert geometry.points is not None
     assert geometry.triangles is not None
@@ -111,7 +110,7 @@ def _mesh(geometry: Geometry, *, two_sided: bool) -> rapier.SharedShape:
 
 
 def _with_volume(points: Array) -> Array:
-    """Rapier has no hull for points in a plane."""
+    """Return points for a hull, thickened if they lie in a plane, for which Rapier has no hull."""
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     if len(points) > 3 and spreads[2] > THINNEST * spreads[0]:
         return points

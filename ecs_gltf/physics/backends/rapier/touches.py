@@ -10,6 +10,8 @@ _Colliders = tuple[rapier.ColliderHandle, rapier.ColliderHandle]
 
 
 class Touches:
+    """Turns Rapier's collision events into the touches and partings of `StepEvents`."""
+
     def __init__(self, world: rapier.PhysicsWorld) -> None:
         self._world = world
         self._collector = rapier.ChannelEventCollector()
@@ -27,10 +29,11 @@ class Touches:
                 self._ended.append(self._touching.pop(pair))
 
     def drop(self, bodies: Collection[int]) -> None:
-        """Say no more of bodies that have been removed."""
-        self._ended = [one for one in self._ended if {one.first[0], one.second[0]}.isdisjoint(bodies)]
+        """Discard the pending partings of bodies that have been removed."""
+        self._ended = [touch for touch in self._ended if {touch.first[0], touch.second[0]}.isdisjoint(bodies)]
 
     def collect(self, events: StepEvents, awake: Collection[int]) -> None:
+        """Add the touches and partings of the last step to `events`."""
         events.partings = self._ended
         self._ended = []
         owners = self.owners
