@@ -12,6 +12,8 @@ READ_ONLY = "read-only"
 
 
 class ArrayType(NamedTuple):
+    """The element type and number of dimensions that a kernel's array is compiled for."""
+
     dtype: str
     dimensions: int
 

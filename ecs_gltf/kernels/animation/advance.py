@@ -1,11 +1,11 @@
-"""The passing of time in a player: fades, clocks, events and root motion."""
+"""Advancing a player's time: fades, clocks, events and root motion."""
 
 import math
 from typing import Any
 
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.kernels.animation.blend_weights import set_blend_weights
-from ecs_gltf.kernels.animation.root_motion import travel
+from ecs_gltf.kernels.animation.root_motion import root_motion_between
 from ecs_gltf.kernels.animation.sample import WORD, Clips
 from ecs_gltf.kernels.animation.tables import CROSSED, MOVED, Graphs, Outcome, Players, leader_of, speed_of
 from ecs_gltf.kernels.jit import inline
@@ -13,18 +13,18 @@ from ecs_gltf.kernels.math.simd import Vec4, differs, store, unsigned
 from ecs_gltf.kernels.math.vector import splat
 from ecs_gltf.kernels.scene.hierarchy import NONE
 
-# Summed frame times fall a hair short: sixty steps of 1/60 must still complete one second.
-_HAIR = 1e-9
+# Summed frame times fall slightly short: sixty steps of 1/60 must still complete one second.
+_TIME_EPSILON = 1e-9
 _KEY_ROUNDING = 2e-7
-_MOST_LAPS = 1e12
+_MAX_LAPS = 1e12
 
 
 @inline
 def _fade(fader: Any, dt: float) -> float:
-    """Moves a track's or a layer's weight on, and returns its mean over the step."""
+    """Advance the fade of a track or a layer by `dt` seconds, and return its mean weight over the step."""
     before = fader["weight"]
     left = fader["fade"]
-    if left > dt + _HAIR:
+    if left > dt + _TIME_EPSILON:
         fader["weight"] += (fader["goal"] - before) * dt / left
         fader["fade"] -= dt
         return float(before + fader["weight"]) / 2
@@ -35,7 +35,7 @@ def _fade(fader: Any, dt: float) -> float:
 
 @inline
 def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
-    """Moves a track's time on, and returns how often it went over the seam: negative in reverse."""
+    """Advance a track's time by `step` seconds, and return how many times it looped: negative in reverse."""
     start = clip["start"]
     end = clip["end"]
     time = track["time"] + step
@@ -49,7 +49,7 @@ def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
     else:
         if not start <= time <= end:
             within = (time - start) % (end - start)
-            laps = round(min(max((time - start - within) / (end - start), -_MOST_LAPS), _MOST_LAPS))
+            laps = round(min(max((time - start - within) / (end - start), -_MAX_LAPS), _MAX_LAPS))
             time = start + within
         track["ended"] = laps != 0
     track["time"] = min(end, time) if time > start else start
@@ -57,31 +57,31 @@ def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
 
 
 @inline
-def _reached(times: Doubles, time: float, forward: bool, at_too: bool) -> int:
-    """How many events are behind `time`, in its direction of play."""
+def _events_behind(times: Doubles, time: float, forward: bool, inclusive: bool) -> int:
+    """Return how many events lie behind `time` in the direction of play, or with `inclusive`, also at it."""
     count = 0
-    margin = _HAIR if at_too else -_HAIR
+    margin = _TIME_EPSILON if inclusive else -_TIME_EPSILON
     for event in times:
         count += (time - event if forward else event - time) + margin >= 0
     return count
 
 
 @inline
-def _crossing(library: Clips, track: Any, before: float, laps: int, forward: bool) -> tuple[int, int]:
-    """The first event that a track has just passed, and how many: negative in reverse.
+def _events_crossed(library: Clips, track: Any, before: float, laps: int, forward: bool) -> tuple[int, int]:
+    """Return the first event that a track has just passed, and how many it passed: negative in reverse.
 
     It counts from the stored times alone, so that no rounding can repeat an event or lose one.
     """
     clip = library.clips[track["clip"]]
     times = library.events[clip["events"] : clip["events"] + clip["event_count"]]
-    behind = _reached(times, before, forward, not track["fresh"])
-    count = abs(laps) * len(times) + _reached(times, track["time"], forward, True) - behind
+    behind = _events_behind(times, before, forward, not track["fresh"])
+    count = abs(laps) * len(times) + _events_behind(times, track["time"], forward, True) - behind
     return (behind, count) if forward else (len(times) - 1 - behind, -count)
 
 
 @inline
 def _blended_length(tracks: Array, clips: Array) -> float:
-    """The weighted mean length of those clips that have any; infinity if only poses have weight."""
+    """Return the weighted mean duration in seconds of the clips that have one, or infinity if none does."""
     length = total = 0.0
     for track in tracks:
         duration = clips[track["clip"]]["end"] - clips[track["clip"]]["start"]
@@ -92,27 +92,27 @@ def _blended_length(tracks: Array, clips: Array) -> float:
 
 
 @inline
-def _spare(track: Any, clip: Any, step: float) -> float:
-    """The share of a step that lies beyond a clip's end."""
+def _overshoot(track: Any, clip: Any, step: float) -> float:
+    """Return the fraction of a step that lies beyond the end of a track's clip."""
     left = clip["end"] - track["time"] if step > 0 else track["time"] - clip["start"]
     return float(max(1 - left / abs(step), 0.0)) if step else 0.0
 
 
 @inline
-def _teller(tracks: Array, clips: Array) -> int:
-    """Clips that are in step have the same footfalls, so only the heaviest that has any tells of them."""
-    teller = NONE
+def _event_track(tracks: Array, clips: Array) -> int:
+    """Return the heaviest track that has events, or NONE. Synced clips share footfalls, so only it fires."""
+    event_track = NONE
     most = 0.0
     for index in range(len(tracks)):
         if tracks[index]["share"] > most and clips[tracks[index]["clip"]]["event_count"]:
-            teller = index
+            event_track = index
             most = tracks[index]["share"]
-    return teller
+    return event_track
 
 
 @inline
-def _pace(clip: Any, length: float) -> float:
-    """A clip's seconds for each of its state's, which is stretched to `length` unless that is 0."""
+def _sync_rate(clip: Any, length: float) -> float:
+    """Return the speed factor that stretches a clip to `length` seconds, or 1 if either has no duration."""
     duration = clip["end"] - clip["start"]
     return float(duration / length) if length and duration else 1.0
 
@@ -133,12 +133,16 @@ def _advance_layer(
     root: int,
     outcome: Outcome,
 ) -> tuple[Vec4, float, int]:
-    """Returns its motion, how much it covers the slot `root`, and the slot that its own motion is from."""
+    """Advance a layer's tracks by `dt` seconds, and record the events that they pass.
+
+    Return the layer's root motion, its weight on the slot `root`, and the slot that its own root motion
+    comes from.
+    """
     layer = tables.layers[row]
     parameters = tables.parameters[player["parameters"] :]
     motion = splat(0)
     covered = 0.0
-    own_root = root
+    layer_root = root
     first = layer["tracks"]
     end = layer["tracks"] + layer["track_count"]
     while first < end:
@@ -156,30 +160,33 @@ def _advance_layer(
             seconds = dt + layer["owed"]
             clip = library.clips[tracks[leader]["clip"]]
             if closing and clip["end"] > clip["start"]:
-                spare = seconds * _spare(tracks[leader], clip, speed * seconds * _pace(clip, length))
+                spare = seconds * _overshoot(tracks[leader], clip, speed * seconds * _sync_rate(clip, length))
             layer["spare"] = spare
             layer["owed"] = 0.0
-        teller = _teller(tracks, library.clips) if state["sync"] else NONE
+        event_track = _event_track(tracks, library.clips) if state["sync"] else NONE
         for index in range(len(tracks)):
             track = tracks[index]
             clip = library.clips[track["clip"]]
             before = track["time"]
-            track["started"], weight = True, _fade(track, dt) * track["share"]
+            track["started"] = True
+            weight = _fade(track, dt) * track["share"]
             if root != NONE and library.sets[clip["sets"] + root // WORD] >> root % WORD & 1:
                 covered += weight * _mask_at(tables, layer, root)
-            step = speed * (seconds if index == leader else seconds - spare) * _pace(clip, length)
+            step = speed * (seconds if index == leader else seconds - spare) * _sync_rate(clip, length)
             if step == 0:
                 continue
             track["told"] &= track["ended"]
             laps = _tick(track, clip, step, track["loop"] and not (closing and index == leader))
             if clip["path_keys"] and weight > 0:
-                own_root = int(clip["root"])
-                moved = travel(library, clip, before, track["time"], laps)
-                motion = motion + moved * (weight * _mask_at(tables, layer, own_root))
+                layer_root = int(clip["root"])
+                moved = root_motion_between(library, clip, before, track["time"], laps)
+                motion = motion + moved * (weight * _mask_at(tables, layer, layer_root))
 
-            heard = weight * layer["weight"] > 0 and (index == teller or not state["sync"])
+            fires_events = weight * layer["weight"] > 0 and (index == event_track or not state["sync"])
             event, count = (
-                _crossing(library, track, before, laps, step > 0) if heard and clip["event_count"] else (0, 0)
+                _events_crossed(library, track, before, laps, step > 0)
+                if fires_events and clip["event_count"]
+                else (0, 0)
             )
             finished = (
                 track["ended"]
@@ -187,22 +194,24 @@ def _advance_layer(
                 and index == leader
                 and track["goal"] > 0
             )
-            track["fresh"], track["told"] = False, track["told"] or finished
+            track["fresh"] = False
+            track["told"] = track["told"] or finished
             if count or finished:
                 crossing = outcome.crossings[outcome.counts[CROSSED]]
-                crossing["entity"], crossing["layer"] = player["entity"], row - player["layers"]
+                crossing["entity"] = player["entity"]
+                crossing["layer"] = row - player["layers"]
                 crossing["clip"] = track["clip"]
                 crossing["first"] = event
                 crossing["count"] = count
                 crossing["weight"] = track["weight"] * track["share"] * layer["weight"]
                 crossing["finished"] = finished
                 outcome.counts[CROSSED] += 1
-    return motion, covered, own_root
+    return motion, covered, layer_root
 
 
 @inline
 def advance_lone_loop(tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float) -> bool:
-    """Stands in for `advance` and returns True, if there is only one looping clip's clock to move on."""
+    """Advance a player that plays only one plain looping clip, as a fast path. Return False for any other."""
     layer = tables.layers[unsigned(player["layers"])]
     if player["layer_count"] != 1 or layer["track_count"] != 1 or layer["closing"] or layer["owed"]:
         return False
@@ -227,13 +236,17 @@ def advance_lone_loop(tables: Players, graphs: Graphs, library: Clips, player: A
 def advance(
     tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float, outcome: Outcome
 ) -> None:
+    """Advance a player's layers by `dt` seconds, and record its events and root motion in `outcome`."""
     motion = splat(0)
     root = int(NONE)
     for row in range(player["layers"], player["layers"] + player["layer_count"]):
         layer = tables.layers[row]
-        cover = _fade(layer, dt)
-        own, covered, root = _advance_layer(tables, graphs, library, player, row, dt, root, outcome)
-        motion = motion * (1.0 if layer["additive"] else 1 - cover * min(covered, 1.0)) + own * cover
+        layer_weight = _fade(layer, dt)
+        layer_motion, covered, root = _advance_layer(tables, graphs, library, player, row, dt, root, outcome)
+        motion = (
+            motion * (1.0 if layer["additive"] else 1 - layer_weight * min(covered, 1.0))
+            + layer_motion * layer_weight
+        )
     if differs(motion, splat(0)):
         outcome.movers[outcome.counts[MOVED]] = player["row"]
         store(outcome.motions, outcome.counts[MOVED], motion)
@@ -242,7 +255,7 @@ def advance(
 
 @inline
 def drop_faded(layer: Any, tracks: Array) -> None:
-    """Removes the tracks that have faded out, keeping the order of the others."""
+    """Remove a layer's tracks that have faded out, keeping the order of the others."""
     kept = first = layer["tracks"]
     for index in range(first, first + layer["track_count"]):
         if tracks[index]["goal"] > 0 or tracks[index]["weight"] > 0:

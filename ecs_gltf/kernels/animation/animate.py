@@ -6,12 +6,12 @@ from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.animation.advance import advance, advance_lone_loop, drop_faded
 from ecs_gltf.kernels.animation.blend import KEYED, Scratch, blend
 from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, WORD, Clips, sample
-from ecs_gltf.kernels.animation.states import has_room, is_on_machine, take_transitions
+from ecs_gltf.kernels.animation.states import has_room, may_transition, take_transitions
 from ecs_gltf.kernels.animation.tables import POSED, REPAINTED, Graphs, Outcome, Players
 from ecs_gltf.kernels.array_types import Floats2
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.math.bitsets import lowest_bit
-from ecs_gltf.kernels.math.simd import AHEAD, Vec4, differs, load, prefetch, store, unsigned
+from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, Vec4, differs, load, prefetch, store, unsigned
 from ecs_gltf.kernels.scene.bounds import MESH
 from ecs_gltf.kernels.scene.hierarchy import NONE, POSITION, ROTATION, SCALE, Nodes
 
@@ -25,7 +25,7 @@ def _store_parts(table: Floats, at: int, position: Vec4, rotation: Vec4, scale: 
 
 @inline
 def _write_nodes(pose: Floats, count: int, targets: Ints, nodes: Nodes) -> None:
-    """For a pose that has every transform, as an exporter's clips do."""
+    """Write whole local transforms to `count` nodes: the fast path for a pose that keys all of them."""
     for node in range(count):
         row = targets[unsigned(node)]
         if row < 0:
@@ -47,6 +47,7 @@ def _write_nodes(pose: Floats, count: int, targets: Ints, nodes: Nodes) -> None:
 
 @inline
 def _write_slot(value: Vec4, field: int, row: int, nodes: Nodes, meshes: Array, weights: Floats) -> None:
+    """Write one slot's value to a node's position, rotation, scale or morph weight."""
     if field < PROPERTY:
         if nodes.simulated[row]:
             store(nodes.animated, 3 * row + field, value)
@@ -65,8 +66,8 @@ def _write_slot(value: Vec4, field: int, row: int, nodes: Nodes, meshes: Array, 
 
 
 @inline
-def _below(slot: int, word: int) -> int:
-    """One word of the set of all slots before `slot`."""
+def _slots_before(slot: int, word: int) -> int:
+    """Return one word of the bit set of all slots before `slot`."""
     return (1 << min(max(slot - WORD * word, 0), WORD)) - 1
 
 
@@ -74,32 +75,35 @@ def _below(slot: int, word: int) -> int:
 def _write_pose(
     tables: Players, player: Any, pose: Floats, keyed: Array, nodes: Nodes, meshes: Array, weights: Floats
 ) -> bool:
-    """Writes the slots in the set `keyed`, and returns whether a property has changed."""
+    """Write the slots in the bit set `keyed` to their targets, and return whether a property has changed."""
     targets = tables.targets[player["targets"] :]
     count = player["rotation_count"]
     missing = 0
-    repainted = False
+    properties_changed = False
     for word in range(player["words"]):
-        missing |= _below(3 * count, word) & ~keyed[word]
+        missing |= _slots_before(3 * count, word) & ~keyed[word]
     if not missing:
         _write_nodes(pose, count, targets, nodes)
     for word in range(player["words"]):
-        bits = keyed[word] if missing else keyed[word] & ~_below(3 * count, word)
+        bits = keyed[word] if missing else keyed[word] & ~_slots_before(3 * count, word)
         while bits:
             slot = WORD * word + lowest_bit(bits)
             bits = bits & (bits - 1)
-            meaning = tables.slots[player["slots"] + slot]
+            binding = tables.slots[player["slots"] + slot]
             value = load(pose, slot)
-            if meaning["field"] == PROPERTY:
-                repainted |= differs(value, load(tables.properties, player["properties"] + meaning["node"]))
-                store(tables.properties, player["properties"] + meaning["node"], value)
-            elif targets[meaning["node"]] != NONE:
-                _write_slot(value, meaning["field"], targets[meaning["node"]], nodes, meshes, weights)
-    return repainted
+            if binding["field"] == PROPERTY:
+                properties_changed |= differs(
+                    value, load(tables.properties, player["properties"] + binding["node"])
+                )
+                store(tables.properties, player["properties"] + binding["node"], value)
+            elif targets[binding["node"]] != NONE:
+                _write_slot(value, binding["field"], targets[binding["node"]], nodes, meshes, weights)
+    return properties_changed
 
 
 @inline
-def _is_silent(layers: Array) -> bool:
+def _has_no_tracks(layers: Array) -> bool:
+    """Return whether the layers have no tracks."""
     count = 0
     for layer in layers:
         count += layer["track_count"]
@@ -108,8 +112,8 @@ def _is_silent(layers: Array) -> bool:
 
 @inline
 def _lone_track(tables: Players, layers: Array) -> int:
-    """The track that is the whole pose by itself, or NONE."""
-    if not _is_silent(layers[1:]):
+    """Return the track that makes up the whole pose by itself, or NONE."""
+    if not _has_no_tracks(layers[1:]):
         return NONE
     first: int = layers[0]["tracks"]
     alone = (
@@ -132,36 +136,38 @@ def animate(
     first: int,
     end: int,
 ) -> int:
-    """Plays the players from `first` to `end`. It cannot allocate, so it stops at one that needs more
-    room for tracks, and returns that row; or else `end`.
+    """Advance and pose the players in rows `first` to `end` by `dt` seconds, and return `end`.
+
+    A kernel cannot allocate, so it stops at a player that needs more room for tracks, and returns that row
+    instead.
     """
-    held = NONE  # the clip whose pose is in `scratch`, with all that it leaves alone at rest
+    cached_clip = NONE  # the clip whose pose is in `scratch`, with all that it leaves alone at rest
     for row in range(first, end):
         player = tables.players[unsigned(row)]
         layers = tables.layers[player["layers"] : player["layers"] + player["layer_count"]]
         if len(layers) == 0:
             continue
-        if not player["paused"] and is_on_machine(layers, graphs, player):
+        if not player["paused"] and may_transition(layers, graphs, player):
             if not has_room(tables, graphs, player):
                 return row
             take_transitions(tables, graphs, library, player)
         seconds = 0.0 if player["paused"] else dt
         if not advance_lone_loop(tables, graphs, library, player, seconds):
             advance(tables, graphs, library, player, seconds, outcome)
-        if player["skipped"] or _is_silent(layers):
+        if player["skipped"] or _has_no_tracks(layers):
             continue
         outcome.counts[POSED] += player["rotation_count"] + 1
         for node in range(player["targets"], player["targets"] + player["rotation_count"]):
-            prefetch(nodes.local, tables.targets[unsigned(node)] + AHEAD)
+            prefetch(nodes.local, tables.targets[unsigned(node)] + PREFETCH_ROWS)
         rest = player["slots"]
         lone = _lone_track(tables, layers)
-        before = held
-        held = NONE if lone == NONE else tables.tracks[unsigned(lone)]["clip"]
-        for slot in range(player["slot_count"] if held == NONE or held != before else 0):
+        before = cached_clip
+        cached_clip = NONE if lone == NONE else tables.tracks[unsigned(lone)]["clip"]
+        for slot in range(player["slot_count"] if cached_clip == NONE or cached_clip != before else 0):
             store(scratch.pose, slot, load(tables.rest, rest + slot))
         if lone != NONE:
-            clip = library.clips[unsigned(held)]
-            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose, held == before)
+            clip = library.clips[unsigned(cached_clip)]
+            sample(library, clip, tables.tracks[unsigned(lone)]["time"], scratch.pose, cached_clip == before)
             keyed = library.sets[clip["sets"] :]
         else:
             blend(tables, library, player, scratch)

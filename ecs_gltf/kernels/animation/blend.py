@@ -1,7 +1,7 @@
-"""Mixes a player's tracks and layers into one pose.
+"""Blending of a player's tracks and layers into one pose.
 
-Exporters key every property of every bone, and most of those stay at rest. So sets of slots are
-kept as bits, and only the slots that something takes from rest are mixed.
+Exporters key every property of every bone, and most of those stay at rest. So sets of slots are kept as
+bits, and only the slots that some clip moves from rest are blended.
 """
 
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ KEYED, MOVED, HERE = range(3)
 
 
 class Scratch(NamedTuple):
-    """Working space, each part as long as the largest pose."""
+    """The working buffers of blending, each as long as the largest pose."""
 
     pose: Floats2  # (N, 4) the result
     layer_pose: Floats2
@@ -43,7 +43,7 @@ def _gather(pose: Floats, slots: tuple[int, int, int, int]) -> Four:
 
 @inline
 def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float) -> None:
-    """`slots` are in order, and so begin with the rotations."""
+    """Interpolate `slots` of `pose` towards `other`. The slots are sorted, so rotations come first."""
     done = 0
     series = series_for(fraction)
     while done + 4 <= len(slots) and slots[done + 3] < rotations:
@@ -60,12 +60,13 @@ def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fractio
 
 @inline
 def _neutral(field: int) -> Vec4:
-    """What changes nothing when it is added."""
+    """Return the identity of additive blending for a slot's field."""
     return vec(0, 0, 0, 1) if field == ROTATION else vec(1, 1, 1, 0) if field == SCALE else splat(0)
 
 
 @inline
-def _list(sets: Array, words: int, listed: Array) -> int:
+def _list_slots(sets: Array, words: int, listed: Array) -> int:
+    """Write the slots in the set HERE to `listed`, in order, and return their count."""
     count = 0
     for word in range(words):
         bits = sets[HERE, word]
@@ -77,7 +78,8 @@ def _list(sets: Array, words: int, listed: Array) -> int:
 
 
 @inline
-def _copy(bits: int, word: int, source: Floats, start: int, pose: Floats) -> None:
+def _copy_slots(bits: int, word: int, source: Floats, start: int, pose: Floats) -> None:
+    """Copy the slots in one word of a bit set into `pose`, from the pose at row `start` of `source`."""
     while bits:
         slot = WORD * word + lowest_bit(bits)
         bits = bits & (bits - 1)
@@ -85,8 +87,8 @@ def _copy(bits: int, word: int, source: Floats, start: int, pose: Floats) -> Non
 
 
 @inline
-def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: Scratch) -> None:
-    """Brings the three sets up to this layer."""
+def _update_slot_sets(tables: Players, library: Clips, player: Any, layer: Any, scratch: Scratch) -> None:
+    """Add a layer's slots to the sets KEYED and MOVED, and set HERE to the slots that it changes."""
     sets = scratch.sets
     words = player["words"]
     for word in range(words):
@@ -103,12 +105,12 @@ def _survey(tables: Players, library: Clips, player: Any, layer: Any, scratch: S
 
 
 @inline
-def _fill_silent(
+def _fill_unkeyed(
     tables: Players, player: Any, layer: Any, bits: int, word: int, below: Floats, pose: Floats
 ) -> None:
-    """Where a layer says nothing, the pose below shows, or nothing is added to it."""
+    """Fill slots that a layer does not key with the pose below, or if it is additive, with the identity."""
     if not layer["additive"]:
-        _copy(bits, word, below, 0, pose)
+        _copy_slots(bits, word, below, 0, pose)
         return
     while bits:
         slot = WORD * word + lowest_bit(bits)
@@ -120,7 +122,7 @@ def _fill_silent(
 def _blend_tracks(
     tables: Players, library: Clips, player: Any, layer: Any, slots: Array, scratch: Scratch
 ) -> None:
-    """Fills `layer_pose`. Weight that is left over counts as silence."""
+    """Blend a layer's tracks into `scratch.layer_pose`. Leftover weight goes to the pose below."""
     tracks = tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]
     total = 1.0
     words = player["words"]
@@ -129,7 +131,7 @@ def _blend_tracks(
         total -= track["weight"] * track["share"]
     total = total if total > 1e-9 else 0.0
     for word in range(words if total else 0):
-        _fill_silent(tables, player, layer, scratch.sets[HERE, word], word, scratch.pose, scratch.layer_pose)
+        _fill_unkeyed(tables, player, layer, scratch.sets[HERE, word], word, scratch.pose, scratch.layer_pose)
     for track in tracks:
         clip = library.clips[track["clip"]]
         weight = track["weight"] * track["share"]
@@ -139,14 +141,14 @@ def _blend_tracks(
         for word in range(words):
             keyed = library.sets[clip["sets"] + word]
             here = scratch.sets[HERE, word]
-            _copy(
+            _copy_slots(
                 here & keyed & ~library.sets[clip["sets"] + words + word],
                 word,
                 tables.rest,
                 player["slots"],
                 pose,
             )
-            _fill_silent(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
+            _fill_unkeyed(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
         sample(library, clip, track["time"], pose, False)
         if total:
             _mix_into(scratch.layer_pose, pose, slots, rotations, weight / (total + weight))
@@ -154,9 +156,10 @@ def _blend_tracks(
 
 
 @inline
-def _add(below: Vec4, difference: Vec4, field: int, cover: float) -> Vec4:
-    if cover < 1:
-        difference = _mix(_neutral(field), difference, field == ROTATION, cover)
+def _add(below: Vec4, difference: Vec4, field: int, layer_weight: float) -> Vec4:
+    """Return a slot's value with an additive difference applied at a weight from 0 to 1."""
+    if layer_weight < 1:
+        difference = _mix(_neutral(field), difference, field == ROTATION, layer_weight)
     if field == ROTATION:
         return compose(below, difference)
     return below * difference if field == SCALE else below + difference
@@ -164,23 +167,28 @@ def _add(below: Vec4, difference: Vec4, field: int, cover: float) -> Vec4:
 
 @inline
 def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> None:
-    """Takes `scratch.pose` on from rest, and leaves in the set KEYED the slots that some track animates."""
+    """Blend a player's layers over the rest pose in `scratch.pose`, and list the keyed slots in KEYED."""
     sets = scratch.sets
     words = player["words"]
     for word in range(words):
         sets[KEYED, word] = sets[MOVED, word] = 0
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
-        _survey(tables, library, player, layer, scratch)
-        slots = scratch.listed[: _list(sets, words, scratch.listed)]
+        _update_slot_sets(tables, library, player, layer, scratch)
+        slots = scratch.listed[: _list_slots(sets, words, scratch.listed)]
         if len(slots):
             _blend_tracks(tables, library, player, layer, slots, scratch)
         for slot in slots:
-            cover = layer["weight"] * (1.0 if layer["mask"] == NONE else tables.masks[layer["mask"] + slot])
+            layer_weight = layer["weight"] * (
+                1.0 if layer["mask"] == NONE else tables.masks[layer["mask"] + slot]
+            )
             value = load(scratch.layer_pose, slot)
             if layer["additive"]:
                 value = _add(
-                    load(scratch.pose, slot), value, tables.slots[player["slots"] + slot]["field"], cover
+                    load(scratch.pose, slot),
+                    value,
+                    tables.slots[player["slots"] + slot]["field"],
+                    layer_weight,
                 )
-            elif cover < 1:
-                value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], cover)
+            elif layer_weight < 1:
+                value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], layer_weight)
             store(scratch.pose, slot, value)

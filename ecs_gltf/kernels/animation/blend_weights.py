@@ -1,4 +1,4 @@
-"""How a state's weight is shared among its clips."""
+"""The blend weights of a state's clips, from a blend space or from parameters."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from ecs_gltf.kernels.scene.hierarchy import NONE
 
 @inline
 def _in_triangle(a: Any, b: Any, c: Any, x: float, y: float) -> tuple[float, float]:
-    """The barycentric coordinates of `b` and `c`."""
+    """Return the barycentric coordinates of the point `(x, y)` for a triangle's corners `b` and `c`."""
     bx = b["x"] - a["x"]
     by = b["y"] - a["y"]
     cx = c["x"] - a["x"]
@@ -23,17 +23,18 @@ def _in_triangle(a: Any, b: Any, c: Any, x: float, y: float) -> tuple[float, flo
 
 @inline
 def _along_edge(a: Any, b: Any, x: float, y: float) -> tuple[float, float]:
-    """How far from `a` to `b` the nearest point is, and a number that ranks it by distance."""
+    """Return how far along an edge, 0 to 1, its point nearest `(x, y)` is, and a rank by that distance."""
     dx = b["x"] - a["x"]
     dy = b["y"] - a["y"]
     along = min(max(((x - a["x"]) * dx + (y - a["y"]) * dy) / (dx * dx + dy * dy), 0.0), 1.0)
     px = a["x"] + along * dx
     py = a["y"] + along * dy
-    return along, px * (px - 2 * x) + py * (py - 2 * y)  # The square, less a part that all have.
+    return along, px * (px - 2 * x) + py * (py - 2 * y)  # squared distance, less x² + y²
 
 
 @inline
-def _share_space(tracks: Array, members: Array, cells: Ints, x: float, y: float) -> None:
+def _weigh_blend_space(tracks: Array, members: Array, cells: Ints, x: float, y: float) -> None:
+    """Weight the tracks by the blend space's triangle that contains `(x, y)`, or else by its nearest edge."""
     for track in tracks:
         track["share"] = 0
     start = 0
@@ -64,17 +65,19 @@ def _share_space(tracks: Array, members: Array, cells: Ints, x: float, y: float)
 
 @inline
 def set_blend_weights(tracks: Array, state: Any, members: Array, cells: Ints, parameters: Doubles) -> None:
-    """`tracks` are the state's own, and `parameters` begin with the player's."""
-    own = members[state["members"] :]
+    """Set the blend weight of each of a state's `tracks`. `parameters` starts at the player's first."""
+    state_members = members[state["members"] :]
     if state["x"] != NONE:
         y = 0.0 if state["y"] == NONE else parameters[state["y"]]
-        own_cells = cells[state["cells"] : state["cells"] + state["cell_count"]]
-        _share_space(tracks, own, own_cells, parameters[state["x"]], y)
+        state_cells = cells[state["cells"] : state["cells"] + state["cell_count"]]
+        _weigh_blend_space(tracks, state_members, state_cells, parameters[state["x"]], y)
         return
     total = 0.0
     for index in range(len(tracks)):
-        parameter = own[index]["parameter"]
-        tracks[index]["share"] = own[index]["x"] if parameter == NONE else max(parameters[parameter], 0.0)
+        parameter = state_members[index]["parameter"]
+        tracks[index]["share"] = (
+            state_members[index]["x"] if parameter == NONE else max(parameters[parameter], 0.0)
+        )
         total += tracks[index]["share"]
     if total > 1:
         for track in tracks:

@@ -14,7 +14,7 @@ from ecs_gltf.kernels.array_types import Doubles1, Floats1, Floats2, Longs1, Uns
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.math.simd import load, store, unsigned, vec
 from ecs_gltf.kernels.math.slerp_four import Four, series_for, slerp_four
-from ecs_gltf.kernels.math.vector import lerp, slerp, unit
+from ecs_gltf.kernels.math.vector import lerp, normalize_or, slerp
 
 STEP, LINEAR, CUBIC = range(3)
 # A slot's `field` is POSITION, ROTATION, SCALE, PROPERTY, or MORPH + k for morph weight k.
@@ -30,7 +30,7 @@ CLIP = np.dtype(
         ("channels", "i4"),
         ("times", "i4"),
         ("values", "i4"),
-        ("sets", "i4"),  # the slots that it keys, and then those that it takes from rest
+        ("sets", "i4"),  # the slots that it keys, and then those that it moves from rest
         ("events", "i4"),
         ("group_count", "i4"),
         ("event_count", "i4"),
@@ -56,7 +56,7 @@ SLOT = np.dtype([("node", "u4"), ("field", "u4")])  # For a PROPERTY, `node` is 
 
 
 class Clips(NamedTuple):
-    """Every clip that a world's players use."""
+    """The keyframe tables of every clip that a world's players use."""
 
     clips: Annotated[Array, CLIP]
     groups: Annotated[Array, GROUP]
@@ -69,7 +69,7 @@ class Clips(NamedTuple):
 
 @inline
 def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
-    """The last key at or before `time`, how far on to the next it is (0 to 1), and their gap."""
+    """Return the last key at or before `time`, the fraction of the way to the next, and their gap (s)."""
     start = times[unsigned(first)]
     end = times[unsigned(first + count - 1)]
     if time >= end:
@@ -103,17 +103,19 @@ def _slot(library: Clips, channel: int) -> int:
 
 
 @inline
-def _turn(library: Clips, first: int, count: int, at: int, width: int, t: float, pose: Floats) -> None:
-    """Slerps `count` channels from `first` on, whose keys are `at` and `width` further."""
+def _slerp_channels(
+    library: Clips, first: int, count: int, at: int, width: int, t: float, pose: Floats
+) -> None:
+    """Slerp `count` rotation channels from `first` on, between the keys at rows `at` and `at + width`."""
     values = library.values
     series = series_for(t)
     for batch in range(0, count if count >= 4 else 0, 4):
         i = min(batch, count - 4)  # The last four may overlap those before.
-        turns = slerp_four(_load_four(values, at + i), _load_four(values, at + width + i), series)
-        store(pose, _slot(library, first + i), turns[0])
-        store(pose, _slot(library, first + i + 1), turns[1])
-        store(pose, _slot(library, first + i + 2), turns[2])
-        store(pose, _slot(library, first + i + 3), turns[3])
+        slerped = slerp_four(_load_four(values, at + i), _load_four(values, at + width + i), series)
+        store(pose, _slot(library, first + i), slerped[0])
+        store(pose, _slot(library, first + i + 1), slerped[1])
+        store(pose, _slot(library, first + i + 2), slerped[2])
+        store(pose, _slot(library, first + i + 3), slerped[3])
     for i in range(count if count < 4 else 0):
         store(pose, _slot(library, first + i), slerp(load(values, at + i), load(values, at + width + i), t))
 
@@ -132,7 +134,7 @@ def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floa
         for i in range(width):
             store(pose, _slot(library, first + i), load(values, at + i))
     elif group["interpolation"] == LINEAR:
-        _turn(library, first, rotations, at, width, t, pose)
+        _slerp_channels(library, first, rotations, at, width, t, pose)
         for i in range(rotations, width):
             store(
                 pose, _slot(library, first + i), lerp(load(values, at + i), load(values, at + width + i), t)
@@ -144,15 +146,22 @@ def _sample_group(library: Clips, clip: Any, group: Any, time: float, pose: Floa
                 + load(values, at + width + i) * (gap * t * (t - 1) ** 2)
                 + load(values, at + 2 * width + i) * (gap * t * t * (t - 1))
             )
-            store(pose, _slot(library, first + i), unit(value, vec(0, 0, 0, 1)) if i < rotations else value)
+            store(
+                pose,
+                _slot(library, first + i),
+                normalize_or(value, vec(0, 0, 0, 1)) if i < rotations else value,
+            )
 
 
 @inline
-def sample(library: Clips, clip: Any, time: float, pose: Floats, again: bool) -> None:
-    """Writes the slots that a clip takes from rest, but not its constants `again`, and no others."""
+def sample(library: Clips, clip: Any, time: float, pose: Floats, skip_constants: bool) -> None:
+    """Write a clip's values at `time` seconds into the pose slots that it moves from rest, and no others.
+
+    With `skip_constants`, channels that have one key are left out, since the pose already holds them.
+    """
     # Keys are float32: rounding the same way lets a time of 0.1 land on the key at 0.1.
     rounded: Any = np.float32(time)
     for index in range(clip["groups"], clip["groups"] + clip["group_count"]):
         group = library.groups[unsigned(index)]
-        if group["key_count"] > 1 or not again:
+        if group["key_count"] > 1 or not skip_constants:
             _sample_group(library, clip, group, rounded, pose)

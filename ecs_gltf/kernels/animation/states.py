@@ -1,4 +1,4 @@
-"""Starts states, and takes the transitions between them."""
+"""The animation state machine: starting states, and taking the transitions between them."""
 
 import math
 from typing import Annotated, Any
@@ -23,35 +23,40 @@ from ecs_gltf.kernels.array_types import Doubles1, Ints2
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.scene.hierarchy import NONE
 
-# Crossfades that interrupt each other pile up states; past this many the faintest is merged away.
-_MOST_STATES = 64
+# Crossfades that interrupt each other pile up states; past this many the lightest is merged away.
+_MAX_STATES = 64
 
 
 @inline
-def _merge_faintest(tracks: Array, states: Array) -> None:
-    heard = 0
+def _merge_lightest(tracks: Array, states: Array) -> None:
+    """At the limit on states, give the weight of the lightest state to the second lightest."""
+    active = 0
     first = 0
-    faintest = NONE
+    lightest = NONE
     second = NONE
     while first < len(tracks):
         weight = tracks[first]["weight"]
         if weight > 0:
-            heard += 1
-            if faintest == NONE or weight < tracks[faintest]["weight"]:
-                faintest, second = first, faintest
+            active += 1
+            if lightest == NONE or weight < tracks[lightest]["weight"]:
+                second = lightest
+                lightest = first
             elif second == NONE or weight < tracks[second]["weight"]:
                 second = first
         first += states[tracks[first]["state"]]["member_count"]
-    if heard >= _MOST_STATES:
-        both = tracks[faintest]["weight"] + tracks[second]["weight"]
-        for first, weight in ((faintest, 0.0), (second, both)):
+    if active >= _MAX_STATES:
+        both = tracks[lightest]["weight"] + tracks[second]["weight"]
+        for first, weight in ((lightest, 0.0), (second, both)):
             for track in tracks[first : first + states[tracks[first]["state"]]["member_count"]]:
                 track["weight"] = weight
 
 
 @inline
 def _fade_out(layer: Any, tracks: Array, states: Array, fade: float) -> None:
-    """Even a cut leaves them one step, at weight 0, which is what returns their nodes to rest."""
+    """Start fading out all of a layer's tracks over `fade` seconds.
+
+    Even a cut keeps the tracks for one step at weight 0, which returns their nodes to rest.
+    """
     kept = first = layer["tracks"]
     for index in range(first, first + layer["track_count"]):
         track = tracks[index]
@@ -63,8 +68,8 @@ def _fade_out(layer: Any, tracks: Array, states: Array, fade: float) -> None:
             tracks[kept] = track
             kept += 1
     layer["track_count"] = kept - first
-    if kept - first >= _MOST_STATES:
-        _merge_faintest(tracks[first:kept], states)
+    if kept - first >= _MAX_STATES:
+        _merge_lightest(tracks[first:kept], states)
 
 
 @inline
@@ -81,9 +86,9 @@ def _start(
     fade: float,
     phase: float,
 ) -> None:
-    """Crossfades the layer in `row`, which must have room, to a state or to NONE.
+    """Crossfade the layer in `row`, which must have room, to the state `target` or to NONE.
 
-    `phase` is how far through it starts, from 0 to 1, or NaN for the end that it runs from.
+    `phase` is the normalized start time, from 0 to 1. NaN means the start, or the end when in reverse.
     """
     layer = layers[row]
     _fade_out(layer, tracks, states, fade)
@@ -95,12 +100,14 @@ def _start(
         return
     state = states[target]
     first = layer["tracks"] + layer["track_count"]
-    own = tracks[first : first + state["member_count"]]
-    layer["track_count"] += len(own)
-    for index in range(len(own)):
-        track = own[index]
+    state_tracks = tracks[first : first + state["member_count"]]
+    layer["track_count"] += len(state_tracks)
+    for index in range(len(state_tracks)):
+        track = state_tracks[index]
         member = members[state["members"] + index]
-        track["clip"], track["state"], track["speed"] = member["clip"], target, layer["speed"]
+        track["clip"] = member["clip"]
+        track["state"] = target
+        track["speed"] = layer["speed"]
         track["weight"] = 0 if fade else 1
         track["goal"] = 1
         track["fade"] = fade
@@ -108,14 +115,16 @@ def _start(
         track["started"] = False
         track["fresh"] = True
         track["ended"] = False
-        through = (1.0 if speed_of(track, state, parameters) < 0 else 0.0) if math.isnan(phase) else phase
+        progress = phase
+        if math.isnan(phase):
+            progress = 1.0 if speed_of(track, state, parameters) < 0 else 0.0
         if member["offset"]:
-            through = (through + member["offset"]) % 1
+            progress = (progress + member["offset"]) % 1
         clip = clips[member["clip"]]
         track["time"] = (
-            clip["end"] if through == 1 else clip["start"] + through * (clip["end"] - clip["start"])
+            clip["end"] if progress == 1 else clip["start"] + progress * (clip["end"] - clip["start"])
         )
-    set_blend_weights(own, state, members, cells, parameters)
+    set_blend_weights(state_tracks, state, members, cells, parameters)
 
 
 @table_kernel
@@ -133,7 +142,10 @@ def start_state(
     speed: float,
     time: float,
 ) -> None:
-    """`_start` at a speed, from the end that it runs from, or a lone clip from a `time` that is not NaN."""
+    """Crossfade the layer in `row` to the state `target` over `fade` seconds, at a playback speed.
+
+    A lone clip starts at `time` seconds. With NaN, the state plays from its start, or its end in reverse.
+    """
     layers[row]["speed"] = speed
     _start(layers, tracks, states, members, cells, clips, parameters, row, target, fade, math.nan)
     if not math.isnan(time):
@@ -142,46 +154,52 @@ def start_state(
 
 @inline
 def _leader(layer: Any, tracks: Array, state: Any) -> int:
-    """Of the layer's present state, whose tracks are its last."""
+    """Return the heaviest track of a layer's current state, whose tracks are the layer's last."""
     count = state["member_count"]
     return leader_of(tracks, layer["tracks"] + layer["track_count"] - count, count)
 
 
 @inline
-def _holds(comparisons: Array, parameters: Doubles) -> bool:
+def _conditions_hold(comparisons: Array, parameters: Doubles) -> bool:
+    """Return whether the parameters satisfy all of a transition's comparisons."""
     for comparison in comparisons:
         value = parameters[comparison["parameter"]]
-        mark = comparison["value"]
-        if not comparison["outcomes"] & (BELOW if value < mark else ABOVE if value > mark else EQUAL):
+        threshold = comparison["value"]
+        if not comparison["outcomes"] & (
+            BELOW if value < threshold else ABOVE if value > threshold else EQUAL
+        ):
             return False
     return True
 
 
 @inline
-def _due(tables: Players, graphs: Graphs, player: Any, layer: Any, if_ended: bool) -> int:
-    """The first transition that the layer's state is ready for, or would be `if_ended`; or NONE."""
+def _ready_transition(tables: Players, graphs: Graphs, player: Any, layer: Any, if_ended: bool) -> int:
+    """Return the first transition that a layer can take, or NONE. `if_ended` assumes its state has ended."""
     if layer["state"] == NONE:
         return NONE
     state = graphs.states[layer["state"]]
     for index in range(state["transitions"], state["transitions"] + state["transition_count"]):
-        way = graphs.transitions[index]
-        if way["triggers"] & ~(player["triggers"] | (layer["awaited"] if way["at_end"] else 0)):
+        transition = graphs.transitions[index]
+        if transition["triggers"] & ~(player["triggers"] | (layer["awaited"] if transition["at_end"] else 0)):
             continue
         if (
-            way["at_end"]
+            transition["at_end"]
             and not if_ended
             and state["member_count"]
             and not tables.tracks[_leader(layer, tables.tracks, state)]["ended"]
         ):
             continue
-        comparisons = graphs.comparisons[way["comparisons"] : way["comparisons"] + way["comparison_count"]]
-        if _holds(comparisons, tables.parameters[player["parameters"] :]):
+        comparisons = graphs.comparisons[
+            transition["comparisons"] : transition["comparisons"] + transition["comparison_count"]
+        ]
+        if _conditions_hold(comparisons, tables.parameters[player["parameters"] :]):
             return index
     return NONE
 
 
 @inline
 def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float:
+    """Return the normalized time of a layer's current state, from 0 to 1, or NaN if it has no duration."""
     state = graphs.states[layer["state"]]
     if not state["member_count"]:
         return math.nan
@@ -196,8 +214,8 @@ def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float
 
 
 @inline
-def is_on_machine(layers: Array, graphs: Graphs, player: Any) -> bool:
-    """If not, `take_transitions` would do nothing."""
+def may_transition(layers: Array, graphs: Graphs, player: Any) -> bool:
+    """Return whether `take_transitions` could have anything to do for a player."""
     busy: bool = player["triggers"] != 0
     for layer in layers:
         busy |= layer["closing"] or (
@@ -208,9 +226,9 @@ def is_on_machine(layers: Array, graphs: Graphs, player: Any) -> bool:
 
 @inline
 def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
-    """Whether each layer can hold the tracks of the state that it is about to start."""
+    """Return whether each of a player's layers can hold the tracks of the state that it is about to start."""
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
-        due = _due(tables, graphs, player, layer, False)
+        due = _ready_transition(tables, graphs, player, layer, False)
         if due != NONE:
             target = graphs.states[graphs.transitions[due]["target"]]
             if layer["track_count"] + target["member_count"] > layer["room"]:
@@ -220,12 +238,12 @@ def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
 
 @inline
 def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: Any) -> None:
-    """At most one for each layer. Triggers then lapse, but for those that are awaited."""
+    """Take at most one transition on each layer, then clear the triggers that no state's end awaits."""
     for row in range(player["layers"], player["layers"] + player["layer_count"]):
         layer = tables.layers[row]
-        due = _due(tables, graphs, player, layer, False)
+        due = _ready_transition(tables, graphs, player, layer, False)
         if due != NONE:
-            way = graphs.transitions[due]
+            transition = graphs.transitions[due]
             spare = layer["spare"]
             _start(
                 tables.layers,
@@ -236,16 +254,16 @@ def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: An
                 library.clips,
                 tables.parameters[player["parameters"] :],
                 row,
-                way["target"],
-                way["fade"],
-                _phase(tables, graphs, library, layer) if way["sync"] else math.nan,
+                transition["target"],
+                transition["fade"],
+                _phase(tables, graphs, library, layer) if transition["sync"] else math.nan,
             )
-            layer["owed"] = spare if way["at_end"] else 0.0
+            layer["owed"] = spare if transition["at_end"] else 0.0
         elif layer["state"] != NONE:
             layer["awaited"] |= player["triggers"] & graphs.states[layer["state"]]["awaited"]
     player["triggers"] = 0
     for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
         layer["closing"] = False
         if layer["state"] != NONE and graphs.states[layer["state"]]["may_close"]:
-            due = _due(tables, graphs, player, layer, True)
+            due = _ready_transition(tables, graphs, player, layer, True)
             layer["closing"] = due != NONE and graphs.transitions[due]["at_end"]

@@ -1,8 +1,8 @@
-"""The players' tables.
+"""The animation players' tables.
 
-A player has layers, lowest first, and a layer has tracks, oldest first. A track is one clip at one
-time. The tracks of one *state* stand together and fade together, each with its *share* of their
-weight; so a crossfade is several states, and a lone clip is a state of one.
+A player has layers, lowest first, and a layer has tracks, oldest first. A track is one clip at one time.
+The tracks of one *state* are adjacent and fade together, and each has a blend weight (`share`) within the
+state. So a crossfade is several states, and a lone clip is a state with one track.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -27,7 +27,7 @@ PLAYER = np.dtype(
         ("properties", "i4"),
         ("layer_count", "i4"),  # 0 for a free row
         ("slot_count", "i4"),
-        ("words", "i4"),  # in a set of its slots
+        ("words", "i4"),  # the length of a bit set of its slots
         ("rotation_count", "i4"),  # Its first slots are that many rotations, positions and scales.
         ("paused", "?"),
         ("skipped", "?"),  # its time goes on in this step, but its nodes are not posed
@@ -50,7 +50,7 @@ LAYER = np.dtype(
         ("closing", "?"),  # a transition waits only for its state's end, so a loop stops there
         ("awaited", "i8"),  # the triggers that are kept until then
         ("spare", "f8"),  # seconds of the last step that were left when its state ended
-        ("owed", "f8"),  # and those that the next state has yet to make up
+        ("owed", "f8"),  # seconds of that spare time that the next state has yet to play
     ],
     align=True,
 )
@@ -61,7 +61,7 @@ TRACK = np.dtype(
         ("weight", "f8"),  # of its state; what a layer's states leave of 1 shows the pose below
         ("goal", "f8"),
         ("fade", "f8"),
-        ("share", "f8"),
+        ("share", "f8"),  # its blend weight within its state
         ("clip", "i4"),
         ("state", "i4"),
         ("loop", "?"),
@@ -118,7 +118,7 @@ COMPARISON = np.dtype([("value", "f8"), ("parameter", "i4"), ("outcomes", "i4")]
 BELOW = 1
 EQUAL = 2
 ABOVE = 4
-# The events that a track passed in one step: `count` of them from `first`, round and round.
+# The events that a track passed in one step: `count` of them from `first`, wrapping around.
 CROSSING = np.dtype(
     [
         ("entity", "i8"),
@@ -131,12 +131,12 @@ CROSSING = np.dtype(
     ],
     align=True,
 )
-# The entries of `counts`. POSED is about how many nodes were.
+# The entries of `counts`. POSED is roughly how many nodes were posed; the rest count rows of `Outcome`.
 POSED, CROSSED, MOVED, REPAINTED = range(4)
 
 
 class Graphs(NamedTuple):
-    """What is played, shared by the players of a prefab."""
+    """The states, blend spaces and transitions, which the players of a prefab share."""
 
     states: Annotated[Array, STATE]
     members: Annotated[Array, MEMBER]
@@ -146,6 +146,8 @@ class Graphs(NamedTuple):
 
 
 class Players(NamedTuple):
+    """The columns of the player table, and of the tables in which each player has a block of rows."""
+
     players: Annotated[Array, PLAYER]
     layers: Annotated[Array, LAYER]
     tracks: Annotated[Array, TRACK]
@@ -159,7 +161,7 @@ class Players(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What a step leaves for Python, or for a later kernel."""
+    """The events, root motion and property changes that a step leaves for Python or for a later kernel."""
 
     counts: Longs1
     crossings: Annotated[Array, CROSSING]
@@ -170,13 +172,14 @@ class Outcome(NamedTuple):
 
 @inline
 def speed_of(track: Any, state: Any, parameters: Doubles) -> float:
+    """Return a track's playback speed, including its state's speed and rate parameter."""
     rate = 1.0 if state["rate"] == NONE else parameters[state["rate"]]
     return float(track["speed"] * state["speed"] * rate)
 
 
 @inline
 def leader_of(tracks: Array, first: int, count: int) -> int:
-    """The heaviest track of a state."""
+    """Return the index of the track with the greatest blend weight among `count` tracks from `first`."""
     leader = first
     for index in range(first + 1, first + count):
         if tracks[index]["share"] > tracks[leader]["share"]:

@@ -1,4 +1,4 @@
-"""Decides which players with an `UpdateRate` are posed in this step."""
+"""Animation throttling: which players with an `UpdateRate` are posed in this step."""
 
 import math
 from typing import Annotated
@@ -11,24 +11,25 @@ from ecs_gltf.kernels.array_types import Floats2, Floats3
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.math.simd import Vec4, load, maximum, vec
 from ecs_gltf.kernels.math.vector import dot, length, splat
-from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes, current_world, following
+from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes, current_world, next_in_subtree
 
 PACE = np.dtype(
     [
         ("beyond", "f4"),  # as in `UpdateRate`
-        ("far", "f4"),  # 0 if it has none
+        ("far", "f4"),  # 0 if the player has no `UpdateRate`
         ("unseen", "f4"),
-        ("phase", "f4"),  # how far it is from its last pose to its next
-        ("reach", "f4"),  # of its meshes, from its origin
+        ("phase", "f4"),  # from 0 at its last pose to 1 at its next
+        ("reach", "f4"),  # metres: the bounding radius of its meshes, about its origin
         ("due", "?"),  # it has started a clip, which must show at once
     ],
     align=True,
 )
-_SLACK = 1.25  # on its reach, for what it may do before it is next measured
+_SLACK = 1.25  # a factor on the bounding radius, for movement before it is next measured
 
 
 @inline
-def _reach(nodes: Nodes, bounds: Floats, top: int) -> float:
+def _bounding_radius(nodes: Nodes, bounds: Floats, top: int) -> float:
+    """Return the radius in metres, about the origin of `top`, that contains the bounds of its meshes."""
     origin = load(nodes.world, 4 * top + 3)
     furthest = splat(0)
     row = top
@@ -37,15 +38,15 @@ def _reach(nodes: Nodes, bounds: Floats, top: int) -> float:
             low = load(bounds, 2 * nodes.mesh[row])
             high = load(bounds, 2 * nodes.mesh[row] + 1)
             furthest = maximum(furthest, maximum(origin - low, high - origin))
-        row = following(nodes.links, row, top)
+        row = next_in_subtree(nodes.links, row, top)
     return length(vec(furthest[0], furthest[1], furthest[2], 0))
 
 
 @inline
-def _in_view(planes: Floats, point: Vec4, reach: float) -> bool:
+def _in_view(planes: Floats, point: Vec4, radius: float) -> bool:
     inside = True
     for index in range(len(planes)):
-        inside = inside and dot(load(planes, index), point) >= -reach
+        inside = inside and dot(load(planes, index), point) >= -radius
     return inside
 
 
@@ -55,26 +56,31 @@ def choose_updates(
     paces: Annotated[Array, PACE],
     nodes: Nodes,
     bounds: Floats3,
-    eye: Floats2,
+    view: Floats2,
     dt: float,
 ) -> None:
-    """`eye` is a point and then the view's unit planes, facing inwards. With no rows, all are posed."""
+    """Set `skipped` on each throttled player that is not to be posed in this step.
+
+    `view` is `(N, 4)` in world space: the viewpoint, and then the frustum's unit planes, facing inwards. If
+    it has no rows, every player is posed.
+    """
     for index in range(len(players)):
         player = players[index]
         pace = paces[index]
         if player["layer_count"] == 0 or pace["far"] == 0:
             continue
         if not player["skipped"]:
-            pace["reach"] = _reach(nodes, bounds, player["row"])
+            pace["reach"] = _bounding_radius(nodes, bounds, player["row"])
         player["skipped"] = False
-        if len(eye) and dt > 0 and not pace["due"]:
+        if len(view) and dt > 0 and not pace["due"]:
             origin = current_world(nodes, player["row"])[3]
-            if not _in_view(eye[1:], origin, _SLACK * pace["reach"]):
+            if not _in_view(view[1:], origin, _SLACK * pace["reach"]):
                 rate = pace["unseen"]
-            elif length(origin - load(eye, 0)) > pace["beyond"]:
+            elif length(origin - load(view, 0)) > pace["beyond"]:
                 rate = pace["far"]
             else:
                 continue
             phase = pace["phase"] + rate * dt
-            player["skipped"], pace["phase"] = phase < 1, phase - math.floor(phase)
+            player["skipped"] = phase < 1
+            pace["phase"] = phase - math.floor(phase)
         pace["due"] = False

@@ -1,6 +1,6 @@
 """The three bitstreams of EXT_meshopt_compression, from appendix A of its specification.
 
-Unlike other kernels these are given unchecked bytes. Each returns whether its stream was sound.
+Unlike other kernels these are given unchecked bytes. Each returns whether its stream was valid.
 """
 
 from ecs_gltf.arrays import Array
@@ -14,13 +14,13 @@ _FIRSTS, _SECONDS, _VERTICES = range(3)
 
 
 @inline
-def _signed(zigzag: int) -> int:
+def _unzigzag(zigzag: int) -> int:
     return -(zigzag >> 1) - 1 if zigzag & 1 else zigzag >> 1
 
 
 @kernel
 def decode_attributes(stream: Given[Bytes1], out: Bytes2) -> bool:
-    """Fills `(count, stride)` bytes."""
+    """Decode an ATTRIBUTES stream into the `(count, stride)` bytes of `out`."""
     count, stride = out.shape
     at = 1
     end = len(stream) - max(stride, 32)
@@ -50,14 +50,14 @@ def decode_attributes(stream: Given[Bytes1], out: Bytes2) -> bool:
                         delta = int(stream[at])
                         at = at + 1
                     if group * _GROUP + index < size:
-                        value = value + _signed(delta) & 255
+                        value = value + _unzigzag(delta) & 255
                         out[first + group * _GROUP + index, column] = value
     return at == end
 
 
 @inline
 def _varint(stream: Array, at: int) -> tuple[int, int]:
-    """A number of five bytes at the most, and where it ends."""
+    """Return the variable-length integer at `at`, of five bytes at the most, and the offset after it."""
     value = 0
     for shift in range(0, 35, 7):
         value = value | (int(stream[at]) & 127) << shift
@@ -69,6 +69,7 @@ def _varint(stream: Array, at: int) -> tuple[int, int]:
 
 @kernel
 def decode_indices(stream: Given[Bytes1], out: Unsigned1) -> bool:
+    """Decode an INDICES stream into `out`."""
     at = 1
     end = len(stream) - 4
     even = 0
@@ -78,9 +79,9 @@ def decode_indices(stream: Given[Bytes1], out: Unsigned1) -> bool:
             return False
         value, at = _varint(stream, at)
         if value & 1:
-            out[index] = odd = odd + _signed(value >> 1) & _WORD
+            out[index] = odd = odd + _unzigzag(value >> 1) & _WORD
         else:
-            out[index] = even = even + _signed(value >> 1) & _WORD
+            out[index] = even = even + _unzigzag(value >> 1) & _WORD
     return at == end
 
 
@@ -93,10 +94,10 @@ def _push_edge(fifos: Array, count: int, a: int, b: int) -> int:
 
 @kernel
 def decode_triangles(stream: Given[Bytes1], out: Unsigned1, fifos: Longs2) -> bool:
-    """`fifos` is `(3, 16)` working space."""
+    """Decode a TRIANGLES stream into the flat indices `out`. `fifos` is `(3, 16)` working space."""
     at = 1 + len(out) // 3
     end = len(stream) - 16
-    following = 0
+    next_vertex = 0
     last = 0
     edges = 0
     vertices = 0
@@ -110,23 +111,24 @@ def decode_triangles(stream: Given[Bytes1], out: Unsigned1, fifos: Longs2) -> bo
         kinds = code & 15
         if on_edge:
             slot = (edges - 1 - (code >> 4)) & 15
-            out[first], out[first + 1] = fifos[_FIRSTS, slot], fifos[_SECONDS, slot]
+            out[first] = fifos[_FIRSTS, slot]
+            out[first + 1] = fifos[_SECONDS, slot]
         elif code < 0xFE:
             kinds = int(stream[end + kinds])
         else:
             kinds = int(stream[at])
             at = at + 1
-            following = following if kinds else 0
+            next_vertex = next_vertex if kinds else 0
             kinds |= 0xF00 if code == 0xFF else 0
         pushed = 0
         for corner in range(2 if on_edge else 0, 3):
             kind = kinds >> 4 * (2 - corner) & 15
             if kind == 0:
-                out[first + corner] = following
-                following = following + 1
+                out[first + corner] = next_vertex
+                next_vertex = next_vertex + 1
             elif kind == 15:
                 delta, at = _varint(stream, at)
-                out[first + corner] = last = last + _signed(delta) & _WORD
+                out[first + corner] = last = last + _unzigzag(delta) & _WORD
             elif on_edge and kind >= 13:
                 out[first + corner] = last = last + (1 if kind == 14 else -1) & _WORD
             else:

@@ -1,1 +1,1 @@
-"""SIMD vectors, quaternions, matrices and bit sets. They use no other kernels."""
+"""SIMD vectors, quaternions, matrices, joint limits and bit sets. They use no other kernels."""

@@ -1,4 +1,4 @@
-"""Bits and flags: finds the few that are set among many."""
+"""Fast searches for the few bits or flags that are set among many."""
 
 from typing import Any
 
@@ -30,18 +30,19 @@ def _emit_chunk(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 @define(types.int64, (types.Integer,), _emit_lowest_bit)
 def lowest_bit(word: int) -> int:
-    """The place of the lowest bit that is set in a 64-bit word, which must not be 0."""
+    """Return the index of the lowest set bit of a 64-bit word, which must not be 0."""
     return (int(word) & -int(word)).bit_length() - 1
 
 
 @define(types.int64, (types.Array, types.Integer), _emit_chunk)
 def _chunk(flags: Array, index: int) -> int:
+    """Return the `index`-th run of CHUNK flags as the bits of an integer."""
     return int(flags.reshape(-1, CHUNK)[index] @ (1 << np.arange(CHUNK)))
 
 
 @inline
 def next_flagged(flags: Array, row: int, end: int) -> int:
-    """The first row from `row` on whose flag is set. If none before `end` is, it is `end` or more."""
+    """Return the first row from `row` on whose flag is set, or at least `end` if there is none before it."""
     while row < end:
         bits = _chunk(flags, row // CHUNK) >> row % CHUNK
         if bits:

@@ -21,12 +21,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Takes numba's context, the IR builder, the argument types and the argument values.
 Generator: TypeAlias = Callable[[Any, Any, Any, Any], Any]
 
-AHEAD = 48  # rows: how far ahead a pass over a table should `prefetch`
+PREFETCH_ROWS = 48  # how far ahead a pass over a table should `prefetch`
 _LANES = ir.VectorType(ir.FloatType(), 4)
 
 
 class VectorType(types.Type):
-    """Each width is a subclass, since numba picks an implementation by class."""
+    """The base of numba's SIMD types. Each width is a subclass, since numba dispatches by class."""
 
     lanes: ClassVar[Any]
 
@@ -38,6 +38,8 @@ class VectorType(types.Type):
 
 
 class Vec4Type(VectorType):
+    """The numba type of a `Vec4`."""
+
     lanes = _LANES
 
 
@@ -45,7 +47,7 @@ VEC4 = Vec4Type()
 
 
 def define(result: Any, accepts: tuple[Any, ...], emit: Generator) -> Callable[[_Function], _Function]:
-    """Makes calls of a function with arguments of the `accepts` types compile to `emit`'s code."""
+    """Return a decorator that compiles a function's calls to `emit`'s code, for `accepts` argument types."""
 
     def typed(*given: Any) -> Any:
         return result if all(map(isinstance, given, accepts)) else None
@@ -89,6 +91,8 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: Any) ->
 
 
 def loader(lanes: Any) -> Generator:
+    """Return a code generator that loads a vector of the LLVM type `lanes` from a float32 array."""
+
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, kinds, values, lanes), align=4)
 
@@ -96,6 +100,7 @@ def loader(lanes: Any) -> Generator:
 
 
 def emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """Generate the code that stores a vector of any width into a float32 array."""
     builder.store(values[2], _address(context, builder, kinds, values, kinds[2].lanes), align=4)
     return context.get_dummy_value()
 
@@ -142,6 +147,8 @@ def _select(comparison: str) -> Generator:
 
 
 def arithmetic(instruction: str) -> Generator:
+    """Return a code generator for a lane-wise LLVM instruction. A scalar second operand fills every lane."""
+
     def emit(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         a, b = values
         if not isinstance(kinds[1], VectorType):
@@ -166,28 +173,30 @@ def vec(x: float, y: float, z: float, w: float) -> Vec4:
 
 @define(VEC4, (types.Array, types.Integer), loader(_LANES))
 def load(array: Array, index: int) -> Vec4:
-    """The `index`-th group of four floats of a contiguous array, whatever its shape."""
+    """Return the `index`-th group of four floats of a contiguous array of any shape."""
     return array.reshape(-1, 4)[index].copy()
 
 
 @define(types.none, (types.Array, types.Integer, Vec4Type), emit_store)
 def store(array: Array, index: int, value: Vec4) -> None:
+    """Write the `index`-th group of four floats of a contiguous array of any shape."""
     array.reshape(-1, 4)[index] = value
 
 
 @define(types.none, (types.Array, types.Integer), _emit_prefetch)
 def prefetch(array: Array, row: int) -> None:
-    """Has the processor start to fetch a row that will soon be needed. One out of range does no harm."""
+    """Start fetching an array's row into the processor's cache. A row out of range does no harm."""
 
 
 @define(types.uintp, (types.Integer,), _emit_unsigned)
 def unsigned(index: int) -> int:
-    """An index that is not negative. numba has to check any other for counting from the end."""
+    """Cast a non-negative index to unsigned, which spares numba's check for indexing from the end."""
     return index
 
 
 @define(types.boolean, _BOTH, _emit_differs)
 def differs(a: Vec4, b: Vec4) -> bool:
+    """Return whether two vectors differ in any lane."""
     return bool((a != b).any())
 
 

@@ -60,7 +60,8 @@ def join(a: Vec4, b: Vec4) -> Pair:
 
 
 @define(_PAIR, (Vec4Type,), _shuffle(0, 1, 2, 3, 0, 1, 2, 3))
-def twice(v: Vec4) -> Pair:
+def duplicate(v: Vec4) -> Pair:
+    """Return a pair with `v` in both halves."""
     return np.concatenate([v, v])
 
 
@@ -75,14 +76,14 @@ def right(pair: Pair) -> Vec4:
 
 
 @define(_PAIR, (_PairType, types.Integer), _emit_spread)
-def spread(pair: Pair, lane: int) -> Pair:
-    """Fills each half with one of its own lanes."""
+def splat_lane(pair: Pair, lane: int) -> Pair:
+    """Return a pair in which each half is filled with that half's own `lane`."""
     return pair[lane::4].repeat(4)
 
 
 @define(_PAIR, (types.Array, types.Integer), loader(_LANES))
 def load_pair(array: Array, index: int) -> Pair:
-    """What `load` gives for `index` and for the next."""
+    """Return the groups of four floats at `index` and `index + 1` of a contiguous array."""
     return array.reshape(-1)[4 * index : 4 * index + 8].copy()
 
 

@@ -39,10 +39,24 @@ def length(v: Vec4) -> float:
 
 
 @inline
-def unit(v: Vec4, fallback: Vec4) -> Vec4:
-    """`v` at length 1, or `fallback` if it has no direction."""
+def normalize_or(v: Vec4, fallback: Vec4) -> Vec4:
+    """Return `v` at unit length, or `fallback` if its length is zero or not finite."""
     size = length(v)
     return v * (1 / size) if 1e-18 < size < math.inf else fallback
+
+
+@inline
+def reject(v: Vec4, axis: Vec4) -> Vec4:
+    """Return the part of `v` that is perpendicular to a unit axis."""
+    return v - axis * dot(v, axis)
+
+
+@inline
+def any_perpendicular(axis: Vec4) -> Vec4:
+    """Return an arbitrary unit vector that is perpendicular to a unit axis."""
+    return normalize_or(
+        cross(axis, vec(1, 0, 0, 0) if abs(axis[0]) < 0.9 else vec(0, 1, 0, 0)), vec(0, 0, 1, 0)
+    )
 
 
 @inline
@@ -52,7 +66,7 @@ def lerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
 
 @inline
 def slerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
-    """Turns from unit quaternion `a` to `b` at constant speed, the short way.
+    """Interpolate from unit quaternion `a` to `b` at constant angular speed, along the shorter arc.
 
     It needs no trigonometry. A wide turn is halved until it is narrow, and then sin(t x) / sin(x) is
     a series in cos(x) - 1, summed here for both weights at once.
@@ -61,12 +75,17 @@ def slerp(a: Vec4, b: Vec4, fraction: float) -> Vec4:
     if cosine < 0:
         b = b * -1
         cosine = -cosine
-    if cosine >= _NARROW:  # Apart from the rest, so that a loop works out `fraction`'s terms once.
+    if cosine >= _NARROW:  # A separate call, so that a caller's loop computes `fraction`'s terms once.
         return _narrow_slerp(a, b, fraction, cosine)
     while cosine < _NARROW:  # twice at the most
         cosine = math.sqrt((1 + cosine) / 2)
         middle = (a + b) * (0.5 / cosine)
-        a, b, fraction = (a, middle, 2 * fraction) if fraction < 0.5 else (middle, b, 2 * fraction - 1)
+        if fraction < 0.5:
+            b = middle
+            fraction = 2 * fraction
+        else:
+            a = middle
+            fraction = 2 * fraction - 1
     return _narrow_slerp(a, b, fraction, cosine)
 
 
@@ -84,15 +103,15 @@ def _narrow_slerp(a: Vec4, b: Vec4, fraction: float, cosine: float) -> Vec4:
 
 @inline
 def compose(a: Vec4, b: Vec4) -> Vec4:
-    """The turn `b` followed by the turn `a`."""
+    """Return the quaternion product `a * b`: the rotation `b` followed by the rotation `a`."""
     av = a * vec(1, 1, 1, 0)
     bv = b * vec(1, 1, 1, 0)
     return av * b[3] + bv * a[3] + cross(av, bv) + vec(0, 0, 0, a[3] * b[3] - dot(av, bv))
 
 
 @inline
-def about(axis: Vec4, angle: float) -> Vec4:
-    """A right-handed turn about a unit axis."""
+def from_axis_angle(axis: Vec4, angle: float) -> Vec4:
+    """Return the quaternion of a right-handed rotation about a unit axis, by an angle in radians."""
     return axis * math.sin(angle / 2) + vec(0, 0, 0, math.cos(angle / 2))
 
 
@@ -103,5 +122,5 @@ def conjugate(q: Vec4) -> Vec4:
 
 @inline
 def rotate(q: Vec4, v: Vec4) -> Vec4:
-    twice = cross(q, v) * 2
-    return v + twice * q[3] + cross(q, twice)
+    double_cross = cross(q, v) * 2
+    return v + double_cross * q[3] + cross(q, double_cross)

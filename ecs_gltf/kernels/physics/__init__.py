@@ -1,1 +1,1 @@
-"""Kernels over the tables of bodies, shapes and constraints. They may use the kernels above this folder."""
+"""Kernels over the tables of bodies, shapes and constraints. They use `math` and `scene`."""

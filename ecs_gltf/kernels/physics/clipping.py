@@ -1,11 +1,11 @@
-"""Cuts away the parts of triangles that lie inside convex volumes, after Sutherland and Hodgman (1974)."""
+"""Removal of the parts of triangles that lie inside convex volumes, after Sutherland and Hodgman (1974)."""
 
 import math
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.array_types import Doubles2, Longs1, Longs2
 from ecs_gltf.kernels.jit import inline, kernel, routine
-from ecs_gltf.kernels.physics.points import Point, cross3, dot3, plus, put, row_of, times
+from ecs_gltf.kernels.physics.points import Point, add_scaled, cross3, dot3, load_point, scaled, store_point
 
 CORNERS = 24  # the most that a polygon can have
 POLYGONS = 512  # the most that can wait to be cut
@@ -17,17 +17,16 @@ def _clip(polygons: Doubles, source: int, count: int, target: int, normal: Point
     """Copy the part of a polygon that is behind a plane to another slot, and return its number of corners."""
     kept = 0
     for corner in range(count):
-        a = row_of(polygons, CORNERS * source + corner)
-        b = row_of(polygons, CORNERS * source + (corner + 1) % count)
+        a = load_point(polygons, CORNERS * source + corner)
+        b = load_point(polygons, CORNERS * source + (corner + 1) % count)
         height_a = dot3(a, normal) - level
         height_b = dot3(b, normal) - level
         if height_a <= 0 and kept < CORNERS:
-            put(polygons, CORNERS * target + kept, a)
+            store_point(polygons, CORNERS * target + kept, a)
             kept += 1
         if height_a * height_b < 0 and kept < CORNERS:
-            put(
-                polygons, CORNERS * target + kept, plus(a, plus(b, a, -1.0), height_a / (height_a - height_b))
-            )
+            crossing = add_scaled(a, add_scaled(b, a, -1.0), height_a / (height_a - height_b))
+            store_point(polygons, CORNERS * target + kept, crossing)
             kept += 1
     return kept if kept > 2 else 0
 
@@ -35,7 +34,7 @@ def _clip(polygons: Doubles, source: int, count: int, target: int, normal: Point
 @inline
 def _copy(polygons: Doubles, source: int, count: int, target: int) -> None:
     for corner in range(count):
-        put(polygons, CORNERS * target + corner, row_of(polygons, CORNERS * source + corner))
+        store_point(polygons, CORNERS * target + corner, load_point(polygons, CORNERS * source + corner))
 
 
 @kernel
@@ -49,26 +48,27 @@ def cut_hidden(
     out: Doubles2,
     hidden: Longs1,
 ) -> int:
-    """Write to `out` what shows of `triangles`, three rows each, and count its rows, room or no room.
+    """Write the visible parts of `triangles` to `out`, three rows each, and return the rows needed.
 
     A volume is (first plane, end, whether it hides only what faces its first plane). A point is hidden if a
     step of twice the `tolerance` along its normal ends within `tolerance` of a volume. So a face against
     a volume goes, and one that is level with its surface stays. `hidden[0]` counts the cuts.
     """
     written = 0
-    # two slots after those that wait
+    # Two scratch slots follow the stack of polygons that wait to be cut.
     inside = POLYGONS
     spare = POLYGONS + 1
     for first in range(0, len(triangles), 3):
-        a = row_of(triangles, first)
+        a = load_point(triangles, first)
         facing = cross3(
-            plus(row_of(triangles, first + 1), a, -1.0), plus(row_of(triangles, first + 2), a, -1.0)
+            add_scaled(load_point(triangles, first + 1), a, -1.0),
+            add_scaled(load_point(triangles, first + 2), a, -1.0),
         )
         if not dot3(facing, facing):
             continue
-        facing = times(facing, 1 / math.sqrt(dot3(facing, facing)))
+        facing = scaled(facing, 1 / math.sqrt(dot3(facing, facing)))
         for corner in range(3):
-            put(polygons, corner, row_of(triangles, first + corner))
+            store_point(polygons, corner, load_point(triangles, first + corner))
         waiting[0, 0] = 3  # its corners
         waiting[0, 1] = 0  # the next volume to cut it with
         top = 1
@@ -80,30 +80,32 @@ def cut_hidden(
                 for corner in range(1, count - 1):
                     for source in (0, corner, corner + 1):
                         if written < len(out):
-                            put(out, written, row_of(polygons, CORNERS * top + source))
+                            store_point(out, written, load_point(polygons, CORNERS * top + source))
                         written += 1
                 continue
             start = volumes[volume, 0]
             end = volumes[volume, 1]
             one_sided = volumes[volume, 2]
             # The first pass only tests, so that a polygon which the volume misses is not split.
-            left = 0 if one_sided and dot3(row_of(planes, start), facing) > _OPPOSITE else count
-            left = left if top + end - start < POLYGONS else 0
+            remaining = 0 if one_sided and dot3(load_point(planes, start), facing) > _OPPOSITE else count
+            remaining = remaining if top + end - start < POLYGONS else 0
             for splitting in (False, True):
-                if not left:
+                if not remaining:
                     waiting[top, 1] = volume + 1
                     top += 1
                     break
                 hidden[0] += splitting
-                left = count
+                remaining = count
                 _copy(polygons, top, count, inside)
                 for plane in range(start, end):
-                    normal = row_of(planes, plane)
+                    normal = load_point(planes, plane)
                     level = planes[plane, 3] + tolerance * (1 - 2 * dot3(normal, facing))
                     if splitting:
-                        waiting[top, 0] = _clip(polygons, inside, left, top, times(normal, -1.0), -level)
+                        waiting[top, 0] = _clip(
+                            polygons, inside, remaining, top, scaled(normal, -1.0), -level
+                        )
                         waiting[top, 1] = volume + 1
                         top += waiting[top, 0] > 0
-                    left = _clip(polygons, inside, left, spare, normal, level)
-                    _copy(polygons, spare, left, inside)
+                    remaining = _clip(polygons, inside, remaining, spare, normal, level)
+                    _copy(polygons, spare, remaining, inside)
     return written

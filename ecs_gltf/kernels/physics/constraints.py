@@ -10,19 +10,20 @@ from typing import NamedTuple
 from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.kernels.array_types import Floats2, Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
-from ecs_gltf.kernels.math.matrix import from_parts, identity, load_matrix, multiply, to_parts
+from ecs_gltf.kernels.math.joint_limits import SwingLimit, clamp_swing, slide_to_rim, twist_angle
+from ecs_gltf.kernels.math.matrix import from_trs, identity, load_matrix, multiply, to_trs
 from ecs_gltf.kernels.math.simd import Vec4, load, maximum, minimum, store, vec
 from ecs_gltf.kernels.math.vector import (
-    about,
     absolute,
     compose,
     conjugate,
     cross,
     dot,
+    from_axis_angle,
     length,
+    normalize_or,
     rotate,
     splat,
-    unit,
 )
 from ecs_gltf.kernels.physics.bodies import (
     ABSENT,
@@ -40,11 +41,11 @@ from ecs_gltf.kernels.physics.bodies import (
     Bodies,
     get_mark,
     get_pair,
-    groups_agree,
+    groups_collide,
     set_pair,
 )
 from ecs_gltf.kernels.physics.points import ZERO
-from ecs_gltf.kernels.physics.shapes import gap_between, no_gap, posed, shown_frame
+from ecs_gltf.kernels.physics.shapes import frame_from_pose, gap_between, no_gap, node_frame
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, ROTATION, SCALE, Nodes
 
 # The columns of `ends`: two bodies, of which the first is NONE for the world; and the node that REST is in.
@@ -55,21 +56,23 @@ SECOND_FRAME = 2
 LIMITS = 4  # the least and most twist, the cone's half angle, and how many STOPS there are
 STOPS = 5  # up to four planes (x, y, z, c) in the first frame: the second's X keeps X . (x, y, z) >= c
 REST = 9  # the local rotation of the second body's node at which the two frames agree
-TARGET = 10  # the turn that its drive last aimed at, or zeros
+TARGET = 10  # the rotation that its drive last aimed at, or zeros
 VECTORS = 11
 
-_MOST_SLIDES = 12
+_SWING_TOLERANCE = 1e-6
 # For `buckle`, in units of the body's size and of the time that it takes to fall that far.
 _STILL = 0.1
 _BUCKLE = 0.5
 _STRAIGHT = 0.1  # of a hinge's range, from either end
-# of a ragdoll's length
-_SETTLED = 2e-3
-_HIGHEST_LIFT = 0.3
-_MOST_LIFTS = 4
+# For `lift_out`, as fractions of a ragdoll's length.
+_SETTLED = 2e-3  # the overlap that may remain
+_MAX_LIFT_HEIGHT = 0.3
+_MAX_LIFTS = 4
 
 
 class Constraints(NamedTuple):
+    """The columns of the constraint table."""
+
     ends: Ints2  # (N, 3)
     values: Floats3  # (N, VECTORS, 4)
 
@@ -83,74 +86,65 @@ def _value(table: Constraints, joint: int, vector: int) -> Vec4:
 def _frame(state: Floats, table: Constraints, joint: int, end: int, pair: int) -> tuple[Vec4, Vec4]:
     """Return one of a constraint's frames in world space, with its body at a pose of its `state` row."""
     offset = _value(table, joint, 2 * end)
-    turn = _value(table, joint, 2 * end + 1)
+    local_rotation = _value(table, joint, 2 * end + 1)
     if table.ends[joint, end] == NONE:
-        return offset, turn
+        return offset, local_rotation
     position, rotation = get_pair(state, table.ends[joint, end], pair)
-    return position + rotate(rotation, offset), compose(rotation, turn)
+    return position + rotate(rotation, offset), compose(rotation, local_rotation)
 
 
 @inline
-def _turn(state: Floats, table: Constraints, joint: int, pair: int) -> Vec4:
+def _joint_rotation(state: Floats, table: Constraints, joint: int, pair: int) -> Vec4:
+    """Return the rotation of a constraint's second frame relative to its first, at the poses in `pair`."""
     first = _frame(state, table, joint, int(FIRST), pair)[1]
     return compose(conjugate(first), _frame(state, table, joint, int(SECOND), pair)[1])
 
 
-@inline
-def _twist_of(turn: Vec4, limits: Vec4) -> float:
-    """Return the part of a turn that is about X, in whichever revolution is nearest its range."""
-    middle: float = (limits[0] + limits[1]) / 2
-    return middle + (2 * math.atan2(turn[0], turn[3]) - middle + math.pi) % math.tau - math.pi
-
-
 @routine
 def _clamp(table: Constraints, joint: int, turn: Vec4) -> Vec4:
-    """Return the nearest turn that breaks no limit."""
+    """Return the nearest relative rotation that is within a constraint's limits."""
     x_axis = vec(1, 0, 0, 0)
     limits = _value(table, joint, LIMITS)
-    twist = _twist_of(turn, limits)
+    twist = twist_angle(turn, x_axis, limits[0], limits[1])
     axis = rotate(turn, x_axis)
     if math.atan2(math.hypot(axis[1], axis[2]), axis[0]) > limits[2]:
-        aside = unit(axis * vec(0, 1, 1, 0), vec(0, 1, 0, 0))
-        axis = x_axis * math.cos(limits[2]) + aside * math.sin(limits[2])
-    for _ in range(_MOST_SLIDES):  # to the rim of whichever stop it is furthest past
-        worst = splat(0)
-        least = -1e-6
-        for stop in range(int(limits[3])):
-            plane = _value(table, joint, STOPS + stop)
-            if dot(plane, axis) - plane[3] < least:
-                worst = plane
-                least = dot(plane, axis) - plane[3]
-        if least == -1e-6:
-            break
-        normal = worst * vec(1, 1, 1, 0)
-        aside = unit(axis - normal * dot(axis, normal), splat(0))
-        axis = normal * worst[3] + aside * math.sqrt(1 - worst[3] ** 2)
-    swing = unit(cross(x_axis, axis) + vec(0, 0, 0, 1 + axis[0]), vec(0, 1, 0, 0))
-    return compose(swing, about(x_axis, min(max(twist, limits[0]), limits[1])))
+        axis = slide_to_rim(axis, x_axis, math.cos(limits[2]), math.sin(limits[2]), vec(0, 1, 0, 0))
+    # The cone is applied once, above, so that the stops have the last word.
+    stops = SwingLimit(x_axis, math.pi, table.values, VECTORS * joint + STOPS, int(limits[3]))
+    axis = clamp_swing(axis, stops, _SWING_TOLERANCE, False)
+    swing = normalize_or(cross(x_axis, axis) + vec(0, 0, 0, 1 + axis[0]), vec(0, 1, 0, 0))
+    return compose(swing, from_axis_angle(x_axis, min(max(twist, limits[0]), limits[1])))
 
 
 @routine
-def _join(state: Floats, table: Constraints, joint: int, turn: Vec4, pair: int) -> None:
-    """Pose a constraint's second body at a turn from its first."""
+def _pose_second_body(
+    state: Floats, table: Constraints, joint: int, rotation_in_joint: Vec4, pair: int
+) -> None:
+    """Pose a constraint's second body so that its frame is at `rotation_in_joint` from the first frame."""
     pivot, base = _frame(state, table, joint, int(FIRST), pair)
-    rotation = compose(compose(base, turn), conjugate(_value(table, joint, SECOND_FRAME + 1)))
+    rotation = compose(compose(base, rotation_in_joint), conjugate(_value(table, joint, SECOND_FRAME + 1)))
     position = pivot - rotate(rotation, _value(table, joint, SECOND_FRAME))
-    set_pair(state, table.ends[joint, SECOND], pair, position, unit(rotation, vec(0, 0, 0, 1)))
+    set_pair(state, table.ends[joint, SECOND], pair, position, normalize_or(rotation, vec(0, 0, 0, 1)))
 
 
 @routine
-def _enforce(state: Floats, table: Constraints, joints: Ints, source: int) -> None:
-    """Make CURRENT the nearest poses to `source` that break no limit. An engine would kick others back."""
+def _enforce_limits(state: Floats, table: Constraints, joints: Ints, source: int) -> None:
+    """Set CURRENT to the poses nearest to `source` within all limits, so that the engine gives no kick."""
     for joint in joints:
-        _join(state, table, joint, _clamp(table, joint, _turn(state, table, joint, source)), int(CURRENT))
+        _pose_second_body(
+            state,
+            table,
+            joint,
+            _clamp(table, joint, _joint_rotation(state, table, joint, source)),
+            int(CURRENT),
+        )
 
 
 @table_kernel
 def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nodes: Nodes) -> float:
-    """Find the frames of new constraints, and return the length of their tree, end to end.
+    """Compute the frames of new constraints, and return their tree's length in metres, end to end.
 
-    It leaves the tree's poses at rest in PREVIOUS, and those that it can start from in CURRENT.
+    The tree's rest poses are left in PREVIOUS, and starting poses that are within its limits in CURRENT.
     """
     state = tables.state
     for joint in joints:
@@ -158,10 +152,10 @@ def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nod
         second = table.ends[joint, SECOND]
         space = table.ends[joint, REST_SPACE]
         node = tables.bodies[second]["node"]
-        rest = from_parts(splat(0), _value(table, joint, REST), load(nodes.local, 3 * node + SCALE))
+        rest = from_trs(splat(0), _value(table, joint, REST), load(nodes.local, 3 * node + SCALE))
         rest = multiply(identity() if space == NONE else load_matrix(nodes.world, space), rest)
         pivot = load(nodes.world, 4 * node + 3) * vec(1, 1, 1, 0)
-        turn = compose(to_parts(rest)[1], _value(table, joint, SECOND_FRAME + 1))
+        turn = compose(to_trs(rest)[1], _value(table, joint, SECOND_FRAME + 1))
         if first != NONE:
             position, rotation = get_pair(state, first, SEEN)
             pivot = rotate(conjugate(rotation), pivot - position)
@@ -172,8 +166,8 @@ def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nod
         store(table.values, VECTORS * joint + FIRST_FRAME, pivot)
         store(table.values, VECTORS * joint + FIRST_FRAME + 1, turn)
         store(table.values, VECTORS * joint + SECOND_FRAME, get_pair(state, second, BOUNDS)[0] * -1)
-        _join(state, table, joint, vec(0, 0, 0, 1), int(PREVIOUS))
-    _enforce(state, table, joints, int(SEEN))
+        _pose_second_body(state, table, joint, vec(0, 0, 0, 1), int(PREVIOUS))
+    _enforce_limits(state, table, joints, int(SEEN))
 
     longest = 0.0
     for index in rows:
@@ -190,21 +184,29 @@ def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nod
 
 @table_kernel
 def find_overlapping(tables: Bodies, rows: Ints1, found: Ints2) -> int:
-    """List and count the pairs of places in `rows` whose bodies overlap at PREVIOUS or at CURRENT."""
+    """List the pairs of indices into `rows` whose bodies overlap at PREVIOUS or CURRENT; return the count."""
     listed = 0
-    for one in range(len(rows)):
-        for other in range(one + 1, len(rows)):
-            reach = tables.bodies[rows[one]]["reach"] + tables.bodies[rows[other]]["reach"]
+    for first in range(len(rows)):
+        for second in range(first + 1, len(rows)):
+            reach = tables.bodies[rows[first]]["reach"] + tables.bodies[rows[second]]["reach"]
             for pair in (PREVIOUS, CURRENT):
-                a = get_pair(tables.state, rows[one], pair)
-                b = get_pair(tables.state, rows[other], pair)
+                a = get_pair(tables.state, rows[first], pair)
+                b = get_pair(tables.state, rows[second], pair)
                 if length(a[0] - b[0]) > reach:
                     continue
-                gap = gap_between(tables, int(rows[one]), posed(*a), ZERO, int(rows[other]), posed(*b), False)
+                gap = gap_between(
+                    tables,
+                    int(rows[first]),
+                    frame_from_pose(*a),
+                    ZERO,
+                    int(rows[second]),
+                    frame_from_pose(*b),
+                    False,
+                )
                 if gap.distance <= 0:
                     if listed < len(found):
-                        found[listed, 0] = one
-                        found[listed, 1] = other
+                        found[listed, 0] = first
+                        found[listed, 1] = second
                     listed += 1
                     break
     return listed
@@ -212,7 +214,7 @@ def find_overlapping(tables: Bodies, rows: Ints1, found: Ints2) -> int:
 
 @table_kernel
 def buckle(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, gravity: float) -> None:
-    """Start hinges bending where they are straight and nearly still.
+    """Give a small angular velocity to hinges that are straight and nearly still. `gravity` is in m/s².
 
     A limp figure on locked knees is in balance, and would stand for seconds before it toppled.
     """
@@ -226,56 +228,64 @@ def buckle(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, gravi
         first = table.ends[joint, FIRST]
         second = table.ends[joint, SECOND]
         limits = _value(table, joint, LIMITS)
-        upper_velocity, upper_spin = get_pair(state, first, VELOCITY)
-        velocity, spin = get_pair(state, second, VELOCITY)
+        upper_velocity, upper_angular_velocity = get_pair(state, first, VELOCITY)
+        velocity, angular_velocity = get_pair(state, second, VELOCITY)
         still = max(length(velocity), length(upper_velocity)) < _STILL * math.sqrt(gravity * size)
         if still and limits[2] == 0 and limits[1] > limits[0]:
-            along = (_twist_of(_turn(state, table, joint, int(SEEN)), limits) - limits[0]) / (
-                limits[1] - limits[0]
+            twist = twist_angle(
+                _joint_rotation(state, table, joint, int(SEEN)), vec(1, 0, 0, 0), limits[0], limits[1]
             )
+            along = (twist - limits[0]) / (limits[1] - limits[0])
             inwards = int(along < _STRAIGHT) - int(along > 1 - _STRAIGHT)
             axis = rotate(_frame(state, table, joint, int(SECOND), int(SEEN))[1], vec(1, 0, 0, 0))
             nudge = axis * (inwards * _BUCKLE * math.sqrt(gravity / size))
             # The two halves turn against each other, so that the limb's far end stays planted.
-            set_pair(state, second, VELOCITY, velocity, spin + nudge)
+            set_pair(state, second, VELOCITY, velocity, angular_velocity + nudge)
             if first != rows[0]:
-                set_pair(state, first, VELOCITY, upper_velocity, upper_spin - nudge)
+                set_pair(state, first, VELOCITY, upper_velocity, upper_angular_velocity - nudge)
 
 
 @table_kernel
 def lift_out(tables: Bodies, count: int, rows: Ints1, size: float, world: Floats3, found: Ints2) -> int:
-    """Move the CURRENT poses of a ragdoll of length `size` out of the scenery, which it lists and counts."""
+    """Move the CURRENT poses of a ragdoll `size` metres long out of the scenery.
+
+    The nearby scenery is listed in `found`, and its count is returned.
+    """
     state = tables.state
     centre = get_pair(state, rows[0], CURRENT)[0]
     near = 0
     for other in range(count):
         if tables.bodies[other]["layer"] == SCENERY and tables.bodies[other]["state"] > ABSENT:
             apart = absolute(get_mark(tables, other, CENTRE) - centre) - get_mark(tables, other, EXTENT)
-            if max(apart[0], apart[1], apart[2]) < size * (1 + _HIGHEST_LIFT):
+            if max(apart[0], apart[1], apart[2]) < size * (1 + _MAX_LIFT_HEIGHT):
                 found[near, 0] = other
                 near += 1
     shift = splat(0)
-    for _ in range(_MOST_LIFTS):
+    for _ in range(_MAX_LIFTS):
         deepest = no_gap()
         for at in range(near):
             other = int(found[at, 0])
             for index in rows:
                 position, rotation = get_pair(state, index, CURRENT)
-                apart = absolute(get_mark(tables, other, CENTRE) - position - shift) - get_mark(
-                    tables, other, EXTENT
-                )
-                if max(apart[0], apart[1], apart[2]) < tables.bodies[index]["reach"] and groups_agree(
-                    tables, index, other
-                ):
-                    place = shown_frame(tables, other, world)
+                offset = get_mark(tables, other, CENTRE) - position - shift
+                apart = absolute(offset) - get_mark(tables, other, EXTENT)
+                in_reach = max(apart[0], apart[1], apart[2]) < tables.bodies[index]["reach"]
+                if in_reach and groups_collide(tables, index, other):
+                    other_frame = node_frame(tables, other, world)
                     gap = gap_between(
-                        tables, int(index), posed(position + shift, rotation), ZERO, other, place, True
+                        tables,
+                        int(index),
+                        frame_from_pose(position + shift, rotation),
+                        ZERO,
+                        other,
+                        other_frame,
+                        True,
                     )
                     deepest = gap if gap.distance < deepest.distance else deepest
         if deepest.distance > -_SETTLED * size:
             break
         shift = shift - vec(deepest.normal[0], deepest.normal[1], deepest.normal[2], 0) * deepest.distance
-    shift = shift * min(_HIGHEST_LIFT * size / max(length(shift), 1e-30), 1)
+    shift = shift * min(_MAX_LIFT_HEIGHT * size / max(length(shift), 1e-30), 1)
     for index in rows:
         position, rotation = get_pair(state, index, CURRENT)
         set_pair(state, index, CURRENT, position + shift, rotation)
@@ -283,60 +293,66 @@ def lift_out(tables: Bodies, count: int, rows: Ints1, size: float, world: Floats
 
 
 @inline
-def _coast(position: Vec4, rotation: Vec4, velocity: Vec4, spin: Vec4, seconds: float) -> tuple[Vec4, Vec4]:
-    turn = about(unit(spin, vec(1, 0, 0, 0)), length(spin) * seconds)
+def _extrapolate(
+    position: Vec4, rotation: Vec4, velocity: Vec4, angular_velocity: Vec4, seconds: float
+) -> tuple[Vec4, Vec4]:
+    """Return a pose after `seconds` at a constant linear and angular velocity."""
+    turn = from_axis_angle(
+        normalize_or(angular_velocity, vec(1, 0, 0, 0)), length(angular_velocity) * seconds
+    )
     return position + velocity * seconds, compose(turn, rotation)
 
 
 @table_kernel
 def launch(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, lead: float, step: float) -> None:
-    """Carry the CURRENT poses of new bodies to the fixed steps before and after the frame's time.
+    """Extrapolate the CURRENT poses of new bodies to the fixed steps before and after the frame's time.
 
-    The engine is `lead` seconds past the frame. What their nodes show that CURRENT does not is kept as
-    their CORRECTION.
+    The engine is `lead` seconds past the frame. The offset from CURRENT to the pose that a body's node
+    shows is kept as its CORRECTION.
     """
     state = tables.state
     for index in rows:
         seen_position, seen_rotation = get_pair(state, index, SEEN)
         position, rotation = get_pair(state, index, CURRENT)
-        velocity, spin = get_pair(state, index, VELOCITY)
+        velocity, angular_velocity = get_pair(state, index, VELOCITY)
         set_pair(
             state, index, CORRECTION, seen_position - position, compose(conjugate(rotation), seen_rotation)
         )
-        set_pair(state, index, CURRENT, *_coast(position, rotation, velocity, spin, lead))
+        set_pair(state, index, CURRENT, *_extrapolate(position, rotation, velocity, angular_velocity, lead))
         set_pair(state, index, PREVIOUS, *get_pair(state, index, CURRENT))
     if lead:
-        _enforce(state, table, joints, int(PREVIOUS))
+        _enforce_limits(state, table, joints, int(PREVIOUS))
         for index in rows:
             position, rotation = get_pair(state, index, PREVIOUS)
-            velocity, spin = get_pair(state, index, VELOCITY)
-            set_pair(state, index, PREVIOUS, *_coast(position, rotation, velocity, spin, -step))
+            velocity, angular_velocity = get_pair(state, index, VELOCITY)
+            set_pair(
+                state, index, PREVIOUS, *_extrapolate(position, rotation, velocity, angular_velocity, -step)
+            )
 
 
 @table_kernel
 def aim_drives(
     tables: Bodies, table: Constraints, joints: Ints1, nodes: Nodes, ahead: float, targets: Floats2
 ) -> None:
-    """Write the turn that clips ask of each constraint, carried on by `ahead` times its last change."""
+    """Write each constraint's animated target rotation, extrapolated by `ahead` times its last change."""
     for at in range(len(joints)):
         joint = joints[at]
         second = table.ends[joint, SECOND]
         node = tables.bodies[second]["node"]
-        turn = vec(0, 0, 0, 1)
-        if (
-            table.ends[joint, REST_SPACE] == nodes.links[node, PARENT]
-        ):  # If not, clips turn it from another parent.
-            turn = compose(conjugate(_value(table, joint, REST)), load(nodes.animated, 3 * node + ROTATION))
+        target = vec(0, 0, 0, 1)
+        # A reparented node's clips are relative to another parent, so its target stays at rest.
+        if table.ends[joint, REST_SPACE] == nodes.links[node, PARENT]:
+            target = compose(conjugate(_value(table, joint, REST)), load(nodes.animated, 3 * node + ROTATION))
         if get_pair(tables.state, second, SCALES)[1][0] < 0:
-            turn = turn * vec(1, -1, -1, 1)
+            target = target * vec(1, -1, -1, 1)
         frame = _value(table, joint, SECOND_FRAME + 1)
-        turn = compose(conjugate(frame), compose(turn, frame))
+        target = compose(conjugate(frame), compose(target, frame))
         before = _value(table, joint, TARGET)
-        store(table.values, VECTORS * joint + TARGET, turn)
+        store(table.values, VECTORS * joint + TARGET, target)
         if dot(before, before) > 0:
-            change = compose(conjugate(before), turn)
+            change = compose(conjugate(before), target)
             change = change * (-1 if change[3] < 0 else 1)
             axis = change * vec(1, 1, 1, 0)
             angle = 2 * math.atan2(length(axis), change[3])
-            turn = compose(turn, about(unit(axis, vec(1, 0, 0, 0)), angle * ahead))
-        store(targets, at, turn)
+            target = compose(target, from_axis_angle(normalize_or(axis, vec(1, 0, 0, 0)), angle * ahead))
+        store(targets, at, target)

@@ -8,23 +8,23 @@ from ecs_gltf.kernels.jit import routine
 from ecs_gltf.kernels.physics.points import (
     Frame,
     Point,
+    add_scaled,
     cross3,
     dot3,
-    inwards,
-    outwards,
-    plus,
-    put,
-    row_of,
-    times,
+    load_point,
+    scaled,
+    store_point,
+    to_local,
+    to_parent,
 )
 
-_MOST_STEPS = 48
-_MOST_DESCENTS = 8
+_MAX_STEPS = 48
+_MAX_DESCENTS = 8
 _CLOSE = 1e-10
 
 
 class Convex(NamedTuple):
-    """The hull of `points[start:end]`, or with none of those, a box with `half` extents."""
+    """The convex hull of `points[start:end]`, or if that is empty, a box with `half` extents."""
 
     points: Doubles
     start: int
@@ -33,7 +33,7 @@ class Convex(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Two shapes. The first is at `frame`, and fills all that it covers in a move by `sweep`."""
+    """Two convex shapes, in the second one's space. The first is at `frame`, and is swept along `sweep`."""
 
     first: Convex
     frame: Frame
@@ -42,33 +42,35 @@ class Pair(NamedTuple):
 
 
 @routine
-def support(shape: Convex, way: Point) -> Point:
+def support(shape: Convex, direction: Point) -> Point:
     """Return a shape's furthest point in a direction."""
     if shape.start == shape.end:
         x, y, z = shape.half
-        return x if way[0] > 0 else -x, y if way[1] > 0 else -y, z if way[2] > 0 else -z
+        return x if direction[0] > 0 else -x, y if direction[1] > 0 else -y, z if direction[2] > 0 else -z
     best = shape.start
-    most = -math.inf
+    furthest = -math.inf
     for index in range(shape.start, shape.end):
-        along = dot3(row_of(shape.points, index), way)
-        if along > most:
+        along = dot3(load_point(shape.points, index), direction)
+        if along > furthest:
             best = index
-            most = along
-    return row_of(shape.points, best)
+            furthest = along
+    return load_point(shape.points, best)
 
 
 @routine
-def first_towards(pair: Pair, way: Point) -> Point:
-    """Return the first shape's furthest point in a direction."""
-    point = plus(pair.frame.at, outwards(pair.frame, support(pair.first, inwards(pair.frame, way))), 1.0)
-    return plus(point, pair.sweep, 1.0 if dot3(pair.sweep, way) > 0 else 0.0)
+def support_of_first(pair: Pair, direction: Point) -> Point:
+    """Return the furthest point of a pair's first shape in a direction, including its sweep."""
+    point = add_scaled(
+        pair.frame.at, to_parent(pair.frame, support(pair.first, to_local(pair.frame, direction))), 1.0
+    )
+    return add_scaled(point, pair.sweep, 1.0 if dot3(pair.sweep, direction) > 0 else 0.0)
 
 
 @routine
 def _barycentric(a: Point, b: Point, c: Point) -> tuple[float, float]:
     """Return the weights of `b` and `c` in a triangle's nearest point to the origin, ignoring edge `bc`."""
-    ab = plus(b, a, -1.0)
-    ac = plus(c, a, -1.0)
+    ab = add_scaled(b, a, -1.0)
+    ac = add_scaled(c, a, -1.0)
     normal = cross3(ab, ac)
     area = dot3(normal, normal)
     if area > 1e-24 * dot3(ab, ab) * dot3(ac, ac):
@@ -78,13 +80,14 @@ def _barycentric(a: Point, b: Point, c: Point) -> tuple[float, float]:
             return u, v
     u = min(max(-dot3(a, ab) / dot3(ab, ab), 0.0), 1.0) if dot3(ab, ab) else 0.0
     v = min(max(-dot3(a, ac) / dot3(ac, ac), 0.0), 1.0) if dot3(ac, ac) else 0.0
-    on_b = plus(a, ab, u)
-    on_c = plus(a, ac, v)
+    on_b = add_scaled(a, ab, u)
+    on_c = add_scaled(a, ac, v)
     return (u, 0.0) if dot3(on_b, on_b) <= dot3(on_c, on_c) else (0.0, v)
 
 
 @routine
 def _encloses(a: Point, b: Point, c: Point, d: Point) -> bool:
+    """Return whether a tetrahedron contains the origin."""
     volumes = dot3(b, cross3(c, d)), dot3(a, cross3(d, c)), dot3(a, cross3(b, d)), dot3(a, cross3(c, b))
     noise = 1e-13 * math.sqrt(dot3(a, a) * dot3(b, b) * dot3(c, c))
     return min(volumes) > noise or max(volumes) < -noise
@@ -92,87 +95,96 @@ def _encloses(a: Point, b: Point, c: Point, d: Point) -> bool:
 
 @routine
 def separation(pair: Pair, shift: Point, work: Doubles) -> tuple[Point, Point]:
-    """Return the shortest way from the second shape to the shifted first, or zero; and where it starts.
+    """Return the shortest vector from the second shape to the shifted first, and its start on the second.
 
-    Rows 0 to 2 of `work` are the simplex, and rows 3 to 5 the points of the second shape that it came from.
+    The vector is zero for an overlap. Rows 0 to 2 of `work` are the simplex, and rows 3 to 5 the points of
+    the second shape that it came from.
     """
-    foot = support(pair.second, pair.frame.at)
+    witness = support(pair.second, pair.frame.at)
     count = 1
-    way = plus(plus(first_towards(pair, times(pair.frame.at, -1.0)), shift, 1.0), foot, -1.0)
-    put(work, 0, way)
-    put(work, 3, foot)
-    for _ in range(_MOST_STEPS):
-        source = support(pair.second, way)
-        new = plus(plus(first_towards(pair, times(way, -1.0)), shift, 1.0), source, -1.0)
-        square = dot3(way, way)
+    offset = add_scaled(
+        add_scaled(support_of_first(pair, scaled(pair.frame.at, -1.0)), shift, 1.0), witness, -1.0
+    )
+    store_point(work, 0, offset)
+    store_point(work, 3, witness)
+    for _ in range(_MAX_STEPS):
+        source = support(pair.second, offset)
+        new = add_scaled(add_scaled(support_of_first(pair, scaled(offset, -1.0)), shift, 1.0), source, -1.0)
+        square = dot3(offset, offset)
         if square <= _CLOSE**2 * dot3(new, new) or (
-            count == 3 and _encloses(new, row_of(work, 0), row_of(work, 1), row_of(work, 2))
+            count == 3 and _encloses(new, load_point(work, 0), load_point(work, 1), load_point(work, 2))
         ):
-            return (0.0, 0.0, 0.0), foot
-        if square - dot3(way, new) <= _CLOSE * square:
+            return (0.0, 0.0, 0.0), witness
+        if square - dot3(offset, new) <= _CLOSE * square:
             break
         b = 0
         c = 0
         u = 0.0
         v = 0.0
-        nearest = way
-        for one in range(3 if count == 3 else 1):
-            other = (one + 1) % count
-            s, t = _barycentric(new, row_of(work, one), row_of(work, other))
-            point = plus(plus(times(new, 1 - s - t), row_of(work, one), s), row_of(work, other), t)
+        nearest = offset
+        for edge in range(3 if count == 3 else 1):
+            edge_end = (edge + 1) % count
+            s, t = _barycentric(new, load_point(work, edge), load_point(work, edge_end))
+            point = add_scaled(
+                add_scaled(scaled(new, 1 - s - t), load_point(work, edge), s), load_point(work, edge_end), t
+            )
             if dot3(point, point) < dot3(nearest, nearest):
-                b = one
-                c = other
+                b = edge
+                c = edge_end
                 u = s
                 v = t
                 nearest = point
         if dot3(nearest, nearest) >= square:
             break
-        kept = (row_of(work, b), row_of(work, 3 + b), u), (row_of(work, c), row_of(work, 3 + c), v)
-        way = nearest
-        foot = times(source, 1 - u - v)
+        kept = (
+            (load_point(work, b), load_point(work, 3 + b), u),
+            (load_point(work, c), load_point(work, 3 + c), v),
+        )
+        offset = nearest
+        witness = scaled(source, 1 - u - v)
         count = 1
-        put(work, 0, new)
-        put(work, 3, source)
-        for corner, origin, share in kept:
-            if share > 0:
-                put(work, count, corner)
-                put(work, 3 + count, origin)
-                foot = plus(foot, origin, share)
+        store_point(work, 0, new)
+        store_point(work, 3, source)
+        for corner, origin, weight in kept:
+            if weight > 0:
+                store_point(work, count, corner)
+                store_point(work, 3 + count, origin)
+                witness = add_scaled(witness, origin, weight)
                 count = count + 1
-    return way, foot
+    return offset, witness
 
 
 @routine
 def _depth(pair: Pair, normal: Point) -> float:
+    """Return how far the first shape must move along a unit normal to clear the second."""
     top = support(pair.second, normal)
-    return dot3(plus(top, first_towards(pair, times(normal, -1.0)), -1.0), normal)
+    return dot3(add_scaled(top, support_of_first(pair, scaled(normal, -1.0)), -1.0), normal)
 
 
 @routine
 def signed_gap(pair: Pair, work: Doubles) -> tuple[float, Point, Point]:
     """Return the distance, which is negative for an overlap, and the second shape's point and normal.
 
-    For an overlap, it takes the first shape out along each axis in turn. From there the shortest
-    way back is a better way out, until it is a face's normal.
+    For an overlap, the first shape is moved clear along each axis in turn. The shortest vector back from
+    there is a better direction to move it in, and this repeats until that is a face's normal.
     """
-    way, foot = separation(pair, (0.0, 0.0, 0.0), work)
-    distance = math.sqrt(dot3(way, way))
+    offset, witness = separation(pair, (0.0, 0.0, 0.0), work)
+    distance = math.sqrt(dot3(offset, offset))
     if distance:
-        return distance, foot, times(way, 1 / distance)
-    best = (-math.inf, foot, (0.0, 1.0, 0.0))
+        return distance, witness, scaled(offset, 1 / distance)
+    best = (-math.inf, witness, (0.0, 1.0, 0.0))
     for axis in range(6):
         sign = 1.0 - 2 * (axis // 3)
         normal = (sign * (axis % 3 == 0), sign * (axis % 3 == 1), sign * (axis % 3 == 2))
         depth = _depth(pair, normal)
-        for _ in range(_MOST_DESCENTS):
-            way, foot = separation(pair, times(normal, 2 * depth + 1e-7), work)
-            distance = math.sqrt(dot3(way, way))
+        for _ in range(_MAX_DESCENTS):
+            offset, witness = separation(pair, scaled(normal, 2 * depth + 1e-7), work)
+            distance = math.sqrt(dot3(offset, offset))
             before = depth
-            normal = times(way, 1 / distance) if distance else normal
+            normal = scaled(offset, 1 / distance) if distance else normal
             depth = _depth(pair, normal)
             if depth > before * (1 - 1e-6):
                 break
         if -depth > best[0]:
-            best = (-depth, foot, normal)
+            best = (-depth, witness, normal)
     return best

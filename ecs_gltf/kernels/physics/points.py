@@ -1,4 +1,4 @@
-"""Points and poses in float64, for queries that may be at a pebble from across a level."""
+"""Points and poses in float64, so that a query can hit a small shape from across a level."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -20,28 +20,30 @@ class Frame(NamedTuple):
 
 
 @inline
-def row_of(points: Doubles, index: int, column: int = 0) -> Point:
+def load_point(points: Doubles, index: int, column: int = 0) -> Point:
+    """Return the three numbers from `column` on in a row of a table."""
     return points[index, column], points[index, column + 1], points[index, column + 2]
 
 
 @inline
-def put(points: Doubles, index: int, point: Point) -> None:
+def store_point(points: Doubles, index: int, point: Point) -> None:
     points[index, 0], points[index, 1], points[index, 2] = point
 
 
 @inline
 def point_of(v: Vec4) -> Point:
+    """Return the first three lanes of a `Vec4` in float64."""
     return v[0] + 0.0, v[1] + 0.0, v[2] + 0.0
 
 
 @inline
-def plus(a: Point, b: Point, factor: float) -> Point:
+def add_scaled(a: Point, b: Point, factor: float) -> Point:
     """Return `a + b * factor`."""
     return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
 
 
 @inline
-def times(a: Point, factor: float) -> Point:
+def scaled(a: Point, factor: float) -> Point:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
@@ -66,26 +68,26 @@ def frame_of(at: Point, axis: Point, w: float) -> Frame:
 
 
 @routine
-def outwards(frame: Frame, direction: Point) -> Point:
-    """Take a direction from a frame to the space that the frame is in."""
-    return plus(plus(times(frame.x, direction[0]), frame.y, direction[1]), frame.z, direction[2])
+def to_parent(frame: Frame, direction: Point) -> Point:
+    """Transform a direction from a frame's local space to the frame's parent space."""
+    return add_scaled(add_scaled(scaled(frame.x, direction[0]), frame.y, direction[1]), frame.z, direction[2])
 
 
 @routine
-def inwards(frame: Frame, direction: Point) -> Point:
-    """Take a direction into a frame."""
+def to_local(frame: Frame, direction: Point) -> Point:
+    """Transform a direction from a frame's parent space to its local space."""
     return dot3(frame.x, direction), dot3(frame.y, direction), dot3(frame.z, direction)
 
 
 @routine
-def within(outer: Frame, inner: Frame) -> Frame:
-    """Return a frame that is given in `outer`, in the space that `outer` is in."""
-    at = plus(outer.at, outwards(outer, inner.at), 1.0)
-    return Frame(at, outwards(outer, inner.x), outwards(outer, inner.y), outwards(outer, inner.z))
+def compose_frames(outer: Frame, inner: Frame) -> Frame:
+    """Return the frame `inner`, given in the local space of `outer`, in the parent space of `outer`."""
+    at = add_scaled(outer.at, to_parent(outer, inner.at), 1.0)
+    return Frame(at, to_parent(outer, inner.x), to_parent(outer, inner.y), to_parent(outer, inner.z))
 
 
 @routine
-def relative(base: Frame, frame: Frame) -> Frame:
-    """Return `frame` as seen from `base`."""
-    at = inwards(base, plus(frame.at, base.at, -1.0))
-    return Frame(at, inwards(base, frame.x), inwards(base, frame.y), inwards(base, frame.z))
+def relative_frame(base: Frame, frame: Frame) -> Frame:
+    """Return `frame` in the local space of `base`."""
+    at = to_local(base, add_scaled(frame.at, base.at, -1.0))
+    return Frame(at, to_local(base, frame.x), to_local(base, frame.y), to_local(base, frame.z))

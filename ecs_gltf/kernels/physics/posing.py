@@ -1,4 +1,4 @@
-"""From the engine's bodies to nodes, and the watch for bodies that have come to rest."""
+"""Writing the engine's body poses to nodes, and detecting bodies that have come to rest."""
 
 import math
 
@@ -8,11 +8,11 @@ from ecs_gltf.kernels.jit import inline, routine, table_kernel
 from ecs_gltf.kernels.math.matrix import (
     Matrix,
     determinant,
-    from_parts,
-    map_point,
+    from_trs,
+    inverse_transform_direction,
     multiply,
-    rotation_of,
-    unmap_direction,
+    rotation_from_axes,
+    transform_point,
 )
 from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec
 from ecs_gltf.kernels.math.vector import absolute, compose, conjugate, dot, length, lerp, rotate, slerp, splat
@@ -40,17 +40,17 @@ from ecs_gltf.kernels.physics.bodies import (
 from ecs_gltf.kernels.physics.shapes import extent_along
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 
-# A body is at rest once no part of it has gone this share of its length, for this many seconds.
+# A body is at rest once no part of it has moved this fraction of its length, for this many seconds.
 _STILL = 0.001
 _CALM_FOR = 0.45
 _LIMBS_STILL = 0.006  # A ragdoll trembles more, and unlike a pillar, cannot be about to topple.
 _BRISK = 0.15  # seconds: going that far in less is more than a creep
-_PATIENCE = 2.0  # seconds of creeping, after which that share has doubled
+_PATIENCE = 2.0  # seconds of creeping, after which that fraction has doubled
 
 
 @table_kernel
 def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
-    """Take in the `(N, 7)` poses that the engine has reached `seconds` after the last reading."""
+    """Store the `(N, 7)` world positions and rotations read from the engine, `seconds` after the last."""
     for at in range(len(rows)):
         index = rows[at]
         last_position, last_rotation = get_pair(tables.state, index, CURRENT)
@@ -68,8 +68,8 @@ def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
 
 
 @inline
-def _unrest(tables: Bodies, index: int) -> float:
-    """Return the furthest that any point of an articulation has gone from its RESTING pose."""
+def _drift(tables: Bodies, index: int) -> float:
+    """Return the furthest in metres that any point of an articulation has moved from its RESTING pose."""
     furthest = 0.0
     while index != NONE:
         body = tables.bodies[index]
@@ -84,9 +84,9 @@ def _unrest(tables: Bodies, index: int) -> float:
 
 @table_kernel
 def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
-    """List, as (body, whether it is at rest), the awake bodies for which that is not what `drowsy` says.
+    """List (body, is at rest) for each awake body whose `drowsy` flag is out of date; return the count.
 
-    An articulation rests as a whole, and its first body keeps the time.
+    An articulation rests as a whole, and its first body holds the timers.
     """
     for index in rows:
         body = tables.bodies[index]
@@ -94,8 +94,8 @@ def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int
             continue
         body["calm_for"] += seconds
         body["slow_for"] += seconds
-        share = _LIMBS_STILL if body["layer"] == FALLEN else _STILL
-        if _unrest(tables, index) > share * body["length"] * (1 + body["slow_for"] / _PATIENCE):
+        tolerance = _LIMBS_STILL if body["layer"] == FALLEN else _STILL
+        if _drift(tables, index) > tolerance * body["length"] * (1 + body["slow_for"] / _PATIENCE):
             body["slow_for"] = 0 if body["calm_for"] < _BRISK else body["slow_for"]
             body["calm_for"] = 0
             while index != NONE:
@@ -113,22 +113,23 @@ def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int
 
 
 @inline
-def _fade_share(tables: Bodies, index: int) -> float:
+def _correction_weight(tables: Bodies, index: int) -> float:
+    """Return the smoothed weight, from 1 to 0, of what is left of a body's CORRECTION."""
     left: float = tables.bodies[index]["fade"]
     return left * left * (3 - 2 * left)
 
 
 @routine
-def _shown(tables: Bodies, index: int, fraction: float) -> tuple[Vec4, Vec4]:
-    """Return a body's pose between its last two readings, with what is left of its correction."""
+def _interpolated_pose(tables: Bodies, index: int, fraction: float) -> tuple[Vec4, Vec4]:
+    """Return a body's world pose between its last two readings, with what is left of its CORRECTION."""
     before = get_pair(tables.state, index, PREVIOUS)
     after = get_pair(tables.state, index, CURRENT)
     position = lerp(before[0], after[0], fraction)
     rotation = slerp(before[1], after[1], fraction)
     if tables.bodies[index]["fade"] > 0:
         shift, twist = get_pair(tables.state, index, CORRECTION)
-        share = _fade_share(tables, index)
-        return position + shift * share, compose(rotation, slerp(vec(0, 0, 0, 1), twist, share))
+        weight = _correction_weight(tables, index)
+        return position + shift * weight, compose(rotation, slerp(vec(0, 0, 0, 1), twist, weight))
     return position, rotation
 
 
@@ -140,47 +141,53 @@ def _write(nodes: Nodes, node: int, part: int, value: Vec4) -> None:
 
 
 @inline
-def _keep_size(nodes: Nodes, node: int, parent: Matrix, rotation: Vec4, size: Vec4) -> None:
-    """Make up with a node's own scale for the stretch of turning below an unevenly scaled parent."""
+def _keep_world_scale(nodes: Nodes, node: int, parent: Matrix, rotation: Vec4, world_scale: Vec4) -> None:
+    """Set a node's local scale to cancel the stretch from rotating below a non-uniformly scaled parent."""
     sizes = vec(length(parent[0]), length(parent[1]), length(parent[2]), 0)
     if is_near(sizes, splat(sizes[0]), RESCALE):
         return
-    axes = multiply(parent, from_parts(splat(0), rotation, splat(1)))
+    axes = multiply(parent, from_trs(splat(0), rotation, splat(1)))
     old = load(nodes.local, 3 * node + SCALE)
     scale = vec(
-        math.copysign(size[0] / length(axes[0]), old[0]),
-        math.copysign(size[1] / length(axes[1]), old[1]),
-        math.copysign(size[2] / length(axes[2]), old[2]),
+        math.copysign(world_scale[0] / length(axes[0]), old[0]),
+        math.copysign(world_scale[1] / length(axes[1]), old[1]),
+        math.copysign(world_scale[2] / length(axes[2]), old[2]),
         0,
     )
     _write(nodes, node, SCALE, scale)
 
 
 @routine
-def _world_above(nodes: Nodes, node: int) -> Matrix:
+def _parent_to_world(nodes: Nodes, node: int) -> Matrix:
     return current_world(nodes, nodes.links[node, PARENT])
 
 
 @inline
-def _bring_root(tables: Bodies, top: int, fraction: float, up: Vec4, nodes: Nodes) -> None:
+def _move_root(tables: Bodies, top: int, fraction: float, up: Vec4, nodes: Nodes) -> None:
     """Move a fallen character's root to below its top bone, level with the lowest point of its body."""
     root = tables.bodies[top]["partner"]
-    centre = _shown(tables, top, fraction)[0]
+    centre = _interpolated_pose(tables, top, fraction)[0]
     drop = 0.0
     index = top
     while index != NONE:
-        position, rotation = _shown(tables, index, fraction)
+        position, rotation = _interpolated_pose(tables, index, fraction)
         down = rotate(conjugate(rotation), up * -1)
         drop = max(drop, dot(centre - position, up) + extent_along(tables, index, down))
         index = tables.bodies[index]["next"]
-    offset = lerp(up * -drop, get_pair(tables.state, top, PARTNER)[0], _fade_share(tables, top))
-    parent = _world_above(nodes, root)
+    offset = lerp(up * -drop, get_pair(tables.state, top, PARTNER)[0], _correction_weight(tables, top))
+    parent = _parent_to_world(nodes, root)
     if determinant(parent) != 0:
-        _write(nodes, root, POSITION, unmap_direction(parent, centre + offset - parent[3] * vec(1, 1, 1, 0)))
+        _write(
+            nodes,
+            root,
+            POSITION,
+            inverse_transform_direction(parent, centre + offset - parent[3] * vec(1, 1, 1, 0)),
+        )
 
 
 @inline
-def _is_disturbed(nodes: Nodes, node: int) -> bool:
+def _is_in_dirty_subtree(nodes: Nodes, node: int) -> bool:
+    """Return whether a node or any of its ancestors is dirty."""
     while node != NONE and not nodes.dirty[node]:
         node = nodes.links[node, PARENT]
     return node != NONE
@@ -200,29 +207,33 @@ def pull(tables: Bodies, order: Ints1, fraction: float, faded: float, up: Double
         body = tables.bodies[index]
         node = body["driven"]
         writes = body["writes"]
-        if body["state"] != AWAKE and not body["unposed"] and not _is_disturbed(nodes, node):
+        if body["state"] != AWAKE and not body["unposed"] and not _is_in_dirty_subtree(nodes, node):
             continue
         if writes == POSE_AND_ROOT and (body["state"] == AWAKE or body["unposed"]):
-            _bring_root(tables, index, fraction, vec(up[0], up[1], up[2], 0), nodes)
+            _move_root(tables, index, fraction, vec(up[0], up[1], up[2], 0), nodes)
         body["unposed"] = False
-        parent = _world_above(nodes, node)
+        parent = _parent_to_world(nodes, node)
         if writes == NOTHING or determinant(parent) == 0:
             continue
-        centre, facing = _shown(tables, index, fraction)
+        centre, facing = _interpolated_pose(tables, index, fraction)
         offset, turn = get_pair(state, index, DRIVEN)
-        kept, size = get_pair(state, index, PARTNER)
+        anchor, world_scale = get_pair(state, index, PARTNER)
         node_rotation = compose(facing, conjugate(turn))
-        mirror = vec(math.copysign(1, size[0]), 1, 1, 0)
-        wanted = from_parts(centre - rotate(node_rotation, offset), node_rotation, mirror)
+        mirror = vec(math.copysign(1, world_scale[0]), 1, 1, 0)
+        wanted = from_trs(centre - rotate(node_rotation, offset), node_rotation, mirror)
         scale = load(nodes.local, 3 * node + SCALE)
-        rotation = rotation_of(
-            unmap_direction(parent, wanted[0]) * math.copysign(1, scale[0]),
-            unmap_direction(parent, wanted[1]) * math.copysign(1, scale[1]),
+        rotation = rotation_from_axes(
+            inverse_transform_direction(parent, wanted[0]) * math.copysign(1, scale[0]),
+            inverse_transform_direction(parent, wanted[1]) * math.copysign(1, scale[1]),
         )
         _write(nodes, node, ROTATION, rotation)
         if writes == ROTATION_ONLY:
             _write(nodes, node, POSITION, get_pair(state, index, WRITTEN)[0])
         else:
-            origin = map_point(current_world(nodes, body["partner"]), kept) if writes == PINNED else wanted[3]
-            _write(nodes, node, POSITION, unmap_direction(parent, origin - parent[3]))
-            _keep_size(nodes, node, parent, rotation, size)
+            origin = (
+                transform_point(current_world(nodes, body["partner"]), anchor)
+                if writes == PINNED
+                else wanted[3]
+            )
+            _write(nodes, node, POSITION, inverse_transform_direction(parent, origin - parent[3]))
+            _keep_world_scale(nodes, node, parent, rotation, world_scale)

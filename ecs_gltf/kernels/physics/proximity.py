@@ -1,4 +1,4 @@
-"""Finds bodies that are near others: what the engine needs, what flesh leans on, and what is in a trigger.
+"""The broad phase: which bodies the engine needs, which touch fallen ragdolls, and which are in triggers.
 
 Each kernel takes a `tree` over some bodies, with the row of each leaf in `leaves`. A kernel that lists pairs
 counts them all, also when `found` has no room for them.
@@ -30,30 +30,31 @@ from ecs_gltf.kernels.physics.bodies import (
     Bodies,
     get_mark,
     get_pair,
-    groups_agree,
+    groups_collide,
     set_pair,
 )
-from ecs_gltf.kernels.physics.points import ZERO, Frame, dot3, plus, point_of, put
+from ecs_gltf.kernels.physics.points import ZERO, Frame, add_scaled, dot3, point_of, store_point
 from ecs_gltf.kernels.physics.queries import is_at_or_below
-from ecs_gltf.kernels.physics.shapes import gap_between, shown_frame
+from ecs_gltf.kernels.physics.shapes import gap_between, node_frame
 from ecs_gltf.kernels.physics.tracking import replay_trail
-from ecs_gltf.kernels.physics.tree import DONE, TOP, next_leaf, skip
+from ecs_gltf.kernels.physics.tree import DONE, TOP, next_leaf, skip_subtree
 from ecs_gltf.kernels.scene.hierarchy import Nodes
 
 # What `find_needed` asks for, in place of a second body.
 UNPARK = -1
 PARK = -2
 _LINGER = 1.0  # seconds that a kinematic body stays in the engine: a swinging limb is wanted again soon
-_ROOM = 1.25  # times its reach: the room that an awake body is given, besides what its speed needs
-_SCENERY_ROOM = 0.5  # metres more, for a body that is struck in the middle of a frame
+_AWAKE_MARGIN = 1.25  # times its reach: the room that an awake body is given, besides what its speed needs
+_SCENERY_MARGIN = 0.5  # metres more, for a body that is struck in the middle of a frame
 _TOUCHING = 0.03  # metres
-# Flesh pushes a fallen bone up to this speed (m/s), with this force (N): enough for a limb, not for a body.
+# A character pushes a fallen bone up to this speed (m/s), with this force (N): enough for only a limb.
 _NUDGE = 0.5
 _NUDGE_FORCE = 60.0
 
 
 @inline
-def _list(found: Ints, listed: int, first: int, second: int) -> int:
+def _append_pair(found: Ints, listed: int, first: int, second: int) -> int:
+    """Append a pair to `found` if there is room, and return the new count either way."""
     if listed < len(found):
         found[listed, 0] = first
         found[listed, 1] = second
@@ -62,14 +63,18 @@ def _list(found: Ints, listed: int, first: int, second: int) -> int:
 
 @inline
 def _bounds(tables: Bodies, index: int, margin: float, rank: int) -> tuple[Vec4, Vec4]:
-    """Return a body's box. Its last lane reaches from `rank` to 1, so a rank of 1 meets only awake bodies."""
+    """Return a body's min and max corners.
+
+    The last lane spans from `rank` to 1, so that a rank of 1 overlaps only awake bodies.
+    """
     centre = get_mark(tables, index, CENTRE)
     extent = get_mark(tables, index, EXTENT) + vec(margin, margin, margin, 0)
     return centre - extent + vec(0, 0, 0, rank), centre + extent + vec(0, 0, 0, 1)
 
 
 @inline
-def _travel_limit(tables: Bodies, index: int, seconds: float) -> float:
+def _max_displacement(tables: Bodies, index: int, seconds: float) -> float:
+    """Return an upper bound in metres on how far a body has moved in this frame."""
     body = tables.bodies[index]
     if body["motion"] == DYNAMIC:
         return length(get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0])
@@ -79,7 +84,7 @@ def _travel_limit(tables: Bodies, index: int, seconds: float) -> float:
 
 @table_kernel
 def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) -> None:
-    """Give a tree's leaves the boxes that some bodies may reach in a time."""
+    """Set a tree's leaves to the world bounds that the bodies in `leaves` may reach within `seconds`."""
     first = len(tree) // 2
     for at in range(first):
         low = splat(math.inf)
@@ -91,7 +96,7 @@ def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) ->
             if body["state"] == AWAKE:
                 centre = get_mark(tables, leaves[at], CENTRE)
                 # What it strikes may fly off at twice its speed.
-                room = vec(1, 1, 1, 0) * (_ROOM * body["reach"] + 2 * body["pace"] * seconds)
+                room = vec(1, 1, 1, 0) * (_AWAKE_MARGIN * body["reach"] + 2 * body["pace"] * seconds)
                 low = centre - room
                 high = centre + room + vec(0, 0, 0, 1)
         store(tree, 2 * (first + at), low)
@@ -102,7 +107,10 @@ def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) ->
 def find_needed(
     tables: Bodies, count: int, tree: Floats3, leaves: Ints1, seconds: float, found: Ints2
 ) -> int:
-    """Given the dynamic bodies, list (body, UNPARK), (body, PARK), and (flesh, a fallen bone near it)."""
+    """List the kinematic bodies to add to the engine or remove from it, given a tree of the dynamic ones.
+
+    The pairs are (body, UNPARK), (body, PARK), and (FLESH body, FALLEN bone near it). Return their count.
+    """
     listed = 0
     for index in range(count):
         body = tables.bodies[index]
@@ -111,34 +119,37 @@ def find_needed(
             continue
         if body["layer"] != SCENERY and body["layer"] != FLESH:
             continue
-        margin = body["pace"] * seconds + (_SCENERY_ROOM if body["layer"] == SCENERY else _TOUCHING)
+        margin = body["pace"] * seconds + (_SCENERY_MARGIN if body["layer"] == SCENERY else _TOUCHING)
         # What has not moved cannot have come near a sleeping body.
-        low, high = _bounds(
-            tables, index, margin, 1 if parked and not (body["moving"] or body["fresh"]) else 0
-        )
+        still = parked and not (body["moving"] or body["fresh"])
+        low, high = _bounds(tables, index, margin, 1 if still else 0)
         needed = False
         node = next_leaf(tree, TOP, low, high)
         while node != DONE:
             other = leaves[node - len(tree) // 2]
             if body["layer"] == FLESH and tables.bodies[other]["layer"] == FALLEN:
-                listed = _list(found, listed, index, other) if groups_agree(tables, index, other) else listed
+                listed = (
+                    _append_pair(found, listed, index, other)
+                    if groups_collide(tables, index, other)
+                    else listed
+                )
             else:
                 needed = True
                 if body["layer"] == SCENERY:
                     break
-            node = next_leaf(tree, skip(node), low, high)
+            node = next_leaf(tree, skip_subtree(node), low, high)
         if parked:
-            listed = _list(found, listed, index, UNPARK) if needed else listed
+            listed = _append_pair(found, listed, index, UNPARK) if needed else listed
             body["fresh"] = body["fresh"] and needed
         else:
             body["calm_for"] = 0 if needed else body["calm_for"] + seconds
-            listed = _list(found, listed, index, PARK) if body["calm_for"] > _LINGER else listed
+            listed = _append_pair(found, listed, index, PARK) if body["calm_for"] > _LINGER else listed
     return listed
 
 
 @table_kernel
 def find_scenery(tables: Bodies, count: int, tree: Floats3, leaves: Ints1, found: Ints2) -> int:
-    """List (leaf, piece of scenery) for each other piece whose bounds touch a leaf's."""
+    """List (leaf's body, scenery body) for each two whose bounds touch, and return the count."""
     listed = 0
     for index in range(count):
         if tables.bodies[index]["state"] > ABSENT and tables.bodies[index]["layer"] == SCENERY:
@@ -146,47 +157,48 @@ def find_scenery(tables: Bodies, count: int, tree: Floats3, leaves: Ints1, found
             node = next_leaf(tree, TOP, low, high)
             while node != DONE:
                 other = leaves[node - len(tree) // 2]
-                listed = _list(found, listed, other, index) if other != index else listed
-                node = next_leaf(tree, skip(node), low, high)
+                listed = _append_pair(found, listed, other, index) if other != index else listed
+                node = next_leaf(tree, skip_subtree(node), low, high)
     return listed
 
 
 @table_kernel
 def press_flesh(tables: Bodies, pairs: Ints2, world: Floats3, seconds: float, contacts: Doubles2) -> None:
-    """Find the contact of each (flesh, fallen bone): three rows, with a point, a normal, and an impulse.
+    """Compute the contact of each (FLESH body, FALLEN bone) as three rows: point, normal and impulse.
 
-    Flesh stops a bone that runs into it, but only nudges one that it runs into. The impulse is -1 if they
-    are apart. Each impulse goes into the bone's `VELOCITY`, so that two pairs do not both stop it.
+    The kinematic body stops a bone that runs into it, but only nudges a bone that it runs into. The impulse
+    is in N s, or -1 if they are apart. Each impulse is added to the bone's `VELOCITY`, so that two pairs do
+    not both stop it.
     """
     for at in range(len(pairs)):
-        flesh = pairs[at, 0]
+        kinematic = pairs[at, 0]
         bone = pairs[at, 1]
         contacts[3 * at + 2, 0] = -1
-        apart = length(get_mark(tables, flesh, CENTRE) - get_mark(tables, bone, CENTRE))
-        if apart > tables.bodies[flesh]["reach"] + tables.bodies[bone]["reach"]:
+        apart = length(get_mark(tables, kinematic, CENTRE) - get_mark(tables, bone, CENTRE))
+        if apart > tables.bodies[kinematic]["reach"] + tables.bodies[bone]["reach"]:
             continue
-        frame = shown_frame(tables, bone, world)
-        gap = gap_between(tables, bone, frame, ZERO, flesh, shown_frame(tables, flesh, world), True)
+        frame = node_frame(tables, bone, world)
+        gap = gap_between(tables, bone, frame, ZERO, kinematic, node_frame(tables, kinematic, world), True)
         if gap.distance > 0:
             continue
-        replay_trail(tables, flesh, world)
+        replay_trail(tables, kinematic, world)
         mass = tables.bodies[bone]["mass"]
-        velocity, spin = get_pair(tables.state, bone, VELOCITY)
+        velocity, angular_velocity = get_pair(tables.state, bone, VELOCITY)
         away = dot3(point_of(velocity), gap.normal)
-        pressing = dot3(point_of(get_pair(tables.state, flesh, VELOCITY)[0]), gap.normal)
+        pressing = dot3(point_of(get_pair(tables.state, kinematic, VELOCITY)[0]), gap.normal)
         stopping = max(min(pressing, 0.0) - away, 0.0)
         nudge = max(min(pressing, _NUDGE) - max(away, 0.0), 0.0)
         gain = stopping + min(nudge, _NUDGE_FORCE * seconds / mass)
         velocity = velocity + vec(gap.normal[0], gap.normal[1], gap.normal[2], 0) * gain
-        set_pair(tables.state, bone, VELOCITY, velocity, spin)
-        put(contacts, 3 * at, gap.point)
-        put(contacts, 3 * at + 1, gap.normal)
+        set_pair(tables.state, bone, VELOCITY, velocity, angular_velocity)
+        store_point(contacts, 3 * at, gap.point)
+        store_point(contacts, 3 * at + 1, gap.normal)
         contacts[3 * at + 2, 0] = gain * mass
 
 
 @inline
-def _travel(tables: Bodies, index: int, world: Floats, seconds: float) -> Vec4:
-    """Return how far a body has come in this frame, leaving out teleports."""
+def _displacement(tables: Bodies, index: int, world: Floats, seconds: float) -> Vec4:
+    """Return a body's world-space displacement in this frame, leaving out teleports."""
     if tables.bodies[index]["motion"] == DYNAMIC:
         return get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0]
     replay_trail(tables, index, world)
@@ -197,8 +209,10 @@ def _travel(tables: Bodies, index: int, world: Floats, seconds: float) -> Vec4:
 def find_in_triggers(
     tables: Bodies, count: int, tree: Floats3, leaves: Ints1, nodes: Nodes, seconds: float, found: Ints2
 ) -> int:
-    """Given the triggers, list (trigger, owner) for what is in one, and (trigger, ~owner) for what has
-    passed right through it in this frame. A pair may be listed more than once.
+    """List (trigger, owner) for each body inside a trigger, given a tree of triggers; return the count.
+
+    A body that has passed right through in this frame is listed as (trigger, ~owner). A pair may be listed
+    more than once.
     """
     listed = 0
     for trigger in leaves:
@@ -207,32 +221,34 @@ def find_in_triggers(
         body = tables.bodies[index]
         if body["motion"] == STATIC or body["state"] <= ABSENT or body["layer"] == TRIGGER:
             continue
-        low, high = _bounds(tables, index, _travel_limit(tables, index, seconds), 0)
+        low, high = _bounds(tables, index, _max_displacement(tables, index, seconds), 0)
         node = next_leaf(tree, TOP, low, high)
         while node != DONE:
             trigger = leaves[node - len(tree) // 2]
-            node = next_leaf(tree, skip(node), low, high)
+            node = next_leaf(tree, skip_subtree(node), low, high)
             volume = tables.bodies[trigger]
-            if volume["last_inside"] == body["owner"] or not groups_agree(tables, index, trigger):
+            if volume["last_inside"] == body["owner"] or not groups_collide(tables, index, trigger):
                 continue
             if is_at_or_below(nodes.links, volume["node"], body["owner_node"]):
                 continue  # What carries a trigger does not set it off.
-            place = shown_frame(tables, trigger, nodes.world)
-            frame = shown_frame(tables, index, nodes.world)
-            if gap_between(tables, trigger, place, ZERO, index, frame, False).distance <= 0:
+            trigger_frame = node_frame(tables, trigger, nodes.world)
+            frame = node_frame(tables, index, nodes.world)
+            if gap_between(tables, trigger, trigger_frame, ZERO, index, frame, False).distance <= 0:
                 volume["last_inside"] = body["owner"]
-                listed = _list(found, listed, trigger, body["owner"])
+                listed = _append_pair(found, listed, trigger, body["owner"])
                 continue
             # The trigger is swept, and not the body, since only a trigger is always convex.
-            travel = _travel(tables, index, nodes.world, seconds) - _travel(
+            moved = _displacement(tables, index, nodes.world, seconds) - _displacement(
                 tables, trigger, nodes.world, seconds
             )
-            sweep = point_of(travel)
-            before = Frame(plus(place.at, sweep, 1.0), place.x, place.y, place.z)
+            sweep = point_of(moved)
+            before = Frame(
+                add_scaled(trigger_frame.at, sweep, 1.0), trigger_frame.x, trigger_frame.y, trigger_frame.z
+            )
             if (
-                length(travel) > _TOUCHING
-                and gap_between(tables, trigger, place, sweep, index, frame, False).distance <= 0
+                length(moved) > _TOUCHING
+                and gap_between(tables, trigger, trigger_frame, sweep, index, frame, False).distance <= 0
                 and gap_between(tables, trigger, before, ZERO, index, frame, False).distance > 0
             ):
-                listed = _list(found, listed, trigger, ~body["owner"])
+                listed = _append_pair(found, listed, trigger, ~body["owner"])
     return listed

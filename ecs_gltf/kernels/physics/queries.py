@@ -1,6 +1,7 @@
-"""Rays, casts and overlaps against the whole table of bodies, at the poses that their nodes show.
+"""Ray casts, sphere casts and overlap tests against the body table, at the poses that nodes show.
 
-A `query` is rows of three numbers. It holds a start and a unit vector, and is given a point and a normal.
+A `query` is `(QUERY_ROWS, 3)`, in world space. The caller fills ORIGIN and the unit DIRECTION, and a kernel
+writes POINT, NORMAL and DISTANCE.
 """
 
 from ecs_gltf.arrays import Doubles, Ints
@@ -10,8 +11,8 @@ from ecs_gltf.kernels.math.simd import Vec4, vec
 from ecs_gltf.kernels.math.vector import absolute, dot, splat
 from ecs_gltf.kernels.physics.bodies import ABSENT, CENTRE, EXTENT, SOLID, TRIGGER, Bodies, get_mark
 from ecs_gltf.kernels.physics.distance import Convex
-from ecs_gltf.kernels.physics.points import ZERO, Frame, Point, plus, point_of, put, row_of
-from ecs_gltf.kernels.physics.shapes import Gap, Probe, box_crossing, cast_at, nearest_gap, shown_frame
+from ecs_gltf.kernels.physics.points import ZERO, Frame, Point, add_scaled, load_point, point_of, store_point
+from ecs_gltf.kernels.physics.shapes import Gap, Probe, box_crossing, cast_at, nearest_gap, node_frame
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, Nodes
 
 ORIGIN, DIRECTION, POINT, NORMAL, DISTANCE, QUERY_ROWS = range(6)
@@ -25,6 +26,7 @@ def _vector(point: Point) -> Vec4:
 
 @inline
 def is_at_or_below(links: Ints, node: int, top: int) -> bool:
+    """Return whether the transform row `node` is `top` or one of its descendants."""
     while node != NONE and node != top:
         node = links[node, PARENT]
     return node != NONE
@@ -44,16 +46,16 @@ def _next_candidate(
     index: int,
     count: int,
     query: Doubles,
-    reach: float,
+    max_distance: float,
     radius: float,
     mask: int,
     skipped: int,
 ) -> int:
-    """Return the first body from `index` on whose bounds a moving ball may touch, or `count`."""
-    start = row_of(query, ORIGIN)
-    unit = row_of(query, DIRECTION)
-    half = absolute(_vector(unit)) * (reach / 2)
-    middle = _vector(plus(start, unit, reach / 2))
+    """Return the first body from `index` on whose bounds a swept sphere may touch, or `count`."""
+    start = load_point(query, ORIGIN)
+    direction = load_point(query, DIRECTION)
+    half = absolute(_vector(direction)) * (max_distance / 2)
+    middle = _vector(add_scaled(start, direction, max_distance / 2))
     margin = radius + _SLACK * (1 + dot(absolute(middle) + half, splat(1)))
     while index < count:
         centre = get_mark(tables, index, CENTRE)
@@ -68,17 +70,17 @@ def _next_candidate(
             and not body["traits"] & skipped
         ):
             low = point_of(centre - extent)
-            enters, leaves = box_crossing(low, point_of(centre + extent), start, unit, margin)
-            if max(enters, 0.0) <= min(leaves, reach):
+            entry, exit_at = box_crossing(low, point_of(centre + extent), start, direction, margin)
+            if max(entry, 0.0) <= min(exit_at, max_distance):
                 break
         index += 1
     return index
 
 
 @inline
-def _report(query: Doubles, gap: Gap) -> None:
-    put(query, POINT, gap.point)
-    put(query, NORMAL, gap.normal)
+def _write_hit(query: Doubles, gap: Gap) -> None:
+    store_point(query, POINT, gap.point)
+    store_point(query, NORMAL, gap.normal)
     query[DISTANCE, 0] = gap.distance
 
 
@@ -88,24 +90,24 @@ def find_along(
     count: int,
     links: Ints2,
     query: Doubles2,
-    reach: float,
+    max_distance: float,
     radius: float,
     mask: int,
     skipped: int,
     ignored: Ints1,
     found: Ints2,
 ) -> int:
-    """List the bodies whose bounds a moving ball may touch.
+    """List the bodies whose bounds a sphere swept `max_distance` metres may touch, and return the count.
 
     They are in `mask`, have no `skipped` trait, and are not at or below one of the `ignored` nodes.
     """
     listed = 0
-    index = _next_candidate(tables, 0, count, query, reach, radius, mask, skipped)
+    index = _next_candidate(tables, 0, count, query, max_distance, radius, mask, skipped)
     while index < count:
         if not _is_ignored(links, tables.bodies[index]["node"], ignored):
             found[listed, 0] = index
             listed += 1
-        index = _next_candidate(tables, index + 1, count, query, reach, radius, mask, skipped)
+        index = _next_candidate(tables, index + 1, count, query, max_distance, radius, mask, skipped)
     return listed
 
 
@@ -116,26 +118,35 @@ def cast(
     end: int,
     nodes: Nodes,
     query: Doubles2,
-    reach: float,
+    max_distance: float,
     radius: float,
     mask: int,
     skipped: int,
     ignored: Ints1,
 ) -> int:
-    """Return the first body in a range of rows that a ray or a ball meets, or NONE. See `find_along`."""
+    """Return the nearest body in rows `first` to `end` that a ray or a swept sphere hits, or NONE.
+
+    The hit is written to `query`. Bodies are filtered as in `find_along`.
+    """
     nearest = int(NONE)
-    index = _next_candidate(tables, first, end, query, reach, radius, mask, skipped)
+    index = _next_candidate(tables, first, end, query, max_distance, radius, mask, skipped)
     while index < end:
         if not _is_ignored(nodes.links, tables.bodies[index]["node"], ignored):
-            frame = shown_frame(tables, index, nodes.world)
+            frame = node_frame(tables, index, nodes.world)
             hit = cast_at(
-                tables, index, frame, row_of(query, ORIGIN), row_of(query, DIRECTION), reach, radius
+                tables,
+                index,
+                frame,
+                load_point(query, ORIGIN),
+                load_point(query, DIRECTION),
+                max_distance,
+                radius,
             )
-            if hit.distance < reach or (hit.distance == reach and nearest == NONE):
+            if hit.distance < max_distance or (hit.distance == max_distance and nearest == NONE):
                 nearest = index
-                reach = hit.distance
-                _report(query, hit)
-        index = _next_candidate(tables, index + 1, end, query, reach, radius, mask, skipped)
+                max_distance = hit.distance
+                _write_hit(query, hit)
+        index = _next_candidate(tables, index + 1, end, query, max_distance, radius, mask, skipped)
     return nearest
 
 
@@ -143,13 +154,13 @@ def cast(
 def penetration(
     tables: Bodies, index: int, world: Floats3, query: Doubles2, half: float, radius: float
 ) -> bool:
-    """Tell whether a capsule overlaps a body, and report where it is deepest.
+    """Return whether a capsule overlaps a body, and write the deepest contact to `query`.
 
     The capsule reaches `half` either way from the query's start along its unit vector, besides its `radius`.
     """
     # Only its X has any length, so its other axes do not matter.
-    frame = Frame(row_of(query, ORIGIN), row_of(query, DIRECTION), ZERO, ZERO)
+    frame = Frame(load_point(query, ORIGIN), load_point(query, DIRECTION), ZERO, ZERO)
     probe = Probe(Convex(tables.points, 0, 0, (half, 0.0, 0.0)), frame, radius, ZERO)
-    gap = nearest_gap(tables, probe, index, shown_frame(tables, index, world), 0.0, True)
-    _report(query, gap)
+    gap = nearest_gap(tables, probe, index, node_frame(tables, index, world), 0.0, True)
+    _write_hit(query, gap)
     return gap.distance <= 0

@@ -1,4 +1,4 @@
-"""From nodes to bodies: what has moved, and how fast.
+"""Tracking of nodes for their bodies: what has moved, and how fast.
 
 A crowd's bones move in every frame, and are almost never asked about. So a parked bone only leaves
 a trail of its last few frames, from which `catch_up` works out the rest when it is wanted.
@@ -11,11 +11,11 @@ from ecs_gltf.kernels.array_types import Floats3, Ints1, Ints2
 from ecs_gltf.kernels.jit import inline, kernel, routine, table_kernel
 from ecs_gltf.kernels.math.matrix import (
     determinant,
+    inverse_transform_direction,
     load_matrix,
-    map_point,
-    rotation_of,
-    to_parts,
-    unmap_direction,
+    rotation_from_axes,
+    to_trs,
+    transform_point,
 )
 from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec
 from ecs_gltf.kernels.math.vector import compose, conjugate, dot, length, rotate, splat
@@ -54,24 +54,24 @@ from ecs_gltf.kernels.physics.bodies import (
     get_pair,
     is_near,
     is_trailed,
-    mark,
+    scale_signature,
     set_pair,
-    size_of,
+    update_marks,
 )
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE, Nodes
 
 _NOISE = 2e-6  # of float32 matrix products, relative
 _INSTANT = 1e-9  # seconds: too short to have a velocity
 # Speeding up by more than this (m/s² and rad/s²) is a teleport or a cut between clips, not motion.
-_JUMP = 200.0
-_SPIN_JUMP = 600.0
+_MAX_ACCELERATION = 200.0
+_MAX_ANGULAR_ACCELERATION = 600.0
 
 
 @kernel
 def split(matrices: Floats3, parts: Floats3) -> None:
-    """Write `(N, 3, 4)` positions, rotations and scales of column-major matrices, as `observe` sees them."""
+    """Decompose column-major matrices into `(N, 3, 4)` positions, rotations and scales, as `observe` does."""
     for index in range(len(matrices)):
-        position, rotation, scale = to_parts(load_matrix(matrices, index))
+        position, rotation, scale = to_trs(load_matrix(matrices, index))
         store(parts, 3 * index + POSITION, position)
         store(parts, 3 * index + ROTATION, rotation)
         store(parts, 3 * index + SCALE, scale)
@@ -85,7 +85,7 @@ def _accept(tables: Bodies, index: int, nodes: Nodes) -> None:
     position, rotation, scale = body_frame(tables.state, index, matrix)
     body["stamp"] = nodes.stamp[node]
     set_pair(tables.state, index, SEEN, position, rotation)
-    mark(tables, index, matrix, position, rotation)
+    update_marks(tables, index, matrix, position, rotation)
     set_pair(tables.state, index, SCALES, scale, get_pair(tables.state, index, SCALES)[1])
     local_position = load(nodes.local, 3 * node + POSITION)
     set_pair(tables.state, index, WRITTEN, local_position, load(nodes.local, 3 * node + ROTATION))
@@ -93,7 +93,7 @@ def _accept(tables: Bodies, index: int, nodes: Nodes) -> None:
 
 @table_kernel
 def accept(tables: Bodies, rows: Ints1, nodes: Nodes) -> None:
-    """Take the propagated pose of these bodies' nodes as seen, so that `observe` passes over it."""
+    """Record the propagated poses of these bodies' nodes as seen, so that `observe` does not report them."""
     for index in rows:
         if tables.bodies[index]["stamp"] != nodes.stamp[tables.bodies[index]["node"]]:
             _accept(tables, index, nodes)
@@ -101,7 +101,7 @@ def accept(tables: Bodies, rows: Ints1, nodes: Nodes) -> None:
 
 @table_kernel
 def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) -> None:
-    """Start bodies afresh where their nodes are. Only a dynamic one keeps its `VELOCITY`.
+    """Reset bodies' pose history to where their nodes are. Only a dynamic body keeps its `VELOCITY`.
 
     With `reshaped`, their shapes have just been made for the scale that their nodes have now.
     """
@@ -121,22 +121,24 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
         body["pace"] = length(get_pair(state, index, VELOCITY)[0])
         body["fresh"] = True
 
-        origin, turn, size = to_parts(load_matrix(nodes.world, body["driven"]))
-        back = conjugate(turn)
-        set_pair(state, index, DRIVEN, rotate(back, position - origin), compose(back, rotation))
-        kept = splat(0)
+        origin, driven_rotation, world_scale = to_trs(load_matrix(nodes.world, body["driven"]))
+        inverse = conjugate(driven_rotation)
+        set_pair(state, index, DRIVEN, rotate(inverse, position - origin), compose(inverse, rotation))
+        anchor = splat(0)
         if body["writes"] == PINNED or body["writes"] == POSE_AND_ROOT:
             partner = load_matrix(nodes.world, body["partner"])
             if body["writes"] == POSE_AND_ROOT:
-                kept = partner[3] * vec(1, 1, 1, 0) - position
+                anchor = partner[3] * vec(1, 1, 1, 0) - position
             elif determinant(partner) != 0:
-                kept = unmap_direction(partner, load_matrix(nodes.world, body["node"])[3] - partner[3])
-        set_pair(state, index, PARTNER, kept, size)
+                anchor = inverse_transform_direction(
+                    partner, load_matrix(nodes.world, body["node"])[3] - partner[3]
+                )
+        set_pair(state, index, PARTNER, anchor, world_scale)
 
 
 @table_kernel
 def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
-    """List in `found`, as (body, flags), the bodies that something other than `pull` has disturbed.
+    """List (body, flags) for bodies that anything but `pull` has moved or rescaled, and return the count.
 
     A kinematic body is meant to move, so it is listed only for a change of scale.
     """
@@ -149,20 +151,22 @@ def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Int
         if body["state"] == FREE or nodes.stamp[node] == body["stamp"]:
             continue
         body["stamp"] = nodes.stamp[node]
-        m = load_matrix(nodes.world, node)
+        node_to_world = load_matrix(nodes.world, node)
         if (
             body["state"] == PARKED
             and is_trailed(tables, index)
-            and is_near(size_of(m), get_mark(tables, index, SIZE), RESCALE)
+            and is_near(scale_signature(node_to_world), get_mark(tables, index, SIZE), RESCALE)
         ):
-            centre = map_point(m, get_mark(tables, index, LOCAL_CENTRE))
+            centre = transform_point(node_to_world, get_mark(tables, index, LOCAL_CENTRE))
             store(tables.marks, MARKS * index + CENTRE, centre * vec(1, 1, 1, 0))
-            body["moving"] = body["stirred"] = body["behind"] = True
+            body["moving"] = True
+            body["stirred"] = True
+            body["behind"] = True
             body["clock"] = clock
             continue
         flags = 0
-        position, rotation, scale = body_frame(state, index, m)
-        mark(tables, index, m, position, rotation)
+        position, rotation, scale = body_frame(state, index, node_to_world)
+        update_marks(tables, index, node_to_world, position, rotation)
         body["stirred"] = True
         seen_position, seen_rotation = get_pair(state, index, SEEN)
         turned = min(length(rotation - seen_rotation), length(rotation + seen_rotation))
@@ -189,19 +193,21 @@ def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Int
 
 @inline
 def _rotation_vector(q: Vec4) -> Vec4:
+    """Return a quaternion's axis times its angle in radians, along the shorter arc."""
     axis = q * (vec(1, 1, 1, 0) if q[3] >= 0 else vec(-1, -1, -1, 0))
     sine = length(axis)
     return axis * (2 * math.atan2(sine, abs(q[3])) / sine) if sine > 0 else splat(0)
 
 
 @inline
-def _jumped(now: Vec4, before: Vec4, most: float) -> bool:
-    return length(now - before) > most and dot(now, now) > dot(before, before)
+def _is_teleport(now: Vec4, before: Vec4, max_change: float) -> bool:
+    """Return whether a velocity has grown, and changed by more than `max_change`."""
+    return length(now - before) > max_change and dot(now, now) > dot(before, before)
 
 
 @inline
-def _time_move(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: float) -> bool:
-    """Take a pose as that of the frame `dt` after the last, and return whether it is any different."""
+def _update_velocity(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: float) -> bool:
+    """Update a body's velocity from its pose `dt` seconds after LAST_FRAME, and return whether it moved."""
     last_position, last_rotation = get_pair(state, index, LAST_FRAME)
     set_pair(state, index, LAST_FRAME, position, rotation)
     if dt < _INSTANT:
@@ -211,8 +217,8 @@ def _time_move(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: fl
     angular = _rotation_vector(compose(rotation, conjugate(last_rotation))) * (1 / dt if moved else 0)
     linear_before, angular_before = get_pair(state, index, RAW_VELOCITY)
     set_pair(state, index, RAW_VELOCITY, linear, angular)
-    if not _jumped(linear, linear_before, _JUMP * dt) and not _jumped(
-        angular, angular_before, _SPIN_JUMP * dt
+    if not _is_teleport(linear, linear_before, _MAX_ACCELERATION * dt) and not _is_teleport(
+        angular, angular_before, _MAX_ANGULAR_ACCELERATION * dt
     ):
         set_pair(state, index, VELOCITY, linear, angular)
     return moved
@@ -220,9 +226,10 @@ def _time_move(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: fl
 
 @table_kernel
 def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, found: Ints2) -> int:
-    """Find the velocities of kinematic bodies, and note where dynamic ones begin the frame.
+    """Compute the velocities of kinematic bodies, and record where dynamic bodies begin the frame.
 
-    It lists, as (body, whether it moved), those that moved or have just stopped, but for parked bones.
+    List (body, whether it moved) for kinematic bodies that moved or have just stopped, except parked bones,
+    and return the count.
     """
     listed = 0
     for index in range(count):
@@ -250,7 +257,7 @@ def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, 
                 body["pace"] = length(centre - last) / dt
         else:
             position, rotation = get_pair(tables.state, index, SEEN)
-            body["moving"] = _time_move(tables.state, index, position, rotation, dt)
+            body["moving"] = _update_velocity(tables.state, index, position, rotation, dt)
             body["pace"] = length(get_pair(tables.state, index, RAW_VELOCITY)[0])
             found[listed, 0] = index
             found[listed, 1] = body["moving"]
@@ -270,13 +277,13 @@ def replay_trail(tables: Bodies, index: int, world: Floats) -> None:
         at = 3 * (TRAIL * index + (body["head"] + TRAIL - age) % TRAIL)
         x_axis = load(tables.trail, at)
         centre = load(tables.trail, at + 2)
-        rotation = rotation_of(x_axis * vec(mirror, mirror, mirror, 0), load(tables.trail, at + 1))
+        rotation = rotation_from_axes(x_axis * vec(mirror, mirror, mirror, 0), load(tables.trail, at + 1))
         if body["trailed"] > TRAIL and age == TRAIL - 1:  # The frames before this one are lost.
             set_pair(state, index, LAST_FRAME, centre, rotation)
             set_pair(state, index, VELOCITY, splat(0), splat(0))
             set_pair(state, index, RAW_VELOCITY, splat(0), splat(0))
         else:
-            _time_move(state, index, centre, rotation, x_axis[3])
+            _update_velocity(state, index, centre, rotation, x_axis[3])
     position, rotation, _ = body_frame(state, index, load_matrix(world, body["node"]))
     set_pair(state, index, SEEN, position, rotation)
     body["trailed"] = 0

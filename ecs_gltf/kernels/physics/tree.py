@@ -1,4 +1,4 @@
-"""Trees of bounding boxes that need no pointers and no stack.
+"""Implicit bounding volume hierarchies, which need no pointers and no stack.
 
 The leaves are sorted along a Morton curve, and there are a power of two of them. Node 1 is the top,
 and node `n` has the children `2n` and `2n + 1`.
@@ -16,7 +16,7 @@ _BITS = 16  # of each coordinate in a Morton code
 
 @kernel
 def morton_codes(points: Floats2, codes: Longs1) -> None:
-    """Give `(N, 4)` points numbers whose order mostly keeps neighbours together."""
+    """Write the Morton code of each of `(N, 4)` points. Sorting by code mostly keeps neighbours together."""
     low = high = load(points, 0)
     for index in range(len(points)):
         low = minimum(low, load(points, index))
@@ -35,15 +35,15 @@ def morton_codes(points: Floats2, codes: Longs1) -> None:
 
 @kernel
 def refit(tree: Floats3) -> None:
-    """Fill the first half of `(2 * leaves, 2, 4)` least and most corners from the second."""
+    """Compute inner nodes' bounds from the leaves'. `tree` is `(2 * leaves, 2, 4)` min and max corners."""
     for node in range(len(tree) // 2 - 1, 0, -1):
         store(tree, 2 * node, minimum(load(tree, 4 * node), load(tree, 4 * node + 2)))
         store(tree, 2 * node + 1, maximum(load(tree, 4 * node + 1), load(tree, 4 * node + 3)))
 
 
 @inline
-def skip(node: int) -> int:
-    """Return the node that comes after all those at and below `node`, or DONE."""
+def skip_subtree(node: int) -> int:
+    """Return the node that follows the subtree of `node` in depth-first order, or DONE."""
     while node & 1:
         node >>= 1
     return node + 1 if node else DONE
@@ -55,7 +55,7 @@ def next_leaf(tree: Floats, node: int, low: Vec4, high: Vec4) -> int:
     while node != DONE:
         apart = maximum(low - load(tree, 2 * node + 1), load(tree, 2 * node) - high)
         if not max(apart[0], apart[1], apart[2], apart[3]) <= 0:
-            node = skip(node)
+            node = skip_subtree(node)
         elif 2 * node >= len(tree):
             return node
         else:

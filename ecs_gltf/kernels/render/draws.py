@@ -1,4 +1,4 @@
-"""Turns the mesh table into sorted, instanced draws.
+"""Culling, sorting and batching of the mesh table into instanced draws.
 
 An *item* is one part of one mesh in one view. View 0 is the camera, and the others are shadow maps.
 Items are sorted by a key, and each run that differs only in depth becomes a draw.
@@ -11,7 +11,7 @@ import numpy as np
 from ecs_gltf.arrays import Array, Ints
 from ecs_gltf.kernels.array_types import Bools1, Floats1, Floats2, Floats3, Ints1, Ints2, Longs1, Longs3
 from ecs_gltf.kernels.jit import inline, kernel
-from ecs_gltf.kernels.math.matrix import Matrix, determinant, load_matrix, map_point, store_matrix
+from ecs_gltf.kernels.math.matrix import Matrix, determinant, load_matrix, store_matrix, transform_point
 from ecs_gltf.kernels.math.simd import Vec4, load, maximum, minimum, store, vec
 from ecs_gltf.kernels.math.vector import absolute, dot, splat
 from ecs_gltf.kernels.scene.appearance import Appearances, inherited, material_at
@@ -24,25 +24,27 @@ PART = np.dtype([("material", "i4"), ("skinnable", "?"), ("surface", "?"), ("cas
 VIEW, ITEM_PART, MATERIAL, FLAGS, ITEM_MESH = range(5)
 FIRST = 4
 COUNT = 5
-# FLAGS; the last is a solid material under a clear tint
+# The bits of FLAGS.
 SKINNED = 1
 MIRRORED = 2
 BLENDED = 4
-FADED = 8
+FADED = 8  # an opaque material under a translucent tint
 # The columns of `slots`.
 NODE_SLOT, SKIN_SLOT, WEIGHTS_AT, MARKED_JOINT = range(4)
 
-_FAINT = 0.5  # A tint's alpha below this casts no shadow.
+_MIN_SHADOW_ALPHA = 0.5  # A tint's alpha below this casts no shadow.
 
 
 class Parts(NamedTuple):
+    """The columns of the table of mesh parts (glTF primitives)."""
+
     parts: Annotated[Array, PART]
     centres: Floats2  # (N, 4) in mesh space
-    blends: Bools1  # per material
+    blends: Bools1  # per material: whether it is alpha-blended
 
 
 class Frusta(NamedTuple):
-    """What a frame finds out about each mesh."""
+    """The per-mesh results of a frame's visibility tests and culling."""
 
     shown: Bools1
     dressers: Ints1  # its node if any material of it may be overridden, else NONE
@@ -56,14 +58,16 @@ class Palette(NamedTuple):
 
     matrices: Floats3  # (N, 3, 4) row-major
     binds: Ints1  # the inverse bind that each has still to be multiplied by, or NONE
-    skin_slots: Ints1  # where each skin's begin
+    skin_slots: Ints1  # where each skin's matrices begin
 
 
 @inline
-def _dressed(parts: Parts, looks: Appearances, links: Ints, row: int, node: int) -> tuple[int, bool]:
-    """A part's material under the overrides at and above `node`, and whether it then casts a shadow."""
+def _resolve_material(
+    parts: Parts, appearances: Appearances, links: Ints, row: int, node: int
+) -> tuple[int, bool]:
+    """Return a part's material under the overrides at and above `node`, and whether it casts a shadow."""
     part = parts.parts[row]
-    material = material_at(looks, links, node, part["material"])
+    material = material_at(appearances, links, node, part["material"])
     if parts.blends[material] == parts.blends[part["material"]]:
         return material, part["casts_shadow"]
     return material, part["surface"] and not parts.blends[material]
@@ -74,12 +78,16 @@ def measure_visible(
     meshes: Annotated[Array, MESH],
     bounds: Floats3,
     parts: Parts,
-    looks: Appearances,
+    appearances: Appearances,
     links: Ints2,
     out: Frusta,
     boxes: Floats3,
 ) -> None:
-    """Finds what each mesh inherits, and the three `(2, 4)` boxes of `Extent`."""
+    """Write each mesh's inherited visibility and tint to `out`, and three world-space bounds to `boxes`.
+
+    Each is `(2, 4)`, min and max. They hold the visible meshes, the shadow casters, and all but the ground,
+    which is whatever is opaque and casts no shadow.
+    """
     shown_low = casting_low = subject_low = splat(np.inf)
     shown_high = casting_high = subject_high = splat(-np.inf)
     for index in range(len(meshes)):
@@ -87,7 +95,7 @@ def measure_visible(
         out.shown[index] = False
         if not mesh["live"]:
             continue
-        shown, overridden, tint = inherited(looks, links, mesh["row"])
+        shown, overridden, tint = inherited(appearances, links, mesh["row"])
         out.dressers[index] = mesh["row"] if overridden else NONE
         store(out.tints, index, tint)
         low = load(bounds, 2 * index)
@@ -98,7 +106,7 @@ def measure_visible(
             shown_low = minimum(shown_low, low)
             shown_high = maximum(shown_high, high)
             for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-                material, casts = _dressed(parts, looks, links, row, out.dressers[index])
+                material, casts = _resolve_material(parts, appearances, links, row, out.dressers[index])
                 if casts or parts.blends[material] or not parts.parts[row]["surface"]:
                     subject_low = minimum(subject_low, low)
                     subject_high = maximum(subject_high, high)
@@ -112,7 +120,7 @@ def measure_visible(
 
 @kernel
 def cull(bounds: Floats3, count: int, planes: Floats3, out: Frusta) -> None:
-    """`planes` is `(views, planes, 4)`, facing inwards."""
+    """Set each visible mesh's bit for every view that it is in. `planes` is `(views, planes, 4)`, inwards."""
     per_view = planes.shape[1]
     for index in range(count):
         views = 0
@@ -131,7 +139,7 @@ def cull(bounds: Floats3, count: int, planes: Floats3, out: Frusta) -> None:
 
 
 @inline
-def _put(palette: Palette, slot: int, m: Matrix, bind: int) -> None:
+def _store_in_palette(palette: Palette, slot: int, m: Matrix, bind: int) -> None:
     store(palette.matrices, 3 * slot, vec(m[0][0], m[1][0], m[2][0], m[3][0]))
     store(palette.matrices, 3 * slot + 1, vec(m[0][1], m[1][1], m[2][1], m[3][1]))
     store(palette.matrices, 3 * slot + 2, vec(m[0][2], m[1][2], m[2][2], m[3][2]))
@@ -145,23 +153,24 @@ def fill_palette(
     world: Floats3,
     on_gpu: bool,
     marked: int,
-    sights: Frusta,
+    visibility: Frusta,
     out: Palette,
 ) -> int:
-    """Gives each mesh that is in a view its `slots`, and returns how many matrices there are.
+    """Fill the matrix palette and the `slots` of each mesh in a view, and return the number of matrices.
 
-    If `on_gpu`, joints get their world matrices, for a shader to multiply. `marked` is a node.
+    With `on_gpu`, joints get their world matrices, for a shader to multiply by the inverse binds. `marked`
+    is the transform row of the joint to note as MARKED_JOINT, or NONE.
     """
     out.skin_slots[:] = NONE
     used = 0
     for index in range(len(meshes)):
-        if not sights.views[index]:
+        if not visibility.views[index]:
             continue
         mesh = meshes[index]
         first = NONE
         marked_joint = NONE
-        _put(out, used, load_matrix(world, mesh["row"]), NONE)
-        sights.slots[index, NODE_SLOT] = used
+        _store_in_palette(out, used, load_matrix(world, mesh["row"]), NONE)
+        visibility.slots[index, NODE_SLOT] = used
         used = used + 1
         if mesh["skin"] != NONE:
             skin = skins.skins[mesh["skin"]]
@@ -173,21 +182,21 @@ def fill_palette(
                 for j in range(skin["joint_count"]):
                     if on_gpu:
                         m = load_matrix(world, skins.joint_rows[joints + j])
-                        _put(out, first + j, m, skin["inverse_binds"] + j)
+                        _store_in_palette(out, first + j, m, skin["inverse_binds"] + j)
                     else:
-                        _put(out, first + j, load_matrix(skins.joint_matrices, joints + j), NONE)
+                        _store_in_palette(out, first + j, load_matrix(skins.joint_matrices, joints + j), NONE)
             for j in range(skin["joint_count"] if marked != NONE else 0):
                 if skins.joint_rows[joints + j] == marked:
                     marked_joint = j
-        sights.slots[index, SKIN_SLOT] = first
-        sights.slots[index, MARKED_JOINT] = marked_joint
-        sights.slots[index, WEIGHTS_AT] = 4 * mesh["weights"]
+        visibility.slots[index, SKIN_SLOT] = first
+        visibility.slots[index, MARKED_JOINT] = marked_joint
+        visibility.slots[index, WEIGHTS_AT] = 4 * mesh["weights"]
     return used
 
 
 @inline
 def _is_mirrored(skins: Skins, skin: int, box_joints: Ints, first: int, count: int) -> bool:
-    """Whether most of the joints that move a mesh are. It stops once one side leads by three."""
+    """Return whether most of the joints that move a mesh are mirrored, stopping at a lead of three."""
     lead = 0
     joints = skins.skins[skin]["joints"]
     for box in range(first, first + count):
@@ -200,8 +209,8 @@ def _is_mirrored(skins: Skins, skin: int, box_joints: Ints, first: int, count: i
 
 
 @inline
-def _ordinal(value: float) -> int:
-    """An integer that sorts as a float does."""
+def _sortable_int(value: float) -> int:
+    """Return an integer that sorts in the same order as the float."""
     size = int(np.float32(abs(value)).view(np.int32)) & 0x7FFFFFFF
     return -size if value < 0 else size
 
@@ -215,43 +224,44 @@ def list_items(
     world: Floats3,
     links: Ints2,
     parts: Parts,
-    looks: Appearances,
-    sights: Frusta,
+    appearances: Appearances,
+    visibility: Frusta,
     depth_plane: Floats1,
     items: Ints2,
     ranks: Longs1,
 ) -> int:
-    """Fills `items`, and returns how many there are. `depth_plane` gives depth along the camera's view.
+    """Fill `items` and their sort `ranks`, and return their count.
 
-    Sorted, `ranks` has their numbers in its low 32 bits: transparent ones from far to near, and
-    the others from near to far, so as to hide more.
+    `depth_plane` gives depth along the camera's view. A rank has its item's index in the low 32 bits, and
+    sorts transparent items from far to near, and the others from near to far to reduce overdraw.
     """
     count = 0
     towards = load(depth_plane, 0)
     for index in range(len(meshes)):
-        if not sights.views[index]:
+        if not visibility.views[index]:
             continue
         mesh = meshes[index]
-        alpha = sights.tints[index, 3]
-        node = load_matrix(world, mesh["row"])
+        alpha = visibility.tints[index, 3]
+        node_to_world = load_matrix(world, mesh["row"])
         for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-            material, casts = _dressed(parts, looks, links, row, sights.dressers[index])
+            material, casts = _resolve_material(parts, appearances, links, row, visibility.dressers[index])
             if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
                 mirrored = _is_mirrored(skins, mesh["skin"], box_joints, mesh["boxes"], mesh["box_count"])
                 flags = SKINNED | (MIRRORED if mirrored else 0)
                 centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
             else:
-                flags = MIRRORED if determinant(node) < 0 else 0
-                centre = map_point(node, load(parts.centres, row))
-            depth = _ordinal(dot(towards, centre))
-            views = sights.views[index] & (-1 if casts and alpha >= _FAINT else 1)
+                flags = MIRRORED if determinant(node_to_world) < 0 else 0
+                centre = transform_point(node_to_world, load(parts.centres, row))
+            depth = _sortable_int(dot(towards, centre))
+            views = visibility.views[index] & (-1 if casts and alpha >= _MIN_SHADOW_ALPHA else 1)
             view = 0
             while views:
                 if views & 1:
                     blended = view == 0 and parts.blends[material]
-                    clear = BLENDED if blended else FADED if view == 0 and alpha < 1 else 0
+                    faded = view == 0 and alpha < 1
+                    transparency = BLENDED if blended else (FADED if faded else 0)
                     items[count, VIEW] = view
-                    items[count, FLAGS] = flags | clear
+                    items[count, FLAGS] = flags | transparency
                     items[count, ITEM_PART] = row
                     items[count, MATERIAL] = material
                     items[count, ITEM_MESH] = index
@@ -263,20 +273,20 @@ def list_items(
 
 
 @inline
-def _state(items: Ints, item: int) -> int:
-    """What two items of one view share if one draw can hold both. Materials change least often."""
+def _render_state(items: Ints, item: int) -> int:
+    """Return the render state that items must share to be one draw, with the material in the highest bits."""
     state = (int(items[item, MATERIAL]) << 23) | (int(items[item, ITEM_PART]) << 2)
     return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED))
 
 
 @inline
-def _cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[int, int, int, int]:
-    """The columns and rows of a square grid over the screen that a box may cover."""
+def _screen_cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[int, int, int, int]:
+    """Return the left, right, bottom and top of the cells that a box may cover in a square screen grid."""
     least = splat(1)
     most = splat(-1)
     for corner in range(8):
         pick = vec(corner & 1, corner >> 1 & 1, corner >> 2, 0)
-        clip = map_point(to_clip, low + (high - low) * pick)
+        clip = transform_point(to_clip, low + (high - low) * pick)
         if not clip[3] > 0:
             return 0, side, 0, side
         least = minimum(least, clip * (1 / clip[3]))
@@ -290,7 +300,7 @@ def _cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[int, int,
 def make_keys(
     items: Ints2, order: Longs1, bounds: Floats3, to_clip: Floats2, grid: Longs3, keys: Longs1
 ) -> None:
-    """Gives a key to each item in `order`, which has transparent ones from far to near.
+    """Write a sort key for each item in `order`, which has the transparent items from far to near.
 
     Their order matters only where they overlap on screen. So each goes into the lowest *layer*
     above those behind it, and draws grow with the depth of the pile, not with the size of the
@@ -300,7 +310,7 @@ def make_keys(
     for at in range(len(order)):
         item = order[at]
         layer = 0xFFFF if items[item, FLAGS] & FADED else 0
-        state = _state(items, item)
+        state = _render_state(items, item)
         if items[item, FLAGS] & BLENDED:
             if not ready:
                 grid[:] = NONE
@@ -309,7 +319,7 @@ def make_keys(
             layer = 1
             low = load(bounds, 2 * mesh)
             high = load(bounds, 2 * mesh + 1)
-            left, right, bottom, top = _cells(low, high, load_matrix(to_clip, 0), len(grid))
+            left, right, bottom, top = _screen_cells(low, high, load_matrix(to_clip, 0), len(grid))
             for y in range(bottom, top):
                 for x in range(left, right):
                     layer = max(layer, grid[y, x, 0] + (grid[y, x, 1] != state))
@@ -321,8 +331,12 @@ def make_keys(
 
 
 @kernel
-def make_draws(items: Ints2, order: Longs1, sights: Frusta, instances: Floats3, draws: Ints2) -> int:
-    """Writes `(N, 2, 4)` slots and tints in `order`, and a draw for each run. Returns how many."""
+def make_draws(items: Ints2, order: Longs1, visibility: Frusta, instances: Floats3, draws: Ints2) -> int:
+    """Write the instance data in `order`, and a draw for each run of like items. Return the draw count.
+
+    `instances` is `(N, 2, 4)`: the palette slot, morph weights offset, marked joint and facing; then the
+    tint.
+    """
     count = 0
     for at in range(len(order)):
         item = order[at]
@@ -337,9 +351,9 @@ def make_draws(items: Ints2, order: Longs1, sights: Frusta, instances: Floats3, 
             count += 1
         draws[count - 1, COUNT] += 1
         mesh = items[item, ITEM_MESH]
-        slot = sights.slots[mesh, SKIN_SLOT if items[item, FLAGS] & SKINNED else NODE_SLOT]
+        slot = visibility.slots[mesh, SKIN_SLOT if items[item, FLAGS] & SKINNED else NODE_SLOT]
         facing = -1 if items[item, FLAGS] & MIRRORED else 1
-        where = vec(slot, sights.slots[mesh, WEIGHTS_AT], sights.slots[mesh, MARKED_JOINT], facing)
+        where = vec(slot, visibility.slots[mesh, WEIGHTS_AT], visibility.slots[mesh, MARKED_JOINT], facing)
         store(instances, 2 * at, where)
-        store(instances, 2 * at + 1, load(sights.tints, mesh))
+        store(instances, 2 * at + 1, load(visibility.tints, mesh))
     return count

@@ -19,6 +19,8 @@ APPEARANCE = np.dtype([("overrides", "i4"), ("override_count", "i4"), ("hidden",
 
 
 class Appearances(NamedTuple):
+    """The columns of the appearance table: each node's visibility, tint and material overrides."""
+
     by_node: Ints2  # (N, 2) for each transform row, rows of `appearances` or NONE: GIVEN and ANIMATED
     appearances: Annotated[Array, APPEARANCE]
     tints: Floats2  # (N, 4)
@@ -26,46 +28,48 @@ class Appearances(NamedTuple):
 
 
 @inline
-def inherited(looks: Appearances, links: Ints, node: int) -> tuple[bool, bool, Vec4]:
-    """Whether a node is shown, whether any of its materials may be overridden, and its tint."""
+def inherited(tables: Appearances, links: Ints, node: int) -> tuple[bool, bool, Vec4]:
+    """Return whether a node is visible, whether any of its materials may be overridden, and its RGBA tint."""
     shown = True
     overridden = False
     tint = splat(1)
     while node != NONE:
-        row = looks.by_node[node, GIVEN]
-        overridden = overridden or looks.by_node[node, ANIMATED] != NONE
+        row = tables.by_node[node, GIVEN]
+        overridden = overridden or tables.by_node[node, ANIMATED] != NONE
         if row != NONE:
-            shown = shown and not looks.appearances[row]["hidden"]
-            overridden = overridden or looks.appearances[row]["override_count"] > 0
-            tint = tint * load(looks.tints, row)
+            shown = shown and not tables.appearances[row]["hidden"]
+            overridden = overridden or tables.appearances[row]["override_count"] > 0
+            tint = tint * load(tables.tints, row)
         node = links[node, PARENT]
     return shown, overridden, tint
 
 
 @inline
-def _override(looks: Appearances, links: Ints, node: int, material: int, source: int) -> int:
+def _override(tables: Appearances, links: Ints, node: int, material: int, source: int) -> int:
+    """Return the nearest override of a material at or above a node, from GIVEN or ANIMATED, or NONE."""
     while node != NONE:
-        if looks.by_node[node, source] != NONE:
-            look = looks.appearances[looks.by_node[node, source]]
-            for at in range(look["overrides"], look["overrides"] + look["override_count"]):
-                if looks.overrides[at, 0] == ANY or looks.overrides[at, 0] == material:
-                    found: int = looks.overrides[at, 1]
+        if tables.by_node[node, source] != NONE:
+            appearance = tables.appearances[tables.by_node[node, source]]
+            for at in range(appearance["overrides"], appearance["overrides"] + appearance["override_count"]):
+                if tables.overrides[at, 0] == ANY or tables.overrides[at, 0] == material:
+                    found: int = tables.overrides[at, 1]
                     return found
         node = links[node, PARENT]
     return NONE
 
 
 @inline
-def material_at(looks: Appearances, links: Ints, node: int, material: int) -> int:
-    """What the nearest override at or above a node makes of a material; or else what a clip does."""
+def material_at(tables: Appearances, links: Ints, node: int, material: int) -> int:
+    """Return the material to draw at a node: the nearest override, else a clip's, else `material` itself."""
     for source in range(2):
-        found = _override(looks, links, node, material, source)
+        found = _override(tables, links, node, material, source)
         if found != NONE:
             return found
     return material
 
 
 @kernel
-def find_shown(looks: Appearances, links: Ints2, nodes: Ints1, shown: Bools1) -> None:
+def find_shown(tables: Appearances, links: Ints2, nodes: Ints1, shown: Bools1) -> None:
+    """Write to `shown` whether each transform row in `nodes` is visible, along with all its ancestors."""
     for index in range(len(nodes)):
-        shown[index] = inherited(looks, links, nodes[index])[0]
+        shown[index] = inherited(tables, links, nodes[index])[0]

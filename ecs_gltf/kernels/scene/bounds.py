@@ -13,8 +13,8 @@ from ecs_gltf.kernels.array_types import Floats2, Floats3, Ints1
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.math.bitsets import next_flagged
 from ecs_gltf.kernels.math.matrix import Matrix, load_matrix
-from ecs_gltf.kernels.math.simd import AHEAD, Vec4, load, maximum, minimum, prefetch, store, unsigned
-from ecs_gltf.kernels.math.vec4_pairs import Pair, join, left, load_pair, right, spread
+from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, Vec4, load, maximum, minimum, prefetch, store, unsigned
+from ecs_gltf.kernels.math.vec4_pairs import Pair, join, left, load_pair, right, splat_lane
 from ecs_gltf.kernels.math.vector import absolute, splat
 from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes
 from ecs_gltf.kernels.scene.skinning import Skins
@@ -40,6 +40,8 @@ MESH = np.dtype(
 
 
 class Meshes(NamedTuple):
+    """The columns of the mesh table, and of the tables in which each mesh has a block of rows."""
+
     meshes: Annotated[Array, MESH]
     bounds: Floats3  # (N, 2, 4) per mesh: the lowest and highest corner, in world space
     boxes: Floats3  # (N, 2, 4) centre and half size, in mesh space
@@ -49,17 +51,18 @@ class Meshes(NamedTuple):
 
 
 @inline
-def _corners(m: Matrix, box: Pair) -> tuple[Vec4, Vec4]:
-    """Of a moved box. Its centre goes by the matrix, and its half size by the matrix's magnitudes."""
+def _transform_box(m: Matrix, box: Pair) -> tuple[Vec4, Vec4]:
+    """Return the min and max corners of the bounds of a transformed box, given as centre and half size."""
     x = join(m[0], absolute(m[0]))
     y = join(m[1], absolute(m[1]))
     z = join(m[2], absolute(m[2]))
-    moved = join(m[3], splat(0)) + x * spread(box, 0) + y * spread(box, 1) + z * spread(box, 2)
+    moved = join(m[3], splat(0)) + x * splat_lane(box, 0) + y * splat_lane(box, 1) + z * splat_lane(box, 2)
     return left(moved) - right(moved), left(moved) + right(moved)
 
 
 @inline
-def _remake(tables: Meshes, index: int, skins: Skins, world: Floats) -> None:
+def _recompute_bounds(tables: Meshes, index: int, skins: Skins, world: Floats) -> None:
+    """Recompute one mesh's world bounds from its boxes, joint matrices and morph weights."""
     mesh = tables.meshes[unsigned(index)]
     morphed = splat(0)
     for target in range(mesh["weight_count"]):
@@ -72,25 +75,27 @@ def _remake(tables: Meshes, index: int, skins: Skins, world: Floats) -> None:
     box = mesh["boxes"]
     end = mesh["boxes"] + mesh["box_count"]
     while box < end and (mesh["skin"] == NONE or tables.box_joints[unsigned(box)] == NONE):
-        near, far = _corners(load_matrix(world, mesh["row"]), load_pair(tables.boxes, 2 * box) + growth)
-        low = minimum(low, near)
-        high = maximum(high, far)
+        box_low, box_high = _transform_box(
+            load_matrix(world, mesh["row"]), load_pair(tables.boxes, 2 * box) + growth
+        )
+        low = minimum(low, box_low)
+        high = maximum(high, box_high)
         box = box + 1
     joints = skins.skins[unsigned(mesh["skin"])]["joints"] if box < end else 0
     for skinned in range(box, end):
         joint = joints + tables.box_joints[unsigned(skinned)]
-        prefetch(skins.joint_matrices, joint + AHEAD)
+        prefetch(skins.joint_matrices, joint + PREFETCH_ROWS)
         matrix = load_matrix(skins.joint_matrices, joint)
-        near, far = _corners(matrix, load_pair(tables.boxes, 2 * skinned) + growth)
-        low = minimum(low, near)
-        high = maximum(high, far)
+        box_low, box_high = _transform_box(matrix, load_pair(tables.boxes, 2 * skinned) + growth)
+        low = minimum(low, box_low)
+        high = maximum(high, box_high)
     store(tables.bounds, 2 * index, low)
     store(tables.bounds, 2 * index + 1, high)
 
 
 @table_kernel
 def update_bounds(tables: Meshes, skins: Skins, nodes: Nodes, first: int, end: int) -> None:
-    """Remakes the bounds of the meshes that moved or morphed, in a range of transform rows."""
+    """Recompute the world bounds of the meshes that moved or morphed, in transform rows `first` to `end`."""
     row = next_flagged(nodes.unsettled, first, end)
     while row < end:
         at = unsigned(row)
@@ -99,12 +104,12 @@ def update_bounds(tables: Meshes, skins: Skins, nodes: Nodes, first: int, end: i
         nodes.unsettled[at] = False
         if index != NONE:
             mesh = tables.meshes[unsigned(index)]
-            # A skin or a morph changes it though its node stays still.
+            # A skin or a morph can change the bounds while the node stays still.
             nodes.unsettled[at] = mesh["skin"] != NONE or mesh["weight_count"] > 0
             if mesh["skin"] != NONE:
                 stamp = max(stamp, skins.skins[unsigned(mesh["skin"])]["stamp"])
             if stamp != mesh["stamp"] or mesh["stale"]:
                 mesh["stamp"] = stamp
                 mesh["stale"] = False
-                _remake(tables, index, skins, nodes.world)
+                _recompute_bounds(tables, index, skins, nodes.world)
         row = next_flagged(nodes.unsettled, row + 1, end)

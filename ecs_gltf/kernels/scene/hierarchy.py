@@ -6,8 +6,8 @@ from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.kernels.array_types import Bools1, Floats2, Floats3, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.math.bitsets import next_flagged
-from ecs_gltf.kernels.math.matrix import Matrix, from_parts, identity, load_matrix, multiply, store_matrix
-from ecs_gltf.kernels.math.simd import AHEAD, load, prefetch, store, unsigned
+from ecs_gltf.kernels.math.matrix import Matrix, from_trs, identity, load_matrix, multiply, store_matrix
+from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, load, prefetch, store, unsigned
 
 NONE = -1
 # The vectors of a `local` row.
@@ -33,8 +33,9 @@ class Nodes(NamedTuple):
 
 @inline
 def local_matrix(local: Floats, row: int) -> Matrix:
+    """Return the matrix from a row's space to its parent's."""
     at = 3 * row
-    return from_parts(load(local, at + POSITION), load(local, at + ROTATION), load(local, at + SCALE))
+    return from_trs(load(local, at + POSITION), load(local, at + ROTATION), load(local, at + SCALE))
 
 
 @inline
@@ -56,8 +57,8 @@ def _is_below_dirty(nodes: Nodes, row: int) -> bool:
 
 
 @inline
-def _beyond(links: Ints, row: int, top: int) -> int:
-    """The row after all of `row`'s in a parents-first walk of the subtree of `top`, or NONE at its end."""
+def _after_subtree(links: Ints, row: int, top: int) -> int:
+    """Return the row after the subtree of `row` in a depth-first walk of the subtree of `top`, or NONE."""
     while row != top:
         sibling: int = links[unsigned(row), NEXT]
         if sibling != NONE:
@@ -67,15 +68,15 @@ def _beyond(links: Ints, row: int, top: int) -> int:
 
 
 @inline
-def following(links: Ints, row: int, top: int) -> int:
-    """The next row of that walk."""
+def next_in_subtree(links: Ints, row: int, top: int) -> int:
+    """Return the row after `row` in a depth-first walk of the subtree of `top`, or NONE at the end."""
     child: int = links[unsigned(row), FIRST_CHILD]
-    return _beyond(links, row, top) if child == NONE else child
+    return _after_subtree(links, row, top) if child == NONE else child
 
 
 @inline
 def current_world(nodes: Nodes, row: int) -> Matrix:
-    """The world matrix of a row (or identity for NONE), whether or not it has been propagated."""
+    """Return a row's up-to-date world matrix, even before propagation, or the identity for NONE."""
     highest = _highest_dirty(nodes, row)
     clean = row if highest == NONE else nodes.links[highest, PARENT]
     below = identity()
@@ -87,36 +88,39 @@ def current_world(nodes: Nodes, row: int) -> Matrix:
 
 @inline
 def _recompute(nodes: Nodes, top: int, tick: int) -> int:
-    """A subtree, whose size it returns. Counting through a span is far quicker than following links."""
+    """Recompute and stamp the world matrices of a subtree, and return its number of rows.
+
+    Counting through a span is far quicker than following links.
+    """
     first = top
     count = 0
     while first != NONE:
         span = nodes.span[unsigned(first)]
         matrix = identity()
-        held = int(NONE)
+        matrix_row = int(NONE)
         for row in range(first, first + max(span, 1)):
             at = unsigned(row)
-            prefetch(nodes.local, row + AHEAD)
-            prefetch(nodes.world, row + AHEAD)
+            prefetch(nodes.local, row + PREFETCH_ROWS)
+            prefetch(nodes.world, row + PREFETCH_ROWS)
             parent = nodes.links[at, PARENT]
-            if parent != held:  # Along a limb it stays in registers: each row waits for the one before.
+            if parent != matrix_row:  # Along a limb, the parent's matrix is still in registers.
                 matrix = load_matrix(nodes.world, parent)
             matrix = multiply(matrix, local_matrix(nodes.local, row))
-            held = row
+            matrix_row = row
             store_matrix(nodes.world, row, matrix)
             nodes.stamp[at] = tick
             if nodes.mesh[at] != NONE:
                 nodes.unsettled[at] = True
         count += max(span, 1)
-        first = _beyond(nodes.links, first, top) if span else following(nodes.links, first, top)
+        first = _after_subtree(nodes.links, first, top) if span else next_in_subtree(nodes.links, first, top)
     return count
 
 
 @table_kernel
 def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
-    """Recomputes and stamps each subtree whose highest dirty row is in a range, and counts their rows.
+    """Recompute and stamp each subtree whose highest dirty row is in a range, and return the rows computed.
 
-    It leaves `dirty` as it is, so that threads agree on whose a subtree is.
+    `dirty` is left unchanged, so that threads agree on which of them owns a subtree.
     """
     row = next_flagged(nodes.dirty, first, end)
     count = 0
@@ -129,25 +133,25 @@ def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
 
 @kernel
 def read_world(nodes: Nodes, row: int, out: Floats2) -> None:
-    """Writes one current, column-major world matrix to `out`, at the cost of the row's depth."""
+    """Write a row's up-to-date, column-major world matrix to `out`, in time proportional to its depth."""
     store_matrix(out, 0, current_world(nodes, row))
 
 
 @kernel
 def collect_subtree(links: Ints2, top: int, out: Ints1) -> int:
-    """Writes `top` and every row below it to `out`, parents first, and returns how many."""
+    """Write `top` and every row below it to `out`, parents first, and return their count."""
     count = 0
     row = top
     while row != NONE:
         out[count] = row
         count += 1
-        row = following(links, row, top)
+        row = next_in_subtree(links, row, top)
     return count
 
 
 @table_kernel
 def start_block(nodes: Nodes, first: int, local: Floats3, links: Ints2, span: Ints1) -> None:
-    """Fills the rows from `first` on. `links` count from there."""
+    """Initialize the transform rows from `first` on for a new instance, whose `links` count from `first`."""
     for index in range(3 * len(links)):
         store(nodes.local, 3 * first + index, load(local, index))
     for place in range(len(links)):

@@ -1,1 +1,1 @@
-"""Inverse kinematics: solvers that turn a few bones each, after clips have posed them."""
+"""Inverse kinematics solvers, which adjust bones after clips have posed them. They use `math` and `scene`."""

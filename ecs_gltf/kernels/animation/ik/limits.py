@@ -1,7 +1,4 @@
-"""Holds a bone's rotation to its `JointLimit`."""
-
-import math
-from typing import Any
+"""Clamping of a bone's rotation to its `JointLimit`."""
 
 from ecs_gltf.kernels.animation.ik.bones import (
     AXIS,
@@ -9,63 +6,53 @@ from ecs_gltf.kernels.animation.ik.bones import (
     FREE,
     REST,
     Solvers,
-    across,
-    any_across,
-    between,
-    get,
+    get_vector,
+    rotation_between,
 )
 from ecs_gltf.kernels.jit import inline, routine
-from ecs_gltf.kernels.math.simd import Vec4, load, store, vec
-from ecs_gltf.kernels.math.vector import about, compose, conjugate, dot, rotate, unit
+from ecs_gltf.kernels.math.joint_limits import SwingLimit, clamp_swing, twist_angle
+from ecs_gltf.kernels.math.simd import Vec4, load, store
+from ecs_gltf.kernels.math.vector import (
+    any_perpendicular,
+    compose,
+    conjugate,
+    from_axis_angle,
+    rotate,
+)
 from ecs_gltf.kernels.scene.hierarchy import ROTATION, Nodes
 
-_MOST_SLIDES = 12
+_SWING_TOLERANCE = 1e-7
 
 
 @inline
 def _from_rest(tables: Solvers, nodes: Nodes, index: int) -> Vec4:
+    """Return a bone's local rotation relative to its REST rotation."""
     return compose(
-        conjugate(get(tables, index, REST)), load(nodes.local, 3 * tables.bones[index]["row"] + ROTATION)
+        conjugate(get_vector(tables, index, REST)),
+        load(nodes.local, 3 * tables.bones[index]["row"] + ROTATION),
     )
 
 
 @routine
 def twist_of(tables: Solvers, nodes: Nodes, index: int) -> float:
-    """A bone's angle about its axis, counted in whichever revolution is nearest its range."""
-    turned = _from_rest(tables, nodes, index)
-    middle = (tables.bones[index]["least"] + tables.bones[index]["most"]) / 2
-    angle = 2 * math.atan2(dot(turned, get(tables, index, AXIS)), turned[3])
-    return float(middle + (angle - middle + math.pi) % (2 * math.pi) - math.pi)
-
-
-@inline
-def _inside(tables: Solvers, bone: Any, axis: Vec4, direction: Vec4) -> Vec4:
-    """Slides a direction to the rim of the cone or stop that it is furthest past, until past none."""
-    for _ in range(_MOST_SLIDES):
-        normal = axis
-        level = math.cos(min(bone["swing"], math.pi))
-        for at in range(bone["stops"], bone["stops"] + bone["stop_count"]):
-            stop = load(tables.stops, at)
-            if dot(stop, direction) - stop[3] < dot(normal, direction) - level:
-                normal = stop * vec(1, 1, 1, 0)
-                level = stop[3]
-        if dot(normal, direction) - level > -1e-7:
-            break
-        direction = normal * level + unit(across(direction, normal), any_across(normal)) * math.sqrt(
-            1 - level**2
-        )
-    return direction
+    """Return a bone's angle about its axis in radians, in the revolution nearest its range."""
+    bone = tables.bones[index]
+    return twist_angle(
+        _from_rest(tables, nodes, index), get_vector(tables, index, AXIS), bone["least"], bone["most"]
+    )
 
 
 @routine
 def clamp_to_limit(tables: Solvers, nodes: Nodes, index: int) -> None:
+    """Clamp a bone's local rotation to its hinge or ball limit, if it has one."""
     bone = tables.bones[index]
-    axis = get(tables, index, AXIS)
+    axis = get_vector(tables, index, AXIS)
     if bone["limit"] == FREE:
         return
-    allowed = about(axis, min(max(twist_of(tables, nodes, index), bone["least"]), bone["most"]))
+    allowed = from_axis_angle(axis, min(max(twist_of(tables, nodes, index), bone["least"]), bone["most"]))
     if bone["limit"] == BALL:
-        direction = _inside(tables, bone, axis, rotate(_from_rest(tables, nodes, index), axis))
-        allowed = compose(between(axis, direction, any_across(axis)), allowed)
-    store(nodes.local, 3 * bone["row"] + ROTATION, compose(get(tables, index, REST), allowed))
+        limit = SwingLimit(axis, bone["swing"], tables.stops, bone["stops"], bone["stop_count"])
+        direction = clamp_swing(rotate(_from_rest(tables, nodes, index), axis), limit, _SWING_TOLERANCE, True)
+        allowed = compose(rotation_between(axis, direction, any_perpendicular(axis)), allowed)
+    store(nodes.local, 3 * bone["row"] + ROTATION, compose(get_vector(tables, index, REST), allowed))
     nodes.dirty[bone["row"]] = True

@@ -1,4 +1,4 @@
-"""Turns a head, and the bones above it, to face a point. Yaw and then pitch, so that it never rolls."""
+"""The look-at solver. It applies yaw and then pitch, so that a head never rolls."""
 
 import math
 from typing import Any
@@ -9,47 +9,61 @@ from ecs_gltf.kernels.animation.ik.bones import (
     TARGET,
     UP,
     Solvers,
-    across,
-    aim_of,
+    aim_point,
     angle_about,
-    any_across,
+    bone_row,
     from_world,
     origin,
-    relative,
-    row_of,
-    turn,
+    rotate_bone,
+    to_ancestor,
 )
 from ecs_gltf.kernels.jit import routine
-from ecs_gltf.kernels.math.matrix import map_direction
+from ecs_gltf.kernels.math.matrix import transform_direction
 from ecs_gltf.kernels.math.simd import load, vec
-from ecs_gltf.kernels.math.vector import about, compose, conjugate, cross, dot, length, slerp, unit
+from ecs_gltf.kernels.math.vector import (
+    any_perpendicular,
+    compose,
+    conjugate,
+    cross,
+    dot,
+    from_axis_angle,
+    length,
+    normalize_or,
+    reject,
+    slerp,
+)
 from ecs_gltf.kernels.scene.hierarchy import PARENT, Nodes
 
 
 @routine
 def solve_look_at(tables: Solvers, nodes: Nodes, index: int, solver: Any) -> None:
+    """Rotate a head, and the solver's bones above it, to face the target within the yaw and pitch limits."""
     count = solver["bone_count"]
-    done = vec(0, 0, 0, 1)
-    head = row_of(tables, solver, count - 1)
-    space = nodes.links[row_of(tables, solver, 0), PARENT]
-    goal = from_world(nodes, space, aim_of(tables, nodes, index, TARGET, solver["target"]))
-    frame = relative(nodes, head, space)
-    ahead = unit(map_direction(frame, load(tables.aims, SOLVER_VECTORS * index + FORWARD)), vec(0, 0, 1, 0))
-    up = unit(
-        across(map_direction(frame, load(tables.aims, SOLVER_VECTORS * index + UP)), ahead), any_across(ahead)
+    applied = vec(0, 0, 0, 1)
+    head = bone_row(tables, solver, count - 1)
+    space = nodes.links[bone_row(tables, solver, 0), PARENT]
+    goal = from_world(nodes, space, aim_point(tables, nodes, index, TARGET, solver["target"]))
+    frame = to_ancestor(nodes, head, space)
+    forward = normalize_or(
+        transform_direction(frame, load(tables.aims, SOLVER_VECTORS * index + FORWARD)), vec(0, 0, 1, 0)
     )
-    side = cross(up, ahead)
+    up = normalize_or(
+        reject(transform_direction(frame, load(tables.aims, SOLVER_VECTORS * index + UP)), forward),
+        any_perpendicular(forward),
+    )
+    side = cross(up, forward)
     if length(goal - origin(frame)) <= 1e-5 * length(goal):
         return
     # Each bone takes an equal part of what is left, measured from where the head has got to.
     for at in range(count):
-        row = row_of(tables, solver, at)
-        sight = goal - origin(relative(nodes, head, space))
-        pitch = math.atan2(dot(sight, up), length(across(sight, up)))
-        yaw = min(max(angle_about(ahead, sight, up), -solver["max_yaw"]), solver["max_yaw"])
+        row = bone_row(tables, solver, at)
+        to_goal = goal - origin(to_ancestor(nodes, head, space))
+        pitch = math.atan2(dot(to_goal, up), length(reject(to_goal, up)))
+        yaw = min(max(angle_about(forward, to_goal, up), -solver["max_yaw"]), solver["max_yaw"])
         wanted = compose(
-            about(up, yaw), about(side, -min(max(pitch, -solver["max_pitch"]), solver["max_pitch"]))
+            from_axis_angle(up, yaw),
+            from_axis_angle(side, -min(max(pitch, -solver["max_pitch"]), solver["max_pitch"])),
         )
-        part = slerp(vec(0, 0, 0, 1), compose(wanted, conjugate(done)), 1 / (count - at))
-        turn(nodes, row, relative(nodes, nodes.links[row, PARENT], space), part)
-        done = compose(part, done)
+        part = slerp(vec(0, 0, 0, 1), compose(wanted, conjugate(applied)), 1 / (count - at))
+        rotate_bone(nodes, row, to_ancestor(nodes, nodes.links[row, PARENT], space), part)
+        applied = compose(part, applied)

@@ -1,4 +1,4 @@
-"""Runs every solver, and takes their work off again before the next frame's clips."""
+"""The IK entry points: run every solver, and undo the results before the next frame's clips."""
 
 import math
 from typing import Any
@@ -10,8 +10,8 @@ from ecs_gltf.kernels.animation.ik.bones import (
     TWO_BONE,
     WRITTEN,
     Solvers,
-    get,
-    put,
+    get_vector,
+    set_vector,
 )
 from ecs_gltf.kernels.animation.ik.chain import solve_chain
 from ecs_gltf.kernels.animation.ik.look_at import solve_look_at
@@ -25,19 +25,22 @@ from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, Nodes
 
 @inline
 def _begin(tables: Solvers, nodes: Nodes, solver: Any) -> bool:
-    """Notes the pose that a solver is given. False if it is to leave that alone."""
+    """Save the input pose of a solver's bones. Return False if physics owns any of them."""
     for bone in range(solver["bones"], solver["bones"] + solver["bone_count"]):
         row = tables.bones[bone]["row"]
         if nodes.simulated[row]:
             return False
-        put(tables, bone, GIVEN + POSITION, load(nodes.local, 3 * row + POSITION))
-        put(tables, bone, GIVEN + ROTATION, load(nodes.local, 3 * row + ROTATION))
+        set_vector(tables, bone, GIVEN + POSITION, load(nodes.local, 3 * row + POSITION))
+        set_vector(tables, bone, GIVEN + ROTATION, load(nodes.local, 3 * row + ROTATION))
     return True
 
 
 @inline
 def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
-    """Applies the weight. A skeleton that is scaled to nothing has no answer, and stays as it was."""
+    """Blend a solver's result with its input pose by its weight, and save what is written.
+
+    A result that is not finite, as for a skeleton with zero scale, is discarded.
+    """
     first = solver["bones"]
     end = solver["bones"] + solver["bone_count"]
     weight = solver["weight"]
@@ -48,19 +51,21 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
     for bone in range(first, end):
         row = tables.bones[bone]["row"]
         for field in range(2):
-            given = get(tables, bone, GIVEN + field)
+            given = get_vector(tables, bone, GIVEN + field)
             value = load(nodes.local, 3 * row + field)
             if weight == 0:
                 value = given
             elif weight < 1 and differs(given, value):
                 value = slerp(given, value, weight) if field == ROTATION else lerp(given, value, weight)
             store(nodes.local, 3 * row + field, value)
-            put(tables, bone, WRITTEN + field, value)
-        tables.bones[bone]["solved"] = nodes.dirty[row] = True
+            set_vector(tables, bone, WRITTEN + field, value)
+        tables.bones[bone]["solved"] = True
+        nodes.dirty[row] = True
 
 
 @kernel
 def solve(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
+    """Run the solvers whose rows are in `order`, writing the local transforms of their bones."""
     for index in order:
         solver = tables.solvers[index]
         if solver["weight"] > 0 and _begin(tables, nodes, solver):
@@ -77,7 +82,7 @@ def solve(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
 
 @kernel
 def restore(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    """Last solver first. What someone else has since written stays."""
+    """Put back the solvers' input poses, last solver first, except for values overwritten since."""
     for at in range(len(order) - 1, -1, -1):
         solver = tables.solvers[order[at]]
         for bone in range(solver["bones"], solver["bones"] + solver["bone_count"]):
@@ -87,6 +92,6 @@ def restore(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
             tables.bones[bone]["solved"] = False
             pose = nodes.animated if nodes.simulated[row] else nodes.local
             for field in range(2):
-                if not differs(load(pose, 3 * row + field), get(tables, bone, WRITTEN + field)):
-                    store(pose, 3 * row + field, get(tables, bone, GIVEN + field))
+                if not differs(load(pose, 3 * row + field), get_vector(tables, bone, WRITTEN + field)):
+                    store(pose, 3 * row + field, get_vector(tables, bone, GIVEN + field))
                     nodes.dirty[row] |= not nodes.simulated[row]
