@@ -31,17 +31,17 @@ def main():
 
     with eg.World() as world, eg.relaxed_gc():
         spawn_crowd(world, eg.load(model), COUNT)
-        planner = FrameExtractor(world, on_gpu=True)
+        extractor = FrameExtractor(world, on_gpu=True)
         units = []
         ours = {False: [], True: []}
-        if planner.plan(SIZE).prepared.draws[0, -1] != COUNT:
+        if extractor.extract(SIZE).draw_list.draws[0, -1] != COUNT:
             raise SystemExit("the crowd is not all in view")
         for _ in range(ROUNDS):
             units += [seconds(panda.frame) / 50 for _ in range(FRAMES_PER_ROUND)]
             for world.environment.shadows, times in ours.items():
                 for _ in range(FRAMES_PER_ROUND):
                     world.step(DT)
-                    times.append(seconds(planner.plan, SIZE))
+                    times.append(seconds(extractor.plan, SIZE))
 
     unit = np.median(units)
     print(f"{COUNT} x {model.name}; a unit is {1e3 * unit:.3f} ms")

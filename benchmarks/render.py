@@ -17,7 +17,7 @@ import esper
 import numpy as np
 
 import ecs_gltf as eg
-from ecs_gltf.render.triangles import drawing_order
+from ecs_gltf.render.triangles import optimize_vertex_cache
 
 MODEL = Path(__file__).resolve().parents[2] / "shared/assets/CesiumMan/CesiumMan.glb"
 SIZE = (1280, 720)
@@ -70,9 +70,9 @@ class Bare:
         self.count = len(found)
         matrices = np.array([skin.joint_matrices[:, :3] for _, (_, skin) in found])
         self.picture = targets.RenderTarget(owner, SIZE, samples)
-        self.palette = device.Table(owner, 0, gl.GL_RGBA32F, matrices)
+        self.palette = device.BufferTexture(owner, 0, gl.GL_RGBA32F, matrices)
         self.program = program.Program(owner, "bare", vertex=BARE_VERTEX, fragment=BARE_FRAGMENT)
-        to_clip = (gl.GLfloat * 16)(*world.view._eye().to_clip.flat)
+        to_clip = (gl.GLfloat * 16)(*world.view._viewpoint().to_clip.flat)
         gl.glUniformMatrix4fv(self.program.uniforms["to_clip"].location, 1, gl.GL_TRUE, to_clip)
         gl.glUniform1i(self.program.uniforms["joint_count"].location, matrices.shape[1])
 
@@ -80,7 +80,7 @@ class Bare:
         (joints, weights) = primitive.influences
         gl.glBindVertexArray(self.array.id)
         self.buffers = []
-        triangles = drawing_order(primitive) if reordered else primitive.triangles
+        triangles = optimize_vertex_cache(primitive) if reordered else primitive.triangles
         for location, values in enumerate([primitive.positions, joints.astype(np.uint16), weights]):
             self.buffers.append(owner.buffer(values))
             gl.glEnableVertexAttribArray(location)

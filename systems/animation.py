@@ -14,7 +14,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 from ecs_gltf.view.view import View
-from ecs_gltf.view.viewpoint import planes_of
+from ecs_gltf.view.viewpoint import frustum_planes
 
 
 def install(registry: Registry) -> None:
@@ -51,7 +51,7 @@ class AnimationSystem(esper.Processor):
         """Return the camera's position and four side planes, `(5, 4)` in world space, or else `(0, 4)`."""
         if self._view.camera is None:
             return np.zeros((0, 4), np.float32)
-        viewpoint = self._view._eye()
-        sides = planes_of(viewpoint.to_clip)[[0, 1, 3, 4]]
+        viewpoint = self._view._viewpoint()
+        sides = frustum_planes(viewpoint.to_clip)[[0, 1, 3, 4]]
         sides /= np.linalg.norm(sides[:, :3], axis=1, keepdims=True)
         return np.vstack([[*viewpoint.position, 1], sides], dtype=np.float32)

@@ -46,7 +46,7 @@ class CameraSystem(esper.Processor):
             distance = controller.distance
             camera = components.get(Camera)
             if isinstance(controller, OrbitCamera):
-                height = 2 * view._eye().half_at(distance)[1] if any(keys.mouse_motion) else 0
+                height = 2 * view._viewpoint().half_at(distance)[1] if any(keys.mouse_motion) else 0
                 orbit(controller, transform, keys, height / view.size[1])
             else:
                 view._follow(controller, transform, keys, dt)

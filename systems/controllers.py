@@ -29,7 +29,7 @@ class ControllerSystem(esper.Processor):
 
     def process(self, dt: float) -> None:
         root_motion = {}
-        if self._players.travelling:
+        if self._players.has_root_motion:
             characters = self._controllers.entities
             root_motion = dict(
                 zip(characters, self._players.move_roots(characters, self._ragdolls.fallen), strict=True)

@@ -44,5 +44,5 @@ class EndSystem(SkinningSystem):
 
     def process(self, dt: float) -> None:
         self._keys._end_step()
-        self._debug._spend()
+        self._debug._expire_lines()
         super().process(dt)

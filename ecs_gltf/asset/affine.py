@@ -31,7 +31,7 @@ def decompose(matrix: Array, signs: ArrayLike = (1, 1, 1)) -> tuple[Doubles, Dou
     return matrix[:3, 3].astype(np.float64), quat.from_matrix(axes), scale
 
 
-def facing(z_axis: Doubles, up: Doubles) -> Doubles:
+def look_rotation(z_axis: Doubles, up: Doubles) -> Doubles:
     """Return the quaternion that points +Z along `z_axis`, and +Y as near to `up` as possible."""
     z = z_axis / (np.linalg.norm(z_axis) or 1)
     x = np.cross(up, z)

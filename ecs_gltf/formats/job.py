@@ -14,7 +14,7 @@ from ecs_gltf.formats.uris import data_of, path_of
 
 
 @dataclass
-class Job:
+class LoadState:
     """The state of one load, which its nested prefabs share."""
 
     budget: Budget = field(default_factory=lambda: Budget(Limits()))

@@ -16,7 +16,7 @@ from ecs_gltf.formats.gltf.container import document_of
 from ecs_gltf.formats.gltf.handler import Handler
 from ecs_gltf.formats.gltf.hooks import Hooks, factory_of
 from ecs_gltf.formats.gltf.model import read_model
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.limits import Budget, Limits
 from ecs_gltf.formats.readable.reading import is_readable_mesh, read_readable_mesh
 from ecs_gltf.formats.source import Opened, Source, open_source
@@ -71,7 +71,7 @@ def _recipe(
     folder = None if root is None else Path(root).absolute()
 
     def recipe(on_progress: Callable[[float], None] | None) -> Prefab:
-        job = Job(Budget(limits), folder, factories, on_progress)
+        job = LoadState(Budget(limits), folder, factories, on_progress)
         try:
             with relaxed_gc() if on_progress else paused_gc():
                 prefab = _read(open_source(source, job, path), job, strict)
@@ -85,7 +85,7 @@ def _recipe(
     return recipe
 
 
-def _read(opened: Opened, job: Job, strict: bool) -> Prefab:
+def _read(opened: Opened, job: LoadState, strict: bool) -> Prefab:
     log = opened.log
     depth = job.budget.limits.depth
     job.open_files.append(os.path.realpath(opened.path) if opened.path else "")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from ecs_gltf.asset.report import IssueLog
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.uris import is_within
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Opened(NamedTuple):
     members: dict[str, Any] | None = None  # a GLTF2's JSON data
 
 
-def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
+def open_source(source: Source, job: LoadState, path: Path | None = None) -> Opened:
     """Read a source into memory. `path` is the source's absolute path, if that is already known."""
     # A caller who holds a GLTF2 has imported pygltflib, which is too slow to import for nothing.
     pygltflib = sys.modules.get("pygltflib")
@@ -51,7 +51,7 @@ def open_source(source: Source, job: Job, path: Path | None = None) -> Opened:
     return Opened(job.read(path, "", log), log, path.parent, path)
 
 
-def text_of(data: bytes, job: Job, log: IssueLog) -> str:
+def text_of(data: bytes, job: LoadState, log: IssueLog) -> str:
     """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM, and fall back to Windows-1252."""
     count = len(data) - len(data.translate(None, b",{[;"))
     job.budget.check("values", count, "its text has {} values", "", log)

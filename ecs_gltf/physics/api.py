@@ -13,7 +13,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.physics.bodies import BONE, INTANGIBLE, SEE_THROUGH, VELOCITY, WALKER
+from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER, IGNORED_BY_QUERIES, INTANGIBLE, VELOCITY
 from ecs_gltf.physics import impulses
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
@@ -208,7 +208,7 @@ class Physics:
         self, entity: int, mask: _Groups
     ) -> Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]:
         """Return a ray cast for a character's feet, which ignores characters and what `entity` carries."""
-        ground_filter = self._filter(entity, mask)._replace(skipped=BONE | WALKER | INTANGIBLE)
+        ground_filter = self._filter(entity, mask)._replace(skipped=BONE | CONTROLLER | INTANGIBLE)
 
         def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
             self._simulation.prepare()
@@ -223,7 +223,7 @@ class Physics:
         tops = () if ignore is None else ignore if isinstance(ignore, Iterable) else [ignore]
         ignored = np.array([self._storage.row_of(top, despawned=True) for top in tops], np.int32)
         self._simulation.prepare()
-        return Filter(self._world.table.groups.mask(mask), SEE_THROUGH, ignored)
+        return Filter(self._world.table.groups.mask(mask), IGNORED_BY_QUERIES, ignored)
 
     def _pending(self, entity: int, amount: list[float], point: ArrayLike | None) -> PendingImpulse:
         at = None if point is None else np.array(as_vector(point, 3, "point"))

@@ -7,7 +7,7 @@ import numpy as np
 from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.physics import bodies as columns
-from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, SEE_THROUGH, VELOCITY, WALKER, Bodies
+from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, CONTROLLER, IGNORED_BY_QUERIES, VELOCITY, Bodies
 from ecs_gltf.kernels.physics.proximity import fill_leaves
 from ecs_gltf.kernels.physics.tracking import catch_up
 from ecs_gltf.kernels.physics.tree import refit
@@ -24,7 +24,7 @@ from ecs_gltf.scene.prefab.labels import Joint
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.pool import Pool
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among, rejecting
+from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 
 _STATIC = RigidBody("static")
 _KINEMATIC = RigidBody("kinematic")
@@ -125,7 +125,7 @@ class BodyTable(Store):
         traits = BONE * (Joint in components)
         collider = None if trigger else collider
         if controller := components.get(CharacterController):
-            traits |= WALKER | SEE_THROUGH * (Collider not in components and Ragdoll in components)
+            traits |= CONTROLLER | IGNORED_BY_QUERIES * (Collider not in components and Ragdoll in components)
             collider = collider or controller._collider()
             rigid = _KINEMATIC
         elif not collider and (traits or (trigger and not self._instances.is_root(entity))):
@@ -191,7 +191,7 @@ class BodyTable(Store):
 
     def _set_rest(self, body: Body, *, from_file: bool) -> None:
         """Set a body's rest rotation: with `from_file`, its file's even in mid-clip, or else its current."""
-        rest = self._instances.rest_of(body.entity) if from_file else None
+        rest = self._instances.rest_transform_of(body.entity) if from_file else None
         local = self._storage.transforms.local[body.node] if rest is None else rest
         body.rest_rotation = local[ROTATION].tolist()
 
@@ -204,7 +204,7 @@ class BodyTable(Store):
 
     def retire(self, entities: Sequence[int]) -> None:
         for known in (self.by_entity, self.triggers):
-            self._remove(known, among(known, entities))
+            self._remove(known, keys_in(known, entities))
 
     def _remove(self, known: dict[int, Body], entities: list[int]) -> None:
         if bodies := [known[entity] for entity in entities]:
@@ -219,5 +219,5 @@ class BodyTable(Store):
 
     def release(self, entities: Sequence[int]) -> None:
         for table in (self.carried, self.dropped, self.props, self.stale):
-            for entity in among(table, entities):
+            for entity in keys_in(table, entities):
                 del table[entity]

@@ -95,7 +95,7 @@ class Builder:
                 self._world.withdraw(bodies)
                 self._measure(bodies)
                 for body in bodies:
-                    for root in self._instances.roots_that_are(body.entity) if body.is_loose else ():
+                    for root in self._instances.roots_made_only_of(body.entity) if body.is_loose else ():
                         table.props[root] = body
                         table.stale[root] = None
             involved = classify(taken, self._storage, table, self.overrides)
@@ -214,9 +214,9 @@ class Builder:
             body.falling = body.layer == kinds.FALLEN
 
     def _output_of(self, body: Body) -> tuple[int, int, int]:
-        """Return what `pull` is to write for a body, the node that it drives, and its partner node."""
+        """Return what `write_poses` is to write for a body, the node that it drives, and its partner node."""
         if body.welded:
-            is_whole = body.carrier.entity in self._instances.roots_that_are(body.entity)
+            is_whole = body.carrier.entity in self._instances.roots_made_only_of(body.entity)
             return kinds.NOTHING, body.carrier.node if is_whole else body.node, NONE
         if body.tie and body.apart is not None:
             return kinds.PINNED, body.node, body.tie.node
@@ -228,7 +228,7 @@ class Builder:
             leads = leads and root in self._transforms.ancestors(body.node)
             return kinds.POSE_AND_ROOT if leads else kinds.POSE, body.node, root
         driven = body.node
-        for root in () if body.limit else self._instances.roots_that_are(body.entity):
+        for root in () if body.limit else self._instances.roots_made_only_of(body.entity):
             if root in self._table.by_entity and self._table.by_entity[root].present:
                 break
             driven = self._transforms.rows[root]

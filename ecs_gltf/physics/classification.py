@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.physics import bodies as kinds
-from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST, INTANGIBLE, KINEMATIC, STATIC, WALKER
+from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER, DYNAMIC, GHOST, INTANGIBLE, KINEMATIC, STATIC
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import BodyTable
@@ -150,7 +150,7 @@ class _Roles:
         else:
             body.motion = STATIC
 
-        if body.collider and not body.collider.groups and not body.traits & (BONE | WALKER):
+        if body.collider and not body.collider.groups and not body.traits & (BONE | CONTROLLER):
             body.groups = usual_groups(character=False, dynamic=falls or body.dynamic)
         hulls = self._overrides.hulls
         borne = parent and (parent.dynamic or (parent.layer == GHOST and parent.entity not in hulls))
@@ -159,7 +159,9 @@ class _Roles:
         elif borne or intangible or above.follows or entity in hulls:
             body.layer = GHOST
         else:
-            body.layer = kinds.FLESH if body.traits & (BONE | WALKER) or is_character else kinds.SCENERY
+            body.layer = (
+                kinds.CHARACTER if body.traits & (BONE | CONTROLLER) or is_character else kinds.SCENERY
+            )
 
 
 def group_by_ties(bodies: Iterable[Body]) -> list[list[Body]]:

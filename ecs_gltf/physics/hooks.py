@@ -31,7 +31,7 @@ class PhysicsHooks(InstanceHooks):
 
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
         if _has_ragdoll(layout):
-            self._storage.give(entities[0], Ragdoll(), self._ragdolls)
+            self._storage.add_to_spawned(entities[0], Ragdoll(), self._ragdolls)
 
     def given(self, root: int, components: Sequence[object]) -> None:
         if any(isinstance(component, Collider | RigidBody | JointLimit) for component in components):

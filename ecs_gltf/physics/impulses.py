@@ -50,7 +50,7 @@ def resolve(world: PhysicsWorld, pending: Iterable[PendingImpulse]) -> tuple[lis
             impulses.append(np.array([[*impulse, *np.cross(point - centres[row], impulse)]]))
     every = np.concatenate(impulses)
     world.wake(map(world.table.by_row.__getitem__, rows))
-    np.add.at(data["pace"], rows, np.linalg.norm(every[:, :3], axis=1) / data["mass"][rows])
+    np.add.at(data["speed"], rows, np.linalg.norm(every[:, :3], axis=1) / data["mass"][rows])
     return rows, every
 
 

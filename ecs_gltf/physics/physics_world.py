@@ -8,6 +8,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.kernels.physics.bodies import (
+    CONTROLLER,
     CURRENT,
     GHOST,
     PREVIOUS,
@@ -15,7 +16,6 @@ from ecs_gltf.kernels.physics.bodies import (
     SEEN,
     STATIC,
     VELOCITY,
-    WALKER,
     State,
 )
 from ecs_gltf.kernels.physics.posing import record
@@ -287,7 +287,7 @@ class PhysicsWorld:
         poses = self.table.read(driven, SEEN)
         velocities = self.table.read(driven, VELOCITY)
         # A controller leans on props with its own force. Arriving at speed, it would shove any weight.
-        velocities[data["traits"][driven] & WALKER != 0] = 0
+        velocities[data["traits"][driven] & CONTROLLER != 0] = 0
         spin = np.linalg.norm(velocities[:, 3:], axis=1)
         back = quat.from_axis_angle(np.where(spin[:, None] > 0, velocities[:, 3:], 1), -spin * seconds_early)
         poses[:, :3] -= velocities[:, :3] * seconds_early
@@ -305,7 +305,7 @@ class PhysicsWorld:
         self.wake(map(self.table.by_row.__getitem__, rows.tolist()))
         self.start().place(rows.tolist(), poses, velocities)
         self.table.write(rows, VELOCITY, velocities)
-        self.table.pool.data["pace"][rows] = np.linalg.norm(velocities[:, :3], axis=1)
+        self.table.pool.data["speed"][rows] = np.linalg.norm(velocities[:, :3], axis=1)
 
     def poses(self, rows: Ints) -> Doubles:
         """Return the engine's `(N, 7)` world-space poses of dynamic bodies."""
@@ -323,7 +323,7 @@ class PhysicsWorld:
 
     def allow_sleep(self, rows: Ints, speed: float) -> None:
         """Let the engine put bodies to sleep below a speed, or with 0, forbid that."""
-        self.table.pool.data["drowsy"][rows] = speed > 0
+        self.table.pool.data["may_sleep"][rows] = speed > 0
         self.start().allow_sleep(rows.tolist(), speed)
 
     def wake(self, bodies: Iterable[Body]) -> None:
@@ -331,12 +331,12 @@ class PhysicsWorld:
         articulations = dict.fromkeys(body.articulation for body in bodies if body.articulation)
         if articulations:
             rows = np.concatenate([articulation.rows for articulation in articulations])
-            self.start().allow_sleep(rows[self.table.pool.data["drowsy"][rows]].tolist(), 0)
+            self.start().allow_sleep(rows[self.table.pool.data["may_sleep"][rows]].tolist(), 0)
             self._note_woken(rows)
 
     def _note_woken(self, rows: Ints) -> None:
         data = self.table.pool.data
-        data["drowsy"][rows] = data["calm_for"][rows] = data["slow_for"][rows] = 0
+        data["may_sleep"][rows] = data["calm_for"][rows] = data["slow_for"][rows] = 0
         if len(asleep := rows[data["state"][rows] == State.ASLEEP]):
             self._set_state(asleep, State.AWAKE)
         for row in rows.tolist() if self.ragdolls else ():
@@ -372,7 +372,7 @@ class PhysicsWorld:
             for pair in (PREVIOUS, CURRENT):
                 table.write(still, pair, self.poses(still))
             table.write(still, VELOCITY, np.zeros((len(still), 6)))
-            table.pool.data["pace"][still] = 0
+            table.pool.data["speed"][still] = 0
             table.pool.data["unposed"][still] = True
         record(table.columns, rows, self.start().poses(rows.tolist()), self._unread_steps * TIME_STEP)
         self._unread_steps = 0

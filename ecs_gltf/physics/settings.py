@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from ecs_gltf.asset.physics.components import DENSITY, MAX_GROUPS
-from ecs_gltf.kernels.physics.bodies import BONE, FALLEN, FLESH, GHOST, PROP, SCENERY, STATIC
+from ecs_gltf.kernels.physics.bodies import BONE, CHARACTER, FALLEN, GHOST, PROP, SCENERY, STATIC
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION
 from ecs_gltf.physics.backend import BodySettings, Shape
 from ecs_gltf.physics.body import Articulation, Body
@@ -23,7 +23,7 @@ _HALVES = {
     PROP: (_LOW | _HIGH, _LOW | _HIGH),
     FALLEN: (_LOW, _LOW | _HIGH),
     SCENERY: (_HIGH, _LOW),
-    FLESH: (_HIGH, _HIGH),
+    CHARACTER: (_HIGH, _HIGH),
     GHOST: (0, 0),
 }
 # Solvers do not converge when a body is far easier to turn than what it moves. So a jointed one has at least
@@ -87,7 +87,9 @@ def following_settings(body: Body, trimmed: Sequence[Trimmed | None]) -> BodySet
             shapes[index] = shapes[index]._replace(
                 geometry=trimmed_part.geometry, exposed=trimmed_part.exposed
             )
-    return BodySettings("static" if body.motion == STATIC else "kinematic", shapes, soft=body.layer == FLESH)
+    return BodySettings(
+        "static" if body.motion == STATIC else "kinematic", shapes, soft=body.layer == CHARACTER
+    )
 
 
 def dynamic_settings(body: Body, mass: float, least_inertia: float, welded: Sequence[Shape]) -> BodySettings:

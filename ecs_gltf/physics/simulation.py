@@ -9,9 +9,9 @@ from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics.bodies import CURRENT, EDITED, RESCALED, WRITTEN, State
 from ecs_gltf.kernels.physics.constraints import launch
-from ecs_gltf.kernels.physics.posing import pull
-from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, press_flesh
-from ecs_gltf.kernels.physics.tracking import accept, measure, observe, start_tracking
+from ecs_gltf.kernels.physics.posing import write_poses
+from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, push_fallen_bones
+from ecs_gltf.kernels.physics.tracking import accept, measure_velocities, observe, start_tracking
 from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
@@ -175,7 +175,9 @@ class Simulation:
     def _measure(self, dt: float, clocks: int) -> list[int]:
         """Measure the velocities of kinematic bodies over `dt`, and return the rows to drive."""
         table = self._table
-        moves = table.listed(measure, table.pool.end, self._transforms.nodes.world, float(dt), clocks)
+        moves = table.listed(
+            measure_velocities, table.pool.end, self._transforms.nodes.world, float(dt), clocks
+        )
         if len(moves):
             self.world.note_moves(moves)
         rows: list[int] = moves[:, 0].tolist()
@@ -225,7 +227,7 @@ class Simulation:
         world = self.world
         table = self._table
         contacts = np.empty((3 * len(pairs), 3))
-        press_flesh(table.columns, pairs, self._transforms.nodes.world, seconds, contacts)
+        push_fallen_bones(table.columns, pairs, self._transforms.nodes.world, seconds, contacts)
         touching = contacts[2::3, 0] >= 0
         before = self._pressing
         self._pressing = {}
@@ -262,7 +264,7 @@ class Simulation:
             self._order = rows[table.pool.data["depth"][rows].argsort(kind="stable")]
             self._ordered = world.version
         fraction = 1 - world.lead / TIME_STEP
-        pull(table.columns, self._order, fraction, elapsed / _FADE, world.up, transforms.nodes)
+        write_poses(table.columns, self._order, fraction, elapsed / _FADE, world.up, transforms.nodes)
         transforms.pending = True
         transforms.propagate()
         accept(table.columns, self._order, transforms.nodes)

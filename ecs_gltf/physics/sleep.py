@@ -4,7 +4,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.physics.bodies import CURRENT, State
-from ecs_gltf.kernels.physics.posing import watch_rest
+from ecs_gltf.kernels.physics.posing import detect_rest
 from ecs_gltf.physics.body import Articulation
 from ecs_gltf.physics.physics_world import PhysicsWorld
 
@@ -34,7 +34,7 @@ class Sleep:
         world = self._world
         self._clock += seconds
         awake = world.rows_in(State.AWAKE)
-        if len(awake) and len(changes := world.table.listed(watch_rest, awake, seconds)):
+        if len(awake) and len(changes := world.table.listed(detect_rest, awake, seconds)):
             resting: list[int] = []
             stirring: list[int] = []
             for row, at_rest in changes.tolist():

@@ -11,7 +11,7 @@ from ecs_gltf.kernels.render.draws import COUNT, ITEM_MESH, Palette
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.mesh.visible import VisibleMeshes
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.view.viewpoint import Viewpoint, planes_of
+from ecs_gltf.view.viewpoint import Viewpoint, frustum_planes
 
 _GRID = 64  # cells along each side of the screen, for telling which transparent meshes overlap
 
@@ -47,7 +47,9 @@ class DrawCollector:
         """
         records = self._storage.meshes.records
         bounds = records.columns[1]
-        kernels.cull(bounds, records.end, planes_of(to_clip).astype(np.float32), self.visible_meshes.sights)
+        kernels.cull(
+            bounds, records.end, frustum_planes(to_clip).astype(np.float32), self.visible_meshes.visibility
+        )
         count, matrix_count = self._list_items(len(to_clip), viewpoint, heat_map_row)
         order = np.sort(self._ranks[:count]) & 0xFFFFFFFF
         keys = self._ranks[:count]
@@ -57,8 +59,8 @@ class DrawCollector:
 
     def collect_one(self, row: int, primitive: int, viewpoint: Viewpoint) -> DrawList:
         """Return the draw for one primitive of the mesh in table row `row`, visible or not."""
-        self.visible_meshes.sights.views[:] = 0
-        self.visible_meshes.sights.views[row] = 1
+        self.visible_meshes.visibility.views[:] = 0
+        self.visible_meshes.visibility.views[row] = 1
         _, matrix_count = self._list_items(1, viewpoint, NONE)
         return self._make_draws(np.array([primitive], np.int64), matrix_count)
 
@@ -66,7 +68,7 @@ class DrawCollector:
         """Fill the matrix palette and the item list, and return the counts of items and matrices."""
         storage = self._storage
         table = self._storage.meshes
-        visibility = self.visible_meshes.sights
+        visibility = self.visible_meshes.visibility
         meshes = table.columns
         skins = table.skin_table.columns
         nodes = storage.transforms.nodes
@@ -90,7 +92,7 @@ class DrawCollector:
     def _make_draws(self, order: Array, matrix_count: int) -> DrawList:
         """Merge the items, taken in `order`, into instanced draws."""
         count = kernels.make_draws(
-            self._items, order, self.visible_meshes.sights, self._instances, self._draws
+            self._items, order, self.visible_meshes.visibility, self._instances, self._draws
         )
         weights = self._storage.meshes.weights
         palette = self._palette

@@ -20,7 +20,7 @@ from ecs_gltf.scene.prefab.labels import Joint
 from ecs_gltf.view.debug import colored
 from ecs_gltf.world import World
 
-STATES = {
+STATE_COLORS = {
     "static": (0.8, 0.8, 0.8, 1),
     "kinematic": (0.0, 0.45, 1.0, 1),
     "dynamic": (0.05, 1.0, 0.05, 1),
@@ -96,7 +96,7 @@ def _colliders(world: World) -> Iterator[Floats]:
     for (_, collider, state), frame, rotation in zip(found, frames, rotations, strict=True):
         if (scale := frame[SCALE, :3]).all() and np.isfinite(frame).all():
             outline = _collider_outline(collider, tuple(float(f"{factor:.4g}") for factor in scale))
-            yield colored(outline @ rotation.T + frame[POSITION, :3], STATES[state])
+            yield colored(outline @ rotation.T + frame[POSITION, :3], STATE_COLORS[state])
 
 
 @lru_cache(maxsize=512)

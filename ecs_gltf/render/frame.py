@@ -26,7 +26,7 @@ class Frame(NamedTuple):
 
     size: tuple[int, int]
     scale: float  # framebuffer pixels per window pixel
-    prepared: DrawList
+    draw_list: DrawList
     constants: Floats  # the `EgFrame` uniform block
     cascade_count: int
     heat_map: bool
@@ -42,11 +42,11 @@ class FrameExtractor:
         self._collector = DrawCollector(world._storage, on_gpu=on_gpu)
         self._lighting = Lighting(world._storage, world._registry[CameraLightTable])
 
-    def plan(self, size: tuple[int, int]) -> Frame:
+    def extract(self, size: tuple[int, int]) -> Frame:
         """Extract the world's current frame, for a render target of `size` pixels."""
         world = self._world
         environment = self._world.environment
-        viewpoint = world.view._eye()
+        viewpoint = world.view._viewpoint()
         shown, casters, _ = self._collector.visible_meshes.take()
         to_clip = viewpoint.to_clip
         lights = self._lighting.gather(environment, viewpoint, to_clip)
@@ -77,7 +77,7 @@ class FrameExtractor:
 
         The view-projection matrix is the identity, so the vertex shader outputs world-space positions.
         """
-        viewpoint = self._world.view._eye()
+        viewpoint = self._world.view._viewpoint()
         self._collector.visible_meshes.take()
         lights = self._lighting.gather(self._world.environment, viewpoint, viewpoint.to_clip)
         constants = self._constants(viewpoint, np.eye(4)[None], [], lights, (1, 1), 1)

@@ -12,7 +12,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.view.environment import Environment
 from ecs_gltf.view.exposure import DAYLIGHT
 from ecs_gltf.view.table import CameraLightTable
-from ecs_gltf.view.viewpoint import Viewpoint, planes_of
+from ecs_gltf.view.viewpoint import Viewpoint, frustum_planes
 
 MAX_LIGHTS = 64
 _DIRECTIONAL = -1  # in place of 1 / range
@@ -71,7 +71,7 @@ class Lighting:
             strength[sun] = 0
 
         # Cull the lamps whose range ends outside the view. Rank the rest by squared distance over strength.
-        planes = planes_of(to_clip)
+        planes = frustum_planes(to_clip)
         outside = -(lamps[:, 0, :3] @ planes[:, :3].T + planes[:, 3]) * lamps[:, 0, 3:]
         strength[(outside > np.linalg.norm(planes[:, :3], axis=1)).any(axis=1) & ~directional] = 0
         distance_squared = np.where(directional, 0, ((lamps[:, 0, :3] - viewpoint.position) ** 2).sum(axis=1))

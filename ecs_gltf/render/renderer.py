@@ -143,7 +143,7 @@ class Renderer:
         return positions[:, :3].copy()
 
     def _draw(self, *, present: bool) -> None:
-        self._stats = self._pipeline.draw(self._extractor.plan(self._sync_size()), present=present)
+        self._stats = self._pipeline.draw(self._extractor.extract(self._sync_size()), present=present)
 
     def _sync_size(self) -> tuple[int, int]:
         """Set `world.view.size`, and return the framebuffer's size, which is larger on a HiDPI screen."""

@@ -9,7 +9,7 @@ from ecs_gltf.kernels.render.vertex_cache import order_by_fans
 _FEW_TRIANGLES = 64  # Up to this many triangles, the order makes no difference.
 
 
-def drawing_order(primitive: Primitive) -> Array:
+def optimize_vertex_cache(primitive: Primitive) -> Array:
     """Return a primitive's `(T, 3)` triangles, reordered for the GPU's vertex cache.
 
     An alpha-blended primitive keeps its authored order, which affects how it looks.

@@ -45,7 +45,7 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
     for joint, node in _fit_nodes(asset, Bones(vertices, parents_of(nodes), world, tagged), world).items():
         nodes[joint] = node
     log.issues += prefab.report.issues
-    return prefab._with_nodes(nodes, log)._made_by(_refit)
+    return prefab._with_nodes(nodes, log)._add_recipe_step(_refit)
 
 
 def _refit(prefab: Prefab) -> Prefab:

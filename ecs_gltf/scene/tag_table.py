@@ -8,7 +8,7 @@ import numpy as np
 from ecs_gltf.asset.text import fold
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among
+from ecs_gltf.scene.storage.store import Store, keys_in
 from ecs_gltf.scene.tags import Tags
 
 
@@ -34,7 +34,7 @@ class TagTable(Store):
                     self._members[tag].add(entity)
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in among(self._tags, entities):
+        for entity in keys_in(self._tags, entities):
             self.update(entity, {})
 
     def find(self, tag: str, near: Sequence[float] | None, within: float, below: int | None) -> list[int]:

@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 import esper
 
-from ecs_gltf.asset.model.templates import Construction, Resolver, essence_of, kind_of, made_from
+from ecs_gltf.asset.model.templates import (
+    DeferredConstructor,
+    Resolver,
+    comparable_form,
+    component_type,
+    instantiate,
+)
 from ecs_gltf.scene.prefab.layout import Layout
 
 
@@ -20,7 +26,7 @@ class Exported(NamedTuple):
     def at(cls, layout: Layout, place: int | None, entities: Sequence[int]) -> "Exported":
         """Return the templates at a place in a layout. A `place` of None has no templates."""
         templates = layout.templates.get(-1 if place is None else place, ())
-        return cls({kind_of(template): template for template in templates}, layout.resolver(entities))
+        return cls({component_type(template): template for template in templates}, layout.resolver(entities))
 
 
 def set_component(entity: int, kind: type, component: object) -> None:
@@ -43,15 +49,15 @@ def merge_templates(entity: int, old: Exported, new: Exported, made: dict[tuple[
         live = esper.try_component(entity, kind)
         if live is not made.get((entity, kind)):
             continue
-        if essence_of(was, old.resolve) == essence_of(now, new.resolve):
+        if comparable_form(was, old.resolve) == comparable_form(now, new.resolve):
             continue
-        fresh = made_from(now, new.resolve)
-        if live is not None and isinstance(was, Construction) and isinstance(now, Construction):
+        fresh = instantiate(now, new.resolve)
+        if live is not None and isinstance(was, DeferredConstructor) and isinstance(now, DeferredConstructor):
             fields = {
                 name: getattr(fresh, name)
                 for name in was.arguments.keys() | now.arguments.keys()
-                if (name in was.arguments, essence_of(was.arguments.get(name), old.resolve))
-                != (name in now.arguments, essence_of(now.arguments.get(name), new.resolve))
+                if (name in was.arguments, comparable_form(was.arguments.get(name), old.resolve))
+                != (name in now.arguments, comparable_form(now.arguments.get(name), new.resolve))
             }
             fresh = _with_fields(live, fields)
         made[entity, kind] = fresh

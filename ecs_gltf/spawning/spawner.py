@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import esper
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset.model.templates import made_from
+from ecs_gltf.asset.model.templates import instantiate
 from ecs_gltf.scene.prefab.hooks import InstanceHooks
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.prefab.layout import Layout
@@ -63,7 +63,7 @@ class Spawner:
         for feature in self.hooks:
             feature.spawned(layout, entities)
         for place, templates in layout.templates.items():
-            for component in made_from(templates, layout.resolver(entities)):
+            for component in instantiate(templates, layout.resolver(entities)):
                 esper.add_component(root + place, component)
                 self.instances.made_for(root)[root + place, type(component)] = component
         for place, prefab in layout.nested.items():

@@ -52,7 +52,7 @@ class Debug(Checked):
     def _lines_to_draw(self) -> list[Floats]:
         """Return the lines for the renderer to draw, and mark them as expired."""
         self._drawn = True
-        return self._spend()
+        return self._expire_lines()
 
     def _begin_step(self) -> None:
         """Delete the expired lines."""
@@ -61,7 +61,7 @@ class Debug(Checked):
             self._expired_count = 0
             self._drawn = False
 
-    def _spend(self) -> list[Floats]:
+    def _expire_lines(self) -> list[Floats]:
         """Mark all lines so far as expired and return them. They last until the next step begins."""
         if self._lines:
             self._expired_count = len(self._lines)

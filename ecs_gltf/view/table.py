@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.scene.storage.esper_bridge import Components
-from ecs_gltf.scene.storage.store import Store, among
+from ecs_gltf.scene.storage.store import Store, keys_in
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
 from ecs_gltf.view.exposure import AutoExposure
 
@@ -43,5 +43,5 @@ class CameraLightTable(Store):
 
     def retire(self, entities: Sequence[int]) -> None:
         for table in (self.cameras, self.lights):
-            for entity in among(table, entities):
+            for entity in keys_in(table, entities):
                 self.update(entity, {})

@@ -92,7 +92,7 @@ class View:
 
         `pixel` defaults to the pointer's position, or to the screen's centre while the pointer is captured.
         """
-        viewpoint = self._eye()
+        viewpoint = self._viewpoint()
         width, height = self._size
         if pixel is None:
             pixel = (width / 2, height / 2) if self._input.captured else self._input.mouse
@@ -109,7 +109,7 @@ class View:
 
     def project(self, point: ArrayLike) -> tuple[float, float] | None:
         """Return the pixel that shows a world-space point, or None if the point is behind the camera."""
-        viewpoint = self._eye()
+        viewpoint = self._viewpoint()
         width, height = self._size
         x, y, back = ((as_vector(point, 3, "point") - viewpoint.position) @ viewpoint.axes).tolist()
         if back >= 0:
@@ -128,7 +128,7 @@ class View:
             raise TypeError(f"frame() takes Bounds, such as world.bounds(entity), not {box!r}")
         if entity is None:
             entity = esper.create_entity(OrbitCamera())
-        viewpoint = self._eye()
+        viewpoint = self._viewpoint()
         components = self._camera_table.cameras[entity]
         if viewpoint.perspective:
             distance = distance_to_fit(box, viewpoint.axes, viewpoint.half)
@@ -159,7 +159,7 @@ class View:
             row = self._storage.row_of(camera.target, despawned=True)
             follow(camera, transform, keys, table.world_of(row)[:3, 3].astype(np.float64), dt)
 
-    def _eye(self) -> Viewpoint:
+    def _viewpoint(self) -> Viewpoint:
         """Return the active camera's viewpoint, or with no camera, a viewpoint that frames the scene."""
         entity = self.camera
         aspect = self._size[0] / self._size[1]

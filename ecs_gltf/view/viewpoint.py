@@ -85,7 +85,7 @@ def axes_of(matrix: Array) -> Doubles:
     return np.array([[rx, by * rz - bz * ry, bx], [ry, bz * rx - bx * rz, by], [rz, bx * ry - by * rx, bz]])
 
 
-def planes_of(to_clip: Doubles) -> Doubles:
+def frustum_planes(to_clip: Doubles) -> Doubles:
     """Return the `(..., 6, 4)` inward frustum planes, not normalised, of `(..., 4, 4)` clip matrices."""
     planes: Doubles = _CLIP_PLANES @ to_clip
     return planes

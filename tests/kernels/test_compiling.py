@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ecs_gltf.kernels import jit
-from ecs_gltf.kernels.physics.tracking import split
+from ecs_gltf.kernels.physics.tracking import decompose_matrices
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs numba's compiler")
 
@@ -63,7 +63,7 @@ def test_all_compile_at_the_first_call_ever_and_again_when_what_they_inline_chan
 
 def test_an_array_of_another_kind_is_refused_and_not_compiled_for():
     with pytest.raises(TypeError, match="No matching definition"):
-        split(np.zeros((1, 4, 4)), np.zeros((1, 3, 4), np.float32))
+        decompose_matrices(np.zeros((1, 4, 4)), np.zeros((1, 3, 4), np.float32))
 
 
 def test_an_edit_changes_the_key_only_of_the_folders_that_use_it(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.render.frame import FrameExtractor
-from ecs_gltf.render.triangles import drawing_order
+from ecs_gltf.render.triangles import optimize_vertex_cache
 from tests.render.support import BLACK, BLUE, GREEN, RED, WHITE, flat, linear, quad
 from tests.support import MANNEQUIN, close, load_once, prefab
 
@@ -102,8 +102,8 @@ def test_a_bad_appearance_is_refused(arguments, error):
         eg.Appearance(**arguments)
 
 
-def plan(world):
-    return FrameExtractor(world, on_gpu=True).plan((1280, 720)).prepared
+def extract(world):
+    return FrameExtractor(world, on_gpu=True).extract((1280, 720)).draw_list
 
 
 @pytest.mark.parametrize("count", [10, 300])
@@ -144,12 +144,12 @@ def test_culling_keeps_all_that_shows_and_little_else(world):
 def test_reordered_triangles_are_the_same_triangles_and_reuse_more_vertices():
     ball = eg.shapes.sphere().asset.meshes[0].primitives[0]
     shuffled = np.random.default_rng(0).permutation(ball.triangles)
-    ordered = drawing_order(eg.Primitive(ball.attributes, shuffled))
+    ordered = optimize_vertex_cache(eg.Primitive(ball.attributes, shuffled))
     assert sorted(ordered.tolist()) == sorted(shuffled.tolist())
     runs = [sum(len(np.unique(run)) for run in np.split(order, 30)) for order in (shuffled, ordered)]
     assert runs[1] < 0.4 * runs[0]
     glass = eg.Primitive(ball.attributes, shuffled, material=flat(alpha_mode="blend"))
-    assert (drawing_order(glass) == shuffled).all()
+    assert (optimize_vertex_cache(glass) == shuffled).all()
 
 
 def test_a_fading_model_does_not_show_its_insides(stage):

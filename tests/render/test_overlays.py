@@ -52,20 +52,20 @@ def test_colliders_are_drawn_at_their_size_in_the_colour_of_their_state(world):
     esper.create_entity(eg.Transform(rotation=turn((0, 0, 1), 90)), eg.Collider("box", size=(2, 4, 6)))
     esper.create_entity(eg.Transform((9, 0, 0)), eg.Collider("sphere", radius=3, trigger=True))
     world.debug.colliders = True
-    points = drawn(world, wires.STATES["dynamic"])
+    points = drawn(world, wires.STATE_COLORS["dynamic"])
     close(np.linalg.norm(points - [(np.clip(x, -1, 1), 5, 0) for x in points[:, 0]], axis=1), 0.2)
     close(np.ptp(points, axis=0), (2.4, 0.4, 0.4))
-    close(abs(drawn(world, wires.STATES["static"])), [(2, 1, 3)] * 24)
-    close(np.linalg.norm(drawn(world, wires.STATES["trigger"]) - (9, 0, 0), axis=1), 3)
+    close(abs(drawn(world, wires.STATE_COLORS["static"])), [(2, 1, 3)] * 24)
+    close(np.linalg.norm(drawn(world, wires.STATE_COLORS["trigger"]) - (9, 0, 0), axis=1), 3)
 
 
 def test_bones_change_colour_when_they_go_limp(world):
     root = world.spawn(load_once(MANNEQUIN))
     world.debug.colliders = True
-    standing = drawn(world, wires.STATES["kinematic"])
+    standing = drawn(world, wires.STATE_COLORS["kinematic"])
     world.get(root, eg.Ragdoll).activate()
-    assert len(standing) > 0 == len(drawn(world, wires.STATES["kinematic"]))
-    close(drawn(world, wires.STATES["ragdoll"]), standing)
+    assert len(standing) > 0 == len(drawn(world, wires.STATE_COLORS["kinematic"]))
+    close(drawn(world, wires.STATE_COLORS["ragdoll"]), standing)
 
 
 def test_a_hinges_arc_stays_at_rest_while_its_needle_turns(world):

@@ -26,7 +26,7 @@ class PlayerHooks(InstanceHooks):
 
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
         if _has_player(layout):
-            self._storage.give(entities[0], self._new_player(layout, entities), self._players)
+            self._storage.add_to_spawned(entities[0], self._new_player(layout, entities), self._players)
 
     def reloaded(self, reload: Reload) -> None:
         table = self._storage.transforms

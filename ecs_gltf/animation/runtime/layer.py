@@ -127,7 +127,7 @@ class Playback(LayerState):
         table = player._table
         weights = dict[str | int, float]()
         for track in table.tracks_of(row):
-            if weight := float(track["weight"] * track["share"]):
+            if weight := float(track["weight"] * track["blend_weight"]):
                 label = player._bound_rig().label_of(table.library.clip_index_at[track["clip"]])
                 weights[label] = weights.get(label, 0) + weight
         return weights
@@ -184,7 +184,7 @@ class Playback(LayerState):
         if not (track_count := self._graph.sizes[state_row - self._graph.first]):
             return None
         tracks = table.tracks_of(row)[-track_count:]
-        leader = int(tracks["share"].argmax()) if track_count > 1 else 0
+        leader = int(tracks["blend_weight"].argmax()) if track_count > 1 else 0
         library = table.library
         return _CurrentState(
             library.graphs.states.data[state_row],

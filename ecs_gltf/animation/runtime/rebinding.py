@@ -93,4 +93,4 @@ def _resume(layer: Playback, snapshot: _Snapshot, player: AnimationPlayer) -> No
         layer.seek((clip.end if layer.speed >= 0 else clip.start) if snapshot.finished else snapshot.time)
         current.tracks["fresh"] = False
         current.tracks["ended"] = snapshot.finished
-        current.tracks["told"] = snapshot.finished
+        current.tracks["finish_reported"] = snapshot.finished

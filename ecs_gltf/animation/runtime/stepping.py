@@ -7,11 +7,16 @@ import numpy as np
 from ecs_gltf.kernels.animation.animate import animate
 from ecs_gltf.kernels.animation.blend import Scratch
 from ecs_gltf.kernels.animation.sample import WORD
-from ecs_gltf.kernels.animation.tables import CROSSED, CROSSING, MOVED, POSED, REPAINTED, Outcome
-from ecs_gltf.scene.storage.pool import VEC4, aligned
+from ecs_gltf.kernels.animation.tables import CROSSED, CROSSING, MOVED, POSED, PROPERTIES_CHANGED, Outcome
+from ecs_gltf.scene.storage.pool import VEC4, aligned_zeros
 from ecs_gltf.scene.storage.thread_pool import ThreadPool
 
-_COUNTED_BY = CROSSED, MOVED, MOVED, REPAINTED  # the entry of `counts` for each array of an `Outcome`
+_COUNTED_BY = (
+    CROSSED,
+    MOVED,
+    MOVED,
+    PROPERTIES_CHANGED,
+)  # the entry of `counts` for each array of an `Outcome`
 
 
 class Stepper:
@@ -73,15 +78,19 @@ class Stepper:
 
 
 def _scratch(slots: int) -> Scratch:
-    pose, layer_pose, track_pose = (aligned(slots, VEC4) for _ in range(3))
+    pose, layer_pose, track_pose = (aligned_zeros(slots, VEC4) for _ in range(3))
     return Scratch(
-        pose, layer_pose, track_pose, aligned(slots, "u4"), aligned(3, ("i8", (slots // WORD + 1,)))
+        pose,
+        layer_pose,
+        track_pose,
+        aligned_zeros(slots, "u4"),
+        aligned_zeros(3, ("i8", (slots // WORD + 1,))),
     )
 
 
 def _outcome(tracks: int) -> Outcome:
     """Return an empty `Outcome`. Every player has a track row, so the per-player arrays fit too."""
-    return Outcome(aligned(4, "i8"), *(np.zeros(tracks, kind) for kind in (CROSSING, "i4", VEC4, "i8")))
+    return Outcome(aligned_zeros(4, "i8"), *(np.zeros(tracks, kind) for kind in (CROSSING, "i4", VEC4, "i8")))
 
 
 def _append(outcome: Outcome, more: Outcome) -> None:

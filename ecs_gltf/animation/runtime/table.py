@@ -25,17 +25,17 @@ from ecs_gltf.kernels.animation.tables import (
     MOVED,
     PLAYER,
     POSED,
-    REPAINTED,
+    PROPERTIES_CHANGED,
     TRACK,
     Players,
 )
-from ecs_gltf.kernels.animation.update_rate import PACE
+from ecs_gltf.kernels.animation.update_rate import THROTTLE
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.handle import GONE, already_used
 from ecs_gltf.scene.storage.pool import VEC4, Pool, SharedPool
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among, rejecting
+from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 
 
 class PlayerTable(Store):
@@ -46,7 +46,7 @@ class PlayerTable(Store):
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self.library = AnimationLibrary(self._states_in_use)
-        self.players = Pool(PLAYER, PACE)
+        self.players = Pool(PLAYER, THROTTLE)
         self._tracks = Pool(TRACK)
         self.layers = Pool(LAYER)
         self._masks = SharedPool("f4")
@@ -76,7 +76,7 @@ class PlayerTable(Store):
         counts = stepper.outcome.counts.tolist()
         if counts[POSED]:
             self._storage.transforms.pending = self._storage.meshes.pending = True
-        for entity in stepper.outcome.repainted[: counts[REPAINTED]].tolist():
+        for entity in stepper.outcome.properties_changed[: counts[PROPERTIES_CHANGED]].tolist():
             player = self._handles[entity]
             for node, component in apply_property_tracks(self._storage, player, self._properties_of(player)):
                 self._animated_components.setdefault(node, {})[type(component)] = entity, component
@@ -111,7 +111,7 @@ class PlayerTable(Store):
             self._reserve_tracks(player._base + index, max(layer._graph.sizes) if layer._graph else 0)
 
     @property
-    def travelling(self) -> bool:
+    def has_root_motion(self) -> bool:
         """Whether the last `advance` left any root motion for `move_roots`."""
         return bool(self._stepper.outcome.counts[MOVED])
 
@@ -230,15 +230,15 @@ class PlayerTable(Store):
         self.players.data["layer_count"][player._row] = 0
         self.players.free(player._row)
         self.library.release(rig)
-        self._storage.transforms.let_go(player._held)
+        self._storage.transforms.release_blocks(player._held)
         player._set_up(player._clips, player._nodes, rig)._table = table
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in among(self._animated_components, entities):
+        for entity in keys_in(self._animated_components, entities):
             del self._animated_components[entity]
-        for entity in among(self._events or {}, entities):
+        for entity in keys_in(self._events or {}, entities):
             del self.events[entity]
-        for entity in among(self._handles, entities):
+        for entity in keys_in(self._handles, entities):
             self._remove(entity, GONE)
 
     def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:

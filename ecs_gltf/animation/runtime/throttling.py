@@ -16,7 +16,7 @@ class UpdateThrottle:
     """The animation level of detail: it marks distant and unseen players to skip posing in some steps."""
 
     def __init__(self, storage: Storage, players: Pool) -> None:
-        """Keep the rates in `players`, a pool with the columns PLAYER and PACE."""
+        """Keep the rates in `players`, a pool with the columns PLAYER and THROTTLE."""
         self._storage = storage
         self._players = players
         self.rates: dict[int, UpdateRate] = {}  # by entity

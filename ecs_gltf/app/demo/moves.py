@@ -6,7 +6,7 @@ import numpy as np
 
 import ecs_gltf as eg
 
-PACE = 1.2  # m/s, which the Walk clip's stride suits
+THROTTLE = 1.2  # m/s, which the Walk clip's stride suits
 _BONES = (
     ["hips"],
     ["spine"],
@@ -48,7 +48,7 @@ def machine_for(mannequin: eg.Prefab) -> eg.StateMachine:
     return eg.StateMachine(
         mannequin,
         {
-            "move": eg.BlendSpace("speed", {"Idle": 0, "Walk": PACE}),
+            "move": eg.BlendSpace("speed", {"Idle": 0, "Walk": THROTTLE}),
             "wave": eg.State("Wave", loop=False),
             "from_front": "FromFront",
             "from_back": "FromBack",

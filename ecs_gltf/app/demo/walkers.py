@@ -8,7 +8,7 @@ import esper
 import numpy as np
 
 import ecs_gltf as eg
-from ecs_gltf.app.demo.moves import PACE, machine_for, with_rising
+from ecs_gltf.app.demo.moves import THROTTLE, machine_for, with_rising
 
 _TURN_SPEED = 4.0  # rad/s
 _ACCELERATION = 4.0  # m/s²
@@ -69,7 +69,7 @@ class Patrol(esper.Processor):
         )
         player = self._world.get(root, eg.AnimationPlayer)
         player.play(self._machine)
-        player.parameters["speed"] = PACE
+        player.parameters["speed"] = THROTTLE
         player.seek(abs(x + z) % 1)  # so that they are out of step
         self.on_start(root, fresh)
 
@@ -122,7 +122,7 @@ class Patrol(esper.Processor):
             yaw = math.atan2(ahead[0], ahead[2])
             off = math.remainder(math.atan2(x, z) - yaw, math.tau)
             transform.rotation = _facing(yaw + min(max(off, -_TURN_SPEED * dt), _TURN_SPEED * dt))
-            wanted = PACE * max(math.cos(off), 0.3)
+            wanted = THROTTLE * max(math.cos(off), 0.3)
             blocked = math.hypot(*controller.velocity) < speed / 3
             walker.blocked_for = walker.blocked_for + dt if blocked else 0
             if math.hypot(x, z) < _NEAR or walker.blocked_for > _LONGEST_BLOCKED:

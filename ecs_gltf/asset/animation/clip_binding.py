@@ -80,7 +80,7 @@ class ClipBinder:
             ):
                 yield from between
 
-    def borrow(self, clip: Clip, pointer: str) -> Clip:
+    def bind(self, clip: Clip, pointer: str) -> Clip:
         """Return a source clip bound to the target's nodes. Problems are logged at the JSON `pointer`."""
         source = self._source
         moved = {channel.node for channel in clip.channels if not channel.target.startswith("material.")}

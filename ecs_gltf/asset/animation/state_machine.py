@@ -112,7 +112,7 @@ class StateMachine(Frozen):
         if both := self.parameters.keys() & self.triggers:
             raise ValueError(f"{min(both)!r} cannot be both a parameter and a trigger")
         for name, state in states.items():
-            with naming_errors(f"state {name!r}"):
+            with error_context(f"state {name!r}"):
                 self._check_state(state)
         if not all(isinstance(transition, Transition) for transition in self.transitions):
             self._fail("transitions", "Transition objects")
@@ -121,7 +121,7 @@ class StateMachine(Frozen):
                 f"a machine can have {_MAX_TRANSITIONS} transitions, counted once for each source"
             )
         for transition in self.transitions:
-            with naming_errors(f"the transition from {transition.source!r} to {transition.target!r}"):
+            with error_context(f"the transition from {transition.source!r} to {transition.target!r}"):
                 self._clauses(transition)
                 for name in (*self._sources(transition), transition.target):
                     self._index_of(name)
@@ -172,7 +172,7 @@ def phase_offsets(state: State, clips: Sequence[Clip]) -> list[float]:
 
 
 @contextmanager
-def naming_errors(place: str) -> Iterator[None]:
+def error_context(place: str) -> Iterator[None]:
     """Prefix `place` to the message of any error in a definition that the block raises."""
     try:
         yield

@@ -84,7 +84,7 @@ class Primitive(Frozen):
         weights = np.column_stack([self.attributes[f"WEIGHTS_{n}"] for n in sets])
         return freeze_array(joints, np.int32), freeze_array(weights, np.float32)
 
-    def _touched_by(self, joint: int) -> Array:
+    def _vertices_of_joint(self, joint: int) -> Array:
         """Return the sorted indices of the vertices that list `joint` among their influences."""
         joints, vertices = self._influences_by_joint
         start, end = np.searchsorted(joints, np.array([joint, joint + 1], np.int32))

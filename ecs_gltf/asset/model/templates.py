@@ -17,7 +17,7 @@ class NodeReference(int):
         return memo[_RESOLVE](int(self)) if _RESOLVE in memo else self
 
 
-class Construction:
+class DeferredConstructor:
     """A deferred call of a dataclass's constructor, so that each instance runs its default factories."""
 
     def __init__(self, kind: type, arguments: Mapping[str, Any]) -> None:
@@ -32,25 +32,25 @@ class Construction:
         return f"{self.kind.__name__}({arguments})"
 
 
-def kind_of(template: object) -> type:
+def component_type(template: object) -> type:
     """Return the type of the component that a template makes."""
-    return template.kind if isinstance(template, Construction) else type(template)
+    return template.kind if isinstance(template, DeferredConstructor) else type(template)
 
 
-def made_from(template: Any, resolve: Resolver) -> Any:
+def instantiate(template: Any, resolve: Resolver) -> Any:
     """Instantiate a template, turning its node references into entities with `resolve`."""
     memo: dict[Any, Any] = {_RESOLVE: resolve}
     return deepcopy(template, memo)
 
 
-def essence_of(template: Any, resolve: Resolver, within: tuple[int, ...] = ()) -> Any:
+def comparable_form(template: Any, resolve: Resolver, within: tuple[int, ...] = ()) -> Any:
     """Reduce a template to plain data that `==` can compare, as components may lack `==` or hold arrays.
 
     `within` holds the ids of the enclosing objects, to detect cycles.
     """
 
     def reduce(part: Any) -> Any:
-        return essence_of(part, resolve, (*within, id(template)))
+        return comparable_form(part, resolve, (*within, id(template)))
 
     if isinstance(template, NodeReference):
         return resolve(int(template))

@@ -27,7 +27,7 @@ def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
     for mesh, joint, inverse_bind in skinned:
         for primitive in mesh.primitives:
             if primitive.influences:
-                touched = primitive._touched_by(joint)
+                touched = primitive._vertices_of_joint(joint)
                 joints, weights = (table[touched] for table in primitive.influences)
                 moved = (weights * (joints == joint)).sum(axis=1) >= weights.max(axis=1)
                 points = affine.map_points(inverse_bind, primitive.positions[touched[moved]])

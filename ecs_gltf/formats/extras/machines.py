@@ -7,7 +7,7 @@ from typing import Any
 
 from ecs_gltf.asset.animation.blend_spaces import Blend, BlendSpace
 from ecs_gltf.asset.animation.clip import Clip
-from ecs_gltf.asset.animation.state_machine import State, StateMachine, Transition, naming_errors
+from ecs_gltf.asset.animation.state_machine import State, StateMachine, Transition, error_context
 from ecs_gltf.asset.report import IssueLog, pointer_to
 from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.errors import NotFoundError, suggest
@@ -71,7 +71,7 @@ def _fields(value: Any, readers: Mapping[str, Callable[[Any], Any]], *required: 
     for key, item in _mapping(value).items():
         if fold(key) not in known:
             raise ValueError(f"{key!r} is not known. {suggest(key, readers)}")
-        with naming_errors(key):
+        with error_context(key):
             fields[known[fold(key)]] = readers[known[fold(key)]](item)
     for key in required:
         if key not in fields:
@@ -83,7 +83,7 @@ def _each(read: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     def read_all(value: Any) -> dict[str, Any]:
         result = {}
         for key, item in _mapping(value).items():
-            with naming_errors(repr(key)):
+            with error_context(repr(key)):
                 result[key.strip()] = read(item)
         return result
 
@@ -172,7 +172,7 @@ def _transitions(value: Any) -> list[Transition]:
     if not isinstance(items, list):
         raise ValueError("expected a list")
     for index, item in enumerate(items):
-        with naming_errors(f"number {index}"):
+        with error_context(f"number {index}"):
             fields = _fields(item, {**readers, "at_end": values.flag, "sync": values.flag}, "from", "to")
             sources = fields.pop("from")
             transitions.append(

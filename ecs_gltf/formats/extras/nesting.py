@@ -11,7 +11,7 @@ from ecs_gltf.asset.report import AssetError
 from ecs_gltf.asset.text import fold
 from ecs_gltf.formats.extras import values
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.uris import MODELS
 from ecs_gltf.scene.prefab.prefab import Prefab
 
@@ -20,7 +20,7 @@ _FATAL = ("prefab-cycle", "too-large")
 
 
 class NestedPrefabs(Handler):
-    def __init__(self, job: Job, read: Callable[[Path], Prefab]) -> None:
+    def __init__(self, job: LoadState, read: Callable[[Path], Prefab]) -> None:
         self._job = job
         self._read = read
 

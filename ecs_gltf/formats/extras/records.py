@@ -8,7 +8,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from ecs_gltf.asset.model.templates import Construction, Entity, made_from
+from ecs_gltf.asset.model.templates import DeferredConstructor, Entity, instantiate
 from ecs_gltf.asset.text import as_flag, fold
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
@@ -92,10 +92,10 @@ class Record:
         if missing := [name for name in self._required if name not in given]:
             raise ValueError(f"has no {' or '.join(map(repr, missing))}")
         try:
-            made_from(Construction(self.kind, given), int)
+            instantiate(DeferredConstructor(self.kind, given), int)
         except Exception as error:  # It may check itself in any way.
             raise ValueError(f"is refused by {self.kind.__name__}: {error}") from None
-        return Construction(self.kind, given)
+        return DeferredConstructor(self.kind, given)
 
 
 def record_of(kind: type, known: dict[type, Record]) -> Record:

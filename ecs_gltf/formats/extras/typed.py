@@ -15,7 +15,7 @@ from typing import Any, Literal, Protocol, Union, get_args, get_origin
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.asset.model.templates import Entity, made_from
+from ecs_gltf.asset.model.templates import Entity, instantiate
 from ecs_gltf.asset.text import fold, split_words
 from ecs_gltf.errors import suggest
 from ecs_gltf.formats.extras import values
@@ -193,7 +193,7 @@ def _collection(kind: type, read: Reader | list[Reader], numeric: set[Any], valu
         for at, (one, item) in enumerate(zip(readers, items, strict=True))
     ]
     try:
-        made_from(kind(made), int)
+        instantiate(kind(made), int)
         return kind(made)
     except TypeError:
         raise ValueError("must have simple items") from None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.formats.gltf.element import Element
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.source import Opened, text_of
 
 _MAX_CHUNKS = 64
@@ -20,10 +20,10 @@ class Document(NamedTuple):
     binary: memoryview | None  # a GLB's own buffer
     folder: Path | None  # where relative URIs start
     log: IssueLog
-    job: Job
+    job: LoadState
 
 
-def document_of(opened: Opened, job: Job) -> Document:
+def document_of(opened: Opened, job: LoadState) -> Document:
     """Parse an opened source into a `Document`. Reject the load if it is neither GLB nor JSON."""
     data = opened.data
     log = opened.log

@@ -13,7 +13,7 @@ from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.asset.model.material import Material, TextureSource
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import Node, Scene, SkinData
-from ecs_gltf.asset.model.templates import NodeReference, kind_of
+from ecs_gltf.asset.model.templates import NodeReference, component_type
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.report import Issue, Severity
 from ecs_gltf.asset.validation.numbers import in_range
@@ -103,7 +103,7 @@ class Context:
         if isinstance(component, Handle) and not isinstance(component, Mesh | Transform | Appearance):
             raise TypeError(f"a {type(component).__name__} is tied to entities: add it in on_spawn")
         owner = self._owner_pointer(node)
-        kind = kind_of(component)
+        kind = component_type(component)
         if owner.startswith("/scenes/") and kind in (*_FIELDS, *_INDEX_FIELDS, Transform):
             raise TypeError(f"a {kind.__name__} belongs on a node: give the root one in on_spawn")
         self._changes[owner][kind] = deepcopy(component)
@@ -185,7 +185,7 @@ class Context:
     def _with_component_changes(self, owner: Any, pointer: str) -> Any:
         """Return a node or a scene with the components that hooks added to it and removed from it."""
         assert isinstance(owner, Node | Scene)
-        changes = {kind_of(template): template for template in owner.components} | self._changes.get(
+        changes = {component_type(template): template for template in owner.components} | self._changes.get(
             pointer, {}
         )
         kept = [component for component in changes.values() if component is not None]

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from ecs_gltf.files import write_atomically
 from ecs_gltf.formats.gltf.container import document_of
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.source import open_source
 from ecs_gltf.formats.uris import is_relative, trimmed
 
@@ -23,7 +23,7 @@ def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, 
 
     The container stays GLB or JSON, and relative URIs are rewritten to reach the same files.
     """
-    job = Job()
+    job = LoadState()
     opened = open_source(source, job)
     document = document_of(opened, job)
     original = opened.data

@@ -12,7 +12,7 @@ from ecs_gltf.asset.model.mesh import CORNERS, MeshData, Mode, Primitive
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
 from ecs_gltf.asset.text import fold
 from ecs_gltf.errors import suggest
-from ecs_gltf.formats.job import Job
+from ecs_gltf.formats.job import LoadState
 from ecs_gltf.formats.readable.names import INFLUENCES, KEYS, WIDTHS, attribute_of
 from ecs_gltf.formats.readable.syntax import Table, Text, parse
 from ecs_gltf.formats.source import Opened, text_of
@@ -42,7 +42,7 @@ def is_readable_mesh(opened: Opened) -> bool:
     return bool(is_lua or re.search(r"""(?i)\b(vertices|indices|primitives)\b[\s"'\]]{0,9}[=:]""", start))
 
 
-def read_readable_mesh(opened: Opened, job: Job) -> ModelAsset:
+def read_readable_mesh(opened: Opened, job: LoadState) -> ModelAsset:
     text = Text(text_of(opened.data, job, opened.log), opened.log)
     mesh = _Reader(text, job).mesh(
         parse(text, job.budget.limits.nesting), opened.path.stem if opened.path else "mesh"
@@ -53,7 +53,7 @@ def read_readable_mesh(opened: Opened, job: Job) -> ModelAsset:
 class _Reader:
     """Builds a `MeshData` from parsed tables. Each `at` or `place` is a text offset for error messages."""
 
-    def __init__(self, text: Text, job: Job) -> None:
+    def __init__(self, text: Text, job: LoadState) -> None:
         self._text = text
         self._fail = text.fail
         self._job = job

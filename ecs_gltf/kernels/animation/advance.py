@@ -86,8 +86,8 @@ def _blended_length(tracks: Array, clips: Array) -> float:
     for track in tracks:
         duration = clips[track["clip"]]["end"] - clips[track["clip"]]["start"]
         if duration > 0:
-            length = length + track["share"] * duration
-            total = total + track["share"]
+            length = length + track["blend_weight"] * duration
+            total = total + track["blend_weight"]
     return length / total if length > 0 else math.inf
 
 
@@ -104,9 +104,9 @@ def _event_track(tracks: Array, clips: Array) -> int:
     event_track = NONE
     most = 0.0
     for index in range(len(tracks)):
-        if tracks[index]["share"] > most and clips[tracks[index]["clip"]]["event_count"]:
+        if tracks[index]["blend_weight"] > most and clips[tracks[index]["clip"]]["event_count"]:
             event_track = index
-            most = tracks[index]["share"]
+            most = tracks[index]["blend_weight"]
     return event_track
 
 
@@ -169,13 +169,13 @@ def _advance_layer(
             clip = library.clips[track["clip"]]
             before = track["time"]
             track["started"] = True
-            weight = _fade(track, dt) * track["share"]
+            weight = _fade(track, dt) * track["blend_weight"]
             if root != NONE and library.sets[clip["sets"] + root // WORD] >> root % WORD & 1:
                 covered += weight * _mask_at(tables, layer, root)
             step = speed * (seconds if index == leader else seconds - spare) * _sync_rate(clip, length)
             if step == 0:
                 continue
-            track["told"] &= track["ended"]
+            track["finish_reported"] &= track["ended"]
             laps = _tick(track, clip, step, track["loop"] and not (closing and index == leader))
             if clip["path_keys"] and weight > 0:
                 layer_root = int(clip["root"])
@@ -190,12 +190,12 @@ def _advance_layer(
             )
             finished = (
                 track["ended"]
-                and not (track["told"] or track["loop"])
+                and not (track["finish_reported"] or track["loop"])
                 and index == leader
                 and track["goal"] > 0
             )
             track["fresh"] = False
-            track["told"] = track["told"] or finished
+            track["finish_reported"] = track["finish_reported"] or finished
             if count or finished:
                 crossing = outcome.crossings[outcome.counts[CROSSED]]
                 crossing["entity"] = player["entity"]
@@ -203,7 +203,7 @@ def _advance_layer(
                 crossing["clip"] = track["clip"]
                 crossing["first"] = event
                 crossing["count"] = count
-                crossing["weight"] = track["weight"] * track["share"] * layer["weight"]
+                crossing["weight"] = track["weight"] * track["blend_weight"] * layer["weight"]
                 crossing["finished"] = finished
                 outcome.counts[CROSSED] += 1
     return motion, covered, layer_root

@@ -7,7 +7,7 @@ from ecs_gltf.kernels.animation.advance import advance, advance_lone_loop, drop_
 from ecs_gltf.kernels.animation.blend import KEYED, Scratch, blend
 from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, WORD, Clips, sample
 from ecs_gltf.kernels.animation.states import has_room, may_transition, take_transitions
-from ecs_gltf.kernels.animation.tables import POSED, REPAINTED, Graphs, Outcome, Players
+from ecs_gltf.kernels.animation.tables import POSED, PROPERTIES_CHANGED, Graphs, Outcome, Players
 from ecs_gltf.kernels.array_types import Floats2
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.math.bitsets import lowest_bit
@@ -117,7 +117,8 @@ def _lone_track(tables: Players, layers: Array) -> int:
         return NONE
     first: int = layers[0]["tracks"]
     alone = (
-        layers[0]["track_count"] == 1 and tables.tracks[first]["weight"] * tables.tracks[first]["share"] == 1
+        layers[0]["track_count"] == 1
+        and tables.tracks[first]["weight"] * tables.tracks[first]["blend_weight"] == 1
     )
     return first if alone else NONE
 
@@ -175,6 +176,6 @@ def animate(
             for layer in layers:
                 drop_faded(layer, tables.tracks)
         if _write_pose(tables, player, scratch.pose, keyed, nodes, meshes, weights):
-            outcome.repainted[outcome.counts[REPAINTED]] = player["entity"]
-            outcome.counts[REPAINTED] += 1
+            outcome.properties_changed[outcome.counts[PROPERTIES_CHANGED]] = player["entity"]
+            outcome.counts[PROPERTIES_CHANGED] += 1
     return end

@@ -96,7 +96,7 @@ def _update_slot_sets(tables: Players, library: Clips, player: Any, layer: Any, 
         for track in tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]:
             at = library.clips[track["clip"]]["sets"] + word
             keyed |= library.sets[at]
-            if track["weight"] * track["share"] * layer["weight"] > 0:
+            if track["weight"] * track["blend_weight"] * layer["weight"] > 0:
                 changed |= library.sets[at + words] | (library.sets[at] & sets[MOVED, word])
         mask = -1 if layer["mask"] == NONE else tables.mask_sets[layer["mask_set"] + word]
         sets[KEYED, word] |= keyed & mask
@@ -128,13 +128,13 @@ def _blend_tracks(
     words = player["words"]
     rotations = player["rotation_count"]
     for track in tracks:
-        total -= track["weight"] * track["share"]
+        total -= track["weight"] * track["blend_weight"]
     total = total if total > 1e-9 else 0.0
     for word in range(words if total else 0):
         _fill_unkeyed(tables, player, layer, scratch.sets[HERE, word], word, scratch.pose, scratch.layer_pose)
     for track in tracks:
         clip = library.clips[track["clip"]]
-        weight = track["weight"] * track["share"]
+        weight = track["weight"] * track["blend_weight"]
         if weight <= 0:
             continue
         pose = scratch.track_pose if total else scratch.layer_pose

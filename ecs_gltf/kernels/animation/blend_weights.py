@@ -36,7 +36,7 @@ def _along_edge(a: Any, b: Any, x: float, y: float) -> tuple[float, float]:
 def _weigh_blend_space(tracks: Array, members: Array, cells: Ints, x: float, y: float) -> None:
     """Weight the tracks by the blend space's triangle that contains `(x, y)`, or else by its nearest edge."""
     for track in tracks:
-        track["share"] = 0
+        track["blend_weight"] = 0
     start = 0
     end = 0
     fraction = 0.0
@@ -48,9 +48,9 @@ def _weigh_blend_space(tracks: Array, members: Array, cells: Ints, x: float, y: 
         if c != NONE:
             u, v = _in_triangle(members[a], members[b], members[c], x, y)
             if u >= 0 and v >= 0 and u + v <= 1:
-                tracks[a]["share"] = max(1 - u - v, 0.0)
-                tracks[b]["share"] = u
-                tracks[c]["share"] = v
+                tracks[a]["blend_weight"] = max(1 - u - v, 0.0)
+                tracks[b]["blend_weight"] = u
+                tracks[c]["blend_weight"] = v
                 return
         else:
             along, rank = _along_edge(members[a], members[b], x, y)
@@ -59,8 +59,8 @@ def _weigh_blend_space(tracks: Array, members: Array, cells: Ints, x: float, y: 
                 end = b
                 fraction = along
                 nearest = rank
-    tracks[end]["share"] = fraction
-    tracks[start]["share"] = 1 - fraction
+    tracks[end]["blend_weight"] = fraction
+    tracks[start]["blend_weight"] = 1 - fraction
 
 
 @inline
@@ -75,10 +75,10 @@ def set_blend_weights(tracks: Array, state: Any, members: Array, cells: Ints, pa
     total = 0.0
     for index in range(len(tracks)):
         parameter = state_members[index]["parameter"]
-        tracks[index]["share"] = (
+        tracks[index]["blend_weight"] = (
             state_members[index]["x"] if parameter == NONE else max(parameters[parameter], 0.0)
         )
-        total += tracks[index]["share"]
+        total += tracks[index]["blend_weight"]
     if total > 1:
         for track in tracks:
-            track["share"] /= total
+            track["blend_weight"] /= total

@@ -61,14 +61,14 @@ TRACK = np.dtype(
         ("weight", "f8"),  # of its state; what a layer's states leave of 1 shows the pose below
         ("goal", "f8"),
         ("fade", "f8"),
-        ("share", "f8"),  # its blend weight within its state
+        ("blend_weight", "f8"),  # its blend weight within its state
         ("clip", "i4"),
         ("state", "i4"),
         ("loop", "?"),
         ("started", "?"),  # it has been through a step, so nodes may hold its values
         ("fresh", "?"),  # an event at exactly `time` has yet to fire
         ("ended", "?"),  # its last step ended it, or took it round its loop
-        ("told", "?"),  # "finished" has fired for that end
+        ("finish_reported", "?"),  # "finished" has fired for that end
     ],
     align=True,
 )
@@ -132,7 +132,7 @@ CROSSING = np.dtype(
     align=True,
 )
 # The entries of `counts`. POSED is roughly how many nodes were posed; the rest count rows of `Outcome`.
-POSED, CROSSED, MOVED, REPAINTED = range(4)
+POSED, CROSSED, MOVED, PROPERTIES_CHANGED = range(4)
 
 
 class Graphs(NamedTuple):
@@ -167,7 +167,7 @@ class Outcome(NamedTuple):
     crossings: Annotated[Array, CROSSING]
     movers: Ints1  # transform rows
     motions: Floats2  # (N, 4) for each of them: x, y, z and yaw, in its own space
-    repainted: Longs1  # the entities whose properties have changed
+    properties_changed: Longs1  # the entities whose properties have changed
 
 
 @inline
@@ -182,6 +182,6 @@ def leader_of(tracks: Array, first: int, count: int) -> int:
     """Return the index of the track with the greatest blend weight among `count` tracks from `first`."""
     leader = first
     for index in range(first + 1, first + count):
-        if tracks[index]["share"] > tracks[leader]["share"]:
+        if tracks[index]["blend_weight"] > tracks[leader]["blend_weight"]:
             leader = index
     return leader

@@ -13,7 +13,7 @@ from ecs_gltf.kernels.math.simd import Vec4, load, maximum, vec
 from ecs_gltf.kernels.math.vector import dot, length, splat
 from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes, current_world, next_in_subtree
 
-PACE = np.dtype(
+THROTTLE = np.dtype(
     [
         ("beyond", "f4"),  # as in `UpdateRate`
         ("far", "f4"),  # 0 if the player has no `UpdateRate`
@@ -53,7 +53,7 @@ def _in_view(planes: Floats, point: Vec4, radius: float) -> bool:
 @kernel
 def choose_updates(
     players: Annotated[Array, PLAYER],
-    paces: Annotated[Array, PACE],
+    paces: Annotated[Array, THROTTLE],
     nodes: Nodes,
     bounds: Floats3,
     view: Floats2,

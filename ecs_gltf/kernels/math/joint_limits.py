@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.math.simd import Vec4, load, vec
-from ecs_gltf.kernels.math.vector import any_perpendicular, dot, normalize_or, reject, splat
+from ecs_gltf.kernels.math.vector import any_perpendicular, dot, normalize_or, reject
 
 _MAX_SLIDES = 12
 
@@ -42,11 +42,11 @@ def slide_to_rim(direction: Vec4, axis: Vec4, cosine: float, sine: float, fallba
 
 
 @inline
-def clamp_swing(direction: Vec4, limit: SwingLimit, tolerance: float, break_ties: bool) -> Vec4:
+def clamp_swing(direction: Vec4, limit: SwingLimit, tolerance: float) -> Vec4:
     """Slide a unit direction to the rim of the cone or stop that it violates most, until it violates none.
 
     `tolerance` is a difference of cosines. A direction exactly opposite a plane's normal goes to an
-    arbitrary point of the rim with `break_ties`, and otherwise to the rim's centre, short of unit length.
+    arbitrary point of the rim.
     """
     for _ in range(_MAX_SLIDES):
         normal = limit.axis
@@ -58,6 +58,6 @@ def clamp_swing(direction: Vec4, limit: SwingLimit, tolerance: float, break_ties
                 cosine = stop[3]
         if dot(normal, direction) - cosine > -tolerance:
             break
-        fallback = any_perpendicular(normal) if break_ties else splat(0)
+        fallback = any_perpendicular(normal)
         direction = slide_to_rim(direction, normal, cosine, math.sqrt(1 - cosine**2), fallback)
     return direction

@@ -36,17 +36,17 @@ class State(IntEnum):
 FREE, ABSENT, PARKED, FOLLOWING, WELDED, AWAKE, ASLEEP = map(int, State)
 # A body's `motion`.
 STATIC, KINEMATIC, DYNAMIC = range(3)
-# A body's collision `layer`, which applies besides its groups. GHOST collides with nothing, FLESH is a
+# A body's collision `layer`, which applies besides its groups. GHOST collides with nothing, CHARACTER is a
 # character's kinematic body or bone, FALLEN is a fallen ragdoll's bone or a dropped body, and PROP
 # is any other dynamic body.
-GHOST, SCENERY, FLESH, PROP, FALLEN, TRIGGER = range(6)
+GHOST, SCENERY, CHARACTER, PROP, FALLEN, TRIGGER = range(6)
 # The bits of a body's `traits`, by which queries skip it.
 BONE = 1
-WALKER = 2
+CONTROLLER = 2
 INTANGIBLE = 4
-SEE_THROUGH = 8
+IGNORED_BY_QUERIES = 8
 SOLID = 16  # No body has it, but a query that skips it sees triggers instead of solids.
-# What `pull` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
+# What `write_poses` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
 # or a whole pose, after moving the `partner` node along below the body.
 NOTHING, ROTATION_ONLY, PINNED, POSE, POSE_AND_ROOT = range(5)
 # Whether a kinematic body is moved once a frame, or by a FIXED system once a step.
@@ -66,7 +66,7 @@ CURRENT = 6  # where the engine has it now
 RESTING = 8  # where it was when it last moved too far to be at rest
 VELOCITY = 10  # linear and angular
 RAW_VELOCITY = 12  # the same, without teleports filtered out
-WRITTEN = 14  # the node's local transform as `pull` left it
+WRITTEN = 14  # the node's local transform as `write_poses` left it
 SCALES = 16  # the node's world scale as last seen, and as the shapes were built for
 CORRECTION = 18  # from where the engine started it to where its node was: in the world, and in its own frame
 BOUNDS = 20  # its centre in its node's unscaled frame, and its half extents about that
@@ -87,7 +87,7 @@ BODY = np.dtype(
         ("stamp", "i8"),  # its node's stamp when last observed
         ("node", "i4"),  # its row in the transform table
         ("reach", "f4"),  # metres from its centre to its furthest point
-        ("pace", "f4"),  # its speed in m/s, including teleports
+        ("speed", "f4"),  # its speed in m/s, including teleports
         ("state", "u1"),
         ("motion", "u1"),
         ("layer", "u1"),
@@ -99,7 +99,7 @@ BODY = np.dtype(
         ("clock", "u1"),  # BY_FRAME or BY_STEP: which last moved it
         ("moving", "?"),  # it is kinematic, and may have moved or stopped since the last frame
         ("fresh", "?"),  # it has not yet been checked against sleeping bodies
-        ("unposed", "?"),  # `pull` must write it although it sleeps
+        ("unposed", "?"),  # `write_poses` must write it although it sleeps
         ("groups", "i4"),
         ("mask", "i4"),
         ("first_shape", "i4"),
@@ -107,7 +107,7 @@ BODY = np.dtype(
         ("owner", "i4"),  # the entity that triggers name for it
         ("owner_node", "i4"),
         ("depth", "i4"),  # greater than that of its node's ancestors, and of what it hangs from
-        ("driven", "i4"),  # the node that `pull` writes: its own, or its instance's root
+        ("driven", "i4"),  # the node that `write_poses` writes: its own, or its instance's root
         ("partner", "i4"),  # a node, for `PINNED` and `POSE_AND_ROOT`
         ("first", "i4"),  # the first body of its articulation
         ("next", "i4"),  # the next body that it is jointed with, or NONE
@@ -119,7 +119,7 @@ BODY = np.dtype(
         ("slow_for", "f4"),  # seconds since it last moved at more than a creep
         ("writes", "u1"),
         ("powered", "?"),  # its drives keep it awake
-        ("drowsy", "?"),  # the engine may put it to sleep
+        ("may_sleep", "?"),  # the engine may put it to sleep
     ],
     align=True,
 )

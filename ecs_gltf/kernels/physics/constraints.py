@@ -111,7 +111,7 @@ def _clamp(table: Constraints, joint: int, turn: Vec4) -> Vec4:
         axis = slide_to_rim(axis, x_axis, math.cos(limits[2]), math.sin(limits[2]), vec(0, 1, 0, 0))
     # The cone is applied once, above, so that the stops have the last word.
     stops = SwingLimit(x_axis, math.pi, table.values, VECTORS * joint + STOPS, int(limits[3]))
-    axis = clamp_swing(axis, stops, _SWING_TOLERANCE, False)
+    axis = clamp_swing(axis, stops, _SWING_TOLERANCE)
     swing = normalize_or(cross(x_axis, axis) + vec(0, 0, 0, 1 + axis[0]), vec(0, 1, 0, 0))
     return compose(swing, from_axis_angle(x_axis, min(max(twist, limits[0]), limits[1])))
 

@@ -64,7 +64,7 @@ def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
         set_pair(tables.state, index, PREVIOUS, last_position, last_rotation)
         set_pair(tables.state, index, CURRENT, position, rotation)
         set_pair(tables.state, index, VELOCITY, velocity, splat(0))
-        tables.bodies[index]["pace"] = length(velocity)
+        tables.bodies[index]["speed"] = length(velocity)
 
 
 @inline
@@ -83,8 +83,8 @@ def _drift(tables: Bodies, index: int) -> float:
 
 
 @table_kernel
-def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
-    """List (body, is at rest) for each awake body whose `drowsy` flag is out of date; return the count.
+def detect_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
+    """List (body, is at rest) for each awake body whose `may_sleep` flag is out of date; return the count.
 
     An articulation rests as a whole, and its first body holds the timers.
     """
@@ -105,7 +105,7 @@ def watch_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int
     for index in rows:
         body = tables.bodies[index]
         at_rest = tables.bodies[body["first"]]["calm_for"] >= _CALM_FOR
-        if at_rest != body["drowsy"]:
+        if at_rest != body["may_sleep"]:
             found[listed, 0] = index
             found[listed, 1] = at_rest
             listed += 1
@@ -194,7 +194,9 @@ def _is_in_dirty_subtree(nodes: Nodes, node: int) -> bool:
 
 
 @table_kernel
-def pull(tables: Bodies, order: Ints1, fraction: float, faded: float, up: Doubles1, nodes: Nodes) -> None:
+def write_poses(
+    tables: Bodies, order: Ints1, fraction: float, faded: float, up: Doubles1, nodes: Nodes
+) -> None:
     """Pose the nodes of dynamic bodies, given parents first, a `fraction` of the way to the last reading.
 
     A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is

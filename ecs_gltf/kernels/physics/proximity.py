@@ -15,10 +15,10 @@ from ecs_gltf.kernels.physics.bodies import (
     ABSENT,
     AWAKE,
     CENTRE,
+    CHARACTER,
     DYNAMIC,
     EXTENT,
     FALLEN,
-    FLESH,
     FOLLOWING,
     KINEMATIC,
     LAST_FRAME,
@@ -78,7 +78,7 @@ def _max_displacement(tables: Bodies, index: int, seconds: float) -> float:
     body = tables.bodies[index]
     if body["motion"] == DYNAMIC:
         return length(get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0])
-    limit: float = body["pace"] * seconds
+    limit: float = body["speed"] * seconds
     return limit
 
 
@@ -91,12 +91,12 @@ def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) ->
         high = splat(-math.inf)
         if at < len(leaves):
             body = tables.bodies[leaves[at]]
-            low, high = _bounds(tables, leaves[at], body["pace"] * seconds, 0)
+            low, high = _bounds(tables, leaves[at], body["speed"] * seconds, 0)
             high = high * vec(1, 1, 1, 0)
             if body["state"] == AWAKE:
                 centre = get_mark(tables, leaves[at], CENTRE)
                 # What it strikes may fly off at twice its speed.
-                room = vec(1, 1, 1, 0) * (_AWAKE_MARGIN * body["reach"] + 2 * body["pace"] * seconds)
+                room = vec(1, 1, 1, 0) * (_AWAKE_MARGIN * body["reach"] + 2 * body["speed"] * seconds)
                 low = centre - room
                 high = centre + room + vec(0, 0, 0, 1)
         store(tree, 2 * (first + at), low)
@@ -109,7 +109,7 @@ def find_needed(
 ) -> int:
     """List the kinematic bodies to add to the engine or remove from it, given a tree of the dynamic ones.
 
-    The pairs are (body, UNPARK), (body, PARK), and (FLESH body, FALLEN bone near it). Return their count.
+    The pairs are (body, UNPARK), (body, PARK), and (CHARACTER body, FALLEN bone near it). Return their count.
     """
     listed = 0
     for index in range(count):
@@ -117,9 +117,9 @@ def find_needed(
         parked = body["state"] == PARKED
         if not (parked or (body["state"] == FOLLOWING and body["motion"] == KINEMATIC)):
             continue
-        if body["layer"] != SCENERY and body["layer"] != FLESH:
+        if body["layer"] != SCENERY and body["layer"] != CHARACTER:
             continue
-        margin = body["pace"] * seconds + (_SCENERY_MARGIN if body["layer"] == SCENERY else _TOUCHING)
+        margin = body["speed"] * seconds + (_SCENERY_MARGIN if body["layer"] == SCENERY else _TOUCHING)
         # What has not moved cannot have come near a sleeping body.
         still = parked and not (body["moving"] or body["fresh"])
         low, high = _bounds(tables, index, margin, 1 if still else 0)
@@ -127,7 +127,7 @@ def find_needed(
         node = next_leaf(tree, TOP, low, high)
         while node != DONE:
             other = leaves[node - len(tree) // 2]
-            if body["layer"] == FLESH and tables.bodies[other]["layer"] == FALLEN:
+            if body["layer"] == CHARACTER and tables.bodies[other]["layer"] == FALLEN:
                 listed = (
                     _append_pair(found, listed, index, other)
                     if groups_collide(tables, index, other)
@@ -163,8 +163,10 @@ def find_scenery(tables: Bodies, count: int, tree: Floats3, leaves: Ints1, found
 
 
 @table_kernel
-def press_flesh(tables: Bodies, pairs: Ints2, world: Floats3, seconds: float, contacts: Doubles2) -> None:
-    """Compute the contact of each (FLESH body, FALLEN bone) as three rows: point, normal and impulse.
+def push_fallen_bones(
+    tables: Bodies, pairs: Ints2, world: Floats3, seconds: float, contacts: Doubles2
+) -> None:
+    """Compute the contact of each (CHARACTER body, FALLEN bone) as three rows: point, normal and impulse.
 
     The kinematic body stops a bone that runs into it, but only nudges a bone that it runs into. The impulse
     is in N s, or -1 if they are apart. Each impulse is added to the bone's `VELOCITY`, so that two pairs do

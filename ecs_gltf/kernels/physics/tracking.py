@@ -68,7 +68,7 @@ _MAX_ANGULAR_ACCELERATION = 600.0
 
 
 @kernel
-def split(matrices: Floats3, parts: Floats3) -> None:
+def decompose_matrices(matrices: Floats3, parts: Floats3) -> None:
     """Decompose column-major matrices into `(N, 3, 4)` positions, rotations and scales, as `observe` does."""
     for index in range(len(matrices)):
         position, rotation, scale = to_trs(load_matrix(matrices, index))
@@ -118,7 +118,7 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
         if body["motion"] != DYNAMIC:
             set_pair(state, index, VELOCITY, splat(0), splat(0))
         set_pair(state, index, RAW_VELOCITY, splat(0), splat(0))
-        body["pace"] = length(get_pair(state, index, VELOCITY)[0])
+        body["speed"] = length(get_pair(state, index, VELOCITY)[0])
         body["fresh"] = True
 
         origin, driven_rotation, world_scale = to_trs(load_matrix(nodes.world, body["driven"]))
@@ -138,7 +138,7 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
 
 @table_kernel
 def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
-    """List (body, flags) for bodies that anything but `pull` has moved or rescaled, and return the count.
+    """List (body, flags) for bodies that anything but `write_poses` has moved or rescaled, and return the count.
 
     A kinematic body is meant to move, so it is listed only for a change of scale.
     """
@@ -225,7 +225,9 @@ def _update_velocity(state: Floats, index: int, position: Vec4, rotation: Vec4, 
 
 
 @table_kernel
-def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, found: Ints2) -> int:
+def measure_velocities(
+    tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, found: Ints2
+) -> int:
     """Compute the velocities of kinematic bodies, and record where dynamic bodies begin the frame.
 
     List (body, whether it moved) for kinematic bodies that moved or have just stopped, except parked bones,
@@ -254,11 +256,11 @@ def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, 
             if dt >= _INSTANT:
                 body["moving"] = body["stirred"]
                 body["stirred"] = False
-                body["pace"] = length(centre - last) / dt
+                body["speed"] = length(centre - last) / dt
         else:
             position, rotation = get_pair(tables.state, index, SEEN)
             body["moving"] = _update_velocity(tables.state, index, position, rotation, dt)
-            body["pace"] = length(get_pair(tables.state, index, RAW_VELOCITY)[0])
+            body["speed"] = length(get_pair(tables.state, index, RAW_VELOCITY)[0])
             found[listed, 0] = index
             found[listed, 1] = body["moving"]
             listed += 1
@@ -267,7 +269,7 @@ def measure(tables: Bodies, count: int, world: Floats3, dt: float, clocks: int, 
 
 @routine
 def replay_trail(tables: Bodies, index: int, world: Floats) -> None:
-    """Bring a parked bone's `state` row up to date, as if `measure` had worked it out in each frame."""
+    """Bring a parked bone's `state` row up to date, as if `measure_velocities` had worked it out in each frame."""
     body = tables.bodies[index]
     state = tables.state
     if not body["behind"]:

@@ -43,11 +43,11 @@ class Parts(NamedTuple):
     blends: Bools1  # per material: whether it is alpha-blended
 
 
-class Frusta(NamedTuple):
+class MeshVisibility(NamedTuple):
     """The per-mesh results of a frame's visibility tests and culling."""
 
     shown: Bools1
-    dressers: Ints1  # its node if any material of it may be overridden, else NONE
+    override_nodes: Ints1  # its node if any material of it may be overridden, else NONE
     tints: Floats2  # (N, 4)
     views: Ints1  # a bit for each view that it is in
     slots: Ints2  # (N, 4)
@@ -80,7 +80,7 @@ def measure_visible(
     parts: Parts,
     appearances: Appearances,
     links: Ints2,
-    out: Frusta,
+    out: MeshVisibility,
     boxes: Floats3,
 ) -> None:
     """Write each mesh's inherited visibility and tint to `out`, and three world-space bounds to `boxes`.
@@ -96,7 +96,7 @@ def measure_visible(
         if not mesh["live"]:
             continue
         shown, overridden, tint = inherited(appearances, links, mesh["row"])
-        out.dressers[index] = mesh["row"] if overridden else NONE
+        out.override_nodes[index] = mesh["row"] if overridden else NONE
         store(out.tints, index, tint)
         low = load(bounds, 2 * index)
         high = load(bounds, 2 * index + 1)
@@ -106,7 +106,7 @@ def measure_visible(
             shown_low = minimum(shown_low, low)
             shown_high = maximum(shown_high, high)
             for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-                material, casts = _resolve_material(parts, appearances, links, row, out.dressers[index])
+                material, casts = _resolve_material(parts, appearances, links, row, out.override_nodes[index])
                 if casts or parts.blends[material] or not parts.parts[row]["surface"]:
                     subject_low = minimum(subject_low, low)
                     subject_high = maximum(subject_high, high)
@@ -119,7 +119,7 @@ def measure_visible(
 
 
 @kernel
-def cull(bounds: Floats3, count: int, planes: Floats3, out: Frusta) -> None:
+def cull(bounds: Floats3, count: int, planes: Floats3, out: MeshVisibility) -> None:
     """Set each visible mesh's bit for every view that it is in. `planes` is `(views, planes, 4)`, inwards."""
     per_view = planes.shape[1]
     for index in range(count):
@@ -153,7 +153,7 @@ def fill_palette(
     world: Floats3,
     on_gpu: bool,
     marked: int,
-    visibility: Frusta,
+    visibility: MeshVisibility,
     out: Palette,
 ) -> int:
     """Fill the matrix palette and the `slots` of each mesh in a view, and return the number of matrices.
@@ -225,7 +225,7 @@ def list_items(
     links: Ints2,
     parts: Parts,
     appearances: Appearances,
-    visibility: Frusta,
+    visibility: MeshVisibility,
     depth_plane: Floats1,
     items: Ints2,
     ranks: Longs1,
@@ -244,7 +244,9 @@ def list_items(
         alpha = visibility.tints[index, 3]
         node_to_world = load_matrix(world, mesh["row"])
         for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-            material, casts = _resolve_material(parts, appearances, links, row, visibility.dressers[index])
+            material, casts = _resolve_material(
+                parts, appearances, links, row, visibility.override_nodes[index]
+            )
             if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
                 mirrored = _is_mirrored(skins, mesh["skin"], box_joints, mesh["boxes"], mesh["box_count"])
                 flags = SKINNED | (MIRRORED if mirrored else 0)
@@ -331,7 +333,9 @@ def make_keys(
 
 
 @kernel
-def make_draws(items: Ints2, order: Longs1, visibility: Frusta, instances: Floats3, draws: Ints2) -> int:
+def make_draws(
+    items: Ints2, order: Longs1, visibility: MeshVisibility, instances: Floats3, draws: Ints2
+) -> int:
     """Write the instance data in `order`, and a draw for each run of like items. Return the draw count.
 
     `instances` is `(N, 2, 4)`: the palette slot, morph weights offset, marked joint and facing; then the

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.kernels.physics.bodies import BONE, WALKER
+from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.character.controller import CharacterController
 from ecs_gltf.physics.collision.hit import Hit
@@ -146,7 +146,7 @@ class MoveAndSlide:
             if body.dynamic:
                 self.pushed[body] = gap
             upness = float(gap.normal @ self._up)
-            if body.traits & (WALKER | BONE):  # Nobody stands on a character, or is pressed down by one.
+            if body.traits & (CONTROLLER | BONE):  # Nobody stands on a character, or is pressed down by one.
                 aside = self._horizontal(gap.normal) if abs(upness) < 0.99 else self._sideways()
                 feet = feet + aside * min(
                     -gap.distance / math.sqrt(max(1 - upness**2, 0.02)), self.radius / 2
@@ -173,7 +173,7 @@ class MoveAndSlide:
         reach = above + below + _SKIN * self.radius
         hits = []
         for obstacle in self.obstacles:
-            if not obstacle.traits & (WALKER | BONE):
+            if not obstacle.traits & (CONTROLLER | BONE):
                 hit = self._queries.cast(start, -up, reach, ball, obstacle)
                 # It lands on props, and stays on them, but kicks those that it walks into.
                 kicked = obstacle.dynamic and momentum.ground and momentum.ground.entity != obstacle.entity

@@ -20,7 +20,7 @@ from ecs_gltf.physics.impulses import PendingImpulse, velocity_at
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among
+from ecs_gltf.scene.storage.store import Store, keys_in
 
 _LONGEST_FRAME = 0.125  # seconds, as the simulation's
 _MAX_FALL_SPEED = 55.0  # m/s
@@ -54,7 +54,7 @@ class ControllerTable(Store):
             self._controllers[entity] = controller
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in among(self._controllers, entities):
+        for entity in keys_in(self._controllers, entities):
             del self._controllers[entity]
             self._shapes.pop(entity, None)
 

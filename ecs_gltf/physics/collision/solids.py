@@ -13,7 +13,7 @@ from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.physics.components import Collider
 from ecs_gltf.asset.physics.polyhedra import THINNEST, box_inertia, mass_properties
-from ecs_gltf.kernels.physics.tracking import split
+from ecs_gltf.kernels.physics.tracking import decompose_matrices
 from ecs_gltf.physics.backend import Geometry, Vector
 
 NO_TURN = (0.0, 0.0, 0.0, 1.0)
@@ -58,7 +58,7 @@ class Solid:
 def frames_of(matrices: Array) -> Doubles:
     """Return `(N, 3, 4)` positions, rotations and scales of column-major matrices."""
     parts = np.empty((len(matrices), 3, 4), np.float32)
-    split(np.ascontiguousarray(matrices, np.float32), parts)
+    decompose_matrices(np.ascontiguousarray(matrices, np.float32), parts)
     return parts.astype(np.float64)
 
 

@@ -41,7 +41,9 @@ def move_under_body(
     front, top = facing_of(table, bones[0], rest)
     root = table.world_of(row).astype(np.float64)
     ahead = front - top * (front @ up)
-    root[:3, :3] = quat.to_matrix(affine.facing(ahead - up * (ahead @ up), up)) * affine.decompose(root)[2]
+    root[:3, :3] = (
+        quat.to_matrix(affine.look_rotation(ahead - up * (ahead @ up), up)) * affine.decompose(root)[2]
+    )
     offset = root[:3, :3] @ stance
     height = abs(float(offset @ up))
     root[:3, 3] = top_matrices[0][:3, 3] - offset + up * (height - ground_within(height))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.physics.bodies import BONE, INTANGIBLE, WALKER, State
+from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER, INTANGIBLE, State
 from ecs_gltf.physics.body import Articulation
 from ecs_gltf.physics.classification import Limp
 from ecs_gltf.physics.collision.queries import Filter, Queries
@@ -23,7 +23,7 @@ from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.handle import GONE, already_used
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among, rejecting
+from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 
 _FLINCH_STRENGTH = 0.05  # what a struck limb starts with
 _FLINCH_FADE = 0.15  # seconds of blending back
@@ -78,7 +78,7 @@ class RagdollTable(Store):
             self._handles[entity] = ragdoll
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in among(self._handles, entities):
+        for entity in keys_in(self._handles, entities):
             self._remove(entity, GONE)
 
     def _remove(self, entity: int, table: object) -> None:
@@ -212,7 +212,7 @@ class RagdollTable(Store):
     def _ground_within(self, entity: int, reach: float) -> float:
         """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
         root_rows = np.array([self._transforms.rows[entity]], np.int32)
-        ground_filter = Filter(skipped=BONE | WALKER | INTANGIBLE, ignored=root_rows)
+        ground_filter = Filter(skipped=BONE | CONTROLLER | INTANGIBLE, ignored=root_rows)
         queries = Queries(self._world.table, self._transforms)
         hit = queries.cast(self.position_of(entity).tolist(), -self._world.up, reach, 0, ground_filter)
         return hit.distance if hit else reach

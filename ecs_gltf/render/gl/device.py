@@ -98,7 +98,7 @@ class Device:
         self.sweep()
 
 
-class Table:
+class BufferTexture:
     """A buffer texture. Unlike a storage buffer, it works on OpenGL 3.3."""
 
     def __init__(self, device: Device, unit: Unit, internal_format: int, data: Array | None = None) -> None:

@@ -9,10 +9,10 @@ from pyglet import gl
 from ecs_gltf.arrays import Array
 from ecs_gltf.asset.model.mesh import Primitive
 from ecs_gltf.errors import GraphicsError, suggest
-from ecs_gltf.render.gl.device import Device, Resource, Table, Unit
+from ecs_gltf.render.gl.device import BufferTexture, Device, Resource, Unit
 from ecs_gltf.render.gl.program import Program
 from ecs_gltf.render.gl.uniforms import TYPES
-from ecs_gltf.render.triangles import drawing_order
+from ecs_gltf.render.triangles import optimize_vertex_cache
 
 _MODES = {
     "points": gl.GL_POINTS,
@@ -59,7 +59,7 @@ class Geometry:
         self.vertex_count = len(primitive.positions)
         self.mode: int = _MODES.get(primitive.mode, gl.GL_TRIANGLES)
         self.attributes: dict[str, VertexAttribute] = {}
-        self.tables: list[Table] = []
+        self.tables: list[BufferTexture] = []
         self.more_influences = 0
         self.target_count = len(primitive.targets)
         self.morphed = _morphed_attributes(primitive)
@@ -73,7 +73,7 @@ class Geometry:
             self._add_influences(*primitive.influences)
         if self.morphed:
             self._add_targets(primitive)
-        indices = drawing_order(primitive) if self.mode == gl.GL_TRIANGLES else primitive.indices
+        indices = optimize_vertex_cache(primitive) if self.mode == gl.GL_TRIANGLES else primitive.indices
         indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
         self._indices = device.buffer(indices)
         self.index_count = indices.size
@@ -99,7 +99,9 @@ class Geometry:
         self.more_influences = max(int(weights.any(axis=0).sum()) - _ATTRIBUTE_INFLUENCES, 0)
         if self.more_influences:
             pairs = np.dstack([joints, weights])[:, _ATTRIBUTE_INFLUENCES:][:, : self.more_influences]
-            self.tables.append(Table(self._device, Unit.INFLUENCES, gl.GL_RG32F, pairs.astype(np.float32)))
+            self.tables.append(
+                BufferTexture(self._device, Unit.INFLUENCES, gl.GL_RG32F, pairs.astype(np.float32))
+            )
 
     def _add_targets(self, primitive: Primitive) -> None:
         offsets = np.zeros((self.vertex_count, self.target_count, len(self.morphed), 4), np.float32)
@@ -107,7 +109,7 @@ class Geometry:
             for slot, name in enumerate(self.morphed):
                 if name in target:
                     offsets[:, index, slot, : target[name].shape[1]] = target[name]
-        self.tables.append(Table(self._device, Unit.TARGETS, gl.GL_RGBA32F, offsets))
+        self.tables.append(BufferTexture(self._device, Unit.TARGETS, gl.GL_RGBA32F, offsets))
 
     def array_for(self, program: Program, label: str) -> Resource:
         """Return the vertex array that binds a program's attributes by name, creating it if needed."""

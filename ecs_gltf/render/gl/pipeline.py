@@ -56,14 +56,14 @@ class Pipeline:
         With `present`, also copy the result into the framebuffer that the caller has bound.
         """
         with isolated_state() as framebuffer:
-            resolved = self._meshes.resolve(frame.prepared.draws.tolist(), HEAT_MAP if frame.heat_map else 0)
+            resolved = self._meshes.resolve(frame.draw_list.draws.tolist(), HEAT_MAP if frame.heat_map else 0)
             if self._target.size != frame.size:
                 self._target = RenderTarget(self.device, frame.size, self._samples)
             passes = defaultdict[tuple[int, int], list[ResolvedDraw]](list)  # by view and transparency flag
             for resolved_draw in resolved:
                 draw = resolved_draw[-1]
                 passes[draw[VIEW], draw[FLAGS] & (BLENDED | FADED)].append(resolved_draw)
-            self._bind_frame_data(frame.prepared, frame.constants)
+            self._bind_frame_data(frame.draw_list, frame.constants)
 
             gl.glEnable(gl.GL_POLYGON_OFFSET_FILL)
             gl.glPolygonOffset(1, 2)

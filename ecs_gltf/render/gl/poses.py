@@ -4,7 +4,7 @@ from pyglet import gl
 
 from ecs_gltf.errors import GraphicsError
 from ecs_gltf.render.collector import DrawList
-from ecs_gltf.render.gl.device import Device, Table, Unit, fill
+from ecs_gltf.render.gl.device import BufferTexture, Device, Unit, fill
 from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.scene.mesh.skin import SkinTable
 
@@ -20,9 +20,9 @@ class Poses:
     def __init__(self, device: Device, skins: SkinTable, *, compute: bool) -> None:
         self._device = device
         self._skins = skins
-        self._instances = Table(device, Unit.INSTANCES, gl.GL_RGBA32F)
-        self._palette = Table(device, Unit.PALETTE, gl.GL_RGBA32F)
-        self._weights = Table(device, Unit.MORPH_WEIGHTS, gl.GL_R32F)
+        self._instances = BufferTexture(device, Unit.INSTANCES, gl.GL_RGBA32F)
+        self._palette = BufferTexture(device, Unit.PALETTE, gl.GL_RGBA32F)
+        self._weights = BufferTexture(device, Unit.MORPH_WEIGHTS, gl.GL_R32F)
         self._joints = Program(device, "joints", compute=source("joints.comp.glsl")) if compute else None
         self._binds = device.make("Buffers")
         self._inverse_binds = device.make("Buffers")

@@ -16,7 +16,7 @@ from ecs_gltf.scene.mesh.primitive_table import PrimitiveTable
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.handle import Handle
 from ecs_gltf.scene.storage.pool import VEC4, Pool
-from ecs_gltf.scene.storage.store import Store, among
+from ecs_gltf.scene.storage.store import Store, keys_in
 from ecs_gltf.scene.transform.table import TransformTable
 from ecs_gltf.scene.values import Color, as_color
 
@@ -133,7 +133,7 @@ class AppearanceTable(Store):
         self._by_entity[entity] = appearance
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in among(self._by_entity, entities):
+        for entity in keys_in(self._by_entity, entities):
             appearance = self._by_entity.pop(entity)
             self.set_overrides(appearance._row, None)
             self.rows.free(appearance._row)

@@ -24,7 +24,7 @@ _validated = WeakKeyDictionary[MeshData, MeshData | None]()
 _origins = WeakKeyDictionary[MeshData, ref[ModelAsset]]()
 
 
-def trust(data: MeshData, origin: ModelAsset | None = None) -> None:
+def mark_validated(data: MeshData, origin: ModelAsset | None = None) -> None:
     """Record that `data` is already validated, and optionally which asset it belongs to."""
     _validated[data] = None
     if origin:
@@ -48,7 +48,7 @@ def validated(data: MeshData) -> MeshData:
         checked = limit_joints(check_mesh(data, "", log), 2**31 - 1, "", log)
         if faults := [issue for issue in log.issues if issue.code != "weights-not-normalized"]:
             raise AssetError(log.source, faults)
-        trust(checked)
+        mark_validated(checked)
         _validated[data] = checked
     return _validated[data] or data
 

@@ -134,7 +134,7 @@ class SkinTable:
         self._skins.data["joint_count"][skin._row] = 0
         self._skins.free(skin._row)
         self._binds.release(skin._inverse_binds)
-        self._transforms.let_go(skin._held)
+        self._transforms.release_blocks(skin._held)
         skin._table = GONE if despawned else None
 
     def refresh(self) -> None:

@@ -15,7 +15,7 @@ from ecs_gltf.scene.mesh.skin import Skin, SkinTable
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.handle import GONE
 from ecs_gltf.scene.storage.pool import VEC4, Pool, SharedPool
-from ecs_gltf.scene.storage.store import Store, among, rejecting
+from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 from ecs_gltf.scene.transform.table import TransformTable
 
 _BOX = np.dtype((np.float32, (2, 4)))
@@ -122,13 +122,13 @@ class MeshTable(Store):
             mesh._table = GONE if despawned else None
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in among(self.meshes, entities):
+        for entity in keys_in(self.meshes, entities):
             self.records.data["visible"][self.meshes[entity]._row] = False
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in among(self.meshes, entities):
+        for entity in keys_in(self.meshes, entities):
             self._remove(entity, despawned=True)
-        for entity in among(self.skins, entities):
+        for entity in keys_in(self.skins, entities):
             self._remove(entity, despawned=True)
 
     def refresh(self) -> None:

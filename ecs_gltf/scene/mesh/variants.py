@@ -5,7 +5,7 @@ from dataclasses import replace
 import esper
 
 from ecs_gltf.asset.model.mesh import MeshData
-from ecs_gltf.scene.mesh.component import Mesh, origin_of, trust
+from ecs_gltf.scene.mesh.component import Mesh, mark_validated, origin_of
 
 # Attributes cached on each `MeshData`, so that they are freed with it.
 _ORIGINAL = "_original"
@@ -42,7 +42,7 @@ def in_variant(mesh: MeshData, name: str | None) -> MeshData:
         ]
         copies[name] = replace(mesh, primitives=primitives)
         vars(copies[name]).update({_ORIGINAL: mesh, _NAME: name})
-        trust(copies[name], origin_of(mesh))
+        mark_validated(copies[name], origin_of(mesh))
     return copies[name]
 
 

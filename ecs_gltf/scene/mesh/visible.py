@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.asset.model.bounds import Bounds
-from ecs_gltf.kernels.render.draws import Frusta, measure_visible
+from ecs_gltf.kernels.render.draws import MeshVisibility, measure_visible
 from ecs_gltf.scene.storage.storage import Storage
 
 
-class Extent(NamedTuple):
+class VisibleBounds(NamedTuple):
     """World-space boxes around the visible meshes. A box is None if it would hold nothing."""
 
     shown: Bounds | None
@@ -22,17 +22,17 @@ class VisibleMeshes:
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self.sights = _allocate_buffers(0)
+        self.visibility = _allocate_buffers(0)
 
-    def take(self) -> Extent:
+    def take(self) -> VisibleBounds:
         """Refresh the meshes, record each mesh's visibility, overrides and tint, and return the bounds."""
         storage = self._storage
         meshes = self._storage.meshes
         storage.enter()
         meshes.refresh()
         records, bounds = meshes.records.columns
-        if len(self.sights.shown) < len(records):
-            self.sights = _allocate_buffers(len(records))
+        if len(self.visibility.shown) < len(records):
+            self.visibility = _allocate_buffers(len(records))
         boxes = np.empty((3, 2, 4), np.float32)
         parts = meshes.parts.columns
         appearances = storage.appearances.columns
@@ -42,12 +42,14 @@ class VisibleMeshes:
             parts,
             appearances,
             storage.transforms.links,
-            self.sights,
+            self.visibility,
             boxes,
         )
-        return Extent(*(Bounds(low, high) if low[0] <= high[0] else None for low, high in boxes[..., :3]))
+        return VisibleBounds(
+            *(Bounds(low, high) if low[0] <= high[0] else None for low, high in boxes[..., :3])
+        )
 
 
-def _allocate_buffers(count: int) -> Frusta:
+def _allocate_buffers(count: int) -> MeshVisibility:
     """Return zeroed visibility buffers for `count` meshes."""
-    return Frusta(*(np.zeros(count, kind) for kind in ("?", "i4", "4f4", "i4", "4i4")))
+    return MeshVisibility(*(np.zeros(count, kind) for kind in ("?", "i4", "4f4", "i4", "4i4")))

@@ -45,7 +45,7 @@ def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
         if not other.clips:
             raise ValueError(f"{other.source} has no clips")
         binder = ClipBinder(other, asset, log)
-        yield from (binder.borrow(clip, "/animations") for clip in other.clips)
+        yield from (binder.bind(clip, "/animations") for clip in other.clips)
     elif isinstance(source, list | tuple):
         for item in source:
             yield from _clips_in(item, asset, log)

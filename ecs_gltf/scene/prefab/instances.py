@@ -19,7 +19,7 @@ from ecs_gltf.scene.mesh.skin import Skin
 from ecs_gltf.scene.prefab.labels import Joint, Name
 from ecs_gltf.scene.prefab.layout import Layout
 from ecs_gltf.scene.storage.storage import Storage
-from ecs_gltf.scene.storage.store import Store, among
+from ecs_gltf.scene.storage.store import Store, keys_in
 
 
 class Instances(Store):
@@ -89,7 +89,7 @@ class Instances(Store):
                 self._storage.despawn(entity)
 
     def release(self, entities: Sequence[int]) -> None:
-        for root in among(self._layouts, entities):
+        for root in keys_in(self._layouts, entities):
             del self._layouts[root], self._prefabs[root]
             self._made.pop(root, None)
             self._nested.pop(root, None)
@@ -144,12 +144,12 @@ class Instances(Store):
         root = table.entities[table.blocks[table.rows[entity]]]
         return self._locations.get(entity, (NONE if root in self._reloaded else root, entity - root))
 
-    def rest_of(self, entity: int) -> Floats | None:
+    def rest_transform_of(self, entity: int) -> Floats | None:
         """Return a spawned entity's `(3, 4)` local rest transform, or None if its root is gone."""
         root, place = self._locate(entity)
         return self._layouts[root].local[place] if root in self._layouts else None
 
-    def roots_that_are(self, entity: int) -> Iterator[int]:
+    def roots_made_only_of(self, entity: int) -> Iterator[int]:
         """Yield the roots of the instances that consist only of an entity's subtree, innermost first.
 
         The entity's own instance counts if that subtree holds all of its `Layout.contents`. An outer
@@ -181,7 +181,7 @@ class Instances(Store):
         for node in [entity, *table.entities_above(table.rows[entity])]:
             if node == above:
                 break
-            rest = self.rest_of(node)
+            rest = self.rest_transform_of(node)
             position, rotation, scale = table.local[table.rows[node]] if rest is None else rest
             matrix = affine.compose(position[:3], rotation, scale[:3]) @ matrix
         return matrix

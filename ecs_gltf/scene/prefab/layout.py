@@ -11,11 +11,11 @@ import numpy as np
 from ecs_gltf.arrays import Ints
 from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of, walk
-from ecs_gltf.asset.model.templates import Resolver, kind_of
+from ecs_gltf.asset.model.templates import Resolver, component_type
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
 from ecs_gltf.scene.mesh.appearance import Appearance
-from ecs_gltf.scene.mesh.component import Mesh, trust
+from ecs_gltf.scene.mesh.component import Mesh, mark_validated
 from ecs_gltf.scene.mesh.skin import Skin
 from ecs_gltf.scene.prefab.labels import Extras, Joint, Name
 from ecs_gltf.scene.storage.esper_bridge import Components
@@ -132,7 +132,7 @@ class Layout:
             if node.collider:
                 for shape in node.collider.parts or [node.collider]:
                     if shape.mesh:
-                        trust(shape.mesh)
+                        mark_validated(shape.mesh)
             if index not in hidden:
                 components.append(None if node.camera is None else asset.cameras[node.camera])
                 components.append(None if node.light is None else asset.lights[node.light])
@@ -151,9 +151,9 @@ class Layout:
     def _add_place(self, components: list[object], without: Sequence[type]) -> None:
         """Append the next place, dividing its components into shared objects and per-instance templates."""
         kept = {
-            kind_of(component): component
+            component_type(component): component
             for component in components
-            if component is not None and kind_of(component) not in without
+            if component is not None and component_type(component) not in without
         }
         if templates := [component for kind, component in kept.items() if kind not in _IMMUTABLE]:
             self.templates[len(self.shared)] = templates

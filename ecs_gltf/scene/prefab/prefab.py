@@ -14,7 +14,7 @@ from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.files import Stamp
-from ecs_gltf.scene.mesh.component import trust
+from ecs_gltf.scene.mesh.component import mark_validated
 from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, reloaded_source
 from ecs_gltf.scene.prefab.layout import Layout
 
@@ -62,7 +62,7 @@ class Prefab:
     def _trust_meshes(self) -> None:
         """Mark the asset's meshes as validated, so that `Mesh` does not check them again."""
         for mesh in self._asset.meshes:
-            trust(mesh, self._asset)
+            mark_validated(mesh, self._asset)
 
     @property
     def asset(self) -> ModelAsset:
@@ -99,13 +99,13 @@ class Prefab:
         prefab._stamps = {
             path: stamp for other in [self, *prefabs_in(sources)] for path, stamp in other._stamps.items()
         }
-        return prefab._made_by(
+        return prefab._add_recipe_step(
             lambda fresh: fresh._with_clips(
                 [(name, reloaded_source(source, before)) for name, source in sources]
             )
         )
 
-    def _made_by(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
+    def _add_recipe_step(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
         """Append a step to this copy's recipe, so that a reload repeats the step, and return the copy."""
         if recipe := self._recipe:
             self._recipe = lambda on_progress: step(recipe(on_progress))

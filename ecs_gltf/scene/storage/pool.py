@@ -20,7 +20,7 @@ _MIN_HUGE_PAGE_BYTES = 1 << 22
 _CACHE_LINE_BYTES = 64
 
 
-def aligned(count: int, kind: DTypeLike) -> Array:
+def aligned_zeros(count: int, kind: DTypeLike) -> Array:
     """Return `count` zeroed rows on cache lines of their own, so that no matrix straddles two lines."""
     dtype = np.dtype(kind)
     if dtype.hasobject:
@@ -43,7 +43,7 @@ class Pool:
     """
 
     def __init__(self, *columns: DTypeLike) -> None:
-        self.columns: list[Array] = [aligned(CHUNK, column) for column in columns]
+        self.columns: list[Array] = [aligned_zeros(CHUNK, column) for column in columns]
         self.data = self.columns[0]
         self.end = 0  # No row from here on has ever been used.
         self._free: defaultdict[int, list[int]] = defaultdict(list)
@@ -57,7 +57,7 @@ class Pool:
         if self.end > len(self.data):
             size = max(self.end + -self.end % CHUNK, 2 * len(self.data))
             for index, old in enumerate(self.columns):
-                self.columns[index] = aligned(size, (old.dtype, old.shape[1:]))
+                self.columns[index] = aligned_zeros(size, (old.dtype, old.shape[1:]))
                 if old.dtype.hasobject or old[:start].view(np.uint8).any():  # Untouched pages take no memory.
                     self.columns[index][:start] = old[:start]
             self.data = self.columns[0]

@@ -101,7 +101,7 @@ class Storage:
                 message += f" Above or below it, these have one: {', '.join(having[:5])}."
         return message
 
-    def give(self, entity: int, component: object, store: Store) -> None:
+    def add_to_spawned(self, entity: int, component: object, store: Store) -> None:
         """Add a valid component to a newly spawned entity and to `store`, without the cost of a `sync`."""
         esper.add_component(entity, component)
         del self.journal.changed[entity]

@@ -24,7 +24,7 @@ def rejecting(entity: int, kind: type) -> Iterator[None]:
         raise
 
 
-def among(table: Mapping[int, object], entities: Collection[int]) -> list[int]:
+def keys_in(table: Mapping[int, object], entities: Collection[int]) -> list[int]:
     """Return the entities that are keys of `table`."""
     return [entity for entity in entities if entity in table] if table else []
 

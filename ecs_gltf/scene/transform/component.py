@@ -142,7 +142,7 @@ class Transform(Handle):
         back = self.world_position.astype(np.float64) - target
         if back.any():
             to_parent = np.linalg.pinv(self._table.world_above(self._row)[:3, :3].astype(np.float64))
-            self.rotation = affine.facing(to_parent @ back, to_parent @ upwards)
+            self.rotation = affine.look_rotation(to_parent @ back, to_parent @ upwards)
 
     def face(self, direction: ArrayLike, max_turn: float | None = None) -> None:
         """Turn the entity's `front` to a world-space direction, by at most `max_turn` radians.

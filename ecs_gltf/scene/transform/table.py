@@ -155,19 +155,19 @@ class TransformTable:
         self.nodes.simulated[rows] = True  # A player may outlive them too.
         for block, count in Counter(map(self.blocks.__getitem__, released)).items():
             self._ref_counts[block] -= count - 1
-            self.let_go([block])
+            self.release_blocks([block])
         self.despawned.clear()
         self.generation += 1
 
     def hold(self, rows: Iterable[int]) -> tuple[int, ...]:
-        """Keep rows from being reused, and return their blocks, to be passed to `let_go`."""
+        """Keep rows from being reused, and return their blocks, to be passed to `release_blocks`."""
         by_row = self.blocks
         blocks = tuple({by_row[row] for row in rows})
         for block in blocks:
             self._ref_counts[block] += 1
         return blocks
 
-    def let_go(self, blocks: Iterable[int]) -> None:
+    def release_blocks(self, blocks: Iterable[int]) -> None:
         """Drop one reference to each block, and free the blocks that have none left."""
         for block in blocks:
             self._ref_counts[block] -= 1

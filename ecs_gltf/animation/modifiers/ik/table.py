@@ -239,7 +239,7 @@ class SolverTable(Store):
         records, vectors = self._bones.columns
         for row, (bone, limit) in enumerate(zip(bones, limits, strict=True), entry.first):
             node = transforms.rows[bone]
-            rest = self._instances.rest_of(bone)
+            rest = self._instances.rest_transform_of(bone)
             records[row] = (
                 limit.min_angle,
                 limit.max_angle,

@@ -52,7 +52,7 @@ def clamp_to_limit(tables: Solvers, nodes: Nodes, index: int) -> None:
     allowed = from_axis_angle(axis, min(max(twist_of(tables, nodes, index), bone["least"]), bone["most"]))
     if bone["limit"] == BALL:
         limit = SwingLimit(axis, bone["swing"], tables.stops, bone["stops"], bone["stop_count"])
-        direction = clamp_swing(rotate(_from_rest(tables, nodes, index), axis), limit, _SWING_TOLERANCE, True)
+        direction = clamp_swing(rotate(_from_rest(tables, nodes, index), axis), limit, _SWING_TOLERANCE)
         allowed = compose(rotation_between(axis, direction, any_perpendicular(axis)), allowed)
     store(nodes.local, 3 * bone["row"] + ROTATION, compose(get_vector(tables, index, REST), allowed))
     nodes.dirty[bone["row"]] = True
