@@ -1,1 +1,5 @@
-"""Readers of what artists type into custom properties."""
+"""Readers and writers of glTF extras, the custom properties that artists type.
+
+`relaxed` parses text and `values` reads single values. The other modules each read one subject with them.
+They may use `asset/` and the rest of `formats/`; only `nesting` uses `scene/`, for `Prefab`.
+"""

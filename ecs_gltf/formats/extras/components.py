@@ -1,11 +1,11 @@
-"""`load(components=)`: dataclasses from the extras or the extensions of nodes, meshes and scenes."""
+"""The handler behind `load(components=)`, which reads dataclasses from extras and extensions."""
 
 import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ecs_gltf.asset.model.scene_graph import Node, Scene, parents_of
 from ecs_gltf.asset.report import pointer_to
@@ -20,7 +20,17 @@ _WORD_STARTS = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _LONGEST_KEY = 200
 
 
+class _Entry(NamedTuple):
+    """A value for a component, or for one of its fields if `field` is not empty."""
+
+    pointer: str
+    field: str
+    value: Any
+
+
 class TypedExtras(Handler):
+    """The handler that makes the game's components from what is on nodes, meshes and scenes."""
+
     def __init__(self, records: Mapping[str, Record]) -> None:
         self.extensions = tuple(records)
         self._records = records
@@ -28,6 +38,7 @@ class TypedExtras(Handler):
 
     @staticmethod
     def readers_for(components: Mapping[str, type]) -> dict[str, Record]:
+        """Check the `components=` argument, and return the reader for each of its keys."""
         if not isinstance(components, Mapping):
             raise TypeError(f'components= takes a mapping, such as {{"health": Health}}, not {components!r}')
         known: dict[type, Record] = {}
@@ -37,7 +48,9 @@ class TypedExtras(Handler):
         return {key: record_of(kind, known) for key, kind in components.items()}
 
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
-        self._context, self._meshes, self._names = context, source.children("meshes"), _Names(source)
+        self._context = context
+        self._meshes = source.children("meshes")
+        self._names = _NodeNames(source)
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> None:
         index = source.integer("mesh", -1)
@@ -50,15 +63,16 @@ class TypedExtras(Handler):
         self._read(f"scene {scene.name!r}", next(iter(scene.nodes), -1), [source])
 
     def _read(self, owner: str, node: int, sources: list[Element], instances: Sequence[int] = ()) -> None:
-        """A node's own component wins over its mesh's."""
+        """Add the components that `sources` give. A node's own component wins over its mesh's."""
         site = _Site(self._context, self._names, owner, node)
         done = set[str]()
         for source in sources:
-            found = defaultdict[str, list[tuple[str, str, Any]]](list)
-            for key, pointer, field, value in self._entries(source, site):
-                found[key].append((pointer, field, value))
+            found = defaultdict[str, list[_Entry]](list)
+            for key, entry in self._entries(source, site):
+                found[key].append(entry)
             for key in [key for key in found if key not in done]:
-                site.pointer, record = found[key][0][0], self._records[key]
+                site.pointer = found[key][0].pointer
+                record = self._records[key]
                 try:
                     if (members := _merged(record, found[key])) is not None:
                         template = record(members, site)
@@ -68,40 +82,38 @@ class TypedExtras(Handler):
                     site.report("error", "bad-component", f"{owner} loses its {key!r}: it {error}")
             done.update(found)
 
-    def _entries(self, source: Element, site: "_Site") -> Iterator[tuple[str, str, str, Any]]:
-        """Each key of ours, its pointer, the field if it names one, and its value."""
+    def _entries(self, source: Element, site: "_Site") -> Iterator[tuple[str, _Entry]]:
+        """Yield the entries in an object's extensions and extras, each with its component's key."""
         for name, value in source.child("extensions").data.items():
             if name in self._records:
-                yield name, pointer_to(source.at("extensions"), name), "", value
+                yield name, _Entry(pointer_to(source.at("extensions"), name), "", value)
         site.pointer = source.at("extras")
         try:
-            extras = values.unpacked(source.extras)
+            properties = values.properties(source.extras, self._keys)
         except ValueError as error:
-            if any(key in fold(source.extras) for key in self._keys):
-                site.report("error", "bad-component", f"the extras of {site.owner} cannot be read: {error}")
+            site.report("error", "bad-component", f"the extras of {site.owner} cannot be read: {error}")
             return
-        for given, value in extras.items() if isinstance(extras, Mapping) else ():
+        for given, value in properties.items():
             site.pointer = pointer_to(source.at("extras"), given)
             if fold(given) in self._keys:
-                yield self._keys[fold(given)], site.pointer, "", value
-            elif flat := self._flat(given[:_LONGEST_KEY]):
-                yield flat[0], site.pointer, flat[1], value
+                yield self._keys[fold(given)], _Entry(site.pointer, "", value)
+            elif flat := self._split_flat_key(given[:_LONGEST_KEY]):
+                yield flat[0], _Entry(site.pointer, flat[1], value)
             elif near := near_misses(given, [key for key in self._records if abs(len(key) - len(given)) < 3]):
                 site.ignore(f"{given!r} is not read. Did you mean {near[0]!r}?")
 
-    def _flat(self, given: str) -> tuple[str, str] | None:
-        """`health.anything`, or `health_points` if that is nearly a field. `health_bar` is the game's."""
+    def _split_flat_key(self, given: str) -> tuple[str, str] | None:
+        """Split `health.anything` into key and field, and `health_points` too if it nearly names a field."""
         for gap in reversed(list(_WORD_STARTS.finditer(given))):
             if key := self._keys.get(fold(given[: gap.start()])):
                 field = given[gap.end() :]
-                names = self._records[key].names
-                if "." in gap[0] or near_misses(field.partition(".")[0], list(names)):
+                if "." in gap[0] or near_misses(field.partition(".")[0], self._records[key].names):
                     return key, field
         return None
 
 
-def _merged(record: Record, entries: list[tuple[str, str, Any]]) -> dict[str, Any] | None:
-    """None if it is switched off."""
+def _merged(record: Record, entries: list[_Entry]) -> dict[str, Any] | None:
+    """Merge a component's entries into one object, or return None if the component is switched off."""
     members: dict[str, Any] = {}
     for _, field, value in entries:
         if not field and record.is_off(value):
@@ -116,7 +128,9 @@ def _merged(record: Record, entries: list[tuple[str, str, Any]]) -> dict[str, An
     return members
 
 
-class _Names:
+class _NodeNames:
+    """The file's nodes by name, for fields that refer to an entity."""
+
     def __init__(self, root: Element) -> None:
         self._root = root
         self._below: dict[str, dict[int, int]] = {}  # by name and node: the first so named at or below it
@@ -133,16 +147,16 @@ class _Names:
         return parents_of([Node(children=node.integers("children")) for node in self._root.children("nodes")])
 
     def nearest(self, name: str, node: int) -> int:
-        """Copies of a collection repeat their names, and each copy means its own."""
+        """Return the node called `name` that is nearest to `node`, since copied collections repeat names."""
         if len(candidates := self.by_name[name]) == 1:
             return candidates[0]
-        below = self._below.get(name)
-        if below is None:
+        if (below := self._below.get(name)) is None:
             below = self._below[name] = {}
             for candidate in candidates:
                 above = candidate
                 while above not in below:
-                    below[above], above = candidate, self._parents.get(above, above)
+                    below[above] = candidate
+                    above = self._parents.get(above, above)
         seen = set[int]()
         while node not in below and node not in seen:  # Cycles are only broken later.
             seen.add(node)
@@ -151,7 +165,9 @@ class _Names:
 
 
 class _Site:
-    def __init__(self, context: Context, names: _Names, owner: str, node: int) -> None:
+    """The node or scene being read, as a `typed.Site`. Issues are reported at `pointer`."""
+
+    def __init__(self, context: Context, names: _NodeNames, owner: str, node: int) -> None:
         self._context = context
         self._names = names
         self.owner = owner
@@ -171,6 +187,5 @@ class _Site:
         self.report("warning", "unknown-key", f"{self.owner}: {message}")
 
     def report(self, severity: Any, code: str, message: str) -> None:
-        self._context.report(
-            message, severity, at=Element({}, self.pointer, self._context.gltf.log), code=code
-        )
+        element = Element({}, self.pointer, self._context.gltf.log)
+        self._context.report(message, severity, at=element, code=code)

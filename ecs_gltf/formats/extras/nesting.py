@@ -1,8 +1,7 @@
-"""A node whose extras name another file: `"prefab": "props/lamp.glb"`."""
+"""Nested prefabs, from nodes whose extras name another file: `"prefab": "props/lamp.glb"`."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,11 +14,13 @@ from ecs_gltf.formats.job import Job
 from ecs_gltf.formats.uris import MODELS
 from ecs_gltf.scene.prefab.prefab import Prefab
 
-_DEEPEST = 16
-_FATAL = ("prefab-cycle", "too-large")
+_MAX_DEPTH = 16
+_FATAL_CODES = ("prefab-cycle", "too-large")
 
 
 class NestedPrefabs(Handler):
+    """The handler that loads the file that a node names, with `read`, as that node's prefab."""
+
     def __init__(self, job: Job, read: Callable[[Path], Prefab]) -> None:
         self._job = job
         self._read = read
@@ -33,21 +34,21 @@ class NestedPrefabs(Handler):
                 raise ValueError("it is not a file")
             return replace(node, prefab=self._prefab(path, uri, context))
         except (ValueError, AssetError) as error:
-            if isinstance(error, AssetError) and error.issues[0].code in _FATAL:
+            if isinstance(error, AssetError) and error.issues[0].code in _FATAL_CODES:
                 raise
-            context.report(
-                f"node {node.name!r} goes without its prefab: {error}", "error", code="missing-prefab"
-            )
+            message = f"node {node.name!r} goes without its prefab: {error}"
+            context.report(message, "error", code="missing-prefab")
             return None
 
     def _prefab(self, path: Path, uri: str, context: Context) -> Prefab:
+        """Load a nested file once per job, refusing cycles and too deep a nesting."""
         job = self._job
         real = os.path.realpath(path)
         if real in job.open_files:
             names = [Path(file).name for file in (*job.open_files[job.open_files.index(real) :], real)]
             context.fail(f"prefabs may not hold themselves: {' holds '.join(names)}", code="prefab-cycle")
-        if len(job.open_files) > _DEEPEST:
-            context.fail(f"prefabs nest more than {_DEEPEST} deep", code="too-large")
+        if len(job.open_files) > _MAX_DEPTH:
+            context.fail(f"prefabs nest more than {_MAX_DEPTH} deep", code="too-large")
         if real not in job.nested:
             try:
                 job.nested[real] = self._read(path)
@@ -64,11 +65,8 @@ class NestedPrefabs(Handler):
 
 
 def _uri_in(extras: object) -> str | None:
-    """A `prefab` that does not name a model's file is the game's own."""
-    if isinstance(extras, str):
-        with suppress(ValueError):
-            extras = values.unpacked(extras)
-    for key, value in extras.items() if isinstance(extras, Mapping) else ():
+    """Return the URI under `prefab`. A value that does not name a model file is left to the game."""
+    for key, value in values.properties(extras).items():
         if isinstance(value, str) and value.strip().lower().endswith(MODELS) and fold(key) == "prefab":
             return value.strip().removeprefix("//")  # as Blender writes a relative path
     return None

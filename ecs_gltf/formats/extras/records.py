@@ -1,4 +1,4 @@
-"""Reads a dataclass or a `NamedTuple`: which of its fields a value gives, however it was typed."""
+"""The reader of records: it matches a value in extras to the fields of a dataclass or a `NamedTuple`."""
 
 import dataclasses
 import re
@@ -16,7 +16,7 @@ from ecs_gltf.formats.extras.typed import Site, as_text, options_of, read_within
 
 
 class Record:
-    """Reads a dataclass. Making one raises `TypeError` if a field's type cannot be read."""
+    """The reader of one record type. Making it raises `TypeError` if a field's type cannot be read."""
 
     def __init__(self, kind: type, known: dict[type, "Record"]) -> None:
         self.kind = kind
@@ -33,58 +33,57 @@ class Record:
             names = list(vars(kind)["_fields"])
             self._required = [name for name in names if name not in vars(kind)["_field_defaults"]]
         self.names = {fold(name): name for name in names}
-        self._first = _leaves(hints.get(names[0], Any)) if names else []
+        self._first_types = _union_members(hints.get(names[0], Any)) if names else []
         self._readers = {
             name: reader_for(hints.get(name, Any), f"{kind.__name__}.{name}", partial(record_of, known=known))
             for name in names
         }
 
     def is_off(self, value: Any) -> bool:
-        """Whether a value says "not this component", as an unticked box does."""
-        return value is None or (self._is_tick(value) and not as_flag(value))
+        """Return whether a value switches the component off, as an unticked checkbox does."""
+        return value is None or (self._is_checkbox(value) and not as_flag(value))
 
-    def _is_tick(self, value: Any) -> bool:
-        """Whether it is a yes or a no that the first field would not take."""
-        if as_flag(value) is None or bool in self._first:
+    def _is_checkbox(self, value: Any) -> bool:
+        """Return whether a value is a yes or a no that the first field would not take."""
+        if as_flag(value) is None or bool in self._first_types:
             return False
         if isinstance(value, bool):
             return True
-        options = [option for kind in self._first for option in options_of(kind) or ()]
-        is_number = values.reads(values.number, value) and not {int, float, Entity}.isdisjoint(self._first)
+        options = [option for kind in self._first_types for option in options_of(kind) or ()]
+        is_number = values.reads(values.number, value) and self._first_takes(int, float, Entity)
         return not (is_number or self._is_text(value) or fold(as_text(value)) in map(fold, options))
 
+    def _first_takes(self, *kinds: Any) -> bool:
+        return any(kind in self._first_types for kind in kinds)
+
     def _is_text(self, value: Any) -> bool:
-        if not isinstance(value, str) or {str, Entity, Path}.isdisjoint(self._first):
+        """Return whether a value is text for the first field, and not an object written as text."""
+        if not isinstance(value, str) or not self._first_takes(str, Entity, Path):
             return False
-        return not re.match(r"\s*\{\s*(}|[^}]*[:=])", value) and not self._names_field(value)
+        key, mark, _ = value.replace("=", ":").partition(":")
+        return not re.match(r"\s*\{\s*(}|[^}]*[:=])", value) and not (mark and fold(key) in self.names)
 
     def members(self, value: Any) -> Mapping[str, Any]:
-        """A lone value is for the first field, several numbers for as many, and a tick for none."""
+        """Return a value as an object. A lone value is for the first field, and numbers go in field order."""
         value = value if self._is_text(value) else values.unpacked(value)
-        if isinstance(value, Mapping) and not (Entity in self._first and value.keys() == {"name", "type"}):
+        if isinstance(value, Mapping) and not (self._first_takes(Entity) and set(value) == {"name", "type"}):
             return value
-        if self._is_tick(value) or value == "":
+        if self._is_checkbox(value) or value == "":
             return {}
         if not self.names:
             raise ValueError("must be true or false")
-        if {int, float}.issuperset(self._first) and not values.reads(values.number, value):
+        parts = [value]
+        if {int, float}.issuperset(self._first_types) and not values.reads(values.number, value):
             parts = values.items(value, tuple(self.names))
-            return dict(
-                zip(self.names.values(), parts if len(parts) <= len(self.names) else [value], strict=False)
-            )
-        return {next(iter(self.names.values())): value}
-
-    def _names_field(self, text: str) -> bool:
-        key, mark, _ = text.replace("=", ":").partition(":")
-        return bool(mark) and fold(key) in self.names
+        parts = parts if len(parts) <= len(self.names) else [value]
+        return dict(zip(self.names.values(), parts, strict=False))
 
     def __call__(self, value: Any, site: Site) -> Any:
         given = {}
-        for key, item in _gathered(self.members(value), self.names).items():
+        for key, item in _nest_dotted_keys(self.members(value), self.names).items():
             if (name := self.names.get(fold(key))) is None:
-                site.ignore(
-                    f"{self.kind.__name__} has no {key!r}, so it is ignored. {suggest(key, self._readers)}"
-                )
+                hint = suggest(key, self._readers)
+                site.ignore(f"{self.kind.__name__} has no {key!r}, so it is ignored. {hint}")
             elif name in given:
                 raise ValueError(f"has {name!r} twice")
             else:
@@ -93,27 +92,27 @@ class Record:
             raise ValueError(f"has no {' or '.join(map(repr, missing))}")
         try:
             made_from(Construction(self.kind, given), int)
-        except Exception as error:  # It may check itself in any way.
+        except Exception as error:  # `__post_init__` may raise anything.
             raise ValueError(f"is refused by {self.kind.__name__}: {error}") from None
         return Construction(self.kind, given)
 
 
 def record_of(kind: type, known: dict[type, Record]) -> Record:
-    """One for each type, so that a type may hold itself."""
+    """Return the reader of a record type, cached in `known` so that a type may hold itself."""
     return known.get(kind) or Record(kind, known)
 
 
-def _leaves(hint: Any) -> list[Any]:
-    """The types that an annotation allows, but for None."""
+def _union_members(hint: Any) -> list[Any]:
+    """Return the types that an annotation allows, except None."""
     if hint is not Entity and hasattr(hint, "__supertype__"):
-        return _leaves(hint.__supertype__)
+        return _union_members(hint.__supertype__)
     if get_origin(hint) in (Union, UnionType):
-        return [leaf for one in get_args(hint) if one is not NoneType for leaf in _leaves(one)]
+        return [leaf for item in get_args(hint) if item is not NoneType for leaf in _union_members(item)]
     return [hint]
 
 
-def _gathered(members: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """With `armour.front` and `armour.back` made one `armour`."""
+def _nest_dotted_keys(members: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    """Gather flat keys such as `armour.front` and `armour.back` into one object, `armour`."""
     gathered: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for key, item in members.items():

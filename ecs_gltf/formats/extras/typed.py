@@ -1,4 +1,4 @@
-"""Reads a value as an annotation says, however it was typed."""
+"""Readers that convert a value in extras to the type that a field's annotation names."""
 
 import dataclasses
 import re
@@ -22,19 +22,20 @@ from ecs_gltf.formats.extras import values
 
 
 class Site(Protocol):
-    """The node that a value is on."""
+    """The node that a value is on, which resolves references to other nodes and takes warnings."""
 
     def entity(self, value: Any) -> int: ...
     def ignore(self, message: str) -> None: ...
 
 
-Reader = Callable[[Any, Site], Any]  # Raises `ValueError`, with what it wants.
+Reader = Callable[[Any, Site], Any]  # Raises `ValueError`, which says what it expected.
 _COLLECTIONS: dict[Any, type] = {list: list, abc.Sequence: list, set: set, frozenset: frozenset, tuple: tuple}
-_NOTHING = ("", "none", "null")
+_GENERICS = (Union, UnionType, dict, abc.Mapping, *_COLLECTIONS)
+_NULL_WORDS = ("", "none", "null")
 
 
 def options_of(hint: Any) -> dict[str, Any] | None:
-    """Of an enum or a literal, by their spellings."""
+    """Return the options of an enum or a `Literal` by their spellings, or None for any other type."""
     if get_origin(hint) is Literal:
         return {str(option): option for option in get_args(hint)}
     if isinstance(hint, type) and issubclass(hint, Enum):
@@ -43,6 +44,7 @@ def options_of(hint: Any) -> dict[str, Any] | None:
 
 
 def read_within(label: str, read: Reader, value: Any, site: Site) -> Any:
+    """Read a field or an item, and name it as `label` in any error."""
     try:
         return read(value, site)
     except ValueError as error:
@@ -50,46 +52,36 @@ def read_within(label: str, read: Reader, value: Any, site: Site) -> Any:
 
 
 def reader_for(hint: Any, place: str, record_of: Callable[[type], Reader]) -> Reader:
-    """`place` names the field in errors. `record_of` gives the reader of a dataclass or a `NamedTuple`."""
+    """Return the reader for the annotation of the field `place`. `record_of` makes readers of records."""
     origin = get_origin(hint) or hint
     arguments = get_args(hint)
     if hint is Entity:
         return lambda value, site: site.entity(value)
     if hasattr(hint, "__supertype__"):
         return reader_for(hint.__supertype__, place, record_of)
-    if hint in _PLAIN:
-        return lambda value, site: _PLAIN[hint](value)
-    if origin is np.ndarray:
-        return lambda value, site: _array(value)
+    if origin in _PLAIN:
+        return lambda value, site: _PLAIN[origin](value)
     if (options := options_of(hint)) is not None:
         is_flag = isinstance(hint, type) and issubclass(hint, Flag)
         return partial(_flags, hint, options) if is_flag else partial(_choice, options)
     if isinstance(hint, type) and (dataclasses.is_dataclass(hint) or "_fields" in vars(hint)):
         return record_of(hint)
-    inner = (
-        [
-            reader_for(one, place, record_of)
-            for one in arguments or [Any, Any]
-            if one not in (Ellipsis, NoneType)
-        ]
-        if origin in (Union, UnionType, dict, abc.Mapping, *_COLLECTIONS)
-        else []
-    )
+    if origin not in _GENERICS:
+        raise TypeError(
+            f"{place} is a {hint!r}, which extras cannot hold: use numbers, str, bool, enums, lists, tuples, "
+            "dicts, np.ndarray, Entity and dataclasses, or field(init=False)"
+        )
+    item_hints = [item for item in arguments or [Any, Any] if item not in (Ellipsis, NoneType)]
+    readers = [reader_for(item, place, record_of) for item in item_hints]
     if origin in (Union, UnionType):
-        return partial(_either, inner, NoneType in arguments)
+        return partial(_union, readers, NoneType in arguments)
     if origin in (dict, abc.Mapping):
-        return partial(_mapping, inner[0], inner[1])
-    if origin in _COLLECTIONS:
-        fixed = origin is tuple and bool(arguments) and Ellipsis not in arguments
-        numeric = set(arguments) & {int, float}
-        return partial(_collection, _COLLECTIONS[origin], inner if fixed else inner[0], numeric)
-    raise TypeError(
-        f"{place} is a {hint!r}, which extras cannot hold: use numbers, str, bool, enums, lists, tuples, "
-        "dicts, np.ndarray, Entity and dataclasses, or field(init=False)"
-    )
+        return partial(_mapping, readers[0], readers[1])
+    fixed = origin is tuple and bool(arguments) and Ellipsis not in arguments
+    return partial(_collection, _COLLECTIONS[origin], readers, fixed, set(arguments) & {int, float})
 
 
-def _whole(value: Any) -> int:
+def _integer(value: Any) -> int:
     if type(value) is int:
         return value
     if not values.reads(values.number, value) or not values.number(value).is_integer():
@@ -98,37 +90,23 @@ def _whole(value: Any) -> int:
 
 
 def as_text(value: Any) -> str:
+    """Read a name, or a number as text."""
     return f"{value:.15g}" if type(value) in (int, float) and abs(value) < 1e38 else values.name(value)
-
-
-_PLAIN: dict[Any, Callable[[Any], Any]] = {
-    float: values.number,
-    int: _whole,
-    bool: values.flag,
-    str: as_text,
-    Path: lambda value: Path(values.name(value)),
-    Any: lambda value: value,
-    object: lambda value: value,
-}
 
 
 def _choice(options: Mapping[str, Any], value: Any, site: Site) -> Any:
     text = as_text(value) if values.reads(as_text, value) else str(value)
     if text in options:
         return options[text]
-    found = [
-        option
-        for name, option in options.items()
-        if fold(name) == fold(text) and not values.reads(values.number, text)
-    ]
-    if not found:
-        raise ValueError(f"is not known. {suggest(text, options)}")
-    return found[0]
+    for name, option in options.items():
+        if fold(name) == fold(text) and not values.reads(values.number, text):  # Folding makes -1 into 1.
+            return option
+    raise ValueError(f"is not known. {suggest(text, options)}")
 
 
 def _flags(kind: type[Flag], options: Mapping[str, Any], value: Any, site: Site) -> Flag:
-    if values.reads(_whole, value):
-        return kind(_whole(value))
+    if values.reads(_integer, value):
+        return kind(_integer(value))
     return reduce(or_, (_choice(options, name, site) for name in values.names(value)), kind(0))
 
 
@@ -142,8 +120,8 @@ def _array(value: Any) -> Array:
     return np.array(rows)
 
 
-def _either(readers: list[Reader], optional: bool, value: Any, site: Site) -> Any:
-    if optional and (value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)):
+def _union(readers: list[Reader], optional: bool, value: Any, site: Site) -> Any:
+    if optional and (value is None or (isinstance(value, str) and value.strip().lower() in _NULL_WORDS)):
         return None
     faults = []
     for read in readers:
@@ -164,36 +142,46 @@ def _mapping(read_key: Reader, read: Reader, value: Any, site: Site) -> dict[Any
 
 
 def _items(value: Any, *, numeric: bool, count: int = 3) -> list[Any]:
-    if numeric and value != "":
-        members = values.unpacked(value) if isinstance(value, str) and re.search("[:=]", value) else value
-        letters = "rgba" if isinstance(members, Mapping) and "r" in map(fold, members) else "xyzw"
-        if not (
-            items := values.items(
-                members, tuple(letters[: len(members) if isinstance(members, Mapping) else count])
-            )
-        ) and isinstance(members, Mapping):
-            raise ValueError("must be a list of numbers")
-        return items
-    if isinstance(value, str):
-        value = values.unpacked(value) if value.strip()[:1] in ("[", "{") else list(split_words(value) or ())
-    return list(value) if isinstance(value, list) else [value]
+    """Split a value into items. If they are numeric, it may be a vector or a colour of `count` numbers."""
+    if not numeric or value == "":
+        if isinstance(value, str) and not value.strip().startswith(("[", "{")):
+            return list(split_words(value) or ())
+        return values.as_list(values.unpacked(value))
+    if isinstance(value, str) and re.search("[:=]", value):
+        value = values.unpacked(value)
+    if not isinstance(value, Mapping):
+        return values.items(value, tuple("xyzw"[:count]))
+    letters = "rgba" if "r" in map(fold, value) else "xyzw"
+    if not (items := values.items(value, tuple(letters[: len(value)]))):
+        raise ValueError("must be a list of numbers")
+    return items
 
 
-def _collection(kind: type, read: Reader | list[Reader], numeric: set[Any], value: Any, site: Site) -> Any:
-    if isinstance(value, str) and (
-        numeric == {int} or (numeric and isinstance(read, list) and len(read) == 2)
-    ):
+def _collection(
+    kind: type, readers: list[Reader], fixed: bool, numeric: set[Any], value: Any, site: Site
+) -> Any:
+    """Read a list, set or tuple. A `fixed` tuple has a reader per item; `numeric` has its number types."""
+    count = len(readers) if fixed else 3
+    if isinstance(value, str) and (numeric == {int} or (numeric and count == 2)):
         value = re.sub(r"^(\d+),(\d+)$", r"\1, \2", value.strip())  # It cannot be a decimal comma.
-    items = _items(value, numeric=bool(numeric), count=len(read) if isinstance(read, list) else 3)
-    if isinstance(read, list) and len(items) != len(read):
-        raise ValueError(f"must have {len(read)} items")
-    readers = read if isinstance(read, list) else [read] * len(items)
-    made = [
-        read_within(f"item {at}", one, item, site)
-        for at, (one, item) in enumerate(zip(readers, items, strict=True))
-    ]
+    items = _items(value, numeric=bool(numeric), count=count)
+    if fixed and len(items) != count:
+        raise ValueError(f"must have {count} items")
+    made = [read_within(f"item {i}", readers[i if fixed else 0], item, site) for i, item in enumerate(items)]
     try:
         made_from(kind(made), int)
         return kind(made)
     except TypeError:
         raise ValueError("must have simple items") from None
+
+
+_PLAIN: dict[Any, Callable[[Any], Any]] = {
+    float: values.number,
+    int: _integer,
+    bool: values.flag,
+    str: as_text,
+    Path: lambda value: Path(values.name(value)),
+    np.ndarray: _array,
+    Any: lambda value: value,
+    object: lambda value: value,
+}

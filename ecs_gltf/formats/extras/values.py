@@ -1,8 +1,8 @@
-"""Numbers, vectors, flags and words, however they were typed. Each raises `ValueError` with what it wants."""
+"""Readers of numbers, vectors, flags and names. Each raises `ValueError`, which says what it expected."""
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from unicodedata import normalize
 
@@ -16,9 +16,11 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
 _LONGEST_NUMBER = 400  # characters
 LARGEST = 1e38  # No number may reach it, so that each fits a float32.
 
+Readers = Mapping[str, Callable[[Any], Any]]  # the reader of each key of an object
+
 
 def reads(read: Callable[[Any], Any], value: Any) -> bool:
-    """Whether a reader takes a value."""
+    """Return whether a reader accepts a value."""
     try:
         read(value)
     except ValueError:
@@ -27,14 +29,28 @@ def reads(read: Callable[[Any], Any], value: Any) -> bool:
 
 
 def unpacked(value: Any) -> Any:
-    """The data in a string that holds an object or a list; anything else as it is."""
+    """Parse a string that holds an object or a list, and return any other value unchanged."""
     if isinstance(value, str) and re.search(r"[{\[:=]", value):
         return parse(value)
     return value
 
 
+def properties(extras: Any, keys: Iterable[str] = ()) -> Mapping[str, Any]:
+    """Return the members of extras. Unparsable text has none, but raises if it mentions a folded key."""
+    try:
+        extras = unpacked(extras)
+    except ValueError:
+        if any(key in fold(extras) for key in keys):
+            raise
+    return extras if isinstance(extras, Mapping) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def number(value: Any, unit: str = "") -> float:
-    """`unit` is a pattern for what may follow it."""
+    """Read a number, which may be followed by a unit that matches the pattern `unit`."""
     if isinstance(value, str):
         text = normalize("NFKC", value).strip().lower().replace("\u2212", "-")
         text = re.sub(f"({unit})$", "", text).strip() if len(text) < _LONGEST_NUMBER else ""
@@ -45,17 +61,13 @@ def number(value: Any, unit: str = "") -> float:
     return float(value)
 
 
-def kilograms(value: Any) -> float:
-    return number(value, "kg")
-
-
 def angle(value: Any) -> float:
-    """Radians, from degrees."""
+    """Read an angle in degrees, and return it in radians."""
     return math.radians(number(value, "\u00b0|deg|degrees?"))
 
 
 def angle_range(value: Any) -> tuple[float, ...]:
-    """From a least and a most, or from one angle for either way."""
+    """Read a least and a most angle, or one angle for either way, and return both in radians."""
     parts = items(value, ("min", "max"))
     if len(parts) not in (1, 2):
         raise ValueError("must be one angle, or a least and a most")
@@ -71,17 +83,17 @@ def vector(value: Any) -> tuple[float, ...]:
 
 
 def extents(value: Any) -> tuple[float, ...]:
-    """Three lengths, or one for a cube."""
+    """Read three lengths, or one length for a cube."""
     parts = items(value, ("x", "y", "z"))
     return vector(parts * 3 if len(parts) == 1 else parts)
 
 
 def direction(value: Any) -> tuple[float, ...]:
-    """A vector, or an axis by its letter."""
-    if isinstance(value, str) and (
-        found := re.fullmatch(r"([-+]?)([xyz])([-+]?)", "".join(value.lower().split()))
-    ):
-        return tuple((letter == found[2]) * (-1.0 if "-" in found[0] else 1.0) + 0.0 for letter in "xyz")
+    """Read a vector, or an axis by its letter, such as "-Z"."""
+    axis = "".join(value.lower().split()) if isinstance(value, str) else ""
+    if re.fullmatch(r"[-+]?[xyz][-+]?", axis):
+        sign = -1.0 if "-" in axis else 1.0
+        return tuple(sign if letter in axis else 0.0 for letter in "xyz")
     try:
         return vector(value)
     except ValueError:
@@ -95,7 +107,7 @@ def flag(value: Any) -> bool:
 
 
 def name(value: Any) -> str:
-    """Blender writes a reference to an object as its name and type."""
+    """Read a name, or Blender's reference to an object, which has a name and a type."""
     value = value.get("name") if isinstance(value, Mapping) else value
     if not isinstance(value, str):
         raise ValueError("must be a name")
@@ -103,41 +115,56 @@ def name(value: Any) -> str:
 
 
 def names(value: Any) -> tuple[str, ...]:
-    items = split_words(unpacked(value))
-    if items is None:
+    if (words := split_words(unpacked(value))) is None:
         raise ValueError("must be a name, or several with commas between")
-    return items
+    return words
 
 
-def word(meanings: Mapping[str, tuple[str, ...]]) -> Callable[[Any], str]:
-    """Reads one of the keys of `meanings`, or one of the other spellings that each has."""
-    known = {
-        fold(spelling): meaning for meaning, others in meanings.items() for spelling in (meaning, *others)
-    }
+def _either(first: Callable[[Any], Any], second: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: first(value) if reads(first, value) else second(value)
 
-    def read(value: Any) -> str:
-        if not isinstance(value, str) or fold(value) not in known:
-            raise ValueError(f"is not known. {suggest(str(value).strip(), meanings)}")
-        return known[fold(value)]
 
-    return read
+flag_or_name = _either(flag, name)
+flag_or_number = _either(flag, number)
+number_or_name = _either(number, name)
+
+
+def spellings(aliases: Mapping[str, str]) -> dict[str, str]:
+    """Map each folded word and alias to its word, given each word's aliases with spaces between."""
+    return {fold(alias): word for word, others in aliases.items() for alias in (word, *others.split())}
+
+
+class Choice:
+    """A reader of one of a few words. Each keyword is a word, and its value is that word's aliases."""
+
+    def __init__(self, **options: str) -> None:
+        self.options = options
+        self._spellings = spellings(options)
+
+    def __contains__(self, value: Any) -> bool:
+        return isinstance(value, str) and fold(value) in self._spellings
+
+    def __call__(self, value: Any) -> str:
+        if value not in self:
+            raise ValueError(f"is not known. {suggest(str(value).strip(), self.options)}")
+        return self._spellings[fold(value)]
 
 
 def items(value: Any, keys: tuple[str, ...]) -> list[Any]:
-    """The parts of a list, of an object with `keys`, or of text such as "1, 0, 0" or "Vector((1, 0, 0))"."""
+    """Split a list, an object with `keys`, or text such as "1, 0, 0" or "Vector((1, 0, 0))" into items."""
     if isinstance(value, str) and re.search("[:=]", value):
         value = parse(value)
-    if isinstance(value, list):
-        return list(value)
     if isinstance(value, Mapping):
         members = {fold(key): item for key, item in value.items()}
         return [members[key] for key in keys] if members.keys() == set(keys) else []
     if not isinstance(value, str):
-        return [value]
+        return as_list(value)
     text = re.sub(r"(?i)vector|[()\[\]{}<>\"']", " ", value).strip(" ,;")
     if len(keys) == 3 and _DECIMAL_COMMA.fullmatch(text):
         return [text]
     if re.fullmatch("[0-9]+,[0-9]+", value.strip()):
         raise ValueError("could be one number or two: write a decimal point, or [least, most]")
-    between = ";" if ";" in text else r"\.\.+|[,x\u00d7]" if re.search(r"\.\.|[,x\u00d7]", text) else r"\s+"
-    return re.split(between, text)
+    if ";" in text:
+        return text.split(";")
+    parts = re.split(r"\.\.+|[,x\u00d7]", text)
+    return parts if len(parts) > 1 else re.split(r"\s+", text)
