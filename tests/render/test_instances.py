@@ -102,7 +102,7 @@ def test_a_bad_appearance_is_refused(arguments, error):
         eg.Appearance(**arguments)
 
 
-def extract(world):
+def plan(world):
     return FrameExtractor(world, on_gpu=True).extract((1280, 720)).draw_list
 
 

@@ -75,6 +75,8 @@ class _Writer:
             log.reject("not-gltf", pointer, f"a target moves {name}, which its vertices do not have")
         for name, values in primitive.attributes.items():
             kind, _, number = name.partition("_")
+            if kind in ("TEXCOORD", "COLOR") and not number.isdecimal():
+                log.reject("not-gltf", pointer, f"glTF needs a number in place of {name}, as in {kind}_0")
             if (
                 kind in ("TEXCOORD", "COLOR")
                 and number != "0"

@@ -138,7 +138,7 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
 
 @table_kernel
 def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
-    """List (body, flags) for bodies that anything but `write_poses` has moved or rescaled, and return the count.
+    """List and count, as (body, flags), the bodies that anything but `write_poses` has moved or rescaled.
 
     A kinematic body is meant to move, so it is listed only for a change of scale.
     """
@@ -269,7 +269,7 @@ def measure_velocities(
 
 @routine
 def replay_trail(tables: Bodies, index: int, world: Floats) -> None:
-    """Bring a parked bone's `state` row up to date, as if `measure_velocities` had worked it out in each frame."""
+    """Bring a parked bone's `state` row up to date, as if its velocity had been measured in each frame."""
     body = tables.bodies[index]
     state = tables.state
     if not body["behind"]:
