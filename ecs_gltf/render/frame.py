@@ -60,7 +60,7 @@ class FrameExtractor:
         return Frame(
             size=size,
             scale=scale,
-            prepared=self._collector.collect(viewpoint, views, heat_map_row),
+            draw_list=self._collector.collect(viewpoint, views, heat_map_row),
             constants=self._constants(viewpoint, views, cascades, lights, size, scale),
             cascade_count=len(cascades),
             heat_map=heat_map_row != NONE,
