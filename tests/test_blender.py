@@ -1,7 +1,7 @@
 """Runs the export script in real Blender.
 
 bpy needs its own numpy, so it lives in another environment, whose interpreter ECS_GLTF_BLENDER_PYTHON
-names. One Blender builds every scene and writes down what happened.
+names. One Blender builds every scene and writes down what happened, and a second tries the zip alone.
 """
 
 import json
@@ -9,6 +9,7 @@ import math
 import os
 import struct
 import subprocess
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.app.cli import main
 from ecs_gltf.formats.extras import physics as reader
 from ecs_gltf.formats.extras import tags
 
@@ -29,9 +31,16 @@ from pathlib import Path
 
 import bpy
 
-script, out = sys.argv[1], Path(sys.argv[2])
+script, out, addon = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 tool = runpy.run_path(script)
-facts = {"blocks": tool["_BLOCKS"], "synonyms": tool["_SYNONYMS"], "flat": tool["_FLAT"].pattern}
+names = "blender_addon.bones", "blender_addon.tags", "formats.extras.tags"
+bones, addon_tags, tags = tool["_import_modules"](*names)
+keys, spellings = addon_tags._PHYSICS_KEYS, {}
+for spelling, key in keys.spellings.items():
+    if spelling != "collider":
+        spellings.setdefault(keys[key][0], []).append(spelling)
+synonyms = {first: " ".join(others) for first, *others in spellings.values()}
+facts = {"blocks": tags._BLOCKS, "synonyms": synonyms, "flat": tags._FLAT.pattern}
 bpy.ops.wm.read_factory_settings(use_empty=True)
 scene = bpy.context.scene
 FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -160,9 +169,10 @@ bpy.context.view_layer.objects.active = rig
 bpy.ops.object.mode_set(mode="POSE")
 
 def state():
+    to_json = bones._property_to_json
     owners = [*bpy.data.objects, *bpy.data.meshes, *bpy.data.scenes, *rig.data.bones, *pose]
     return {
-        "properties": [json.dumps([o.name, dict(o.items())], default=tool["_plain"]) for o in owners],
+        "properties": [json.dumps([o.name, dict(o.items())], default=to_json) for o in owners],
         "poses": [repr(o.matrix_basis) for o in (*bpy.data.objects, *pose)],
         "hidden": [o.hide_viewport for o in (*bpy.data.objects, *bpy.data.collections)],
         "rest": [rig.mode, scene.frame_float, bpy.data.filepath, scene.rigidbody_world.enabled],
@@ -189,7 +199,7 @@ def entries():
 bpy.ops.wm.read_factory_settings(use_empty=True)
 scene = bpy.context.scene
 body(block("only"), mass=7)
-bpy.ops.preferences.addon_install(filepath=script)
+bpy.ops.preferences.addon_install(filepath=addon)
 bpy.ops.preferences.addon_enable(module="blender")
 facts["entries"] = [entries()]
 facts["operator"] = list(bpy.ops.export_scene.ecs_gltf(filepath=str(out / "operator")))
@@ -204,6 +214,7 @@ for _ in range(2):
     with bpy.context.temp_override(edit_text=text):
         bpy.ops.text.run_script()
 facts["entries"].append(entries())
+facts["text_editor"] = list(bpy.ops.export_scene.ecs_gltf(filepath=str(out / "text_editor")))
 
 def shell(*arguments):
     sys.argv = ["blender", "scene.blend", "--background", "--python", script, "--", *arguments]
@@ -298,6 +309,48 @@ fresh()
 (out / "facts.json").write_text(json.dumps(facts))
 """
 
+# A Blender that has only the zip. It first installs blender.py alone, which the zip must replace.
+ZIP_SESSION = """
+import json, runpy, shutil, sys
+from pathlib import Path
+
+import bpy
+
+script, out, addon = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
+sys.modules.update(dict.fromkeys(["ecs_gltf", "esper", "numba", "PIL"]))  # Importing any of these now fails.
+facts = {}
+bpy.ops.wm.read_factory_settings(use_empty=True)
+
+sys.argv = ["blender", "--", "alone.glb"]
+try:
+    runpy.run_path(shutil.copy(script, out), run_name="__main__")
+except SystemExit as stop:
+    facts["alone_in_shell"] = stop.code
+(out / "blender.py").unlink()
+bpy.ops.preferences.addon_install(filepath=script)
+try:
+    bpy.ops.preferences.addon_enable(module="blender")
+except RuntimeError as error:
+    facts["alone_as_addon"] = str(error)
+
+bpy.ops.preferences.addon_install(filepath=addon)
+bpy.ops.preferences.addon_enable(module="blender")
+bpy.ops.mesh.primitive_cube_add()
+bpy.ops.rigidbody.object_add()
+bpy.context.object.rigid_body.mass = 7
+bpy.context.object["physics"] = "type=box; size=1,2,3"
+facts["operator"] = list(bpy.ops.export_scene.ecs_gltf(filepath=str(out / "zip.glb")))
+
+import blender
+facts["notes"] = blender.export(out / "script.glb")
+facts["source"] = blender.export.__code__.co_filename
+[tags] = blender._import_modules("blender_addon.tags")
+facts["parsed"] = tags.find_tags(dict(bpy.context.object.items()))["physics"].values
+facts["modules"] = {name: repr(module) for name, module in sys.modules.items() if name.startswith("ecs_gltf")}
+bpy.ops.preferences.addon_disable(module="blender")
+(out / "facts.json").write_text(json.dumps(facts))
+"""
+
 PLAIN = {"friction": 0.5, "restitution": 0}
 CUBE = {"type": "box", "size": [1, 1, 1], "center": [0, 0, 0]}
 
@@ -316,6 +369,10 @@ OBJECTS = {
     "repr": ({"physics": "{'type': 'sphere', 'radius': 2, 'center': (0, 0, 0),}"}, {}, BALL),
     "unquoted": ({"physics": "{mass: 3, friction: .25}"}, {}, {"mass": 3, "friction": 0.25}),
     "braceless": ({"collider": "shape=ball; radius=2\nmass=3"}, {}, BALL | {"mass": 3}),
+    "semicolons": ({"physics": "type=box; size=1,2,3"}, {}, {"size": (1, 2, 3)}),
+    "decimal_comma": ({"physics": "mass=0,5; friction=1"}, {}, {"mass": 0.5, "friction": 1}),
+    "bare_motion": ({"physics": "static"}, {}, {"motion": "static", "mass": None, "max": None}),
+    "games_keys": ({"constraint": "at night", "physics_enabled": 1}, {}, {}),
     "other_size": ({"physics": {"radius": 2}}, {}, BALL),
     "half_extents": ({"physics": {"half_extents": 2}}, {}, {"size": (4, 4, 4)}),
     "active": ({"physics": {"motion": "Active"}}, {}, {}),
@@ -351,18 +408,38 @@ def read_glb(path):
 
 
 @pytest.fixture(scope="module")
-def blender(tmp_path_factory):
+def addon_zip(tmp_path_factory):
+    path = tmp_path_factory.mktemp("addon") / "addon.zip"
+    assert main(["blender-addon", "-o", str(path)]) == 0
+    return path
+
+
+def run_blender(session, addon_zip, tmp_path_factory, cases=""):
+    """Run a session in a Blender with empty preferences, and return the folder that it wrote to."""
     if not PYTHON:
         pytest.skip("set ECS_GLTF_BLENDER_PYTHON to a Python that has bpy")
     out = tmp_path_factory.mktemp("blender")
     # The add-on must not be installed into the user's own Blender.
     env = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path_factory.mktemp("user"))}
     env.pop("BLENDER_USER_SCRIPTS", None)
-    command = [PYTHON, "-c", SESSION, str(SCRIPT), str(out)]
-    groups = {"objects": OBJECTS, "bones": BONES}
-    cases = json.dumps({key: {name: case[:2] for name, case in groups[key].items()} for key in groups})
+    env.pop("PYTHONPATH", None)
+    command = [PYTHON, "-c", session, str(SCRIPT), str(out), str(addon_zip)]
     done = subprocess.run(command, input=cases, capture_output=True, text=True, env=env, cwd=out, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
+    return out
+
+
+@pytest.fixture(scope="module")
+def installed(addon_zip, tmp_path_factory):
+    out = run_blender(ZIP_SESSION, addon_zip, tmp_path_factory)
+    return SimpleNamespace(**json.loads((out / "facts.json").read_text()), out=out)
+
+
+@pytest.fixture(scope="module")
+def blender(addon_zip, tmp_path_factory):
+    groups = {"objects": OBJECTS, "bones": BONES}
+    cases = json.dumps({key: {name: case[:2] for name, case in groups[key].items()} for key in groups})
+    out = run_blender(SESSION, addon_zip, tmp_path_factory, cases)
     document = read_glb(out / "scene.glb")
     joints = {joint for skin in document["skins"] for joint in skin["joints"]}
     nodes = list(enumerate(document["nodes"]))
@@ -511,6 +588,39 @@ def test_add_on_exports_and_reports_failure(blender):
 
 def test_menu_has_one_entry_when_enabled_none_when_disabled_and_one_after_two_runs(blender):
     assert blender.entries == [1, 0, 1]
+
+
+def test_script_exports_from_the_text_editor(blender):
+    assert blender.text_editor == ["FINISHED"]
+    assert read_glb(blender.out / "text_editor.glb") == read_glb(blender.out / "operator.glb")
+
+
+def test_zip_holds_the_loaders_own_parser_and_no_kernels(addon_zip):
+    with zipfile.ZipFile(addon_zip) as archive:
+        assert archive.read("blender/__init__.py") == SCRIPT.read_bytes()
+        parser = "formats/extras/relaxed.py"
+        assert archive.read(f"blender/{parser}") == (SCRIPT.parent / parser).read_bytes()
+        assert [name for name in archive.namelist() if "kernels" in name] == []
+
+
+def test_zip_installs_and_exports_with_nothing_but_blender(installed):
+    assert installed.operator == ["FINISHED"]
+    assert Path(installed.source).parts[-4:] == ("addons", "blender", "blender_addon", "exporter.py")
+    assert read_glb(installed.out / "script.glb") == read_glb(installed.out / "zip.glb")
+    assert installed.modules == {"ecs_gltf": "None"}  # as the session left it
+
+
+def test_add_on_and_loader_agree_on_commas_between_semicolons(installed):
+    [node] = eg.load(installed.out / "zip.glb", strict=True).asset.nodes
+    assert installed.parsed == {"type": "box", "size": [1, 2, 3]}
+    assert (node.collider.shape, node.collider.size) == ("box", (1, 2, 3))
+    assert node.rigid_body.mass == 7
+    assert installed.notes == []
+
+
+def test_script_without_its_folders_says_what_to_do(installed):
+    assert "ecs-gltf blender-addon" in installed.alone_in_shell
+    assert "ecs-gltf blender-addon" in installed.alone_as_addon
 
 
 def test_command_line(blender):

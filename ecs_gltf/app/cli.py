@@ -15,6 +15,7 @@ from typing import Any
 
 import ecs_gltf as eg
 from ecs_gltf.app import converting, pictures
+from ecs_gltf.app.blender_zip import write_addon
 from ecs_gltf.app.checks import check_files
 from ecs_gltf.app.controls import VIEWS
 from ecs_gltf.app.demo.modes import run_film, run_headless, run_window
@@ -179,6 +180,17 @@ def _parser() -> argparse.ArgumentParser:
         help=".glb, .lua or .json",
     )
     build.add_argument("--mesh", help="a name or a number, if IN has several")
+
+    addon = commands.add_parser("blender-addon", help="write the Blender add-on as a zip to install")
+    addon.set_defaults(command=lambda given: write_addon(given.output))
+    addon.add_argument(
+        "-o",
+        "--output",
+        type=_output([".zip"]),
+        default="ecs_gltf_blender.zip",
+        metavar="OUT",
+        help="default: %(default)s",
+    )
     return parser
 
 

@@ -1,4 +1,4 @@
-"""Names and flags as people type them."""
+"""Text parsing for names and flags as people type them."""
 
 import re
 from functools import lru_cache
@@ -11,7 +11,7 @@ _LONGEST_CACHED = 100  # characters
 
 
 def fold(word: str) -> str:
-    """What `Joint Limit`, `joint_limit` and `jointLimit` have in common."""
+    """Return a word without case or punctuation, so that `Joint Limit` and `joint_limit` are equal."""
     return _cached_fold(word) if len(word) <= _LONGEST_CACHED else _fold(word)
 
 
@@ -23,12 +23,12 @@ _cached_fold = lru_cache(maxsize=4096)(_fold)  # A level has the same few keys o
 
 
 def as_flag(value: Any) -> bool | None:
-    """None if it is neither true nor false."""
+    """Parse a value such as `1` or "yes" as a boolean, or return None if it is neither true nor false."""
     return _FLAGS.get(str(value).strip().lower()) if isinstance(value, int | float | str) else None
 
 
 def split_words(value: Any) -> tuple[str, ...] | None:
-    """The names in a list, or in text with commas or the like between them. None for anything else."""
+    """Return the names in a list or in text split at `,`, `;` or `|`, or None for any other value."""
     items = re.split(r"[,;|]", value) if isinstance(value, str) else value
     if not isinstance(items, list | tuple | set | frozenset) or not all(
         isinstance(item, str) for item in items

@@ -1,4 +1,4 @@
-"""Reads data as people type it: JSON, or a Python repr, with its usual slips. Nothing is evaluated.
+"""The tolerant parser for JSON or a Python repr as people type it. Nothing is evaluated.
 
 Quotes may be single, curly or missing, `=` may stand for `:`, and trailing commas, tuples and
 numbers such as `.5` are fine. The braces around the whole may be left out.
@@ -18,21 +18,23 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _ESCAPES = {"n": "\n", "t": "\t"}
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 def parse(text: str) -> Any:
-    """Raises `ValueError`, which says where and what was expected."""
+    """Return the data in `text`, or raise a `ValueError` that says what was expected and where."""
     # With semicolons between bare pairs, commas belong to the values: `size=1,2,3; mass=0,5`.
     pairs = [re.split("[:=]", part) for part in text.split(";") if part.strip()]
     if ";" in text and all(len(pair) == 2 for pair in pairs) and not re.search(r"""[{}"']""", text):
         members = {key.strip(): value.strip() for key, value in pairs}
         if len(members) == len(pairs):
             return members
-    return _Parser(text).whole()
+    return _Parser(text).parse()
 
 
 class _Parser:
+    """A recursive-descent parser over the tokens of one text."""
+
     def __init__(self, text: str) -> None:
         self._text = text.rstrip()
         self._tokens = list[re.Match[str]]()
@@ -45,18 +47,19 @@ class _Parser:
             self._tokens.append(token)
             at = token.end()
 
-    def whole(self) -> Any:
+    def parse(self) -> Any:
         value = self._members("", 0) if self._mark(1) in (":", "=") else self._value(0)
         if self._next < len(self._tokens):
             self._fail("the end")
         return value
 
     def _mark(self, ahead: int = 0) -> str | None:
-        """The punctuation that comes next: "" at the end, and None for anything else."""
+        """Return the next punctuation mark, "" at the end of the text, or None for any other token."""
         at = self._next + ahead
         return self._tokens[at]["mark"] if at < len(self._tokens) else ""
 
     def _take(self, *marks: str) -> bool:
+        """Consume the next token if it is one of `marks`, and return whether it was."""
         taken = self._mark() in marks
         self._next += taken
         return taken
@@ -65,7 +68,7 @@ class _Parser:
         mark = self._mark()
         if mark is None:
             return self._scalar()
-        if mark not in _CLOSERS or depth == _DEEPEST:
+        if mark not in _CLOSERS or depth == _MAX_DEPTH:
             self._fail("a value")
         self._next += 1
         if mark == "{" and (self._mark() == "}" or self._mark(1) in (":", "=")):

@@ -1,4 +1,4 @@
-"""Finds the `physics` and `joint_limit` tags in an object's extras, whatever shape they were given."""
+"""The search for `physics` and `joint_limit` tags in an object's extras, however they are spelled."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,41 +18,47 @@ _BLOCKS |= {"jointlimits": LIMIT, "colliders": PHYSICS, "rigidbody": PHYSICS}
 _FLAT = re.compile(
     r"\W*((?i:physics|collider|rigid[\W_]*body|joint[\W_]*limits?|constraint))([\W_]+|(?=[A-Z]))(.+)"
 )
-_ALIKE = 0.8  # how near a key must be to one of ours, to be taken for a slip
-_NOT_SLIPS = ("physical", "physique", "collide", "collides")
+_TYPO_SIMILARITY = 0.8  # how similar a key must be to a known key to count as a typo
+_NOT_TYPOS = ("physical", "physique", "collide", "collides")
 
 
 class Entry(NamedTuple):
+    """A key and its value as they were typed, with the JSON pointer to them."""
+
     key: str
     value: Any
     pointer: str
 
 
 class Block(NamedTuple):
+    """The entries of one `physics` or `joint_limit` tag, from all the keys that spell it."""
+
     entries: list[Entry]
     pointer: str
     loose: bool  # It was not an object, so keys beside it may belong to it.
 
 
 class Finder:
-    """Reads the tags of one node. Its issues do not name the node, so that they serve for any like it."""
+    """The search for one node's tags. Its issues omit the node's name, so equal nodes can share them."""
 
     def __init__(self, is_ours: Callable[[str, Any], bool]) -> None:
-        """`is_ours` judges the end of a flat key, and the value of a "constraint"."""
+        """Take `is_ours`, which says whether a flat key's suffix or a "constraint" is the engine's."""
         self._is_ours = is_ours
         self.broken: set[str] = set()  # the blocks that cannot be read
         self.issues: list[Issue] = []  # Each message is what follows the node's name.
 
     def drop(self, block: str, pointer: str, cause: str) -> None:
+        """Mark a tag as unreadable, and record the error."""
         self.broken.add(block)
         self.issues.append(Issue("error", "bad-physics", pointer, f" loses this tag: {cause}"))
 
     def ignore(self, pointer: str, message: str, *, harmless: bool = False) -> None:
+        """Record that a key is not read, as a warning or, if `harmless`, as information."""
         severity: Severity = "info" if harmless else "warning"
         self.issues.append(Issue(severity, "unknown-key", pointer, f": {message}"))
 
     def find(self, extras: Any, pointer: str) -> tuple[dict[str, Block], list[Entry]]:
-        """The blocks, and the keys that are beside them."""
+        """Return the tags in `extras` by kind, and the entries that belong to no tag."""
         blocks: dict[str, Block] = {}
         beside = []
         for entry in entries_of(self._members(extras, pointer), pointer):
@@ -71,17 +77,14 @@ class Finder:
         return extras if isinstance(extras, Mapping) else {}
 
     def _place(self, entry: Entry, blocks: dict[str, Block]) -> bool:
+        """Add an entry to the block that its key names, and return whether it names a block."""
         kind, flat = block_of(entry.key)
         if kind is None or entry.value is None:
             return kind is not None
-        doubtful = (
-            flat[3]
-            if flat and "." not in flat[2]
-            else "constraint"
-            if fold(entry.key) == "constraint"
-            else ""
-        )
-        if doubtful and not self._is_ours(doubtful, entry.value):
+        # A game may have keys of its own such as `physics_enabled` or `constraint`.
+        if flat and "." not in flat[2] and not self._is_ours(flat[3], entry.value):
+            return False
+        if fold(entry.key) == "constraint" and not self._is_ours("constraint", entry.value):
             return False
         try:
             value = {flat[3]: entry.value} if flat else unpacked(entry.value)
@@ -103,28 +106,30 @@ class Finder:
 
 @lru_cache(maxsize=1024)
 def block_of(key: str) -> tuple[str | None, re.Match[str] | None]:
-    """The block that a key names, if any, and the parts of a flat key such as `physics.mass`."""
+    """Return the block that a key names, if any, and the parts of a flat key such as `physics.mass`."""
     flat = None if fold(key) in _BLOCKS else _FLAT.fullmatch(key)
     return _BLOCKS.get(fold(flat[1] if flat else key)), flat
 
 
 @lru_cache(maxsize=1024)
 def _block_like(key: str) -> str | None:
-    """The name of the block that a key may be a slip for."""
-    if len(key) <= 5 or _FLAT.fullmatch(key) or fold(key) in _NOT_SLIPS:
+    """Return the name of the block that a key may be a typo for."""
+    if len(key) <= 5 or _FLAT.fullmatch(key) or fold(key) in _NOT_TYPOS:
         return None
     return next(iter(near_misses(key, [PHYSICS, LIMIT, "collider"])), None)
 
 
 def entries_of(members: Mapping[str, Any], pointer: str) -> Iterator[Entry]:
+    """Return the entries of the JSON object at `pointer`."""
     return (Entry(key, value, pointer_to(pointer, key)) for key, value in members.items())
 
 
 def near_misses(key: str, known: Iterable[str]) -> tuple[str, ...]:
+    """Return the known name that `key` most resembles, as a tuple that is empty if no name is close."""
     return _near_misses(key, tuple(known))
 
 
 @lru_cache(maxsize=1024)
 def _near_misses(key: str, known: tuple[str, ...]) -> tuple[str, ...]:
     folded = {fold(name): name for name in known}
-    return tuple(folded[near] for near in get_close_matches(fold(key), folded, 1, _ALIKE))
+    return tuple(folded[near] for near in get_close_matches(fold(key), folded, 1, _TYPO_SIMILARITY))
