@@ -70,6 +70,7 @@ class World:
         except BaseException:
             self._schedule.close()
             self._storage.close()
+            registry.cleanup.close()
             raise
         self._stepping = False
         self._quitting = False
@@ -93,16 +94,16 @@ class World:
             raise RuntimeError(
                 "a World cannot be closed by one of its own systems: close it after step() returns"
             )
-        with self._storage.journal.visit():
+        with self._storage.journal.visit(), self._registry.cleanup as cleanup:
+            # These run last, in reverse, and even if a feature raises.
+            cleanup.callback(self._storage.close)
+            cleanup.callback(self._registry[Instances].despawn_all)
             if self._storage.journal.is_current:  # If not, its context has been deleted.
                 self._schedule.close()
                 with suppress(*FAULTS):  # A component that never took effect no longer matters.
                     self._storage.sync()
                 for feature in self._registry.hooks:
                     feature.restore()
-            self._registry[Instances].despawn_all()
-            self._storage.close()
-            self._registry.cleanup.close()
 
     @property
     def transforms(self) -> Transforms:

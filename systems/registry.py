@@ -49,4 +49,7 @@ class Registry:
 
     def add_system(self, processor: esper.Processor, stage: Stage) -> None:
         """Add a processor to a stage, after the processors that are already there."""
-        self.schedule.install(processor, priority_of(stage))
+        if stage is Stage.FIXED:
+            self.schedule.fixed.append(processor)
+        else:
+            self.schedule.install(processor, priority_of(stage))

@@ -6,8 +6,8 @@ from typing import Any
 
 from ecs_gltf.asset.report import pointer_to
 from ecs_gltf.asset.text import fold
-from ecs_gltf.formats.extras.physics import _LIMIT_KEYS, _PHYSICS_KEYS, _claim, _is_ours, _read
-from ecs_gltf.formats.extras.tags import LIMIT, PHYSICS, Block, Finder, block_of
+from ecs_gltf.formats.extras.physics import KEYS_INSIDE, claim_beside, is_physics_key, read_fields
+from ecs_gltf.formats.extras.tags import LIMIT, Block, Finder, block_of
 
 Json = dict[str, Any]
 
@@ -28,7 +28,7 @@ class Tag:
 
 def find_tags(extras: Json, *assumed: str) -> dict[str, Tag]:
     """Return by kind the tags that the engine will find, once `extras` also has the `assumed` kinds."""
-    finder = Finder(_is_ours)
+    finder = Finder(is_physics_key)
     blocks, beside = finder.find(extras, "")
     property_at = {pointer_to("", key): key for key in extras}
 
@@ -39,17 +39,17 @@ def find_tags(extras: Json, *assumed: str) -> dict[str, Tag]:
     unparsed = {property_of(issue.pointer) for issue in finder.issues if issue.severity == "error"}
     tags = {}
     # As in the loader, the limit has first claim to an `axis` beside both.
-    for kind, keys in ((LIMIT, _LIMIT_KEYS), (PHYSICS, _PHYSICS_KEYS)):
+    for kind, keys in KEYS_INSIDE.items():
         if kind not in (*blocks, *finder.broken, *assumed):
             continue
         tag = tags[kind] = Tag(properties={key for key in tag_properties if block_of(key)[0] == kind})
         block = blocks.get(kind, Block([], "", False))
         if block.pointer:
             tag.properties.add(property_of(block.pointer))
-        for entry in block.entries + _claim(finder, block, keys, beside):
+        for entry in block.entries + claim_beside(finder, kind, block, beside):
             tag.properties.add(property_of(entry.pointer))
             tag.entries[entry.key] = entry.value
-            for name, value in _read(finder, kind, [entry], keys).items():
+            for name, value in read_fields(finder, kind, [entry], keys).items():
                 key = _DOCUMENTED_KEYS.get(name, name)
                 tag.values[key] = value
                 tag.spellings[key] = (entry.key, entry.value)

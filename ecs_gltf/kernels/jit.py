@@ -97,7 +97,7 @@ class _FirstRun(event.Listener):  # type: ignore[misc]
         folder = dispatcher.stats.cache_path
         when = "once" if folder else "on every run, unless NUMBA_CACHE_DIR names a folder that can be written"
         _say(f"ecs_gltf is compiling its kernels, which takes a minute or so and happens {when}")
-        versions = {_version(None), *(_version(function.__module__) for function in _every_kernel())}
+        versions = {_version(__name__), *(_version(function.__module__) for function in _every_kernel())}
         folders = {folder, *(_machine_code(function).stats.cache_path for function in _every_kernel())}
         for old in (file for one in folders if one for file in Path(one).glob("*.nb[ci]")):
             with suppress(OSError):
@@ -121,8 +121,8 @@ def _every_kernel() -> list[Callable[..., Any]]:
 
 
 def _sources(folder: Path) -> set[Path]:
-    """Return the files of a subfolder, of those that it imports, and of the top folder."""
-    found = set(_FOLDER.glob("*.py"))
+    """Return the files of a subfolder, of the subfolders that it imports, and those that all kernels use."""
+    found = {*_FOLDER.glob("*.py"), _FOLDER.with_name("arrays.py")}
     waiting = list(folder.rglob("*.py"))
     while waiting:
         if (file := waiting.pop()) not in found:
@@ -132,14 +132,15 @@ def _sources(folder: Path) -> set[Path]:
     return found
 
 
-def _version(module: str | None) -> str:
-    """Return the cache key of the kernels in a module's subfolder, or with None, of them all."""
-    return _hash_of(_FOLDER / module.split(".")[2] if module else _FOLDER)
+def _version(module: str) -> str:
+    """Return the cache key of the kernels in a module's subfolder, or for a top module, of them all."""
+    folder = _FOLDER / module.split(".")[2]
+    return _hash_of(folder if folder.is_dir() else _FOLDER)
 
 
 @cache
 def _hash_of(folder: Path) -> str:
-    """numba's own key leaves out bounds checks, and after an upgrade it reuses the old files' names."""
+    """Hash a folder's sources, numba's version and the bounds-check switch, which numba's key leaves out."""
     source = b"".join(map(Path.read_bytes, sorted(_sources(folder))))
     compiler = f"{numba.__version__} {bool(numba.config.BOUNDSCHECK)}"
     return hashlib.sha256(source + compiler.encode()).hexdigest()[:12]
@@ -148,9 +149,7 @@ def _hash_of(folder: Path) -> str:
 @cache
 def _machine_code(function: Callable[..., Any]) -> Any:
     # numba names the cache after this. By itself, it would miss a change to what the kernel inlines.
-    function.__qualname__ = (
-        f"{function.__name__}_{_version(None if function is _seal else function.__module__)}"
-    )
+    function.__qualname__ = f"{function.__name__}_{_version(function.__module__)}"
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_type_of(hint) for name, hint in hints.items() if name != "return")
     try:

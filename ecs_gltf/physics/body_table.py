@@ -96,7 +96,7 @@ class BodyTable(Store):
         catch_up(self.columns, rows, self._storage.transforms.nodes.world)
 
     def read(self, rows: Ints, pair: int) -> Doubles:
-        """Return a pair of `state` vectors as `(N, 7)` poses, or as `(N, 6)` velocities."""
+        """Return the `state` vectors `pair` and `pair + 1`: `(N, 6)` for VELOCITY, else `(N, 7)` poses."""
         self.catch_up(rows)
         both = self.pool.columns[1][rows, pair : pair + 2].astype(np.float64)
         return np.concatenate([both[:, 0, :3], both[:, 1, : 3 if pair == VELOCITY else 4]], axis=1)

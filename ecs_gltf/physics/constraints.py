@@ -52,7 +52,7 @@ class Limit:
 
 @lru_cache(maxsize=1024)
 def limit_of(limit: JointLimit | None, scale: tuple[float, ...]) -> Limit:
-    """Return a `JointLimit` at a world scale. None gives a free ball and socket."""
+    """Convert a `JointLimit` to a `Limit` at a world scale. None gives a free ball and socket."""
     limit = limit or JointLimit("ball_socket")  # An untagged joint must still keep a body in one piece.
     handedness = math.copysign(1, math.prod(scale))  # In a mirror, turns go the other way round.
     frame = quat.between((1, 0, 0), np.multiply(limit.axis or 0, scale) * handedness)

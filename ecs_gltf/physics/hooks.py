@@ -90,6 +90,6 @@ def _apply_given_body(root: int, below: Sequence[int]) -> None:
 
 
 def _with_mass(rigid: RigidBody, replaced: list[RigidBody]) -> RigidBody:
-    """Return `rigid` with the total mass of the `replaced` bodies, unless it has a mass of its own."""
+    """Return `rigid` with the summed mass of `replaced`, if it has no mass and each of those has one."""
     masses = [body.mass or 0 for body in replaced]
     return replace(rigid, mass=sum(masses)) if rigid.mass is None and masses and all(masses) else rigid

@@ -312,7 +312,7 @@ class PhysicsWorld:
         return self.start().poses(rows.tolist()).astype(np.float64)
 
     def velocities(self, rows: Ints) -> Doubles:
-        """Return the `(N, 6)` velocities of dynamic bodies."""
+        """Return the `(N, 6)` linear and angular velocities of dynamic bodies, in world space."""
         return self.start().velocities(rows.tolist())
 
     def apply_impulses(self, rows: Sequence[int], impulses: Array) -> None:

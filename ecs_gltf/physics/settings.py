@@ -34,7 +34,7 @@ _CACHE_SIZE = 32  # settings of one solid
 
 
 def mass_of(body: Body, volume: float) -> float:
-    """Return a body's own mass in kg. A welded collider with no mass that is not dynamic has none."""
+    """Return a body's stated mass in kg, or else that of water, or 0 if it is welded and not dynamic."""
     return body.rigid.mass or (0 if body.welded and body.rigid.motion != "dynamic" else DENSITY * volume)
 
 
@@ -61,7 +61,10 @@ def shape_of(body: Body, part: Part, source: int = 0) -> Shape:
 def weld(
     body: Body, solids: Mapping[Body, Solid], masses: Mapping[Body, float], transforms: TransformTable
 ) -> tuple[Solid, float, list[Shape]]:
-    """Return a body's solid recentred to include its welds, the total mass, and the welds' shapes."""
+    """Combine a body with the bodies that are welded to it.
+
+    Return its own solid with the mass properties of the whole, the total mass, and the welded bodies' shapes.
+    """
     members = [body, *body.welds]
     frames = frames_of(transforms.nodes.world[[member.node for member in members]])
     poses = np.hstack([frames[:, POSITION, :3], frames[:, ROTATION]])

@@ -49,7 +49,7 @@ def _visible_mesh_nodes(asset: ModelAsset) -> list[int]:
 
 
 def _skinned_triangles(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
-    """Yield each skinned primitive's `(T, 3, 3)` corners, and the joint node that moves each most."""
+    """Yield each visible skinned primitive's `(T, 3, 3)` corners, and their `(T, 3)` heaviest joints."""
     for node in map(asset.nodes.__getitem__, _visible_mesh_nodes(asset)):
         if node.mesh is not None and node.skin is not None:
             mesh = asset.meshes[node.mesh]

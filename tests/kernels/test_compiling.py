@@ -68,6 +68,7 @@ def test_an_array_of_another_kind_is_refused_and_not_compiled_for():
 
 def test_an_edit_changes_the_key_only_of_the_folders_that_use_it(tmp_path, monkeypatch):
     shutil.copytree(jit._FOLDER, tmp_path / "kernels", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(jit._FOLDER.with_name("arrays.py"), tmp_path)
     monkeypatch.setattr(jit, "_FOLDER", tmp_path / "kernels")
     monkeypatch.setattr(jit, "_hash_of", jit._hash_of.__wrapped__)
     folders = ("animation", "codecs", "math", "physics", "render", "scene")
@@ -80,4 +81,4 @@ def test_an_edit_changes_the_key_only_of_the_folders_that_use_it(tmp_path, monke
 
     assert changed_by("physics/bodies.py") == {"physics"}
     assert changed_by("scene/hierarchy.py") == {"animation", "physics", "render", "scene"}
-    assert changed_by("jit.py") == set(folders)
+    assert changed_by("jit.py") == changed_by("../arrays.py") == set(folders)

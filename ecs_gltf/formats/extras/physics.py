@@ -113,7 +113,7 @@ _LIMIT_KEYS = _Keys(
 _PHYSICS_KEYS = _Keys(_LOOSE_KEYS | _INNER_KEYS)
 _PART_KEYS = _Keys(_SHAPE_KEYS, mass=_BODY_KEYS["mass"])
 # Each tag's keys. The limit comes first, because it has first claim to an `axis` beside both tags.
-_KEYS_INSIDE = {LIMIT: _LIMIT_KEYS, PHYSICS: _PHYSICS_KEYS}
+KEYS_INSIDE = {LIMIT: _LIMIT_KEYS, PHYSICS: _PHYSICS_KEYS}
 _KEYS_BESIDE_OBJECT = {LIMIT: _Keys(), PHYSICS: _BODY_KEYS}
 _KEYS_BESIDE_BARE_TYPE = {LIMIT: _LIMIT_KEYS, PHYSICS: _LOOSE_KEYS}
 _KNOWN = _LOOSE_KEYS.spellings | _LIMIT_KEYS.spellings
@@ -141,7 +141,7 @@ class NodePhysics(NamedTuple):
 
 
 class PhysicsReader:
-    """The reader of one file's physics tags. Similar tags are parsed once; equal tags share components."""
+    """The reader of one file's physics tags. Tags that differ only in size or mass are parsed once."""
 
     def __init__(self, log: IssueLog) -> None:
         self._log = log
@@ -174,7 +174,7 @@ class PhysicsReader:
 
     def _parse(self, extras: list[Any]) -> tuple[NodePhysics, list[Issue]]:
         if (key := repr(extras)) not in self._parsed:
-            finder = Finder(_is_physics_key)
+            finder = Finder(is_physics_key)
             self._parsed[key] = _read_tags(finder, extras), finder.issues
         return self._parsed[key]
 
@@ -229,7 +229,7 @@ def _is_above(least: float, value: Any) -> bool:
     return type(value) in (int, float) and least < value < values.LARGEST
 
 
-def _is_physics_key(key: str, value: Any) -> bool:
+def is_physics_key(key: str, value: Any) -> bool:
     """Tell a physics key from a game's own, such as `physics_enabled` or `"constraint": "at night"`."""
     if key != "constraint":
         return fold(key).startswith(("jointlimit", "constraint", "collider")) or any(near_misses(key, _KNOWN))
@@ -244,12 +244,12 @@ def _read_tags(finder: Finder, places: list[Any]) -> NodePhysics:
     The pointer of each issue begins with an index into `places`, for the caller to replace.
     """
     searched = [finder.find(extras, str(index)) for index, extras in enumerate(places)]
-    present = [kind for kind in _KEYS_INSIDE if any(kind in blocks for blocks, _ in searched)]
+    present = [kind for kind in KEYS_INSIDE if any(kind in blocks for blocks, _ in searched)]
     found: dict[str, tuple[_Fields, str]] = {}
     for kind, (blocks, beside) in product(present, searched):
         block = blocks.get(kind, Block([], "", False))
-        entries = block.entries + _claim_beside(finder, kind, block, beside)
-        fields = _read_fields(finder, kind, entries, _KEYS_INSIDE[kind])
+        entries = block.entries + claim_beside(finder, kind, block, beside)
+        fields = read_fields(finder, kind, entries, KEYS_INSIDE[kind])
         earlier, pointer = found.get(kind, ({}, ""))
         if {"type", "shape", "parts"} & earlier.keys():
             fields = {field: value for field, value in fields.items() if field in _BODY_FIELDS}
@@ -265,7 +265,7 @@ def _read_tags(finder: Finder, places: list[Any]) -> NodePhysics:
     return NodePhysics(**physics)
 
 
-def _claim_beside(finder: Finder, kind: str, block: Block, beside: list[Entry]) -> list[Entry]:
+def claim_beside(finder: Finder, kind: str, block: Block, beside: list[Entry]) -> list[Entry]:
     """Remove from `beside`, and return, the entries that belong to a tag although they are outside it."""
     keys = (_KEYS_BESIDE_BARE_TYPE if block.loose else _KEYS_BESIDE_OBJECT)[kind]
     inside = {keys.spellings.get(fold(entry.key)) for entry in block.entries} - {None}
@@ -286,7 +286,7 @@ def _claim_beside(finder: Finder, kind: str, block: Block, beside: list[Entry]) 
     return claimed
 
 
-def _read_fields(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> _Fields:
+def read_fields(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys) -> _Fields:
     """Read a tag's entries by the table `keys`, and report each entry that is unknown or wrong."""
     fields: _Fields = {}
     for key, value, pointer in entries:
@@ -341,7 +341,7 @@ def _make_part(finder: Finder, part: Any, pointer: str) -> tuple[Collider, float
     """Return one part of a compound shape, and its mass in kilograms."""
     part = values.unpacked(part)
     entries = entries_of(part if isinstance(part, Mapping) else {"type": part}, pointer)
-    fields = _read_fields(finder, PHYSICS, entries, _PART_KEYS)
+    fields = read_fields(finder, PHYSICS, entries, _PART_KEYS)
     if (mass := fields.pop("mass", 0)) < 0:
         raise ValueError(f"a part's mass cannot be {mass:g}")
     return Collider("convex") if PHYSICS in finder.broken else _make_collider(fields), mass

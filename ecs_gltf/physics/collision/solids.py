@@ -56,7 +56,7 @@ class Solid:
 
 
 def frames_of(matrices: Array) -> Doubles:
-    """Return `(N, 3, 4)` positions, rotations and scales of column-major matrices."""
+    """Decompose column-major matrices into `(N, 3, 4)` rows of position, quaternion and scale."""
     parts = np.empty((len(matrices), 3, 4), np.float32)
     decompose_matrices(np.ascontiguousarray(matrices, np.float32), parts)
     return parts.astype(np.float64)

@@ -130,7 +130,7 @@ class TransformTable:
         self.touch(row)
 
     def detach(self, row: int, parent: int | None = None) -> None:
-        """Detach a row's `Transform`, which keeps a copy of the row's values."""
+        """Unbind a row's `Transform` from the table, leaving it a copy of its local values and `parent`."""
         if handle := self.handles[row]:
             handle._table = DetachedTransform(self.local[row], parent)
             handle._row = 0

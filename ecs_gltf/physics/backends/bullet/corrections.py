@@ -48,7 +48,10 @@ def soften_bounce(model: Model, gravity: Doubles) -> None:
 
 
 def may_tunnel(model: Model) -> bool:
-    """Return whether a model is free and fast. Bullet's own CCD is for some shapes only, and misses."""
+    """Return whether an unanchored model may go a sixth of its thinnest width in a step.
+
+    Bullet's own CCD is for some shapes only, and misses.
+    """
     linear, angular = model.client.getBaseVelocity(model.id)
     travel = (math.hypot(*linear) + math.hypot(*angular) * _LEVER) * TIME_STEP
     return travel > model.thinnest / 6 and bool(model.tree.bodies[0].settings.mass)

@@ -75,7 +75,7 @@ class Islands:
                     events.partings.append(touch)
 
     def find_sleepers(self, moving: Iterable[Model]) -> list[Model]:
-        """Return the awake models that can now sleep, given the kinematic ones that move."""
+        """Advance the rest timers a step, and return the slow models whose islands touch nothing moving."""
         for model in self.awake:
             self.awake[model] = self.awake[model] + TIME_STEP if self._is_slow(model) else 0
         ready = [model for model, seconds in self.awake.items() if seconds >= SLEEP_DELAY]

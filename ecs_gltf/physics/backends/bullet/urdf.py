@@ -164,5 +164,5 @@ def _origin(pose: Sequence[float] | Doubles) -> str:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    """Return numbers with no decimal sign, since pybullet expects that of the locale."""
+    """Format numbers as `<integer>e-18`, since pybullet's decimal separator depends on the locale."""
     return " ".join(f"{round(value * 1e18)}e-18" for value in values)
