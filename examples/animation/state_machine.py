@@ -25,7 +25,8 @@ machine = eg.StateMachine(
 
 def steer(dt):
     keys = world.input
-    player.parameters["moving"], player.parameters["pace"] = keys.held("w"), 1 + keys.held("shift") / 2
+    player.parameters["moving"] = keys.held("w")
+    player.parameters["pace"] = 1 + keys.held("shift") / 2
     if keys.pressed("space"):
         player.trigger("greet")
     turn = eg.quat.from_axis_angle((0, 1, 0), 3 * keys.axis("d", "a") * dt)
