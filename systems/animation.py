@@ -48,7 +48,7 @@ class AnimationSystem(esper.Processor):
         self._recoveries.after_animation(dt)
 
     def _camera_frustum(self) -> Floats:
-        """Return the camera's position and four side planes, `(5, 4)` in world space, or else `(0, 4)`."""
+        """Return the camera's world-space position and four side planes, `(5, 4)`; `(0, 4)` if no camera."""
         if self._view.camera is None:
             return np.zeros((0, 4), np.float32)
         viewpoint = self._view._viewpoint()

@@ -71,7 +71,10 @@ class Schedule:
         self._pending.append((processor, stage))
 
     def remove(self, system: System) -> None:
-        """Queue a system to be removed at the next step."""
+        """Queue a system to be removed at the next step.
+
+        A FIXED system that is removed during FIXED also misses the rest of this frame's physics steps.
+        """
         processor = self._find(system)
         if processor is None or not self._has(processor):
             raise ValueError(f"{system!r} is not a system of this World: pass the one that was added")

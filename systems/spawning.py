@@ -15,7 +15,7 @@ def install(registry: Registry) -> None:
 
 
 class ReloadSystem(esper.Processor):
-    """Takes in the prefabs that have been exported again."""
+    """The system that polls watched files, and hot-reloads the prefabs that have changed."""
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher

@@ -12,7 +12,8 @@ _NOT_TAGS = ("physics", "collider", "rigidbody", "jointlimit", "constraint", "su
 class Tags(frozenset[str]):
     """An entity's labels for `World.tagged`. Letter case and word separators make no difference.
 
-    A node has each key of its extras, and its mesh's, that is not set to false, and the names under `tags`.
+    A spawned node's tags are the names under `tag` or `tags` in its extras or its mesh's, and every other key
+    there that is not false, null or reserved by the loader.
     """
 
     __slots__ = ()

@@ -24,7 +24,7 @@ def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
 
 
 class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
-    """A read-only copy of a component's value. Copies of it and sums with it are ordinary arrays."""
+    """A read-only copy of a component's value. Its copies, and results of arithmetic, are writable."""
 
     __iadd__ = _out_of_place("add")
     __isub__ = _out_of_place("sub")

@@ -30,7 +30,7 @@ from ecs_gltf.spawning.spawner import IDENTITY_LOCAL, Spawner
 
 
 def update_instance(spawner: Spawner, root: int, prefab: Prefab) -> list[str]:
-    """Update an instance to its prefab's current asset, and return why any playback has stopped."""
+    """Update an instance to its prefab's current asset, and return a message for each stopped layer."""
     old = spawner.instances.layout_of(root)
     if old.asset is prefab.asset:
         return []
@@ -66,7 +66,7 @@ class _InstanceUpdate:
         return entity in self._table.rows and entity not in self._table.despawned
 
     def run(self) -> list[str]:
-        """Merge the new export into the instance, and return why any playback has stopped."""
+        """Merge the new export into the instance, and return a message for each layer that had to stop."""
         self._make_entities()
         shown = self._merge_transforms()
         gone = set(filter(self._is_alive, self._old_entities)).difference(self._new_entities)
@@ -234,7 +234,7 @@ class _InstanceUpdate:
                 set_component(entity, Skin, skins.get(place))
 
     def _merge_nested(self, entity: int, old_place: int | None, place: int) -> None:
-        """Update, replace, add or remove the instance nested at an entity, unless it was despawned."""
+        """Update, replace, add or remove the instance nested at an entity, unless the game despawned it."""
         old = self._old.nested.get(NONE if old_place is None else old_place)
         new = self._new.nested.get(place)
         instance = self._nested.get(entity)

@@ -29,7 +29,8 @@ class Spawner:
     def spawn(self, layout: Layout, local: Floats, parent_row: int, components: Sequence[object] = ()) -> int:
         """Spawn an instance and return its root. If any part fails, remove the instance and raise.
 
-        `local` is the root's `(3, 4)` transform, relative to `parent_row`, which may be NONE.
+        `local` is the root's `(3, 4)` transform, relative to `parent_row`, which may be NONE. `components`
+        are added to the root.
         """
         roots: list[int] = []
         try:
@@ -56,7 +57,7 @@ class Spawner:
                 self.storage.undo(root)
 
     def _build(self, layout: Layout, local: Floats, parent_row: int, roots: list[int]) -> int:
-        """Create an instance and its nested instances, append each root to `roots`, and return the first."""
+        """Create an instance and its nested instances, append each root to `roots`, and return its own."""
         storage = self.storage
         entities = self.instances.spawn(layout, local, parent_row)
         roots.append(root := entities[0])

@@ -69,12 +69,12 @@ class RestPose:
         return ancestors_of(node, self.parents)
 
     def pivot(self, hips: int) -> Doubles:
-        """Return the midpoint of the thighs, or the position of `hips` if there are no legs."""
+        """Return the model-space midpoint of the thighs, or the position of `hips` if there are no legs."""
         thighs = [self.roles[f"thigh_{side}"] for side in SIDES] if self.leg_length else [hips]
         return np.asarray(self.rest[thighs, :3, 3].mean(axis=0))
 
     def sole(self, foot: int) -> Doubles:
-        """Return `(2, 3)` ground points under a foot: its heel, and its ball or the tip of a stiff shoe."""
+        """Return `(2, 3)` model-space ground points under a foot: its heel, and its ball or else its tip."""
         if foot not in self._soles:
             ankle = self.position(foot)
             toes = [self.roles.get(f"toes_{side}") for side in SIDES]
@@ -88,7 +88,7 @@ class RestPose:
         return self._soles[foot]
 
     def _vertices_of(self, bone: int) -> Doubles:
-        """Return the `(N, 3)` vertices that are skinned to a bone, or are in meshes that hang from it."""
+        """Return the `(N, 3)` model-space rest vertices skinned to a bone, or in rigid meshes below it."""
         asset = self.asset
         skinned = []
         parts = []
@@ -139,7 +139,10 @@ class BoneMap:
             self._swing(node)
 
     def _pair(self, given: Mapping[str, str | None]) -> dict[int, int]:
-        """Return the source bone of each target bone: from the names in `given`, or else by role."""
+        """Return the source bone of each target bone: from the names in `given`, or else by role.
+
+        A skeleton that lacks an essential role gains the roles of its `given` counterparts.
+        """
         source = self.source
         target = self.target
         named = {source.named(a): None if b is None else target.named(b) for a, b in given.items()}
@@ -234,7 +237,7 @@ class BoneMap:
         )
 
     def _directions(self, node: int, target_tip: int, source_tip: int) -> tuple[Doubles, Doubles] | None:
-        """Return the target's and the source's vector from a bone to a tip, or None if either is zero."""
+        """Return the target's and the source's bone-to-tip vectors in target space; None if either is 0."""
         in_target = self.target.position(target_tip) - self.target.position(node)
         in_source = self.frame @ (self.source.position(source_tip) - self.source.position(self.sources[node]))
         return (in_target, in_source) if min(math.hypot(*in_target), math.hypot(*in_source)) > 1e-9 else None

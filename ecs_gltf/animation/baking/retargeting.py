@@ -139,9 +139,10 @@ class _Baker:
         return affine.map_points(matrices @ np.linalg.pinv(rest), point)
 
     def _hip_lift(self, pose: dict[int | None, Doubles]) -> Doubles:
-        """Return the model-space offsets of the hips that keep the lower sole at the source's height.
+        """Return the model-space offsets of the hips that keep the lower sole at the source's scaled height.
 
-        Without them, legs of other proportions would bend to another height.
+        They are `(K, 3)`, or `(3,)` zeros if legs or feet are missing. Without them, legs of other
+        proportions would bend to another height.
         """
         bone_map = self._bone_map
         heights = []

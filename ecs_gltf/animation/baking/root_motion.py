@@ -38,7 +38,7 @@ class Path(NamedTuple):
 
 
 def split_motion(rig: Rig, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
-    """Return a clip's channels made to play in place, and its root motion, or None if it has none.
+    """Return a clip's in-place channels and its root motion; if it has none, its own channels and None.
 
     A root bone on the ground gives up all its translation and yaw. Hips keep their vertical bob and their
     sway in yaw.
@@ -80,7 +80,7 @@ def split_motion(rig: Rig, clip: Clip) -> tuple[Sequence[Channel], Path | None]:
 
 
 def _bones_beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
-    """Return the highest bones that are neither above nor below the root, such as feet that IK has moved."""
+    """Return the highest animated bones neither above nor below `root`, such as feet that IK has moved."""
     nodes = rig.asset.nodes
     above = {root, *ancestors_of(root, parents_of(nodes))}
     found = []
@@ -98,7 +98,7 @@ def _bones_beside(rig: Rig, root: int, skeleton: set[int]) -> list[int]:
 
 
 def _candidates(asset: ModelAsset, clip: Clip, keyed: set[int]) -> Iterator[int]:
-    """Yield the possible root bones, highest first: the keyed nodes that carry most of the skeleton."""
+    """Yield the root bone that the clip names, or else the keyed nodes above most bones, highest first."""
     nodes = asset.nodes
     parents = parents_of(asset.nodes)
     if isinstance(clip.root_motion, str):

@@ -23,7 +23,10 @@ class AnimationEvent:
 
 
 def crossed_events(clip: Clip, first: int, count: int, finished: bool) -> Iterator[tuple[str, Any]]:
-    """Yield the name and data of each event of a CROSSING record, in the order of playback."""
+    """Yield the name and data of `abs(count)` events from index `first`, and then FINISHED if `finished`.
+
+    Indices wrap around, and a negative `count` runs backwards.
+    """
     for index in range(first, first + count, 1 if count > 0 else -1)[:_MAX_EVENTS_PER_STEP]:
         _, name, data = clip.events[index % len(clip.events)]
         yield name, data

@@ -189,7 +189,10 @@ class _Builder:
         return members
 
     def _transitions_from(self, machine: StateMachine, name: str, first: int) -> Any:
-        """Return the TRANSITION records out of the state `name`: one for each clause of each condition."""
+        """Return the TRANSITION records out of the state `name`: one for each clause of each condition.
+
+        `first` is the row of the machine's first state. Each clause's COMPARISON rows are allocated too.
+        """
         transitions = [
             self._transition_record(transition, clause, first + machine._index_of(transition.target))
             for transition in machine.transitions

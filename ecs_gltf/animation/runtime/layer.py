@@ -162,7 +162,10 @@ class Playback(LayerState):
 
     @property
     def finished(self) -> bool:
-        """Whether a clip that does not loop has reached its end. The clip goes on holding its last pose."""
+        """Whether the current clip does not loop and is at its end, or its start if in reverse.
+
+        A finished clip goes on holding that pose.
+        """
         if (current := self._current()) is None:
             return False
         player = self._place()[0]

@@ -95,7 +95,7 @@ class AnimationPlayer(Playback, PlayerState, Handle):
         return Parameters(self)
 
     def trigger(self, name: str) -> None:
-        """Set a trigger for the next step, or until the clip's end if an `at_end` transition awaits it."""
+        """Set a trigger. It lasts one step, or until the clip ends if an `at_end` transition awaits it."""
         table = self._bound()
         if name not in self._triggers:
             raise self._unknown("trigger", name, self._triggers)

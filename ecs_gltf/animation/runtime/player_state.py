@@ -75,7 +75,7 @@ class PlayerState(LayerState):
     def _declare(self, graph: Graph) -> None:
         """Add a graph's parameters and triggers to the player.
 
-        A parameter takes the first starting value that any graph gives, unless it has already been set.
+        A parameter takes the first starting value that any graph gives, unless it is already nonzero.
         """
         known = self._parameters
         if graph.parameters and (new := [name for name in graph.parameters if known.get(name) is None]):

@@ -81,7 +81,10 @@ class Rig:
         return label_of(self.clips, index)
 
     def machine_named(self, name: str) -> StateMachine | None:
-        """Return the state machine of this name; None if a clip has the name, or there are no machines."""
+        """Return the state machine of this name; None if a clip has the name, or there are no machines.
+
+        Raise `NotFoundError` if there are machines, but neither they nor the clips have the name.
+        """
         if not self.machines or any(clip.name == name for clip in self.clips):
             return None
         if name not in self.machines:
@@ -114,7 +117,7 @@ class Rig:
         return words
 
     def mask(self, weights: Mapping[str, float]) -> Mask:
-        """Return the mask for weights by node name. A node with no weight inherits its parent's."""
+        """Return the mask for weights by node name. An unlisted node takes its parent's, or 0 at a root."""
         key = tuple(weights.items())
         if key not in self._masks:
             nodes = self.asset.nodes

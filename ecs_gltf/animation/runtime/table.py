@@ -206,7 +206,7 @@ class PlayerTable(Store):
             self._manual_players.add(entity)
 
     def _remove(self, entity: int, table: object) -> None:
-        """Free the rows of an entity's player, and leave `table`, None or GONE, as its `_table`."""
+        """Free the rows of an entity's player, reset it, and set its `_table` to `table`: None or GONE."""
         player = self._handles.pop(entity)
         rig = player._bound_rig()
         block = player._parameter_block
@@ -242,7 +242,7 @@ class PlayerTable(Store):
             self._remove(entity, GONE)
 
     def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:
-        """Append a LAYER row to a player. Its rows move to a new block, since they must be adjacent."""
+        """Append a LAYER row to a player. All its LAYER rows move to a new block, to stay adjacent."""
         masks = NONE, NONE
         if mask:
             masks = (
@@ -289,7 +289,10 @@ class PlayerTable(Store):
         speed: float,
         time: float = math.nan,
     ) -> None:
-        """Crossfade the layer in `row` from its present weights to a state of `size` tracks, or to NONE."""
+        """Crossfade the layer in `row` to STATE row `state`, which has `size` tracks, or to NONE to stop.
+
+        `fade` and the starting `time` are seconds; a NaN `time` is the default. The base layer also unpauses.
+        """
         self._reserve_tracks(row, size)
         graphs = self.library.graphs
         parameters = self._parameters.data[player._parameter_block]

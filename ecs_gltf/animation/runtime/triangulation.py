@@ -13,7 +13,10 @@ _NUDGE = 1e-7
 
 
 def cells_of(points: Doubles) -> Ints:
-    """Return `(N, 3)` indices: the Delaunay triangles of `(P, 2)` points, then edges, padded with NONE."""
+    """Return `(N, 3)` indices into `(P, 2)` points: Delaunay triangles, then edges as `(a, b, NONE)`.
+
+    Collinear points give only the edges between neighbours.
+    """
     points = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
     triangles = _triangles(points)
     edges = sorted({edge for triangle in triangles for edge in combinations(triangle, 2)})

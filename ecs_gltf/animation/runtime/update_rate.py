@@ -10,7 +10,7 @@ class UpdateRate:
     """A component that has its entity's `AnimationPlayer` pose less often when distant or out of view.
 
     Further than `beyond` metres from the camera the nodes are posed `far` times a second, and out of view,
-    `unseen` times. Clocks, events, transitions and root motion go on in every step.
+    `unseen` times a second. Clocks, events, transitions and root motion go on in every step.
     """
 
     beyond: float = 30

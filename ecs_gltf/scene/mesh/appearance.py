@@ -44,7 +44,10 @@ class Appearance(Handle):
 
     @property
     def visible(self) -> bool:
-        """Whether anything at or below the entity is drawn, casts a shadow or gives light."""
+        """False stops all at or below the entity from drawing, casting shadows or giving light.
+
+        This is the entity's own flag: it stays True below a hidden ancestor.
+        """
         return self._visible
 
     @visible.setter

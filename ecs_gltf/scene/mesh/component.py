@@ -32,7 +32,7 @@ def mark_validated(data: MeshData, origin: ModelAsset | None = None) -> None:
 
 
 def origin_of(data: MeshData) -> ModelAsset | None:
-    """Return the asset that a mesh belongs to, or None if that is unknown or has been collected."""
+    """Return the asset that a mesh belongs to, or None if that is unknown or has been garbage-collected."""
     return _origins[data]() if data in _origins else None
 
 

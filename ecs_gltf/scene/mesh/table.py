@@ -144,7 +144,7 @@ class MeshTable(Store):
         self._seen = transforms.recomputed
 
     def bounds_of(self, row: int) -> Floats:
-        """Return a `(2, 3)` view of a mesh's current lowest and highest corner, in world space."""
+        """Refresh, and return a `(2, 3)` view of the min and max corners of a mesh's world-space box."""
         self.refresh()
         return self.records.columns[1][row, :, :3]
 

@@ -47,6 +47,6 @@ def in_variant(mesh: MeshData, name: str | None) -> MeshData:
 
 
 def show_variant(entity: int, mesh: Mesh, name: str | None) -> None:
-    """Switch an entity's `Mesh` to a variant, or with None to the original, keeping its morph weights."""
+    """Replace an entity's `Mesh` with a variant's, or with None the original's, keeping morph weights."""
     if (data := in_variant(mesh.data, name)) is not mesh.data:
         esper.add_component(entity, Mesh(data, weights=mesh.weights))

@@ -18,7 +18,7 @@ class VisibleBounds(NamedTuple):
 
 
 class VisibleMeshes:
-    """The per-mesh visibility buffers, `sights`, and the pass that fills them."""
+    """The per-mesh buffers, `visibility`, and the pass that fills them."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage

@@ -12,9 +12,10 @@ from ecs_gltf.asset.validation.clips import check_clip
 
 
 def add_clips(asset: ModelAsset, sources: Iterable[tuple[str | None, Any]], log: IssueLog) -> list[Clip]:
-    """Return the asset's clips with the sources' clips added. A clip replaces any of the same name.
+    """Return the asset's clips with the sources' clips added. A clip replaces the asset's of that name.
 
-    Each source is a clip, a prefab or a list of these, paired with a new name for its clip or None.
+    Each of `sources` is `(name, source)`: a new name for its one clip or None, and a clip, a prefab or a list
+    of these. Two added clips of one name raise `ValueError`.
     """
     clips = list(asset.clips)
     added = set[str]()

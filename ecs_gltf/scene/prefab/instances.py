@@ -41,7 +41,7 @@ class Instances(Store):
         self._nested: dict[int, dict[int, int]] = {}  # by root: see `nested_in`
 
     def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> list[int]:
-        """Create an instance's entities, and return them by place.
+        """Create an instance's entities, and return them by place: their index in `layout`, root first.
 
         `local` is the root's `(3, 4)` local transform. `Spawner` adds per-instance components and hooks.
         """
@@ -139,13 +139,13 @@ class Instances(Store):
         return self._layouts[root].asset if root in self._layouts else None
 
     def _locate(self, entity: int) -> tuple[int, int]:
-        """Return a spawned entity's root, which may be gone, and the entity's place in the layout."""
+        """Return a spawned entity's instance root, which may be despawned or NONE, and its layout place."""
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
         return self._locations.get(entity, (NONE if root in self._reloaded else root, entity - root))
 
     def rest_transform_of(self, entity: int) -> Floats | None:
-        """Return a spawned entity's `(3, 4)` local rest transform, or None if its root is gone."""
+        """Return an entity's `(3, 4)` local rest transform, or None if made by hand or its root is gone."""
         root, place = self._locate(entity)
         return self._layouts[root].local[place] if root in self._layouts else None
 
@@ -201,7 +201,10 @@ class Instances(Store):
         return entity
 
     def find_name(self, root: int, name: str) -> int:
-        """Return the instance's own node of a name, wherever it now is, or else any such descendant."""
+        """Return the instance's own node of this name, even if reparented, or else a descendant so named.
+
+        Raise `NotFoundError` if there is neither.
+        """
         row = self._storage.row_of(root, despawned=True)
         layout = self._layouts.get(root)
         if layout and name in layout.names:

@@ -88,7 +88,7 @@ class Layout:
 
     @property
     def prefab(self) -> Any:
-        """The prefab that this layout is of, or None if it has been collected."""
+        """The prefab that this layout is of, or None if it has been garbage-collected."""
         return self._prefab()
 
     @cached_property
@@ -98,7 +98,7 @@ class Layout:
 
     @cached_property
     def content_ancestors(self) -> set[int]:
-        """The places that have all of `contents` at or below them."""
+        """The places whose subtree, themselves included, holds every place in `contents`."""
         parents = self.links[:, PARENT].tolist()
         counts = Counter[int]()
         for place in self.contents:

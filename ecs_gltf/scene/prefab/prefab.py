@@ -83,8 +83,8 @@ class Prefab:
     ) -> Self:
         """Return a copy with more clips. A new clip replaces an existing clip of the same name.
 
-        A prefab gives all its clips, which find their bones here by name. A keyword names a clip.
-        An invalid clip raises `AssetError`.
+        A prefab gives all its clips, which find their bones here by name. A keyword, as in `Run=prefab`,
+        renames its source's only clip. An invalid clip raises `AssetError`.
         """
         return self._with_clips([*((None, source) for source in clips), *named.items()])
 

@@ -157,7 +157,7 @@ def sync_current() -> None:
 
 
 def substitute(components: Components, component: _Component) -> _Component:
-    """Replace an entity's component of the same type without journalling it, and return the new one."""
+    """Put `component` in an entity's `components`, over the one of its type, unjournalled; return it."""
     components[type(component)] = component
     esper.clear_cache()
     return component

@@ -49,7 +49,7 @@ class Pool:
         self._free: defaultdict[int, list[int]] = defaultdict(list)
 
     def allocate(self, count: int = 1) -> int:
-        """Allocate `count` consecutive rows, and return the first. They keep their last owner's data."""
+        """Allocate `count` consecutive rows, and return the first. Reused rows are not cleared."""
         if reusable := self._free.get(count):
             return reusable.pop()
         start = self.end
@@ -64,7 +64,7 @@ class Pool:
         return start
 
     def add(self, *values: Array | Sequence[int]) -> int:
-        """Allocate a block, fill its first columns from `values`, and return its first row."""
+        """Allocate a block, copy one of `values` into each leading column, and return its first row."""
         start = self.allocate(count := len(values[0]))
         for index, value in enumerate(values):
             self.columns[index][start : start + count] = value

@@ -127,7 +127,7 @@ class Storage:
             store.reparented(child)
 
     def despawn(self, entity: int) -> None:
-        """Hide an entity and its subtree now, and leave their rows for `begin_step` to release."""
+        """Despawn an entity and its subtree: hide them now, and delete them at the next `begin_step`."""
         table = self.transforms
         entities = [entity]
         if entity in table.rows and entity not in table.despawned:
@@ -173,7 +173,7 @@ class Storage:
         self._release()
 
     def close(self) -> None:
-        """Release despawned entities, and detach the remaining entities' components from the tables."""
+        """Release despawned entities, unbind the others' components, and close the journal and threads."""
         table = self.transforms
         if self.journal.is_current:
             for entity in table.despawned.keys() & self.journal.entities.keys():
@@ -244,14 +244,14 @@ class Storage:
             self.despawn(entity)
 
     def _detach_removed_transform(self, entity: int, components: Components) -> None:
-        """Detach a `Transform` that its entity no longer has. The row stays, for the entity's children."""
+        """Unbind a `Transform` that its entity no longer has. The row stays, for the entity's children."""
         row = self.transforms.rows.get(entity)
         if row is not None and self.transforms.handles[row] not in (None, components.get(Transform)):
             self.transforms.detach(row)
             esper.add_component(entity, _Pivot())
 
     def _bind_transform(self, entity: int, components: Components) -> int | None:
-        """Give an entity's `Transform` a row, and return the parent that it asks for.
+        """Bind an entity's new `Transform` to a row, and return the parent entity that it asks for, or None.
 
         An entity with no row gets a default `Transform` if it has a component of any store.
         """

@@ -37,7 +37,8 @@ class Store:
     def update(self, entity: int, components: Components) -> None:
         """Bring an entity's rows into line with its current `components`.
 
-        Reject an invalid component with `rejecting`: this method is then called again without it.
+        They are empty if it has lost its `Transform`, or the world is closing. Reject an invalid component
+        with `rejecting`: this method is then called again without it.
         """
 
     def reparented(self, entity: int) -> None:

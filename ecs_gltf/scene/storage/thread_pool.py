@@ -27,7 +27,10 @@ class ThreadPool:
         self._pool = ThreadPoolExecutor(self.threads, "ecs_gltf crowd")  # Threads start on first use.
 
     def split(self, end: int, nodes: int) -> list[tuple[int, int]]:
-        """Split `end` rows into `(first, end)` ranges, one for each thread that `nodes` nodes justify."""
+        """Split `end` rows into `(first, end)` ranges, one for each thread. `nodes` is the amount of work.
+
+        Too little work for two threads gives a single range.
+        """
         if (parts := min(self.threads, nodes // _NODES_EACH)) < 2:
             return [(0, end)]
         return [(end * part // parts, end * (part + 1) // parts) for part in range(parts)]

@@ -39,9 +39,9 @@ class Transforms:
         return world[rows, 3, :3] if field == "world_position" else world[rows].swapaxes(1, 2).copy()
 
     def write(self, entities: Sequence[int] | Array, field: LocalField, values: ArrayLike) -> None:
-        """Set a field from one row of `values` for each entity, or from one value for all.
+        """Set a local field from one row of `values` for each entity, or from one value for all.
 
-        If any value is invalid, nothing is written.
+        Rotations are normalized. If any value is invalid, raise `ValueError` and write nothing.
         """
         rows = self._rows(entities)
         table = self._storage.transforms

@@ -131,7 +131,7 @@ class Transform(Handle):
 
     @property
     def front(self) -> Floats:
-        """The world-space unit vector of local +Z, which a model faces along and a camera away from."""
+        """The world-space unit vector of local +Z. Models face this way; cameras look the opposite way."""
         axis = self.world_matrix[:3, 2].astype(np.float64)
         return snapshot((axis / (math.hypot(*axis) or 1)).astype(np.float32))
 

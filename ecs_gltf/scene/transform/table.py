@@ -89,7 +89,7 @@ class TransformTable:
 
     @property
     def end(self) -> int:
-        """The row from which on no row is in use."""
+        """One past the highest row that has ever been allocated."""
         return self._pool.end
 
     def add(self, entities: Sequence[int], local: Floats, links: Ints, span: Ints) -> list[int]:
@@ -122,7 +122,7 @@ class TransformTable:
             handle._row = row
 
     def attach(self, handle: Transform, row: int) -> None:
-        """Bind a detached `Transform` to a row, which takes its values."""
+        """Bind a standalone `Transform` to a row, and copy its local values into the row."""
         self.local[row] = handle._table.local[0]
         handle._table = self
         handle._row = row
@@ -201,7 +201,7 @@ class TransformTable:
             self.pending = False
 
     def move(self, row: int, parent: int) -> None:
-        """Reparent a row, to NONE for no parent. Raise `ValueError` if that would make a cycle."""
+        """Reparent a row to row `parent` or NONE, keeping its local transform. A cycle raises ValueError."""
         if row == parent or (self.links[row, FIRST_CHILD] != NONE and row in self.ancestors(parent)):
             raise ValueError(
                 f"entity {self.entities[parent]} cannot be the parent of entity "
@@ -259,7 +259,7 @@ class TransformTable:
         return tuple(child for child in children if child not in self.despawned)
 
     def world_above(self, row: int) -> Floats:
-        """Return the current `(4, 4)` world matrix of a row's parent."""
+        """Return the current `(4, 4)` world matrix of a row's parent, or the identity if it has none."""
         return self.world_of(self.links.item(row, PARENT))
 
     def world_of(self, row: int) -> Floats:

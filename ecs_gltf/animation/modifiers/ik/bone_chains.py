@@ -43,7 +43,7 @@ class BoneChains:
         return self._storage.transforms.entities_above(self._storage.row_of(entity))
 
     def bones_of(self, entity: int, solver: Solver) -> list[int]:
-        """Return a solver's bones, top first; for `FootIK`, the pelvis and then three bones for each leg.
+        """Return a solver's bones, top first; for `FootIK`, the pelvis and each leg's thigh, shin and foot.
 
         Raise ValueError if the hierarchy does not have the bones that the solver needs.
         """
@@ -94,7 +94,7 @@ class BoneChains:
         )
 
     def model_of(self, entity: int) -> int:
-        """Return the root of the instance that an entity is in, or else the top of the entity's tree."""
+        """Return the nearest instance root at or above an entity, or else the top of the entity's tree."""
         lineage = [entity, *self.above(entity)]
         return next(filter(self._instances.is_root, lineage), lineage[-1])
 
@@ -116,7 +116,8 @@ class BoneChains:
     def bend_axis_of(self, upper: int, lower: int, tip: int, *, is_leg: bool) -> Limit:
         """Return a `Limit` with the axis, in `lower`'s space, about which a straight limb bends.
 
-        The axis is that of the hinge, or else that of the limb's bend at rest.
+        The axis is that of the hinge, or else that of the limb's bend at rest. With neither, a leg's knee
+        goes forward, and any other limb's axis is zero.
         """
         limit = self.limit_of(lower)
         model = self.model_of(lower)

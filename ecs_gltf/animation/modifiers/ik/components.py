@@ -1,8 +1,8 @@
 """`TwoBoneIK`, `LookAt`, `ChainIK` and `FootIK`.
 
 They run at the start of the POSE stage, on the pose that clips have made. Their fields can be set
-at any time. A target is an entity or a point in the world, and with None a solver rests,
-as it does once its target is despawned.
+at any time. A target is an entity or a point in the world, and with None a solver does nothing,
+as is also the case once its target is despawned.
 """
 
 import math
@@ -76,7 +76,7 @@ class Solver(Checked):
 
 @dataclass(slots=True, eq=False)
 class TwoBoneIK(Solver):
-    """IK for a hand or a foot, which bends the two bones above to reach `target`, or to point at it."""
+    """IK for a hand or a foot: the two bones above bend to reach `target`, or point at it if too far."""
 
     target: Target = checked(_target, None)
     _: KW_ONLY

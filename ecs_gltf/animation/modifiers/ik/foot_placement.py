@@ -55,10 +55,10 @@ class FootPlacement:
         self._last_position = None
 
     def plan(self, cast: GroundRay | None, reach: float, dt: float) -> tuple[Doubles, Doubles] | None:
-        """Return the world-space offsets and tilts that fit F feet to the ground, or None if none is needed.
+        """Advance the smoothing by `dt`, and return world-space offsets and tilts, or None if none is needed.
 
-        The offsets are `(1 + F, 3)`, pelvis first, and the tilts are `(F, 4)` quaternions. `reach` is a
-        fraction of a leg's length. With no `cast`, the character is in the air.
+        For F feet the offsets are `(1 + F, 3)`, pelvis first, and the tilts are `(F, 4)` quaternions. `reach`
+        is a fraction of a leg's length. With no `cast`, the character is in the air.
         """
         root = self._transforms.world_of(self._model_row).astype(np.float64)
         scale = math.hypot(*root[:3, 1])
@@ -112,7 +112,10 @@ def _tilt(up: list[float], normal: list[float]) -> list[float]:
 def _ground(
     cast: GroundRay | None, heel: Doubles, to_toe: Doubles, up: Doubles, reach: float, leg: float
 ) -> tuple[float, Doubles]:
-    """Return the ground's height and normal under a heel, or under the toe if that is on a higher step."""
+    """Return the ground's height above `heel` and its normal, or `(0, up)` if none is within `reach`.
+
+    The ground under the toe is used instead if it is a higher step, or if the heel's ray misses.
+    """
     to_toe = to_toe - up * (to_toe @ up)
     found = []
     for point in (heel, heel + to_toe) if cast else ():

@@ -17,9 +17,10 @@ _Entry = TypeVar("_Entry", bound=_Sortable)
 
 
 def in_order(entries: Sequence[_Entry]) -> list[_Entry]:
-    """Sort solvers so that each runs after any that move its ancestors, and then any that move its target.
+    """Return solvers sorted so that each runs after any that move its ancestors, its target or its pole.
 
     So a spine turns before the arm on it reaches, and one hand lifts a rifle before the other grips it.
+    Where the two conflict, ancestors win.
     """
     entries = sorted(entries, key=lambda entry: len(entry.ancestors))
     solvers_by_bone = defaultdict[int, list[_Entry]](list)

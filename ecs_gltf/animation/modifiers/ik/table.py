@@ -173,7 +173,7 @@ class SolverTable(Store):
     def _restructure(self) -> None:
         """Rebuild the solvers that changed, and sort all solvers again.
 
-        A solver whose bones are gone or rearranged rests. A solver whose own fields are wrong raises.
+        A solver whose bones are gone or rearranged is disabled. One whose own fields are wrong also raises.
         """
         for entry in self._removed:
             self._free_bones(entry)
