@@ -16,7 +16,7 @@ _MAX_ISSUES_WITH_HINTS = 30
 class Issue:
     """One fault, or `count` faults of one kind in one place.
 
-    An `error` was dropped, a `warning` was repaired, and an `info` lost nothing that is required.
+    An `error` means that data was dropped, a `warning` that it was repaired; an `info` is harmless.
     `pointer` is a JSON pointer into the glTF document, or to where the part would stand in one.
     """
 

@@ -11,7 +11,7 @@ _LONGEST_CACHED = 100  # characters
 
 
 def fold(word: str) -> str:
-    """Return a word without case or punctuation, so that `Joint Limit` and `joint_limit` are equal."""
+    """Return a word without case, spaces or punctuation, so `Joint Limit` equals `joint_limit`."""
     return _cached_fold(word) if len(word) <= _LONGEST_CACHED else _fold(word)
 
 

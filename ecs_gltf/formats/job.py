@@ -26,7 +26,10 @@ class LoadState:
     nested: dict[str, Any] = field(default_factory=dict)  # prefabs, or their errors, by real path
 
     def find(self, uri: str, folder: Path | None, suffixes: Collection[str]) -> bytes | Path:
-        """Return the bytes of a data URI, or the path of an existing file. Raise `ValueError` otherwise."""
+        """Return the bytes of a data URI, or the path of an existing file. Raise `ValueError` otherwise.
+
+        The file's stamp is recorded in `stamps`, even if the file is missing.
+        """
         if (data := data_of(uri)) is not None:
             return data
         path = path_of(uri, folder, self.root, suffixes)

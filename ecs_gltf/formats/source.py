@@ -52,7 +52,10 @@ def open_source(source: Source, job: LoadState, path: Path | None = None) -> Ope
 
 
 def text_of(data: bytes, job: LoadState, log: IssueLog) -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM, and fall back to Windows-1252."""
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM, and fall back to Windows-1252.
+
+    Reject the load if the data is binary, or has more values than `Limits.values`.
+    """
     count = len(data) - len(data.translate(None, b",{[;"))
     job.budget.check("values", count, "its text has {} values", "", log)
     try:

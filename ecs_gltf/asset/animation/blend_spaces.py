@@ -41,7 +41,7 @@ class BlendSpace(Frozen):
     """Clips at points on a line or a plane, mixed by where one or two parameters stand among them.
 
     `BlendSpace("speed", {"Idle": 0, "Walk": 1.2})`, or `BlendSpace(("x", "z"), {"Left": (1, 0), ...})`.
-    To use a clip twice, give a list of pairs. Outside the points, the nearest place within counts.
+    To use a clip twice, give a list of pairs. Parameters are clamped to the points' convex hull.
 
     With `sync`, the clips are stretched to one length, so that their feet agree. It may name an
     event, such as "left_foot", that they all have and that is then made to coincide.

@@ -67,7 +67,7 @@ class ClipBinder:
         return parent in self._nodes and self._nodes[parent] == self._parents[1].get(self._nodes[node])
 
     def _renamed(self) -> Iterator[int]:
-        """Yield the unmatched source bones between matched ones, where the target has another bone there."""
+        """Yield unmatched source bones between matched ones, where the target's bone is unmatched too."""
         source_parents, target_parents = self._parents
         for node, peer in self._nodes.items():
             between = []
@@ -81,7 +81,10 @@ class ClipBinder:
                 yield from between
 
     def bind(self, clip: Clip, pointer: str) -> Clip:
-        """Return a source clip bound to the target's nodes. Problems are logged at the JSON `pointer`."""
+        """Return a source clip bound to the target's nodes. Problems are logged at the JSON `pointer`.
+
+        Channels for nodes that the target lacks are dropped. Raise `AssetError` if the skeletons differ.
+        """
         source = self._source
         moved = {channel.node for channel in clip.channels if not channel.target.startswith("material.")}
         missing = sorted(source.nodes[node].name or str(node) for node in moved - self._nodes.keys())

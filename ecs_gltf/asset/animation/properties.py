@@ -15,7 +15,7 @@ _HUGE = 1e30
 
 
 class Property(NamedTuple):
-    """An animatable property's number of floats, and the range that clamps them, since splines overshoot."""
+    """A property's float count, and the range that clamps animated values, as splines overshoot."""
 
     width: int
     least: float = 0

@@ -18,7 +18,7 @@ _SAMPLES_PER_CUBIC_SEGMENT = 8
 
 
 def sample_clip(clip: Clip, time: float) -> dict[tuple[Any, ...], Doubles]:
-    """Return the value of each `(node, target)` that `clip` animates, at `time` seconds, clamped.
+    """Return the value of each `(node, target)` that `clip` animates, at `time` seconds; it never loops.
 
     A channel of one morph target is at `(node, "weights", morph)`.
     """
@@ -30,7 +30,7 @@ def sample_clip(clip: Clip, time: float) -> dict[tuple[Any, ...], Doubles]:
 
 
 def sample_channel(channel: Channel, at: ArrayLike) -> Doubles:
-    """Return a channel's `(N, width)` values at the N times `at`, in seconds, clamped to its keys."""
+    """Return a channel's `(N, width)` values at the N times `at` (seconds), holding its end keys."""
     times = channel.times.astype(np.float64)
     at = np.asarray(at, np.float64)
     keys = channel.values.astype(np.float64).reshape(len(times), channel.rows_per_key, -1)

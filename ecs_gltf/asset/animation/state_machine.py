@@ -173,7 +173,7 @@ def phase_offsets(state: State, clips: Sequence[Clip]) -> list[float]:
 
 @contextmanager
 def error_context(place: str) -> Iterator[None]:
-    """Prefix `place` to the message of any error in a definition that the block raises."""
+    """Prefix `place` to any `NotFoundError`, `ValueError` or `TypeError` that the block raises."""
     try:
         yield
     except (NotFoundError, ValueError, TypeError) as error:

@@ -76,7 +76,7 @@ class Primitive(Frozen):
 
     @cached_property
     def influences(self) -> tuple[Ints, Floats] | None:
-        """The skin joints and weights of all sets, each `(V, influences)`, or None if not skinned."""
+        """The indices into the skin's joints, and the weights, each `(V, influences)`; None if unskinned."""
         sets = influence_sets(self.attributes)
         if not sets:
             return None

@@ -127,8 +127,8 @@ class JointLimit(Frozen):
     A `hinge` turns from `min` to `max`. A `ball_socket` keeps `axis` within `swing` of where it
     rests, and twists by up to `twist` either way, or within a `(least, most)`. A half turn is no limit.
 
-    `swing_x` and `swing_z` are each a `(least, most)` about one of the other two axes. The one that
-    reaches further is the first turn, and the other goes no further than a quarter turn.
+    `swing_x` and `swing_z` are each a `(least, most)` about one of the other two axes. The one with the
+    larger angle is applied first, and the other is limited to a quarter turn either way.
     `parent` names the bone to hang from, for a bone with no collider above it, such as an IK foot.
     """
 

@@ -74,7 +74,10 @@ class NodeGeometry:
 
 
 def mesh_holders(nodes: Sequence[Node], index: int) -> list[Node]:
-    """Return a node, or if it has no mesh, its untagged children that do, where gltfpack moves meshes."""
+    """Return `[node]` if it has a mesh, or else its children that have a mesh and no collider.
+
+    gltfpack moves a node's mesh to such children.
+    """
     if nodes[index].mesh is not None:
         return [nodes[index]]
     children = (nodes[child] for child in nodes[index].children if 0 <= child < len(nodes))
@@ -90,7 +93,7 @@ def with_meshes(collider: Collider, check: Callable[[MeshData], MeshData]) -> Co
 
 
 def is_fitted(collider: Collider) -> bool:
-    """Return whether a collider has its centre and all its sizes, and so needs no fitting."""
+    """Return whether a collider and its parts have their centre and their sizes or a usable mesh."""
     return (
         collider.center is not None
         and not _missing(collider)

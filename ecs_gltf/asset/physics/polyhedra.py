@@ -56,16 +56,17 @@ def mass_properties(points: Doubles, triangles: Array) -> MassProperties:
 
 
 def planes_of(corners: Doubles) -> Doubles:
-    """Return the `(T, 4)` unit normals and offsets of triangles. A triangle with no area has zeros."""
+    """Return the `(T, 4)` planes `(n, d)` of triangles, with unit `n` and `n . p = d`; zeros if no area."""
     normals = area_vectors(corners)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
     return np.column_stack([normals, np.einsum("ti,ti->t", normals, corners[:, 0])])
 
 
 def hull_faces(points: Doubles, most_corners: int) -> Doubles | None:
-    """Return the `(T, 3, 3)` outward faces of the points' hull, or None if it is flat or has more corners.
+    """Return the points' convex hull as `(T, 3, 3)` outward triangles, or None if flat or too complex.
 
-    It starts from the two sides of a triangle, and keeps adding the point that is furthest outside.
+    It starts from the two sides of a triangle, and keeps adding the point that is furthest outside. It gives
+    up on reaching `most_corners` added points.
     """
     noise = 1e-6 * np.ptp(points, axis=0).max()
     a = int(np.linalg.norm(points - points[0], axis=1).argmax())

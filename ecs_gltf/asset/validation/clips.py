@@ -73,7 +73,10 @@ def _channels_equal(a: Channel, b: Channel) -> bool:
 
 
 def _check_metadata(clip: Clip, asset: ModelAsset, pointer: str, log: IssueLog) -> Clip:
-    """Check a clip's root motion node, and drop the events outside its time range."""
+    """Return the clip with an unknown root motion node replaced by True, and its events in range.
+
+    Events from time 0 to just past the last key are clamped to the keys' range. Others are dropped.
+    """
     if isinstance(clip.root_motion, str):
         moved = [asset.nodes[c.node].name for c in clip.channels if c.target in TRANSFORM_WIDTHS]
         if clip.root_motion not in moved:

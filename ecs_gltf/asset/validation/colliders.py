@@ -113,7 +113,10 @@ def _centered(collider: Collider) -> Collider:
 
 
 def _check_groups(collider: Collider, known: set[str], name: str, pointer: str, log: IssueLog) -> Collider:
-    """Add a collider's collision groups to `known`, or drop its groups and mask if there are too many."""
+    """Add a collider's group and mask names to `known` in place, and return the collider.
+
+    If that would exceed `MAX_GROUPS`, add none, and return a copy with no groups or mask.
+    """
     named = {*collider.groups, *(collider.mask or ())}
     if len(known | named) <= MAX_GROUPS:
         known |= named

@@ -103,7 +103,10 @@ def _check_influences(attributes: dict[str, Array], pointer: str, log: IssueLog)
 
 
 def set_influences(attributes: dict[str, Array], joints: Array, weights: Array) -> None:
-    """Split `(V, influences)` joints and weights over the sets in `attributes`, normalizing the weights."""
+    """Overwrite the `JOINTS_n` and `WEIGHTS_n` in `attributes` from `(V, influences)` arrays.
+
+    Weights are clamped at 0 and normalized. A vertex with no weight goes wholly to its first joint.
+    """
     weights = np.maximum(weights, 0)
     weights[weights.sum(axis=1) == 0, 0] = 1
     sums = weights.sum(axis=1, keepdims=True)

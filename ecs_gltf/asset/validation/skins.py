@@ -38,7 +38,7 @@ def _check_skin(skin: SkinData, asset: ModelAsset, pointer: str, log: IssueLog) 
 
 
 def check_skinned_meshes(asset: ModelAsset, log: IssueLog) -> ModelAsset:
-    """Limit each mesh's joints to its largest skin, and unskin any node whose skin is still too small."""
+    """Drop influences beyond the largest skin used with each mesh; unskin nodes whose skin is too small."""
     largest: dict[int, int] = {}
     for node in asset.nodes:
         if node.mesh is not None and node.skin is not None:

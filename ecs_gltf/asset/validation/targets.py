@@ -25,7 +25,7 @@ def owner_of(asset: ModelAsset, index: int, target: str) -> object:
 def check_target(
     channel: Channel, asset: ModelAsset, pointer: str, log: IssueLog
 ) -> tuple[Channel, int] | None:
-    """Return the channel with its names resolved to indices, and its key width; or None if it is dropped."""
+    """Return the channel with names resolved to indices, and its floats per value; None if dropped."""
     kind = "material" if channel.target.startswith("material.") else "node"
     table = asset.materials if kind == "material" else asset.nodes
     if isinstance(channel.node, str):
@@ -53,7 +53,7 @@ def check_target(
 
 
 def _fits_target(asset: ModelAsset, index: int, target: str) -> bool:
-    """Return whether a node or material is a fitting owner of `target`. For a transform, a joint is."""
+    """Return whether the node or material at `index` has `target`. Only joints count for a transform."""
     if target in TRANSFORM_WIDTHS:
         return index in asset._joints
     if target == "weights":

@@ -106,7 +106,7 @@ class AnimationPointer(Handler):
 def _resolve(pointer: str, context: Context) -> _Pointee | None:
     """Resolve a JSON pointer, or return None if its property cannot be animated.
 
-    A mesh, light or camera resolves to every node that uses it.
+    A light or camera resolves to every node that uses it, and a mesh to those with no weights of their own.
     """
     found = _POINTER.fullmatch(pointer)
     if found is None:

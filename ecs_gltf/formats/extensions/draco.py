@@ -64,7 +64,7 @@ class Draco(Handler):
     def on_primitive(
         self, primitive: Primitive, source: Element, data: Element | None, context: Context
     ) -> Primitive | None:
-        """Turn a decoded triangle strip into a triangle list, which is what the decoder always gives."""
+        """Relabel a decoded triangle strip as "triangles", since the decoder always gives a list."""
         has_faces = self._decoded and "faces" in self._decoded.get(source.pointer, ())
         return (
             replace(primitive, mode="triangles") if has_faces and primitive.mode == "triangle_strip" else None
@@ -106,7 +106,10 @@ class Draco(Handler):
 
 
 def _run_worker(request: bytes, size: int, context: Context) -> bytes:
-    """Run the decoder on a request and return its output, which is cut short by a crash or a timeout."""
+    """Run the decoder on a request and return its output, which is cut short by a crash or a timeout.
+
+    `size` is the expected output in bytes, which sets the timeout. A packaged game decodes in-process.
+    """
     if getattr(sys, "frozen", False) or not sys.executable:  # A packaged game has no interpreter to start.
         response = io.BytesIO()
         draco_worker.serve(io.BytesIO(request), response, in_subprocess=False)

@@ -103,7 +103,10 @@ class TypedExtras(Handler):
                 site.ignore(f"{given!r} is not read. Did you mean {near[0]!r}?")
 
     def _split_flat_key(self, given: str) -> tuple[str, str] | None:
-        """Split `health.anything` into key and field, and `health_points` too if it nearly names a field."""
+        """Split a flat key such as `health.points` into a component's key and a field, or return None.
+
+        Without a dot, as in `health_points`, the rest must match or resemble one of the component's fields.
+        """
         for gap in reversed(list(_WORD_STARTS.finditer(given))):
             if key := self._keys.get(fold(given[: gap.start()])):
                 field = given[gap.end() :]
@@ -147,7 +150,10 @@ class _NodeNames:
         return parents_of([Node(children=node.integers("children")) for node in self._root.children("nodes")])
 
     def nearest(self, name: str, node: int) -> int:
-        """Return the node called `name` that is nearest to `node`, since copied collections repeat names."""
+        """Return a node called `name` from the smallest subtree around `node` that has one, else the first.
+
+        Copied collections repeat names.
+        """
         if len(candidates := self.by_name[name]) == 1:
             return candidates[0]
         if (below := self._below.get(name)) is None:

@@ -19,7 +19,7 @@ _OWNERS = re.compile(r"(/(scenes|nodes)/\d+)?")  # the JSON pointers of the file
 
 
 def read_machines(extras_at: Mapping[str, Any], clips: Sequence[Clip], log: IssueLog) -> list[StateMachine]:
-    """Return the state machines in a file's extras, which are keyed by the JSON pointer of their owner."""
+    """Return the state machines in `extras_at`, a file's extras by JSON pointer; none if no `clips`."""
     machines: dict[str, StateMachine] = {}
     for name, data, pointer in _definitions(extras_at, log) if clips else ():
         try:

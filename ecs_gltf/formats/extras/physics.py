@@ -196,7 +196,7 @@ def read_surface(extras: Any) -> str | None:
 
 
 def _without_game_values(extras: Any) -> Any:
-    """Blank the values of the game's own keys, such as an id, which would make every node a cache miss."""
+    """Return a copy with None for the values of non-physics keys, so that an id is no cache miss."""
     if not isinstance(extras, dict):
         return extras
     return {key: item if fold(key) in _KNOWN or block_of(key)[0] else None for key, item in extras.items()}
@@ -230,7 +230,10 @@ def _is_above(least: float, value: Any) -> bool:
 
 
 def is_physics_key(key: str, value: Any) -> bool:
-    """Tell a physics key from a game's own, such as `physics_enabled` or `"constraint": "at night"`."""
+    """Return whether a flat key's suffix, or a "constraint" with this `value`, is meant for physics.
+
+    `mass`, from `physics_mass`, is. `enabled` and `"constraint": "at night"` are the game's own.
+    """
     if key != "constraint":
         return fold(key).startswith(("jointlimit", "constraint", "collider")) or any(near_misses(key, _KNOWN))
     if not isinstance(value, str) or "type" in value.lower():
@@ -239,7 +242,7 @@ def is_physics_key(key: str, value: Any) -> bool:
 
 
 def _read_tags(finder: Finder, places: list[Any]) -> NodePhysics:
-    """Read the tags in a list of extras. The first extras to give a key win, and give the whole shape.
+    """Read the tags in a list of extras. Earlier extras win each key, and shapes are never merged.
 
     The pointer of each issue begins with an index into `places`, for the caller to replace.
     """

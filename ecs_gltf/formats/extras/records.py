@@ -64,7 +64,10 @@ class Record:
         return not re.match(r"\s*\{\s*(}|[^}]*[:=])", value) and not (mark and fold(key) in self.names)
 
     def members(self, value: Any) -> Mapping[str, Any]:
-        """Return a value as an object. A lone value is for the first field, and numbers go in field order."""
+        """Return a value as a mapping by field. A lone value is for the first field; numbers go in order.
+
+        A checkbox value or empty text gives `{}`, which leaves every field at its default.
+        """
         value = value if self._is_text(value) else values.unpacked(value)
         if isinstance(value, Mapping) and not (self._first_takes(Entity) and set(value) == {"name", "type"}):
             return value

@@ -36,7 +36,10 @@ def unpacked(value: Any) -> Any:
 
 
 def properties(extras: Any, keys: Iterable[str] = ()) -> Mapping[str, Any]:
-    """Return the members of extras. Unparsable text has none, but raises if it mentions a folded key."""
+    """Return extras as a mapping, parsing them if they are text, or `{}` if they are not an object.
+
+    Unparsable text raises `ValueError` only if it contains one of `keys`, which must already be folded.
+    """
     try:
         extras = unpacked(extras)
     except ValueError:
@@ -67,7 +70,7 @@ def angle(value: Any) -> float:
 
 
 def angle_range(value: Any) -> tuple[float, ...]:
-    """Read a least and a most angle, or one angle for either way, and return both in radians."""
+    """Read `(least, most)` in degrees, or one angle `a` as `(-a, a)`, and return it in radians."""
     parts = items(value, ("min", "max"))
     if len(parts) not in (1, 2):
         raise ValueError("must be one angle, or a least and a most")
@@ -151,7 +154,10 @@ class Choice:
 
 
 def items(value: Any, keys: tuple[str, ...]) -> list[Any]:
-    """Split a list, an object with `keys`, or text such as "1, 0, 0" or "Vector((1, 0, 0))" into items."""
+    """Split a list, an object with `keys`, or text such as "1, 0, 0" or "Vector((1, 0, 0))" into items.
+
+    An object gives its values in the order of `keys`, or `[]` unless it has exactly those keys.
+    """
     if isinstance(value, str) and re.search("[:=]", value):
         value = parse(value)
     if isinstance(value, Mapping):

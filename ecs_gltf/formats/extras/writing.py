@@ -9,7 +9,10 @@ _DEFAULT_BODY = RigidBody()
 
 
 def physics_tag(collider: Collider, body: RigidBody | None) -> dict[str, Any]:
-    """Return the `physics` tag of a capsule, box or sphere, with its body's non-default settings."""
+    """Return the `physics` tag of a capsule, box or sphere, with any non-default body mass and tuning.
+
+    Tuning is damping and `gravity_factor`. Motion and the collider's other fields are not written.
+    """
     tag: dict[str, Any] = {"type": collider.shape}
     for key in ("radius", "height", "size", "center", *(["axis"] if collider.axis != (0, 1, 0) else [])):
         if (value := getattr(collider, key)) is not None:

@@ -68,7 +68,7 @@ class Accessors:
     def packed_floats(self, index: Any) -> Array | None:
         """Return a view of a tightly packed float accessor, or None if the accessor is at all unusual.
 
-        This is the fast path for the thousands of animation samplers that a character has.
+        Use `read` after a None. This is the fast path for a character's thousands of animation samplers.
         """
         if type(index) is not int or not 0 <= index < len(self.elements):
             return None

@@ -81,11 +81,17 @@ class Context:
         self._budget.spend("nodes", nodes, self._source.pointer, self._log)
 
     def parts(self, kind: type[_Part]) -> Sequence[_Part]:
-        """Return the file's parts of a type, such as `Material`, that have been read so far."""
+        """Return the file's parts of a type, such as `Material`, that have been read so far.
+
+        Parts from `add` are left out, so there are never any of `Light` or `StateMachine`.
+        """
         return self._file_parts[self._checked_kind(kind)]
 
     def add(self, part: Any, *, source: Element | None = None) -> int:
-        """Append a part, such as a `MeshData` or a `StateMachine`, after the file's, and return its index."""
+        """Append a part, such as a `MeshData` or a `StateMachine`, after the file's, and return its index.
+
+        `source` matters only for a `Light`: one added with it before nodes are read goes through `on_light`.
+        """
         kind = self._checked_kind(type(part))
         index = self._count(kind)
         self._added_parts[kind].append(part)

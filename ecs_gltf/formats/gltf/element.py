@@ -127,7 +127,10 @@ class Element:
         return numbers
 
     def numbers(self, key: str, default: tuple[float, ...]) -> Any:
-        """Return a member that has as many numbers as `default`, or `default` if any is not finite."""
+        """Return a list member as a tuple, or `default` if it is missing or any number is not finite.
+
+        Raise `AssetError` if its length is not that of `default`.
+        """
         numbers = self.raw_numbers(key, len(default))
         return tuple(numbers) if numbers is not None and self._finite(numbers, key) else default
 
@@ -158,7 +161,7 @@ class Element:
         return self._list(key)
 
     def choice(self, key: str, options: Mapping[Any, _Value], default: object = None) -> _Value:
-        """Return the value that `options` maps a member to. `default` is a key of `options`."""
+        """Return `options[member]`, or `options[default]` if it is missing. Else raise `AssetError`."""
         value = self.data.get(key)
         try:
             return options[default if value is None else value]

@@ -17,7 +17,7 @@ _HOOKS = [name for name, member in vars(Handler).items() if callable(member)]
 
 
 def factory_of(given: Any) -> Callable[[], Handler]:
-    """Return a function that makes a handler for each load, by calling `given` or copying an instance."""
+    """Return a factory of fresh handlers, which calls `given`, or deep-copies it if it is a `Handler`."""
     if not isinstance(given, Handler) and not callable(given):
         raise TypeError(f"a handler is a subclass of Handler, or an instance of one, not {given!r}")
     return partial(_make_handler, given)

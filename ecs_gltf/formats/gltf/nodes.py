@@ -76,7 +76,7 @@ class NodeReader:
 
 
 def _read_transform(node: Element) -> dict[str, Any]:
-    """Return a node's transform as `Node` fields, decomposing its `matrix` if it has one."""
+    """Return a node's transform as `Node` fields. A `matrix` other than identity wins, decomposed."""
     parts = {field: node.raw_numbers(key, size) for field, (key, size) in _PARTS.items() if key in node}
     columns = node.numbers("matrix", _IDENTITY)
     if columns == _IDENTITY:

@@ -135,7 +135,7 @@ class _Writer:
 
 
 def _merge_repeated_joints(joints: Array, weights: Array) -> tuple[Array, Array]:
-    """Merge the weights of a joint that a vertex lists more than once, which glTF forbids."""
+    """Return joints and weights with a vertex's repeats of a joint, which glTF forbids, merged into one."""
     weights = weights.astype(np.float64)
     for later in range(joints.shape[1]):
         for earlier in range(later):
