@@ -49,7 +49,7 @@ def lint_clips(asset: ModelAsset, log: IssueLog) -> None:
 
 
 def _chains(asset: ModelAsset) -> list[tuple[list[int], JointLimit]]:
-    """Return each joint limit with the nodes that it bounds: its own, and those up to the next body."""
+    """Return each joint limit with the nodes that it bounds: its own, then any below the body above it."""
     parents = parents_of(asset.nodes)
     above = bodies_above(asset)
     chains = []

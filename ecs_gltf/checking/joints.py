@@ -18,7 +18,7 @@ def bodies_above(asset: ModelAsset) -> dict[int, int | None]:
 
 
 def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
-    """Log the nodes whose named parent has no collider, and the bones that fall apart from a ragdoll."""
+    """Log nodes with no collider above them or on their named parent, and bones not tied to a ragdoll."""
     nodes = asset.nodes
     above = bodies_above(asset)
     joints = asset._joints

@@ -87,21 +87,21 @@ class Physics:
 
     @property
     def contacts(self) -> list[Contact]:
-        """The contacts that began or ended in the last PHYSICS stage, or for a FIXED system, step."""
+        """The contacts begun or ended in the last PHYSICS stage; in a FIXED system, since it last ran."""
         return self._read(self._world.contacts.events)
 
     @property
     def triggers(self) -> list[TriggerEvent]:
-        """The trigger entries and exits of the last PHYSICS stage. A FIXED system too sees each once."""
+        """The trigger entries and exits of the last PHYSICS stage; in a FIXED system, since it last ran."""
         return self._read(self._simulation.triggers.events)
 
     def _read(self, queue: EventQueue[_Event]) -> list[_Event]:
         return list(queue.of_step if self._simulation.in_fixed else queue.of_frame)
 
     def apply_impulse(self, entity: int, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
-        """Apply `impulse` (N·s) to a body, at `point` or at its centre of mass.
+        """Apply `impulse` (N·s) to a body in the next step, at `point` or at its centre of mass.
 
-        Of several bodies, the one nearest `point` takes the impulse, or else all gain the same velocity.
+        Of several bodies, the one nearest `point` takes it all. With no `point`, they share it by mass.
         """
         self._simulation.impulses.append(self._pending(entity, as_vector(impulse, 3, "impulse"), point))
 
@@ -126,7 +126,7 @@ class Physics:
         impulses.set_velocity(self._world, self._prepared(entity), *given)
 
     def teleport(self, entity: int, position: ArrayLike, rotation: ArrayLike | None = None) -> None:
-        """Move an entity at once, and bring all the bodies below it to rest.
+        """Move an entity at once, stop the bodies at and below it, and drop their pending pushes.
 
         For a fallen ragdoll, it is `Ragdoll.position` that goes to `position`.
         """

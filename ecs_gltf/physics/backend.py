@@ -114,7 +114,7 @@ class NewBody(NamedTuple):
 
 
 class NewConstraint(NamedTuple):
-    """A constraint to add, with a frame on each body. The two never collide. It ends with either."""
+    """A constraint to add, with a frame local to each body. The two never collide; removing one ends it."""
 
     id: int
     settings: ConstraintSettings
@@ -167,7 +167,7 @@ class Backend(Protocol):
         """Put kinematic bodies at `poses`, from where each step moves them at `velocities`."""
 
     def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
-        """Drive constraints towards `(N, 4)` quaternions with up to `torques` N·m. 0 leaves friction."""
+        """Drive second frames to `(N, 4)` turns from the first, with up to `torques` N·m plus friction."""
 
     def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
         """Give awake bodies `(N, 6)` linear and angular impulses over the step that follows at once."""
@@ -175,7 +175,7 @@ class Backend(Protocol):
     def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
         """Let whole articulations sleep once they and all that they touch stay below a speed for SLEEP_DELAY.
 
-        A speed of 0 wakes them, and keeps them awake. Bodies start so, and are so again once woken.
+        A speed of 0 wakes them and forbids sleep. A body that is new, or has been woken, is back at 0.
         """
 
     def step(self) -> StepEvents: ...

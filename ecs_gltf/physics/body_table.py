@@ -77,7 +77,7 @@ class BodyTable(Store):
         )
 
     def listed(self, kernel: Callable[..., int], *arguments: object) -> Ints:
-        """Run a kernel that lists pairs of integers, again if it needs more room, and return the `(N, 2)`."""
+        """Return the `(N, 2)` integers that `kernel(columns, *arguments, out)` lists. It may run twice."""
         found = self.pool.columns[4]
         while (count := kernel(self.columns, *arguments, found)) > len(found):
             found = np.empty((count, 2), np.int32)
@@ -190,7 +190,7 @@ class BodyTable(Store):
         return (other.collider for other in self.by_row.values() if other.collider and other is not body)
 
     def _set_rest(self, body: Body, *, from_file: bool) -> None:
-        """Set a body's rest rotation: with `from_file`, its file's even in mid-clip, or else its current."""
+        """Set a body's rest rotation to its node's current one, or with `from_file`, its file's, if any."""
         rest = self._instances.rest_transform_of(body.entity) if from_file else None
         local = self._storage.transforms.local[body.node] if rest is None else rest
         body.rest_rotation = local[ROTATION].tolist()

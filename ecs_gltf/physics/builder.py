@@ -116,7 +116,7 @@ class Builder:
         ]
 
     def _measure(self, bodies: list[Body]) -> None:
-        """Find the scale that each body's shapes are made for, and whether the body is `present`."""
+        """Record in `_scales` the world scale to make each body's shapes for, and set its `present`."""
         matrices = self._transforms.nodes.world[[body.node for body in bodies]]
         scales = frames_of(matrices)[:, SCALE, :3]
         usable = (abs(scales) > _SMALLEST_SCALE).all(axis=1) & (abs(matrices) < _LARGEST).all(axis=(1, 2))
@@ -279,7 +279,7 @@ class Builder:
         return affine.decompose(body.apart, self._transforms.local[body.node, SCALE, :3])[1]
 
     def _assemble(self, articulation: Articulation) -> list[Pair]:
-        """Find poses that the engine can start from, and return the pairs of bodies that must not collide."""
+        """Set an articulation's `length` and starting poses. Return its overlapping, unjointed row pairs."""
         table = self._table
         world = self._world
         nodes = self._transforms.nodes

@@ -48,7 +48,10 @@ class _Ancestry(NamedTuple):
 def classify(
     bodies: Collection[Body], storage: Storage, table: BodyTable, overrides: BodyOverrides
 ) -> list[Body]:
-    """Set the motion, layer and tie of bodies whose `present` is known. Return the bodies they affect."""
+    """Set the motion, layer and tie of bodies whose `present` is known, and clear it if they have no shape.
+
+    Return the bodies to be built with them: dynamic ones that they are tied to, and shapeless ones above.
+    """
     roles = _Roles(storage, table, overrides)
     roles.assign(bodies)
     # A RigidBody with no Collider is a body only while some collider below is welded to it.

@@ -48,7 +48,7 @@ def installed_engines() -> list[str]:
 
 
 def engine_named(name: str) -> Engine:
-    """Return the engine called `name`, or for "auto" the first installed. Raise if it is unavailable."""
+    """Return the named engine, or raise. "auto" is the first installed, or else one whose `start` raises."""
     if name != "auto" and name not in _ENGINES:
         raise ValueError(f"there is no physics engine {name!r}. {suggest(str(name), ['auto', *_ENGINES])}")
     installed = installed_engines()

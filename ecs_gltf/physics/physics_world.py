@@ -111,7 +111,7 @@ class PhysicsWorld:
         return state
 
     def rows_in(self, *states: State) -> Ints:
-        """Return the rows of the bodies that are in any of `states`."""
+        """Return the rows of the bodies that are in any of `states`. The array is cached: do not edit it."""
         if states not in self._rows:
             column = self.table.data["state"]
             matches = sum(column == int(state) for state in states)
@@ -278,7 +278,7 @@ class PhysicsWorld:
                 self._untrimmed[piece] = None
 
     def drive(self, rows: Iterable[int], seconds_early: float) -> None:
-        """Give the engine kinematic bodies' velocities, and their poses `seconds_early` before the frame."""
+        """Send unparked kinematic bodies' velocities to the engine, with poses rewound `seconds_early`."""
         data = self.table.pool.data
         driven = np.array(sorted(rows), np.int32)
         driven = driven[(data["state"][driven] == State.FOLLOWING) & (data["motion"][driven] != STATIC)]

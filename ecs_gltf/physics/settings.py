@@ -34,7 +34,7 @@ _CACHE_SIZE = 32  # settings of one solid
 
 
 def mass_of(body: Body, volume: float) -> float:
-    """Return a body's stated mass in kg, or else that of water, or 0 if it is welded and not dynamic."""
+    """Return a body's stated kg. With none: 0 if welded and not dynamic, or else `volume` of water."""
     return body.rigid.mass or (0 if body.welded and body.rigid.motion != "dynamic" else DENSITY * volume)
 
 

@@ -223,7 +223,11 @@ class Simulation:
         return [self._push_fallen(pairs, seconds)] if len(pairs) or self._pressing or table.dropped else []
 
     def _push_fallen(self, pairs: Ints, seconds: float) -> tuple[list[int], Doubles]:
-        """Return the impulses that animated characters give fallen ragdolls, which an engine would hurl."""
+        """Return the rows and `(N, 6)` impulses of fallen bones that animated characters push.
+
+        An engine would hurl them. This also records the contacts, and makes stale the dropped props that
+        have got clear. `pairs` has the rows of (pusher, pushed).
+        """
         world = self.world
         table = self._table
         contacts = np.empty((3 * len(pairs), 3))
@@ -253,7 +257,7 @@ class Simulation:
         return resolve(world, pending)
 
     def repose(self, elapsed: float = 0) -> None:
-        """Pose the nodes of dynamic bodies for the frame's time."""
+        """Pose dynamic bodies' nodes for the frame's time, and advance ragdolls' fades by `elapsed` s."""
         world = self.world
         table = self._table
         transforms = self._transforms

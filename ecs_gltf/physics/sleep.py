@@ -20,7 +20,7 @@ _TIME_SLICE = 3.0  # seconds that a powered ragdoll stays awake while others wai
 
 
 class Sleep:
-    """The sleep policy: resting bodies may sleep, and at most `budget` ragdolls stay awake."""
+    """The sleep policy: resting bodies may sleep, and landed ragdolls must while over `budget` are awake."""
 
     def __init__(self, world: PhysicsWorld, budget: int) -> None:
         self._world = world
@@ -58,7 +58,7 @@ class Sleep:
         return bool(abs(self._world.velocities(articulation.rows)).max() > _DRIFT_SPEED)
 
     def _keep_to_budget(self) -> None:
-        """Force the least active ragdolls to sleep until within budget, or wake some if there is room."""
+        """Force the least active landed ragdolls to sleep while over budget, or wake some if under it."""
         world = self._world
         awake = [ragdoll for ragdoll in world.ragdolls if world.state_of(ragdoll.bodies[0]) == State.AWAKE]
         waiting = [

@@ -23,9 +23,9 @@ _FULL_BEND = 110
 
 
 def fit_limit(asset: ModelAsset, joint: int, along: Doubles, begins_limb: bool) -> JointLimit:
-    """Return a hinge or a ball and socket that allows the rotations that the clips give a joint.
+    """Return a hinge or a ball and socket fitted to a joint's keys in the clips, within fixed bounds.
 
-    `along` points from the joint to its body, in the joint's frame.
+    `along` points from the joint to its body, in the joint's frame. One that `begins_limb` is never a hinge.
     """
     rotations = _key_rotations(asset, joint)
     axis = np.array(tidy(along / (np.linalg.norm(along) or 1), 1))

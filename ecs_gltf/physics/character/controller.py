@@ -72,7 +72,7 @@ class CharacterController(Checked):
 
     @property
     def velocity(self) -> Floats:
-        """The actual world-space velocity of the last step in m/s, without a platform's motion."""
+        """The actual world-space velocity of the last frame in m/s, less that of any platform stood on."""
         return snapshot(self._momentum.velocity.astype(np.float32))
 
     @property

@@ -73,7 +73,7 @@ class MoveAndSlide:
             self.feet = goal
 
     def fall(self, rise: float) -> None:
-        """Move an airborne character up by `rise` metres, or down, until it meets a ceiling or lands."""
+        """Move up `rise` metres, or down if negative. A ceiling or a landing zeroes the vertical speed."""
         momentum = self._momentum
         substeps = self._count_substeps(abs(rise))
         for _ in range(substeps):
@@ -115,7 +115,7 @@ class MoveAndSlide:
     def _stand(self, feet: Doubles, support: Support | None) -> Doubles:
         """Return `feet` snapped to walkable ground, or the old position if there is no room overhead.
 
-        With no walkable ground, the character becomes airborne.
+        It updates `ground` too. With no walkable `support` that is None, and `feet` is returned as it is.
         """
         if support is None or not support.walkable:
             self._momentum.ground = None

@@ -211,7 +211,7 @@ class ControllerTable(Store):
         ) or self._controllers.keys().isdisjoint(above)
 
     def _push(self, prop: Body, point: Doubles, direction: Doubles, wanted: Doubles, limit: float) -> None:
-        """Push a prop towards the `wanted` velocity, with an impulse of at most `limit` N·s."""
+        """Queue a level impulse along `direction`, of at most `limit` N·s, to bring a prop up to `wanted`."""
         direction = self._horizontal(direction)
         table = self._world.table
         up = self._world.up

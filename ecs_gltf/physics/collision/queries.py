@@ -54,7 +54,7 @@ class Queries:
         return None if row == NONE else self._hit(table.by_row[row])
 
     def along(self, start: _Vector, unit: _Vector, reach: float, radius: float, seen: Filter) -> list[Body]:
-        """Return the bodies that a moving ball may touch, going by their bounds."""
+        """Return the bodies whose bounds a moving ball may touch, of those that the filter `seen` passes."""
         table = self._table
         self._aim(start, unit)
         path = self._query, float(reach), float(radius)
@@ -64,7 +64,10 @@ class Queries:
     def penetration(
         self, centre: _Vector, axis: _Vector, length: float, radius: float, body: Body
     ) -> Hit | None:
-        """Return where a capsule is deepest in a body. The `distance` is negative, and is the overlap."""
+        """Return where a capsule is deepest in a body, or None. `distance` is minus the depth.
+
+        `length` is between the centres of the capsule's caps, along `axis`.
+        """
         self._aim(centre, axis)
         world = self._transforms.nodes.world
         overlaps = kernels.penetration(

@@ -92,7 +92,7 @@ class Seams:
         return others
 
     def update(self, pieces: list[Body]) -> list[Body]:
-        """Trim pieces, and their old and new neighbours in the engine. Return the pieces that changed."""
+        """Trim pieces and their old and new neighbours. Return those trimmed before whose faces changed."""
         before = {piece: self._trimmed.get(piece) for piece in pieces}
         # A neighbour that knew of a piece which is only now put into the engine has no need to look again.
         knew = {piece: set(self.flush_with(piece)) for piece in pieces if before[piece] is None}

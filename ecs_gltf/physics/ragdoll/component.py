@@ -30,19 +30,25 @@ class Ragdoll(Handle):
         self._bound().activate(self._entity, fraction(strength, "strength"))
 
     def loosen(self, bone: int, strength: float = 0) -> None:
-        """Let a bone and the bones below it hang from the animated body, until `deactivate`."""
+        """Let a bone and the bones below it hang from the animated body, until `deactivate`.
+
+        `bone` is one of `bones`. With the top bone, the whole body falls.
+        """
         self._bound().loosen(self._entity, bone, fraction(strength, "strength"))
 
     def flinch(
         self, bone: int, impulse: ArrayLike, point: ArrayLike | None = None, *, recover: float = 0.5
     ) -> None:
-        """Apply an impulse (N·s) to a bone. The limb gives way, and recovers in `recover` seconds."""
+        """Apply an impulse (N·s) to a bone. The limb gives way, and recovers in `recover` seconds.
+
+        `impulse` and `point` are in world space. An `active` ragdoll only takes the impulse.
+        """
         world_point = None if point is None else np.array(as_vector(point, 3, "point"))
         world_impulse = np.array(as_vector(impulse, 3, "impulse"))
         self._bound().flinch(self._entity, bone, world_impulse, world_point, as_number(recover, "recover", 0))
 
     def power(self, strength: float, *, fade: float = 0) -> None:
-        """Bring all the simulated bones to a new strength, over `fade` seconds."""
+        """Bring the bones that physics already has, if any, to a new strength over `fade` seconds."""
         self._bound().power(self._entity, fraction(strength, "strength"), as_number(fade, "fade", 0))
 
     def deactivate(self, *, fade: float = 0) -> None:
@@ -60,7 +66,7 @@ class Ragdoll(Handle):
 
     @property
     def asleep(self) -> bool:
-        """Whether the body sleeps, at almost no cost: it is `at_rest`, or the budget has stopped it."""
+        """Whether the fallen body sleeps: it is `at_rest`, or `max_awake_ragdolls` has stopped it."""
         return bool(self._bound().is_asleep(self._entity, still=False))
 
     @property

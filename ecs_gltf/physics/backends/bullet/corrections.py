@@ -20,7 +20,7 @@ _LEVER = 0.3  # metres from a spinning model's centre to a typical part
 
 
 def apply_damping(model: Model, gravity: Doubles) -> None:
-    """Give a model's bodies their own damping and gravity."""
+    """Apply one step of each body's damping, and of its `gravity_factor`'s difference from 1."""
     for place, (_, settings, *_) in enumerate(model.tree.bodies):
         if settings.linear_damping or settings.angular_damping or settings.gravity_factor != 1:
             linear, angular = np.reshape(model.velocities()[place], (2, 3))
@@ -32,7 +32,7 @@ def apply_damping(model: Model, gravity: Doubles) -> None:
 
 
 def soften_bounce(model: Model, gravity: Doubles) -> None:
-    """Take from a slowly falling body's restitution as much as gravity is about to add to its speed.
+    """Lower a slowly falling body's restitution, to cancel the speed that gravity adds in this step.
 
     Where either side is a multibody, Bullet gives that back too, which keeps a low bounce going for ever.
     """
@@ -71,7 +71,7 @@ def shape_centres(model: Model) -> list[Vector]:
 def undo_tunnelling(model: Model, starts: list[Vector], blocks: Callable[[int, Shape], bool]) -> None:
     """Put a model back against any still surface that the middle of a shape has reached in a step.
 
-    It keeps its velocity, so the next step has the collision.
+    `starts` is its `shape_centres` before the step. It keeps its velocity, so the next step collides.
     """
     shifts = []
     for (place, shape, _), start, end in zip(model.parts, starts, shape_centres(model), strict=True):

@@ -42,7 +42,7 @@ class Islands:
     def collect(
         self, client: Client, active: Collection[Model], models: Mapping[int, Model], events: StepEvents
     ) -> None:
-        """Take in the contacts of the models that may have moved in a step. `models` is by Bullet's id."""
+        """Update the `active` models' contacts, adding changes to `events`. `models` is by Bullet's id."""
         ids = {model.id for model in active}
         if 8 * len(ids) > len(self._touching):
             points = client.getContactPoints()

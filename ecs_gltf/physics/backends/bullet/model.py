@@ -59,7 +59,7 @@ class Model:
                 client.setCollisionFilterPair(self.anchor.id, self.id, outer, inner, 0)
 
     def set_solid(self, solid: bool) -> None:
-        """Turn collisions on or off by the filter bits, whose lowest shows rays what is not dynamic."""
+        """Turn collisions on or off. The lowest mask bit is set if not dynamic, so rays hit only those."""
         for index, (_, (shape, *_)) in self.shapes.items():
             bits = (shape.groups << 1, shape.mask << 1 | (not self.dynamic)) if solid else (0, 0)
             self.client.setCollisionFilterGroupMask(self.id, index, *bits)
@@ -69,7 +69,7 @@ class Model:
             self.client.changeDynamics(self.id, -1, activationState=state)
 
     def frames(self) -> list[_Row]:
-        """Return the poses of the bodies' inertial axes."""
+        """Return each body's world-space pose in Bullet's inertial axes. `poses` has the body's own axes."""
         position, rotation = self.client.getBasePositionAndOrientation(self.id)
         return [position + rotation, *[state[0] + state[1] for state in self._link_states()]]
 
@@ -122,7 +122,7 @@ class Model:
             self.client.setJointMotorControl2(*where, angles[0], 0, force, **gains)
 
     def push(self, place: int, impulse: Doubles) -> None:
-        """Give a body a linear and an angular impulse in the next step."""
+        """Give a body a `(6,)` world-space impulse: over the next step if jointed, or else at once."""
         settings = self.tree.bodies[place].settings
         frame = self.frames()[place]
         if self.tree.joints:

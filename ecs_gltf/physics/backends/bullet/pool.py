@@ -41,7 +41,7 @@ class Pool:
         return self.count(model, is_new=False)
 
     def count(self, model: Model, *, is_new: bool = True) -> Model:
-        """Note that a model is in use."""
+        """Add a model's bytes to those in use, and if it `is_new`, to those loaded. Return the model."""
         self._loaded += _bytes_of(model) * is_new
         self._in_use += _bytes_of(model)
         self._most_in_use = max(self._most_in_use, self._in_use)
