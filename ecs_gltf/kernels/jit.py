@@ -32,7 +32,10 @@ _kernels: list[Callable[..., Any]] = []  # as Python functions
 
 
 def kernel(function: _Function, *, trusting: bool = False) -> _Function:
-    """Compiles a function that Python calls, and keeps the machine code on disk."""
+    """Make a function a kernel that Python calls. Its machine code is loaded or compiled at the first call.
+
+    With `trusting`, argument types are not checked unless bounds checks are on.
+    """
     compiled = None
 
     @wraps(function)
@@ -50,15 +53,16 @@ def kernel(function: _Function, *, trusting: bool = False) -> _Function:
 
 
 def table_kernel(function: _Function) -> _Function:
-    """A kernel whose arrays are all whole columns of tables, and so can only be of the right kind.
+    """As `kernel`, but argument types are not checked: an array of the wrong type can corrupt memory.
 
-    Checking that would cost more than a small frame's work, so it is done only along with bounds checks.
+    It is for whole columns of tables, where the check would cost more than a small frame's work. Turning on
+    numba's bounds checks brings the check back.
     """
     return kernel(function, trusting=True)
 
 
 def inline(function: _Function) -> _Function:
-    """Compiles a function into each kernel that calls it."""
+    """Make a function callable from kernels, and inline it into each one."""
     return cast(_Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
@@ -85,7 +89,7 @@ def prepare() -> None:
 
 
 def _seal() -> None:
-    """It is saved last, so if it is on disk, all are."""
+    """Do nothing. This is cached after every kernel, so finding it on disk means that they all are."""
 
 
 class _FirstRun(event.Listener):  # type: ignore[misc]

@@ -35,7 +35,7 @@ def _fade(fader: Any, dt: float) -> float:
 
 @inline
 def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
-    """Advance a track's time by `step` seconds, and return how many times it looped: negative in reverse."""
+    """Advance a track by `step` seconds, set its `ended`, and return its laps: negative in reverse."""
     start = clip["start"]
     end = clip["end"]
     time = track["time"] + step
@@ -81,7 +81,7 @@ def _events_crossed(library: Clips, track: Any, before: float, laps: int, forwar
 
 @inline
 def _blended_length(tracks: Array, clips: Array) -> float:
-    """Return the weighted mean duration in seconds of the clips that have one, or infinity if none does."""
+    """Return the weighted mean of the clips' non-zero durations (s), or infinity if those have no weight."""
     length = total = 0.0
     for track in tracks:
         duration = clips[track["clip"]]["end"] - clips[track["clip"]]["start"]
@@ -136,7 +136,7 @@ def _advance_layer(
     """Advance a layer's tracks by `dt` seconds, and record the events that they pass.
 
     Return the layer's root motion, its weight on the slot `root`, and the slot that its own root motion
-    comes from.
+    comes from, which is `root` if it has none.
     """
     layer = tables.layers[row]
     parameters = tables.parameters[player["parameters"] :]
@@ -211,7 +211,7 @@ def _advance_layer(
 
 @inline
 def advance_lone_loop(tables: Players, graphs: Graphs, library: Clips, player: Any, dt: float) -> bool:
-    """Advance a player that plays only one plain looping clip, as a fast path. Return False for any other."""
+    """Advance a player whose only track is a plain loop and return True; else do nothing and return False."""
     layer = tables.layers[unsigned(player["layers"])]
     if player["layer_count"] != 1 or layer["track_count"] != 1 or layer["closing"] or layer["owed"]:
         return False

@@ -137,7 +137,7 @@ def animate(
     first: int,
     end: int,
 ) -> int:
-    """Advance and pose the players in rows `first` to `end` by `dt` seconds, and return `end`.
+    """Advance and pose the players in rows `first:end` by `dt` seconds, and return `end`.
 
     A kernel cannot allocate, so it stops at a player that needs more room for tracks, and returns that row
     instead.

@@ -43,7 +43,7 @@ def _gather(pose: Floats, slots: tuple[int, int, int, int]) -> Four:
 
 @inline
 def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float) -> None:
-    """Interpolate `slots` of `pose` towards `other`. The slots are sorted, so rotations come first."""
+    """Interpolate the sorted `slots` of `pose` towards `other`. Those below `rotations` are slerped."""
     done = 0
     series = series_for(fraction)
     while done + 4 <= len(slots) and slots[done + 3] < rotations:
@@ -167,7 +167,7 @@ def _add(below: Vec4, difference: Vec4, field: int, layer_weight: float) -> Vec4
 
 @inline
 def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> None:
-    """Blend a player's layers over the rest pose in `scratch.pose`, and list the keyed slots in KEYED."""
+    """Blend a player's layers into `scratch.pose`, which must hold the rest pose, and fill the set KEYED."""
     sets = scratch.sets
     words = player["words"]
     for word in range(words):

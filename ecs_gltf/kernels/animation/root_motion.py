@@ -1,4 +1,4 @@
-"""Root motion. A *motion* is x, y, z and then a turn about +Y, in the space that it starts from."""
+"""Root motion. A *motion* is x, y, z and then a turn about +Y (radians), in the space that it starts from."""
 
 import math
 from typing import Any
@@ -76,7 +76,7 @@ def _nearest_of(links: Ints, row: int, rows: Array) -> int:
 def move_roots(
     nodes: Nodes, movers: Ints1, motions: Floats2, characters: Ints1, fallen: Ints1, shifts: Floats2
 ) -> None:
-    """Apply each of `motions` to its transform row in `movers`, unless it is simulated or below `fallen`.
+    """Apply each of `motions` to its row in `movers`, unless it is simulated, or at or below a `fallen` row.
 
     A row at or below one of `characters` turns that character instead, and adds its world-space translation
     to the character's row of `shifts`.

@@ -69,7 +69,10 @@ class Clips(NamedTuple):
 
 @inline
 def find_key(times: Floats, first: int, count: int, time: float) -> tuple[int, float, float]:
-    """Return the last key at or before `time`, the fraction of the way to the next, and their gap (s)."""
+    """Return the last key at or before `time`, the fraction of the way to the next, and their gap (s).
+
+    The key counts from `first`. Outside the keys' range, it is the nearest key, and the other two are 0.
+    """
     start = times[unsigned(first)]
     end = times[unsigned(first + count - 1)]
     if time >= end:

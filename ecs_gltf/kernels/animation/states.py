@@ -55,7 +55,7 @@ def _merge_lightest(tracks: Array, states: Array) -> None:
 def _fade_out(layer: Any, tracks: Array, states: Array, fade: float) -> None:
     """Start fading out all of a layer's tracks over `fade` seconds.
 
-    Even a cut keeps the tracks for one step at weight 0, which returns their nodes to rest.
+    A cut drops tracks that never played. It keeps the rest a step at weight 0, to return their nodes to rest.
     """
     kept = first = layer["tracks"]
     for index in range(first, first + layer["track_count"]):
@@ -142,7 +142,7 @@ def start_state(
     speed: float,
     time: float,
 ) -> None:
-    """Crossfade the layer in `row` to the state `target` over `fade` seconds, at a playback speed.
+    """Crossfade the layer in `row` to the state `target` over `fade` seconds. It must have room.
 
     A lone clip starts at `time` seconds. With NaN, the state plays from its start, or its end in reverse.
     """
@@ -238,7 +238,10 @@ def has_room(tables: Players, graphs: Graphs, player: Any) -> bool:
 
 @inline
 def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: Any) -> None:
-    """Take at most one transition on each layer, then clear the triggers that no state's end awaits."""
+    """Take at most one transition on each layer, and update `closing`. `has_room` must hold.
+
+    The player's triggers are all cleared, but a layer keeps in `awaited` those that wait for its state's end.
+    """
     for row in range(player["layers"], player["layers"] + player["layer_count"]):
         layer = tables.layers[row]
         due = _ready_transition(tables, graphs, player, layer, False)

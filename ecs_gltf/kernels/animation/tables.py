@@ -1,7 +1,7 @@
 """The animation players' tables.
 
 A player has layers, lowest first, and a layer has tracks, oldest first. A track is one clip at one time.
-The tracks of one *state* are adjacent and fade together, and each has a blend weight (`share`) within the
+The tracks of one *state* are adjacent and fade together, and each has a `blend_weight` within the
 state. So a crossfade is several states, and a lone clip is a state with one track.
 """
 
@@ -96,7 +96,7 @@ MEMBER = np.dtype(
         ("y", "f8"),
         ("offset", "f8"),  # how far through it is when its state's phase is 0
         ("clip", "i4"),
-        ("parameter", "i4"),  # a factor on its weight, or NONE
+        ("parameter", "i4"),  # the parameter that is its weight in place of `x`, or NONE
         ("loop", "?"),
     ],
     align=True,

@@ -42,7 +42,7 @@ def _chunk(flags: Array, index: int) -> int:
 
 @inline
 def next_flagged(flags: Array, row: int, end: int) -> int:
-    """Return the first row from `row` on whose flag is set, or at least `end` if there is none before it."""
+    """Return the first flagged row from `row` on. A result of `end` or more means none before `end`."""
     while row < end:
         bits = _chunk(flags, row // CHUNK) >> row % CHUNK
         if bits:

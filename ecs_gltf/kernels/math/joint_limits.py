@@ -43,10 +43,10 @@ def slide_to_rim(direction: Vec4, axis: Vec4, cosine: float, sine: float, fallba
 
 @inline
 def clamp_swing(direction: Vec4, limit: SwingLimit, tolerance: float) -> Vec4:
-    """Slide a unit direction to the rim of the cone or stop that it violates most, until it violates none.
+    """Return a unit direction within `limit`, by sliding to the rim of the most violated cone or stop.
 
-    `tolerance` is a difference of cosines. A direction exactly opposite a plane's normal goes to an
-    arbitrary point of the rim.
+    It gives up after `_MAX_SLIDES` slides. `tolerance` is a difference of cosines. A direction exactly
+    opposite a plane's normal goes to an arbitrary point of the rim.
     """
     for _ in range(_MAX_SLIDES):
         normal = limit.axis

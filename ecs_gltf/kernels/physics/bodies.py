@@ -1,4 +1,4 @@
-"""The columns of the body table. A body's frame has its node's rotation, no scale, and its centre of mass."""
+"""The body table. A body's frame is at its centre of mass, with its node's rotation and no scale."""
 
 from enum import IntEnum
 from typing import Annotated, NamedTuple
@@ -191,7 +191,7 @@ def scale_signature(m: Matrix) -> Vec4:
 
 @inline
 def is_trailed(tables: Bodies, index: int) -> bool:
-    """Return whether a body is an animated bone, which while parked records only a trail of recent poses."""
+    """Return whether a body is a kinematic bone, parked or not. While parked, those record only a `trail`."""
     body = tables.bodies[index]
     return bool(body["traits"] & BONE and body["motion"] == KINEMATIC)
 

@@ -14,7 +14,7 @@ _OPPOSITE = -0.999  # a cosine
 
 @routine
 def _clip(polygons: Doubles, source: int, count: int, target: int, normal: Point, level: float) -> int:
-    """Copy the part of a polygon that is behind a plane to another slot, and return its number of corners."""
+    """Copy a polygon's part with `dot(p, normal) <= level` to slot `target`, and return its corner count."""
     kept = 0
     for corner in range(count):
         a = load_point(polygons, CORNERS * source + corner)
@@ -50,9 +50,10 @@ def cut_hidden(
 ) -> int:
     """Write the visible parts of `triangles` to `out`, three rows each, and return the rows needed.
 
-    A volume is (first plane, end, whether it hides only what faces its first plane). A point is hidden if a
-    step of twice the `tolerance` along its normal ends within `tolerance` of a volume. So a face against
-    a volume goes, and one that is level with its surface stays. `hidden[0]` counts the cuts.
+    A plane is (outward normal, offset). A volume is (first plane, end, whether it hides only faces opposite
+    its first plane's normal). A point is hidden if a step of twice the `tolerance` along its normal ends
+    within `tolerance` of a volume. So a face against a volume goes, and one that is level with its surface
+    stays. Each cut adds 1 to `hidden[0]`. Rows that do not fit in `out` are only counted.
     """
     written = 0
     # Two scratch slots follow the stack of polygons that wait to be cut.

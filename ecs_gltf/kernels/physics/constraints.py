@@ -129,7 +129,7 @@ def _pose_second_body(
 
 @routine
 def _enforce_limits(state: Floats, table: Constraints, joints: Ints, source: int) -> None:
-    """Set CURRENT to the poses nearest to `source` within all limits, so that the engine gives no kick."""
+    """Set each second body's CURRENT from its pose at `source`, within limits, to avoid an engine kick."""
     for joint in joints:
         _pose_second_body(
             state,
@@ -184,7 +184,10 @@ def assemble(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, nod
 
 @table_kernel
 def find_overlapping(tables: Bodies, rows: Ints1, found: Ints2) -> int:
-    """List the pairs of indices into `rows` whose bodies overlap at PREVIOUS or CURRENT; return the count."""
+    """List the pairs of indices into `rows` whose bodies overlap at PREVIOUS or CURRENT; return the count.
+
+    The count includes pairs that `found` has no room for.
+    """
     listed = 0
     for first in range(len(rows)):
         for second in range(first + 1, len(rows)):
@@ -247,9 +250,10 @@ def buckle(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, gravi
 
 @table_kernel
 def lift_out(tables: Bodies, count: int, rows: Ints1, size: float, world: Floats3, found: Ints2) -> int:
-    """Move the CURRENT poses of a ragdoll `size` metres long out of the scenery.
+    """Shift the CURRENT poses of a ragdoll `size` metres long out of the scenery, as one rigid piece.
 
-    The nearby scenery is listed in `found`, and its count is returned.
+    It moves at most `_MAX_LIFT_HEIGHT * size`. The nearby scenery among the first `count` bodies is listed in
+    column 0 of `found`, and its count is returned.
     """
     state = tables.state
     centre = get_pair(state, rows[0], CURRENT)[0]
@@ -305,10 +309,10 @@ def _extrapolate(
 
 @table_kernel
 def launch(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, lead: float, step: float) -> None:
-    """Extrapolate the CURRENT poses of new bodies to the fixed steps before and after the frame's time.
+    """Extrapolate new bodies' CURRENT poses by `lead` seconds, and set PREVIOUS `step` seconds before that.
 
-    The engine is `lead` seconds past the frame. The offset from CURRENT to the pose that a body's node
-    shows is kept as its CORRECTION.
+    The engine is `lead` seconds past the frame; if that is 0, PREVIOUS equals CURRENT. The offset from the
+    old CURRENT to the pose that a body's node shows is kept as its CORRECTION.
     """
     state = tables.state
     for index in rows:
@@ -334,7 +338,10 @@ def launch(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, lead:
 def aim_drives(
     tables: Bodies, table: Constraints, joints: Ints1, nodes: Nodes, ahead: float, targets: Floats2
 ) -> None:
-    """Write each constraint's animated target rotation, extrapolated by `ahead` times its last change."""
+    """Write to `targets` each joint's animated rotation, of its second frame relative to its first.
+
+    It is extrapolated by `ahead` times its change since the last call, for which it is saved in TARGET.
+    """
     for at in range(len(joints)):
         joint = joints[at]
         second = table.ends[joint, SECOND]

@@ -50,7 +50,10 @@ _PATIENCE = 2.0  # seconds of creeping, after which that fraction has doubled
 
 @table_kernel
 def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
-    """Store the `(N, 7)` world positions and rotations read from the engine, `seconds` after the last."""
+    """Store the engine's `(N, 7)` world positions and rotations in CURRENT, moving the last to PREVIOUS.
+
+    The linear VELOCITY and `speed` become the mean over `seconds`, and the angular VELOCITY is zeroed.
+    """
     for at in range(len(rows)):
         index = rows[at]
         last_position, last_rotation = get_pair(tables.state, index, CURRENT)
@@ -69,7 +72,7 @@ def record(tables: Bodies, rows: Ints1, poses: Floats2, seconds: float) -> None:
 
 @inline
 def _drift(tables: Bodies, index: int) -> float:
-    """Return the furthest in metres that any point of an articulation has moved from its RESTING pose."""
+    """Return a bound in metres on any point's drift from RESTING in an articulation; infinity if powered."""
     furthest = 0.0
     while index != NONE:
         body = tables.bodies[index]
@@ -84,9 +87,10 @@ def _drift(tables: Bodies, index: int) -> float:
 
 @table_kernel
 def detect_rest(tables: Bodies, rows: Ints1, seconds: float, found: Ints2) -> int:
-    """List (body, is at rest) for each awake body whose `may_sleep` flag is out of date; return the count.
+    """Advance the rest timers of `rows` by `seconds`, and count the bodies whose `may_sleep` should change.
 
-    An articulation rests as a whole, and its first body holds the timers.
+    Each is listed in `found` as (body, is at rest). An articulation rests as a whole, and its first body
+    holds the timers.
     """
     for index in rows:
         body = tables.bodies[index]
@@ -199,8 +203,8 @@ def write_poses(
 ) -> None:
     """Pose the nodes of dynamic bodies, given parents first, a `fraction` of the way to the last reading.
 
-    A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is
-    taken off each correction. A sleeping body is written only if its node would otherwise move.
+    A jointed body gives its node only a rotation, so a skeleton can never be pulled apart. `faded` is taken
+    off each `fade`. A sleeping body is written only if it is `unposed`, or at or below a dirty node.
     """
     state = tables.state
     for index in order:

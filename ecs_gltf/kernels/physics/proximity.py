@@ -63,7 +63,7 @@ def _append_pair(found: Ints, listed: int, first: int, second: int) -> int:
 
 @inline
 def _bounds(tables: Bodies, index: int, margin: float, rank: int) -> tuple[Vec4, Vec4]:
-    """Return a body's min and max corners.
+    """Return the min and max corners of a body's world bounds, grown by `margin` metres.
 
     The last lane spans from `rank` to 1, so that a rank of 1 overlaps only awake bodies.
     """
@@ -84,7 +84,10 @@ def _max_displacement(tables: Bodies, index: int, seconds: float) -> float:
 
 @table_kernel
 def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) -> None:
-    """Set a tree's leaves to the world bounds that the bodies in `leaves` may reach within `seconds`."""
+    """Set a tree's leaves to the world bounds that the bodies in `leaves` may reach within `seconds`.
+
+    A max corner's last lane is 1 for an awake body, else 0. Inner nodes are stale until `refit`.
+    """
     first = len(tree) // 2
     for at in range(first):
         low = splat(math.inf)
@@ -110,6 +113,7 @@ def find_needed(
     """List the kinematic bodies to add to the engine or remove from it, given a tree of the dynamic ones.
 
     The pairs are (body, UNPARK), (body, PARK), and (CHARACTER body, FALLEN bone near it). Return their count.
+    It also advances each unparked body's `calm_for` by `seconds`, and lists PARK once that passes `_LINGER`.
     """
     listed = 0
     for index in range(count):
@@ -169,8 +173,8 @@ def push_fallen_bones(
     """Compute the contact of each (CHARACTER body, FALLEN bone) as three rows: point, normal and impulse.
 
     The kinematic body stops a bone that runs into it, but only nudges a bone that it runs into. The impulse
-    is in N s, or -1 if they are apart. Each impulse is added to the bone's `VELOCITY`, so that two pairs do
-    not both stop it.
+    is a magnitude in N s in column 0, or -1 if they are apart. Each is applied to the bone's `VELOCITY`, so
+    that two pairs do not both stop it.
     """
     for at in range(len(pairs)):
         kinematic = pairs[at, 0]
@@ -200,7 +204,7 @@ def push_fallen_bones(
 
 @inline
 def _displacement(tables: Bodies, index: int, world: Floats, seconds: float) -> Vec4:
-    """Return a body's world-space displacement in this frame, leaving out teleports."""
+    """Return a body's world displacement in this frame. Only a dynamic body's includes teleports."""
     if tables.bodies[index]["motion"] == DYNAMIC:
         return get_mark(tables, index, CENTRE) - get_pair(tables.state, index, LAST_FRAME)[0]
     replay_trail(tables, index, world)
@@ -211,7 +215,7 @@ def _displacement(tables: Bodies, index: int, world: Floats, seconds: float) -> 
 def find_in_triggers(
     tables: Bodies, count: int, tree: Floats3, leaves: Ints1, nodes: Nodes, seconds: float, found: Ints2
 ) -> int:
-    """List (trigger, owner) for each body inside a trigger, given a tree of triggers; return the count.
+    """List (trigger, owner) for each non-static body in one of the `tree`'s triggers; return the count.
 
     A body that has passed right through in this frame is listed as (trigger, ~owner). A pair may be listed
     more than once.

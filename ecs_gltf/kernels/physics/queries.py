@@ -99,7 +99,8 @@ def find_along(
 ) -> int:
     """List the bodies whose bounds a sphere swept `max_distance` metres may touch, and return the count.
 
-    They are in `mask`, have no `skipped` trait, and are not at or below one of the `ignored` nodes.
+    They are in `mask`, have no `skipped` trait, and are not at or below one of the `ignored` nodes. They are
+    triggers if `skipped` has SOLID, and otherwise solids. Their rows go in column 0 of `found`.
     """
     listed = 0
     index = _next_candidate(tables, 0, count, query, max_distance, radius, mask, skipped)
@@ -124,7 +125,7 @@ def cast(
     skipped: int,
     ignored: Ints1,
 ) -> int:
-    """Return the nearest body in rows `first` to `end` that a ray or a swept sphere hits, or NONE.
+    """Return the nearest body in rows `first:end` that a ray or a swept sphere hits, or NONE.
 
     The hit is written to `query`. Bodies are filtered as in `find_along`.
     """
@@ -154,9 +155,10 @@ def cast(
 def penetration(
     tables: Bodies, index: int, world: Floats3, query: Doubles2, half: float, radius: float
 ) -> bool:
-    """Return whether a capsule overlaps a body, and write the deepest contact to `query`.
+    """Return whether a capsule overlaps a body, and write the deepest contact to `query`, also for a miss.
 
-    The capsule reaches `half` either way from the query's start along its unit vector, besides its `radius`.
+    The capsule's segment reaches `half` either way from ORIGIN along DIRECTION. DISTANCE is minus the depth,
+    or infinity for a miss, and NORMAL points out of the body.
     """
     # Only its X has any length, so its other axes do not matter.
     frame = Frame(load_point(query, ORIGIN), load_point(query, DIRECTION), ZERO, ZERO)

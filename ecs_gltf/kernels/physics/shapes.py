@@ -116,7 +116,7 @@ def extent_along(tables: Bodies, index: int, direction: Vec4) -> float:
 def box_crossing(
     low: Point, high: Point, start: Point, direction: Point, margin: float
 ) -> tuple[float, float]:
-    """Return the distances at which a line enters and exits a box that is grown by `margin`."""
+    """Return the distances where a line enters and exits a box grown by `margin`; a miss exits first."""
     enters = -math.inf
     exits = math.inf
     for axis in range(3):
@@ -196,7 +196,7 @@ def nearest_gap(
 ) -> Gap:
     """Return the least gap from a body at `frame` to a probe, or `no_gap` if that is beyond `max_distance`.
 
-    Without `deep`, an overlap is only known to be one: it has no depth and no normal.
+    Without `deep`, an overlap is only known to be one: its depth and its normal cannot be relied on.
     """
     best = no_gap()
     for shape in _shapes_of(tables, index):
@@ -226,7 +226,8 @@ def gap_between(
 ) -> Gap:
     """Return the deepest overlap of a body with the surface of the body `other`, or `no_gap`.
 
-    A triangle mesh of the first body counts as its convex hull.
+    The first body is swept along `sweep`, and its triangle meshes count as their convex hulls. Without
+    `deep`, the distance is 0 or less but is not the depth.
     """
     best = no_gap()
     for shape in _shapes_of(tables, index):

@@ -138,9 +138,10 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
 
 @table_kernel
 def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
-    """List and count, as (body, flags), the bodies that anything but `write_poses` has moved or rescaled.
+    """Update bodies from their nodes, list (body, flags) for those moved or rescaled, and return the count.
 
-    A kinematic body is meant to move, so it is listed only for a change of scale.
+    Poses already passed to `accept` are skipped. A kinematic body is meant to move, so it is listed only for
+    a change of scale.
     """
     listed = 0
     state = tables.state
@@ -207,7 +208,10 @@ def _is_teleport(now: Vec4, before: Vec4, max_change: float) -> bool:
 
 @inline
 def _update_velocity(state: Floats, index: int, position: Vec4, rotation: Vec4, dt: float) -> bool:
-    """Update a body's velocity from its pose `dt` seconds after LAST_FRAME, and return whether it moved."""
+    """Update a body's velocity from its pose `dt` seconds after LAST_FRAME, and return whether it moved.
+
+    The pose becomes LAST_FRAME. A teleport changes only RAW_VELOCITY. A `dt` of about 0 counts as moving.
+    """
     last_position, last_rotation = get_pair(state, index, LAST_FRAME)
     set_pair(state, index, LAST_FRAME, position, rotation)
     if dt < _INSTANT:
@@ -230,8 +234,8 @@ def measure_velocities(
 ) -> int:
     """Compute the velocities of kinematic bodies, and record where dynamic bodies begin the frame.
 
-    List (body, whether it moved) for kinematic bodies that moved or have just stopped, except parked bones,
-    and return the count.
+    List (body, whether it moved) for kinematic bodies that moved or have just stopped, and return the count.
+    A parked bone only extends its `trail`. `clocks` is BY_FRAME, BY_STEP or both: whose moves to measure.
     """
     listed = 0
     for index in range(count):

@@ -86,7 +86,7 @@ def measure_visible(
     """Write each mesh's inherited visibility and tint to `out`, and three world-space bounds to `boxes`.
 
     Each is `(2, 4)`, min and max. They hold the visible meshes, the shadow casters, and all but the ground,
-    which is whatever is opaque and casts no shadow.
+    which is any mesh whose parts are all opaque surfaces that cast no shadow.
     """
     shown_low = casting_low = subject_low = splat(np.inf)
     shown_high = casting_high = subject_high = splat(-np.inf)
@@ -120,7 +120,10 @@ def measure_visible(
 
 @kernel
 def cull(bounds: Floats3, count: int, planes: Floats3, out: MeshVisibility) -> None:
-    """Set each visible mesh's bit for every view that it is in. `planes` is `(views, planes, 4)`, inwards."""
+    """Set `out.views` to a bit for each view that a shown mesh's world bounds may touch.
+
+    `planes` is `(views, planes, 4)`, facing inwards.
+    """
     per_view = planes.shape[1]
     for index in range(count):
         views = 0
@@ -233,7 +236,7 @@ def list_items(
     """Fill `items` and their sort `ranks`, and return their count.
 
     `depth_plane` gives depth along the camera's view. A rank has its item's index in the low 32 bits, and
-    sorts transparent items from far to near, and the others from near to far to reduce overdraw.
+    sorts BLENDED items from far to near, and the others from near to far to reduce overdraw.
     """
     count = 0
     towards = load(depth_plane, 0)
@@ -302,7 +305,7 @@ def _screen_cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[in
 def make_keys(
     items: Ints2, order: Longs1, bounds: Floats3, to_clip: Floats2, grid: Longs3, keys: Longs1
 ) -> None:
-    """Write a sort key for each item in `order`, which has the transparent items from far to near.
+    """Write a sort key for each item in `order`, which has the BLENDED items from far to near.
 
     Their order matters only where they overlap on screen. So each goes into the lowest *layer*
     above those behind it, and draws grow with the depth of the pile, not with the size of the

@@ -70,6 +70,6 @@ def material_at(tables: Appearances, links: Ints, node: int, material: int) -> i
 
 @kernel
 def find_shown(tables: Appearances, links: Ints2, nodes: Ints1, shown: Bools1) -> None:
-    """Write to `shown` whether each transform row in `nodes` is visible, along with all its ancestors."""
+    """Write to `shown` whether each transform row in `nodes` is neither hidden nor below a hidden one."""
     for index in range(len(nodes)):
         shown[index] = inherited(tables, links, nodes[index])[0]

@@ -95,7 +95,7 @@ def _recompute_bounds(tables: Meshes, index: int, skins: Skins, world: Floats) -
 
 @table_kernel
 def update_bounds(tables: Meshes, skins: Skins, nodes: Nodes, first: int, end: int) -> None:
-    """Recompute the world bounds of the meshes that moved or morphed, in transform rows `first` to `end`."""
+    """Recompute the world bounds of the meshes that moved or morphed, in transform rows `first:end`."""
     row = next_flagged(nodes.unsettled, first, end)
     while row < end:
         at = unsigned(row)

@@ -118,7 +118,7 @@ def _recompute(nodes: Nodes, top: int, tick: int) -> int:
 
 @table_kernel
 def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
-    """Recompute and stamp each subtree whose highest dirty row is in a range, and return the rows computed.
+    """Recompute and stamp each subtree whose highest dirty row is in `first:end`; return the row count.
 
     `dirty` is left unchanged, so that threads agree on which of them owns a subtree.
     """

@@ -34,7 +34,7 @@ class Skins(NamedTuple):
 
 @table_kernel
 def update_joint_matrices(tables: Skins, world: Floats3, stamps: Longs1, first: int, end: int) -> None:
-    """Recompute world * inverse bind for each joint that has moved, in skins `first` to `end`."""
+    """Recompute world * inverse bind for each joint that has moved, in skins `first:end`."""
     for index in range(first, end):
         skin = tables.skins[unsigned(index)]
         joints = skin["joints"]

@@ -154,7 +154,7 @@ def angle_about(start: Vec4, end: Vec4, axis: Vec4) -> float:
 
 @routine
 def rotation_between(start: Vec4, end: Vec4, spare_axis: Vec4) -> Vec4:
-    """Return the shortest rotation between two directions. Opposite ones turn about nearly `spare_axis`."""
+    """Return the shortest rotation from `start` to `end`; if opposite, about an axis near `spare_axis`."""
     a = normalize_or(start, splat(0))
     b = normalize_or(end, splat(0))
     normal = cross(a, b)
@@ -180,7 +180,7 @@ def rotate_bone(nodes: Nodes, row: int, parent: Matrix, rotation: Vec4) -> None:
 
 @routine
 def set_world_axes(nodes: Nodes, row: int, x_axis: Vec4, y_axis: Vec4) -> None:
-    """Rotate a bone so that its X and Y axes point along two world-space directions."""
+    """Rotate a bone to point its Y along `y_axis` and its X nearest to `x_axis`, both in world space."""
     parent_to_world = current_world(nodes, nodes.links[row, PARENT])
     scale = load(nodes.local, 3 * row + SCALE)
     x = inverse_transform_direction(parent_to_world, x_axis) * scale[0]

@@ -145,7 +145,7 @@ def solve_two_bone(tables: Solvers, nodes: Nodes, index: int, solver: Any) -> No
 
 @routine
 def solve_feet(tables: Solvers, nodes: Nodes, solver: Any) -> None:
-    """Move the pelvis and each foot by its SHIFT, and rotate each foot by its TILT, all in world space."""
+    """Move the pelvis by its SHIFT, and bend each leg to move its foot by SHIFT and turn it by TILT."""
     pelvis = solver["bones"]
     end = solver["bones"] + solver["bone_count"]
     for foot in range(pelvis + 3, end, 3):
