@@ -37,7 +37,7 @@ class _Collector:
                 self._apply()
 
     def _apply(self) -> None:
-        """Set the highest thresholds requested. The program's own win if higher, or if 0 for none."""
+        """Set the highest thresholds requested, unless the program's own are higher or disable collection."""
         if gc.get_threshold() != self._applied:
             self._program_thresholds = gc.get_threshold()
         thresholds = self._program_thresholds

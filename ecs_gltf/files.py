@@ -23,7 +23,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def stamp_of(path: Path) -> Stamp:
-    """Return a file's modification time, change time (both in ns) and size, or None if it has no status."""
+    """Return a file's modification time, change time (both in ns) and size, or None if `stat` fails."""
     try:
         status = path.stat()
     except (OSError, ValueError):

@@ -90,7 +90,7 @@ def to_matrix(rotation: ArrayLike) -> Doubles:
 
 
 def from_matrix(matrix: ArrayLike) -> Doubles:
-    """Return the rotation nearest to a `(3, 3)` matrix: the top eigenvector of its symmetric 4x4 form."""
+    """Return the quaternion, with `w >= 0`, of the rotation nearest to a `(3, 3)` column-vector matrix."""
     m = _doubles(matrix)
     trace = np.trace(m, axis1=-2, axis2=-1)
     k = np.zeros((*m.shape[:-2], 4, 4))

@@ -174,7 +174,8 @@ class World:
 
         The root is a new entity above the file's nodes. It has `components`, an `AnimationPlayer`
         if there are clips, and a `Ragdoll` if there are joints with colliders. Nothing plays yet.
-        A `Collider` or a `RigidBody` among the components acts on the whole instance.
+        A `Collider` or a `RigidBody` among the components acts on the whole instance. `position`,
+        `rotation` (an xyzw quaternion) and `scale` are relative to `parent`, if there is one.
         """
         layout = self._layout(prefab, scene)
         local = local_row(position, rotation, scale)
@@ -192,7 +193,10 @@ class World:
         )
 
     def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
-        """Spawn an instance at each of `(N, 3)` world-space positions, and return their roots."""
+        """Spawn an instance at each of `(N, 3)` world-space positions, and return their roots.
+
+        If one fails, those already spawned are removed.
+        """
         layout = self._layout(prefab, None)
         points = np.asarray(positions)
         if points.size and points.shape[1:] != (3,):
@@ -298,7 +302,8 @@ class World:
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool = False) -> None:
         """Attach `child` to `parent`, or to nothing. Raise `ValueError` for a cycle.
 
-        With `keep_world` the child stays where it is, as nearly as is possible without shear.
+        The child keeps its local transform, or with `keep_world` its world one, as nearly as is possible
+        without shear.
         """
         self._storage.enter()
         self._storage.set_parent(child, parent, keep_world=keep_world)
@@ -332,7 +337,7 @@ class World:
         """Attach a prop to `hand` at its present size, with its node tagged `grab` on the hand's origin.
 
         With no `grab`, the prop's origin goes there. `position` and `rotation` offset that point, in the
-        hand's space. A `solid` prop pushes what it meets as hard as it takes; otherwise only queries
+        hand's space. A `solid` prop pushes what it meets with unlimited force; otherwise only queries
         and triggers find it. To drop it, call `set_parent(prop, None, keep_world=True)`.
         """
         self._storage.enter()

@@ -46,7 +46,10 @@ def _imported_names(path: Path) -> Iterator[str]:
 
 
 def _candidate_files(name: str) -> Iterator[Path]:
-    """Yield the files below the package's top that an import of a dotted name runs, if they exist."""
+    """Yield the paths that importing an `ecs_gltf.*` name could run, whether or not they exist.
+
+    The package's own top-level `__init__.py` is left out.
+    """
     package, *parts = name.split(".")
     if package == "ecs_gltf":
         path = _PACKAGE

@@ -12,7 +12,10 @@ from ecs_gltf.errors import printable
 
 
 def check_files(files: Sequence[Path], options: Mapping[str, Any], *, strict: bool, as_json: bool) -> int:
-    """Check files, print their issues, and return the exit status. With `strict`, warnings fail too."""
+    """Print the issues of each file loaded with the `load` keywords `options`, and return the exit status.
+
+    The status is 1 if any file has an error, or with `strict` a warning, and otherwise 0.
+    """
     failing = ("error", "warning") if strict else ("error",)
     results = []
     for file in files:

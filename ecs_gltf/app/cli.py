@@ -1,4 +1,4 @@
-"""The `ecs-gltf` command."""
+"""The `ecs-gltf` command, which parses its arguments and runs a subcommand."""
 
 import argparse
 import io
@@ -32,6 +32,10 @@ _FILM_SECONDS = 11.0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with `arguments`, or else `sys.argv`, and return its exit status.
+
+    Asset, graphics and file errors are printed and give 1. Arguments that do not parse raise `SystemExit`.
+    """
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be beyond what a Windows console encodes.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -52,10 +56,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 class _UsageError(Exception):
+    # The arguments parsed, but cannot be carried out. `main` prints the message with no traceback.
+
     pass
 
 
 def _demo(options: argparse.Namespace) -> None:
+    """Run the demo in a window, as a film, or headless.
+
+    Unless `--output` was given, fall back to a film with no display, and to headless with no OpenGL.
+    """
     if not options.headless:
         try:
             if options.output or not has_display():
@@ -74,6 +84,7 @@ def _demo(options: argparse.Namespace) -> None:
 
 
 def _view(options: argparse.Namespace) -> None:
+    """Show a model in a window or write a screenshot, fitting a ragdoll if no joint has a collider."""
     prefab = eg.load(options.file)
     for issue in prefab.report.issues:
         print(printable(f"{issue.severity}: {options.file}: {issue}"), file=sys.stderr)
@@ -110,11 +121,13 @@ def _view(options: argparse.Namespace) -> None:
 
 
 def _inspect(options: argparse.Namespace) -> None:
+    """Load a model, and print what it contains."""
     for line in describe(eg.load(options.file)):
         print(printable(line))
 
 
 def _parser() -> argparse.ArgumentParser:
+    """Build the argument parser. Each subcommand sets `command` to a function of the parsed options."""
     parser = argparse.ArgumentParser(prog="ecs-gltf", description="glTF scenes as esper entities.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -195,6 +208,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _number(above: float = -math.inf) -> Callable[[str], float]:
+    """Return an argparse type that accepts a finite number greater than `above`."""
+
     def parse(text: str) -> float:
         try:
             if above < float(text) < math.inf:
@@ -208,6 +223,7 @@ def _number(above: float = -math.inf) -> Callable[[str], float]:
 
 
 def _options(text: str) -> Mapping[str, Any]:
+    """Import the dict of `load` keywords named by `MODULE:NAME`, adding the current folder to `sys.path`."""
     sys.path.insert(0, os.getcwd())
     try:
         options = pkgutil.resolve_name(text)
@@ -220,12 +236,15 @@ def _options(text: str) -> Mapping[str, Any]:
 
 
 def _size(text: str) -> tuple[int, int]:
+    """Parse `WxH` or `W,H` as a width and height in pixels. A single number gives a square."""
     if found := re.fullmatch(r"([1-9]\d{0,5})(?:[xX,]([1-9]\d{0,5}))?", text.strip()):
         return int(found[1]), int(found[2] or found[1])
     raise argparse.ArgumentTypeError(f"expected a width and a height, such as 1280x720, not {text!r}")
 
 
 def _output(suffixes: Sequence[str]) -> Callable[[str], Path]:
+    """Return an argparse type that accepts a path with one of `suffixes`, in a folder that exists."""
+
     def parse(text: str) -> Path:
         if Path(text).suffix.lower() not in suffixes:
             raise argparse.ArgumentTypeError(f"{text!r} must end in one of {', '.join(suffixes)}")

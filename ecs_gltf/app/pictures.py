@@ -15,7 +15,10 @@ ANIMATED = (".gif", ".webp", ".png")
 
 
 def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
-    """Write frames as a picture in the format of the path's suffix. A failure leaves any old file intact."""
+    """Write RGB frames in the format of the path's suffix, as a looping animation if there are several.
+
+    A failure leaves any old file intact.
+    """
     images = [Image.fromarray(frame) for frame in frames]
     data = io.BytesIO()
     kind = Image.registered_extensions()[path.suffix.lower()]
@@ -28,7 +31,7 @@ def save(path: Path, frames: Sequence[Array], seconds_each: float = 0) -> None:
 
 
 def _palette(frames: Sequence[Array]) -> Image.Image:
-    """Return a GIF palette. Colours count by the root of their area, or the ground would take them all."""
+    """Return a GIF palette, weighting colours by the square root of their area so that small things show."""
     packed, counts = np.unique(np.reshape(frames, (-1, 3)) @ (1 << 16, 1 << 8, 1), return_counts=True)
     colors = (packed[:, None] >> (16, 8, 0)).astype(np.uint8).repeat(np.sqrt(counts).astype(int), axis=0)
     return Image.fromarray(colors[None]).quantize(255, kmeans=4)

@@ -35,7 +35,10 @@ _play_in_place = partial(eg.AnimationPlayer.play, loop=True, root_motion=False)
 
 
 class Viewer(esper.Processor):
-    """A system that shows a model on the ground, framed by the camera; with no `clip`, in its rest pose."""
+    """A system that spawns a model on a ground, and frames it with a new orbit camera.
+
+    It loops `clip`, paused at `time` seconds if that is given. With no `clip`, it shows the rest pose.
+    """
 
     def __init__(
         self, world: eg.World, prefab: eg.Prefab, clip: str | int | None, time: float | None

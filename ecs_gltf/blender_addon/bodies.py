@@ -46,7 +46,7 @@ def add_body(document: Document, node: Node) -> None:
     derived |= {"friction": rounded(settings.friction), "restitution": rounded(settings.restitution)}
     layers = [index for index, on in enumerate(settings.collision_collections) if on]
     if layers != [0] and not typed.keys() & {"group", "mask"}:
-        # Blender's bodies collide when they radius_ratio a collection.
+        # Blender's bodies collide when they share a collection.
         names = [f"collection_{index + 1}" if index else "world" for index in layers]
         derived |= {"group": names, "mask": names} if names else {"mask": []}
         document.groups.update(names)
@@ -98,7 +98,7 @@ def _shape(document: Document, node: Node) -> Json:
 
 
 def _compound_members(document: Document, node: Node) -> Iterator[Node]:
-    """Yield the rigid bodies below a Compound Parent, including those of nested compounds."""
+    """Yield a Compound Parent's children that have a rigid body and a mesh, and nested compounds' too."""
     for child in document.nodes:
         if child.parent is node and not child.bone and child.obj.rigid_body and child.mesh:
             yield child
@@ -106,7 +106,10 @@ def _compound_members(document: Document, node: Node) -> Iterator[Node]:
 
 
 def _compound(document: Document, node: Node) -> Json:
-    """Return a compound's `parts`: its children's shapes if all fit, or else weights inside them."""
+    """Return a compound's `parts`: its children's shapes if all can be merged, or else a ball in each child.
+
+    The balls only distribute the mass. Children whose shapes are used are added to `document.merged`.
+    """
     members = list(_compound_members(document, node))
     solids = [member for member in members if not _is_compound(member)]
     if not solids:
@@ -165,7 +168,7 @@ def _compound_part(document: Document, child: Node, node: Node) -> Json | None:
 
 
 def shape_type_for(typed: Json, derived: str) -> str:
-    """Return the derived shape type, or the type that a typed size calls for."""
+    """Return the shape type that a typed `size`, `height` or `radius` calls for, or else `derived`."""
     if "size" in typed:
         return "box"
     if "height" in typed:

@@ -16,7 +16,7 @@ _BONE_AXES = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 
 
 def copy_pose_tags(document: Document, node: Node) -> None:
-    """Copy a pose bone's custom properties into the node's extras, replacing the bone's own tags."""
+    """Copy a pose bone's custom properties into the node's extras, replacing bone tags of the same kind."""
     posed = {}
     for key, value in node.bone.items():
         try:
@@ -71,7 +71,7 @@ def add_ragdoll(document: Document, bones: list[Node]) -> None:
 
 
 def _skinned_bones(rig: Any) -> set[str]:
-    """Return the names of the bones that dominate some vertex. The engine fits shapes to such vertices."""
+    """Return the names of the bones that have the largest weight on some vertex, as shape fitting needs."""
     deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
     skinned = set()
     for obj in bpy.data.objects:

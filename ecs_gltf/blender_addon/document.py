@@ -53,7 +53,7 @@ class Node:
         return [tags[kind] for tags in places if kind in tags]
 
     def _typed_physics(self) -> tuple[Tag, Tag]:
-        """Return the node's `physics` tag, and its mesh's, which is empty if the node has a shape."""
+        """Return the node's `physics` tag and its mesh's. The mesh's is empty if the node's names a shape."""
         node_tag = find_tags(self.extras, PHYSICS)[PHYSICS]
         if node_tag.values.keys() & TYPE_KEYS:
             return node_tag, Tag()
@@ -61,7 +61,7 @@ class Node:
 
     @property
     def physics(self) -> Json:
-        """The parsed `physics` values of the node and its mesh, by documented key."""
+        """The parsed `physics` values of the node and its mesh, by documented key. The node's values win."""
         node_tag, mesh_tag = self._typed_physics()
         return mesh_tag.values | node_tag.values
 

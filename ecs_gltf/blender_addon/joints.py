@@ -49,7 +49,7 @@ def add_constraint(document: Document, pivot: Node) -> None:
 
 
 def _nearest_node(document: Document, obj: Any, pivot: Node) -> Node:
-    """Return the collider node of `obj` that is in the same collection instance as `pivot`."""
+    """Return the collider node of `obj` that shares the most ancestors with `pivot`, if it is instanced."""
     above = set(pivot.ancestors())
     nodes = [node for node in document.nodes if node.obj == obj and not node.bone and node.collides]
     if not nodes:
@@ -80,7 +80,10 @@ def add_object_limit(document: Document, node: Node) -> None:
 
 
 def rotation_ranges(document: Document, node: Node, spaces: Sequence[str]) -> list[Range] | None:
-    """Return what a node's Limit Rotation constraints allow about X, Y and Z, or None if all are free."""
+    """Return the degrees that a node's Limit Rotations allow about X, Y and Z, or None if all are free.
+
+    A constraint that cannot be used, such as one whose owner space is not in `spaces`, is noted and skipped.
+    """
     ranges: list[Range] = [None] * 3
     for constraint in (node.bone or node.obj).constraints:
         if constraint.type != "LIMIT_ROTATION":
@@ -120,7 +123,7 @@ def _can_attach(node: Node, anchor: Node) -> bool:
 
 
 def _constraint_ranges(constraint: Any) -> list[Range]:
-    """Return the angles that a rigid-body constraint allows about its own X, Y and Z."""
+    """Return the degrees that a rigid-body constraint allows about its X, Y and Z, with None for free."""
 
     def limits(kind: str, axis: str) -> Range:
         name = f"limit_{kind}_{axis}"
@@ -164,7 +167,7 @@ def _joint_at(node: Node, pivot: Node, ranges: list[Range]) -> Json:
 
 
 def joint_limit_for(ranges: list[Range], axes_node: Sequence[Any]) -> Json:
-    """Return the `joint_limit` for angle ranges about three axes, given in the node's frame."""
+    """Return the `joint_limit` for ranges in degrees about three axes, which are in the node's frame."""
     moving = _free_axes(ranges)
     if len(moving) <= 1:
         index = moving[0] if moving else 0

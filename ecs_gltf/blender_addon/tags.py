@@ -27,7 +27,10 @@ class Tag:
 
 
 def find_tags(extras: Json, *assumed: str) -> dict[str, Tag]:
-    """Return by kind the tags that the engine will find, once `extras` also has the `assumed` kinds."""
+    """Return by kind the tags that the engine will find in `extras`, which is not changed.
+
+    Each `assumed` kind is returned even if absent, with any loose keys that such a tag would claim.
+    """
     finder = Finder(is_physics_key)
     blocks, beside = finder.find(extras, "")
     property_at = {pointer_to("", key): key for key in extras}

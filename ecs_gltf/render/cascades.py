@@ -28,7 +28,7 @@ class Cascade(NamedTuple):
 def fit_cascades(
     viewpoint: Viewpoint, shown: Bounds, casters: Bounds, to_sun: Doubles, shadow_distance: float | None
 ) -> list[Cascade]:
-    """Return the shadow cascades for a view, nearest first.
+    """Return the shadow cascades for a view, nearest first, or none if nothing is within shadow range.
 
     `shown` and `casters` are the world-space bounds of the visible meshes and of the shadow casters.
     A cascade that contains every caster is the last, so a lone model gets a whole map.

@@ -41,9 +41,10 @@ class DrawCollector:
         self._allocate(0, 0, 0)
 
     def collect(self, viewpoint: Viewpoint, to_clip: Doubles, heat_map_row: int = NONE) -> DrawList:
-        """Return the draws for the `(views, 4, 4)` world-to-clip matrices `to_clip`.
+        """Return the draws for `(views, 4, 4)` world-to-clip matrices: the camera's, then the cascades'.
 
-        Refresh `visible_meshes` first. `heat_map_row` is the transform row of the joint whose weights show.
+        Call `visible_meshes.take()` first. `heat_map_row` is the transform row of the joint whose skin
+        weights are shown.
         """
         records = self._storage.meshes.records
         bounds = records.columns[1]
@@ -58,7 +59,10 @@ class DrawCollector:
         return self._make_draws(order[keys.argsort(kind="stable")], matrix_count)
 
     def collect_one(self, row: int, primitive: int, viewpoint: Viewpoint) -> DrawList:
-        """Return the draw for one primitive of the mesh in table row `row`, visible or not."""
+        """Return the draw for one primitive of the mesh in mesh-table row `row`, visible or not.
+
+        This overwrites the culling results in `visible_meshes`.
+        """
         self.visible_meshes.visibility.views[:] = 0
         self.visible_meshes.visibility.views[row] = 1
         _, matrix_count = self._list_items(1, viewpoint, NONE)

@@ -73,7 +73,7 @@ class FrameExtractor:
         )
 
     def extract_primitive(self, row: int, primitive: int) -> tuple[DrawList, Floats]:
-        """Return the draw list and frame uniforms for one primitive of the mesh in table row `row`.
+        """Return the draw list and frame uniforms for one primitive of the mesh in mesh-table row `row`.
 
         The view-projection matrix is the identity, so the vertex shader outputs world-space positions.
         """

@@ -54,7 +54,10 @@ def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:
 
 
 def _rims(stops: Doubles) -> Doubles:
-    """Return the boundary of the region that `(N, 4)` planes leave of a unit sphere, as line segments."""
+    """Return the boundary segments of the part of a unit sphere that is inside all `(N, 4)` `stops`.
+
+    Each stop is a unit normal and a level, and keeps the points where `dot(normal, point) >= level`.
+    """
     sides = [_perpendicular(normal) * math.sqrt(1 - level**2) for *normal, level in stops]
     circles = [
         arc(side, np.cross(stop[:3], side), 0, math.tau, _STEP / 4) + stop[:3] * stop[3]

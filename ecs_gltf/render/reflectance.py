@@ -15,7 +15,7 @@ _SPOKES = 8
 def reflectance_table() -> Floats:
     """Return the `(32, 32, 4)` RGBA table, indexed by roughness and then by N dot V.
 
-    A surface reflects `f0 * R + G` of the sky's light.
+    With R and G its first two channels, a surface reflects `f0 * R + G` of the sky's light.
     """
     centres = (np.arange(_SIDE, dtype=np.float32) + 0.5) / _SIDE
     a2 = centres[:, None, None, None] ** 4

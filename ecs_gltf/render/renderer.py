@@ -110,7 +110,7 @@ class Renderer:
             return self._pipeline.upload(prefab.asset)
 
     def draw(self) -> None:
-        """Draw the world over the whole window. You may draw on top before you flip the window."""
+        """Draw the world over the whole window, without flipping it. With no window, draw offscreen."""
         with self._current(current_context()):
             self._draw(present=not self._offscreen)
 

@@ -106,7 +106,7 @@ def sync_orbit(camera: OrbitCamera, transform: Transform) -> None:
 
 
 def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float) -> None:
-    """Turn and zoom a follow camera from the input, and ease it towards the world-space `point`."""
+    """Turn and zoom a follow camera from the input, and ease its focus to world-space `point + offset`."""
     _turn_and_zoom(camera, keys)
     focus = point + camera.offset
     if camera._focus is not None and camera.lag:

@@ -50,7 +50,7 @@ class Debug(Checked):
         self._lines.append(colored(ends, as_color(color, "color")))
 
     def _lines_to_draw(self) -> list[Floats]:
-        """Return the lines for the renderer to draw, and mark them as expired."""
+        """Return the lines for the renderer to draw. The next step, or the next `line` call, deletes them."""
         self._drawn = True
         return self._expire_lines()
 

@@ -43,6 +43,6 @@ class Environment(Checked):
     By default they cover a depth of 100 m, or 1,000 times the camera's `near` if that is more.
     """
     exposure: float | None = checked(optional(positive), None)
-    """The factor on every `Light` intensity. By default, it makes the first sun as bright as daylight."""
+    """The factor on every `Light` intensity. With None, it is chosen from the first visible lights."""
     tone_mapping: bool = True
     """Whether highlights roll off towards white instead of clipping."""

@@ -108,7 +108,7 @@ class View:
         return Ray(viewpoint.position, direction / np.linalg.norm(direction))
 
     def project(self, point: ArrayLike) -> tuple[float, float] | None:
-        """Return the pixel that shows a world-space point, or None if the point is behind the camera."""
+        """Return the pixel of a world-space point, which may be off screen, or None if behind the camera."""
         viewpoint = self._viewpoint()
         width, height = self._size
         x, y, back = ((as_vector(point, 3, "point") - viewpoint.position) @ viewpoint.axes).tolist()
@@ -120,7 +120,8 @@ class View:
     def frame(self, bounds: Bounds | None = None) -> int:
         """Move the camera, without turning it, so that `bounds` or else the visible scene fits the view.
 
-        Return the camera entity. If there is no camera, create one with an `OrbitCamera`.
+        Return the camera entity. If there is no camera, create one with an `OrbitCamera`. An orbit camera
+        gets a new target and distance, and an orthographic `Camera` a new height.
         """
         entity = self.camera
         box = self._scene_bounds() if bounds is None else bounds

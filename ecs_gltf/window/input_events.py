@@ -26,7 +26,10 @@ _MODIFIERS = ("shift", "ctrl", "alt")
 
 
 def feed_input(world: World, window: Any) -> None:
-    """Forward the events of your own pyglet window to `world.input`. Its handlers still get every event."""
+    """Forward the events of your own pyglet window to `world.input`, from now on. Call this once.
+
+    The window's other handlers still get every event.
+    """
     # pyglet holds a handler's object weakly, but a plain function strongly.
     handlers = _InputHandlers(world, window)
     window.push_handlers(

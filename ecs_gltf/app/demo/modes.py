@@ -97,7 +97,7 @@ def _prefab(path: Path) -> eg.Prefab:
 
 
 def _world() -> eg.World:
-    """Return a new world, after running the kernels once so that frame times do not include compiling."""
+    """Return an empty world, after compiling the kernels in a throwaway one to keep frame times clean."""
     print("Warming up. The first run ever compiles the kernels, which takes about a minute.", flush=True)
     with eg.World() as world:
         world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
@@ -118,7 +118,7 @@ def _spawn_level(world: eg.World) -> int:
 
 
 def _add_surroundings(world: eg.World) -> int:
-    """Add land, fog and an orbit camera around the playground, and return the camera."""
+    """Add land and fog around the playground, and return a new orbit camera, which is made active."""
     land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
     world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
     world.environment.fog = 110

@@ -60,7 +60,7 @@ class Patrol(esper.Processor):
         self.on_start: Callable[[int, Walker], None] = lambda root, walker: None
 
     def set_off(self, walker: Walker) -> None:
-        """Spawn a mannequin at the start of a walker's route."""
+        """Spawn a mannequin at the start of a route with a reset copy of `walker`, and call `on_start`."""
         fresh = replace(walker, age=0, returning=False, blocked_for=0, limp_for=0)
         x, z = np.subtract(walker.end, walker.start[::2])
         parts = fresh, eg.Appearance(tint=walker.tint), eg.CharacterController(radius=0.2), eg.FootIK()

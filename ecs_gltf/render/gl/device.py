@@ -32,7 +32,7 @@ class Unit(IntEnum):
 
 
 class Block(IntEnum):
-    """The uniform block binding points. They are OpenGL 3.3's last, since pyglet takes the first."""
+    """The uniform block binding points: the highest two that OpenGL 3.3 promises, as pyglet counts from 0."""
 
     EgFrame = 34
     EgMaterial = 35
@@ -119,7 +119,7 @@ def bind(unit: int, texture: Resource, target: int = gl.GL_TEXTURE_2D) -> None:
 
 
 def fill(buffer: Resource, data: Array, usage: int = gl.GL_STREAM_DRAW) -> None:
-    """Upload `data` to new storage for a buffer, so as not to wait for draws that still read the old."""
+    """Replace a buffer's storage with `data`, without waiting for draws. It is left as `GL_ARRAY_BUFFER`."""
     data = np.ascontiguousarray(data)
     gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
     gl.glBufferData(gl.GL_ARRAY_BUFFER, data.nbytes, data.ctypes.data, usage)
@@ -128,7 +128,10 @@ def fill(buffer: Resource, data: Array, usage: int = gl.GL_STREAM_DRAW) -> None:
 def texture_2d(
     device: Device, size: tuple[int, int], internal_format: int, pixels: Array | None = None
 ) -> Resource:
-    """Create a clamped, linearly filtered texture with no mipmaps. `pixels` is RGBA, as bytes or floats."""
+    """Create a clamped, linearly filtered texture with no mipmaps, and leave it bound to unit 0.
+
+    `size` is the width and height. `pixels` is RGBA, as uint8 or float32.
+    """
     resource = device.make("Textures")
     bind(0, resource)
     pixels = None if pixels is None else np.ascontiguousarray(pixels)

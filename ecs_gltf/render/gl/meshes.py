@@ -28,9 +28,10 @@ class MeshPass:
         self._parts = parts
 
     def resolve(self, draws: Iterable[Sequence[int]], extra: int = 0) -> list[ResolvedDraw]:
-        """Pair each draw with its GPU resources. `extra` holds variant flags for the camera's draws.
+        """Pair each draw with its GPU resources, omitting those whose primitive cannot be uploaded.
 
-        Anything new is uploaded here, so that nothing can fail or change a binding in the middle of a pass.
+        `extra` holds variant flags for the camera's draws. Anything new is uploaded here, so that nothing
+        can fail or change a binding in the middle of a pass.
         """
         resolved = []
         for draw in draws:

@@ -40,9 +40,10 @@ _DEFAULT_RASTER = _RasterState(gl.GL_LEQUAL, gl.GL_BACK, gl.GL_CCW, gl.GL_FUNC_A
 
 @contextmanager
 def isolated_state() -> Iterator[int]:
-    """Set the OpenGL state that the passes assume, and restore the caller's on exit.
+    """Set the OpenGL state that the passes assume, and yield the draw framebuffer that the caller had bound.
 
-    Yield the draw framebuffer that the caller had bound.
+    On exit, restore that framebuffer, the viewport, the capabilities, and the blend and raster settings. The
+    program, vertex array and samplers are left unbound, depth writes on, and texture bindings changed.
     """
     features = {feature: bool(gl.glIsEnabled(feature)) for feature in _FEATURES}
     framebuffer = get_integer(gl.GL_DRAW_FRAMEBUFFER_BINDING)

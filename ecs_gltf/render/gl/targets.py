@@ -47,7 +47,7 @@ class RenderTarget:
         gl.glClearBufferfv(gl.GL_COLOR, 0, (gl.GLfloat * 4)())
 
     def resolve(self) -> None:
-        """Resolve the MSAA samples into `texture`, and leave that bound for further drawing."""
+        """Resolve the MSAA samples into `texture`, which further draws then go to. Call `begin` first."""
         if self._framebuffer is not self._resolved:
             gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self._resolved.id)
             gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)

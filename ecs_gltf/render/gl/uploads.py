@@ -79,7 +79,7 @@ class Uploads:
         return (geometry, gpu_material, batch) if geometry and batch else None
 
     def bind_texture(self, unit: int, texture: Texture) -> None:
-        """Bind a texture of a user's shader to a texture unit, with no sRGB decoding."""
+        """Bind a user shader's texture to a unit, with no sRGB decoding. If unreadable, bind plain white."""
         log = UploadLog(None)
         binding = self._textures.binding(texture, log.add, srgb=False)
         log.warn()
