@@ -35,7 +35,7 @@ script, out, addon = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 tool = runpy.run_path(script)
 names = "blender_addon.bones", "blender_addon.tags", "formats.extras.tags"
 bones, addon_tags, tags = tool["_import_modules"](*names)
-keys, spellings = addon_tags._KEYS_INSIDE["physics"], {}
+keys, spellings = addon_tags.KEYS_INSIDE["physics"], {}
 for spelling, key in keys.spellings.items():
     if spelling != "collider":
         spellings.setdefault(keys[key][0], []).append(spelling)
