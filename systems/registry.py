@@ -8,7 +8,7 @@ import esper
 from ecs_gltf.scene.prefab.hooks import InstanceHooks
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store
-from ecs_gltf.systems.schedule import Schedule, Stage, priority_of
+from ecs_gltf.systems.schedule import Schedule, Stage
 
 _Resource = TypeVar("_Resource")
 
@@ -49,7 +49,4 @@ class Registry:
 
     def add_system(self, processor: esper.Processor, stage: Stage) -> None:
         """Add a processor to a stage, after the processors that are already there."""
-        if stage is Stage.FIXED:
-            self.schedule.fixed.append(processor)
-        else:
-            self.schedule.install(processor, priority_of(stage))
+        self.schedule.add_now(processor, stage)

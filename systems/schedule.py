@@ -61,6 +61,13 @@ class Schedule:
         esper.add_processor(processor, priority)
         self._installed.append(processor)
 
+    def add_now(self, processor: esper.Processor, stage: Stage) -> None:
+        """Add a processor to the end of a stage at once."""
+        if stage is Stage.FIXED:
+            self.fixed.append(processor)
+        else:
+            self.install(processor, priority_of(stage))
+
     def add(self, system: System, stage: Stage) -> None:
         """Queue a system to be added to a stage at the next step."""
         if not isinstance(stage, Stage):
@@ -110,10 +117,8 @@ class Schedule:
                 esper_bridge.remove_processor(processor)
                 self.fixed = [other for other in self.fixed if other is not processor]
                 self._installed = [other for other in self._installed if other is not processor]
-            elif stage is Stage.FIXED:
-                self.fixed.append(processor)
             else:
-                self.install(processor, priority_of(stage))
+                self.add_now(processor, stage)
         self._pending.clear()
 
     def run(self, dt: float) -> dict[str, float]:

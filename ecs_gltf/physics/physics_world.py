@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.kernels.physics.bodies import (
     CONTROLLER,
@@ -31,6 +30,7 @@ from ecs_gltf.physics.backend import (
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import BodyTable, rows_of
 from ecs_gltf.physics.collision.seams import Seams
+from ecs_gltf.physics.collision.solids import coasted
 from ecs_gltf.physics.constraints import ConstraintTable
 from ecs_gltf.physics.contacts import Contacts
 from ecs_gltf.physics.settings import following_settings
@@ -288,11 +288,7 @@ class PhysicsWorld:
         velocities = self.table.read(driven, VELOCITY)
         # A controller leans on props with its own force. Arriving at speed, it would shove any weight.
         velocities[data["traits"][driven] & CONTROLLER != 0] = 0
-        spin = np.linalg.norm(velocities[:, 3:], axis=1)
-        back = quat.from_axis_angle(np.where(spin[:, None] > 0, velocities[:, 3:], 1), -spin * seconds_early)
-        poses[:, :3] -= velocities[:, :3] * seconds_early
-        poses[:, 3:] = quat.multiply(back, poses[:, 3:])
-        self.start().drive(driven.tolist(), poses, velocities)
+        self.start().drive(driven.tolist(), coasted(poses, velocities, -seconds_early), velocities)
         self._moving_kinematic.difference_update(driven.tolist())
         self._moving_kinematic.update(driven[velocities.any(axis=1)].tolist())
         self._disturbed = True

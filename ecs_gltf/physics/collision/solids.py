@@ -75,6 +75,13 @@ def relative(base: Array, poses: Array) -> Doubles:
     return np.concatenate([positions, quat.multiply(back, poses[..., 3:])], axis=-1)
 
 
+def coasted(poses: Doubles, velocities: Doubles, seconds: float) -> Doubles:
+    """Return where steady `(N, 6)` velocities take `(N, 7)` poses in a time, which may be negative."""
+    spins = np.linalg.norm(velocities[:, 3:], axis=1)
+    turns = quat.from_axis_angle(np.where(spins[:, None] > 0, velocities[:, 3:], 1), spins * seconds)
+    return np.hstack([poses[:, :3] + velocities[:, :3] * seconds, quat.multiply(turns, poses[:, 3:])])
+
+
 _made = WeakKeyDictionary[Collider, dict[object, Solid]]()
 
 

@@ -15,7 +15,7 @@ from ecs_gltf.physics.backends.bullet.islands import Islands
 from ecs_gltf.physics.backends.bullet.model import Model
 from ecs_gltf.physics.backends.bullet.pool import Pool
 from ecs_gltf.physics.backends.bullet.trees import find_trees
-from ecs_gltf.physics.collision.solids import NO_TURN
+from ecs_gltf.physics.collision.solids import NO_TURN, coasted
 
 
 class BulletBackend:
@@ -151,8 +151,9 @@ class BulletBackend:
                 self._waking[model].append((place, impulse))
 
     def allow_sleep(self, bodies: Sequence[int], speed: float) -> None:
-        self._wake(model for model in self._models_of(bodies) if model not in self._islands.awake)
-        self._islands.speeds.update(dict.fromkeys(self._models_of(bodies), speed))
+        models = self._models_of(bodies)
+        self._wake(model for model in models if model not in self._islands.awake)
+        self._islands.speeds.update(dict.fromkeys(models, speed))
 
     def _wake(self, models: Iterable[Model]) -> None:
         for model in models:
@@ -205,13 +206,8 @@ class BulletBackend:
 
     def _catch_up(self, model: Model, velocities: Doubles, pushes: list[tuple[int, Doubles]]) -> None:
         """Carry a model through the step that it has sat out. Its impulses come one step late."""
-        poses = model.poses()
         velocities[:, :3] += self._gravity * TIME_STEP * bool(model.tree.bodies[0].settings.mass)
-        spins = np.linalg.norm(velocities[:, 3:], axis=1)
-        turns = quat.from_axis_angle(np.where(spins[:, None] > 0, velocities[:, 3:], 1), spins * TIME_STEP)
-        poses[:, :3] += velocities[:, :3] * TIME_STEP
-        poses[:, 3:] = quat.multiply(turns, poses[:, 3:])
-        model.place(poses, velocities)
+        model.place(coasted(model.poses(), velocities, TIME_STEP), velocities)
         for push in pushes:
             model.push(*push)
 

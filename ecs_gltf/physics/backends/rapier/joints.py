@@ -24,8 +24,14 @@ _MASKS = Axes.LIN_X, Axes.LIN_Y, Axes.LIN_Z, Axes.ANG_X, Axes.ANG_Y, Axes.ANG_Z
 _FRAMES = ("local_frame1", "local_frame2"), ("local_frame2", "local_frame1")
 _FIRM = 1e6  # a motor's damping: so much that only its torque bounds it
 _STIFF = _FIRM * DRIVE_GAIN / TIME_STEP
+
+
+def _empty() -> rapier.GenericJoint:
+    return rapier.GenericJoint.builder(Axes.empty()).contacts_enabled(False).build()
+
+
 # A joint that holds nothing is the way to have two bodies pass through each other.
-NO_CONTACT = rapier.GenericJoint.builder(Axes.empty()).contacts_enabled(False).build()
+NO_CONTACT = _empty()
 
 
 @dataclass(slots=True)
@@ -128,10 +134,6 @@ def _parts_of(settings: ConstraintSettings) -> list[_Part]:
     for axis in _driven_axes(settings):
         parts[0].joint.set_motor(axis, 0, 0, 0, _FIRM)
     return parts
-
-
-def _empty() -> rapier.GenericJoint:
-    return rapier.GenericJoint.builder(Axes.empty()).contacts_enabled(False).build()
 
 
 def _cone(joint: rapier.GenericJoint, angle: float) -> rapier.GenericJoint:
