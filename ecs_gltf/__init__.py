@@ -24,7 +24,8 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData
     from ecs_gltf.asset.model.shader import Shader
     from ecs_gltf.asset.model.templates import Entity
-    from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+    from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody
+    from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
     from ecs_gltf.asset.report import AssetError, ImportReport, Issue
     from ecs_gltf.background import Loading
     from ecs_gltf.checking.check import check
@@ -37,6 +38,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.physics.api import Physics
     from ecs_gltf.physics.character.controller import CharacterController
     from ecs_gltf.physics.collision.hit import Hit
+    from ecs_gltf.physics.constraints.connection import ConstraintBreak
     from ecs_gltf.physics.contacts import Contact
     from ecs_gltf.physics.ragdoll.component import Ragdoll
     from ecs_gltf.physics.triggers import TriggerEvent
@@ -68,6 +70,7 @@ __all__ = [
     "AnimationPlayer",
     "Appearance",
     "AssetError",
+    "AxisLimit",
     "Blend",
     "BlendSpace",
     "Bounds",
@@ -77,10 +80,14 @@ __all__ = [
     "CharacterController",
     "Clip",
     "Collider",
+    "CompoundTrigger",
+    "Constraint",
+    "ConstraintBreak",
     "Contact",
     "Context",
     "Debug",
     "DespawnedError",
+    "Drive",
     "Element",
     "Entity",
     "Environment",

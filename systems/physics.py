@@ -23,6 +23,8 @@ def install(registry: Registry) -> None:
     bodies = registry.add(PhysicsWorld(storage, instances, start, registry.options.gravity))
     registry.add(bodies.table)
     simulation = registry.add(Simulation(storage, instances, bodies, engine.awake_ragdolls))
+    registry.add(simulation.constraints)
+    registry.add(simulation.movers)
     ragdolls = registry.add(RagdollTable(storage, instances, simulation))
     registry.add(Physics(storage, simulation, engine.name))
     registry.add_hooks(PhysicsHooks(storage, bodies.table, ragdolls))

@@ -139,6 +139,21 @@ class Frozen:
             self._fail(name, f"{size} finite numbers")
         self.__dict__[name] = vector
 
+    def _check_rotation(self, name: str) -> None:
+        """Convert a field to a unit quaternion unless it is None. Raise if it cannot be one."""
+        self._check_vector(name, 4)
+        if (value := getattr(self, name)) is None:
+            return
+        if (length := math.hypot(*value)) < 1e-12:
+            self._fail(name, "a quaternion")
+        if abs(length - 1) > 1e-12:
+            self.__dict__[name] = tuple(part / length for part in value)
+
+    def _check_given(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) is None:
+                self._fail(name, "given")
+
 
 def _construct(kind: type[Frozen], given: dict[str, Any]) -> Frozen:
     return kind(**given)

@@ -20,6 +20,7 @@ from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.character.controller import CharacterController, Momentum
 from ecs_gltf.physics.collision.hit import Hit
 from ecs_gltf.physics.collision.queries import Filter, Queries
+from ecs_gltf.physics.constraints.connection import ConstraintBreak
 from ecs_gltf.physics.contacts import Contact
 from ecs_gltf.physics.events import EventQueue
 from ecs_gltf.physics.impulses import PendingImpulse
@@ -95,6 +96,11 @@ class Physics:
         """The trigger entries and exits of the last PHYSICS stage; in a FIXED system, since it last ran."""
         return self._read(self._simulation.triggers.events)
 
+    @property
+    def breaks(self) -> list[ConstraintBreak]:
+        """The constraints that broke in the last PHYSICS stage; in a FIXED system, since it last ran."""
+        return self._read(self._world.breaks)
+
     def _read(self, queue: EventQueue[_Event]) -> list[_Event]:
         return list(queue.of_step if self._simulation.in_fixed else queue.of_frame)
 
@@ -161,7 +167,7 @@ class Physics:
         for waiting in (self._simulation.impulses, self._simulation.forces):
             waiting[:] = [pending for pending in waiting if not set(pending.bodies).intersection(bodies)]
         transforms.propagate()
-        self._simulation.builder.rebuild()
+        self._simulation.prepare()
 
     def raycast(
         self,
@@ -242,11 +248,11 @@ class Physics:
         row = self._storage.row_of(entity, despawned=True)
         if entity in table.despawned:
             return []
-        if entity in known and known[entity].collider and not esper.has_component(entity, Ragdoll):
+        if entity in known and _has_substance(known[entity]) and not esper.has_component(entity, Ragdoll):
             return [known[entity]]
 
         def solid_bodies(entities: Iterable[int]) -> list[Body]:
-            return [known[other] for other in entities if other in known and known[other].collider]
+            return [known[other] for other in entities if other in known and _has_substance(known[other])]
 
         below = solid_bodies(table.subtree(row))
         above = solid_bodies(table.entities_above(row))
@@ -255,6 +261,10 @@ class Physics:
                 f"{self._storage.describe(entity)} has no solid Collider, nor has anything above or below it"
             )
         return below or above[:1]
+
+
+def _has_substance(body: Body) -> bool:
+    return bool(body.collider or body.rigid.independent)
 
 
 def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[Doubles, Doubles, float]:

@@ -8,13 +8,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
-from ecs_gltf.asset.physics.components import Motion, ShapeType
+from ecs_gltf.asset.physics.components import Motion
+from ecs_gltf.asset.physics.constraint import AxisLimit, Drive
+from ecs_gltf.physics.materials import Material
 
 TIME_STEP = 1 / 120
 DRIVE_GAIN = 0.25  # the share of its error that a drive makes up in a step
@@ -23,16 +25,20 @@ WORLD = -1  # in place of a constraint's first body
 Vector = Sequence[float]
 Range = tuple[float, float]
 Pair = tuple[int, int]
-LOCKED = (0.0, 0.0)
 FREE = (-math.inf, math.inf)
+NO_TURN = (0.0, 0.0, 0.0, 1.0)
+ORIGIN = (0.0, 0.0, 0.0, *NO_TURN)
+PLANE_REACH = 1e4  # metres from its origin, and down, that a plane is solid at least
+_RING = np.exp(2j * np.pi * np.arange(48) / 48)
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """A collision shape in metres, centred on its origin. Capsules lie along Y."""
+    """A collision shape in metres, centred on its origin. Round ones lie along Y, and a plane faces it."""
 
-    type: ShapeType
-    sizes: tuple[float, ...] = ()  # sphere: radius; capsule: radius, height; box: half extents
+    type: Literal["sphere", "capsule", "cylinder", "box", "plane", "convex", "mesh"]
+    # sphere: radius; capsule: radius, height; cylinder: bottom radius, height, top radius; box: half extents
+    sizes: tuple[float, ...] = ()
     points: Array | None = None  # convex and mesh
     triangles: Array | None = None  # mesh
 
@@ -41,10 +47,20 @@ class Geometry:
         """The `(3,)` full size of the bounding box."""
         if self.points is not None:
             return np.asarray(np.ptp(self.points, axis=0))
-        if self.type == "box":
+        if self.type in ("box", "plane"):
             return np.array([2 * half for half in self.sizes])
-        width = 2 * self.sizes[0]
-        return np.array([width, width + sum(self.sizes[1:]), width])
+        width = 2 * max(self.sizes[::2])
+        return np.array([width, sum(self.sizes[1:2]) + width * (self.type != "cylinder"), width])
+
+    @cached_property
+    def faceted(self) -> "Geometry":
+        """A hull in place of a cylinder, for an engine that has none that tapers."""
+        bottom, height, top = self.sizes
+        rings = [(radius * _RING if radius else np.zeros(1), y) for radius, y in ((bottom, -1), (top, 1))]
+        points = [
+            np.column_stack([ring.real, np.full(len(ring), y * height / 2), ring.imag]) for ring, y in rings
+        ]
+        return Geometry("convex", points=np.concatenate(points))
 
     @cached_property
     def thickness(self) -> float:
@@ -56,8 +72,7 @@ class Shape(NamedTuple):
 
     geometry: Geometry
     pose: Vector  # in the body's frame
-    friction: float  # A contact has the geometric mean of two.
-    restitution: float  # A contact has the product of two.
+    material: Material
     groups: int
     mask: int
     source: int = 0  # which of the body's colliders it came from
@@ -76,6 +91,7 @@ class BodySettings:
     angular_damping: float | None = None  # None for as little as keeps the engine stable
     gravity_factor: float = 1
     soft: bool = False  # an animated character's, which may give way if an engine cannot bear its force
+    locked: tuple[int, ...] = ()  # the world's axes that it cannot move along (0 to 2) or turn about (3 to 5)
 
     def principal_inertia(self) -> tuple[list[float], list[float]]:
         """Return a dynamic body's principal moments of inertia, and the quaternion of their axes."""
@@ -86,17 +102,32 @@ class BodySettings:
 
 @dataclass(frozen=True, eq=False)
 class ConstraintSettings:
-    """A six-axis constraint between two frames: each axis is LOCKED, FREE or has a range."""
+    """What holds a second frame to a first. An axis with no limit is free."""
 
-    translation: tuple[Range, Range, Range]
-    rotation: tuple[Range, Range, Range]  # radians: the twist about X, and the swings about Y and Z
-    cone: bool = False  # The two swings are equal, and bound one round cone.
+    limits: Sequence[AxisLimit]
     stops: Sequence[Vector] = ()  # planes (x, y, z, c): the second's X keeps X . (x, y, z) >= c
-    friction: float = 0  # N·m for each m/s² of gravity
+    # N·m for each m/s² of gravity. One that has it is a hinge or a ball about X, and takes pose targets.
+    friction: float | None = None
+    collide: bool = False
+    break_force: float = math.inf
+    break_torque: float = math.inf
 
-    @property
+    def _range_of(self, axes: str) -> Range:
+        return next(((limit.min or 0, limit.max or 0) for limit in self.limits if limit.axes == axes), FREE)
+
+    @cached_property
+    def twist(self) -> Range:
+        """The radians that it may turn about X."""
+        return self._range_of("rx")
+
+    @cached_property
+    def swing(self) -> float:
+        """The radians that its X may swing by, which for a hinge are 0."""
+        return self._range_of("ryz")[1]
+
+    @cached_property
     def twist_middle(self) -> float:
-        return 0.0 if self.rotation[0] == FREE else sum(self.rotation[0]) / 2
+        return 0.0 if self.twist == FREE else sum(self.twist) / 2
 
     def twist_of(self, turn: Vector) -> float:
         """Return a quaternion's twist about X in radians, in the revolution nearest the twist range."""
@@ -114,7 +145,7 @@ class NewBody(NamedTuple):
 
 
 class NewConstraint(NamedTuple):
-    """A constraint to add, with a frame local to each body. The two never collide; removing one ends it."""
+    """A constraint to add, with a frame local to each body."""
 
     id: int
     settings: ConstraintSettings
@@ -136,12 +167,13 @@ class Touch(NamedTuple):
 
 @dataclass(slots=True)
 class StepEvents:
-    """What happened in a step. Bodies that constraints connect have no touches with each other."""
+    """What happened in a step. Bodies that were added with constraints between them have no touches."""
 
     touches: list[Touch] = field(default_factory=list)
     partings: list[Touch] = field(default_factory=list)  # earlier touches, but for those of removed bodies
     slept: list[int] = field(default_factory=list)
     woken: list[int] = field(default_factory=list)  # by a touch, or by losing what they lay on
+    overloaded: dict[int, Doubles] = field(default_factory=dict)  # the loads of constraints that must break
 
 
 class Backend(Protocol):
@@ -152,13 +184,26 @@ class Backend(Protocol):
     def add(
         self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
     ) -> None:
-        """Add awake bodies and their constraints. The pairs of bodies in `ignored` never collide.
+        """Add awake bodies, with trees of hinges and balls that last as long as they do.
 
-        It raises `NotImplementedError` for what it cannot do. After any error, the bodies are to be removed.
+        The pairs of bodies in `ignored` never collide. It raises `NotImplementedError` for what it cannot do.
+        After any error, the bodies are to be removed.
         """
 
     def remove(self, bodies: Sequence[int]) -> None:
         """Remove bodies, and wake whatever they touch. Unknown numbers are ignored."""
+
+    def connect(self, constraint: NewConstraint) -> None:
+        """Add a constraint between any two bodies, or raise `NotImplementedError`."""
+
+    def disconnect(self, constraint: int) -> None:
+        """Remove a constraint that `connect` added, which must be done before either of its bodies goes."""
+
+    def set_drives(self, constraint: int, drives: Sequence[Drive]) -> None:
+        """Set the motors of a constraint that `connect` added."""
+
+    def load_of(self, constraint: int) -> Doubles:
+        """Return the `(6,)` force and torque that such a constraint last put on its second body's frame."""
 
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         """Teleport and wake bodies, together with all that their constraints connect them to."""
@@ -166,7 +211,7 @@ class Backend(Protocol):
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         """Put kinematic bodies at `poses`, from where each step moves them at `velocities`."""
 
-    def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
+    def set_pose_targets(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         """Drive second frames to `(N, 4)` turns from the first, with up to `torques` N·m plus friction."""
 
     def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:

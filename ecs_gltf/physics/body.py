@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST, STATIC
-from ecs_gltf.physics.collision.solids import NO_TURN, Solid
+from ecs_gltf.physics.backend import NO_TURN
+from ecs_gltf.physics.collision.solid import Solid
 
 
 @dataclass(eq=False, slots=True)
 class Body:
-    """An entity's collider, or its dynamic `RigidBody` that takes its shapes from the colliders below."""
+    """An entity's collider, or its dynamic `RigidBody` that takes its shapes from the colliders below.
+
+    A body has one material and one filter. So a compound whose parts differ is a main body and *satellites*,
+    which go wherever that goes. A trigger is always a satellite.
+    """
 
     entity: int
     node: int  # its row in the transform table
@@ -26,8 +31,10 @@ class Body:
     groups: int  # as bits
     mask: int
     rest_rotation: Sequence[float] = NO_TURN  # local; what its limit is measured from
+    is_satellite: bool = False
 
     # From its past.
+    launched: object = None  # the starting velocities that it has been given
     rescales: int = 0
     was_moved: bool = False  # which makes a static body kinematic
     falling: bool = False  # it has been built as part of the fallen ragdoll that it is in
@@ -51,6 +58,10 @@ class Body:
     @property
     def dynamic(self) -> bool:
         return self.motion == DYNAMIC
+
+    @property
+    def is_trigger(self) -> bool:
+        return bool(self.collider and self.collider.trigger)
 
     @property
     def is_loose(self) -> bool:

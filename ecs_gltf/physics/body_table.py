@@ -1,11 +1,13 @@
 """Keeps a row and a `Body` for each collider, and notes which need building."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.parts import split_by_properties
 from ecs_gltf.kernels.physics import bodies as columns
 from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, CONTROLLER, IGNORED_BY_QUERIES, VELOCITY, Bodies
 from ecs_gltf.kernels.physics.proximity import fill_leaves
@@ -17,10 +19,10 @@ from ecs_gltf.physics.character.controller import CharacterController
 from ecs_gltf.physics.collision.fitting import fitted
 from ecs_gltf.physics.collision.groups import Groups
 from ecs_gltf.physics.collision.shape_table import ShapeTable, morton_order, power_of_two
-from ecs_gltf.physics.collision.solids import Solid
+from ecs_gltf.physics.collision.solid import Solid
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.scene.prefab.instances import Instances
-from ecs_gltf.scene.prefab.labels import Joint
+from ecs_gltf.scene.prefab.labels import is_bone
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.pool import Pool
 from ecs_gltf.scene.storage.storage import Storage
@@ -54,7 +56,8 @@ class BodyTable(Store):
         self.shapes = ShapeTable()
         self.groups = Groups()
         self.by_entity: dict[int, Body] = {}
-        self.triggers: dict[int, Body] = {}  # apart, since a controller's entity may have one too
+        self.satellites: dict[int, list[Body]] = {}  # by entity
+        self.triggers: dict[Body, None] = {}  # those of them
         self.by_row: dict[int, Body] = {}
         # Entities that `World.attach` placed, until they get another parent, and whether each is solid.
         self.carried: dict[int, bool] = {}
@@ -116,41 +119,67 @@ class BodyTable(Store):
         body.solid = solid
         return first
 
+    def bodies_of(self, entities: Collection[int]) -> list[Body]:
+        """Return the main bodies of entities, and then their satellites."""
+        mains = [self.by_entity[entity] for entity in keys_in(self.by_entity, entities)]
+        return mains + [
+            body for entity in keys_in(self.satellites, entities) for body in self.satellites[entity]
+        ]
+
     def update(self, entity: int, components: Components) -> None:
-        collider = components.get(Collider)
+        whole = components.get(Collider)
         rigid = components.get(RigidBody, _STATIC)
-        trigger = collider if collider and collider.trigger else None
-        if trigger or entity in self.triggers:
-            self._sync_body(self.triggers, entity, trigger, _STATIC, None, 0)
-        traits = BONE * (Joint in components)
-        collider = None if trigger else collider
+        pieces = split_by_properties(whole) if whole and whole.parts else [whole] if whole else []
+        collider = next((piece for piece in pieces if not piece.trigger), None)
+        others = [piece for piece in pieces if piece is not collider]
+        traits = BONE * is_bone(components)
         if controller := components.get(CharacterController):
             traits |= CONTROLLER | IGNORED_BY_QUERIES * (Collider not in components and Ragdoll in components)
             collider = collider or controller._collider()
             rigid = _KINEMATIC
-        elif not collider and (traits or (trigger and not self._instances.is_root(entity))):
+        elif not collider and (
+            traits or (others and not rigid.independent and not self._instances.is_root(entity))
+        ):
             rigid = _STATIC  # Its mass is no reason for the colliders below a bone or a trigger to fall.
-        self._sync_body(self.by_entity, entity, collider, rigid, components.get(JointLimit), traits)
+        if collider or rigid.motion == "dynamic":
+            given = collider, rigid, components.get(JointLimit), traits
+            self.by_entity[entity] = self._sync_body(self.by_entity.get(entity), entity, *given)
+        elif entity in self.by_entity:
+            self.stale[entity] = None
+            self.remove_bodies([self.by_entity.pop(entity)])
+        if others or entity in self.satellites:
+            self._sync_satellites(entity, others, traits)
+
+    def _sync_satellites(self, entity: int, colliders: list[Collider], traits: int) -> None:
+        bodies = self.satellites.setdefault(entity, [])
+        if surplus := bodies[len(colliders) :]:
+            self.stale[entity] = None
+            del bodies[len(colliders) :]
+            self.remove_bodies(surplus)
+        for at, collider in enumerate(colliders):
+            known = bodies[at] if at < len(bodies) else None
+            body = self._sync_body(known, entity, collider, _STATIC, None, 0 if collider.trigger else traits)
+            body.is_satellite = True
+            bodies[at : at + 1] = [body]
+            self.triggers.pop(body, None)
+            if collider.trigger:
+                self.triggers[body] = None
+        if not bodies:
+            del self.satellites[entity]
 
     def _sync_body(
         self,
-        known: dict[int, Body],
+        body: Body | None,
         entity: int,
         collider: Collider | None,
         rigid: RigidBody,
         limit: JointLimit | None,
         traits: int,
-    ) -> None:
-        """Make, change or remove one of an entity's bodies, to agree with its components."""
-        body = known.get(entity)
+    ) -> Body:
+        """Change one of an entity's bodies to agree with its components, or make it, and return it."""
         given = collider, rigid, limit, traits
-        if collider is None and rigid.motion != "dynamic":
-            if body:
-                self.stale[entity] = None
-                self._remove(known, [entity])
-            return
         if body and body.given == given:
-            return
+            return body
         bits = 0, 0
         if collider:
             with rejecting(entity, Collider if Collider in self._components(entity) else CharacterController):
@@ -161,10 +190,7 @@ class BodyTable(Store):
         self.stale[entity] = None
         was_jointed = body is not None and (body.limit is not None or bool(body.traits & BONE))
         if body is None:
-            row = self.pool.allocate()
-            node = self._storage.transforms.rows[entity]
-            body = Body(entity, node, row, given, collider, rigid, limit, traits, *bits)
-            known[entity] = self.by_row[row] = body
+            body = self.add_body(entity, given, collider, rigid, limit, traits, *bits)
         else:
             body.given = given
             body.collider = collider
@@ -175,11 +201,18 @@ class BodyTable(Store):
             body.refused = False
         if (limit or traits & BONE) and not was_jointed:
             self._set_rest(body, from_file=bool(traits & BONE))
+        return body
+
+    def add_body(self, entity: int, *fields: Any) -> Body:
+        """Give a row to a new body of an entity. `fields` are the rest of what `Body` takes."""
+        row = self.pool.allocate()
+        self.by_row[row] = body = Body(entity, self._storage.transforms.rows[entity], row, *fields)
+        return body
 
     def refit(self, entity: int) -> None:
         """Fit an entity's collider again, if it was fitted to meshes, which may have changed."""
-        for body in (self.by_entity.get(entity), self.triggers.get(entity)):
-            if body and body.collider is not body.given[0]:
+        for body in self.bodies_of([entity]):
+            if body.collider is not body.given[0]:
                 body.given = (None,)
                 self.update(entity, self._components(entity))
 
@@ -203,11 +236,14 @@ class BodyTable(Store):
             self._set_rest(body, from_file=False)
 
     def retire(self, entities: Sequence[int]) -> None:
-        for known in (self.by_entity, self.triggers):
-            self._remove(known, keys_in(known, entities))
+        self.remove_bodies(self.bodies_of(entities))
+        for known in (self.by_entity, self.satellites):
+            for entity in keys_in(known, entities):
+                del known[entity]
 
-    def _remove(self, known: dict[int, Body], entities: list[int]) -> None:
-        if bodies := [known[entity] for entity in entities]:
+    def remove_bodies(self, bodies: list[Body]) -> None:
+        """Take bodies out of the simulation, and free their rows."""
+        if bodies:
             self._leaving(bodies)
             self.pool.data[rows_of(bodies)] = 0
             self.pool.columns[1][rows_of(bodies)] = 0
@@ -215,7 +251,8 @@ class BodyTable(Store):
             self.give_solid(body, None)
             self.pool.free(body.row)
             body.present = False
-            del known[body.entity], self.by_row[body.row]
+            self.triggers.pop(body, None)
+            del self.by_row[body.row]
 
     def release(self, entities: Sequence[int]) -> None:
         for table in (self.carried, self.dropped, self.props, self.stale):

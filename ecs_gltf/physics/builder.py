@@ -1,12 +1,14 @@
 """Builds the bodies whose components, parents or scale have changed, in a batch before a step or a query."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset import affine
+from ecs_gltf.asset.physics.components import DENSITY, RigidBody
+from ecs_gltf.asset.physics.polyhedra import box_inertia
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics import constraints as kernels
 from ecs_gltf.kernels.physics.bodies import BONE, BOUNDS, KINEMATIC, SCALES, TRIGGER
@@ -16,10 +18,13 @@ from ecs_gltf.physics.backend import TIME_STEP, BodySettings, ConstraintSettings
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.classification import BodyOverrides, classify, group_by_ties
-from ecs_gltf.physics.collision.solids import Solid, frames_of, make_solid
-from ecs_gltf.physics.constraints import limit_of, settings_of
+from ecs_gltf.physics.collision.scaling import make_solid
+from ecs_gltf.physics.collision.solid import Solid, recentred
+from ecs_gltf.physics.constraints.table import limit_of, settings_of
+from ecs_gltf.physics.movers import velocity_along
 from ecs_gltf.physics.physics_world import PhysicsWorld, isolated
-from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of, weld
+from ecs_gltf.physics.poses import frames_of
+from ecs_gltf.physics.settings import dynamic_settings, least_inertias, mass_of, take_welded_shapes, weld
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
 
@@ -28,12 +33,19 @@ _SMALLEST_SCALE = 1e-9
 _LARGEST = 1e12
 _MANY_RESCALES = 10
 _SCALE_STEP = 1.01
+_CENTRED = 1e-6  # of its reach
 # Joint friction, as a share of the torque of the body's weight at its articulation's length.
 _BONE_FRICTION = 0.018
 _PROP_FRICTION = 0.002
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
 _FIELDS = ["node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
 _FIELDS += ["depth", "first_shape", "shape_count", "reach"]
+
+
+def _point_mass(scale: Sequence[float]) -> Solid:
+    """Return the solid of a body with no shape: 1 kg, which turns as a cube of its node's unit would."""
+    half = np.abs(scale) / 2
+    return Solid((), (0, 0, 0), (0, 0, 0), math.hypot(*half), 1 / DENSITY, box_inertia(half))
 
 
 class Builder:
@@ -46,6 +58,7 @@ class Builder:
         self._world = world
         self._table = world.table
         self.overrides = BodyOverrides()
+        self.on_rebuild: Callable[[Collection[int]], None] | None = None  # takes the entities concerned
         self._scales: dict[Body, tuple[float, ...]] = {}  # of the bodies in this batch
         self._solids: dict[object, Solid] = {}  # cached for this batch, since a Collider is slow to hash
 
@@ -73,6 +86,15 @@ class Builder:
                 self._solids.clear()
         if errors:
             raise errors[0]
+
+    def build_stand_in(self, entity: int) -> Body:
+        """Return a new kinematic body with no shape that follows an entity. It is never built again."""
+        body = self._table.add_body(entity, (), None, RigidBody("kinematic"), None, 0, 0, 0)
+        body.present = True
+        body.motion = KINEMATIC
+        body.owner = entity
+        self._build_followers([body])
+        return body
 
     def _give_up_on_body(self, body: Body) -> str:
         body.present = False
@@ -103,17 +125,13 @@ class Builder:
 
     def _bodies_below(self, entities: Iterable[int]) -> list[Body]:
         transforms = self._transforms
-        table = self._table
         below: dict[int, None] = {}
         for entity in entities:
             if entity not in below and entity in transforms.rows:
                 below.update(dict.fromkeys(transforms.subtree(transforms.rows[entity])))
-        return [
-            known[entity]
-            for known in (table.by_entity, table.triggers)
-            for entity in below
-            if entity in known
-        ]
+        if self.on_rebuild:
+            self.on_rebuild(below)
+        return self._table.bodies_of(below)
 
     def _measure(self, bodies: list[Body]) -> None:
         """Record in `_scales` the world scale to make each body's shapes for, and set its `present`."""
@@ -128,15 +146,19 @@ class Builder:
             if body.rescales >= _MANY_RESCALES:  # Quantize a scale that keeps changing, to reuse solids.
                 scale = [math.copysign(_SCALE_STEP ** round(math.log(abs(x), _SCALE_STEP)), x) for x in scale]
             self._scales[body] = tuple(scale) if present else (0, 0, 0)
-            is_off = self.overrides.hulls.get(body.entity) and body is self._table.by_entity.get(body.entity)
+            is_off = self.overrides.hulls.get(body.entity) and not body.is_trigger
             body.present = present and not is_off
             collider = body.collider if body.present and body.rigid.motion == "dynamic" else None
             if collider and (collider.mesh or collider.parts):
-                body.present = bool(make_solid(collider, tuple(scale), concave=False).reach < _LARGEST)
+                body.present = bool(
+                    make_solid(collider, tuple(scale), concave=collider.shape != "mesh").reach < _LARGEST
+                )
 
     def _solid_of(self, body: Body) -> Solid:
         if body.collider is None or not body.present:
             return _NO_SOLID
+        if body.dynamic and any(part.shape == "plane" for part in body.collider.parts or [body.collider]):
+            raise ValueError("a plane has no end, so it cannot be part of a dynamic body: use a flat box")
         concave = not body.dynamic and body.layer != TRIGGER
         key = id(body.collider), self._scales[body], concave
         if (solid := self._solids.get(key)) is None:
@@ -195,12 +217,22 @@ class Builder:
                     body.carrier.welds = [*body.carrier.welds, body]
         for body in bodies:
             if body.welds:
-                solids[body], masses[body], welded[body] = weld(body, solids, masses, self._transforms)
+                solids[body], masses[body] = weld(body, solids, self._transforms)
+            elif not body.collider:
+                solids[body] = _point_mass(self._scales[body])
+                masses[body] = mass_of(body, solids[body].volume)
+            if body.rigid.center_of_mass is not None and not body.welded:
+                center = np.multiply(body.rigid.center_of_mass, self._scales[body]).tolist()
+                if math.dist(center, solids[body].center) > _CENTRED * solids[body].reach:
+                    solids[body] = recentred(solids[body], center)
+            if body.welds:
+                welded[body] = take_welded_shapes(body, solids[body], solids)
         rows = self._fill_rows(bodies, [*solids.values()])
         table.pool.data["mass"][rows] = [*masses.values()]
         outputs = np.transpose([*map(self._output_of, bodies)])
         for name, column in zip(("writes", "driven", "partner"), outputs, strict=True):
             table.pool.data[name][rows] = column
+        self._launch(bodies)
         start_tracking(table.columns, rows, self._transforms.nodes, True)
 
         articulations = [*map(self._articulate, trees)]
@@ -212,6 +244,15 @@ class Builder:
             raise
         for body in bodies:
             body.falling = body.layer == kinds.FALLEN
+
+    def _launch(self, bodies: list[Body]) -> None:
+        """Give bodies the velocities that their `RigidBody` starts them with, once."""
+        for body in bodies:
+            rigid = body.rigid
+            if rigid._has_velocity and body.launched != (rigid.linear_velocity, rigid.angular_velocity):
+                body.launched = rigid.linear_velocity, rigid.angular_velocity
+                velocity = velocity_along(rigid, self._transforms.world_of(body.node).astype(np.float64))
+                self._table.write(rows_of([body]), kinds.VELOCITY, velocity[None])
 
     def _output_of(self, body: Body) -> tuple[int, int, int]:
         """Return what `write_poses` is to write for a body, the node that it drives, and its partner node."""

@@ -56,7 +56,8 @@ def classify(
     roles.assign(bodies)
     # A RigidBody with no Collider is a body only while some collider below is welded to it.
     carriers = {body.tie for body in bodies if body.welded and body.present}
-    if empty := [body for body in bodies if body.present and not body.collider and body not in carriers]:
+    shapeless = (body for body in bodies if body.present and not body.collider and not body.rigid.independent)
+    if empty := [body for body in shapeless if body not in carriers]:
         for body in empty:
             body.present = False
         _Roles(storage, table, overrides).assign(bodies)
@@ -80,6 +81,10 @@ class _Roles:
         def visit(body: Body) -> None:
             if above := parents.pop(body, None):
                 parent = above.outer if above.body is body else above.body
+                if body.is_satellite and not body.is_trigger:
+                    visit(main := self._table.by_entity[body.entity])
+                    _follow_main(body, main)
+                    return
                 if parent:
                     visit(parent)
                 self._assign(body, parent, above)
@@ -122,7 +127,7 @@ class _Roles:
         is_bone = body.traits & BONE
         limp = self._overrides.limp.get(entity) if is_bone and not body.refused else None
         intangible = not limp and (above.intangible or not carried.get(entity, True))
-        held = above.held or entity in carried
+        held = (above.held and not body.rigid.independent) or entity in carried
         falls = body.rigid.motion == "dynamic" and not body.refused
         body.depth = max(above.depth, parent.depth + 1 if parent else 0)
         body.traits = body.traits & ~INTANGIBLE | INTANGIBLE * intangible
@@ -131,7 +136,7 @@ class _Roles:
         body.tie = body.apart = None
         body.welded = False
         body.motion = DYNAMIC
-        if body.collider and body.collider.trigger:
+        if body.is_trigger:
             body.motion = KINEMATIC
             body.layer = kinds.TRIGGER
             return
@@ -165,6 +170,23 @@ class _Roles:
             body.layer = (
                 kinds.CHARACTER if body.traits & (BONE | CONTROLLER) or is_character else kinds.SCENERY
             )
+
+
+def _follow_main(satellite: Body, main: Body) -> None:
+    """Give a solid satellite the role of its entity's main body, to which it is welded if that is dynamic."""
+    satellite.present = satellite.present and main.present
+    satellite.depth = main.depth + 1
+    satellite.traits = main.traits
+    satellite.ragdoll = main.ragdoll
+    satellite.owner = main.owner
+    satellite.motion = main.motion
+    satellite.layer = main.layer
+    satellite.welded = main.dynamic
+    satellite.tie = main if main.dynamic else None
+    if satellite.collider and not satellite.collider.groups:
+        satellite.groups = usual_groups(
+            character=bool(main.traits & (BONE | CONTROLLER)), dynamic=main.dynamic
+        )
 
 
 def group_by_ties(bodies: Iterable[Body]) -> list[list[Body]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.errors import suggest
 from ecs_gltf.physics.backend import Backend
 
@@ -41,6 +42,15 @@ _ENGINES = {
     engine.name: engine
     for engine in (Engine("rapier", "rapier3d", _rapier, 64), Engine("bullet", "pybullet", _bullet, 16))
 }
+
+
+def convex_pieces(points: Doubles, triangles: Array) -> list[tuple[Doubles, Array]]:
+    """Return the points and triangles of convex pieces that fill a mesh. It takes Rapier, on any engine."""
+    if not find_spec(_ENGINES["rapier"].module):
+        raise NotImplementedError('a concave collider can move only where Rapier is installed: use "convex"')
+    from ecs_gltf.physics.backends.rapier.decomposition import decompose
+
+    return decompose(points, triangles)
 
 
 def installed_engines() -> list[str]:

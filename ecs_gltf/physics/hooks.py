@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import esper
 
-from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody, StartsLimp
 from ecs_gltf.asset.physics.fit import needs_geometry
 from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.character.controller import CharacterController
@@ -32,6 +32,8 @@ class PhysicsHooks(InstanceHooks):
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
         if _has_ragdoll(layout):
             self._storage.add_to_spawned(entities[0], Ragdoll(), self._ragdolls)
+            if any(isinstance(template, StartsLimp) for template in layout.templates.get(0, ())):
+                self._ragdolls.activate(entities[0], 0)
 
     def given(self, root: int, components: Sequence[object]) -> None:
         if any(isinstance(component, Collider | RigidBody | JointLimit) for component in components):

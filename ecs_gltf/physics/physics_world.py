@@ -1,11 +1,13 @@
 """`PhysicsWorld`: the only caller of the engine, and the only writer of a body's state."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.asset.physics.constraint import Drive
 from ecs_gltf.kernels.physics.bodies import (
     CONTROLLER,
     CURRENT,
@@ -30,9 +32,11 @@ from ecs_gltf.physics.backend import (
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import BodyTable, rows_of
 from ecs_gltf.physics.collision.seams import Seams
-from ecs_gltf.physics.collision.solids import coasted
-from ecs_gltf.physics.constraints import ConstraintTable
+from ecs_gltf.physics.constraints.connection import Connection, ConstraintBreak
+from ecs_gltf.physics.constraints.table import ConstraintTable
 from ecs_gltf.physics.contacts import Contacts
+from ecs_gltf.physics.events import EventQueue
+from ecs_gltf.physics.poses import coasted
 from ecs_gltf.physics.settings import following_settings
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
@@ -70,6 +74,10 @@ class PhysicsWorld:
         self.table = BodyTable(storage, instances, self._retire)
         self.constraints = ConstraintTable()
         self.contacts = Contacts()
+        self.breaks = EventQueue[ConstraintBreak]()
+        self.detached: dict[Connection, None] = {}  # which must find their bodies again
+        self.connections: dict[Body, dict[Connection, None]] = {}  # those that are attached, by each body
+        self._numbered: dict[int, Connection] = {}  # and by their number in the engine
         self.ragdolls: dict[Articulation, None] = {}  # the fallen ones
         self.lead = 0.0  # seconds that the engine is ahead of the transforms
         self.version = 0  # counts the changes of state
@@ -180,6 +188,10 @@ class PhysicsWorld:
         self._disturbed = True
 
     def _remove(self, bodies: list[Body]) -> None:
+        for body in bodies if self.connections else ():
+            for connection in list(self.connections.get(body, ())):
+                self.detach(connection)
+                self.detached[connection] = None
         if rows := [body.row for body in bodies if not body.welded]:
             self.start().remove(rows)
             self._moving_kinematic.difference_update(rows)
@@ -225,8 +237,57 @@ class PhysicsWorld:
                 if not self._anchored[articulation.anchor]:
                     del self._anchored[articulation.anchor]
 
+    def attach(self, connection: Connection, bodies: list[Body], constraints: list[NewConstraint]) -> None:
+        """Give the engine a connection's constraints, which get numbers here. `bodies` are their ends."""
+        self.drive([body.row for body in self.unpark(bodies)], -self.lead)
+        if self.table.stale:  # Putting scenery in has taken out something that hung from it.
+            self.detached[connection] = None
+            return
+        for constraint in constraints:
+            number = self.constraints.pool.allocate()
+            try:
+                self.start().connect(constraint._replace(id=number))
+            except BaseException:
+                self.constraints.pool.free(number)
+                raise
+            connection.numbers.append(number)
+            self._numbered[number] = connection
+        connection.bodies = bodies
+        for body in bodies:
+            self.connections.setdefault(body, {})[connection] = None
+        self.wake(bodies)
+
+    def detach(self, connection: Connection) -> None:
+        """Take a connection's constraints out of the engine, if they are in, and wake its bodies."""
+        for number in connection.numbers:
+            self.start().disconnect(number)
+            self.constraints.pool.free(number)
+            del self._numbered[number]
+        for body in connection.bodies:
+            del self.connections[body][connection]
+            if not self.connections[body]:
+                del self.connections[body]
+        self.wake(connection.bodies)
+        connection.numbers = []
+        connection.bodies = []
+
+    def set_drives(self, connection: Connection, drives: Sequence[Drive]) -> None:
+        self.start().set_drives(connection.numbers[0], drives)
+        self.wake(connection.bodies)
+
+    def load_of(self, connection: Connection) -> Doubles:
+        return self.start().load_of(connection.numbers[0])
+
+    def _break(self, connection: Connection, load: Doubles) -> None:
+        self.detach(connection)
+        self.detached[connection] = None
+        connection.is_broken = True
+        force = math.hypot(*load[:3])
+        torque = math.hypot(*load[3:])
+        self.breaks.send(ConstraintBreak(connection.entity, connection.constraint, force, torque))
+
     def is_anchor(self, body: Body) -> bool:
-        return body in self._anchored
+        return body in self._anchored or body in self.connections
 
     def park(self, bodies: list[Body]) -> None:
         """Take static and kinematic bodies out of the engine, and mark what hangs from them stale."""
@@ -292,9 +353,11 @@ class PhysicsWorld:
         self._moving_kinematic.difference_update(driven.tolist())
         self._moving_kinematic.update(driven[velocities.any(axis=1)].tolist())
         self._disturbed = True
-        if self._anchored:
-            anchors = map(self.table.by_row.__getitem__, driven.tolist())
+        if self._anchored or self.connections:
+            anchors = [self.table.by_row[row] for row in driven.tolist()]
             self.wake(hanging.bodies[0] for anchor in anchors for hanging in self._anchored.get(anchor, ()))
+            held = (connection for anchor in anchors for connection in self.connections.get(anchor, ()))
+            self.wake(body for connection in held for body in connection.bodies)
 
     def place(self, rows: Ints, poses: Array, velocities: Array) -> None:
         """Teleport whole articulations in the engine, and wake them."""
@@ -314,8 +377,8 @@ class PhysicsWorld:
     def apply_impulses(self, rows: Sequence[int], impulses: Array) -> None:
         self.start().apply_impulses(rows, impulses)
 
-    def set_drives(self, constraints: Ints, targets: Array, torques: Array) -> None:
-        self.start().set_drives(constraints.tolist(), targets, torques.tolist())
+    def set_pose_targets(self, constraints: Ints, targets: Array, torques: Array) -> None:
+        self.start().set_pose_targets(constraints.tolist(), targets, torques.tolist())
 
     def allow_sleep(self, rows: Ints, speed: float) -> None:
         """Let the engine put bodies to sleep below a speed, or with 0, forbid that."""
@@ -356,6 +419,8 @@ class PhysicsWorld:
         if events.slept:
             self._set_state(events.slept, State.ASLEEP)
             self._fell_asleep += events.slept
+        for number, load in events.overloaded.items():
+            self._break(self._numbered[number], load)
 
     def read(self) -> None:
         """Copy from the engine the poses of the bodies that have been awake since the last reading."""

@@ -6,13 +6,17 @@ from itertools import islice
 
 import numpy as np
 
-from ecs_gltf.asset.physics.components import DENSITY, MAX_GROUPS
+from ecs_gltf import quat
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.physics.components import DENSITY, MAX_GROUPS, RigidBody
 from ecs_gltf.kernels.physics.bodies import BONE, CHARACTER, FALLEN, GHOST, PROP, SCENERY, STATIC
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION
 from ecs_gltf.physics.backend import BodySettings, Shape
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.collision.seams import Trimmed
-from ecs_gltf.physics.collision.solids import Part, Solid, combine, frames_of, relative
+from ecs_gltf.physics.collision.solid import Part, Solid, combine
+from ecs_gltf.physics.materials import Material
+from ecs_gltf.physics.poses import frames_of, relative
 from ecs_gltf.scene.transform.table import TransformTable
 
 # An engine has each group's bit twice. Which of the two a layer has, in its groups and in its mask, keeps
@@ -30,6 +34,7 @@ _HALVES = {
 # a share of the inertia of its whole articulation, and a bone, of its load about its own joint.
 _OF_WHOLE = 1e-4
 _OF_LOAD = 0.1
+_UNTURNABLE = 1e8  # m²: the inertia of a kilogram that stands for infinity
 _CACHE_SIZE = 32  # settings of one solid
 
 
@@ -51,35 +56,41 @@ def least_inertias(articulation: Articulation, masses: Mapping[Body, float]) -> 
 
 def shape_of(body: Body, part: Part, source: int = 0) -> Shape:
     """Return a part of a body's collider as a `Shape`, with the collider's material and filter."""
-    assert body.collider is not None
+    collider = body.collider
+    assert collider is not None
     groups, mask = _HALVES[body.layer]
-    # An untagged floor must not deaden a bouncy ball.
-    restitution = body.collider.restitution if body.dynamic else body.collider.restitution or 1
-    return Shape(*part, body.collider.friction, restitution, body.groups * groups, body.mask * mask, source)
+    rules = collider.friction_combine, collider.restitution_combine
+    material = Material(collider.friction, collider.restitution, *rules, not body.dynamic)
+    return Shape(*part, material, body.groups * groups, body.mask * mask, source)
 
 
-def weld(
-    body: Body, solids: Mapping[Body, Solid], masses: Mapping[Body, float], transforms: TransformTable
-) -> tuple[Solid, float, list[Shape]]:
-    """Combine a body with the bodies that are welded to it.
-
-    Return its own solid with the mass properties of the whole, the total mass, and the welded bodies' shapes.
-    """
+def weld(body: Body, solids: Mapping[Body, Solid], transforms: TransformTable) -> tuple[Solid, float]:
+    """Return the solid and the mass of a body together with those that are welded to it, in that order."""
     members = [body, *body.welds]
     frames = frames_of(transforms.nodes.world[[member.node for member in members]])
     poses = np.hstack([frames[:, POSITION, :3], frames[:, ROTATION]])
-    # A body with no collider of its own spreads its mass over those below.
-    weights = [masses[member] if body.collider else solids[member].volume for member in members]
+    # The body's own mass is spread over its satellites, or if it has no collider, over all that is below.
+    is_even = body.rigid.independent or not body.collider
+    shares = [solids[one].volume * (is_even or one.entity == body.entity) for one in members]
+    own = mass_of(body, sum(shares))
+    weights = [
+        own * share / sum(shares) if share or is_even else mass_of(member, solids[member].volume)
+        for member, share in zip(members, shares, strict=True)
+    ]
     whole = combine([solids[member] for member in members], relative(poses[0], poses).tolist(), weights)
-    mass = sum(weights) if body.collider else mass_of(body, whole.volume)
+    return whole, own if is_even else sum(weights)
+
+
+def take_welded_shapes(body: Body, whole: Solid, solids: Mapping[Body, Solid]) -> list[Shape]:
+    """Leave only a body's own parts in the solid that `weld` made, and return the others as shapes."""
+    count = len(whole.parts) - sum(len(solids[member].parts) for member in body.welds)
     parts = iter(whole.parts)
-    whole.parts = list(islice(parts, len(solids[body].parts)))
-    shapes = [
+    whole.parts = list(islice(parts, count))
+    return [
         shape_of(member, part, source)
         for source, member in enumerate(body.welds, 1)
         for part in islice(parts, len(solids[member].parts))
     ]
-    return whole, mass, shapes
 
 
 def following_settings(body: Body, trimmed: Sequence[Trimmed | None]) -> BodySettings:
@@ -104,11 +115,22 @@ def dynamic_settings(body: Body, mass: float, least_inertia: float, welded: Sequ
     if (settings := solid.settings.get(key)) is None:
         if len(solid.settings) > _CACHE_SIZE:
             solid.settings.clear()
-        moments, axes = np.linalg.eigh(mass * solid.inertia)
+        moments, axes = _principal_inertia(rigid, mass, solid)
         inertia = axes * np.maximum(moments, least_inertia) @ axes.T
         shapes = [*(shape_of(body, part) for part in solid.parts), *welded]
         damping = rigid.linear_damping, rigid.angular_damping
+        locked = *map("xyz".index, rigid.lock_position), *(3 + "xyz".index(a) for a in rigid.lock_rotation)
         settings = solid.settings[key] = BodySettings(
-            "dynamic", shapes, mass, inertia, *damping, rigid.gravity_factor
+            "dynamic", shapes, mass, inertia, *damping, rigid.gravity_factor, locked=locked
         )
     return settings
+
+
+def _principal_inertia(rigid: RigidBody, mass: float, solid: Solid) -> tuple[Doubles, Doubles]:
+    """Return a body's three moments of inertia, and their axes as columns."""
+    if rigid.inertia is None:
+        return np.linalg.eigh(mass * solid.inertia)
+    axes = quat.to_matrix(rigid.inertia_rotation)
+    derived = np.diag(axes.T @ solid.inertia @ axes) * mass
+    moments = [own if given is None else given for given, own in zip(rigid.inertia, derived, strict=True)]
+    return np.minimum(moments, mass * _UNTURNABLE), axes

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 
+import esper
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
+from ecs_gltf.asset.physics.components import RigidBody
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics.bodies import CURRENT, EDITED, RESCALED, WRITTEN, State
 from ecs_gltf.kernels.physics.constraints import launch
@@ -13,14 +15,17 @@ from ecs_gltf.kernels.physics.posing import write_poses
 from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, push_fallen_bones
 from ecs_gltf.kernels.physics.tracking import accept, measure_velocities, observe, start_tracking
 from ecs_gltf.physics.backend import TIME_STEP
-from ecs_gltf.physics.body import Body
+from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.builder import Builder
+from ecs_gltf.physics.constraints.store import ConstraintStore
 from ecs_gltf.physics.impulses import PendingImpulse, resolve
+from ecs_gltf.physics.movers import Movers
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.sleep import Sleep
 from ecs_gltf.physics.triggers import Triggers
 from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.prefab.labels import Joint
 from ecs_gltf.scene.storage.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
@@ -41,6 +46,9 @@ class Simulation:
         self._table = world.table
         self.world = world
         self.builder = Builder(storage, instances, world)
+        self.constraints = ConstraintStore(storage, instances, world, self.builder, self.prepare)
+        self.builder.on_rebuild = self.constraints.note_rebuilt
+        self.movers = Movers(storage.transforms)
         self.sleep = Sleep(world, awake_ragdolls)
         self.triggers = Triggers(world, storage.transforms)
         self.impulses: list[PendingImpulse] = []
@@ -66,8 +74,9 @@ class Simulation:
                 self._observed = transforms.tick
                 if len(changes := table.listed(observe, table.pool.end, transforms.nodes, self.in_fixed)):
                     self._apply_node_changes({table.by_row[row]: flags for row, flags in changes.tolist()})
-        if table.stale:
+        while table.stale or self.world.detached:
             self.builder.rebuild()
+            self.constraints.refresh()
 
     def _apply_node_changes(self, changes: dict[Body, int]) -> None:
         """Rebuild, teleport or make kinematic the bodies whose nodes the game has changed."""
@@ -81,7 +90,7 @@ class Simulation:
                 table.stale[body.entity] = None
             elif tree is None:
                 statics += [body] * (body.motion == kinds.STATIC)
-            elif body.ragdoll is not None or ((tree.fallen or tree.anchor) and not flags & EDITED):
+            elif body.ragdoll is not None or (not flags & EDITED and self._is_left_behind(tree)):
                 # Physics is the one writer of a ragdoll's bones, and of what its anchor has taken along.
                 table.pool.data["unposed"][tree.rows] = True
                 self._posed = -1
@@ -104,6 +113,16 @@ class Simulation:
             launch(table.columns, self.world.constraints.columns, rows, _NO_ROWS, self.world.lead, TIME_STEP)
             self.world.place(rows, table.read(rows, CURRENT), velocities)
 
+    def _is_left_behind(self, tree: Articulation) -> bool:
+        """Return whether bodies stay where the engine has them when their nodes' ancestors move."""
+        if tree.fallen or tree.anchor:
+            return True
+        top = tree.bodies[0]
+        above = self._transforms.entities_above(top.node) if top.rigid.independent else ()
+        rigids = (esper.try_component(entity, RigidBody) for entity in above)
+        is_driven = any(rigid and rigid.motion == "kinematic" for rigid in rigids)
+        return is_driven or any(esper.has_component(entity, Joint) for entity in above)
+
     def _move_root(self, body: Body) -> None:
         """Transfer a move of a prop's node to the root that it drives, so that the two stay together."""
         transforms = self._transforms
@@ -119,8 +138,12 @@ class Simulation:
     def advance(self, dt: float, before_step: Callable[[float], None] | None) -> None:
         """Run one frame. `before_step` runs before each fixed step, and sees the poses of the last."""
         world = self.world
-        queues = world.contacts.events, self.triggers.events
+        queues = world.contacts.events, self.triggers.events, world.breaks
+        seconds = min(dt, _MAX_STEPS * TIME_STEP)
         self.prepare()
+        if self.movers.bodies and dt:
+            self.movers.advance(seconds)
+            self.prepare()
         for queue in queues:
             queue.of_frame.clear()
         steps = self._count_steps(dt)
@@ -129,7 +152,6 @@ class Simulation:
             return
         self._undriven.update(self._measure(dt, kinds.BY_FRAME if before_step else kinds.BY_EITHER))
         # A force acts for the whole frame, in equal parts, or waits as one impulse if the frame has no step.
-        seconds = min(dt, _MAX_STEPS * TIME_STEP)
         pushes = [force.times(seconds / max(steps, 1)) for force in self.forces]
         self.forces.clear()
         self.impulses += pushes if not steps else []

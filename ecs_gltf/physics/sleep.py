@@ -53,6 +53,10 @@ class Sleep:
         return any(map(self._world.contacts.is_touching, articulation.members))
 
     def _is_adrift(self, articulation: Articulation) -> bool:
+        """Return whether something that hardly moves must stay awake: a motor, or a drift through space."""
+        connections = [one for body in articulation.bodies for one in self._world.connections.get(body, ())]
+        if connections:
+            return any(connection.is_running for connection in connections)
         if len(articulation.constraints) or self._is_supported(articulation):
             return False
         return bool(abs(self._world.velocities(articulation.rows)).max() > _DRIFT_SPEED)

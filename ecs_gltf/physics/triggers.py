@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import esper
 import numpy as np
 
+from ecs_gltf.asset.physics.components import CompoundTrigger
 from ecs_gltf.kernels.physics.bodies import LAST_FRAME, SEEN, SOLID
 from ecs_gltf.kernels.physics.proximity import find_in_triggers
+from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.events import EventQueue
@@ -22,6 +25,12 @@ class TriggerEvent:
     trigger: int
     entity: int
     entered: bool
+
+
+def _name_of(trigger: Body) -> int:
+    """Return the entity that a trigger's events name."""
+    compound = esper.try_component(trigger.entity, CompoundTrigger)
+    return compound.whole if compound and compound.whole else trigger.entity
 
 
 class Triggers:
@@ -43,7 +52,7 @@ class Triggers:
         if not (table.triggers or self._inside) or not (changed or self._tick != self._transforms.tick):
             return
         if changed:
-            self._rows = rows_of([body for body in table.triggers.values() if body.present])
+            self._rows = rows_of([body for body in table.triggers if body.present])
         self._version = self._world.version
         self._tick = self._transforms.tick
         tree = table.tree_over(self._rows, seconds)
@@ -52,7 +61,7 @@ class Triggers:
         if not changed and not bounced and found.tobytes() == self._found and (found >= 0).all():
             return
         self._found = found.tobytes()
-        pairs = [(table.by_row[row].entity, owner) for row, owner in found.tolist()]
+        pairs = [(_name_of(table.by_row[row]), owner) for row, owner in found.tolist()]
         before = self._inside
         self._inside = {(trigger, owner) for trigger, owner in pairs if owner >= 0}
         passed = bounced.union((trigger, ~owner) for trigger, owner in pairs if owner < 0)
@@ -78,4 +87,4 @@ class Triggers:
                         )
                         for trigger in queries.along(*path, seen):
                             if trigger.mask & body.groups and queries.cast(*path, trigger):
-                                yield trigger.entity, body.owner
+                                yield _name_of(trigger), body.owner

@@ -12,8 +12,9 @@ from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics.components import Collider, JointLimit
 from ecs_gltf.kernels.physics.bodies import ASLEEP, TRIGGER
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
-from ecs_gltf.physics.collision.solids import frames_of, make_solid
+from ecs_gltf.physics.collision.scaling import make_solid
 from ecs_gltf.physics.physics_world import PhysicsWorld
+from ecs_gltf.physics.poses import frames_of
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.render.outlines import CUBE, limit_outline, needle_of, shape_outline
 from ecs_gltf.scene.prefab.labels import Joint

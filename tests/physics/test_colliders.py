@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.physics.collision.solids import make_solid
+from ecs_gltf.physics.collision.scaling import make_solid
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from tests.support import DT, PLAYGROUND, close, load_once, transform, turn
 

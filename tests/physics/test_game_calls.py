@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.physics.collision.solids import make_solid
+from ecs_gltf.physics.collision.scaling import make_solid
 from tests.physics.test_bodies import BALL, CUBE, floor, prop
 from tests.physics.test_ragdoll import Walker
 from tests.physics.test_ragdoll_modes import until_asleep

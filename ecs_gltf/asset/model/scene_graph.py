@@ -16,8 +16,9 @@ from ecs_gltf.asset.frozen import Frozen, FrozenDict, freeze_array, freeze_json
 from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.asset.model.material import Material, TextureSource
-from ecs_gltf.asset.model.mesh import MeshData, morphed
+from ecs_gltf.asset.model.mesh import MeshData, Primitive, morphed
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.constraint import Constraint
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Node(Frozen):
     collider: Collider | None = None
     rigid_body: RigidBody | None = None
     joint_limit: JointLimit | None = None
+    constraint: Constraint | None = None  # Its `body` and `other` are indices of nodes.
     collision_only: bool = False  # its mesh shapes its collider, and is not spawned
     visible: bool = True  # If false, its entity has an `Appearance` that hides it.
     prefab: Any = None  # a `Prefab` that is spawned below it
@@ -155,18 +157,8 @@ class ModelAsset(Frozen):
                 point_sets.append(affine.map_points(node_to_model[index], corners))
             if node.mesh is None or node.collision_only:
                 continue
-            mesh = self.meshes[node.mesh]
-            for primitive in mesh.primitives:
-                points = morphed(primitive, "POSITION", node.weights or mesh.weights)
-                matrices = node_to_model[index]
-                if node.skin is not None and primitive.influences:
-                    skin = self.skins[node.skin]
-                    joints, weights = primitive.influences
-                    palette = node_to_model[list(skin.joints)] @ skin.inverse_binds
-                    matrices = sum(
-                        palette[j] * w[:, None, None] for j, w in zip(joints.T, weights.T, strict=True)
-                    )
-                point_sets.append(affine.map_points(matrices, points))
+            primitives = self.meshes[node.mesh].primitives
+            point_sets += [rest_positions(self, index, primitive, node_to_model) for primitive in primitives]
         return bounds_of(point_sets)
 
 
@@ -214,6 +206,19 @@ def roots_of(nodes: Sequence[Node]) -> list[int]:
     """Return the indices of the nodes that have no parent."""
     parents = parents_of(nodes)
     return [index for index in range(len(nodes)) if index not in parents]
+
+
+def rest_positions(asset: ModelAsset, index: int, primitive: Primitive, node_to_model: Doubles) -> Doubles:
+    """Return the `(V, 3)` model-space vertices of a primitive of a node's mesh, morphed and skinned."""
+    node = asset.nodes[index]
+    points = morphed(primitive, "POSITION", node.weights or asset.meshes[node.mesh or 0].weights)
+    matrices = node_to_model[index]
+    if node.skin is not None and primitive.influences:
+        skin = asset.skins[node.skin]
+        joints, weights = primitive.influences
+        palette = node_to_model[list(skin.joints)] @ skin.inverse_binds
+        matrices = sum(palette[j] * w[:, None, None] for j, w in zip(joints.T, weights.T, strict=True))
+    return affine.map_points(matrices, points)
 
 
 def rest_matrices(asset: ModelAsset) -> Doubles:

@@ -15,7 +15,9 @@ from ecs_gltf.asset.physics.components import Collider
 
 # The share of a bone's vertices inside its fitted radius: a stray few must not inflate a limb.
 _BONE_COVERAGE = 0.9
-_SIZES = {"capsule": ("radius", "height"), "sphere": ("radius",), "box": ("size",), "compound": ()}
+_SIZES: dict[str, tuple[str, ...]] = {"sphere": ("radius",), "box": ("size",)}
+_SIZES |= dict.fromkeys(("capsule", "cylinder", "cone"), ("radius", "height"))
+_SIZES |= dict.fromkeys(("plane", "heightfield", "compound"), ())
 
 
 def joint_geometry(skinned: Iterable[tuple[MeshData, int, Array]]) -> MeshData:
@@ -169,5 +171,6 @@ def _fit_sizes(collider: Collider, points_node: Array, shape_to_node: Doubles, o
     if collider.shape == "sphere":
         return replace(collider, radius=np.linalg.norm(offsets, axis=1).max())
     radius = collider.radius or float(np.hypot(offsets[:, 0], offsets[:, 2]).max())
-    height = 2 * max(offsets[:, 1].max() - radius, 0) if collider.height is None else collider.height
+    caps = radius if collider.shape == "capsule" else 0
+    height = 2 * max(offsets[:, 1].max() - caps, 0) if collider.height is None else collider.height
     return replace(collider, radius=radius, height=height)

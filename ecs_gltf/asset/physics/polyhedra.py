@@ -1,5 +1,6 @@
 """The hull, the volume and the inertia of triangle meshes, in float64."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from ecs_gltf.arrays import Array, Doubles
 
 THINNEST = 1e-4  # of its width: the depth that a flat box or hull is given, so that it has a volume
+CUBE_CORNERS = np.array([*product((-1.0, 1.0), repeat=3)])
+_CUBE_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+CUBE_TRIANGLES = _CUBE_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)  # facing outwards
 _CREASED = 1.02  # A corner is at a crease if it must move this far to sink its faces by 1.
 
 

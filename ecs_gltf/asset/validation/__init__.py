@@ -19,7 +19,8 @@ from ecs_gltf.asset.validation.skins import check_skinned_meshes, check_skins
 def validate(asset: ModelAsset, log: IssueLog, depth: int = MAX_DEPTH) -> ModelAsset:
     """Return a repaired copy of `asset`, and record in `log` what was dropped or repaired."""
     asset = check_hierarchy(asset, depth, log)
-    meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(asset.meshes)]
+    given = asset.meshes
+    meshes = [check_mesh(mesh, f"/meshes/{i}", log) for i, mesh in enumerate(given)]
     asset = replace(asset, meshes=meshes, skins=check_skins(asset, log))
     asset = replace(asset, nodes=check_nodes(asset, log))
     asset = check_skinned_meshes(asset, log)
@@ -28,4 +29,4 @@ def validate(asset: ModelAsset, log: IssueLog, depth: int = MAX_DEPTH) -> ModelA
         log.on_progress((1 + index / len(asset.clips)) / 2)
         clips.append(check_clip(clip, asset, f"/animations/{index}", log))
     asset = replace(asset, clips=clips)
-    return replace(asset, nodes=check_colliders(asset, log))
+    return replace(asset, nodes=check_colliders(asset, log, given))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS
+from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, parents_of, walk
 from ecs_gltf.asset.physics.components import MAX_GROUPS, USUAL_GROUPS, Collider, Motion, RigidBody
 from ecs_gltf.asset.physics.fit import NodeGeometry, fit_collider, is_fitted, mesh_holders, with_meshes
@@ -15,8 +16,11 @@ _STATIC = RigidBody("static")
 _ORIGIN = (0.0, 0.0, 0.0)
 
 
-def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
-    """Return the nodes with their colliders fitted to their geometry and their motion types resolved."""
+def check_colliders(asset: ModelAsset, log: IssueLog, given: Sequence[MeshData] = ()) -> list[Node]:
+    """Return the nodes with their colliders fitted to their geometry and their motion types resolved.
+
+    `given` are the asset's meshes as they were before repair, which a collider may have too.
+    """
     nodes = list(asset.nodes)
     if not any(node.collider or node.joint_limit for node in nodes):
         return nodes
@@ -27,6 +31,8 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
     parents = parents_of(nodes)
     groups = set(USUAL_GROUPS)
     fitter = _Fitter(asset)
+    meshes = dict(zip(given or asset.meshes, asset.meshes, strict=True))  # Each is checked once.
+    repaired: dict[Collider, Collider] = {}
     with_motion = cache(_with_motion)  # so that equal bodies stay one object
     for index, node in enumerate(asset.nodes):
         pointer = f"/nodes/{index}/extras"
@@ -36,7 +42,8 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
                 log.note("unused-limit", pointer, f"node {node.name!r} has a joint limit but no collider")
             continue
         if any(shape.mesh for shape in collider.parts or [collider]):
-            collider = with_meshes(collider, partial(check_mesh, pointer=f"{pointer}/mesh", log=log))
+            check = partial(_checked_mesh, meshes, f"{pointer}/mesh", log)
+            collider = repaired.get(collider) or repaired.setdefault(collider, with_meshes(collider, check))
         collider = _check_groups(collider, groups, node.name, pointer, log)
         _check_parent(nodes, index, index in joints, names, parents, log)
         try:
@@ -46,7 +53,7 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
             nodes[index] = replace(node, collider=None, rigid_body=None)
             continue
         body = node.rigid_body
-        if body is None or body._motion_is_open or index in joints:
+        if body is None or body._motion_is_open or (index in joints and not body.independent):
             body = with_motion(body or _STATIC, "kinematic" if index in moving else "static")
         if node.joint_limit and body.motion != "dynamic" and index not in joints:
             log.note(
@@ -54,12 +61,16 @@ def check_colliders(asset: ModelAsset, log: IssueLog) -> list[Node]:
                 pointer,
                 f"node {node.name!r} has a joint limit but no mass, so it will not swing",
             )
-        if collider.trigger and body.motion == "dynamic":
+        if collider.trigger and body.motion == "dynamic" and not body.independent:
             log.note(
                 "unused-mass", pointer, f"node {node.name!r} is a trigger, so its mass will not make it fall"
             )
         nodes[index] = node._with(collider=collider, rigid_body=body)
     return nodes
+
+
+def _checked_mesh(known: dict[MeshData, MeshData], pointer: str, log: IssueLog, mesh: MeshData) -> MeshData:
+    return known.get(mesh) or known.setdefault(mesh, check_mesh(mesh, pointer, log))
 
 
 def _with_motion(body: RigidBody, motion: Motion) -> RigidBody:
@@ -117,13 +128,18 @@ def _check_groups(collider: Collider, known: set[str], name: str, pointer: str, 
 
     If that would exceed `MAX_GROUPS`, add none, and return a copy with no groups or mask.
     """
-    named = {*collider.groups, *(collider.mask or ())}
+    named = set(collider._group_names)
     if len(known | named) <= MAX_GROUPS:
         known |= named
         return collider
     message = f"node {name!r} names more than the {MAX_GROUPS} collision groups that a world can have"
     log.dropped("bad-physics", pointer, f"{message}; its group and mask are dropped")
-    return replace(collider, groups=(), mask=None)
+    return _unfiltered(collider)
+
+
+def _unfiltered(collider: Collider) -> Collider:
+    parts = collider.parts and [*map(_unfiltered, collider.parts)]
+    return replace(collider, groups=(), mask=None, exclude=(), parts=parts)
 
 
 def _check_parent(

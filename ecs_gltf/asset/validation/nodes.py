@@ -29,6 +29,11 @@ def _check_node(node: Node, asset: ModelAsset, pointer: str, log: IssueLog) -> N
         if index is not None and not check_index(index, table, field, f"{pointer}/{key}", log):
             changes[field] = None
 
+    if node.constraint:
+        ends = (end for end in (node.constraint.body, node.constraint.other) if end is not None)
+        if not all(check_index(end, asset.nodes, "node", f"{pointer}/constraint", log) for end in ends):
+            changes["constraint"] = None
+
     skin = changes.get("skin", node.skin)
     mesh = changes.get("mesh", node.mesh)
     if skin is not None and not asset.skins[skin].joints:

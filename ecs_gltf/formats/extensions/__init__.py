@@ -10,6 +10,7 @@ from ecs_gltf.formats.extensions.gpu_instancing import GpuInstancing
 from ecs_gltf.formats.extensions.lights_punctual import LightsPunctual
 from ecs_gltf.formats.extensions.meshopt import Meshopt
 from ecs_gltf.formats.extensions.node_visibility import NodeVisibility
+from ecs_gltf.formats.extensions.physics import KhrPhysics, OmiPhysics
 from ecs_gltf.formats.extensions.quantization import Quantization
 from ecs_gltf.formats.extensions.texture_transform import TextureTransform
 from ecs_gltf.formats.extensions.texture_webp import TextureWebp
@@ -21,7 +22,9 @@ BUILT_IN: tuple[type[Handler], ...] = (
     AnimationPointer,
     Draco,
     EmissiveStrength,
-    GpuInstancing,
+    OmiPhysics,
+    KhrPhysics,
+    GpuInstancing,  # after those, so that each instance gets their physics
     LightsPunctual,
     Meshopt,
     NodeVisibility,

@@ -4,14 +4,14 @@ import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
-from ecs_gltf.asset.model.scene_graph import Node, Scene, parents_of
+from ecs_gltf.asset.model.scene_graph import Node, Scene
 from ecs_gltf.asset.report import pointer_to
 from ecs_gltf.asset.text import fold
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.extras import values
+from ecs_gltf.formats.extras.node_names import NodeNames
 from ecs_gltf.formats.extras.records import Record, record_of
 from ecs_gltf.formats.extras.tags import near_misses
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
@@ -50,7 +50,7 @@ class TypedExtras(Handler):
     def on_root(self, source: Element, data: Element | None, context: Context) -> None:
         self._context = context
         self._meshes = source.children("meshes")
-        self._names = _NodeNames(source)
+        self._names = NodeNames(source)
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> None:
         index = source.integer("mesh", -1)
@@ -131,49 +131,10 @@ def _merged(record: Record, entries: list[_Entry]) -> dict[str, Any] | None:
     return members
 
 
-class _NodeNames:
-    """The file's nodes by name, for fields that refer to an entity."""
-
-    def __init__(self, root: Element) -> None:
-        self._root = root
-        self._below: dict[str, dict[int, int]] = {}  # by name and node: the first so named at or below it
-
-    @cached_property
-    def by_name(self) -> dict[str, list[int]]:
-        names = defaultdict[str, list[int]](list)
-        for node in self._root.children("nodes"):
-            names[node.name.strip()].append(node.index)
-        return dict(names)
-
-    @cached_property
-    def _parents(self) -> dict[int, int]:
-        return parents_of([Node(children=node.integers("children")) for node in self._root.children("nodes")])
-
-    def nearest(self, name: str, node: int) -> int:
-        """Return a node called `name` from the smallest subtree around `node` that has one, else the first.
-
-        Copied collections repeat names.
-        """
-        if len(candidates := self.by_name[name]) == 1:
-            return candidates[0]
-        if (below := self._below.get(name)) is None:
-            below = self._below[name] = {}
-            for candidate in candidates:
-                above = candidate
-                while above not in below:
-                    below[above] = candidate
-                    above = self._parents.get(above, above)
-        seen = set[int]()
-        while node not in below and node not in seen:  # Cycles are only broken later.
-            seen.add(node)
-            node = self._parents.get(node, node)
-        return below.get(node, candidates[0])
-
-
 class _Site:
     """The node or scene being read, as a `typed.Site`. Issues are reported at `pointer`."""
 
-    def __init__(self, context: Context, names: _NodeNames, owner: str, node: int) -> None:
+    def __init__(self, context: Context, names: NodeNames, owner: str, node: int) -> None:
         self._context = context
         self._names = names
         self.owner = owner

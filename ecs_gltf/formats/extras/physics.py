@@ -1,5 +1,6 @@
 """The reader of colliders, rigid bodies and joint limits from extras. docs/physics.md lists the keys."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import product
@@ -58,12 +59,17 @@ _SHAPES = values.Choice(
     capsule="",
     box="cube cuboid",
     sphere="ball",
+    cylinder="",
+    cone="",
+    plane="",
     convex="convex_hull hull",
-    mesh="trimesh triangle_mesh",
+    mesh="trimesh triangle_mesh heightfield",
+    concave="convex_decomposition",
     compound="",
     none="",
 )
 _MOTIONS = values.Choice(static="passive fixed", kinematic="animated", dynamic="active")
+_RULES = values.Choice(average="mean", minimum="min", maximum="max", multiply="product", default_average="")
 _JOINTS = values.Choice(
     hinge="revolute", none="", ball_socket="ball ball_and_socket spherical cone cone_twist point"
 )
@@ -94,10 +100,23 @@ _LOOSE_KEYS = _Keys(
     parts=_Key("parts", values.unpacked, "shapes"),
 )
 # These are read only inside a tag. Beside a tag, and as `physics_gravity_factor`, they are the game's.
-_INNER_KEYS = _Keys(
+_SURFACE_KEYS = _Keys(
+    friction_combine=_Key("friction_combine", _RULES),
+    restitution_combine=_Key("restitution_combine", _RULES),
+    exclude=_Key("exclude", values.names),
+)
+_TAPER_KEYS = _Keys(top_radius=_Key("top_radius", values.number))
+_TUNING_KEYS = _Keys(
     linear_damping=_Key("linear_damping", values.number),
     angular_damping=_Key("angular_damping", lambda value: None if value is None else values.number(value)),
     gravity_factor=_Key("gravity_factor", values.number),
+    linear_velocity=_Key("linear_velocity", values.vector, "velocity"),
+    angular_velocity=_Key("angular_velocity", lambda value: tuple(map(math.radians, values.vector(value)))),
+    center_of_mass=_Key("center_of_mass", values.vector, "centre_of_mass"),
+    inertia=_Key("inertia", values.extents),
+    lock_position=_Key("lock_position", values.axis_letters),
+    lock_rotation=_Key("lock_rotation", values.axis_letters),
+    independent=_Key("independent", values.flag),
 )
 _LIMIT_KEYS = _Keys(
     type=_Key("type", _JOINTS),
@@ -110,14 +129,19 @@ _LIMIT_KEYS = _Keys(
     twist=_Key("twist", _twist, "twist_limit_deg"),
     parent=_Key("parent", values.name, "parent_bone"),
 )
-_PHYSICS_KEYS = _Keys(_LOOSE_KEYS | _INNER_KEYS)
-_PART_KEYS = _Keys(_SHAPE_KEYS, mass=_BODY_KEYS["mass"])
+_PHYSICS_KEYS = _Keys(_LOOSE_KEYS | _TAPER_KEYS | _SURFACE_KEYS | _TUNING_KEYS)
+_PART_KEYS = _Keys(_SHAPE_KEYS | _TAPER_KEYS | _BODY_KEYS | _SURFACE_KEYS, surface=_LOOSE_KEYS["surface"])
 # Each tag's keys. The limit comes first, because it has first claim to an `axis` beside both tags.
 KEYS_INSIDE = {LIMIT: _LIMIT_KEYS, PHYSICS: _PHYSICS_KEYS}
 _KEYS_BESIDE_OBJECT = {LIMIT: _Keys(), PHYSICS: _BODY_KEYS}
 _KEYS_BESIDE_BARE_TYPE = {LIMIT: _LIMIT_KEYS, PHYSICS: _LOOSE_KEYS}
 _KNOWN = _LOOSE_KEYS.spellings | _LIMIT_KEYS.spellings
-_BODY_FIELDS = {key.field for key in _BODY_KEYS.values()} | {"motion", "visible", *_INNER_KEYS}
+_BODY_FIELDS = {key.field for key in _BODY_KEYS.values()} | {
+    "motion",
+    "visible",
+    *_SURFACE_KEYS,
+    *_TUNING_KEYS,
+}
 # Games use these words too. Beside a tag the first set is never read, and the second only if it makes sense.
 _GAME_KEYS = {"type", "parent", "parts", "surface", "group", "groups", "mask", "weight"}
 _AMBIGUOUS_KEYS = {"trigger", "size", "offset", "shape", "motion", "visible", "hidden", "height"}
@@ -308,7 +332,8 @@ def read_fields(finder: Finder, kind: str, entries: Iterable[Entry], keys: _Keys
         try:
             result = read(value)
         except ValueError as error:
-            finder.drop(kind, pointer, f"{key!r} is {value!r}, which {error}")
+            hint = " With a 'to', a constraint has more types." * ((kind, name) == (LIMIT, "type"))
+            finder.drop(kind, pointer, f"{key!r} is {value!r}, which {error}{hint}")
             continue
         for group in result if result and field in ("groups", "mask") else ():
             if fold(group) not in USUAL_GROUPS and (near := near_misses(group, USUAL_GROUPS)):
@@ -323,7 +348,7 @@ def _make_body(finder: Finder, fields: _Fields, pointer: str) -> _Fields:
     mass = fields.pop("mass", 0)
     motion = fields.pop("motion", None)
     visible = fields.pop("visible", True)
-    tuning = {field: fields.pop(field) for field in _INNER_KEYS if field in fields}
+    tuning = {field: fields.pop(field) for field in _TUNING_KEYS if field in fields}
     if "parts" in fields:
         if not isinstance(fields["parts"], list):
             raise ValueError("'parts' must be a list of shapes")

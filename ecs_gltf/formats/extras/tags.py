@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ecs_gltf.asset.report import Issue, Severity, pointer_to
 from ecs_gltf.asset.text import fold
-from ecs_gltf.formats.extras.values import unpacked
+from ecs_gltf.formats.extras.values import properties, unpacked
 
 PHYSICS = "physics"
 LIMIT = "joint_limit"
@@ -61,7 +62,11 @@ class Finder:
         """Return the tags in `extras` by kind, and the entries that belong to no tag."""
         blocks: dict[str, Block] = {}
         beside = []
-        for entry in entries_of(self._members(extras, pointer), pointer):
+        members = self._members(extras, pointer)
+        is_joined = bool(constraint_entries(members, pointer))
+        for entry in entries_of(members, pointer):
+            if is_joined and _is_constraint_key(entry.key):
+                continue
             if not self._place(entry, blocks):
                 beside.append(entry)
                 if near := _block_like(entry.key):
@@ -102,6 +107,25 @@ class Finder:
             if kind == LIMIT or not self._place(inner, blocks):
                 entries.append(inner)
         return True
+
+
+def constraint_entries(extras: Any, pointer: str) -> list[Entry]:
+    """Return the entries of a `constraint` tag with a type and a `to`. Any other is a `joint_limit`."""
+    entries: list[Entry] = []
+    with suppress(ValueError):  # The reader of joint limits reports that.
+        for key, value in properties(extras).items():
+            if _is_constraint_key(key):
+                flat = block_of(key)[1]
+                members = {flat[3]: value} if flat else unpacked(value)
+                members = members if isinstance(members, Mapping) else {"type": members}
+                entries += [Entry(*member, pointer_to(pointer, key)) for member in members.items()]
+    return entries if entries and {"type", "to"} <= {fold(entry.key) for entry in entries} else []
+
+
+@lru_cache(maxsize=1024)
+def _is_constraint_key(key: str) -> bool:
+    kind, flat = block_of(key)
+    return kind == LIMIT and fold(flat[1] if flat else key) == "constraint"
 
 
 @lru_cache(maxsize=1024)

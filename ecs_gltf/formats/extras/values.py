@@ -103,6 +103,15 @@ def direction(value: Any) -> tuple[float, ...]:
         raise ValueError("must be three numbers, or an axis such as X or -Z") from None
 
 
+def axis_letters(value: Any) -> str:
+    """Read some of the axes, such as "xz" or `["X", "Z"]`. True is all of them, and false none."""
+    if (meaning := as_flag(value)) is not None:
+        return "xyz" * meaning
+    if (words := split_words(unpacked(value))) is None or set(letters := fold("".join(words))) - set("xyz"):
+        raise ValueError("must be some of the axes X, Y and Z")
+    return "".join(sorted(set(letters)))
+
+
 def flag(value: Any) -> bool:
     if (meaning := as_flag(value)) is None:
         raise ValueError("must be true or false")

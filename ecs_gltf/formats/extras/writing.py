@@ -14,7 +14,14 @@ def physics_tag(collider: Collider, body: RigidBody | None) -> dict[str, Any]:
     Tuning is damping and `gravity_factor`. Motion and the collider's other fields are not written.
     """
     tag: dict[str, Any] = {"type": collider.shape}
-    for key in ("radius", "height", "size", "center", *(["axis"] if collider.axis != (0, 1, 0) else [])):
+    for key in (
+        "radius",
+        "top_radius",
+        "height",
+        "size",
+        "center",
+        *(["axis"] if collider.axis != (0, 1, 0) else []),
+    ):
         if (value := getattr(collider, key)) is not None:
             tag[key] = list(value) if isinstance(value, tuple) else value
     for key in ("mass", "linear_damping", "angular_damping", "gravity_factor") if body else ():

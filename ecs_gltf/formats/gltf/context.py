@@ -15,6 +15,7 @@ from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import Node, Scene, SkinData
 from ecs_gltf.asset.model.templates import NodeReference, component_type
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.constraint import Constraint
 from ecs_gltf.asset.report import Issue, Severity
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors
@@ -41,7 +42,12 @@ _TABLES: dict[type, str] = {
     StateMachine: "",
 }
 # The components that a `Node` has fields for, so that they are validated.
-_FIELDS: dict[type, str] = {Collider: "collider", RigidBody: "rigid_body", JointLimit: "joint_limit"}
+_FIELDS: dict[type, str] = {
+    Collider: "collider",
+    RigidBody: "rigid_body",
+    JointLimit: "joint_limit",
+    Constraint: "constraint",
+}
 # The components that a `Node` refers to by index.
 _INDEX_FIELDS: dict[type, str] = {Mesh: "mesh", Skin: "skin", Camera: "camera", Light: "light"}
 

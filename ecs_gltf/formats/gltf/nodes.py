@@ -24,41 +24,53 @@ class NodeReader:
     """Reads the nodes of one document, with the physics in their extras and their meshes' extras."""
 
     def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData], log: IssueLog) -> None:
-        self._nodes = nodes
         self._meshes = meshes
+        self._surfaces = Surfaces(nodes, meshes)
         self._physics = PhysicsReader(log)
 
     def read(self, node: Element) -> Node:
-        mesh = self._mesh_of(node)
+        mesh = _mesh_of(node, self._meshes)
         places = [Place(node.extras, f"{node.pointer}/extras")] if node.extras else []
         if mesh and mesh.extras:
             places.append(Place(mesh.extras, f"/meshes/{node.size('mesh')}/extras"))
         physics = (
-            self._physics.read(node.name, places, partial(self._surface, node.index))._asdict()
+            self._physics.read(node.name, places, partial(self._surfaces.of, node.index))._asdict()
             if places
             else {}
         )
-        return Node(
-            node.name,
-            children=node.integers("children"),
-            mesh=node.integer("mesh", None),
-            skin=node.integer("skin", None),
-            weights=node.raw_numbers("weights"),
-            camera=node.integer("camera", None),
-            extras=node.extras,
-            **_read_transform(node),
-            **physics,
-        )
+        return read_bare_node(node, camera=node.integer("camera", None), extras=node.extras, **physics)
 
-    def _mesh_of(self, node: Element) -> MeshData | None:
-        index = node.integer("mesh", -1)
-        return self._meshes[index] if in_range(index, self._meshes) else None
+
+def read_bare_node(node: Element, **more: Any) -> Node:
+    """Read a node's name, children, transform and mesh. `more` are further fields for it."""
+    return Node(
+        node.name,
+        children=node.integers("children"),
+        mesh=node.integer("mesh", None),
+        skin=node.integer("skin", None),
+        weights=node.raw_numbers("weights"),
+        **_read_transform(node),
+        **more,
+    )
+
+
+def _mesh_of(node: Element, meshes: Sequence[MeshData]) -> MeshData | None:
+    index = node.integer("mesh", -1)
+    return meshes[index] if in_range(index, meshes) else None
+
+
+class Surfaces:
+    """Finds the `surface` of a node's collider."""
+
+    def __init__(self, nodes: Sequence[Element], meshes: Sequence[MeshData]) -> None:
+        self._nodes = nodes
+        self._meshes = meshes
 
     @cached_property
     def _parents(self) -> dict[int, int]:
         return {child: index for index, node in enumerate(self._nodes) for child in node.integers("children")}
 
-    def _surface(self, index: int) -> str | None:
+    def of(self, index: int) -> str | None:
         """Return the first surface name in the extras of a node, its ancestors, its mesh or its materials."""
         surfaces = (read_surface(extras) for extras in self._surface_extras(index) if extras)
         return next(filter(None, surfaces), None)
@@ -70,7 +82,7 @@ class NodeReader:
             seen.add(index)
             yield self._nodes[index].extras
             index = self._parents.get(index, index)
-        if mesh := self._mesh_of(node):
+        if mesh := _mesh_of(node, self._meshes):
             yield mesh.extras
             yield from (primitive.material.extras for primitive in mesh.primitives if primitive.material)
 

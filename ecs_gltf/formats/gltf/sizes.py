@@ -10,6 +10,7 @@ import numpy as np
 
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import Node
+from ecs_gltf.asset.physics.components import MESH_SHAPES
 from ecs_gltf.asset.physics.fit import mesh_holders
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.gltf.accessors import Accessors, decoded_size
@@ -94,7 +95,7 @@ def charge_colliders(document: Document, nodes: Sequence[Node], meshes: Sequence
     for index, node in enumerate(nodes):
         shapes = node.collider.parts or [node.collider] if node.collider else ()
         for holder in mesh_holders(nodes, index) if shapes else ():
-            copies = sum(part.shape in ("convex", "mesh") for part in shapes) + (holder is not node)
+            copies = sum(part.shape in MESH_SHAPES for part in shapes) + (holder is not node)
             if not copies:
                 continue
             primitives = meshes[holder.mesh or 0].primitives if in_range(holder.mesh, meshes) else ()

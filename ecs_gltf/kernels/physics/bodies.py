@@ -126,6 +126,7 @@ BODY = np.dtype(
 
 # The columns of a row of `shapes`. A shape is all that is within RADIUS of a box with HALF extents, of
 # the hull of `points[START:END]`, or with LEAVES, of the triangles there, whose tree of boxes follows them.
+# `Convex` says how a cylinder is written.
 AT = 0
 TURN = 3
 HALF = 7

@@ -18,13 +18,17 @@ from ecs_gltf.kernels.physics.points import (
     to_parent,
 )
 
+CYLINDER = -1
 _MAX_STEPS = 48
 _MAX_DESCENTS = 8
 _CLOSE = 1e-10
 
 
 class Convex(NamedTuple):
-    """The convex hull of `points[start:end]`, or if that is empty, a box with `half` extents."""
+    """The convex hull of `points[start:end]`, or if that is empty, a box with `half` extents.
+
+    If `end` is CYLINDER, it is one along Y, and `half` has its bottom radius, half height and top radius.
+    """
 
     points: Doubles
     start: int
@@ -47,6 +51,12 @@ def support(shape: Convex, direction: Point) -> Point:
     if shape.start == shape.end:
         x, y, z = shape.half
         return x if direction[0] > 0 else -x, y if direction[1] > 0 else -y, z if direction[2] > 0 else -z
+    if shape.end == CYLINDER:
+        bottom, y, top = shape.half
+        across = math.sqrt(direction[0] ** 2 + direction[2] ** 2)
+        is_top = 2 * y * direction[1] + (top - bottom) * across > 0
+        scale = (top if is_top else bottom) / across if across else 0.0
+        return direction[0] * scale, y if is_top else -y, direction[2] * scale
     best = shape.start
     furthest = -math.inf
     for index in range(shape.start, shape.end):

@@ -40,6 +40,7 @@ from ecs_gltf.kernels.physics.tree import DONE, TOP, skip_subtree
 
 LEAF = 4  # triangles in a leaf of a mesh's tree
 _EPSILON = 2e-6  # of the distances involved: what float32 poses cannot tell from touching
+_FAR = 500.0  # metres: a plane reaches further, but its rounding does not grow with that
 _MAX_ADVANCES = 64
 _GRAZING = 1e-3  # the cosine below which a sphere that touches already is sliding along, and not hitting
 
@@ -355,7 +356,7 @@ def cast_at(
     A sphere passes out of what it starts in. A ray misses a solid shape that it starts in.
     """
     best = no_gap()
-    epsilon = _EPSILON * (1 + math.sqrt(dot3(frame.at, frame.at)) + tables.bodies[index]["reach"])
+    epsilon = _EPSILON * (1 + math.sqrt(dot3(frame.at, frame.at)) + min(tables.bodies[index]["reach"], _FAR))
     for shape in _shapes_of(tables, index):
         base = compose_frames(frame, _local_frame(tables.shapes, shape))
         origin = to_local(base, add_scaled(start, base.at, -1.0))
@@ -370,7 +371,7 @@ def cast_at(
             hit = _cast_at_mesh(
                 convex, leaf_count, origin, local_direction, max_distance, radius, epsilon, tables.work
             )
-        elif radius or rounding or convex.end > convex.start:
+        elif radius or rounding or convex.end != convex.start:
             hit = _cast_at_convex(
                 convex, origin, local_direction, max_distance + early, radius + rounding, tables.work
             )

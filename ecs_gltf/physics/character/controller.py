@@ -29,6 +29,7 @@ class Momentum:
     platform_velocity: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, of the last ground
     platform_lift: float = 0  # the upward part of that, which a jump adds to
     root_motion_height: float = 0  # metres that root motion has lifted it from the ground
+    sinking: float = 0  # m/s at which it would go down if its jointed ground gave way
     ground: Hit | None = None
     ground_pose: list[float] | None = None  # of the ground's body, when it was last stood on
     last_feet: Doubles | None = None  # where it was left, to tell when something else has moved it
@@ -56,6 +57,8 @@ class CharacterController(Checked):
     groups: Sequence[str] = checked(_names, ())
     """The capsule's collision groups, as for a `Collider`. By default it is in "character"."""
     mask: Sequence[str] | None = checked(optional(_names), None)
+    mass: float = checked(not_negative, 70)
+    """The kilograms with which it weighs on a jointed body, such as a plank of a bridge."""
     _momentum: Momentum = field(default_factory=Momentum, init=False, repr=False)
 
     def jump(self, speed: float) -> None:

@@ -26,6 +26,7 @@ _LONGEST_FRAME = 0.125  # seconds, as the simulation's
 _MAX_FALL_SPEED = 55.0  # m/s
 _MIN_CLIMB_SPEED = 0.02  # m/s
 _MIN_SPEED_LOSS = 1e-3  # m/s
+_EDGE_MASS = 0.25  # of a plank's mass: what a push at its end has to move
 _NO_SHIFT = np.zeros(3)
 
 
@@ -159,9 +160,37 @@ class ControllerTable(Store):
             transforms.touch(body.node)
         if transforms.nodes.dirty[body.node]:
             self._queries.shift(body, mover.feet - old_position)
-        floor = momentum.ground and self._world.table.by_entity[momentum.ground.entity]
+        floor = self._world.table.by_entity[momentum.ground.entity] if momentum.ground else None
         momentum.ground_pose = self._pose_of(floor) if floor else None
         momentum.last_feet = mover.feet
+        self._weigh_on(floor, controller, dt)
+
+    def _weigh_on(self, floor: Body | None, controller: CharacterController, dt: float) -> None:
+        """Press on jointed ground with a controller's weight.
+
+        A bare force would fling a light plank. So the weight falls, and meets the ground in an inelastic
+        collision in each frame, which lets the force build up no faster than the ground can bear it.
+        """
+        world = self._world
+        momentum = controller._momentum
+        tree = floor and floor.articulation
+        if not (
+            floor
+            and tree
+            and momentum.ground
+            and (len(tree.constraints) or floor.carrier in world.connections)
+        ):
+            momentum.sinking = 0
+            return
+        point = momentum.ground.point
+        momentum.sinking += math.hypot(*world.gravity) * dt
+        closing = max(momentum.sinking + float(velocity_at(world, floor, point) @ world.up), 0)
+        yielding = _EDGE_MASS * world.table.pool.data["mass"].item(floor.carrier.row)
+        loss = closing * yielding / (yielding + controller.mass)
+        momentum.sinking -= loss
+        self._simulation.forces.append(
+            PendingImpulse([floor], -world.up * loss * controller.mass / dt, point)
+        )
 
     def _pose_of(self, body: Body) -> list[float]:
         pose: list[float] = self._world.table.read(rows_of([body]), SEEN)[0].tolist()
@@ -203,7 +232,12 @@ class ControllerTable(Store):
 
         Limp bones are not, and another controller blocks with its capsule and not with its bones.
         """
-        if other is own or other.ragdoll is not None or other.layer == FALLEN or not own.groups & other.mask:
+        if (
+            other.entity == own.entity
+            or other.ragdoll is not None
+            or other.layer == FALLEN
+            or not own.groups & other.mask
+        ):
             return False
         above = self._storage.transforms.entities_above(other.node)
         return (

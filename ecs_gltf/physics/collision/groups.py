@@ -31,7 +31,7 @@ class Groups:
         When the bits run out, the names that neither the collider nor the `others` use give theirs back.
         """
         usual = usual_groups(character, dynamic)
-        if not collider.groups and collider.mask is None:
+        if not collider.groups and collider.mask is None and not collider.exclude:
             return usual, ALL
         new = [name for name in dict.fromkeys(_names(collider)) if name not in self._bits]
         if len(self._bits) + len(new) > MAX_GROUPS:
@@ -44,7 +44,7 @@ class Groups:
             )
         spare = (1 << place for place in range(MAX_GROUPS) if 1 << place not in self._bits.values())
         self._bits |= dict(zip(new, spare, strict=False))
-        return self.mask(collider.groups) or usual, self.mask(collider.mask)
+        return self.mask(collider.groups) or usual, self.mask(collider.mask) & ~self.mask(collider.exclude)
 
     def mask(self, names: Iterable[str] | str | None) -> int:
         """Return the bits of some groups, or of all for None. A name that no collider uses has none."""
@@ -57,4 +57,4 @@ class Groups:
 
 
 def _names(collider: Collider) -> tuple[str, ...]:
-    return (*collider.groups, *(collider.mask or ()))
+    return (*collider.groups, *(collider.mask or ()), *collider.exclude)

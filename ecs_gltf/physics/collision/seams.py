@@ -5,7 +5,6 @@ for the pieces that an engine needs, and once for each arrangement of neighbours
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import product
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
@@ -13,14 +12,14 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.asset.physics.polyhedra import hull_faces, planes_of, signed_volumes
+from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, hull_faces, planes_of, signed_volumes
 from ecs_gltf.kernels.physics.bodies import SEEN, VELOCITY
 from ecs_gltf.kernels.physics.clipping import CORNERS, POLYGONS, cut_hidden
 from ecs_gltf.kernels.physics.proximity import find_scenery
-from ecs_gltf.physics.backend import Geometry
+from ecs_gltf.physics.backend import ORIGIN, Geometry
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import BodyTable, rows_of
-from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
+from ecs_gltf.physics.poses import composed, relative
 
 _FLUSH = 1e-3  # metres between faces that count as level
 _TOGETHER = 0.02  # m/s between pieces that count as moving together
@@ -28,7 +27,7 @@ _ROOM = 2.05  # metres: a mesh that is larger every way may be a room, and so is
 _MAX_CORNERS = 64
 _MAX_FACES = 2000
 _CACHE_SIZE = 256
-_CUBE = hull_faces(np.array([*product((-1.0, 1.0), repeat=3)]), 8)
+_CUBE = hull_faces(CUBE_CORNERS, 8)
 
 
 class Trimmed(NamedTuple):

@@ -6,10 +6,12 @@ import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.physics.bodies import SHAPE_COLUMNS
+from ecs_gltf.kernels.physics.distance import CYLINDER
 from ecs_gltf.kernels.physics.shapes import LEAF
 from ecs_gltf.kernels.physics.tree import morton_codes, refit
-from ecs_gltf.physics.backend import Geometry
-from ecs_gltf.physics.collision.solids import Part, Solid
+from ecs_gltf.physics.backend import NO_TURN, Geometry
+from ecs_gltf.physics.collision.solid import Part, Solid
+from ecs_gltf.physics.poses import composed
 from ecs_gltf.scene.storage.pool import Pool, SharedPool
 
 
@@ -57,6 +59,12 @@ class ShapeTable:
         geometry = part.geometry
         if geometry.type == "box":
             return (*part.pose, *geometry.sizes, 0, 0, 0, 0)
+        if geometry.type == "plane":
+            below = composed(np.array(part.pose), np.array([0, -geometry.sizes[1], 0, *NO_TURN]))
+            return (*below, *geometry.sizes, 0, 0, 0, 0)
+        if geometry.type == "cylinder":
+            bottom, height, top = geometry.sizes
+            return (*part.pose, bottom, height / 2, top, 0, 0, CYLINDER, 0)
         if geometry.points is None:
             return (*part.pose, 0, sum(geometry.sizes[1:]) / 2, 0, geometry.sizes[0], 0, 0, 0)
         start = self.points.acquire(geometry, lambda: [_packed(geometry)])

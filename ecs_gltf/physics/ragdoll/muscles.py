@@ -70,4 +70,4 @@ def drive(
     aim_drives(world.table.columns, world.constraints.columns, rows, nodes, float(lead_frames), targets)
     world.constraints.columns.values[rows[torques == 0], TARGET] = 0
     data["powered"][rows_of(bodies)] = np.greater(strengths, 0)
-    world.set_drives(rows, targets, torques)
+    world.set_pose_targets(rows, targets, torques)

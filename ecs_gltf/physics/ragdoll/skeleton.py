@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+from ecs_gltf.kernels.physics.bodies import BONE
 from ecs_gltf.kernels.scene.hierarchy import PARENT
 from ecs_gltf.physics.body import Body
 from ecs_gltf.scene.prefab.labels import Joint, Name
@@ -29,7 +30,7 @@ class Skeleton:
         self.joints = [node for node in self.lineages if Joint in components.get(node, ())]
         self.parents: dict[int, int | None] = {}
         for bone in self.joints:
-            if bone in bodies:
+            if bone in bodies and bodies[bone].traits & BONE:
                 self.parents[bone] = next(filter(self.parents.__contains__, self.lineages[bone]), None)
         self.apart: set[int] = set()  # the bones whose parent is by name, and is not above them
         self.bones = list(self.parents)

@@ -263,6 +263,13 @@ class RagdollTable(Store):
         table.nodes.simulated[[table.rows[node] for node in new.nodes]] = True
         return freed
 
+    def _holds_fixed_end(self, skeleton: Skeleton) -> bool:
+        """Return whether a constraint from the skeleton's own file ends at a node that no bone moves."""
+        at_ends = self._simulation.constraints.at_ends
+        nodes = keys_in(at_ends, skeleton.lineages)
+        ends = (node for node in nodes if any(one.instance == skeleton.root for one in at_ends[node]))
+        return any(skeleton.parents.keys().isdisjoint(skeleton.lineages[node]) for node in ends)
+
     def _take_over(self, skeleton: Skeleton, part: _SimulatedPart, old: _SimulatedPart) -> None:
         """Take the simulated nodes from animation, and set the overrides that their bodies are built by."""
         table = self._transforms
@@ -290,5 +297,6 @@ class RagdollTable(Store):
         # The root of a level that has a character in it must stay where it is.
         scenery = (node for node in others if node in shown and node not in self._world.table.carried)
         is_level = any(set(skeleton.joints).isdisjoint(skeleton.lineages[node]) for node in scenery)
+        is_level = is_level or self._holds_fixed_end(skeleton)
         if part.whole and top != root and not is_level:
             overrides.followers[root] = top

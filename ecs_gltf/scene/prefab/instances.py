@@ -144,6 +144,11 @@ class Instances(Store):
         root = table.entities[table.blocks[table.rows[entity]]]
         return self._locations.get(entity, (NONE if root in self._reloaded else root, entity - root))
 
+    def maker_of(self, entity: int, component: object) -> int | None:
+        """Return the root of the instance that gave an entity a component from its file, if one did."""
+        root, _ = self._locate(entity)
+        return root if self._made.get(root, {}).get((entity, type(component))) is component else None
+
     def rest_transform_of(self, entity: int) -> Floats | None:
         """Return an entity's `(3, 4)` local rest transform, or None if made by hand or its root is gone."""
         root, place = self._locate(entity)

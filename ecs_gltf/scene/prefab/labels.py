@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ecs_gltf.asset.frozen import NO_EXTRAS, freeze_json
+from ecs_gltf.asset.physics.components import RigidBody
 
 
 class Name(str):
@@ -19,6 +20,11 @@ class Joint:
 
     index: int
     name: str = ""
+
+
+def is_bone(components: Mapping[type, Any]) -> bool:
+    """Return whether physics takes an entity for a bone: a joint whose body is not `independent`."""
+    return Joint in components and not (RigidBody in components and components[RigidBody].independent)
 
 
 class Extras(Mapping[str, Any]):

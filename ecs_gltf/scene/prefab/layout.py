@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from weakref import ref
@@ -11,13 +12,14 @@ import numpy as np
 from ecs_gltf.arrays import Ints
 from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
 from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of, walk
-from ecs_gltf.asset.model.templates import Resolver, component_type
+from ecs_gltf.asset.model.templates import NodeReference, Resolver, component_type
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
+from ecs_gltf.asset.physics.constraint import Constraint
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
 from ecs_gltf.scene.mesh.appearance import Appearance
 from ecs_gltf.scene.mesh.component import Mesh, mark_validated
 from ecs_gltf.scene.mesh.skin import Skin
-from ecs_gltf.scene.prefab.labels import Extras, Joint, Name
+from ecs_gltf.scene.prefab.labels import Extras, Joint, Name, is_bone
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.tags import Tags, tags_in
 from ecs_gltf.scene.transform.component import Transform
@@ -64,6 +66,7 @@ class Layout:
         self.shared: list[Components] = []
         self.templates: dict[int, list[object]] = {}  # by place: each instance makes components from these
         self.nested: dict[int, Any] = {}  # by place: prefabs
+        self._joined: set[int] = set()  # the places at the ends of constraints, with 0 for the world
         self._add_place([Extras(scene.extras) if scene.extras else None, *scene.components], scene.without)
         self.meshes: list[tuple[int, int, Sequence[float]]] = []  # place, mesh, morph weights
         self.skins: defaultdict[int, list[int]] = defaultdict(list)  # by skin: the places that use it
@@ -84,7 +87,7 @@ class Layout:
         self.names = {
             asset.nodes[index].name: self.places[index] for index in sorted(self.places, reverse=True)
         }
-        self.has_tagged_bones = any(Joint in self.shared[place] for place in self.members.get(Collider, ()))
+        self.has_tagged_bones = any(is_bone(self.shared[place]) for place in self.members.get(Collider, ()))
 
     @property
     def prefab(self) -> Any:
@@ -93,8 +96,8 @@ class Layout:
 
     @cached_property
     def contents(self) -> list[int]:
-        """The places that have a mesh, a collider, a camera, a light or a nested prefab."""
-        return sorted({*self.places_with((Mesh, Collider, Camera, Light)), *self.nested})
+        """The places with a mesh, a collider, a camera, a light, a nested prefab or a constraint's end."""
+        return sorted({*self.places_with((Mesh, Collider, Camera, Light)), *self.nested, *self._joined})
 
     @cached_property
     def content_ancestors(self) -> set[int]:
@@ -144,9 +147,22 @@ class Layout:
                 if node.skin is not None and not node.collision_only:
                     self.skins[node.skin].append(place)
                 components += [None if node.visible else Appearance(visible=False), *node.components]
+                if node.constraint:
+                    components.append(self._constraint_template(index, node.constraint))
                 if node.prefab:
                     self.nested[place] = node.prefab
             self._add_place(components, node.without)
+
+    def _constraint_template(self, index: int, constraint: Constraint) -> Constraint | None:
+        """Return a node's constraint with references for its ends, or None if one is not in the scene."""
+        body = index if constraint.body is None else constraint.body
+        other = constraint.other
+        if body == other or body not in self.places or not (other is None or other in self.places):
+            return None
+        self._joined |= {self.places[body], 0 if other is None else self.places[other]}
+        return replace(
+            constraint, body=NodeReference(body), other=None if other is None else NodeReference(other)
+        )
 
     def _add_place(self, components: list[object], without: Sequence[type]) -> None:
         """Append the next place, dividing its components into shared objects and per-instance templates."""

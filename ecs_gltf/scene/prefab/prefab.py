@@ -1,6 +1,6 @@
 """`Prefab`: a validated asset, ready to spawn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +8,17 @@ from typing import Any, Self, TypeAlias
 
 from ecs_gltf.asset.animation.clip import Clip, find_clip
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
+from ecs_gltf.asset.physics.components import Collider, RigidBody, ShapeType
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
+from ecs_gltf.asset.validation.colliders import check_colliders
 from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.files import Stamp
 from ecs_gltf.scene.mesh.component import mark_validated
 from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, reloaded_source
+from ecs_gltf.scene.prefab.added_colliders import NodeChoice, by_suffix, chosen_nodes
 from ecs_gltf.scene.prefab.layout import Layout
 
 # A function that builds a prefab again from its files. It takes a progress callback, or None.
@@ -104,6 +107,46 @@ class Prefab:
                 [(name, reloaded_source(source, before)) for name, source in sources]
             )
         )
+
+    def with_colliders(
+        self,
+        shape: ShapeType | Collider = "mesh",
+        *,
+        nodes: NodeChoice | None = None,
+        body: RigidBody | None = None,
+        suffixes: bool = False,
+    ) -> Self:
+        """Return a copy in which meshes are solid. Each gets its own `shape`, fitted to it, and the `body`.
+
+        `nodes` are names, patterns such as "wall*" or indices, each with all below it, or a test of a `Node`.
+        By default they are all but skins and what bones carry, also in nested prefabs. With `suffixes`, a
+        name that ends as for Godot (-col, -convcol, -colonly, -convcolonly, -rigid) decides for its node, and
+        no other is chosen by default. Colliders that are there already stay.
+        """
+        collider = shape if isinstance(shape, Collider) else Collider(shape)
+        if not isinstance(body, RigidBody | None):
+            raise TypeError(f"body= takes a RigidBody, not {body!r}")
+        if isinstance(nodes, Iterator):
+            nodes = list(nodes)  # A reload goes through them again.
+        asset = self._asset
+        changed = [by_suffix(asset, node, collider) if suffixes else node for node in asset.nodes]
+        for index in () if suffixes and nodes is None else chosen_nodes(asset, nodes):
+            if not changed[index].collider:
+                changed[index] = replace(
+                    changed[index], collider=collider, rigid_body=body or changed[index].rigid_body
+                )
+
+        def again(prefab: Prefab) -> Prefab:
+            return prefab.with_colliders(shape, nodes=nodes, body=body, suffixes=suffixes)
+
+        inner = {node.prefab: again(node.prefab) for node in changed if node.prefab and nodes is None}
+        changed = [
+            replace(node, prefab=inner[node.prefab]) if node.prefab in inner else node for node in changed
+        ]
+        log = IssueLog(asset.source)
+        checked = check_colliders(replace(asset, nodes=changed), log)
+        log.issues = list(dict.fromkeys([*self._report.issues, *log.issues]))
+        return self._with_nodes(checked, log)._add_recipe_step(again)
 
     def _add_recipe_step(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
         """Append a step to this copy's recipe, so that a reload repeats the step, and return the copy."""

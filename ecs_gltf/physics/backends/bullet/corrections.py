@@ -7,10 +7,9 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import TIME_STEP, Geometry, Shape, Vector
+from ecs_gltf.physics.backend import NO_TURN, TIME_STEP, Geometry, Shape, Vector
 from ecs_gltf.physics.backends.bullet.client import bullet
 from ecs_gltf.physics.backends.bullet.model import Model
-from ecs_gltf.physics.collision.solids import NO_TURN
 
 # Speeds, in steps of gravity. Below the first a body is at rest. The second is what a hop with a restitution
 # of 0.96 would settle at.
@@ -37,14 +36,14 @@ def soften_bounce(model: Model, gravity: Doubles) -> None:
     Where either side is a multibody, Bullet gives that back too, which keeps a low bounce going for ever.
     """
     for index, (place, (shape, *_)) in model.shapes.items():
-        if shape.restitution:
+        if shape.material.bounce:
             gain = gravity * TIME_STEP * model.tree.bodies[place].settings.gravity_factor
             velocity = np.array(model.velocities()[place][:3])
             squared = velocity @ velocity
             falling = velocity @ gain
             unit = gain @ gain
             share = squared / (squared + falling) if _STILL * unit < falling < _LOW * unit else 1
-            model.client.changeDynamics(model.id, index, restitution=shape.restitution * share)
+            model.client.changeDynamics(model.id, index, restitution=shape.material.bounce * share)
 
 
 def may_tunnel(model: Model) -> bool:
@@ -94,5 +93,7 @@ def undo_tunnelling(model: Model, starts: list[Vector], blocks: Callable[[int, S
 def _reach_along(geometry: Geometry, unit: Doubles) -> float:
     if geometry.points is not None:
         return float((geometry.points @ unit).max())
+    if geometry.type == "cylinder":
+        return _reach_along(geometry.faceted, unit)
     radius = 0 if geometry.type == "box" else geometry.sizes[0]
     return float((geometry.extents / 2 - radius) @ abs(unit)) + radius

@@ -8,14 +8,26 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
-from ecs_gltf.physics.backend import TIME_STEP, WORLD, NewBody, NewConstraint, Pair, Shape, StepEvents, Vector
+from ecs_gltf.asset.physics.constraint import Drive
+from ecs_gltf.physics.backend import (
+    NO_TURN,
+    TIME_STEP,
+    WORLD,
+    NewBody,
+    NewConstraint,
+    Pair,
+    Shape,
+    StepEvents,
+    Vector,
+)
 from ecs_gltf.physics.backends.bullet import corrections
 from ecs_gltf.physics.backends.bullet.client import Client, bullet
 from ecs_gltf.physics.backends.bullet.islands import Islands
+from ecs_gltf.physics.backends.bullet.materials import Materials
 from ecs_gltf.physics.backends.bullet.model import Model
 from ecs_gltf.physics.backends.bullet.pool import Pool
-from ecs_gltf.physics.backends.bullet.trees import find_trees
-from ecs_gltf.physics.collision.solids import NO_TURN, coasted
+from ecs_gltf.physics.backends.bullet.trees import find_trees, unsupported
+from ecs_gltf.physics.poses import coasted
 
 
 class BulletBackend:
@@ -28,6 +40,7 @@ class BulletBackend:
         self._joints: dict[int, tuple[Model, int]] = {}
         self._anchored: dict[Model, None] = {}  # those that have an anchor
         self._islands = Islands()
+        self._materials = Materials()
         # These get their filter bits at the step, until when their bounds reach back to where they were.
         self._entering: dict[Model, None] = {}
         self._moved: dict[Model, None] = {}  # not dynamic, and added or moved since the last step
@@ -66,13 +79,16 @@ class BulletBackend:
 
     def set_gravity(self, gravity: Vector) -> None:
         self._gravity = np.array(gravity, np.float64)
-        self.set_drives([*self._joints], np.tile(NO_TURN, (len(self._joints), 1)), [0] * len(self._joints))
+        self.set_pose_targets(
+            [*self._joints], np.tile(NO_TURN, (len(self._joints), 1)), [0] * len(self._joints)
+        )
 
     def add(
         self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
     ) -> None:
         if self._pool.is_bloated:
             self._reconnect()
+        self._materials.check(shape.material for body in bodies for shape in body.settings.shapes)
         for tree in find_trees(bodies, constraints, ignored):
             anchor = None if tree.anchor == WORLD else self._bodies[tree.anchor][0]
             poses = np.array([body.pose for body in tree.bodies])
@@ -116,6 +132,18 @@ class BulletBackend:
             self._islands.remove(model)
             self._pool.give_back(model)
 
+    def connect(self, constraint: NewConstraint) -> None:
+        raise unsupported("a Constraint")
+
+    def disconnect(self, constraint: int) -> None:
+        raise KeyError(constraint)
+
+    def set_drives(self, constraint: int, drives: Sequence[Drive]) -> None:
+        raise KeyError(constraint)
+
+    def load_of(self, constraint: int) -> Doubles:
+        raise KeyError(constraint)
+
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         self._disturb(models := self._models_of(bodies))
         self._wake(model for model in models if model not in self._islands.awake)
@@ -138,7 +166,7 @@ class BulletBackend:
             if model.anchor in motions:
                 model.move_base(*motions[model.anchor])
 
-    def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
+    def set_pose_targets(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
             model, joint = self._joints[number]
             model.set_drive(joint, target, torque, math.hypot(*self._gravity))
@@ -188,7 +216,8 @@ class BulletBackend:
                 self._catch_up(model, velocities, pushes)
         for model, before in fast.items():
             corrections.undo_tunnelling(model, before, self._blocks)
-        islands.collect(self._client, [*islands.awake, *moving], self._models, events)
+        contacts = islands.collect(self._client, [*islands.awake, *moving], self._models, events)
+        self._materials.match_friction(contacts, self._models)
         self._disturb([*islands.awake, *moving])
         for model in self._moved:
             if model.motion == "static":  # It is as solid asleep, and a step skips it.

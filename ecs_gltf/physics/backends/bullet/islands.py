@@ -41,8 +41,11 @@ class Islands:
 
     def collect(
         self, client: Client, active: Collection[Model], models: Mapping[int, Model], events: StepEvents
-    ) -> None:
-        """Update the `active` models' contacts, adding changes to `events`. `models` is by Bullet's id."""
+    ) -> Mapping[tuple[int, ...], list[Any]]:
+        """Update the `active` models' contacts, adding changes to `events`. `models` is by Bullet's id.
+
+        Return Bullet's contact points, by the ids of their two models and then of their two links.
+        """
         ids = {model.id for model in active}
         if 8 * len(ids) > len(self._touching):
             points = client.getContactPoints()
@@ -73,6 +76,7 @@ class Islands:
                 del self._near[self._near[model].pop(shapes)][shapes]
                 if touch := self._touching.pop(shapes, None):
                     events.partings.append(touch)
+        return by_links
 
     def find_sleepers(self, moving: Iterable[Model]) -> list[Model]:
         """Advance the rest timers a step, and return the slow models whose islands touch nothing moving."""

@@ -1,6 +1,5 @@
 """Creates the pybullet body of a tree, with its materials and its rules of collision."""
 
-import math
 from itertools import combinations, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,17 +8,18 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.physics.backend import FREE, TIME_STEP, BodySettings, Shape, Vector
+from ecs_gltf.physics.backend import FREE, NO_TURN, TIME_STEP, BodySettings, Shape, Vector
 from ecs_gltf.physics.backends.bullet.client import Client, bullet
+from ecs_gltf.physics.backends.bullet.materials import friction_factor
 from ecs_gltf.physics.backends.bullet.trees import Tree
 from ecs_gltf.physics.backends.bullet.urdf import Z_ALONG_X, Z_ALONG_Y, shapes_by_link, write_obj, write_urdf
-from ecs_gltf.physics.collision.solids import NO_TURN
 
 Links = list[dict[int, list[Shape]]]  # for each body: its links by Bullet's index, and their shapes
 # On a multibody the drag grows with the square of the speed, and on a rigid body in proportion.
 # A jointed body needs more, or a fast spin feeds itself.
 _SPIN_DAMPING = 0.04
 _JOINTED_SPIN_DAMPING = 0.5
+_ALONG_Z = {"capsule": bullet.GEOM_CAPSULE, "cylinder": bullet.GEOM_CYLINDER}
 _FASTEST = 2000  # m/s. A multibody's own cap is 100, which only joints need.
 _UNYIELDING = 1e12  # A hinge's limit gives way at 100 N·m·s by default, which a giant's knee exceeds.
 # Bullet adds the push that undoes penetration to a bounce, and takes away the braking before contact.
@@ -32,7 +32,14 @@ _SMOOTH_MESH = bullet.GEOM_FORCE_CONCAVE_TRIMESH | bullet.GEOM_CONCAVE_INTERNAL_
 
 
 def _only_shape(settings: BodySettings) -> Shape | None:
-    return settings.shapes[0] if len(settings.shapes) == 1 and not any(settings.shapes[0].pose[:3]) else None
+    """Return a body's shape if it has just one, whose centre and axes are those of its mass."""
+    if len(settings.shapes) != 1 or any((shape := settings.shapes[0]).pose[:3]):
+        return None
+    if settings.inertia is None or shape.geometry.points is not None:
+        return shape
+    axes = quat.to_matrix(shape.pose[3:])
+    inertia = axes.T @ settings.inertia @ axes
+    return shape if abs(np.triu(inertia, 1)).max() <= 1e-6 * np.diag(inertia).min() else None
 
 
 def is_rigid(tree: Tree) -> bool:
@@ -46,7 +53,7 @@ def inertial_axes(tree: Tree) -> Doubles:
     """Return the `(N, 4)` rotations from each body's frame to Bullet's, which has its principal axes."""
     axes = np.array([_principal_axes(body.settings) for body in tree.bodies])
     for joint in tree.joints:
-        if joint.settings.cone:  # Bullet measures a ball and socket in that frame too.
+        if joint.settings.swing:  # Bullet measures a ball and socket in that frame too.
             axes[joint.second] = quat.multiply(joint.second_frame[3:], Z_ALONG_X[3:])
     return axes
 
@@ -54,7 +61,7 @@ def inertial_axes(tree: Tree) -> Doubles:
 def _principal_axes(settings: BodySettings) -> Vector | Doubles:
     shape = _only_shape(settings)
     if shape and shape.geometry.points is None:
-        return quat.multiply(shape.pose[3:], Z_ALONG_Y[3:] if shape.geometry.type == "capsule" else NO_TURN)
+        return quat.multiply(shape.pose[3:], Z_ALONG_Y[3:] if shape.geometry.type in _ALONG_Z else NO_TURN)
     return NO_TURN if settings.inertia is None else settings.principal_inertia()[1]
 
 
@@ -71,12 +78,13 @@ def load(client: Client, tree: Tree, axes: Doubles) -> tuple[int, Links]:
             body = client.createMultiBody(first.mass, made, useMaximalCoordinates=is_rigid(tree))
         else:
             flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
+            flags |= bullet.URDF_USE_IMPLICIT_CYLINDER
             flags |= bullet.URDF_USE_SELF_COLLISION if tree.joints else 0
             path = write_urdf(tree, axes, moments, Path(folder))
             body = client.loadURDF(path, flags=flags, useFixedBase=not first.mass)
     if shape and first.mass:
         client.changeDynamics(body, -1, mass=first.mass, localInertiaDiagonal=moments[0].tolist())
-    if shape and first.mass and not shape.restitution:  # A sweep would stop a bouncy ball dead.
+    if shape and first.mass and not shape.material.bounce:  # A sweep would stop a bouncy ball dead.
         client.changeDynamics(body, -1, ccdSweptSphereRadius=shape.geometry.thickness / 2)
     usual = all(one.angular_damping is None for one in all_settings)
     drag = _JOINTED_SPIN_DAMPING if len(tree.joints) > 1 else _SPIN_DAMPING * usual
@@ -109,16 +117,16 @@ def _create_shape(client: Client, shape: Shape, axes: Doubles, folder: Path) -> 
         return int(create(bullet.GEOM_MESH, fileName=path, flags=_SMOOTH_MESH * (geometry.type == "mesh")))
     if geometry.type == "box":
         return int(create(bullet.GEOM_BOX, halfExtents=sizes))
-    kind = bullet.GEOM_SPHERE if geometry.type == "sphere" else bullet.GEOM_CAPSULE
-    return int(create(kind, radius=sizes[0], height=sizes[-1]))
+    return int(
+        create(_ALONG_Z.get(geometry.type, bullet.GEOM_SPHERE), radius=sizes[0], height=sum(sizes[1:2]))
+    )
 
 
 def _material(settings: BodySettings, shape: Shape) -> dict[str, float]:
-    # Bullet multiplies a pair's frictions.
-    material = {"lateralFriction": math.sqrt(shape.friction), "restitution": shape.restitution}
+    material = {"lateralFriction": friction_factor(shape.material), "restitution": shape.material.bounce}
     if shape.exposed:  # Or a body is braked by the next piece's edge before it gets there.
         material["contactProcessingThreshold"] = 0
-    return material | (_SOFT if settings.soft else _BOUNCY if settings.mass and shape.restitution else {})
+    return material | (_SOFT if settings.soft else _BOUNCY if settings.mass and shape.material.bounce else {})
 
 
 def _set_rules(client: Client, body: int, tree: Tree, links: Links, named: dict[str, int]) -> None:
@@ -127,8 +135,8 @@ def _set_rules(client: Client, body: int, tree: Tree, links: Links, named: dict[
     apart += [pair for first, second in tree.ignored for pair in product(links[first], links[second])]
     for _, settings, first, second, *_ in tree.joints:
         apart += [*product(links[first], links[second])][1:]  # Bullet knows of the first.
-        if not settings.cone and settings.rotation[0] != FREE:
-            least, most = settings.rotation[0]
+        if not settings.swing and settings.twist != FREE:
+            least, most = settings.twist
             limits = {"jointLowerLimit": least, "jointUpperLimit": most, "jointLimitForce": _UNYIELDING}
             client.changeDynamics(body, named[f"{second}/0"], **limits)
         if helpers := [named[name] for name in (f"{second}/tip", f"{second}/stop") if name in named]:

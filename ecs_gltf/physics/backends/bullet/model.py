@@ -39,7 +39,7 @@ class Model:
             for place, body in enumerate(tree.bodies)
             for shape in body.settings.shapes
         ]
-        self.thinnest = min(shape.geometry.thickness for _, shape, _ in self.parts)
+        self.thinnest = min((shape.geometry.thickness for _, shape, _ in self.parts), default=math.inf)
         self.load(client)
 
     def load(self, client: Client) -> None:
@@ -105,7 +105,7 @@ class Model:
         spins = quat.rotate(quat.inverse(inner), velocities[1:, 3:] - velocities[parents, 3:]).tolist()
         angles = [_coordinates(joint.settings, turn) for joint, turn in zip(joints, turns, strict=True)]
         speeds = [
-            [y, z, x] if joint.settings.cone else [x] for joint, (x, y, z) in zip(joints, spins, strict=True)
+            [y, z, x] if joint.settings.swing else [x] for joint, (x, y, z) in zip(joints, spins, strict=True)
         ]
         self.client.resetJointStatesMultiDof(self.id, self.indices[1:], angles, speeds)
 
@@ -113,10 +113,10 @@ class Model:
         """Drive a joint towards a quaternion with up to `torque` N·m. With 0, the motor is dry friction."""
         settings = self.tree.joints[joint].settings
         where = self.id, self.indices[joint + 1], bullet.POSITION_CONTROL
-        force = settings.friction * gravity + torque
+        force = (settings.friction or 0) * gravity + torque
         angles = _coordinates(settings, target)
         gains = {"positionGain": DRIVE_GAIN if torque else 0, "velocityGain": 1}
-        if settings.cone:
+        if settings.swing:
             self.client.setJointMotorControlMultiDof(*where, angles, [0, 0, 0], [force] * 3, **gains)
         else:
             self.client.setJointMotorControl2(*where, angles[0], 0, force, **gains)
@@ -143,7 +143,7 @@ class Model:
 
 def _coordinates(settings: ConstraintSettings, turn: Vector) -> list[float]:
     """Return a turn as a hinge's angle, or as a quaternion that twists about Z from its range's middle."""
-    if not settings.cone:
+    if not settings.swing:
         return [settings.twist_of(turn)]
     x, y, z, w = turn
     sine = math.sin(-settings.twist_middle / 2)

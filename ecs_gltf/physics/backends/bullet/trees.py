@@ -1,12 +1,22 @@
 """Sorts bodies and constraints into the trees that pybullet can simulate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ecs_gltf.physics.backend import LOCKED, WORLD, BodySettings, NewBody, NewConstraint, Pair
-from ecs_gltf.physics.collision.solids import ORIGIN
+from ecs_gltf.physics.backend import (
+    NO_TURN,
+    ORIGIN,
+    WORLD,
+    BodySettings,
+    Geometry,
+    NewBody,
+    NewConstraint,
+    Pair,
+    Shape,
+)
+from ecs_gltf.physics.poses import composed
 
 # The shapeless base of a tree that hangs from something. It goes wherever that does.
 _STAND_IN = NewBody(WORLD, BodySettings("kinematic", ()), ORIGIN, (0,) * 6)
@@ -41,26 +51,38 @@ def unsupported(what: str) -> NotImplementedError:
     return NotImplementedError(f'pybullet cannot simulate {what}. Rapier can: use World(physics="rapier")')
 
 
+def _supported(settings: BodySettings) -> BodySettings:
+    """Return a body with other shapes in place of those that pybullet lacks."""
+    if settings.locked:
+        raise unsupported("a body with locked axes")
+    if all(shape.geometry.type not in ("plane", "cylinder") for shape in settings.shapes):
+        return settings
+    return replace(settings, shapes=[*map(_supported_shape, settings.shapes)])
+
+
+def _supported_shape(shape: Shape) -> Shape:
+    sizes = shape.geometry.sizes
+    if shape.geometry.type == "plane":
+        below = composed(np.array(shape.pose), np.array([0, -sizes[1], 0, *NO_TURN]))
+        return shape._replace(geometry=Geometry("box", sizes), pose=below.tolist())
+    is_tapered = shape.geometry.type == "cylinder" and sizes[0] != sizes[2]
+    return shape._replace(geometry=shape.geometry.faceted) if is_tapered else shape
+
+
 def find_trees(
     bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
 ) -> list[Tree]:
     """Group bodies, given parents first, into trees. Raise `NotImplementedError` if pybullet cannot."""
     joints = {constraint.second: constraint for constraint in constraints}
-    waiting = {body.id for body in bodies}
     places: dict[int, tuple[Tree, int]] = {}
-    for body in bodies:
+    for given in bodies:
+        body = given._replace(settings=_supported(given.settings))
         tree = Tree([])
         if joint := joints.get(body.id):
-            if len(joints) < len(constraints) or joint.first in waiting:
-                raise unsupported("a loop of constraints")
-            limits = joint.settings
-            if {*limits.translation, *(() if limits.cone else limits.rotation[1:])} != {LOCKED}:
-                raise unsupported("a constraint that is neither a hinge nor a ball and socket")
             tree, parent = places.get(joint.first) or (Tree([_STAND_IN], anchor=joint.first), 0)
             tree.joints.append(joint._replace(first=parent, second=len(tree.bodies)))
         places[body.id] = tree, len(tree.bodies)
         tree.bodies.append(body)
-        waiting.remove(body.id)
     for first, second in ignored:
         places[first][0].ignored.append((places[first][1], places[second][1]))
     return list(dict.fromkeys(tree for tree, _ in places.values()))

@@ -11,12 +11,12 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
-from ecs_gltf.physics.backend import FREE, BodySettings, ConstraintSettings, Geometry, Shape, Vector
+from ecs_gltf.physics.backend import FREE, ORIGIN, BodySettings, ConstraintSettings, Geometry, Shape, Vector
 from ecs_gltf.physics.backends.bullet.trees import Tree, unsupported
-from ecs_gltf.physics.collision.solids import ORIGIN, composed, relative
+from ecs_gltf.physics.poses import composed, relative
 
 Z_ALONG_X = np.array([0, 0, 0, 0.5, 0.5, 0.5, 0.5])  # Bullet twists about Z,
-Z_ALONG_Y = np.array([0, 0, 0, -0.5, -0.5, -0.5, 0.5])  # and lays capsules along it.
+Z_ALONG_Y = np.array([0, 0, 0, -0.5, -0.5, -0.5, 0.5])  # and lays capsules and cylinders along it.
 _CAPACITY = 120  # pybullet has room for 128 coordinates or links, and the base takes 7.
 _UNLIMITED = 4.0  # radians
 # Below this a cone's contact has no leverage, and the corners of Bullet's own limit do not matter.
@@ -29,7 +29,7 @@ _BALL = 1.45
 def shapes_by_link(settings: BodySettings) -> list[list[Shape]]:
     links: dict[object, list[Shape]] = {}
     for shape in settings.shapes:
-        key = shape.source, shape.friction, shape.restitution, shape.groups, shape.mask
+        key = shape.source, shape.material, shape.groups, shape.mask
         links.setdefault(key, []).append(shape)
     return list(links.values()) or [[]]
 
@@ -55,12 +55,12 @@ def write_urdf(tree: Tree, axes: Doubles, moments: Doubles, folder: Path) -> str
     joints = []
     for _, settings, first, second, outer, _ in tree.joints:
         base = relative(frames[first], np.array(outer))
-        half = settings.twist_middle / 2 * settings.cone
+        half = settings.twist_middle / 2 * bool(settings.swing)
         rest = composed(base, composed(np.array([0, 0, 0, math.sin(half), 0, 0, math.cos(half)]), Z_ALONG_X))
         kind, limits = _limits(settings, effort)
         joints.append(_joint(f"{second}/0", kind, first, _origin(rest) + limits))
         links += _stops(settings, first, second, base, max(reaches) or 1)
-    if max(len(links), sum(4 if joint.settings.cone else 1 for joint in tree.joints)) > _CAPACITY:
+    if max(len(links), sum(4 if joint.settings.swing else 1 for joint in tree.joints)) > _CAPACITY:
         raise unsupported(f"more than {_CAPACITY // 4} balls and sockets, or {_CAPACITY} parts, in one piece")
     path = folder / "tree.urdf"
     # pybullet reads no line of more than 8,192 characters.
@@ -79,17 +79,18 @@ def write_obj(points: Array, triangles: Array | None, path: Path) -> str:
 
 
 def _limits(settings: ConstraintSettings, effort: float) -> tuple[str, str]:
-    (least, most), (_, swing), _ = settings.rotation
+    least, most = settings.twist
+    swing = settings.swing
     axis = '<axis xyz="0 0 1"/>'
-    if not settings.cone and (least, most) == FREE:
+    if not settings.swing and (least, most) == FREE:
         return "continuous", axis
     limits = {"lower": least, "upper": most, "effort": 0}
-    if settings.cone:
+    if settings.swing:
         swing = max(swing * math.sqrt(0.5), 1e-4) if swing < _NARROWEST_CONE else _UNLIMITED
         twist = min(max((most - least) / 2, 1e-4), _UNLIMITED)
         limits = {"lower": swing, "upper": swing, "twist": twist, "effort": effort}
     values = " ".join(f'{name}="{_numbers([value])}"' for name, value in limits.items())
-    return "spherical" if settings.cone else "revolute", f'{axis}<limit {values} velocity="100"/>'
+    return "spherical" if settings.swing else "revolute", f'{axis}<limit {values} velocity="100"/>'
 
 
 def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles, reach: float) -> list[str]:
@@ -98,7 +99,7 @@ def _stops(settings: ConstraintSettings, first: int, second: int, base: Doubles,
     Bullet's swing limit is a box. An exact cone is made by contact: a ball on the second body's axis rests on
     a slab that is fixed to the first, and the two collide with nothing else.
     """
-    swing = settings.rotation[1][1]
+    swing = settings.swing
     planes = [*settings.stops, *([(1, 0, 0, math.cos(swing))] if _NARROWEST_CONE <= swing < math.pi else [])]
     lever = _LEVER * reach
     ball = _BALL * reach
@@ -118,7 +119,7 @@ def _collisions(shapes: list[Shape], frame: Doubles, stem: Path) -> str:
     text = ""
     for number, (geometry, place, *_) in enumerate(shapes):
         pose = relative(frame, np.array(place))
-        origin = _origin(composed(pose, Z_ALONG_Y) if geometry.type == "capsule" else pose)
+        origin = _origin(composed(pose, Z_ALONG_Y) if geometry.type in ("capsule", "cylinder") else pose)
         concave = ' concave="yes"' if geometry.type == "mesh" else ""
         inner = _geometry(geometry, stem.with_suffix(f".{number}.obj"))
         text += f"<collision{concave}>{origin}<geometry>{inner}</geometry></collision>"
@@ -132,8 +133,12 @@ def _geometry(geometry: Geometry, obj: Path) -> str:
     if geometry.type == "box":
         return f'<box size="{_numbers(2 * half for half in geometry.sizes)}"/>'
     radius = _numbers(geometry.sizes[:1])
-    length = _numbers(geometry.sizes[1:])
-    return f'<capsule radius="{radius}" length="{length}"/>' if length else f'<sphere radius="{radius}"/>'
+    length = _numbers(geometry.sizes[1:2])
+    return (
+        f'<{geometry.type} radius="{radius}" length="{length}"/>'
+        if length
+        else f'<sphere radius="{radius}"/>'
+    )
 
 
 def _link(name: str, collision: str, mass: float, moments: Iterable[float], centre: Vector | Doubles) -> str:

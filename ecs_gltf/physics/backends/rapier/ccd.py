@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import rapier3d as rapier
 
 from ecs_gltf.physics.backend import TIME_STEP
 
+SUBSTEPS = 3  # of every step
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
 _FAST_SPEED = 3.0
 _SUBSTEPS_PER_SPEED = 3
@@ -23,6 +25,14 @@ JOINTED_PREDICTION = 4.0
 LONE_PREDICTION = 0.15
 
 
+class Effort(NamedTuple):
+    """What the constraints of a group ask of the solver, whatever its speed."""
+
+    substeps: int = 0  # in all
+    passes: int = 0  # more than the usual
+    is_breakable: bool = False
+
+
 @dataclass(slots=True)
 class _Jointed:
     """The substep state of one group of jointed bodies."""
@@ -31,6 +41,8 @@ class _Jointed:
     recent_speed: float = 0
     substeps: int = 0
     slow_steps: int = 0
+    least_substeps: int = 0
+    most_substeps: int = _MAX_SUBSTEPS
 
 
 class FastBodies:
@@ -44,7 +56,9 @@ class FastBodies:
         self._settings = settings
         self._jointed: dict[int, _Jointed] = {}
         self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
+        self._connected: dict[int, tuple[rapier.RigidBody, float]] = {}  # lone but for their constraints
         self._swept: set[int] = set()
+        self._efforts: Mapping[int, Effort] = {}
 
     def add_jointed(self, number: int, first: rapier.RigidBody) -> None:
         self._jointed[number] = _Jointed(first)
@@ -55,19 +69,51 @@ class FastBodies:
     def remove(self, number: int) -> None:
         self._jointed.pop(number, None)
         self._lone.pop(number, None)
+        self._connected.pop(number, None)
         self._swept.discard(number)
 
-    def before_step(self, awake: Collection[int], gains: Mapping[int, float]) -> None:
-        """Set substeps and CCD. `gains` has the m/s that impulses will add, by each group's first body."""
+    def set_efforts(self, efforts: Mapping[int, Effort]) -> None:
+        """Treat the groups that have constraints as jointed, and those that have lost them as before."""
+        for number in self._efforts.keys() | efforts.keys():
+            if number in efforts and number in self._lone:
+                self._connected[number] = body, _ = self._lone.pop(number)
+                self._swept.discard(number)
+                self.add_jointed(number, body)
+                body.ccd_enabled = False
+                body.soft_ccd_prediction = JOINTED_PREDICTION
+            if group := self._jointed.get(number):
+                substeps, group.body.additional_pgs_iterations, is_breakable = efforts.get(number, Effort())
+                group.least_substeps = min(max(substeps - SUBSTEPS, 0), _MAX_SUBSTEPS)
+                # Only the last substep of a call can be read, so more of them would hide a sudden load.
+                group.most_substeps = group.least_substeps if is_breakable else _MAX_SUBSTEPS
+            if number not in efforts and number in self._connected:
+                del self._jointed[number]
+                self._lone[number] = body, _ = self._connected.pop(number)
+                body.additional_solver_iterations = 0
+                body.soft_ccd_prediction = LONE_PREDICTION
+        self._efforts = efforts
+
+    def extra_substeps(self) -> dict[int, int]:
+        """Return the substeps that groups have asked for in each call of the engine, besides the usual."""
+        return {number: group.substeps for number, group in self._jointed.items() if group.substeps}
+
+    def before_step(self, awake: Collection[int], gains: Mapping[int, float], splits: int) -> None:
+        """Set substeps and CCD, for a step that is taken in `splits` calls of the engine.
+
+        `gains` has the m/s that impulses will add, by each group's first body.
+        """
+        self._settings.dt = TIME_STEP / splits
+        self._settings.num_solver_iterations = SUBSTEPS // splits
         for number, group in self._jointed.items():
             speed = group.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
             group.slow_steps = group.slow_steps + 1 if 0 < speed < _CREEP_SPEED else 0
             is_creeping = group.slow_steps > _CREEP_STEPS
-            if speed < _FAST_SPEED and not group.substeps and not is_creeping:
+            if speed < _FAST_SPEED and not (group.substeps or group.least_substeps or is_creeping):
                 continue
             group.recent_speed = max(speed, group.recent_speed * _SPEED_DECAY)
             substeps = int(min(max(group.recent_speed - _FAST_SPEED, 0) * _SUBSTEPS_PER_SPEED, _MAX_SUBSTEPS))
             substeps = _SETTLING_SUBSTEPS if is_creeping else substeps
+            substeps = -(-min(max(substeps, group.least_substeps), group.most_substeps) // splits)
             if substeps != group.substeps:
                 group.body.additional_solver_iterations = group.substeps = substeps
         # Two that are swept pass through each other, so only the fast ones are.

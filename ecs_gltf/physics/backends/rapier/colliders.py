@@ -7,6 +7,7 @@ the number that was last freed, so placeholders keep the low ones until they are
 
 import rapier3d as rapier
 
+from ecs_gltf.physics.backends.rapier.materials import Materials
 from ecs_gltf.physics.backends.rapier.shapes import Template
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
@@ -20,6 +21,7 @@ class Colliders:
     def __init__(self, world: rapier.PhysicsWorld, touches: Touches) -> None:
         self._world = world
         self._touches = touches
+        self._materials = Materials()
         self._bodies: dict[int, tuple[rapier.RigidBodyHandle, Template, list[rapier.ColliderHandle]]] = {}
         self._placeholders: list[rapier.ColliderHandle] = []
         self._reserved = self._end = 0  # how many numbers are low, and how many have ever been used
@@ -33,14 +35,15 @@ class Colliders:
                 self._world.remove_collider(self._placeholders.pop())
         handles = [self._world.add_collider(collider, body) for collider in template.colliders]
         self._bodies[number] = body, template, handles
-        for handle, source in zip(handles, template.sources, strict=True):
-            self._touches.owners[handle] = number, source
+        for handle, shape in zip(handles, template.shapes, strict=True):
+            self._touches.owners[handle] = number, shape.source
+            self._materials.add(self._world, handle, shape.material)
             self._end = max(self._end, handle.index + 1)
 
     def remove(self, number: int) -> None:
         _, template, handles = self._bodies.pop(number)
         for handle in handles:
-            del self._touches.owners[handle]
+            del self._touches.owners[handle], self._materials.by_collider[handle]
             self._world.remove_collider(handle)
             if template.needs_low_ids:
                 self._placeholders.append(self._world.add_collider(_PLACEHOLDER))

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -12,30 +12,30 @@ import numpy as np
 import rapier3d as rapier
 
 from ecs_gltf.arrays import Array, Doubles, Floats
+from ecs_gltf.asset.physics.constraint import Drive
 from ecs_gltf.physics.backend import (
     SLEEP_DELAY,
     TIME_STEP,
     WORLD,
+    BodySettings,
     NewBody,
     NewConstraint,
     Pair,
     StepEvents,
     Vector,
 )
-from ecs_gltf.physics.backends.rapier.ccd import JOINTED_PREDICTION, LONE_PREDICTION, FastBodies
+from ecs_gltf.physics.backends.rapier.ccd import JOINTED_PREDICTION, LONE_PREDICTION, SUBSTEPS, FastBodies
 from ecs_gltf.physics.backends.rapier.colliders import Colliders
+from ecs_gltf.physics.backends.rapier.connections import Connections, Member, components
 from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
-from ecs_gltf.physics.backends.rapier.shapes import template_of
+from ecs_gltf.physics.backends.rapier.shapes import poses_of, template_of
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
-_SUBSTEPS = 3
 _PASSES = 2
 _SPIN_DAMPING = 0.05
 _JOINTED_SPIN_DAMPING = 1.0
 _THREADING_THRESHOLD = 200  # awake bodies. On fewer, threads cost more than they save. Results are the same.
-# `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
-_POSE_FLOATS = 9
-_POSE_ORDER = (6, 7, 8, 2, 3, 4, 5)
+_STATIC = BodySettings("static", ())
 
 
 class RapierBackend:
@@ -46,7 +46,7 @@ class RapierBackend:
         settings = world.integration_parameters
         settings.dt = TIME_STEP
         settings.normalized_allowed_linear_error = 0.001
-        settings.num_solver_iterations = _SUBSTEPS
+        settings.num_solver_iterations = SUBSTEPS
         settings.num_internal_pgs_iterations = _PASSES
         # It also caps how fast an angle is put right, and at the default of 3 a shoulder's twist escapes.
         settings.normalized_max_corrective_velocity = 200
@@ -58,6 +58,7 @@ class RapierBackend:
         self._pool = (0, 0)  # the process that started Rapier's threads, and how many
         self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
         self._bodies: dict[int, rapier.RigidBody] = {}
+        self._settings = {WORLD: _STATIC}
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
         self._drowsy: set[int] = set()  # those that sleep, or may
@@ -67,6 +68,7 @@ class RapierBackend:
         self._touches = Touches(world)
         self._colliders = Colliders(world, self._touches)
         self._fast = FastBodies(settings)
+        self._connections = Connections(world.impulse_joints)
 
     def set_gravity(self, gravity: Vector) -> None:
         self._world.gravity = rapier.Vec3(*gravity)
@@ -89,7 +91,8 @@ class RapierBackend:
         for number, settings, pose, velocity in bodies:
             template = template_of(settings)
             body = template.body
-            _set_state(body, pose, velocity)
+            self._settings[number] = settings
+            _set_state(body, pose, _unlocked(velocity, settings))
             count = joint_counts[groups[number]]
             if number in dynamic:
                 usual = _JOINTED_SPIN_DAMPING if count > 1 else _SPIN_DAMPING
@@ -102,7 +105,7 @@ class RapierBackend:
                 self._dynamic[handle] = number
                 self._awake.add(number)
                 if not count:
-                    thickness = min(shape.geometry.thickness for shape in settings.shapes)
+                    thickness = min((shape.geometry.thickness for shape in settings.shapes), default=math.inf)
                     self._fast.add_lone(number, body, thickness)
                 elif groups[number] == number:
                     self._fast.add_jointed(number, body)
@@ -116,7 +119,7 @@ class RapierBackend:
 
     def remove(self, bodies: Sequence[int]) -> None:
         for number in filter(self._bodies.__contains__, bodies):
-            del self._bodies[number]
+            del self._bodies[number], self._settings[number]
             self._colliders.remove(number)
             for joint in self._joints_of.pop(number, ()):
                 del self._joints[joint]
@@ -127,9 +130,42 @@ class RapierBackend:
             numbers.difference_update(bodies)
         self._touches.drop(bodies)
 
+    def connect(self, constraint: NewConstraint) -> None:
+        self._connections.add(constraint, self._member(constraint.first), self._member(constraint.second))
+
+    def _member(self, number: int) -> Member:
+        handle = self._handles[number]
+        group = self._touches.groups.get(number, number)
+        return Member(handle, self._world.rigid_bodies[handle], self._settings[number], group)
+
+    def disconnect(self, constraint: int) -> None:
+        self._connections.remove(constraint)
+
+    def set_drives(self, constraint: int, drives: Sequence[Drive]) -> None:
+        self._connections.set_drives(constraint, drives)
+
+    def load_of(self, constraint: int) -> Doubles:
+        if (known := self._connections.known_load(constraint, self._awake)) is not None:
+            return known.copy()
+        rates = self._connections.rates([constraint], self._substep_rates())
+        load: Doubles = self._connections.loads([constraint], rates)[0]
+        return load
+
+    def _substep_rates(self) -> Callable[[int], float]:
+        """Return a function from a group to its substeps a second: the most that its island asks for."""
+        settings = self._world.integration_parameters
+        extra = self._fast.extra_substeps()
+        groups = self._touches.groups
+        moving = (pair for pair in self._touches.pairs() if all(self._settings[body].mass for body in pair))
+        pairs = [*self._connections.pairs(), *((groups[a], groups[b]) for a, b in moving)] if extra else []
+        islands = components(sorted(extra, key=extra.__getitem__, reverse=True), pairs)
+        return lambda group: (
+            (settings.num_solver_iterations + extra.get(islands.get(group, group), 0)) / settings.dt
+        )
+
     def place(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
-            _set_state(self._bodies[number], pose, velocity)
+            _set_state(self._bodies[number], pose, _unlocked(velocity, self._settings[number]))
 
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
@@ -139,7 +175,7 @@ class RapierBackend:
             body.activation = _activation(0 if any(velocity) else 1)
             _set_state(body, pose, velocity)
 
-    def set_drives(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
+    def set_pose_targets(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
             self._joints[number].drive(target, torque, self._gravity)
 
@@ -168,13 +204,20 @@ class RapierBackend:
         for number, gain in self._pushed.items():
             group = self._touches.groups[number]
             gains[group] = max(gains.get(group, 0), gain)
-        self._fast.before_step(self._awake, gains)
-        self._world.step()
+        events = StepEvents()
+        if self._connections.changed:
+            self._fast.set_efforts(self._connections.efforts())
+        self._connections.aim(self._awake)
+        watched = self._connections.watched(self._awake)
+        self._fast.before_step(self._awake, gains, SUBSTEPS if watched else 1)
+        if watched:
+            self._step_watching(watched, events)
+        else:
+            self._world.step()
         for number in self._pushed:
             self._bodies[number].reset_forces(False)
             self._bodies[number].reset_torques(False)
         self._pushed.clear()
-        events = StepEvents()
         if self._drowsy:
             active = set(map(self._dynamic.get, self._world.active_bodies()))
             events.slept = sorted(self._awake - active)
@@ -182,7 +225,20 @@ class RapierBackend:
             self.allow_sleep(events.woken, 0)
         self._touches.collect(events, self._awake)
         self._awake.difference_update(events.slept)
+        if events.slept and (resting := self._connections.of(set(events.slept))):
+            self._connections.remember(resting, self._connections.rates(resting, self._substep_rates()))
         return events
+
+    def _step_watching(self, breakable: list[int], events: StepEvents) -> None:
+        """Step a substep at a time, since Rapier tells only of the last, and a blow may fall in any."""
+        substep_rates = self._substep_rates()
+        rates = []
+        for _ in range(SUBSTEPS):
+            self._world.step()
+            self._touches.collect(events, self._awake)
+            rates.append(self._connections.rates(breakable, substep_rates))
+        self._connections.remember(breakable, np.mean(rates, axis=0))
+        events.overloaded.update(self._connections.overloaded(breakable))
 
     def _choose_threads(self) -> None:
         """Start the threads that the work deserves. A forked child lacks its parent's, and would hang."""
@@ -193,10 +249,7 @@ class RapierBackend:
             self._pool = pool
 
     def poses(self, bodies: Sequence[int]) -> Floats:
-        # There is no call for many bodies, and these loops at least run in C.
-        places = map(attrgetter("position"), map(self._bodies.__getitem__, bodies))
-        numbers = np.frombuffer(b"".join(map(rapier.Isometry3.to_bytes, places)), "<f4")
-        return numbers.reshape(-1, _POSE_FLOATS).take(_POSE_ORDER, axis=1)
+        return poses_of(map(attrgetter("position"), map(self._bodies.__getitem__, bodies)))
 
     def velocities(self, bodies: Sequence[int]) -> Doubles:
         each = map(self._bodies.__getitem__, bodies)
@@ -215,6 +268,15 @@ def _activation(speed: float) -> rapier.RigidBodyActivation:
         activation.angular_threshold = 20 * speed
         activation.time_until_sleep = SLEEP_DELAY
     return activation
+
+
+def _unlocked(velocity: Vector, settings: BodySettings) -> Vector:
+    """Return a velocity without its locked axes, along which Rapier would keep it for ever."""
+    return (
+        [part * (axis not in settings.locked) for axis, part in enumerate(velocity)]
+        if settings.locked
+        else velocity
+    )
 
 
 def _set_state(body: Any, pose: Vector, velocity: Vector) -> None:

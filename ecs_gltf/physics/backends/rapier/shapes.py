@@ -1,24 +1,27 @@
 """Bodies, shapes and poses, as Rapier takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, product
+from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import rapier3d as rapier
 
-from ecs_gltf.arrays import Array
-from ecs_gltf.asset.physics.polyhedra import THINNEST, sink_creases
+from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, THINNEST, sink_creases
 from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
+from ecs_gltf.physics.backends.rapier.materials import rules_of
 
 _BUILDERS = {
     "static": rapier.RigidBody.fixed,
     "kinematic": rapier.RigidBody.kinematic_velocity_based,
     "dynamic": rapier.RigidBody.dynamic,
 }
-_CUBE = np.array([*product((-1.0, 1.0), repeat=3)])
+# `Isometry3.to_bytes` is the quickest way to read a pose: a header, a quaternion and a position.
+_POSE_FLOATS = 9
+_POSE_ORDER = (6, 7, 8, 2, 3, 4, 5)
 _VAST = 24  # metres
 _CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
 _CREASE_DEPTH = 0.003  # metres
@@ -30,7 +33,7 @@ class Template(NamedTuple):
 
     body: rapier.RigidBody
     colliders: list[rapier.Collider]
-    sources: list[int]  # of each collider
+    shapes: list[Shape]  # that each collider is of
     needs_low_ids: bool  # See colliders.py.
 
 
@@ -42,6 +45,12 @@ def isometry(pose: Vector) -> rapier.Isometry3:
     return rapier.Isometry3(pose[:3], pose[3:])  # type: ignore[arg-type]
 
 
+def poses_of(isometries: Iterable[rapier.Isometry3]) -> Floats:
+    # There is no call for many, and these loops at least run in C.
+    numbers = np.frombuffer(b"".join(map(rapier.Isometry3.to_bytes, isometries)), "<f4")
+    return numbers.reshape(-1, _POSE_FLOATS).take(_POSE_ORDER, axis=1)
+
+
 def template_of(settings: BodySettings) -> Template:
     if (found := _templates.get(settings)) is None:
         body = _BUILDERS[settings.motion]().allow_fast_rotation(True)
@@ -51,14 +60,15 @@ def template_of(settings: BodySettings) -> Template:
             mass = rapier.MassProperties((0, 0, 0), settings.mass, moments, rapier.Rotation3(w, x, y, z))
             body = body.additional_mass_properties(mass).gravity_scale(settings.gravity_factor)
             body = body.linear_damping(settings.linear_damping).can_sleep(False)
+            body = body.locked_axes(rapier.LockedAxes(sum(1 << axis for axis in settings.locked)))
             events = rapier.ActiveEvents.COLLISION_EVENTS
         colliders = [[one.active_events(events).build() for one in _colliders(s)] for s in settings.shapes]
-        sources = [shape.source for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
+        shapes = [shape for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
         needs_low_ids = any(
             one.exposed or one.geometry.type == "mesh" or one.geometry.extents.max() > _VAST
             for one in settings.shapes
         )
-        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], sources, needs_low_ids)
+        found = _templates[settings] = Template(body.build(), [*chain(*colliders)], shapes, needs_low_ids)
     return found
 
 
@@ -72,11 +82,11 @@ def _colliders(shape: Shape) -> Iterator[rapier.ColliderBuilder]:
         if exposed and geometry.type == "box" and min(geometry.sizes) > 2 * _CORE_DEPTH:
             _shapes[key].append(rapier.SharedShape.cuboid(*(half - _CORE_DEPTH for half in geometry.sizes)))
     groups = rapier.InteractionGroups(rapier.Group(shape.groups), rapier.Group(shape.mask))
-    rules = rapier.CoefficientCombineRule
+    friction_rule, restitution_rule = rules_of(shape.material)
     for shared in _shapes[key]:
         collider = rapier.Collider.new(shared).position(isometry(shape.pose)).collision_groups(groups)
-        collider = collider.friction(shape.friction).friction_combine_rule(rules.GEOMETRIC_MEAN).density(0)
-        yield collider.restitution(shape.restitution).restitution_combine_rule(rules.MULTIPLY)
+        collider = collider.friction(shape.material.friction).friction_combine_rule(friction_rule).density(0)
+        yield collider.restitution(shape.material.bounce).restitution_combine_rule(restitution_rule)
 
 
 def _make(geometry: Geometry) -> rapier.SharedShape:
@@ -84,6 +94,12 @@ def _make(geometry: Geometry) -> rapier.SharedShape:
         return rapier.SharedShape.ball(geometry.sizes[0])
     if geometry.type == "capsule":
         return rapier.SharedShape.capsule_y(geometry.sizes[1] / 2, geometry.sizes[0])
+    if geometry.type == "plane":
+        return rapier.SharedShape.halfspace((0, 1, 0))
+    if geometry.type == "cylinder":
+        bottom, height, top = geometry.sizes
+        make = {0: rapier.SharedShape.cone, bottom: rapier.SharedShape.cylinder}.get(top)
+        return make(height / 2, bottom) if make else _make(geometry.faceted)
     if geometry.points is None:
         return rapier.SharedShape.cuboid(*geometry.sizes)
     if geometry.triangles is not None:
@@ -114,4 +130,4 @@ def _with_volume(points: Array) -> Array:
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     if len(points) > 3 and spreads[2] > THINNEST * spreads[0]:
         return points
-    return np.reshape(points[:, None] + _CUBE * THINNEST * np.ptp(points, axis=0).max(), (-1, 3))
+    return np.reshape(points[:, None] + CUBE_CORNERS * THINNEST * np.ptp(points, axis=0).max(), (-1, 3))

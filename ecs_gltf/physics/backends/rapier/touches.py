@@ -1,6 +1,6 @@
 """Finds, among the pairs that Rapier says are near, those that really press on each other."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import rapier3d as rapier
 
@@ -32,9 +32,17 @@ class Touches:
         """Discard the pending partings of bodies that have been removed."""
         self._ended = [touch for touch in self._ended if {touch.first[0], touch.second[0]}.isdisjoint(bodies)]
 
+    def pairs(self) -> Iterator[Pair]:
+        """Yield the pairs of bodies that touch or are about to."""
+        yield from (
+            (self.owners[a][0], self.owners[b][0])
+            for a, b in (*self._near, *self._touching)
+            if a in self.owners and b in self.owners
+        )
+
     def collect(self, events: StepEvents, awake: Collection[int]) -> None:
         """Add the touches and partings of the last step to `events`."""
-        events.partings = self._ended
+        events.partings += self._ended
         self._ended = []
         owners = self.owners
         groups = self.groups

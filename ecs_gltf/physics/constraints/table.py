@@ -10,12 +10,13 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.constraint import AxisLimit, is_open
 from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.kernels.physics.constraints import LIMITS, SECOND_FRAME, STOPS, VECTORS, Constraints
-from ecs_gltf.physics.backend import FREE, LOCKED, ConstraintSettings, NewConstraint
+from ecs_gltf.physics.backend import ConstraintSettings, NewConstraint
 from ecs_gltf.scene.storage.pool import Pool
 
-_WHOLE_TURN = math.tau - 1e-6
+_WIDEST_CONE = math.pi - 1e-6
 
 
 class ConstraintTable:
@@ -47,7 +48,6 @@ class Limit:
     """A `JointLimit` at a world scale."""
 
     values: Floats  # its row of the table, with the axis and the limits filled in
-    cone: bool
 
 
 @lru_cache(maxsize=1024)
@@ -64,14 +64,17 @@ def limit_of(limit: JointLimit | None, scale: tuple[float, ...]) -> Limit:
         stops[:, :3] = quat.rotate(quat.inverse(frame), stops[:, :3] * np.sign(scale) * handedness)
         values[LIMITS] = *limit.twist_range, limit.swing, len(stops)
         values[STOPS : STOPS + len(stops)] = stops
-    return Limit(values, limit.type != "hinge")
+    return Limit(values)
 
 
 @lru_cache(maxsize=1024)
 def settings_of(limit: Limit, friction: float) -> ConstraintSettings:
     """Return the engine's settings for a limit, with `friction` in N·m for each m/s² of gravity."""
     least, most, cone, stops = limit.values[LIMITS].tolist()
-    twist = (least, most) if most - least < _WHOLE_TURN else FREE
-    swing = (-cone, cone) if 2 * cone < _WHOLE_TURN else FREE
+    limits = (
+        AxisLimit("xyz"),
+        AxisLimit("rx", least, most),
+        AxisLimit("ryz", 0, cone if cone < _WIDEST_CONE else math.inf),
+    )
     planes = limit.values[STOPS : STOPS + int(stops)].tolist()
-    return ConstraintSettings((LOCKED,) * 3, (twist, swing, swing), limit.cone, planes, friction)
+    return ConstraintSettings([one for one in limits if not is_open(one)], planes, friction)
