@@ -20,7 +20,7 @@ from ecs_gltf.app.checks import check_files
 from ecs_gltf.app.controls import VIEWS
 from ecs_gltf.app.demo.modes import run_film, run_headless, run_window
 from ecs_gltf.app.inspection import describe
-from ecs_gltf.app.rig import write_ragdoll
+from ecs_gltf.app.rig import write_khr, write_ragdoll
 from ecs_gltf.app.viewer import Viewer
 from ecs_gltf.errors import printable
 from ecs_gltf.render.context import has_display
@@ -161,6 +161,12 @@ def _parser() -> argparse.ArgumentParser:
     ragdoll.set_defaults(command=lambda options: write_ragdoll(options.file, options.output))
     ragdoll.add_argument("file", type=Path, metavar="IN", help="a .gltf or .glb file")
     ragdoll.add_argument("-o", "--output", type=Path, metavar="OUT", required=True, help="which may be IN")
+
+    convert = commands.add_parser("convert", help="write a model's physics as KHR_physics_rigid_bodies")
+    convert.set_defaults(command=lambda given: write_khr(given.file, given.output, ragdoll=given.ragdoll))
+    convert.add_argument("file", type=Path, metavar="IN", help="a .gltf or .glb file")
+    convert.add_argument("-o", "--output", type=Path, metavar="OUT", required=True, help="which may be IN")
+    convert.add_argument("--ragdoll", action="store_true", help="fit a ragdoll to its skin first")
 
     check = commands.add_parser("check", help="report what is wrong with models, and with their physics tags")
     check.set_defaults(

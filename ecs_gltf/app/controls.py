@@ -7,7 +7,7 @@ import esper
 
 import ecs_gltf as eg
 
-VIEWS = ("skeletons", "colliders", "limits", "bounds")
+VIEWS = ("skeletons", "colliders", "limits", "bounds", "constraints")
 PANEL = (0.005, 0.007, 0.012, 0.62)
 _AVERAGED = 0.5  # seconds
 
@@ -44,7 +44,7 @@ class Controls(esper.Processor):
         self._show_help ^= keys.pressed("h")
         self._show_timings ^= keys.pressed("t")
         name = esper.try_component(world.view.camera or 0, eg.Name) or "unnamed"
-        lines = [*self._keys, f"1, 2, 3, 4\t{', '.join(VIEWS).capitalize()}"]
+        lines = [*self._keys, f"1 to 5\t{', '.join(VIEWS).capitalize()}"]
         if len(self.cameras) > 1:
             lines.append(f"C\tCamera: {name}")
         lines += ["T\tTime of each system", "H, Esc\tHide this, quit"]

@@ -94,7 +94,7 @@ def _clip(clip: eg.Clip, index: int) -> str:
 def _physics(nodes: Sequence[eg.Node]) -> Iterator[str]:
     """Yield each node's collider and joint limit as extras would spell them, with fitted sizes."""
     for index, node in enumerate(nodes):
-        if node.collider or node.joint_limit:
+        if node.collider or node.joint_limit or node.constraint:
             yield _label(node, index)
         if node.collider:
             motion = node.rigid_body.motion if node.rigid_body else "static"
@@ -103,6 +103,12 @@ def _physics(nodes: Sequence[eg.Node]) -> Iterator[str]:
             yield f"  {motion}{' trigger' * node.collider.trigger}{surface}: {shape}"
         if node.joint_limit:
             yield f"  limit: {_pairs(limit_tag(node.joint_limit))}"
+        if joint := node.constraint:
+            body = index if joint.body is None else joint.body
+            other = "the world" if joint.other is None else _label(nodes[joint.other], joint.other)
+            driven = "".join(f", drives {drive.axis}" for drive in joint.drives)
+            free = ", ".join(joint.free_axes) or "nothing"
+            yield f"  constraint: {_label(nodes[body], body)} to {other}, moves in {free}{driven}"
 
 
 def _pairs(tag: dict[str, Any]) -> str:

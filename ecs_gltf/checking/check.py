@@ -6,6 +6,7 @@ from ecs_gltf.asset.model.images import decode
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import ImportReport, Issue, IssueLog
 from ecs_gltf.checking.clips import lint_clips
+from ecs_gltf.checking.constraints import lint_constraints
 from ecs_gltf.checking.joints import lint_parents
 from ecs_gltf.checking.shapes import lint_shapes
 from ecs_gltf.scene.prefab.prefab import Prefab
@@ -30,7 +31,7 @@ def _lint_prefab(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
     log = IssueLog(prefab.asset.source)
     if not {"bad-physics", "bad-collider"} & prefab.report.counts.keys():
         _lint_missing_physics(asset, log)
-    for lint in (lint_parents, lint_shapes, lint_clips, _lint_images):
+    for lint in (lint_parents, lint_constraints, lint_shapes, lint_clips, _lint_images):
         lint(asset, log)
     for index, node in enumerate(asset.nodes):
         if node.prefab and node.prefab not in seen:
@@ -47,7 +48,7 @@ def _lint_missing_physics(asset: ModelAsset, log: IssueLog) -> None:
     joints = asset._joints
     if not tagged:
         log.note("no-physics", "/nodes", f"no node has physics tags. {_CHECKBOX}. {_POSE_BONES}")
-    elif joints and not tagged & joints:
+    elif joints and not tagged & joints and not any(node.constraint for node in asset.nodes):
         log.note("no-physics", "/skins", f"no bone has physics tags. {_POSE_BONES}")
 
 

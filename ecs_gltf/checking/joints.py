@@ -31,7 +31,7 @@ def lint_parents(asset: ModelAsset, log: IssueLog) -> None:
         named = node.joint_limit and node.joint_limit.parent
         if node.collider and body is None and named in names and named not in solid:
             faults[index] = f"its parent {named!r} has no collider, and nor has any node above it"
-        if node.collider and index in joints:
+        if node.collider and index in joints and not (node.rigid_body and node.rigid_body.independent):
             tops[index] = tops.get(-1 if body is None else body, index)
 
     sizes = Counter(tops.values())

@@ -7,6 +7,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.physics.components import Collider
 from ecs_gltf.asset.physics.fit import NodeGeometry
+from ecs_gltf.asset.physics.parts import surface_of
 from ecs_gltf.asset.report import IssueLog
 
 _WRONG_UNIT = 8  # times too large or too small
@@ -24,6 +25,8 @@ def lint_shapes(asset: ModelAsset, log: IssueLog) -> None:
     for index, node in enumerate(asset.nodes):
         mesh = node.collider and geometry.of(index)
         if not node.collider or not mesh or not mesh.bounds or np.array_equal(*mesh.bounds):
+            continue
+        if any(part.shape == "plane" for part in node.collider.parts or [node.collider]):
             continue
         pointer = f"/nodes/{index}/extras"
         visual = np.array(mesh.bounds, np.float64)
@@ -65,12 +68,16 @@ def _box(collider: Collider) -> Doubles:
         corners = np.concatenate([*map(_box, collider.parts)])
         return np.array([corners.min(axis=0), corners.max(axis=0)])
     turn = quat.to_matrix(quat.between((0, 1, 0), collider.axis))
-    if collider.mesh:
-        low, high = np.array(collider.mesh.bounds, np.float64)
+    if surface := surface_of(collider):
+        low = surface[0].min(axis=0)
+        high = surface[0].max(axis=0)
         middle = turn @ (low + high) / 2
         half = abs(turn) @ (high - low) / 2
     else:
         middle = np.zeros(3)
-        half = abs(turn) @ (collider.size or (0, collider.height or 0, 0)) / 2 + (collider.radius or 0)
+        radius = max(collider.radius or 0, collider.top_radius or 0)
+        is_flat = collider.shape in ("cylinder", "cone")
+        rounding = radius * np.sqrt(np.maximum(1 - turn[:, 1] ** 2 * is_flat, 0))
+        half = abs(turn) @ (collider.size or (0, collider.height or 0, 0)) / 2 + rounding
     box: Doubles = np.array([middle - half, middle + half]) + (collider.center or 0)
     return box

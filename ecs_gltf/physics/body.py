@@ -89,6 +89,7 @@ class Articulation:
     anchor: Body | None  # the static or kinematic body that it hangs from
     length: float = 0  # metres from end to end, with every joint at rest
     stopped: bool = False  # The budget has forced it to sleep before it was at rest.
+    pinned: bool = False  # to its animation, which the budget must not stop
     awake_since: float = 0
 
     @property

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ecs_gltf.arrays import Doubles, Ints
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.physics.components import DENSITY, RigidBody
-from ecs_gltf.asset.physics.polyhedra import box_inertia
 from ecs_gltf.kernels.physics import bodies as kinds
 from ecs_gltf.kernels.physics import constraints as kernels
 from ecs_gltf.kernels.physics.bodies import BONE, BOUNDS, KINEMATIC, SCALES, TRIGGER
@@ -38,14 +38,10 @@ _CENTRED = 1e-6  # of its reach
 _BONE_FRICTION = 0.018
 _PROP_FRICTION = 0.002
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
+# A dynamic body with no shape has 1 kg, and turns as a cube of 1 m would.
+_SHAPELESS = Solid((), (0, 0, 0), (0, 0, 0), 0.1, 1 / DENSITY, np.eye(3) / 6)
 _FIELDS = ["node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
 _FIELDS += ["depth", "first_shape", "shape_count", "reach"]
-
-
-def _point_mass(scale: Sequence[float]) -> Solid:
-    """Return the solid of a body with no shape: 1 kg, which turns as a cube of its node's unit would."""
-    half = np.abs(scale) / 2
-    return Solid((), (0, 0, 0), (0, 0, 0), math.hypot(*half), 1 / DENSITY, box_inertia(half))
 
 
 class Builder:
@@ -219,7 +215,7 @@ class Builder:
             if body.welds:
                 solids[body], masses[body] = weld(body, solids, self._transforms)
             elif not body.collider:
-                solids[body] = _point_mass(self._scales[body])
+                solids[body] = replace(_SHAPELESS, settings={})
                 masses[body] = mass_of(body, solids[body].volume)
             if body.rigid.center_of_mass is not None and not body.welded:
                 center = np.multiply(body.rigid.center_of_mass, self._scales[body]).tolist()

@@ -30,6 +30,7 @@ from ecs_gltf.scene.storage.storage import Storage
 
 # After a long frame the simulation slows down, since catching up would make the next one longer.
 _MAX_STEPS = 15
+LONGEST_FRAME = _MAX_STEPS * TIME_STEP
 _STEP_EPSILON = 1e-6  # of a step: 1/60 s must be two steps, however it was rounded
 _FADE = 0.25  # seconds over which a pose that the engine cannot start from becomes one that it can
 _NO_ROWS = np.zeros(0, np.int32)
@@ -53,6 +54,7 @@ class Simulation:
         self.triggers = Triggers(world, storage.transforms)
         self.impulses: list[PendingImpulse] = []
         self.forces: list[PendingImpulse] = []  # each with a force in place of an impulse
+        self.thrusts: dict[Articulation, Doubles] = {}  # `(N, 6)` impulses to spread over the next steps
         self.in_fixed = False  # whether a FIXED system is running
         self._ahead = 0.0  # seconds that the engine is past the frame's time
         self._observed = -1  # the transforms' tick
@@ -139,7 +141,7 @@ class Simulation:
         """Run one frame. `before_step` runs before each fixed step, and sees the poses of the last."""
         world = self.world
         queues = world.contacts.events, self.triggers.events, world.breaks
-        seconds = min(dt, _MAX_STEPS * TIME_STEP)
+        seconds = min(dt, LONGEST_FRAME)
         self.prepare()
         if self.movers.bodies and dt:
             self.movers.advance(seconds)
@@ -155,6 +157,8 @@ class Simulation:
         pushes = [force.times(seconds / max(steps, 1)) for force in self.forces]
         self.forces.clear()
         self.impulses += pushes if not steps else []
+        thrusts = {tree: impulses / steps for tree, impulses in self.thrusts.items()} if steps else {}
+        self.thrusts = {} if steps else self.thrusts
         for step in range(steps):
             stepped = self._run_fixed(before_step) if before_step else []
             for queue in queues:
@@ -162,7 +166,7 @@ class Simulation:
             self.impulses += [*pushes, *(force.times(TIME_STEP) for force in self.forces)]
             self.forces.clear()
             lookahead = TIME_STEP if before_step else steps * TIME_STEP if step == 0 else 0
-            self._step(stepped, lookahead, (steps - step) * TIME_STEP - self._ahead)
+            self._step(stepped, lookahead, (steps - step) * TIME_STEP - self._ahead, thrusts)
             if before_step or step == steps - 1 or (self._lead and step == steps - 2):
                 world.read()
         world.lead = self._lead
@@ -177,7 +181,7 @@ class Simulation:
         return self._ahead if self._ahead > _STEP_EPSILON * TIME_STEP else 0.0
 
     def _count_steps(self, dt: float) -> int:
-        behind = min(dt - self._ahead, _MAX_STEPS * TIME_STEP)
+        behind = min(dt - self._ahead, LONGEST_FRAME)
         steps = max(math.ceil(behind / TIME_STEP - _STEP_EPSILON), 0)
         self._ahead = steps * TIME_STEP - behind
         return steps
@@ -205,7 +209,9 @@ class Simulation:
         rows: list[int] = moves[:, 0].tolist()
         return rows
 
-    def _step(self, stepped: list[int], lookahead: float, seconds_early: float) -> None:
+    def _step(
+        self, stepped: list[int], lookahead: float, seconds_early: float, thrusts: dict[Articulation, Doubles]
+    ) -> None:
         """Take one step, which begins `seconds_early` before the frame's time, unless all is at rest."""
         world = self.world
         struck = [resolve(world, self.impulses)] if self.impulses else []
@@ -217,6 +223,11 @@ class Simulation:
         if self._undriven:
             world.drive(self._undriven.difference(stepped), seconds_early)
             self._undriven.clear()
+        struck += [
+            (tree.rows.tolist(), push)
+            for tree, push in thrusts.items()
+            if tree.bodies[0].articulation is tree
+        ]
         for rows, impulses in struck:
             world.apply_impulses(rows, impulses)
         if world.needs_step:

@@ -87,7 +87,9 @@ class Sleep:
         moved = {
             ragdoll: float(np.linalg.norm(self._positions[ragdoll] - before[ragdoll])) / ragdoll.length
             for ragdoll in (awake if surplus else ())
-            if self._clock - ragdoll.awake_since > _MIN_AWAKE_TIME and self._is_supported(ragdoll)
+            if self._clock - ragdoll.awake_since > _MIN_AWAKE_TIME
+            and self._is_supported(ragdoll)
+            and not ragdoll.pinned
         }
         lying = [ragdoll for ragdoll in moved if moved[ragdoll] < _LYING_DISTANCE or ragdoll in overdue]
         chosen = sorted(lying, key=lambda ragdoll: (ragdoll not in overdue, moved[ragdoll]))[:surplus]

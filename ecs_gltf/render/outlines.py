@@ -1,4 +1,4 @@
-"""Wireframes of collision shapes and joint limits, as `(N, 2, 3)` line segments."""
+"""Wireframes of collision shapes and of limits, as `(N, 2, 3)` line segments."""
 
 import math
 
@@ -8,31 +8,66 @@ from numpy.typing import ArrayLike
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics.components import JointLimit
+from ecs_gltf.asset.physics.constraint import AxisLimit
+from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, hull_faces
 from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.physics.backend import Geometry
 
 _X, _Y, _Z = np.eye(3)
 _STEP = math.tau / 32
-_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float64)
-CUBE = _CORNERS[[(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit]]  # from -1 to 1
+_GRID = 10  # metres that a plane is drawn to
+_FURTHEST = 4  # times its size: how far an open limit is drawn
+_MAX_CORNERS = 128
+CUBE = CUBE_CORNERS[[(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit]]  # from -1 to 1
 
 
-def shape_outline(shape: Geometry, triangles: Array | None = None) -> Doubles:
-    """Return a shape's wireframe in its own frame. A hull or mesh needs its `(T, 3, 3)` `triangles`."""
+def shape_outline(shape: Geometry) -> Doubles:
+    """Return a shape's wireframe in its own frame. A plane is a grid around its origin."""
     if shape.type == "box":
         return np.asarray(CUBE * shape.sizes, np.float64)
-    if triangles is not None:
-        edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2)
-        return edges.reshape(-1, 2, 3).astype(np.float64)
-    radius, height = (*shape.sizes, 0)[:2]
-    half_axis = _Y * height / 2
+    if shape.type == "plane":
+        lines = np.array([[(at, 0, -_GRID), (at, 0, _GRID)] for at in range(-_GRID, _GRID + 1)], np.float64)
+        return np.concatenate([lines, lines[:, :, ::-1], [(0 * _Y, _Y)]])
+    if shape.points is not None:
+        corners = (
+            shape.points[shape.triangles] if shape.type == "mesh" else hull_faces(shape.points, _MAX_CORNERS)
+        )
+        return CUBE * shape.extents / 2 if corners is None else triangle_outline(corners)
+    bottom, height, top = shape.sizes if shape.type == "cylinder" else (*shape.sizes, 0)[:2] + shape.sizes[:1]
     parts = []
-    for end in (1, -1):
-        parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + end * half_axis)
+    for end, radius in ((1, top), (-1, bottom)):
+        middle = end * _Y * height / 2
+        parts.append(arc(_X * radius, _Z * radius, 0, math.tau) + middle)
         for side in (_X, _Z):
-            parts.append(arc(side * radius, end * _Y * radius, 0, math.pi) + end * half_axis)
-            parts.append(np.array([[end * side * radius - half_axis, end * side * radius + half_axis]]))
+            if shape.type != "cylinder":
+                parts.append(arc(side * radius, end * _Y * radius, 0, math.pi) + middle)
+            parts.append(
+                np.array([[end * side * bottom - _Y * height / 2, end * side * top + _Y * height / 2]])
+            )
     return np.concatenate(parts)
+
+
+def triangle_outline(corners: Array) -> Doubles:
+    """Return the edges of `(T, 3, 3)` triangles."""
+    return np.stack([corners, np.roll(corners, 1, axis=1)], axis=2).reshape(-1, 2, 3).astype(np.float64)
+
+
+def axis_limit_outline(limit: AxisLimit, size: float) -> Doubles:
+    """Return a limit's wireframe in its constraint's first frame, with arcs of radius `size`."""
+    axes = [np.eye(3)[index % 3] for index in limit.indices]
+    furthest = math.pi if limit.is_angular else _FURTHEST * size
+    least, most = np.nan_to_num([limit.min or 0, limit.max or 0], posinf=furthest, neginf=-furthest).tolist()
+    if len(axes) == 1:
+        at_zero = np.roll(axes[0], 1) * size
+        if limit.is_angular:
+            return _fan(at_zero, np.cross(axes[0], at_zero), least, most)
+        ticks = [(end * axes[0] - at_zero / 4, end * axes[0] + at_zero / 4) for end in (least, most)]
+        return np.array([(least * axes[0], most * axes[0]), *ticks])
+    if limit.is_angular and len(axes) == 2:
+        rim = size * (arc(axes[0], axes[1], 0, math.tau) * math.sin(most) + (1 - sum(axes)) * math.cos(most))
+        return np.concatenate([rim, rim[::8] * [[1], [0]]])
+    # A sphere as large as a rope is long would hide the scene, so only a round limit in a plane is shown.
+    return arc(axes[0], axes[1], 0, math.tau) * most if len(axes) == 2 else np.zeros((0, 2, 3))
 
 
 def limit_outline(limit: JointLimit, needle: Doubles) -> Doubles:

@@ -28,6 +28,8 @@ class Debug(Checked):
     """
     limits: bool = False
     """Shows the arc or cone of each `JointLimit`, with a needle at the joint's current angle."""
+    constraints: bool = False
+    """Shows each `Constraint` that holds: its frame, its limits, and lines between its anchors and bodies."""
     bounds: bool = False
     weights: int | None = checked(optional(entity_id), None)
     """A joint entity whose skin weights show as a heat map, from blue at 0 through green to red at 1."""

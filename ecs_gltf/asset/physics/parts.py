@@ -16,6 +16,7 @@ from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, CUBE_TRIANGLES
 # The fields of a `Collider` that say how it behaves, rather than what shape it has.
 _MATERIAL = ("friction", "restitution", "friction_combine", "restitution_combine", "surface")
 PROPERTIES = (*_MATERIAL, "trigger", "groups", "mask", "exclude")
+_DIGITS = 12  # Rounding to these gives back the numbers of a collider that was only moved and moved back.
 _AS_MESH: dict[ShapeType, ShapeType] = {"box": "convex", "heightfield": "mesh"}
 
 
@@ -85,15 +86,17 @@ def placed(collider: Collider, matrix: Doubles) -> Collider:
     frame = matrix @ affine.compose(
         collider.center or (0, 0, 0), quat.between((0, 1, 0), collider.axis), (1, 1, 1)
     )
-    stretch = np.linalg.norm(frame[:3, :3], axis=0)
+    stretch = np.linalg.norm(frame[:3, :3], axis=0).round(_DIGITS)
     axis = frame[:3, 1] / (stretch[1] or 1)
-    moved = replace(collider, center=tuple(frame[:3, 3]), axis=tuple(axis.round(12) + 0.0))
+    moved = replace(
+        collider, center=tuple(frame[:3, 3].round(_DIGITS)), axis=tuple(axis.round(_DIGITS) + 0.0)
+    )
     surface = surface_of(collider)
     if collider.shape == "box":
         # A box has no roll of its own, so it stays one only if its edges are along the axes that it gets.
         edges = abs(quat.to_matrix(quat.between((0, 1, 0), axis)).T @ frame[:3, :3])
         if np.allclose(edges.max(axis=0), edges.sum(axis=0), rtol=1e-5):
-            return replace(moved, size=tuple(edges @ np.array(collider.size)))
+            return replace(moved, size=tuple(edges.round(_DIGITS) @ np.array(collider.size)))
         surface = CUBE_CORNERS * np.array(collider.size) / 2, CUBE_TRIANGLES
     if surface:
         shape = _AS_MESH.get(collider.shape, collider.shape)

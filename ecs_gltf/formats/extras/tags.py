@@ -109,6 +109,11 @@ class Finder:
         return True
 
 
+def tag_keys(extras: Mapping[str, Any], is_ours: Callable[[str, Any], bool]) -> set[str]:
+    """Return the keys of some extras that spell a tag. `is_ours` is as for a `Finder`."""
+    return extras.keys() - {entry.key for entry in Finder(is_ours).find(extras, "")[1]}
+
+
 def constraint_entries(extras: Any, pointer: str) -> list[Entry]:
     """Return the entries of a `constraint` tag with a type and a `to`. Any other is a `joint_limit`."""
     entries: list[Entry] = []

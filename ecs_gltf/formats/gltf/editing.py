@@ -1,14 +1,15 @@
-"""Adds to the extras of a file's nodes. It edits plain JSON, since pygltflib would alter more."""
+"""Edits a glTF file. It works on plain JSON, since pygltflib would alter more."""
 
 import json
 import os
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.files import write_atomically
 from ecs_gltf.formats.gltf.container import document_of
 from ecs_gltf.formats.job import LoadState
@@ -18,8 +19,8 @@ from ecs_gltf.formats.uris import is_relative, trimmed
 _JSON_OFFSET = 20  # bytes: the GLB header and the first chunk's header
 
 
-def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, Any]]) -> None:
-    """Copy `source` to `target` with `additions` merged into the extras of nodes, by node index.
+def edit_file(source: Path, target: Path, edit: Callable[[dict[str, Any], IssueLog], None]) -> None:
+    """Copy `source` to `target`, after `edit` has changed its JSON in place.
 
     The container stays GLB or JSON, and relative URIs are rewritten to reach the same files.
     """
@@ -33,15 +34,18 @@ def add_extras(source: Path, target: Path, additions: Mapping[int, Mapping[str, 
         document.log.reject(
             "wrong-suffix", "", f"it stays {'GLB' if binary else 'JSON'}, so {target.name} is the wrong name"
         )
+    edit(data, document.log)
+    _rebase_uris(data, source.resolve().parent, target.resolve().parent)
+    write_atomically(target, _encode_glb(data, original) if binary else _encode_json(data, original))
+
+
+def add_extras(additions: Mapping[int, Mapping[str, Any]], data: dict[str, Any], log: IssueLog) -> None:
+    """Merge `additions` into the extras of a document's nodes, by node index."""
     for index, members in additions.items():
         extras = data["nodes"][index].get("extras")
         if extras is not None and not isinstance(extras, dict):
-            document.log.reject(
-                "wrong-type", f"/nodes/{index}/extras", "it is not an object, so no tag can be added"
-            )
+            log.reject("wrong-type", f"/nodes/{index}/extras", "it is not an object, so no tag can be added")
         data["nodes"][index]["extras"] = {**(extras or {}), **members}
-    _rebase_uris(data, source.resolve().parent, target.resolve().parent)
-    write_atomically(target, _encode_glb(data, original) if binary else _encode_json(data, original))
 
 
 def _rebase_uris(data: dict[str, Any], old: Path, new: Path) -> None:

@@ -46,7 +46,7 @@ from ecs_gltf.kernels.physics.bodies import (
 )
 from ecs_gltf.kernels.physics.points import ZERO
 from ecs_gltf.kernels.physics.shapes import frame_from_pose, gap_between, no_gap, node_frame
-from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, ROTATION, SCALE, Nodes
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes
 
 # The columns of `ends`: two bodies, of which the first is NONE for the world; and the node that REST is in.
 FIRST, SECOND, REST_SPACE = range(3)
@@ -332,6 +332,22 @@ def launch(tables: Bodies, table: Constraints, rows: Ints1, joints: Ints1, lead:
             set_pair(
                 state, index, PREVIOUS, *_extrapolate(position, rotation, velocity, angular_velocity, -step)
             )
+
+
+@table_kernel
+def animated_centres(tables: Bodies, rows: Ints1, nodes: Nodes, centres: Floats2) -> None:
+    """Write to `(N, 4)` `centres` where in the world bones' centres would be if clips still had them."""
+    for at in range(len(rows)):
+        node = tables.bodies[rows[at]]["node"]
+        scale = get_pair(tables.state, rows[at], SCALES)[1]
+        offset = get_pair(tables.state, rows[at], BOUNDS)[0]
+        point = vec(offset[0] / scale[0], offset[1] / scale[1], offset[2] / scale[2], 0)
+        while node != NONE:
+            local = nodes.animated if nodes.simulated[node] else nodes.local
+            point = point * load(local, 3 * node + SCALE)
+            point = rotate(load(local, 3 * node + ROTATION), point) + load(local, 3 * node + POSITION)
+            node = nodes.links[node, PARENT]
+        store(centres, at, point)
 
 
 @table_kernel

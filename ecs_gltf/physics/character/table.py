@@ -17,12 +17,11 @@ from ecs_gltf.physics.character.controller import CharacterController, Momentum
 from ecs_gltf.physics.character.move_and_slide import MoveAndSlide
 from ecs_gltf.physics.collision.queries import Filter, Queries
 from ecs_gltf.physics.impulses import PendingImpulse, velocity_at
-from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.physics.simulation import LONGEST_FRAME, Simulation
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in
 
-_LONGEST_FRAME = 0.125  # seconds, as the simulation's
 _MAX_FALL_SPEED = 55.0  # m/s
 _MIN_CLIMB_SPEED = 0.02  # m/s
 _MIN_SPEED_LOSS = 1e-3  # m/s
@@ -84,7 +83,7 @@ class ControllerTable(Store):
             if body is None or not body.present:  # Its ragdoll has taken over, or it is scaled to nothing.
                 controller._momentum = Momentum()
             elif dt:
-                frame = min(dt, _LONGEST_FRAME)
+                frame = min(dt, LONGEST_FRAME)
                 shift = shifts.get(entity)
                 self._move(body, controller, _NO_SHIFT if shift is None else shift.astype(np.float64), frame)
 

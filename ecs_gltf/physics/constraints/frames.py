@@ -8,6 +8,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics.constraint import AXES, AxisLimit, Drive
+from ecs_gltf.asset.physics.rest_frames import MIRRORED_TURN
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.backend import NO_TURN, ConstraintSettings
 from ecs_gltf.physics.constraints.connection import Connection, End
@@ -16,7 +17,6 @@ from ecs_gltf.scene.transform.table import TransformTable
 
 # A mirrored node's frame has its X negated. That reverses a slide along X, and turns about Y and Z.
 _MIRRORED_AXES = np.array([-1, 1, 1, 1, -1, -1])
-_MIRRORED_TURN = np.array([1, -1, -1, 1])
 
 
 class Space:
@@ -45,7 +45,7 @@ class Space:
         return End(entity, anchor.tolist(), rotation.tolist())
 
     def _mirrored(self, rotation: object) -> Doubles:
-        return np.array(rotation, np.float64) * (_MIRRORED_TURN if self.is_mirrored else 1)
+        return np.array(rotation, np.float64) * (MIRRORED_TURN if self.is_mirrored else 1)
 
 
 def world_frame(transforms: TransformTable, end: End) -> Doubles:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.scene.checked_fields import fraction
+from ecs_gltf.scene.checked_fields import fraction, positive
 from ecs_gltf.scene.storage.esper_bridge import sync_current
 from ecs_gltf.scene.storage.handle import Handle, not_in_world
 from ecs_gltf.scene.values import as_number, as_vector, snapshot
@@ -28,6 +28,15 @@ class Ragdoll(Handle):
     def activate(self, *, strength: float = 0) -> None:
         """Hand the whole body to physics, from its current pose and velocities, unless already active."""
         self._bound().activate(self._entity, fraction(strength, "strength"))
+
+    def pin(self, strength: float = 1, *, break_impulse: float | None = None) -> None:
+        """Hand the whole body to physics, but hold it to its animation, so that it sways and stays up.
+
+        The game still moves the entity. Sideways blows of more than `break_impulse` N·s, within about half a
+        second, make it fall and go limp. By default that is what would give the whole body 3 m/s.
+        """
+        most = None if break_impulse is None else positive(break_impulse, "break_impulse")
+        self._bound().pin(self._entity, fraction(strength, "strength"), most)
 
     def loosen(self, bone: int, strength: float = 0) -> None:
         """Let a bone and the bones below it hang from the animated body, until `deactivate`.
@@ -61,8 +70,13 @@ class Ragdoll(Handle):
 
     @property
     def active(self) -> bool:
-        """Whether physics has the whole body, awake or asleep."""
+        """Whether the whole body has fallen, awake or asleep."""
         return bool(self._bound().is_active(self._entity))
+
+    @property
+    def pinned(self) -> bool:
+        """Whether the body is held up by `pin`. Once it has lost its balance, it is `active` instead."""
+        return bool(self._bound().is_pinned(self._entity))
 
     @property
     def asleep(self) -> bool:

@@ -17,8 +17,9 @@ from ecs_gltf.physics.impulses import PendingImpulse
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries, facing_of, move_under_body
 from ecs_gltf.physics.ragdoll.muscles import Muscle, drive
+from ecs_gltf.physics.ragdoll.pins import Pin
 from ecs_gltf.physics.ragdoll.skeleton import Skeleton
-from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.physics.simulation import LONGEST_FRAME, Simulation
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.esper_bridge import Components
 from ecs_gltf.scene.storage.handle import GONE, already_used
@@ -26,6 +27,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 
 _FLINCH_STRENGTH = 0.05  # what a struck limb starts with
+_COLLAPSE = 0.3  # seconds in which a ragdoll that has lost its balance goes limp
 _FLINCH_FADE = 0.15  # seconds of blending back
 
 
@@ -37,10 +39,11 @@ class _SimulatedPart:
     whole: bool = False
     nodes: set[int] = field(default_factory=set)  # all that were taken from animation
     hulls: list[int] = field(default_factory=list)  # invisible colliders above the bones
+    pin: Pin | None = None  # holds all the bones up, while the character is still the game's to move
 
     @property
     def is_powered(self) -> bool:
-        return any(
+        return self.pin is not None or any(
             muscle.strength or muscle.goal or muscle.left < math.inf for muscle in self.muscles.values()
         )
 
@@ -155,12 +158,30 @@ class RagdollTable(Store):
                 entity, skeleton, {bone: Muscle(strength, strength) for bone in skeleton.bones}, whole=True
             )
 
+    def pin(self, entity: int, strength: float, break_impulse: float | None) -> None:
+        if not self._can_change(entity):
+            return
+        skeleton = self._with_bones(entity)
+        if self.is_active(entity):
+            raise RuntimeError(f"{self._storage.describe(entity)} has fallen: call deactivate() before pin()")
+        pin = self._parts.get(entity, _SimulatedPart()).pin or Pin(
+            self._transforms.rows[entity], break_impulse
+        )
+        pin.break_impulse = break_impulse
+        self._hand_over(
+            entity, skeleton, {bone: Muscle(strength, strength) for bone in skeleton.bones}, pin=pin
+        )
+
+    def is_pinned(self, entity: int) -> bool:
+        return entity in self._parts and self._parts[entity].pin is not None
+
     def loosen(self, entity: int, bone: int, strength: float) -> None:
         if self._can_change(entity):
             skeleton = self._with_bones(entity, bone)
             part = self._parts.get(entity, _SimulatedPart())
             muscles = part.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
-            self._hand_over(entity, skeleton, muscles, whole=part.whole or bone == skeleton.bones[0])
+            whole = part.whole or bone == skeleton.bones[0]
+            self._hand_over(entity, skeleton, muscles, whole=whole, pin=None if whole else part.pin)
 
     def flinch(self, entity: int, bone: int, impulse: Doubles, point: Doubles | None, recover: float) -> None:
         if not self._can_change(entity):
@@ -175,7 +196,7 @@ class RagdollTable(Store):
             top = chain[1] if len(chain) > 2 else bone
         else:
             top = max(limbs, key=lambda limb: len(skeleton.limb(limb)), default=None)
-        if top is not None and not part.whole:
+        if top is not None and not part.whole and not part.pin:
             muscles = dict(part.muscles)
             for other in skeleton.limb(top):
                 if other not in muscles or muscles[other].left < math.inf:
@@ -228,14 +249,36 @@ class RagdollTable(Store):
         if not self._powered:
             return
         self._simulation.prepare()
+        for entity, part in list(self._powered.items()) if dt else ():
+            if part.pin and entity not in self._transforms.despawned:
+                self._hold_up(entity, part, part.pin, min(dt, LONGEST_FRAME))
         driven = [
             (tree, part.muscles) for part in self._powered.values() for tree in self._articulations(part)
         ]
         drive(self._world, driven, self._transforms.nodes, dt)
         self._powered = {entity: part for entity, part in self._powered.items() if part.is_powered}
 
+    def _hold_up(self, entity: int, part: _SimulatedPart, pin: Pin, dt: float) -> None:
+        """Pull a pinned ragdoll towards its animation, or let it fall if it has lost its balance."""
+        tree = next(iter(self._articulations(part)), None)
+        if tree is None:
+            return
+        tree.pinned = True
+        self._world.wake([tree.bodies[0]] * (self._world.state_of(tree.bodies[0]) == State.ASLEEP))
+        if not pin.advance(self._simulation, self._transforms, tree, dt):
+            self._simulation.thrusts.pop(tree)
+            self._hand_over(entity, self._skeleton(entity), part.muscles, whole=True)
+            self.power(entity, 0, _COLLAPSE)
+            self._simulation.prepare()
+
     def _hand_over(
-        self, entity: int, skeleton: Skeleton | None, muscles: dict[int, Muscle], *, whole: bool = False
+        self,
+        entity: int,
+        skeleton: Skeleton | None,
+        muscles: dict[int, Muscle],
+        *,
+        whole: bool = False,
+        pin: Pin | None = None,
     ) -> list[int]:
         """Give physics exactly the bones in `muscles`, and return the nodes that go back to animation."""
         table = self._transforms
@@ -246,7 +289,7 @@ class RagdollTable(Store):
         for node in (*old.muscles, *old.hulls):
             overrides.limp.pop(node, None)
             overrides.hulls.pop(node, None)
-        new = self._parts[entity] = _SimulatedPart(muscles, whole)
+        new = self._parts[entity] = _SimulatedPart(muscles, whole, pin=pin)
         if skeleton and skeleton.bones and muscles:
             self._take_over(skeleton, new, old)
             if was_powered or new.is_powered:

@@ -18,6 +18,12 @@ _MAX_SUBSTEPS = 16
 _CREEP_SPEED = 0.15
 _CREEP_STEPS = 60
 _SETTLING_SUBSTEPS = 9
+# A box that lands flat from this speed (m/s) is kicked aside, unless its contacts get more relaxing passes.
+# Those are for the whole world, and so are given only while they are cheap.
+_LANDING_SPEED = 2.0
+_LANDING_PASSES = 6
+_LANDING_STEPS = 4
+_FEW_BODIES = 100
 _SPEED_DECAY = 0.95  # of its speed after a step: limbs whip on after the trunk has stopped
 # Metres: the most of its next step's travel over which a body looks for contacts. Looking far, it is
 # turned aside by corners that it would have missed, so a lone body is swept beyond that.
@@ -29,7 +35,7 @@ class Effort(NamedTuple):
     """What the constraints of a group ask of the solver, whatever its speed."""
 
     substeps: int = 0  # in all
-    passes: int = 0  # more than the usual
+    passes: int = 0  # more than the usual, if it has only the usual substeps
     is_breakable: bool = False
 
 
@@ -58,6 +64,8 @@ class FastBodies:
         self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
         self._connected: dict[int, tuple[rapier.RigidBody, float]] = {}  # lone but for their constraints
         self._swept: set[int] = set()
+        self._usual_passes = settings.num_internal_stabilization_iterations
+        self._landing_steps = 0
         self._efforts: Mapping[int, Effort] = {}
 
     def add_jointed(self, number: int, first: rapier.RigidBody) -> None:
@@ -82,8 +90,9 @@ class FastBodies:
                 body.ccd_enabled = False
                 body.soft_ccd_prediction = JOINTED_PREDICTION
             if group := self._jointed.get(number):
-                substeps, group.body.additional_pgs_iterations, is_breakable = efforts.get(number, Effort())
+                substeps, passes, is_breakable = efforts.get(number, Effort())
                 group.least_substeps = min(max(substeps - SUBSTEPS, 0), _MAX_SUBSTEPS)
+                group.body.additional_pgs_iterations = passes * SUBSTEPS // (SUBSTEPS + group.least_substeps)
                 # Only the last substep of a call can be read, so more of them would hide a sudden load.
                 group.most_substeps = group.least_substeps if is_breakable else _MAX_SUBSTEPS
             if number not in efforts and number in self._connected:
@@ -117,9 +126,16 @@ class FastBodies:
             if substeps != group.substeps:
                 group.body.additional_solver_iterations = group.substeps = substeps
         # Two that are swept pass through each other, so only the fast ones are.
-        lone = ((number, *self._lone[number]) for number in self._lone.keys() & awake)
-        fast = {number for number, body, safe in lone if body.linvel.norm() + gains.get(number, 0) > safe}
+        speeds = {
+            number: self._lone[number][0].linvel.norm() + gains.get(number, 0)
+            for number in self._lone.keys() & awake
+        }
+        fast = {number for number, speed in speeds.items() if speed > self._lone[number][1]}
         for number in sorted(fast ^ self._swept):
             self._lone[number][0].ccd_enabled = number in fast
         self._swept = fast
         self._settings.max_ccd_substeps = int(bool(fast))
+        may_land = len(awake) <= _FEW_BODIES and max(speeds.values(), default=0) > _LANDING_SPEED
+        self._landing_steps = _LANDING_STEPS if may_land else max(self._landing_steps - 1, 0)
+        passes = _LANDING_PASSES if self._landing_steps else self._usual_passes
+        self._settings.num_internal_stabilization_iterations = passes
