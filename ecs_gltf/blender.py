@@ -16,7 +16,7 @@ import bpy
 
 bl_info = {
     "name": "glTF for ecs_gltf",
-    "description": "Exports glTF with colliders, bodies and joint limits in extras",
+    "description": "Exports glTF with colliders, bodies, joints and constraints in extras",
     "location": "File > Export",
     "category": "Import-Export",
     "blender": (4, 2, 0),

@@ -74,13 +74,18 @@ def limit(owner, space="LOCAL", **ranges):
     for a, (low, high) in ranges.items():
         put(constraint, **{f"use_limit_{a}": True, f"min_{a}": radians(low), f"max_{a}": radians(high)})
 
-def tie(name, type, first, second, at=(0, 0, 0), turn=(0, 0, 0), **ranges):
+def tie(name, type, first, second, at=(0, 0, 0), turn=(0, 0, 0), **settings):
     obj = add(name, None, at, turn)
     bpy.ops.rigidbody.constraint_add(type=type)
     constraint = put(obj.rigid_body_constraint, object1=first, object2=second)
-    for key, (low, high) in ranges.items():
-        put(constraint, **{f"use_limit_{key}": True})
-        put(constraint, **{f"limit_{key}_lower": radians(low), f"limit_{key}_upper": radians(high)})
+    for key, value in settings.items():
+        if key.startswith(("lin_", "ang_")):
+            low, high = map(radians, value) if key.startswith("ang_") else value
+            put(constraint, **{f"use_limit_{key}": True})
+            put(constraint, **{f"limit_{key}_lower": low, f"limit_{key}_upper": high})
+        else:
+            setattr(constraint, key, value)
+    return obj
 
 LOCK = (0, 0)
 crate = block("crate", (1, 2, 3), (0.5, 1, 1.5), at=(9, 0, 0), turn=(0, 0, 30), scale=(2, 2, 2))
@@ -114,7 +119,8 @@ post = body(block("post", at=(20, 0, 0)), type="PASSIVE")
 door = body(block("door", at=(1, 0, 0), parent=post))
 tie("door_hinge", "HINGE", post, door, at=(21, 0, 5), ang_z=(-10, 40))
 flap = body(block("flap", at=(30, 0, 0), turn=(0, 0, 90)))
-tie("flap_hinge", "HINGE", flap, post, at=(30, 0, 0), turn=(0, 90, 0), ang_z=(-10, 40))
+tie("flap_hinge", "HINGE", flap, post, at=(30, 0, 0), turn=(0, 90, 0), ang_z=(-10, 40),
+    disable_collisions=False)
 tie("lamp_hook", "POINT", post, body(block("lamp", parent=post)), at=(20, 0, 0))
 stick = body(block("stick", parent=post))
 still = dict(lin_x=LOCK, lin_y=LOCK, lin_z=LOCK)
@@ -126,6 +132,15 @@ body(block("damped"), linear_damping=0.5)["physics"] = {"linear_damping": 0.7}
 tie("rail", "SLIDER", post, body(block("drawer")))
 tie("far_hinge", "HINGE", post, body(block("gate")), at=(1, 0, 0))
 tie("chain", "POINT", body(block("link_a")), body(block("link_b")))
+tie("unticked", "FIXED", post, crate, enabled=False)
+tie("idle", "FIXED", post, shelved)
+tie("overruled", "FIXED", post, crate)["constraint"] = {"type": "ball", "body": "drum", "to": "post"}
+tie("namesake", "POINT", post, crate)["constraint"] = "at night"
+tie("one_ended", "SLIDER", body(block("world")), None, lin_x=(-1, 2))
+body(block("spike", (2, 1, 3)), "CONE")
+body(block("tapered"), "CYLINDER")["physics"] = {"radius": 2, "top_radius": 1}
+body(block("bowl"), "MESH")
+body(block("puck", lock_location=(False, False, True), lock_rotation=(True, True, False)))
 
 add("sun", bpy.data.lights.new("sun", "SUN"))
 add("eye", bpy.data.cameras.new("eye"))
@@ -269,6 +284,7 @@ for name, shape, y in (("boxes", "BOX", 0), ("hulls", "CONVEX_HULL", 10)):
 whole = body(block("round", at=(0, 20, 0), scale=(2, 2, 2)), "COMPOUND")
 body(block("knob", at=(0, 0, 3), scale=(3, 3, 3), parent=whole), "SPHERE")
 body(block("bar", (1, 1, 4), turn=(0, 90, 0), parent=whole, hide_render=True), "CAPSULE")
+body(block("tip", (1, 1, 2), turn=(90, 0, 0), parent=whole), "CONE")
 tool["export"](out / "compounds.glb")
 
 fresh()
@@ -304,6 +320,32 @@ for door in doors:
     for vertex in door.data.vertices:
         vertex.co.x += 0.5
 tool["export"](out / "doors.glb")
+
+# Each rig is a 2 kg block and a fixed plate, which is 0.3 m below it if they are to meet.
+fresh()
+scene.render.fps = 30
+scene.rigidbody_world or bpy.ops.rigidbody.world_add()
+scene.rigidbody_world.substeps_per_frame = 8
+blocks = {}
+for index, (name, case) in enumerate(cases["rigs"].items()):
+    x, y = case.get("offset", (0.5, 0.2))
+    plate = block(f"{name}_plate", (4, 4, 1), at=(0, 6 * index, case.get("plate_z", 3)))
+    body(plate, type="PASSIVE", **case.get("plate", {}))
+    mover = blocks[name] = block(name, (0.6, 0.4, 0.2), at=(x, 6 * index + y, 0), **case.get("object", {}))
+    body(mover, **{"mass": 2, "linear_damping": 0.8, "angular_damping": 0.8} | case.get("body", {}))
+    pair = (mover, plate) if case.get("is_first") else (plate, mover)
+    for type, turn, settings in case.get("ties", ()):
+        pivot = tie(f"{name}_{type}", type, *pair, at=(0, 6 * index, 0), turn=turn, **settings)
+        put(pivot, **case.get("pivot", {}))
+    if "slope" in case:
+        put(mover, location=(0, 0, 0.6), parent=plate)
+        plate.rotation_euler.y = radians(case["slope"])
+tool["export"](out / "rigs.glb")
+facts["rigs"] = {name: [] for name in blocks}
+for number in range(1, 32):
+    scene.frame_set(number)
+    for name, mover in blocks.items() if number in (16, 31) else ():
+        facts["rigs"][name].append([list(row) for row in mover.matrix_world])
 
 fresh()
 (out / "facts.json").write_text(json.dumps(facts))
@@ -351,8 +393,12 @@ bpy.ops.preferences.addon_disable(module="blender")
 (out / "facts.json").write_text(json.dumps(facts))
 """
 
-PLAIN = {"friction": 0.5, "restitution": 0}
+RULES = {"friction_combine": "multiply", "restitution_combine": "multiply"}
+PLAIN = {"friction": 0.5, "restitution": 0} | RULES
+# By default a body keeps 96% of its speed after a second, and 90% of its spin.
+DAMPED = {"linear_damping": round(-math.log(0.96), 6), "angular_damping": round(-math.log(0.9), 6)}
 CUBE = {"type": "box", "size": [1, 1, 1], "center": [0, 0, 0]}
+ROUND = {"radius": 0.5, "height": 1, "center": [0, 0, 0]}
 
 # Typed on a 5 kg box with a Limit Rotation: on the object, on its mesh, and what the engine then has.
 DERIVED = {"shape": "box", "mass": 5, "friction": 0.5, "motion": "dynamic", "max": 20}
@@ -384,7 +430,7 @@ OBJECTS = {
     "damped": ({"physics": "linear_damping=2; gravity_factor=0"}, {"physics.angular_damping": 3},
                {"linear_damping": 2, "angular_damping": 3, "gravity_factor": 0}),
     "games_damping": ({"physics": True, "linear_damping": 2}, {"physics_gravity_factor": 0},
-                      {"linear_damping": 0, "gravity_factor": 1}),
+                      DAMPED | {"gravity_factor": 1}),
     "nested": ({"physics": "{Joint Limit: {type: hinge, max: 77}}"}, {}, {"max": 77}),
     "flat_limit": ({"jointLimit": "hinge", "max": 77}, {}, {"max": 77}),
     "limit_on_mesh": ({}, {"Constraint": HINGE}, {"max": 77}),
@@ -399,6 +445,58 @@ BONES = {
                        {"Joint Limit": HINGE}, BALL | {"max": 77}),
     "bone_old_limit": ({"physics": {"type": "box", "constraint": HINGE}},
                        {"physics": "type=ball; radius=2"}, BALL | {"max": 77}),
+}  # fmt: skip
+
+# Simulated both in Blender and in the engine. A tie is a type, its object's Euler angles, and its settings.
+TILTED = (20, 35, 10)
+STEEP = (70, 25, 10)
+X_UP = (0, -90, 0)
+UPRIGHT = (0, 0, 0)
+CENTRED = {"offset": (0, 0)}
+RIGID = {f"{kind}_{axis}": (0, 0) for kind in ("lin", "ang") for axis in "xyz"}
+FREE = (1, -1)
+STOPPED = {
+    "hinge": {"ties": [("HINGE", STEEP, {"ang_z": (-20, 40)})]},
+    "slider": {"ties": [("SLIDER", TILTED, {"lin_x": (-0.2, 0.5)})]},
+    "piston": {"ties": [("PISTON", TILTED, {"lin_x": (-0.2, 0.5), "ang_x": (-15, 35)})]},
+    "box": {"ties": [("GENERIC", TILTED,
+                      RIGID | {"lin_x": (-0.1, 0.2), "lin_y": (-0.3, 0.1), "lin_z": (-0.2, 0.4)})]},
+}  # fmt: skip
+MOTORS = {
+    "spinner": ("HINGE", UPRIGHT, {"use_motor_ang": True, "motor_ang_target_velocity": 1}),
+    "weak_spinner": ("HINGE", UPRIGHT, {"use_motor_ang": True, "motor_ang_max_impulse": 0.05}),
+    "lift": ("SLIDER", X_UP, {"use_motor_lin": True, "motor_lin_max_impulse": 100}),
+    "weak_lift": ("SLIDER", X_UP, {"use_motor_lin": True, "motor_lin_max_impulse": 5}),
+}
+SPRING = RIGID | {"lin_z": FREE, "use_spring_z": True, "spring_stiffness_z": 60, "spring_damping_z": 3}
+TORSION = RIGID | {"ang_y": FREE, "use_spring_ang_y": True, "spring_stiffness_ang_y": 10}
+WEIGHT = 2 * 9.81 / (30 * 8)  # the impulse that holds the block up for a substep
+RIGS = {
+    "fixed": {"ties": [("FIXED", STEEP, {})]},
+    "point": {"ties": [("POINT", STEEP, {})]},
+    **STOPPED,
+    **{f"first_{name}": rig | {"is_first": True} for name, rig in STOPPED.items()},
+    **{f"mirrored_{name}": rig | {"object": {"scale": (1, -1, 1)}} for name, rig in STOPPED.items()},
+    **{f"mirrored_pivot_{name}": rig | {"pivot": {"scale": (-1, 1, 1)}} for name, rig in STOPPED.items()},
+    **{f"{kind.lower()}_{axis}": {"ties": [(kind, TILTED, RIGID | {f"ang_{axis}": (-10, 25)})]}
+       for kind in ("GENERIC", "GENERIC_SPRING") for axis in "xyz"},
+    **{name: CENTRED | {"ties": [(guide, turn, {}), ("MOTOR", X_UP, motor)]}
+       for name, (guide, turn, motor) in MOTORS.items()},
+    "spring": CENTRED | {"ties": [("GENERIC_SPRING", UPRIGHT, SPRING)]},
+    "stopped_spring": CENTRED | {"ties": [("GENERIC_SPRING", UPRIGHT, SPRING | {"lin_z": (-0.1, 1)})]},
+    "old_spring": CENTRED | {"ties": [("GENERIC_SPRING", UPRIGHT,
+                                       SPRING | {"spring_type": "SPRING1", "spring_damping_z": 0.5})]},
+    "torsion": {"ties": [("GENERIC_SPRING", UPRIGHT, TORSION)]},
+    **{name: CENTRED | {"ties": [("FIXED", UPRIGHT, {"use_breaking": True, "breaking_threshold": impulse})]}
+       for name, impulse in (("breaks", 0.9 * WEIGHT), ("holds", 1.1 * WEIGHT))},
+    "levered_off": {"offset": (2, 0),
+                    "ties": [("FIXED", UPRIGHT, {"use_breaking": True, "breaking_threshold": 1.5 * WEIGHT})]},
+    "off": {"ties": [("FIXED", UPRIGHT, {"enabled": False})]},
+    "passes": {"plate_z": -0.9, "ties": [("SLIDER", X_UP, {})]},
+    "lands": {"plate_z": -0.9, "ties": [("SLIDER", X_UP, {"disable_collisions": False})]},
+    "deadened": {"plate_z": -0.9, "body": {"restitution": 1}},
+    "slides": {"slope": 20},
+    "locked": {"object": {"lock_location": (False, False, True)}},
 }  # fmt: skip
 
 
@@ -438,8 +536,8 @@ def installed(addon_zip, tmp_path_factory):
 @pytest.fixture(scope="module")
 def blender(addon_zip, tmp_path_factory):
     groups = {"objects": OBJECTS, "bones": BONES}
-    cases = json.dumps({key: {name: case[:2] for name, case in groups[key].items()} for key in groups})
-    out = run_blender(SESSION, addon_zip, tmp_path_factory, cases)
+    typed = {key: {name: case[:2] for name, case in groups[key].items()} for key in groups}
+    out = run_blender(SESSION, addon_zip, tmp_path_factory, json.dumps(typed | {"rigs": RIGS}))
     document = read_glb(out / "scene.glb")
     joints = {joint for skin in document["skins"] for joint in skin["joints"]}
     nodes = list(enumerate(document["nodes"]))
@@ -454,7 +552,8 @@ def blender(addon_zip, tmp_path_factory):
 
 def test_box_is_in_the_exported_frame_before_scale(blender):
     shape = {"type": "box", "size": [1, 3, 2], "center": [0.5, 1.5, -1]}
-    assert blender.objects["crate"] == {"physics": shape | {"mass": 12, "friction": 0.3, "restitution": 0.1}}
+    material = RULES | {"friction": 0.3, "restitution": 0.1}
+    assert blender.objects["crate"] == {"physics": shape | material | DAMPED | {"mass": 12}}
 
 
 @pytest.mark.parametrize(
@@ -466,19 +565,24 @@ def test_box_is_in_the_exported_frame_before_scale(blender):
         ("fence", {"type": "convex", "motion": "static", "visible": False}),
         ("shelved", CUBE | {"motion": "static", "visible": False}),
         ("ghost", CUBE | {"mass": 1, "group": ["world", "collection_3"], "mask": ["world", "collection_3"]}),
-        ("drum", {"type": "convex", "mass": 1}),
+        ("drum", {"type": "cylinder", **ROUND, "mass": 1, "linear_damping": round(math.log(2), 6)}),
+        ("spike", {"type": "cone", **ROUND, "radius": 1, "height": 3, "mass": 1}),
+        ("tapered", {"type": "cylinder", "radius": 2, "top_radius": 1, "mass": 1}),
+        ("bowl", {"type": "concave", "mass": 1}),
+        ("damped", CUBE | {"mass": 1, "linear_damping": 0.7}),
+        ("puck", CUBE | {"mass": 1, "lock_position": "y", "lock_rotation": "xz"}),
     ],
 )
 def test_rigid_bodies(blender, name, physics):
-    assert blender.objects[name] == {"physics": PLAIN | physics}
+    assert blender.objects[name] == {"physics": PLAIN | (DAMPED if "mass" in physics else {}) | physics}
 
 
 def test_typed_tags_stay_as_typed_and_no_key_is_repeated(blender):
     assert blender.objects["typed"] == {
         "physics": '{"type": "sphere", "friction": 1}',
-        "rigid_body": {"mass": 5, "restitution": 0},
+        "rigid_body": {"mass": 5, "restitution": 0} | RULES | DAMPED,
     }
-    assert blender.objects["typed_mass"] == {"physics": PLAIN | CUBE | {"mass": 3}}
+    assert blender.objects["typed_mass"] == {"physics": PLAIN | CUBE | DAMPED | {"mass": 3}}
     assert blender.objects["typed_alias"] == {
         "collider": {"shape": "BOX", "box_half_extents": [1, 1, 1], "motion": "static"},
         "physics": PLAIN,
@@ -493,7 +597,8 @@ def test_objects_disabled_in_viewports_keep_their_place(blender):
 def test_compound_takes_its_childrens_shapes_as_parts(blender):
     top = {"type": "box", "size": [1, 0.1, 2], "center": [0, 1, 0]}  # turned
     parts = [CUBE | {"size": [0.1, 1, 0.1]}, top]
-    assert blender.objects["table"]["physics"] == PLAIN | {"parts": parts, "mass": 20, "friction": 0.9}
+    whole = {"parts": parts, "mass": 20, "friction": 0.9}
+    assert blender.objects["table"]["physics"] == PLAIN | DAMPED | whole
     assert blender.objects["leg"] == blender.objects["top"] == {}
 
 
@@ -512,6 +617,37 @@ def test_compound_takes_its_childrens_shapes_as_parts(blender):
 )
 def test_joints_between_objects(blender, name, limit):
     assert blender.objects[name].get("joint_limit") == limit
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"),
+    [
+        ("rail", {"type": "slider", "axis": [1, 0, 0], "body": "drawer", "to": "post"}),
+        ("far_hinge", {"type": "hinge", "axis": [0, 1, 0], "body": "gate", "to": "post"}),
+        ("chain", {"type": "ball", "body": "link_b", "to": "link_a"}),
+        ("overruled", {"type": "ball", "body": "drum", "to": "post"}),
+        *[(name, None) for name in ("door_hinge", "flap_hinge", "lamp_hook", "gimbal", "unticked", "idle")],
+    ],
+)
+def test_what_no_joint_can_do_is_a_constraint(blender, name, tag):
+    assert blender.objects[name].get("constraint") == tag
+
+
+def test_constraint_with_one_object_holds_it_to_the_world_whatever_its_name(blender):
+    nodes = eg.load(blender.out / "scene.glb", strict=True).asset.nodes
+    constraint = next(node.constraint for node in nodes if node.name == "one_ended")
+    assert (nodes[constraint.body].name, constraint.other) == ("world", None)
+    # The world, as the second object, may move from -1 to 2 against the body.
+    assert [(limit.min, limit.max) for limit in constraint.limits if limit.axes == "x"] == [(-2, 1)]
+
+
+def test_constraint_spares_a_games_property_and_tells_an_object_from_a_bone(blender):
+    nodes = eg.load(blender.out / "scene.glb", strict=True).asset.nodes
+    pivot = next(node for node in nodes if node.name == "namesake")
+    assert pivot.extras["constraint"] == "at night"
+    [holder] = pivot.children
+    [held] = [node for node in nodes if nodes[holder].constraint.body in node.children]
+    assert (held.name, held.rigid_body.mass) == ("crate", 12)
 
 
 @pytest.mark.parametrize(
@@ -552,13 +688,11 @@ def test_lights_cameras_and_clips_are_exported(blender):
 
 def test_what_is_left_out_is_reported_by_name_and_nothing_else_is(blender):
     expected = [
-        ("'drum'", "Cylinder"),
-        ("'drum'", "damping"),
         ("'drum'", "'Round'"),
-        ("'flap_hinge'", "still collides"),
-        ("'rail'", "slider"),
-        ("'far_hinge'", "origin of object 'gate'"),
-        ("'chain'", "parent or static"),
+        ("'unticked'", "is off"),
+        ("'idle'", "must be dynamic"),
+        ("'overruled'", "there already"),
+        ("'one_ended'", "Blender ignores it"),
         ("'tail'", "there already"),
         ("'ear'", "Local Space"),
         ("'control'", "does not deform"),
@@ -687,6 +821,7 @@ def test_round_parts_are_in_the_parents_units_and_a_hidden_one_stays_hidden(blen
     assert extras["round"]["physics"]["parts"] == [
         bar | {"center": [0, 0, 0]},
         {"type": "sphere", "radius": 1.5, "center": [0, 3, 0]},
+        {"type": "cone", **ROUND, "height": 2, "axis": [0, 0, 1]},
     ]
     assert extras["bar"]["physics"]["visible"] is False
 
@@ -725,3 +860,30 @@ def test_doors_swing_as_in_blender(blender, pull, stops):
         run(world, 4)
         doors = [world.get(world.find(root, name), eg.Transform).world_matrix for name in ("first", "second")]
         assert [math.degrees(math.atan2(-m[2, 0], m[0, 0])) for m in doors] == pytest.approx(stops, abs=2)
+
+
+@pytest.fixture(scope="module")
+def simulated(blender):
+    """The world matrix of each rig's block in the engine after half a second and after one, with Z up."""
+    to_y_up = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+    poses = {name: [] for name in RIGS}
+    with eg.World() as world:
+        root = world.spawn(eg.load(blender.out / "rigs.glb", strict=True))
+        for _ in range(2):
+            run(world, 0.5)
+            for name, matrices in poses.items():
+                matrices.append(
+                    to_y_up.T @ world.get(world.find(root, name), eg.Transform).world_matrix @ to_y_up
+                )
+    return poses
+
+
+@pytest.mark.parametrize("name", RIGS)
+def test_rig_moves_as_in_blender(blender, simulated, name):
+    degrees = 5 if name == "levered_off" else 2  # Blender's weld gives a little spin before it breaks.
+    for found, expected in zip(simulated[name], np.array(blender.rigs[name]), strict=True):
+        # The engine breaks a constraint a step sooner, which is 4 cm after a second's fall.
+        assert found[:3, 3] == pytest.approx(expected[:3, 3], abs=0.06)
+        # Blender's simulation turns a mirrored body over as it starts, so only the line of each axis counts.
+        cosines = (found[:3, :3] * expected[:3, :3]).sum(axis=0)
+        assert (abs(cosines) if "mirrored" in name else cosines).min() > math.cos(math.radians(degrees))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import bpy
@@ -12,8 +13,18 @@ from ecs_gltf.blender_addon.document import EPSILON, Document, Node, Untranslata
 from ecs_gltf.blender_addon.tags import TYPE_KEYS, Json
 from ecs_gltf.formats.extras.tags import PHYSICS
 
-_SHAPES = {"BOX": "box", "SPHERE": "sphere", "CAPSULE": "capsule", "CONVEX_HULL": "convex", "MESH": "mesh"}
-_SIZE_KEYS = {"radius", "height", "size", "center", "axis"}
+_SHAPES = {
+    "BOX": "box",
+    "SPHERE": "sphere",
+    "CAPSULE": "capsule",
+    "CYLINDER": "cylinder",
+    "CONE": "cone",
+    "CONVEX_HULL": "convex",
+    "MESH": "mesh",
+}
+_UPRIGHT_SHAPES = ("capsule", "cylinder", "cone")  # They have a radius and a height.
+_SIZE_KEYS = {"radius", "top_radius", "height", "size", "center", "axis"}
+_LEAST_SPEED_KEPT = 1e-30  # after a second, for a damping of 1, which has no finite rate
 
 
 def add_body(document: Document, node: Node) -> None:
@@ -38,12 +49,16 @@ def add_body(document: Document, node: Node) -> None:
         derived = _compound(document, node) if _is_compound(node) else _shape(document, node)
         if typed.keys() & _SIZE_KEYS:  # A derived centre would not suit them. The engine fits the rest.
             derived = {"type": shape_type_for(typed, derived.get("type", "convex"))}
+    is_dynamic = (root.motion if root.has_mass or "motion" in root.physics else motion) == "dynamic"
+    if is_dynamic and derived.get("type") == "mesh":  # The engine would take a dynamic mesh's hull.
+        derived["type"] = "concave"
     if not node.has_mass:
         if motion != "dynamic":
             derived["motion"] = motion
-        if root is node and (node.motion if "motion" in typed else motion) == "dynamic":
+        if root is node and is_dynamic:
             derived["mass"] = rounded(body.mass)
     derived |= {"friction": rounded(settings.friction), "restitution": rounded(settings.restitution)}
+    derived |= {"friction_combine": "multiply", "restitution_combine": "multiply"}
     layers = [index for index, on in enumerate(settings.collision_collections) if on]
     if layers != [0] and not typed.keys() & {"group", "mask"}:
         # Blender's bodies collide when they share a collection.
@@ -52,20 +67,30 @@ def add_body(document: Document, node: Node) -> None:
         document.groups.update(names)
     if is_hidden(node.obj):
         derived["visible"] = False
+    if root is node and is_dynamic:
+        derived |= _damping(body) | _locks(node.obj)
     node.add_physics(derived)
 
-    if root is node and node.motion == "dynamic":
-        if node.physics.get("type") == "mesh":
-            document.note(node, "a dynamic Mesh shape collides as its convex hull")
-        if body.use_deactivation and body.use_start_deactivated:
-            document.note(node, "Start Deactivated is left out")
-        for name in ("linear_damping", "angular_damping"):
-            if _is_changed(body, name) and name not in typed:
-                document.note(node, f"its damping is left out; give its physics tag {name!r}")
+    if root is node and is_dynamic and body.use_deactivation and body.use_start_deactivated:
+        document.note(node, "Start Deactivated is left out")
     if body.use_margin and body.collision_margin:
         document.note(node, "its collision margin is left out")
     if body.collision_shape == "MESH" and body.use_deform:
         document.note(node, "Deforming is left out; the collider keeps one shape")
+
+
+def _damping(body: Any) -> Json:
+    """Return a body's damping as rates of decay. Blender's is the share of speed that is lost in a second."""
+    return {
+        name: rounded(-math.log(max(1 - getattr(body, name), _LEAST_SPEED_KEPT)))
+        for name in ("linear_damping", "angular_damping")
+    }
+
+
+def _locks(obj: Any) -> Json:
+    """Return the keys for an object's transform locks, which Blender's simulation applies on world axes."""
+    locks = {"lock_position": obj.lock_location, "lock_rotation": obj.lock_rotation}
+    return {key: "".join(sorted(compress("xzy", flags))) for key, flags in locks.items() if any(flags)}
 
 
 def _bounds(document: Document, node: Node) -> tuple[Any, Any]:
@@ -82,16 +107,16 @@ def _shape(document: Document, node: Node) -> Json:
     """Return the `physics` keys of a rigid body's collision shape, fitted to its mesh."""
     center, size = _bounds(document, node)
     name = node.obj.rigid_body.collision_shape
-    if name not in _SHAPES:
-        document.note(node, f"there is no {name.title()} shape, so it collides as its mesh's convex hull")
     shape: Json = {"type": _SHAPES.get(name, "convex")}
+    width = max(size.x, size.z)  # Blender's upright shapes run along Z, which is now Y.
     if name == "BOX":
         shape["size"] = rounded(size)
     elif name == "SPHERE":
         shape["radius"] = rounded(max(size) / 2)
-    elif name == "CAPSULE":  # Blender's runs along Z, which is now Y.
-        width = max(size.x, size.z)
+    elif name == "CAPSULE":
         shape |= {"radius": rounded(width / 2), "height": rounded(max(size.y - width, 0))}
+    elif name in ("CYLINDER", "CONE"):  # The engine refuses one with no height, as a disc would have.
+        shape |= {"radius": rounded(width / 2), "height": rounded(size.y) or EPSILON}
     else:
         return shape
     return shape | {"center": rounded(center)}
@@ -139,7 +164,7 @@ def _compound(document: Document, node: Node) -> Json:
 
 def _compound_part(document: Document, child: Node, node: Node) -> Json | None:
     """Return a child's shape in the frame of `node`, or None if it needs a mesh or a roll about its axis."""
-    if child.obj.rigid_body.collision_shape not in ("BOX", "SPHERE", "CAPSULE"):
+    if child.obj.rigid_body.collision_shape not in ("BOX", "SPHERE", "CAPSULE", "CYLINDER", "CONE"):
         return None
     part = _shape(document, child)
     to_node = node.to_world.inverted_safe() @ child.to_world
@@ -168,12 +193,16 @@ def _compound_part(document: Document, child: Node, node: Node) -> Json | None:
 
 
 def shape_type_for(typed: Json, derived: str) -> str:
-    """Return the shape type that a typed `size`, `height` or `radius` calls for, or else `derived`."""
+    """Return the shape type that the typed sizes call for, which is `derived` if that has them all."""
     if "size" in typed:
         return "box"
+    if "top_radius" in typed:
+        return "cylinder" if derived in ("cylinder", "cone") else "capsule"
+    if derived in _UPRIGHT_SHAPES:
+        return derived
     if "height" in typed:
         return "capsule"
-    return "sphere" if "radius" in typed and derived != "capsule" else derived
+    return "sphere" if "radius" in typed else derived
 
 
 def _has_surface(node: Node) -> bool:
@@ -204,7 +233,3 @@ def is_hidden(obj: Any) -> bool:
 def _is_collection_hidden(collection: Any) -> bool:
     parents = [parent for parent in bpy.data.collections if collection in parent.children.values()]
     return bool(collection.hide_render or (parents and all(map(_is_collection_hidden, parents))))
-
-
-def _is_changed(settings: Any, name: str) -> bool:
-    return bool(abs(getattr(settings, name) - settings.bl_rna.properties[name].default) > 1e-6)

@@ -1,7 +1,9 @@
 """The exported glTF document, with each node linked to the Blender object or bone that it came from."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import bpy
@@ -114,8 +116,11 @@ class Document:
         self.nodes: list[Node] = []  # parents first
         self.groups: set[str] = set()  # the collision groups in use
         self.merged: set[Node] = set()  # the nodes whose shapes are among a compound's `parts`
+        self.jointed: set[Node] = set()  # the bodies that a rigid-body constraint hangs from their parent
+        self.markers: dict[Node, str] = {}  # the empties that stand for bodies whose names are shared
         objects = {obj.name_full: obj for obj in bpy.data.objects}
         nodes = document.get("nodes", [])
+        self.names = Counter(node.get("name", "").strip() for node in nodes)
         children = {child for node in nodes for child in node.get("children", ())}
         for index in range(len(nodes)):
             if index not in children:
@@ -138,6 +143,16 @@ class Document:
             self.nodes.append(parent)
         for child in node.get("children", ()):
             self._collect(self.json["nodes"][child], parent, to_world, objects)
+
+    def add_child(self, parent: Node, role: str) -> Json:
+        """Add an empty glTF node in the frame of `parent`, with a name that no other node has."""
+        stem = f"{parent.obj.name.strip()}.{role}"
+        name = next(name for name in (f"{stem}.{n:03}" for n in count(1)) if not self.names[name])
+        self.names[name] += 1
+        child = {"name": name}
+        parent.json.setdefault("children", []).append(len(self.json["nodes"]))
+        self.json["nodes"].append(child)
+        return child
 
     def note(self, subject: object, message: str) -> None:
         """Record a warning for the artist about `subject`, such as a node."""

@@ -1,4 +1,4 @@
-"""The translation of rigid-body constraints and Limit Rotation into `joint_limit` tags."""
+"""The translation of Limit Rotation, and of rigid-body constraints that are joints, into `joint_limit`."""
 
 import math
 from collections.abc import Sequence
@@ -7,58 +7,46 @@ from typing import Any
 from mathutils import Matrix, Vector
 
 from ecs_gltf.blender_addon.document import EPSILON, Document, Node, Untranslatable, is_axis_aligned, rounded
+from ecs_gltf.blender_addon.freedoms import Freedom, Range, negated, read_angles
 from ecs_gltf.blender_addon.tags import Json
 from ecs_gltf.formats.extras.tags import LIMIT
-
-Range = tuple[float, float] | None  # degrees from the rest pose; None is free
 
 _OBJECT_AXES = ((1, 0, 0), (0, 0, -1), (0, 1, 0))  # Blender's X, Y and Z in an exported object's frame
 
 
-def add_constraint(document: Document, pivot: Node) -> None:
-    """Turn the rigid-body constraint of `pivot` into a `joint_limit` on one of its two bodies."""
+def add_joint(document: Document, pivot: Node, first: Node, second: Node, freedoms: list[Freedom]) -> bool:
+    """Turn the constraint of `pivot` into a `joint_limit` if that behaves alike, and return whether it did.
+
+    A `joint_limit` is preferred to a `constraint` because it also runs on pybullet.
+    """
     constraint = pivot.obj.rigid_body_constraint
-    if not constraint:
-        return
+    if not all(slide.is_locked for slide in freedoms[:3]):
+        return False
+    ranges = [turn.limits for turn in freedoms[3:]]
+    if _can_attach(second, first):
+        node = second
+        anchor = first
+    elif _can_attach(first, second):
+        node = first
+        anchor = second
+        ranges = [negated(limits) for limits in ranges]
+    else:
+        return False
+    if node in document.jointed:
+        return False
+    if node.tags(LIMIT):
+        raise Untranslatable(f"{node} has a joint already")
+    document.jointed.add(node)
+    if constraint.use_breaking or any(turn.is_driven for turn in freedoms[3:]):
+        return False
+    # A jointed body passes through its parent, and through nothing else.
+    if constraint.disable_collisions != (_parent_body(node) is anchor):
+        return False
     try:
-        ranges = _constraint_ranges(constraint)
-        first, second = (
-            _nearest_node(document, obj, pivot) for obj in (constraint.object1, constraint.object2)
-        )
-        if _can_attach(second, first):  # Blender's limits are on the first body's turn against the second.
-            node = second
-            anchor = first
-            ranges = [_negated(limits) for limits in ranges]
-        elif _can_attach(first, second):
-            node = first
-            anchor = second
-        else:
-            raise Untranslatable("one body must be dynamic, and the other its parent or static")
-        if node.tags(LIMIT):
-            raise Untranslatable(f"{node} has a joint already")
         node.extras["joint_limit"] = _joint_at(node, pivot, ranges)
-    except Untranslatable as reason:
-        raise Untranslatable(f"its rigid-body constraint is left out: {reason}") from None
-    if constraint.use_breaking:
-        document.note(pivot, "Breakable is left out")
-    jointed = _parent_body(node) is anchor
-    if constraint.disable_collisions and not jointed:
-        document.note(pivot, f"{node} still collides with {anchor}, which is not its parent")
-    elif jointed and not constraint.disable_collisions:
-        document.note(pivot, f"{node} does not collide with {anchor}, as they are jointed")
-
-
-def _nearest_node(document: Document, obj: Any, pivot: Node) -> Node:
-    """Return the collider node of `obj` that shares the most ancestors with `pivot`, if it is instanced."""
-    above = set(pivot.ancestors())
-    nodes = [node for node in document.nodes if node.obj == obj and not node.bone and node.collides]
-    if not nodes:
-        raise Untranslatable("it needs two objects with colliders")
-
-    def closeness(node: Node) -> tuple[int, int]:
-        return len(above & {node, *node.ancestors()}), -len(list(node.ancestors()))
-
-    return max(nodes, key=closeness)
+    except Untranslatable:
+        return False
+    return True
 
 
 def add_object_limit(document: Document, node: Node) -> None:
@@ -88,10 +76,12 @@ def rotation_ranges(document: Document, node: Node, spaces: Sequence[str]) -> li
     for constraint in (node.bone or node.obj).constraints:
         if constraint.type != "LIMIT_ROTATION":
             continue
-        allowed = [_read_range(constraint, f"use_limit_{a}", f"min_{a}", f"max_{a}") for a in "xyz"]
+        allowed = [read_angles(constraint, f"use_limit_{a}", f"min_{a}", f"max_{a}") for a in "xyz"]
         both = [_overlap(a, b) for a, b in zip(ranges, allowed, strict=True)]
         if node.tags(LIMIT):
             reason = "a joint_limit is there already"
+        elif node in document.jointed:
+            reason = "a rigid-body constraint is its joint"
         elif constraint.mute or constraint.influence < 1:
             reason = "it is off, or its Influence is below 1"
         elif constraint.owner_space not in spaces:
@@ -120,32 +110,6 @@ def _can_attach(node: Node, anchor: Node) -> bool:
     # Anything that never moves holds a joint as well as any other.
     same = parent_body is anchor or (is_fixed(anchor) and (parent_body is None or is_fixed(parent_body)))
     return node.motion == "dynamic" and same
-
-
-def _constraint_ranges(constraint: Any) -> list[Range]:
-    """Return the degrees that a rigid-body constraint allows about its X, Y and Z, with None for free."""
-
-    def limits(kind: str, axis: str) -> Range:
-        name = f"limit_{kind}_{axis}"
-        found = _read_range(constraint, f"use_{name}", f"{name}_lower", f"{name}_upper")
-        return found if found and found[0] <= found[1] else None  # Blender takes a reversed range as free.
-
-    kind = constraint.type
-    if not constraint.enabled:
-        raise Untranslatable("it is off")
-    if kind == "FIXED":
-        return [(0, 0)] * 3
-    if kind == "POINT":
-        return [None] * 3
-    if kind == "HINGE":
-        return [(0, 0), (0, 0), limits("ang", "z")]
-    if kind not in ("GENERIC", "GENERIC_SPRING"):
-        raise Untranslatable(f"the engine has no {kind.lower()}")
-    if kind == "GENERIC_SPRING" and any(getattr(constraint, f"use_spring_ang_{axis}") for axis in "xyz"):
-        raise Untranslatable("the engine has no springs")
-    if _free_axes([limits("lin", axis) for axis in "xyz"]):
-        raise Untranslatable("joints cannot slide, so all three linear limits must be 0")
-    return [limits("ang", axis) for axis in "xyz"]
 
 
 def _joint_at(node: Node, pivot: Node, ranges: list[Range]) -> Json:
@@ -181,22 +145,13 @@ def joint_limit_for(ranges: list[Range], axes_node: Sequence[Any]) -> Json:
                 raise Untranslatable("its axes must line up with the body's")
             index = max(range(3), key=[abs(part) for part in axis].__getitem__)
             key = ("swing_x", "twist", "swing_z")[index]
-            joint[key] = rounded(limits if axis[index] > 0 else _negated(limits), 3)
+            joint[key] = rounded(limits if axis[index] > 0 else negated(limits), 3)
     return joint
-
-
-def _read_range(settings: Any, switch: str, low: str, high: str) -> Range:
-    start, end = (math.degrees(getattr(settings, name)) for name in (low, high))
-    return (start, end) if getattr(settings, switch) and end - start < 360 - EPSILON else None
 
 
 def _free_axes(ranges: list[Range]) -> list[int]:
     """Return the indices of the axes that are not locked at rest."""
     return [index for index, limits in enumerate(ranges) if not limits or max(map(abs, limits)) > EPSILON]
-
-
-def _negated(limits: Range) -> Range:
-    return limits and (-limits[1], -limits[0])
 
 
 def _overlap(a: Range, b: Range) -> Range:

@@ -5,8 +5,9 @@ from mathutils import Vector
 
 from ecs_gltf.blender_addon.bodies import add_body, is_hidden
 from ecs_gltf.blender_addon.bones import add_ragdoll, copy_pose_tags
+from ecs_gltf.blender_addon.constraints import add_constraint
 from ecs_gltf.blender_addon.document import EPSILON, Document, Node, Untranslatable
-from ecs_gltf.blender_addon.joints import add_constraint, add_object_limit
+from ecs_gltf.blender_addon.joints import add_object_limit
 from ecs_gltf.blender_addon.tags import Json
 
 _MAX_GROUPS = 15
