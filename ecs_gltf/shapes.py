@@ -16,10 +16,11 @@ from ecs_gltf.asset.model.material import Material
 from ecs_gltf.asset.model.mesh import MeshData, Primitive
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
 from ecs_gltf.asset.physics.components import Collider, RigidBody
+from ecs_gltf.asset.physics.polyhedra import area_vectors
 from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_number, as_vector
 
-__all__ = ["box", "capsule", "plane", "sphere"]
+__all__ = ["box", "capsule", "cylinder", "plane", "sphere"]
 
 _MATT = Material(base_color=(0.5, 0.5, 0.5), metallic=0, roughness=0.7)
 _cache = WeakValueDictionary[object, Prefab]()  # Equal shapes are one prefab, and so one draw.
@@ -82,6 +83,21 @@ def capsule(
     )
 
 
+def cylinder(
+    radius: float = 0.5,
+    height: float = 1,
+    *,
+    material: Material | None = None,
+    mass: float | None = None,
+    solid: bool = True,
+) -> Prefab:
+    """Return a cylinder along Y, centred on its origin."""
+    collider = Collider("cylinder", radius=as_number(radius, "radius"), height=as_number(height, "height"))
+    return _prefab(
+        "cylinder", _primitive(_cylinder_geometry(radius, height), material=material), collider, mass, solid
+    )
+
+
 def plane(size: ArrayLike = 100, *, material: Material | None = None, solid: bool = True) -> Prefab:
     """Return a ground plane at y = 0, `size` metres along X and Z.
 
@@ -114,24 +130,40 @@ def _cube_geometry(faces: Array) -> _Geometry:
 
 
 def _capsule_geometry(radius: float, height: float) -> _Geometry:
-    """Return the geometry of two hemispheres `height` apart, in rings from the top down."""
+    """Return the geometry of two hemispheres `height` apart."""
     quarter = np.linspace(0, math.pi / 2, _SEGMENTS // 4 + 1)
-    polar_angle = np.concatenate([quarter, (quarter if height else quarter[1:]) + math.pi / 2])[:, None]
-    lift = np.where(np.arange(len(polar_angle)) < len(quarter), height / 2, -height / 2)[:, None]
-    u = np.linspace(0, 1, _SEGMENTS + 1)
+    polar_angle = np.concatenate([quarter, (quarter if height else quarter[1:]) + math.pi / 2])
+    lift = np.where(np.arange(len(polar_angle)) < len(quarter), height / 2, -height / 2)
     v = (polar_angle * radius + height / 2 - lift) / (math.pi * radius + height)
-    ring = -np.sin(polar_angle)
-    normals = np.dstack(
-        np.broadcast_arrays(ring * np.sin(math.tau * u), np.cos(polar_angle), ring * np.cos(math.tau * u))
+    normals = np.column_stack([np.sin(polar_angle), np.cos(polar_angle)])
+    return _revolved(normals * radius + lift[:, None] * (0, 1), normals, v)
+
+
+def _cylinder_geometry(radius: float, height: float) -> _Geometry:
+    # Each rim comes twice, with the normal of either side.
+    outline = np.array([(0, 1), (1, 1), (1, 1), (1, -1), (1, -1), (0, -1)]) * (radius, height / 2)
+    normals = np.array([(0, 1), (0, 1), (1, 0), (1, 0), (0, -1), (0, -1)])
+    lengths = np.cumsum([0, radius, 0, height, 0, radius])
+    geometry = _revolved(outline, normals, lengths / lengths[-1])
+    has_area = area_vectors(geometry.positions[geometry.triangles]).any(axis=1)
+    return geometry._replace(triangles=geometry.triangles[has_area])
+
+
+def _revolved(outline: Array, outline_normals: Array, along: Array) -> _Geometry:
+    """Return an outline of `(radius, y)` from the top pole down, turned about Y. `along` is each one's V."""
+    u = np.linspace(0, 1, _SEGMENTS + 1)
+    v = along[:, None]
+    ring = -np.column_stack([np.sin(math.tau * u), np.zeros_like(u), np.cos(math.tau * u)])
+    positions, normals = (
+        pairs[:, None, :1] * ring + pairs[:, None, 1:] * (0, 1, 0) for pairs in (outline, outline_normals)
     )
-    positions = normals * radius + lift[..., None] * (0, 1, 0)
     indices = np.arange(v.size * u.size).reshape(v.size, u.size)
     a = indices[:-1, :-1]
     b = indices[1:, :-1]
     c = indices[1:, 1:]
     d = indices[:-1, 1:]
     # Each quad at a pole is a single triangle.
-    triangles = np.concatenate([np.dstack([a, b, c])[:-1], np.dstack([a, c, d])[1:]])
+    triangles = np.concatenate([np.dstack([a, b, c])[:-1], np.dstack([a, c, d])[1:]]).reshape(-1, 3)
     uvs = np.dstack(np.broadcast_arrays(u, v))
     return _Geometry(positions.reshape(-1, 3), normals.reshape(-1, 3), uvs.reshape(-1, 2), triangles)
 

@@ -112,7 +112,7 @@ def test_the_first_commands_run(opengl, tmp_path, monkeypatch, capsys):
 
 
 def test_no_block_of_data_is_left_untested():
-    assert set(DATA) == {"animation-1", "extending-1", "loading-1", "physics-1"}
+    assert set(DATA) == {"animation-1", "constraints-1", "extending-1", "loading-1", "physics-1"}
 
 
 def test_the_state_machine_in_extras_jumps_unless_it_is_tired(world):
@@ -156,6 +156,19 @@ def test_the_physics_tags_make_a_limb_of_flesh(world):
     hit, limit = world.physics.raycast((1, 0, 0), (-1, 0, 0), 2), world.get(limb, eg.JointLimit)
     assert (hit.entity, hit.surface, limit.type) == (limb, "flesh", "hinge")
     close([hit.distance, limit.min, limit.max], [0.9, 0, math.radians(145)], 0.005)
+
+
+def test_the_door_in_extras_swings_shut(world):
+    door = world.find(
+        world.spawn(Gltf(nodes=[{"extras": json.loads(DATA["constraints-1"])}]).load(strict=True)), node=0
+    )
+    world.physics.apply_impulse(door, (0, 0, -20))
+    angles = []
+    for seconds in (0.5, 6):
+        run(world, seconds)
+        angles.append(world.get(door, eg.Constraint).angle)
+    assert angles[0] > 0.3
+    close(angles[1], 0, 0.02)
 
 
 @pytest.mark.parametrize(

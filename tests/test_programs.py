@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import esper
 import pytest
 
 import ecs_gltf as eg
@@ -30,7 +31,7 @@ def test_a_bad_option_is_explained(capsys):
 
 
 EXAMPLES = sorted((REPO / "examples").glob("*.py"))
-WINDOWED = {"ragdoll", "own_window", "crowd"}  # The first two are in app/test_windows.py.
+WINDOWED = {"ragdoll", "own_window", "crowd", "constraints"}  # The first two are in app/test_windows.py.
 EXAMPLE_OUTPUT = {
     "character": r"1\.08 m up, on stone.*\nIt hit .*stone.*\n.*hips at [01]\.\d m, .* cover_node",
     "custom_system": r"differ by at most 0\.0000",
@@ -52,7 +53,7 @@ def test_no_example_is_left_untested():
     in_windows = re.findall(
         r'start\(.*"examples\S*/(\w+)\.py"', (REPO / "tests/app/test_windows.py").read_text()
     )
-    tested = {"crowd", *EXAMPLE_OUTPUT, *ANIMATION_OUTPUT, *LOADING_OUTPUT, *in_windows}
+    tested = {"crowd", "constraints", *EXAMPLE_OUTPUT, *ANIMATION_OUTPUT, *LOADING_OUTPUT, *in_windows}
     assert {path.stem for path in (REPO / "examples").rglob("*.py")} == tested
 
 
@@ -65,6 +66,24 @@ def test_the_crowd_example(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["", "30"])
     runpy.run_path(str(REPO / "examples/crowd.py"), run_name="__main__")
     assert re.search(r"Lower rates: True\n(\w+\t[\d.]+ ms\n){4}", capsys.readouterr().out)
+
+
+@pytest.mark.physics("rapier")
+def test_in_the_constraints_example_the_cart_opens_the_door_and_falls_with_the_bridge(monkeypatch):
+    def play(world, title):
+        ((_, label),) = esper.get_component(eg.Text)
+        world.input.press("right")
+        run(world, 3)
+        assert re.search(r"at -[12]\.\d m, .* is [5-9]\d degrees", label.text)
+        world.input.release("right")
+        world.input.press("x")
+        run(world, 1.5)
+        lowest.append(min(t.position[1] for _, (t, _) in esper.get_components(eg.Transform, eg.Constraint)))
+
+    lowest = []
+    monkeypatch.setattr("ecs_gltf.run", play)
+    runpy.run_path(str(REPO / "examples/constraints.py"), run_name="__main__")
+    assert lowest == [pytest.approx(-2.7, abs=0.1)]
 
 
 KNIGHT, ROBOT = "assets/KayKitKnight/Knight.glb", "assets/QuaterniusRobot/robot.glb"

@@ -12,6 +12,7 @@ SOLIDS = [
     (eg.shapes.box((1, 2, 3)), 6),
     (eg.shapes.sphere(2), 4 / 3 * math.pi * 8),
     (eg.shapes.capsule(0.5, 2), math.pi * 0.25 * (2 + 4 / 3 * 0.5)),
+    (eg.shapes.cylinder(0.5, 2), math.pi / 2),
 ]
 
 

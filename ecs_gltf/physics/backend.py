@@ -28,6 +28,9 @@ Pair = tuple[int, int]
 FREE = (-math.inf, math.inf)
 NO_TURN = (0.0, 0.0, 0.0, 1.0)
 ORIGIN = (0.0, 0.0, 0.0, *NO_TURN)
+# A sheet is thinner than this many metres, and than this share of its width.
+_SHEET_DEPTH = 0.01
+_SHEET_RATIO = 0.1
 PLANE_REACH = 1e4  # metres from its origin, and down, that a plane is solid at least
 _RING = np.exp(2j * np.pi * np.arange(48) / 48)
 
@@ -61,6 +64,24 @@ class Geometry:
             np.column_stack([ring.real, np.full(len(ring), y * height / 2), ring.imag]) for ring, y in rings
         ]
         return Geometry("convex", points=np.concatenate(points))
+
+    @cached_property
+    def thickened(self) -> "Geometry | None":
+        """What a loose body has in place of a sheet, which would slip through a mesh; else None."""
+        least = min(_SHEET_DEPTH, _SHEET_RATIO * self.extents.max())
+        if self.type == "box" and self.thickness < least:
+            return Geometry("box", tuple(max(half, least / 2) for half in self.sizes))
+        if self.type == "cylinder" and self.sizes[1] < least:
+            return Geometry("cylinder", (self.sizes[0], least, self.sizes[2]))
+        if self.type != "convex" or self.points is None:
+            return None
+        centred = self.points - self.points.mean(axis=0)
+        normal = np.linalg.eigh(centred.T @ centred)[1][:, 0]
+        if (missing := least - np.ptp(centred @ normal)) <= 0:
+            return None
+        return Geometry(
+            "convex", points=np.vstack([self.points + normal * missing * side for side in (0.5, -0.5)])
+        )
 
     @cached_property
     def thickness(self) -> float:

@@ -118,6 +118,7 @@ def dynamic_settings(body: Body, mass: float, least_inertia: float, welded: Sequ
         moments, axes = _principal_inertia(rigid, mass, solid)
         inertia = axes * np.maximum(moments, least_inertia) @ axes.T
         shapes = [*(shape_of(body, part) for part in solid.parts), *welded]
+        shapes = [shape._replace(geometry=shape.geometry.thickened or shape.geometry) for shape in shapes]
         damping = rigid.linear_damping, rigid.angular_damping
         locked = *map("xyz".index, rigid.lock_position), *(3 + "xyz".index(a) for a in rigid.lock_rotation)
         settings = solid.settings[key] = BodySettings(

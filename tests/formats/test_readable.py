@@ -105,7 +105,7 @@ def test_an_unknown_key_is_reported_once():
     assert "line 2, column 35: 'Colr' is ignored. Did you mean 'Color'?" in str(prefab.report)
 
 
-_VALIDATE = """
+VALIDATE = """
 require("gltf-validator").validateBytes(new Uint8Array(require("fs").readFileSync(0)), { maxIssues: 0 })
   .then((report) => console.log(JSON.stringify(report.issues.messages.filter((one) => one.severity == 0))));
 """
@@ -153,7 +153,7 @@ def test_to_text_and_back_loses_nothing_and_is_valid(tmp_path, name, suffix):
     if suffix == ".JSON":
         assert json.loads(text.read_bytes()).keys() & {"Vertices", "Primitives"}
     else:
-        assert json.loads(node(_VALIDATE, data=built.read_bytes())) == []
+        assert json.loads(node(VALIDATE, data=built.read_bytes())) == []
 
 
 def test_what_people_type_is_made_valid(tmp_path, capsys):
@@ -163,7 +163,7 @@ def test_what_people_type_is_made_valid(tmp_path, capsys):
     assert "3 normals are scaled to length 1" in capsys.readouterr().err
     close(eg.load(built).asset.meshes[0].primitives[0].attributes["WEIGHTS_0"][0], [2 / 3, 0, 1 / 3, 0])
     for path in (built, build(REPO / "examples/loading/models/quad.lua", tmp_path / "quad.glb")):
-        assert json.loads(node(_VALIDATE, data=path.read_bytes())) == []
+        assert json.loads(node(VALIDATE, data=path.read_bytes())) == []
 
 
 def test_a_failed_build_leaves_the_old_file(tmp_path, capsys, monkeypatch):

@@ -79,6 +79,16 @@ def test_a_hinges_arc_stays_at_rest_while_its_needle_turns(world):
     close([angles.min(), angles.max(), math.degrees(math.atan2(-tip[2], tip[0]))], (0, 90, 30), 1e-3)
 
 
+@pytest.mark.physics("rapier")
+def test_a_constraint_shows_its_ends_and_its_limit(world):
+    ball = esper.create_entity(eg.Transform((2, 0, 0)), eg.Collider("sphere", radius=0.5), eg.RigidBody())
+    esper.add_component(ball, eg.Constraint.slider(anchor=(0, 1, 0), axis=(0, 0, 1), min=-1, max=3))
+    world.debug.constraints = True
+    close(np.unique(drawn(world, wires.CONSTRAINT).round(4), axis=0), [(2, 0, 0), (2, 1, 0)])
+    rail = drawn(world, wires.LIMIT)
+    close([rail[:, 2].min(), rail[:, 2].max()], (-1, 3))
+
+
 def test_a_cone_opens_by_its_swing(world):
     esper.create_entity(eg.Collider("sphere", radius=1), eg.JointLimit("ball_socket", swing=0.5, twist=0.1))
     world.debug.limits = True

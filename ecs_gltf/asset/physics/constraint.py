@@ -63,6 +63,7 @@ class AxisLimit(Frozen):
 
     @property
     def is_angular(self) -> bool:
+        """Whether it limits a turn, and not an offset."""
         return self.axes.startswith("r")
 
     @property
@@ -295,6 +296,7 @@ class Constraint(Frozen):
 
     @property
     def broken(self) -> bool:
+        """Whether its load has passed `break_force` or `break_torque`."""
         return bool(self._connection and self._connection.is_broken)
 
     @property

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import cached_property
 
-from ecs_gltf import quat
-from ecs_gltf.asset import affine
+import numpy as np
+
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.physics.constraint import Constraint
+from ecs_gltf.asset.physics.rest_frames import local_frame, mirrored, model_pose
 from ecs_gltf.asset.text import fold
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.formats.extras.constraints import ConstraintTag, read_constraint
@@ -56,9 +57,10 @@ class ConstraintExtras(Handler):
         constraint = replace(tag.constraint, body=body, other=other)
         if body == node:
             return constraint
-        matrix = self._rest.between(node, body)
-        x, y, z = matrix[:3] @ (*constraint.anchor, 1)
-        i, j, k, w = quat.multiply(affine.decompose(matrix)[1], constraint.rotation)
+        pose = model_pose(self._rest.matrices[node], constraint.anchor, constraint.rotation)
+        (x, y, z), (i, j, k, w) = local_frame(pose, self._rest.matrices[body])
+        if np.linalg.det(self._rest.between(node, body)) < 0:
+            constraint = mirrored(constraint)
         return replace(constraint, anchor=(x, y, z), rotation=(i, j, k, w))
 
     def _find(self, key: str, name: str, node: int) -> int:

@@ -132,7 +132,7 @@ class PhysicsExtension(Handler):
         for index, body in bodies.items():
             with skipping("the compound trigger", body):
                 trigger = body.child("trigger")
-                for member in trigger.integers("nodes"):
+                for member in trigger.integers("nodes") or self._implied_members(index, bodies):
                     is_member = "trigger" in bodies.get(member, ()) and index in self.rest.lineage(member)[1:]
                     if is_member:
                         wholes[member] = index
@@ -144,6 +144,13 @@ class PhysicsExtension(Handler):
                 whole = wholes[whole]
             self.context.add_component(CompoundTrigger(self.context.entity(whole)), node=member)
         return wholes
+
+    def _implied_members(self, index: int, bodies: dict[int, Element]) -> list[int]:
+        """Return the children that make up a trigger with no shape or nodes, as Godot writes an area."""
+        trigger = bodies[index].child("trigger")
+        if "trigger" not in bodies[index] or "shape" in trigger or "geometry" in trigger:
+            return []
+        return [child for child in self.rest.nodes[index].children if "trigger" in bodies.get(child, ())]
 
     def _read_shapes_of(self, index: int, body: Element, compound: int | None, found: Definitions) -> None:
         """Give a node its collider, its trigger, or a compound of the two."""

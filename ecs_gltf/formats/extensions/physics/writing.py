@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model.scene_graph import ModelAsset, ancestors_of, parents_of, rest_matrices, walk
 from ecs_gltf.asset.physics.components import (
@@ -19,7 +18,7 @@ from ecs_gltf.asset.physics.components import (
 )
 from ecs_gltf.asset.physics.constraint import Constraint
 from ecs_gltf.asset.physics.parts import properties_of, surface_of
-from ecs_gltf.asset.physics.rest_frames import MIRRORED_TURN, rest_frames
+from ecs_gltf.asset.physics.rest_frames import local_frame, rest_frames
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.formats.extensions.physics.encoding import (
     as_constraint,
@@ -212,7 +211,8 @@ class _Writer:
         body = holder if constraint.body is None else constraint.body
         first, second = rest_frames(holder, constraint, self._matrices)
         connected = output.add_node(body, constraint.anchor, constraint.rotation)
-        joint = output.add_node(constraint.other, *self._local(first, constraint.other))
+        space = np.eye(4) if constraint.other is None else self._matrices[constraint.other]
+        joint = output.add_node(constraint.other, *local_frame(first, space))
         if constraint.other is None:
             output.add_to_scenes(joint, (body, *self._above(body))[-1])
         span = math.dist(first[:3], second[:3])
@@ -224,13 +224,6 @@ class _Writer:
         written |= {"connectedNode": connected, **({"enableCollision": True} if constraint.collide else {})}
         own = {key: value for key in JOINT_EXTRAS if (value := getattr(constraint, key))}
         output.extension(output.nodes[joint])["joint"] = written | extras_json(own)
-
-    def _local(self, pose: Doubles, space: int | None) -> tuple[list[float], list[float]]:
-        """Return a model-space pose as a position and a rotation below a node."""
-        matrix = np.eye(4) if space is None else self._matrices[space]
-        _, turn, scale = affine.decompose(matrix)
-        rotation = quat.multiply(quat.inverse(turn), pose[3:]) * (MIRRORED_TURN if scale[0] < 0 else 1)
-        return (np.linalg.pinv(matrix)[:3] @ (*pose[:3], 1)).tolist(), rotation.tolist()
 
 
 def _has_filter(collider: Collider) -> bool:

@@ -57,7 +57,7 @@ class BulletBackend:
         self._client.setPhysicsEngineParameter(
             fixedTimeStep=TIME_STEP,
             numSolverIterations=20,
-            useSplitImpulse=0,  # or a hinge that is past its limit stays there
+            splitImpulsePenetrationThreshold=0,  # pybullet ignores a negative one.
             erp=0.8,  # It also scales a ball joint's motor gain, and makes a joint rebound from its limit.
             contactERP=0.2,
             collisionFilterMode=0,  # Both masks must agree; the default is either.
@@ -209,6 +209,8 @@ class BulletBackend:
         fast = {one: corrections.shape_centres(one) for one in islands.awake if corrections.may_tunnel(one)}
         waking = [(model, np.array(model.velocities()), pushes) for model, pushes in self._waking.items()]
         self._waking = {}
+        # Without split impulses, bodies that overlap rebound. With them, a hinge past its limit stays there.
+        self._client.setPhysicsEngineParameter(useSplitImpulse=not self._joints)
         self._client.setGravity(*self._gravity)  # It reaches only the bodies that are awake.
         self._client.stepSimulation()
         for model, velocities, pushes in waking:

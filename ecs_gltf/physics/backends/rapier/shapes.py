@@ -12,6 +12,7 @@ import rapier3d as rapier
 from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, THINNEST, sink_creases
 from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
+from ecs_gltf.physics.backends.rapier.broad_faces import supports_for
 from ecs_gltf.physics.backends.rapier.materials import rules_of
 
 _BUILDERS = {
@@ -23,6 +24,7 @@ _BUILDERS = {
 _POSE_FLOATS = 9
 _POSE_ORDER = (6, 7, 8, 2, 3, 4, 5)
 _VAST = 24  # metres
+_LOPSIDED = 1e6
 _CORE_DEPTH = 0.03  # metres: too deep for a passing body to trip on
 _CREASE_DEPTH = 0.003  # metres
 _CREASE_MARGIN = 0.03  # metres
@@ -38,7 +40,7 @@ class Template(NamedTuple):
 
 
 _templates = WeakKeyDictionary[BodySettings, Template]()
-_shapes = WeakKeyDictionary[Geometry, list[rapier.SharedShape]]()
+_shapes = [WeakKeyDictionary[Geometry, list[rapier.SharedShape]]() for _ in ("scenery", "dynamic")]
 
 
 def isometry(pose: Vector) -> rapier.Isometry3:
@@ -61,10 +63,17 @@ def template_of(settings: BodySettings) -> Template:
             body = body.additional_mass_properties(mass).gravity_scale(settings.gravity_factor)
             body = body.linear_damping(settings.linear_damping).can_sleep(False)
             body = body.locked_axes(rapier.LockedAxes(sum(1 << axis for axis in settings.locked)))
+            # Beside a moment that stands for infinity, rounding errors would precess.
+            body = body.gyroscopic_forces(max(moments) < _LOPSIDED * min(moments))
             events = rapier.ActiveEvents.COLLISION_EVENTS
-        colliders = [[one.active_events(events).build() for one in _colliders(s)] for s in settings.shapes]
+        is_dynamic = settings.inertia is not None
+        colliders = [
+            [one.active_events(events).build() for one in _colliders(shape, is_dynamic)]
+            for shape in settings.shapes
+        ]
         shapes = [shape for shape, own in zip(settings.shapes, colliders, strict=True) for _ in own]
-        needs_low_ids = any(
+        has_supports = len(shapes) > len(settings.shapes)
+        needs_low_ids = (has_supports and not is_dynamic) or any(
             one.exposed or one.geometry.type == "mesh" or one.geometry.extents.max() > _VAST
             for one in settings.shapes
         )
@@ -72,21 +81,28 @@ def template_of(settings: BodySettings) -> Template:
     return found
 
 
-def _colliders(shape: Shape) -> Iterator[rapier.ColliderBuilder]:
-    """Yield a shape, or its exposed faces. Those are hollow, so a box keeps a core that pushes things out."""
-    geometry = shape.geometry
-    exposed = shape.exposed
-    key = exposed or geometry
-    if key not in _shapes:
-        _shapes[key] = [_mesh(exposed, two_sided=geometry.type == "mesh") if exposed else _make(geometry)]
-        if exposed and geometry.type == "box" and min(geometry.sizes) > 2 * _CORE_DEPTH:
-            _shapes[key].append(rapier.SharedShape.cuboid(*(half - _CORE_DEPTH for half in geometry.sizes)))
+def _colliders(shape: Shape, is_dynamic: bool) -> Iterator[rapier.ColliderBuilder]:
+    known = _shapes[is_dynamic]
+    key = shape.exposed or shape.geometry
+    if key not in known:
+        known[key] = _pieces(shape.geometry, shape.exposed, is_dynamic)
     groups = rapier.InteractionGroups(rapier.Group(shape.groups), rapier.Group(shape.mask))
     friction_rule, restitution_rule = rules_of(shape.material)
-    for shared in _shapes[key]:
+    for shared in known[key]:
         collider = rapier.Collider.new(shared).position(isometry(shape.pose)).collision_groups(groups)
         collider = collider.friction(shape.material.friction).friction_combine_rule(friction_rule).density(0)
         yield collider.restitution(shape.material.bounce).restitution_combine_rule(restitution_rule)
+
+
+def _pieces(geometry: Geometry, exposed: Geometry | None, is_dynamic: bool) -> list[rapier.SharedShape]:
+    """Return a shape, or its exposed faces. Those are hollow, so a box keeps a core to push things out."""
+    if exposed is None:
+        whole = _make(geometry)
+        return [whole, *supports_for(whole, is_dynamic=is_dynamic)]
+    pieces = [_mesh(exposed, two_sided=geometry.type == "mesh")]
+    if geometry.type == "box" and min(geometry.sizes) > 2 * _CORE_DEPTH:
+        pieces.append(rapier.SharedShape.cuboid(*(half - _CORE_DEPTH for half in geometry.sizes)))
+    return pieces
 
 
 def _make(geometry: Geometry) -> rapier.SharedShape:
