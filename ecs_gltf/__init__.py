@@ -9,6 +9,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf import bundled, quat, shapes
     from ecs_gltf.animation.baking.retargeting import retarget
     from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
+    from ecs_gltf.animation.runtime.bulk import AnimationParameters
     from ecs_gltf.animation.runtime.events import AnimationEvent
     from ecs_gltf.animation.runtime.layer import AnimationLayer
     from ecs_gltf.animation.runtime.player import AnimationPlayer
@@ -36,8 +37,9 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.loading import load, load_async
     from ecs_gltf.kernels.jit import warm_up
     from ecs_gltf.physics.api import Physics
+    from ecs_gltf.physics.character.bulk import Controllers
     from ecs_gltf.physics.character.controller import CharacterController
-    from ecs_gltf.physics.collision.hit import Hit
+    from ecs_gltf.physics.collision.hit import Hit, Hits
     from ecs_gltf.physics.constraints.connection import ConstraintBreak
     from ecs_gltf.physics.contacts import Contact
     from ecs_gltf.physics.ragdoll.component import Ragdoll
@@ -67,6 +69,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
 __all__ = [
     "AnimationEvent",
     "AnimationLayer",
+    "AnimationParameters",
     "AnimationPlayer",
     "Appearance",
     "AssetError",
@@ -85,6 +88,7 @@ __all__ = [
     "ConstraintBreak",
     "Contact",
     "Context",
+    "Controllers",
     "Debug",
     "DespawnedError",
     "Drive",
@@ -99,6 +103,7 @@ __all__ = [
     "GraphicsError",
     "Handler",
     "Hit",
+    "Hits",
     "ImportReport",
     "Input",
     "Issue",

@@ -3,6 +3,7 @@
 Every function takes one value or an array of them, and broadcasts as numpy does.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,15 @@ __all__ = ["between", "from_axis_angle", "from_matrix", "inverse", "multiply", "
 def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
     """Return the right-handed rotation of `angle` radians about `axis`, which may have any length but 0."""
     x, y, z = _parts(axis, 3)
-    half = _doubles(angle) / 2
     length = (x * x + y * y + z * z) ** 0.5
     if not (length.all() if isinstance(length, np.ndarray) else length):
         raise ValueError("an axis cannot have zero length")
-    scale = np.sin(half) / length
-    return _pack(x * scale, y * scale, z * scale, np.cos(half))
+    if isinstance(angle, float | int) and math.isfinite(angle):
+        sine, cosine = math.sin(angle / 2), math.cos(angle / 2)
+    else:
+        sine, cosine = np.sin(_doubles(angle) / 2), np.cos(_doubles(angle) / 2)
+    scale = sine / length
+    return _pack(x * scale, y * scale, z * scale, cosine)
 
 
 def between(start: ArrayLike, end: ArrayLike) -> Doubles:
@@ -119,6 +123,10 @@ def _unit(value: ArrayLike) -> Doubles:
 
 def _parts(value: ArrayLike, size: int) -> Any:
     """Return a value's `size` components: arrays for a batch, or for one value floats, which are faster."""
+    if isinstance(value, tuple) and len(value) == size and type(value[0]) in (int, float):
+        return value
+    if isinstance(value, np.ndarray) and value.shape == (size,):
+        return value.tolist()
     array = _doubles(value)
     if array.shape[-1:] != (size,):
         raise ValueError(f"expected {size} numbers, or rows of {size}, not an array of shape {array.shape}")
@@ -128,7 +136,7 @@ def _parts(value: ArrayLike, size: int) -> Any:
 def _pack(*parts: Any) -> Doubles:
     """Stack components along a last axis, undoing `_parts`. All must broadcast to the first's shape."""
     if not isinstance(parts[0], np.ndarray):
-        return np.array(parts)
+        return np.array(parts, np.float64)
     packed = np.empty((*parts[0].shape, len(parts)))
     for index, part in enumerate(parts):
         packed[..., index] = part

@@ -1,14 +1,16 @@
 """`World`: the public front of the engine, which runs the list of features."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from typing import Self, TypeVar
 
 import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ecs_gltf.animation.runtime.bulk import AnimationParameters
 from ecs_gltf.animation.runtime.events import AnimationEvent
 from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
@@ -19,6 +21,7 @@ from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.body_table import BodyTable
+from ecs_gltf.physics.character.bulk import Controllers
 from ecs_gltf.scene.mesh import deform
 from ecs_gltf.scene.mesh.component import Mesh
 from ecs_gltf.scene.mesh.variants import show_variant
@@ -31,7 +34,7 @@ from ecs_gltf.scene.storage.thread_pool import ThreadPool
 from ecs_gltf.scene.tag_table import TagTable
 from ecs_gltf.scene.transform.attachment import attach
 from ecs_gltf.scene.transform.bulk import Transforms
-from ecs_gltf.scene.transform.component import Transform, local_row
+from ecs_gltf.scene.transform.component import Transform, local_row, local_rows
 from ecs_gltf.scene.values import as_number, as_vector
 from ecs_gltf.spawning.spawner import Spawner
 from ecs_gltf.spawning.watching import Watcher
@@ -111,6 +114,16 @@ class World:
         return self._registry[Transforms]
 
     @property
+    def controllers(self) -> Controllers:
+        """Bulk access to many entities' character controllers, as arrays."""
+        return self._registry[Controllers]
+
+    @property
+    def parameters(self) -> AnimationParameters:
+        """Bulk access to many entities' animation parameters, as arrays."""
+        return self._registry[AnimationParameters]
+
+    @property
     def physics(self) -> Physics:
         """The physics interface: impulses, velocities, queries and events."""
         return self._registry[Physics]
@@ -179,37 +192,34 @@ class World:
         """
         layout = self._layout(prefab, scene)
         local = local_row(position, rotation, scale)
-        for component in components:
-            if isinstance(component, type):
-                raise TypeError(
-                    f"a component is an instance: write {component.__name__}(), not {component.__name__}"
-                )
-            if isinstance(component, Transform):
-                raise TypeError("spawn() makes the Transform: give it position=, rotation= and scale=")
-            if isinstance(component, tuple | list | np.ndarray) and not hasattr(component, "_fields"):
-                raise TypeError(f"{component!r} is not a component: if it is a place, write position=")
-        return self._registry[Spawner].spawn(
-            layout, local, NONE if parent is None else self._storage.row_of(parent), components
-        )
+        _check_components(components)
+        parent_row = NONE if parent is None else self._storage.row_of(parent)
+        return self._registry[Spawner].spawn(layout, local[None], parent_row, [components])[0]
 
-    def spawn_many(self, prefab: Prefab, positions: ArrayLike) -> list[int]:
-        """Spawn an instance at each of `(N, 3)` world-space positions, and return their roots.
+    def spawn_many(
+        self,
+        prefab: Prefab,
+        positions: ArrayLike,
+        *components: object,
+        rotations: ArrayLike = (0, 0, 0, 1),
+        scales: ArrayLike = 1,
+        parent: int | None = None,
+        scene: int | str | None = None,
+    ) -> list[int]:
+        """Spawn an instance at each of `(N, 3)` positions as `spawn` does, and return their roots.
 
-        If one fails, those already spawned are removed.
+        `rotations` and `scales` have a row for each, or are one value for all; uniform scales are `(N, 1)`.
+        Each root gets its own deep copy of `components`. If one fails, none is spawned.
         """
-        layout = self._layout(prefab, None)
+        layout = self._layout(prefab, scene)
         points = np.asarray(positions)
         if points.size and points.shape[1:] != (3,):
             raise ValueError(f"positions must have shape (N, 3), not {points.shape}")
-        rows = [local_row(point, (0, 0, 0, 1), 1) for point in points]
-        roots: list[int] = []
-        try:
-            for local in rows:
-                roots.append(self._registry[Spawner].spawn(layout, local, NONE))
-        except Exception:
-            self._registry[Spawner].undo(roots)
-            raise
-        return roots
+        locals_ = local_rows(len(points), points, rotations, scales)
+        _check_components(components)
+        parent_row = NONE if parent is None else self._storage.row_of(parent)
+        copies = [[*map(deepcopy, components)] for _ in points]
+        return self._registry[Spawner].spawn(layout, locals_, parent_row, copies)
 
     def _layout(self, prefab: Prefab, scene: int | str | None) -> Layout:
         self._storage.enter()
@@ -260,10 +270,17 @@ class World:
 
         They cease to exist at once. Their components work until the next step, and then raise.
         """
+        self.despawn_many((entity,))
+
+    def despawn_many(self, entities: Iterable[int]) -> None:
+        """Despawn several entities at once, which costs less than one at a time."""
         self._storage.enter()
-        if not isinstance(entity, int | np.integer):
-            raise TypeError(f"expected an entity id, not a {type(entity).__name__}")
-        self._storage.despawn(int(entity))
+        ids = []
+        for entity in entities:
+            if not isinstance(entity, int | np.integer):
+                raise TypeError(f"expected an entity id, not a {type(entity).__name__}")
+            ids.append(int(entity))
+        self._storage.despawn(*ids)
 
     def find(self, root: int, name: str | None = None, *, node: int | None = None) -> int:
         """Return an instance's entity by name or by glTF node index. Raise `KeyError` if there is none.
@@ -297,7 +314,7 @@ class World:
         try:
             return esper.component_for_entity(entity, kind)
         except KeyError:
-            raise NotFoundError(self._storage.explain_missing(entity, kind)) from None
+            raise self._storage.missing(entity, kind) from None
 
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool = False) -> None:
         """Attach `child` to `parent`, or to nothing. Raise `ValueError` for a cycle.
@@ -391,3 +408,15 @@ class World:
         self._storage.enter()
         boxes = [mesh.bounds for mesh in self._meshes_below(entity).values()]
         return bounds_of(np.array(box) for box in boxes if box)
+
+
+def _check_components(components: Sequence[object]) -> None:
+    """Raise `TypeError` for the usual slips among the components that are given to a spawn."""
+    for component in components:
+        if isinstance(component, type):
+            name = component.__name__
+            raise TypeError(f"a component is an instance: write {name}(), not {name}")
+        if isinstance(component, Transform):
+            raise TypeError("spawn() makes the Transform: give it position=, rotation= and scale=")
+        if isinstance(component, tuple | list | np.ndarray) and not hasattr(component, "_fields"):
+            raise TypeError(f"{component!r} is not a component: if it is a place, write position=")

@@ -4,6 +4,7 @@ import esper
 import numpy as np
 
 from ecs_gltf.animation.modifiers.ik.table import SolverTable
+from ecs_gltf.animation.runtime.bulk import AnimationParameters
 from ecs_gltf.animation.runtime.hooks import PlayerHooks
 from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
@@ -20,6 +21,7 @@ from ecs_gltf.view.viewpoint import frustum_planes
 def install(registry: Registry) -> None:
     storage = registry.storage
     players = registry.add(PlayerTable(storage))
+    registry.add(AnimationParameters(storage, players))
     solvers = registry.add(SolverTable(storage, registry[Instances]))
     registry.add_hooks(PlayerHooks(storage, players))
     system = AnimationSystem(storage, players, solvers, registry[RagdollTable].recoveries, registry[View])

@@ -1,10 +1,17 @@
 """The camera feature: the view, the environment, and the controllers that move cameras in LATE."""
 
+import math
 from dataclasses import replace
+from functools import partial
 
 import esper
 
+from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.model.cameras_and_lights import Camera
+from ecs_gltf.physics.collision.groups import ALL
+from ecs_gltf.physics.collision.queries import WALLS, form_of
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
@@ -17,9 +24,23 @@ from ecs_gltf.view.view import View
 
 def install(registry: Registry) -> None:
     table = registry.add(CameraLightTable())
-    view = registry.add(View(registry.storage, table, registry[Input]))
+    room = partial(_room, registry.storage, registry[Simulation])
+    view = registry.add(View(registry.storage, table, registry[Input], room))
     registry.add(Environment())
     registry.add_system(CameraSystem(table, view, registry[Input]), Stage.LATE)
+
+
+def _room(
+    storage: Storage, simulation: Simulation, camera: FollowCamera, start: Doubles, move: Doubles
+) -> float:
+    """Return the share of a move that a camera can make before it meets scenery other than its target's."""
+    if not (length := math.hypot(*move)) or not simulation.world.table.by_row:
+        return 1
+    simulation.prepare()
+    ray = (*start, *move, length, ALL, storage.transforms.rows[camera.target])
+    return min(
+        simulation.queries.distance_along(ray, WALLS, form_of(radius=camera.clearance or 0)) / length, 1
+    )
 
 
 class CameraSystem(esper.Processor):

@@ -3,6 +3,7 @@
 import esper
 
 from ecs_gltf.animation.runtime.table import PlayerTable
+from ecs_gltf.physics.character.bulk import Controllers
 from ecs_gltf.physics.character.table import ControllerTable
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
@@ -12,6 +13,7 @@ from ecs_gltf.systems.schedule import Stage
 
 def install(registry: Registry) -> None:
     controllers = registry.add(ControllerTable(registry.storage, registry[Simulation]))
+    registry.add(Controllers(controllers))
     system = ControllerSystem(registry[PlayerTable], controllers, registry[RagdollTable])
     registry.add_system(system, Stage.ANIMATION)
 
@@ -28,10 +30,7 @@ class ControllerSystem(esper.Processor):
         self._ragdolls = ragdolls
 
     def process(self, dt: float) -> None:
-        root_motion = {}
+        root_motion = None
         if self._players.has_root_motion:
-            characters = self._controllers.entities
-            root_motion = dict(
-                zip(characters, self._players.move_roots(characters, self._ragdolls.fallen), strict=True)
-            )
+            root_motion = self._players.move_roots(self._controllers.nodes, self._ragdolls.fallen)
         self._controllers.advance(float(dt), root_motion)

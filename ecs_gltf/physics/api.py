@@ -1,8 +1,7 @@
 """`world.physics`: what game code asks of the simulation."""
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
+from itertools import islice
 from typing import TypeVar
 
 import esper
@@ -13,31 +12,28 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset import affine
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER, IGNORED_BY_QUERIES, INTANGIBLE, VELOCITY
+from ecs_gltf.kernels.physics.bodies import VELOCITY, State
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics import impulses
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
-from ecs_gltf.physics.character.controller import CharacterController, Momentum
-from ecs_gltf.physics.collision.hit import Hit
-from ecs_gltf.physics.collision.queries import Filter, Queries
+from ecs_gltf.physics.character.controller import CharacterController
 from ecs_gltf.physics.constraints.connection import ConstraintBreak
 from ecs_gltf.physics.contacts import Contact
 from ecs_gltf.physics.events import EventQueue
 from ecs_gltf.physics.impulses import PendingImpulse
+from ecs_gltf.physics.query_api import PhysicsQueries
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.physics.triggers import TriggerEvent
-from ecs_gltf.scene.checked_fields import positive
+from ecs_gltf.scene.storage.row_cache import Entities, RowCache
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.values import as_number, as_rotation, as_vector, snapshot
 
 _Event = TypeVar("_Event")
-_FURTHEST = 1e5  # metres: bounds in float32 lose precision on longer rays
-_Entities = int | Iterable[int] | None
-_Groups = str | Iterable[str] | None
 
 
-class Physics:
+class Physics(PhysicsQueries):
     """Forces, velocities, queries and events of a world's bodies.
 
     Everything is in world space, and sees every spawn, despawn and move so far, with no step needed.
@@ -48,13 +44,12 @@ class Physics:
     the collision groups that it names.
     """
 
-    __slots__ = ("_engine", "_queries", "_simulation", "_storage", "_world")
+    __slots__ = ("_engine", "_moving", "_moving_version")
 
     def __init__(self, storage: Storage, simulation: Simulation, engine: str) -> None:
-        self._storage = storage
-        self._simulation = simulation
-        self._world = simulation.world
-        self._queries = Queries(simulation.world.table, storage.transforms)
+        super().__init__(storage, simulation)
+        self._moving = RowCache(storage, self._sole_body_of)
+        self._moving_version = -1
         self._engine = engine
 
     @property
@@ -119,6 +114,32 @@ class Physics:
         """Return the velocity of the centre of mass, in m/s. Impulses count from the next step."""
         return impulses.velocity_of(self._world, self._prepared(entity))[:3]
 
+    def velocities(self, entities: Entities) -> Doubles:
+        """Return the `velocity` of each of some entities, as an `(N, 3)` array."""
+        self._storage.enter()
+        self._simulation.prepare()
+        world = self._world
+        if self._moving_version != world.table.broad_phase.revision:
+            self._moving_version = world.table.broad_phase.revision
+            self._moving.clear()
+        rows = self._moving.rows_of(entities)
+        result = np.zeros((len(rows), 3))
+        states = np.where(rows == NONE, State.FREE, world.table.pool.data["state"][rows])
+        if len(awake := np.flatnonzero(states == State.AWAKE)):
+            result[awake] = world.velocities(rows[awake])[:, :3]
+        following = np.flatnonzero((states == State.PARKED) | (states == State.FOLLOWING))
+        result[following] = world.table.read(rows[following], VELOCITY)[:, :3]
+        for index in np.flatnonzero(rows == NONE).tolist():
+            result[index] = self.velocity(entities[index])
+        return result
+
+    def _sole_body_of(self, entity: int) -> int:
+        """Return the row of the body whose velocity is an entity's, or NONE if there is not just one."""
+        bodies = self._bodies_for(entity)
+        rows = {body.carrier.row for body in bodies if body.articulation}
+        rows = rows or {body.row for body in islice((body for body in bodies if body.present), 1)}
+        return rows.pop() if len(rows) == 1 else NONE
+
     def angular_velocity(self, entity: int) -> Doubles:
         """Return the angular velocity as an axis times rad/s. Of several bodies, it is the first's."""
         return impulses.velocity_of(self._world, self._prepared(entity))[3:]
@@ -163,73 +184,11 @@ class Physics:
         for body in bodies:
             body.falling = False
             if controller := esper.try_component(body.entity, CharacterController):
-                controller._momentum = Momentum()
+                controller._stop()
         for waiting in (self._simulation.impulses, self._simulation.forces):
             waiting[:] = [pending for pending in waiting if not set(pending.bodies).intersection(bodies)]
         transforms.propagate()
         self._simulation.prepare()
-
-    def raycast(
-        self,
-        origin: ArrayLike,
-        direction: ArrayLike,
-        max_distance: float,
-        *,
-        ignore: _Entities = None,
-        mask: _Groups = None,
-    ) -> Hit | None:
-        """Return the first hit along a ray, or None. A solid shape that the ray starts in is not hit.
-
-        `direction` may have any length but 0.
-        """
-        path = _path(origin, direction, max_distance)
-        return self._queries.cast(*path, 0, self._filter(ignore, mask))
-
-    def spherecast(
-        self,
-        origin: ArrayLike,
-        direction: ArrayLike,
-        max_distance: float,
-        radius: float,
-        *,
-        ignore: _Entities = None,
-        mask: _Groups = None,
-    ) -> Hit | None:
-        """Return the first hit of a moving sphere, or None. `distance` is how far its centre has gone."""
-        path = _path(origin, direction, max_distance)
-        return self._queries.cast(*path, positive(radius, "radius"), self._filter(ignore, mask))
-
-    def overlap(
-        self, center: ArrayLike, radius: float, *, ignore: _Entities = None, mask: _Groups = None
-    ) -> list[Hit]:
-        """Return the nearest point of each collider within `radius` of `center`, nearest first."""
-        size = positive(radius, "radius")
-        point = as_vector(center, 3, "center")
-        near = self._queries.along(point, (1, 0, 0), 0, size, self._filter(ignore, mask))
-        overlaps = filter(None, (self._queries.penetration(point, (1, 0, 0), 0, size, body) for body in near))
-        hits = (replace(hit, distance=max(hit.distance + size, 0)) for hit in overlaps)
-        return sorted(hits, key=lambda hit: (hit.distance, hit.entity))
-
-    def _ground_ray(
-        self, entity: int, mask: _Groups
-    ) -> Callable[[Doubles, Doubles, float], tuple[float, Doubles] | None]:
-        """Return a ray cast for a character's feet, which ignores characters and what `entity` carries."""
-        ground_filter = self._filter(entity, mask)._replace(skipped=BONE | CONTROLLER | INTANGIBLE)
-
-        def cast(start: Doubles, unit: Doubles, reach: float) -> tuple[float, Doubles] | None:
-            self._simulation.prepare()
-            hit = self._queries.cast(start, unit, reach, 0, ground_filter)
-            return (hit.distance, hit.normal) if hit else None
-
-        return cast
-
-    def _filter(self, ignore: _Entities, mask: _Groups) -> Filter:
-        """Return what a query is to see, with the bodies brought up to date for it."""
-        self._storage.enter()
-        tops = () if ignore is None else ignore if isinstance(ignore, Iterable) else [ignore]
-        ignored = np.array([self._storage.row_of(top, despawned=True) for top in tops], np.int32)
-        self._simulation.prepare()
-        return Filter(self._world.table.groups.mask(mask), IGNORED_BY_QUERIES, ignored)
 
     def _pending(self, entity: int, amount: list[float], point: ArrayLike | None) -> PendingImpulse:
         at = None if point is None else np.array(as_vector(point, 3, "point"))
@@ -265,13 +224,3 @@ class Physics:
 
 def _has_substance(body: Body) -> bool:
     return bool(body.collider or body.rigid.independent)
-
-
-def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[Doubles, Doubles, float]:
-    """Check a cast's arguments, and return its start, unit direction and length."""
-    start = np.array(as_vector(origin, 3, "origin"))
-    heading = as_vector(direction, 3, "direction")
-    if not any(heading):
-        raise ValueError("a ray's direction cannot be (0, 0, 0)")
-    reach = as_number(min(max_distance, _FURTHEST), "max_distance", 0)
-    return start, np.array(heading) / math.hypot(*heading), reach

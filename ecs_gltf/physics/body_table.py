@@ -10,21 +10,22 @@ from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.physics.parts import split_by_properties
 from ecs_gltf.kernels.physics import bodies as columns
 from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, CONTROLLER, IGNORED_BY_QUERIES, VELOCITY, Bodies
+from ecs_gltf.kernels.physics.morton_tree import morton_codes, refit
 from ecs_gltf.kernels.physics.proximity import fill_leaves
 from ecs_gltf.kernels.physics.tracking import catch_up
-from ecs_gltf.kernels.physics.tree import refit
 from ecs_gltf.kernels.scene.hierarchy import ROTATION
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.character.controller import CharacterController
+from ecs_gltf.physics.collision.broad_phase import BroadPhase
 from ecs_gltf.physics.collision.fitting import fitted
 from ecs_gltf.physics.collision.groups import Groups
-from ecs_gltf.physics.collision.shape_table import ShapeTable, morton_order, power_of_two
+from ecs_gltf.physics.collision.shape_table import ShapeTable
 from ecs_gltf.physics.collision.solid import Solid
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.prefab.labels import is_bone
 from ecs_gltf.scene.storage.esper_bridge import Components
-from ecs_gltf.scene.storage.pool import Pool
+from ecs_gltf.scene.storage.pool import Pool, power_of_two
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in, rejecting
 
@@ -34,6 +35,13 @@ _KINEMATIC = RigidBody("kinematic")
 
 def rows_of(bodies: Sequence[Body]) -> Ints:
     return np.array([body.row for body in bodies], np.int32)
+
+
+def _morton_order(points: Floats) -> Array:
+    """Return an order of `(N, 4)` points in which neighbours are mostly neighbours in space."""
+    codes = np.empty(len(points), np.int64)
+    morton_codes(points, codes)
+    return codes.argsort(kind="stable")
 
 
 class BodyTable(Store):
@@ -51,9 +59,11 @@ class BodyTable(Store):
             ("f4", (columns.STATE_VECTORS, 4)),
             ("f4", (columns.MARKS, 4)),
             ("f4", (columns.TRAIL, 3, 4)),
-            ("i4", (2,)),
+            ("i4", (2,)),  # for what kernels list
+            ("i4", (4,)),  # the broad phase's `places`
         )
         self.shapes = ShapeTable()
+        self.broad_phase = BroadPhase(self.pool, self.shapes, storage.transforms)
         self.groups = Groups()
         self.by_entity: dict[int, Body] = {}
         self.satellites: dict[int, list[Body]] = {}  # by entity
@@ -65,7 +75,6 @@ class BodyTable(Store):
         self.dropped: dict[int, None] = {}
         self.props: dict[int, Body] = {}  # by root: the loose body that its instance was last seen to be
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
-        self._work = np.zeros((8, 3))
 
     @property
     def data(self) -> Array:
@@ -74,10 +83,8 @@ class BodyTable(Store):
 
     @property
     def columns(self) -> Bodies:
-        records, state, marks, trail, _ = self.pool.columns
-        return Bodies(
-            records, state, marks, trail, self.shapes.shapes.data, self.shapes.points.data, self._work
-        )
+        records, state, marks, trail, _, _ = self.pool.columns
+        return Bodies(records, state, marks, trail, self.shapes.columns)
 
     def listed(self, kernel: Callable[..., int], *arguments: object) -> Ints:
         """Return the `(N, 2)` integers that `kernel(columns, *arguments, out)` lists. It may run twice."""
@@ -88,7 +95,7 @@ class BodyTable(Store):
 
     def tree_over(self, rows: Ints, seconds: float) -> tuple[Floats, Ints]:
         """Return a BVH over the boxes that bodies may reach in `seconds`, and the row of each leaf."""
-        leaves = rows[morton_order(self.pool.columns[2][rows, CENTRE])] if len(rows) > 4 else rows
+        leaves = rows[_morton_order(self.pool.columns[2][rows, CENTRE])] if len(rows) > 4 else rows
         tree = np.empty((2 * power_of_two(len(rows)), 2, 4), np.float32)
         fill_leaves(self.columns, leaves, float(seconds), tree)
         refit(tree)
@@ -245,8 +252,10 @@ class BodyTable(Store):
         """Take bodies out of the simulation, and free their rows."""
         if bodies:
             self._leaving(bodies)
-            self.pool.data[rows_of(bodies)] = 0
-            self.pool.columns[1][rows_of(bodies)] = 0
+            rows = rows_of(bodies)
+            self.broad_phase.unlist(rows)
+            self.pool.data[rows] = 0
+            self.pool.columns[1][rows] = 0
         for body in bodies:
             self.give_solid(body, None)
             self.pool.free(body.row)

@@ -40,7 +40,7 @@ _PROP_FRICTION = 0.002
 _NO_SOLID = Solid((), (0, 0, 0), (0, 0, 0), 0, 0, np.zeros((3, 3)))
 # A dynamic body with no shape has 1 kg, and turns as a cube of 1 m would.
 _SHAPELESS = Solid((), (0, 0, 0), (0, 0, 0), 0.1, 1 / DENSITY, np.eye(3) / 6)
-_FIELDS = ["node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
+_FIELDS = ["entity", "node", "driven", "motion", "layer", "traits", "groups", "mask", "owner", "owner_node"]
 _FIELDS += ["depth", "first_shape", "shape_count", "reach"]
 
 
@@ -168,7 +168,8 @@ class Builder:
         rows = rows_of(bodies)
         values = [
             (
-                *(body.node, body.node, body.motion if body.present else KINEMATIC, body.layer, body.traits),
+                *(body.entity, body.node, body.node, body.motion if body.present else KINEMATIC),
+                *(body.layer, body.traits),
                 *(body.groups, body.mask, body.owner, nodes[body.owner], body.depth),
                 *(table.give_solid(body, solid), len(solid.parts), solid.reach, *solid.center, *solid.half),
             )
@@ -179,7 +180,9 @@ class Builder:
         for name, column in zip(_FIELDS, numbers.T, strict=False):
             records[name] = column
         records["state"] = table.pool.data["state"][rows]
+        records["grounded"] = table.pool.data["grounded"][rows]
         table.pool.data[rows] = records
+        table.broad_phase.unlist(rows)
         table.columns.state[rows, BOUNDS : BOUNDS + 2, :3] = numbers[:, -6:].reshape(-1, 2, 3)
         return rows
 

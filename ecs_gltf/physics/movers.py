@@ -63,7 +63,7 @@ class Movers(Store):
         turns = poses[:, 3:] / np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
         table.local[rows, POSITION, :3] = poses[:, :3] - quat.rotate(turns, arms)
         table.local[rows, ROTATION] = turns
-        table.touch(rows)
+        table.touch_many(rows)
 
     def _motion_of(self, entity: int) -> Doubles:
         rigid = self.bodies[entity]

@@ -14,10 +14,12 @@ from ecs_gltf.kernels.physics.constraints import launch
 from ecs_gltf.kernels.physics.posing import write_poses
 from ecs_gltf.kernels.physics.proximity import PARK, UNPARK, find_needed, push_fallen_bones
 from ecs_gltf.kernels.physics.tracking import accept, measure_velocities, observe, start_tracking
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.backend import TIME_STEP
 from ecs_gltf.physics.body import Articulation, Body
 from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.builder import Builder
+from ecs_gltf.physics.collision.queries import Queries
 from ecs_gltf.physics.constraints.store import ConstraintStore
 from ecs_gltf.physics.impulses import PendingImpulse, resolve
 from ecs_gltf.physics.movers import Movers
@@ -51,7 +53,8 @@ class Simulation:
         self.builder.on_rebuild = self.constraints.note_rebuilt
         self.movers = Movers(storage.transforms)
         self.sleep = Sleep(world, awake_ragdolls)
-        self.triggers = Triggers(world, storage.transforms)
+        self.queries = Queries(world.table, storage.transforms.thread_pool)
+        self.triggers = Triggers(world, storage.transforms, self.queries)
         self.impulses: list[PendingImpulse] = []
         self.forces: list[PendingImpulse] = []  # each with a force in place of an impulse
         self.thrusts: dict[Articulation, Doubles] = {}  # `(N, 6)` impulses to spread over the next steps
@@ -73,12 +76,28 @@ class Simulation:
         if table.by_row:
             transforms.propagate()
             if self._observed != transforms.tick:
-                self._observed = transforms.tick
-                if len(changes := table.listed(observe, table.pool.end, transforms.nodes, self.in_fixed)):
-                    self._apply_node_changes({table.by_row[row]: flags for row, flags in changes.tolist()})
+                self._observe()
         while table.stale or self.world.detached:
             self.builder.rebuild()
             self.constraints.refresh()
+
+    def _observe(self) -> None:
+        """Take in the moves of nodes since the last look. After just one, only its bodies are visited."""
+        transforms = self._transforms
+        table = self._table
+        is_one = transforms.tick == self._observed + 1 and transforms.last_alone != NONE
+        few = table.broad_phase.bodies_below(transforms.last_alone) if is_one else None
+        self._observed = transforms.tick
+        if few is not None and not len(few):
+            return
+        rows = np.arange(table.pool.end, dtype=np.int32) if few is None else few
+        changes = table.listed(observe, rows, transforms.nodes, self.in_fixed)
+        if few is None:
+            table.broad_phase.note_moves()
+        else:
+            table.broad_phase.note_moves_of(few)
+        if len(changes):
+            self._apply_node_changes({table.by_row[row]: flags for row, flags in changes.tolist()})
 
     def _apply_node_changes(self, changes: dict[Body, int]) -> None:
         """Rebuild, teleport or make kinematic the bodies whose nodes the game has changed."""
@@ -103,6 +122,8 @@ class Simulation:
             if tree and flags & EDITED:
                 self._move_root(body)
         self.world.park(statics)
+        if statics:
+            table.broad_phase.unlist(rows_of(statics))
         table.pool.data["motion"][rows_of(statics)] = kinds.KINEMATIC
         for body in statics:
             body.motion = kinds.KINEMATIC
@@ -305,4 +326,5 @@ class Simulation:
         transforms.pending = True
         transforms.propagate()
         accept(table.columns, self._order, transforms.nodes)
+        table.broad_phase.note_moves()
         self._posed = world.version

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import esper
-import numpy as np
 
+from ecs_gltf import quat
+from ecs_gltf.arrays import Array
 from ecs_gltf.asset.physics.components import CompoundTrigger
-from ecs_gltf.kernels.physics.bodies import LAST_FRAME, SEEN, SOLID
+from ecs_gltf.kernels.physics.bodies import LAST_FRAME, SEEN
 from ecs_gltf.kernels.physics.proximity import find_in_triggers
+from ecs_gltf.kernels.spatial.rays import BODY
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
-from ecs_gltf.physics.collision.queries import Filter, Queries
+from ecs_gltf.physics.collision.queries import TRIGGERS, Queries, form_of
 from ecs_gltf.physics.events import EventQueue
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.scene.transform.table import TransformTable
@@ -36,7 +38,8 @@ def _name_of(trigger: Body) -> int:
 class Triggers:
     """The entities inside each trigger, and the queue of their `TriggerEvent`s."""
 
-    def __init__(self, world: PhysicsWorld, transforms: TransformTable) -> None:
+    def __init__(self, world: PhysicsWorld, transforms: TransformTable, queries: Queries) -> None:
+        self._queries = queries
         self._world = world
         self._transforms = transforms
         self.events = EventQueue[TriggerEvent]()
@@ -74,17 +77,21 @@ class Triggers:
     def _find_bounced(self) -> Iterator[tuple[int, int]]:
         """Yield (trigger, entity) wherever a fast body crossed a trigger on its way to a contact, or back."""
         table = self._world.table
-        queries = Queries(table, self._transforms)
         for contact in self._world.contacts.events.of_frame:
             for body in map(table.by_entity.get, (contact.a, contact.b) if contact.began else ()):
                 if not (body and body.articulation and body.solid):
                     continue
                 for centre in table.columns.state[body.row, (LAST_FRAME, SEEN), :3]:
-                    if (length := math.dist(centre, contact.point)) > 2 * body.solid.reach:
-                        path = centre, (contact.point - centre) / length, length, 0
-                        seen = Filter(
-                            body.mask, SOLID, np.array([self._transforms.rows[body.owner]], np.int32)
-                        )
-                        for trigger in queries.along(*path, seen):
-                            if trigger.mask & body.groups and queries.cast(*path, trigger):
-                                yield _name_of(trigger), body.owner
+                    if math.dist(centre, contact.point) > 2 * body.solid.reach:
+                        for trigger in self._triggers_between(body, centre, contact.point):
+                            yield _name_of(trigger), body.owner
+
+    def _triggers_between(self, body: Body, start: Array, end: Array) -> list[Body]:
+        """Return the triggers that a body would set off on a straight line."""
+        if not self._world.table.triggers:
+            return []
+        line = form_of((0, math.dist(start, end) / 2, 0), 0, quat.between((0, 1, 0), end - start).tolist())
+        place = (*(start + end) / 2, 0, 0, 0, 0, body.mask, self._transforms.rows[body.owner])
+        rows = self._queries.overlap_rows(place, TRIGGERS, line)[:, BODY]
+        triggers = (self._world.table.by_row[int(row)] for row in rows)
+        return [trigger for trigger in triggers if trigger.mask & body.groups]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Doubles, Floats
 
 Color: TypeAlias = tuple[float, ...]
 
@@ -73,21 +73,42 @@ def snapshot(values: Array, kind: type[Snapshot] = Snapshot) -> Floats:
 def as_vector(value: Any, size: int, what: str) -> list[float]:
     """Return `value` as `size` floats that are finite in float32. `what` names it in the `ValueError`."""
     try:
-        numbers = value.tolist() if isinstance(value, np.ndarray) else list(value)
+        numbers: list[float] = value.tolist() if isinstance(value, np.ndarray) else list(value)
         if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
-            return list(map(float, numbers))
+            return [*map(float, numbers)]
     except (TypeError, OverflowError):
         pass
     raise ValueError(f"{what} must be {size} finite numbers, not {value!r}")
 
 
+def as_rows(value: ArrayLike, count: int, size: int | None, what: str, least: float = -math.inf) -> Doubles:
+    """Return `value` as `count` vectors of `size` finite numbers, or one for all. No size means numbers."""
+    one = () if size is None else (size,)
+    try:
+        rows = np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{what} must be an array of numbers, of shape {(count, *one)}") from None
+    if not count and not rows.size:
+        return rows.reshape(0, *one)
+    if rows.shape not in ((count, *one), one):
+        raise ValueError(f"{what} must have shape {(count, *one)}, or be one for all, not {rows.shape}")
+    if not (rows.min() >= max(least, -FLOAT32_MAX) and rows.max() <= FLOAT32_MAX):
+        each = rows.reshape(-1, size or 1)
+        index = ((each >= least) & (abs(each) <= FLOAT32_MAX)).all(axis=1).argmin()
+        floor = f" and at least {least:g}" if least > -math.inf else ""
+        raise ValueError(
+            f"{what} must be finite{floor}, but number {index} is {each[index].squeeze().tolist()}"
+        )
+    return rows
+
+
 def as_rotation(value: ArrayLike) -> list[float]:
     """Return `value` as a normalized quaternion `(x, y, z, w)`."""
-    numbers = as_vector(value, 4, "rotation (a quaternion x, y, z, w)")
-    length = math.hypot(*numbers)
+    x, y, z, w = as_vector(value, 4, "rotation (a quaternion x, y, z, w)")
+    length = math.hypot(x, y, z, w)
     if not length:
         raise ValueError("rotation cannot be all zeros: no rotation is (0, 0, 0, 1)")
-    return [number / length for number in numbers]
+    return [x / length, y / length, z / length, w / length]
 
 
 def as_scale(value: ArrayLike) -> list[float]:

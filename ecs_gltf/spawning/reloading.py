@@ -246,6 +246,6 @@ class _InstanceUpdate:
         if instance:
             self._remove(self._with_nested([self._nested.pop(entity)]))
         if new:
-            self._nested[entity] = self._spawner.spawn(
-                new._layout(None), IDENTITY_LOCAL, self._table.rows[entity]
+            (self._nested[entity],) = self._spawner.spawn(
+                new._layout(None), IDENTITY_LOCAL[None], self._table.rows[entity], [()]
             )

@@ -1,5 +1,6 @@
 """The spawning of a whole instance, with its player, ragdoll, components and nested prefabs."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import esper
@@ -26,29 +27,41 @@ class Spawner:
         self.instances = instances
         self.hooks = hooks
 
-    def spawn(self, layout: Layout, local: Floats, parent_row: int, components: Sequence[object] = ()) -> int:
-        """Spawn an instance and return its root. If any part fails, remove the instance and raise.
+    def spawn(
+        self, layout: Layout, locals_: Floats, parent_row: int, components: Sequence[Sequence[object]]
+    ) -> list[int]:
+        """Spawn some instances and return their roots. If any part fails, remove them all and raise.
 
-        `local` is the root's `(3, 4)` transform, relative to `parent_row`, which may be NONE. `components`
-        are added to the root.
+        `locals_` has each root's `(3, 4)` transform, relative to `parent_row`, which may be NONE. `components`
+        has those to add to each root.
         """
         roots: list[int] = []
+        outermost: list[int] = []
         try:
-            root = self._build(layout, local, parent_row, roots)
-            for component in components:
-                esper.add_component(root, component)
-            for feature in self.hooks if components else ():
-                feature.given(root, components)
+            for local, given in zip(locals_, components, strict=True):
+                first = len(roots)
+                try:
+                    self._build(layout, local, parent_row, roots)
+                finally:
+                    outermost += roots[first : first + 1]
+                for component in given:
+                    esper.add_component(roots[first], component)
+                for feature in self.hooks if given else ():
+                    feature.given(roots[first], given)
             self.storage.sync()
-            for instance in reversed(roots):
-                instance_layout = self.instances.layout_of(instance)
-                if on_spawn := instance_layout.prefab._on_spawn:
-                    on_spawn(instance, instance_layout.scene, self._world)
-                    self.storage.sync()
+            self._announce(roots, outermost)
         except Exception:
-            self.undo(roots[:1])
+            self.undo(outermost)
             raise
-        return root
+        return outermost
+
+    def _announce(self, roots: list[int], outermost: list[int]) -> None:
+        """Call each instance's `on_spawn`, after those of the instances that are nested in it."""
+        for instance in sorted(roots, key=lambda root: (bisect(outermost, root), -root)):
+            layout = self.instances.layout_of(instance)
+            if on_spawn := layout.prefab._on_spawn:
+                on_spawn(instance, layout.scene, self._world)
+                self.storage.sync()
 
     def undo(self, roots: Sequence[int]) -> None:
         """Delete at once the instances of a spawn that has failed."""

@@ -1,8 +1,9 @@
 """The camera controller components, and the functions that update them each frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _RADIANS_PER_PIXEL = 0.006
 _ZOOM_PER_NOTCH = 0.87  # multiplies the distance
 _MAX_PITCH = math.pi / 2 - 0.01
 _SHIFT_SPEEDUP = 4
+_RETURN_TIME = 0.3  # seconds
 _MIN_DISTANCE = 1e-9
 _MAX_DISTANCE = 1e12
 _button = optional(one_of(MOUSE_BUTTONS))
@@ -66,7 +68,8 @@ class FollowCamera(Checked):
     """A camera controller that orbits the entity `target`, plus a world-space `offset`.
 
     It turns and zooms like `OrbitCamera`. `lag` is the time in seconds that the camera takes to cover
-    about two thirds of the way to the entity's position.
+    about two thirds of the way to the entity's position. It comes nearer to keep `clearance` metres from any
+    scenery that would be in its way; with None it passes through.
     """
 
     target: int = checked(entity_id)
@@ -77,7 +80,15 @@ class FollowCamera(Checked):
     pitch: float = checked(as_number, 0.3)
     lag: float = checked(not_negative, 0.12)
     button: str | None = checked(_button, "mouse_right")
+    clearance: float | None = checked(optional(positive), 0.2)
+    _shortfall: float = field(
+        default=0, init=False, repr=False, compare=False
+    )  # metres nearer than `distance`
     _focus: Doubles | None = field(default=None, init=False, repr=False, compare=False)
+
+
+# Takes a camera, a start and a move, and returns the share of that move which is clear of scenery.
+Room: TypeAlias = Callable[[FollowCamera, Doubles, Doubles], float]
 
 
 def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: float) -> None:
@@ -105,14 +116,24 @@ def sync_orbit(camera: OrbitCamera, transform: Transform) -> None:
         camera._last_placement = state()
 
 
-def follow(camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float) -> None:
+def follow(
+    camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float, room: Room
+) -> None:
     """Turn and zoom a follow camera from the input, and ease its focus to world-space `point + offset`."""
     _turn_and_zoom(camera, keys)
-    focus = point + camera.offset
+    aim = focus = point + camera.offset
     if camera._focus is not None and camera.lag:
-        focus += (camera._focus - focus) * math.exp(-dt / camera.lag)
+        focus = aim + (camera._focus - aim) * math.exp(-dt / camera.lag)
+    rotation = orbit_rotation(camera.yaw, camera.pitch)
+    boom = quat.rotate(rotation, (0, 0, camera.distance))
+    blocked = 0.0
+    if camera.clearance:
+        focus = aim + (focus - aim) * room(camera, aim, focus - aim)  # It must not lag behind a wall.
+        blocked = camera.distance * (1 - room(camera, focus, boom))
+    # It comes in at once, so as never to see through a wall, and goes back out gently.
+    camera._shortfall = max(blocked, min(camera._shortfall, camera.distance) * math.exp(-dt / _RETURN_TIME))
     camera._focus = focus
-    _place_on_orbit(camera, transform, focus)
+    set_world_pose(transform, focus + boom * (1 - camera._shortfall / camera.distance), rotation)
 
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:
@@ -136,7 +157,7 @@ def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None
     set_world_pose(transform, transform.world_position + heading * speed * dt, rotation)
 
 
-def _place_on_orbit(camera: OrbitCamera | FollowCamera, transform: Transform, focus: Doubles) -> None:
+def _place_on_orbit(camera: OrbitCamera, transform: Transform, focus: Doubles) -> None:
     rotation = orbit_rotation(camera.yaw, camera.pitch)
     set_world_pose(transform, focus + quat.rotate(rotation, (0, 0, camera.distance)), rotation)
 

@@ -13,12 +13,11 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.model.bounds import Bounds
 from ecs_gltf.asset.model.cameras_and_lights import Camera
-from ecs_gltf.errors import NotFoundError
 from ecs_gltf.scene.mesh.visible import VisibleMeshes
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.scene.values import as_size, as_vector
-from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, follow, set_world_pose, sync_orbit
+from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, Room, follow, set_world_pose, sync_orbit
 from ecs_gltf.view.input import Input
 from ecs_gltf.view.table import CameraLightTable
 from ecs_gltf.view.viewpoint import Viewpoint, corners_of, distance_to_fit, orbit_rotation, viewpoint_of
@@ -43,12 +42,14 @@ class View:
         "_chosen",
         "_fallback_camera",
         "_input",
+        "_room",
         "_size",
         "_storage",
         "_visible_meshes",
     )
 
-    def __init__(self, storage: Storage, camera_table: CameraLightTable, keys: Input) -> None:
+    def __init__(self, storage: Storage, camera_table: CameraLightTable, keys: Input, room: Room) -> None:
+        self._room = room
         self._storage = storage
         self._camera_table = camera_table
         self._input = keys
@@ -84,7 +85,7 @@ class View:
     def camera(self, entity: int | None) -> None:
         self._storage.enter()
         if entity is not None and entity not in self._camera_table.cameras:
-            raise NotFoundError(self._storage.explain_missing(entity, Camera))
+            raise self._storage.missing(entity, Camera)
         self._chosen = entity
 
     def ray(self, pixel: ArrayLike | None = None) -> Ray:
@@ -158,7 +159,7 @@ class View:
         table = self._storage.transforms
         if camera.target in table.rows or camera._focus is None:
             row = self._storage.row_of(camera.target, despawned=True)
-            follow(camera, transform, keys, table.world_of(row)[:3, 3].astype(np.float64), dt)
+            follow(camera, transform, keys, table.world_of(row)[:3, 3].astype(np.float64), dt, self._room)
 
     def _viewpoint(self) -> Viewpoint:
         """Return the active camera's viewpoint, or with no camera, a viewpoint that frames the scene."""

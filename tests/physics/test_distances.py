@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from ecs_gltf.kernels.physics.distance import Convex, Pair, signed_gap
-from ecs_gltf.kernels.physics.points import ZERO, frame_of
+from ecs_gltf.kernels.physics.collision.distance import Convex, Pair, signed_gap
+from ecs_gltf.kernels.physics.collision.points import ZERO, frame_of
 from tests.support import close, rotation_matrix, turn
 
 
@@ -40,7 +40,7 @@ def test_hulls(count, other):
         at = np.append(random.normal(size=3), turn(random.normal(size=3), 100))
         frame = frame_of(tuple(at[:3]), tuple(at[3:6]), at[6])
         pair = Pair(Convex(a, 0, count, ZERO), frame, ZERO, Convex(b, 0, other, ZERO))
-        distance, point, normal = signed_gap(pair, np.zeros((8, 3)))
+        distance, point, normal = signed_gap(pair)
         a = posed(a, at)
         expected = separations(a, b).max()
         close((a @ normal).min() - (b @ normal).max(), distance, 1e-5)

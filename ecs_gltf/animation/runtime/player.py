@@ -19,6 +19,8 @@ from ecs_gltf.scene.values import as_number
 _NO_ROWS = slice(0, 0)
 _NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
 
+MAX_PARAMETER = 1e30
+
 
 class AnimationPlayer(Playback, PlayerState, Handle):
     """The component that plays clips on an instance's nodes. It is itself the lowest layer.
@@ -145,6 +147,14 @@ class AnimationPlayer(Playback, PlayerState, Handle):
         playing = f", playing {self.state or self.clip!r}" if self._graph else ""
         return f"<AnimationPlayer of {len(self._clips)} clips{playing}>"
 
+    def _parameter_place(self, name: str) -> int:
+        """Return where a parameter is among the table's values."""
+        self._place()
+        if name not in self._parameters:
+            raise self._unknown("parameter", name, self._parameters)
+        place: int = self._parameter_block.start + self._bound_rig().parameters[name]
+        return place
+
 
 class Parameters(Mapping[str, float]):
     """A writable view of a player's parameters, by name. True and False count as 1 and 0."""
@@ -154,20 +164,16 @@ class Parameters(Mapping[str, float]):
     def __init__(self, player: AnimationPlayer) -> None:
         self._player = player
 
-    def _find(self, name: str) -> tuple[Any, int]:
-        player = self._player
-        table = player._bound()
-        if name not in player._parameters:
-            raise player._unknown("parameter", name, player._parameters)
-        return table.parameters_of(player), player._bound_rig().parameters[name]
-
     def __getitem__(self, name: str) -> float:
-        values, index = self._find(name)
-        return float(values[index])
+        place = self._player._parameter_place(name)
+        value: float = self._player._table.parameter_values.item(place)
+        return value
 
     def __setitem__(self, name: str, value: float) -> None:
-        values, index = self._find(name)
-        values[index] = min(max(as_number(value, name), -1e30), 1e30)
+        place = self._player._parameter_place(name)
+        self._player._table.parameter_values[place] = min(
+            max(as_number(value, name), -MAX_PARAMETER), MAX_PARAMETER
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._player._parameters)

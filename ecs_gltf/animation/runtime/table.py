@@ -16,7 +16,7 @@ from ecs_gltf.animation.runtime.rig import Mask
 from ecs_gltf.animation.runtime.stepping import Stepper
 from ecs_gltf.animation.runtime.throttling import UpdateThrottle
 from ecs_gltf.animation.runtime.update_rate import UpdateRate
-from ecs_gltf.arrays import Array, Doubles, Floats
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.kernels.animation.root_motion import move_roots
 from ecs_gltf.kernels.animation.states import start_state
 from ecs_gltf.kernels.animation.tables import (
@@ -53,6 +53,7 @@ class PlayerTable(Store):
         self._mask_sets = SharedPool("i8")
         self._targets = Pool("i4")
         self._parameters = Pool("f8")
+        self.parameter_layout = 0  # counts the times that any player's parameters have moved or gone
         self._properties = Pool(VEC4)
         self._stepper = Stepper(storage.transforms.thread_pool)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
@@ -115,19 +116,20 @@ class PlayerTable(Store):
         """Whether the last `advance` left any root motion for `move_roots`."""
         return bool(self._stepper.outcome.counts[MOVED])
 
-    def move_roots(self, walkers: Sequence[int], fallen: Sequence[int]) -> Floats:
+    def move_roots(self, walkers: Ints, fallen: Sequence[int]) -> Floats:
         """Apply the last step's root motion, except to entities at or below the `fallen` ragdolls.
 
-        `walkers` have character controllers, and are only turned. Return the `(len(walkers), 3)` world-space
-        displacements that their controllers are to make.
+        `walkers` are the transform rows with character controllers, or NONE. They are only turned. Return
+        the `(len(walkers), 3)` world-space displacements that their controllers are to make.
         """
         transforms = self._storage.transforms
         outcome = self._stepper.outcome
         movers = outcome.movers[: outcome.counts[MOVED]]
         shifts = np.zeros((len(walkers), 4), np.float32)
-        walker_rows = np.array([transforms.rows[entity] for entity in walkers], np.int32)
-        fallen_rows = np.array([transforms.rows[entity] for entity in fallen], np.int32)
-        move_roots(transforms.nodes, movers, outcome.motions, walker_rows, fallen_rows, shifts)
+        marks = np.full((2, transforms.end + 1), NONE, np.int32)  # The last place takes what is NONE.
+        marks[0, walkers] = np.arange(len(walkers))
+        marks[1, [transforms.rows[entity] for entity in fallen]] = 0
+        move_roots(transforms.nodes, movers, outcome.motions, marks[0], marks[1], shifts)
         transforms.pending = True
         return shifts[:, :3]
 
@@ -210,6 +212,7 @@ class PlayerTable(Store):
         player = self._handles.pop(entity)
         rig = player._bound_rig()
         block = player._parameter_block
+        self.parameter_layout += 1
         node, base, targets, _, _, properties, layer_count = self.players.data.item(player._row)[2:9]
         for row in range(base, base + layer_count):
             tracks, _, capacity = self.layers.data.item(row)[4:7]
@@ -263,10 +266,19 @@ class PlayerTable(Store):
         """Return a LAYER record that plays nothing."""
         return weight, weight, 0, 1, self._tracks.allocate(), 0, 1, NONE, *masks, additive, False, 0, 0, 0
 
+    def player_of(self, entity: int) -> AnimationPlayer | None:
+        return self._handles.get(entity)
+
+    @property
+    def parameter_values(self) -> Doubles:
+        """The parameters of all players."""
+        return self._parameters.data
+
     def parameters_of(self, player: PlayerState, *, grow: bool = False) -> Doubles:
         """Return a view of a player's parameters. `grow` first makes room for all that its rig names."""
         old = player._parameter_block
         if grow and (count := len(player._bound_rig().parameters)) > old.stop - old.start:
+            self.parameter_layout += 1
             values = np.zeros(count)
             values[: old.stop - old.start] = self._parameters.data[old]
             self._parameters.free(old.start, old.stop - old.start)

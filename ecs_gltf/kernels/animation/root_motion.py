@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from ecs_gltf.arrays import Array, Ints
+from ecs_gltf.arrays import Ints
 from ecs_gltf.kernels.animation.sample import Clips, find_key
 from ecs_gltf.kernels.array_types import Floats2, Ints1
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.math.matrix import transform_direction
-from ecs_gltf.kernels.math.simd import Vec4, load, store, vec
+from ecs_gltf.kernels.math.simd import Vec4, load, store, vec, widen
 from ecs_gltf.kernels.math.vector import compose, from_axis_angle, lerp, normalize_or, rotate
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 
@@ -62,40 +62,34 @@ def root_motion_between(library: Clips, clip: Any, before: float, after: float, 
 
 
 @inline
-def _nearest_of(links: Ints, row: int, rows: Array) -> int:
-    """Return the index in `rows` of `row` or of its nearest ancestor that is there, or NONE."""
-    while row != NONE and len(rows):
-        for index in range(len(rows)):
-            if rows[index] == row:
-                return index
+def _nearest_with(links: Ints, row: int, marks: Ints) -> int:
+    """Return `row` or its nearest ancestor whose mark is not NONE, or NONE."""
+    while row != NONE and marks[row] == NONE:
         row = links[row, PARENT]
-    return NONE
+    return row
 
 
 @kernel
 def move_roots(
-    nodes: Nodes, movers: Ints1, motions: Floats2, characters: Ints1, fallen: Ints1, shifts: Floats2
+    nodes: Nodes, movers: Ints1, motions: Floats2, walkers: Ints1, fallen: Ints1, shifts: Floats2
 ) -> None:
-    """Apply each of `motions` to its row in `movers`, unless it is simulated, or at or below a `fallen` row.
+    """Apply each of `motions` to its row in `movers`, unless it is simulated, or at or below a fallen row.
 
-    A row at or below one of `characters` turns that character instead, and adds its world-space translation
-    to the character's row of `shifts`.
+    `walkers` and `fallen` have NONE for each row that is neither. A row at or below a walker turns that
+    instead, and adds its world-space translation to the row of `shifts` that `walkers` names.
     """
     for index in range(len(movers)):
-        row = movers[index]
+        row = widen(movers[index])
         motion = load(motions, index)
-        if nodes.simulated[row] or _nearest_of(nodes.links, row, fallen) != NONE:
+        if nodes.simulated[row] or _nearest_with(nodes.links, row, fallen) != NONE:
             continue
         step = motion * vec(1, 1, 1, 0)
         scale = load(nodes.local, 3 * row + SCALE)
-        character = _nearest_of(nodes.links, row, characters)
-        if character != NONE:
-            store(
-                shifts,
-                character,
-                load(shifts, character) + transform_direction(current_world(nodes, row), step),
-            )
-            row = characters[character]
+        walker = _nearest_with(nodes.links, row, walkers)
+        if walker != NONE:
+            shift = transform_direction(current_world(nodes, row), step)
+            store(shifts, walkers[walker], load(shifts, walkers[walker]) + shift)
+            row = walker
         else:
             moved = rotate(load(nodes.local, 3 * row + ROTATION), step * scale)
             store(nodes.local, 3 * row + POSITION, load(nodes.local, 3 * row + POSITION) + moved)

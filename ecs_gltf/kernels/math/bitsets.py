@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.kernels.jit import inline
-from ecs_gltf.kernels.math.simd import define
+from ecs_gltf.kernels.math.simd import Vec4, Vec4Type, define
 
 CHUNK = 32  # A column of flags must be a multiple of this long.
 
@@ -26,6 +26,16 @@ def _emit_chunk(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     flags = builder.load(builder.gep(builder.bitcast(array.data, lanes.as_pointer()), [index]), align=1)
     bits = builder.bitcast(builder.icmp_unsigned("!=", flags, lanes(None)), ir.IntType(CHUNK))
     return builder.zext(bits, ir.IntType(64))
+
+
+def _emit_at_most(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(4)), ir.IntType(64))
+
+
+@define(types.int64, (Vec4Type, Vec4Type), _emit_at_most)
+def lanes_at_most(a: Vec4, b: Vec4) -> int:
+    """Return a bit for each lane in which `a` is no greater than `b`."""
+    return int((a <= b) @ (1, 2, 4, 8))
 
 
 @define(types.int64, (types.Integer,), _emit_lowest_bit)

@@ -121,7 +121,7 @@ def _emit_prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _emit_unsigned(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+def _emit_word(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return context.cast(builder, values[0], kinds[0], types.intp)
 
 
@@ -188,10 +188,16 @@ def prefetch(array: Array, row: int) -> None:
     """Start fetching an array's row into the processor's cache. A row out of range does no harm."""
 
 
-@define(types.uintp, (types.Integer,), _emit_unsigned)
+@define(types.uintp, (types.Integer,), _emit_word)
 def unsigned(index: int) -> int:
     """Cast a non-negative index to unsigned, which spares numba's check for indexing from the end."""
     return index
+
+
+@define(types.int64, (types.Integer,), _emit_word)
+def widen(index: int) -> int:
+    """Cast an integer to 64 bits, which `int` does not. A function is compiled anew for each width."""
+    return int(index)
 
 
 @define(types.boolean, _BOTH, _emit_differs)

@@ -45,7 +45,6 @@ BONE = 1
 CONTROLLER = 2
 INTANGIBLE = 4
 IGNORED_BY_QUERIES = 8
-SOLID = 16  # No body has it, but a query that skips it sees triggers instead of solids.
 # What `write_poses` writes: nothing; a rotation; that, and a position on its `partner` node; a whole pose;
 # or a whole pose, after moving the `partner` node along below the body.
 NOTHING, ROTATION_ONLY, PINNED, POSE, POSE_AND_ROOT = range(5)
@@ -85,6 +84,7 @@ TRAIL = 3  # frames: enough for a velocity, and to tell if that is a teleport
 BODY = np.dtype(
     [
         ("stamp", "i8"),  # its node's stamp when last observed
+        ("entity", "i4"),
         ("node", "i4"),  # its row in the transform table
         ("reach", "f4"),  # metres from its centre to its furthest point
         ("speed", "f4"),  # its speed in m/s, including teleports
@@ -120,12 +120,13 @@ BODY = np.dtype(
         ("writes", "u1"),
         ("powered", "?"),  # its drives keep it awake
         ("may_sleep", "?"),  # the engine may put it to sleep
+        ("grounded", "?"),  # it is a controller's, which stands on something
     ],
     align=True,
 )
 
-# The columns of a row of `shapes`. A shape is all that is within RADIUS of a box with HALF extents, of
-# the hull of `points[START:END]`, or with LEAVES, of the triangles there, whose tree of boxes follows them.
+# The columns of a row of `Shapes`. A shape is all that is within RADIUS of a box with HALF extents, of
+# the hull of `points[START:END]`, or if it has a TREE, of the triangles there.
 # `Convex` says how a cylinder is written.
 AT = 0
 TURN = 3
@@ -133,10 +134,18 @@ HALF = 7
 RADIUS = 10
 START = 11
 END = 12
-LEAVES = 13
+TREE = 13  # the row of its root in `trees`, or NONE
 SHAPE_COLUMNS = 14
 
 RESCALE = 0.005  # a shape is rebuilt when it is this much too large or small
+
+
+class Shapes(NamedTuple):
+    """The shapes of all bodies."""
+
+    rows: Doubles2  # (S, SHAPE_COLUMNS) in their body's frame
+    points: Doubles2  # (P, 3) in their shape's frame
+    trees: Floats3  # (T, NODE_VECTORS, 4) over the triangles of each mesh, and over the bodies
 
 
 class Bodies(NamedTuple):
@@ -146,9 +155,7 @@ class Bodies(NamedTuple):
     state: Floats3  # (N, STATE_VECTORS, 4)
     marks: Floats3  # (N, MARKS, 4)
     trail: Floats4  # (N, TRAIL, 3, 4) a parked bone's X axis, with the frame's length in w; Y axis; centre
-    shapes: Doubles2  # (S, SHAPE_COLUMNS) in their body's frame
-    points: Doubles2  # (P, 3) in their shape's frame
-    work: Doubles2  # (8, 3) scratch for GJK
+    shapes: Shapes
 
 
 @inline

@@ -44,8 +44,8 @@ from ecs_gltf.kernels.physics.bodies import (
     groups_collide,
     set_pair,
 )
-from ecs_gltf.kernels.physics.points import ZERO
-from ecs_gltf.kernels.physics.shapes import frame_from_pose, gap_between, no_gap, node_frame
+from ecs_gltf.kernels.physics.collision.gaps import frame_at_node, frame_from_pose, gap_between, no_gap
+from ecs_gltf.kernels.physics.collision.points import ZERO
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes
 
 # The columns of `ends`: two bodies, of which the first is NONE for the world; and the node that REST is in.
@@ -275,7 +275,7 @@ def lift_out(tables: Bodies, count: int, rows: Ints1, size: float, world: Floats
                 apart = absolute(offset) - get_mark(tables, other, EXTENT)
                 in_reach = max(apart[0], apart[1], apart[2]) < tables.bodies[index]["reach"]
                 if in_reach and groups_collide(tables, index, other):
-                    other_frame = node_frame(tables, other, world)
+                    other_frame = frame_at_node(tables, other, world)
                     gap = gap_between(
                         tables,
                         int(index),

@@ -37,7 +37,7 @@ from ecs_gltf.kernels.physics.bodies import (
     is_near,
     set_pair,
 )
-from ecs_gltf.kernels.physics.shapes import extent_along
+from ecs_gltf.kernels.physics.collision.gaps import extent_along
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes, current_world
 
 # A body is at rest once no part of it has moved this fraction of its length, for this many seconds.
@@ -176,7 +176,7 @@ def _move_root(tables: Bodies, top: int, fraction: float, up: Vec4, nodes: Nodes
     while index != NONE:
         position, rotation = _interpolated_pose(tables, index, fraction)
         down = rotate(conjugate(rotation), up * -1)
-        drop = max(drop, dot(centre - position, up) + extent_along(tables, index, down))
+        drop = max(drop, dot(centre - position, up) + extent_along(tables.shapes, tables.bodies[index], down))
         index = tables.bodies[index]["next"]
     offset = lerp(up * -drop, get_pair(tables.state, top, PARTNER)[0], _correction_weight(tables, top))
     parent = _parent_to_world(nodes, root)

@@ -1,4 +1,4 @@
-"""The broad phase: which bodies the engine needs, which touch fallen ragdolls, and which are in triggers.
+"""Finds which bodies the engine needs, which touch fallen ragdolls, and which are in triggers.
 
 Each kernel takes a `tree` over some bodies, with the row of each leaf in `leaves`. A kernel that lists pairs
 counts them all, also when `found` has no room for them.
@@ -33,11 +33,11 @@ from ecs_gltf.kernels.physics.bodies import (
     groups_collide,
     set_pair,
 )
-from ecs_gltf.kernels.physics.points import ZERO, Frame, add_scaled, dot3, point_of, store_point
-from ecs_gltf.kernels.physics.queries import is_at_or_below
-from ecs_gltf.kernels.physics.shapes import gap_between, node_frame
+from ecs_gltf.kernels.physics.collision.gaps import frame_at_node, gap_between
+from ecs_gltf.kernels.physics.collision.points import ZERO, Frame, add_scaled, dot3, point_of, store_point
+from ecs_gltf.kernels.physics.collision.queries import is_at_or_below
+from ecs_gltf.kernels.physics.morton_tree import DONE, TOP, next_leaf, skip_subtree
 from ecs_gltf.kernels.physics.tracking import replay_trail
-from ecs_gltf.kernels.physics.tree import DONE, TOP, next_leaf, skip_subtree
 from ecs_gltf.kernels.scene.hierarchy import Nodes
 
 # What `find_needed` asks for, in place of a second body.
@@ -183,8 +183,8 @@ def push_fallen_bones(
         apart = length(get_mark(tables, kinematic, CENTRE) - get_mark(tables, bone, CENTRE))
         if apart > tables.bodies[kinematic]["reach"] + tables.bodies[bone]["reach"]:
             continue
-        frame = node_frame(tables, bone, world)
-        gap = gap_between(tables, bone, frame, ZERO, kinematic, node_frame(tables, kinematic, world), True)
+        frame = frame_at_node(tables, bone, world)
+        gap = gap_between(tables, bone, frame, ZERO, kinematic, frame_at_node(tables, kinematic, world), True)
         if gap.distance > 0:
             continue
         replay_trail(tables, kinematic, world)
@@ -237,8 +237,8 @@ def find_in_triggers(
                 continue
             if is_at_or_below(nodes.links, volume["node"], body["owner_node"]):
                 continue  # What carries a trigger does not set it off.
-            trigger_frame = node_frame(tables, trigger, nodes.world)
-            frame = node_frame(tables, index, nodes.world)
+            trigger_frame = frame_at_node(tables, trigger, nodes.world)
+            frame = frame_at_node(tables, index, nodes.world)
             if gap_between(tables, trigger, trigger_frame, ZERO, index, frame, False).distance <= 0:
                 volume["last_inside"] = body["owner"]
                 listed = _append_pair(found, listed, trigger, body["owner"])

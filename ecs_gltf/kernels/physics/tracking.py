@@ -17,7 +17,7 @@ from ecs_gltf.kernels.math.matrix import (
     to_trs,
     transform_point,
 )
-from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec
+from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, unsigned, vec, widen
 from ecs_gltf.kernels.math.vector import compose, conjugate, dot, length, rotate, splat
 from ecs_gltf.kernels.physics.bodies import (
     BY_FRAME,
@@ -137,7 +137,7 @@ def start_tracking(tables: Bodies, rows: Ints1, nodes: Nodes, reshaped: bool) ->
 
 
 @table_kernel
-def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
+def observe(tables: Bodies, rows: Ints1, nodes: Nodes, in_fixed: bool, found: Ints2) -> int:
     """Update bodies from their nodes, list (body, flags) for those moved or rescaled, and return the count.
 
     Poses already passed to `accept` are skipped. A kinematic body is meant to move, so it is listed only for
@@ -146,8 +146,9 @@ def observe(tables: Bodies, count: int, nodes: Nodes, in_fixed: bool, found: Int
     listed = 0
     state = tables.state
     clock = BY_STEP if in_fixed else BY_FRAME
-    for index in range(count):
-        body = tables.bodies[index]
+    for row in rows:
+        index = widen(row)
+        body = tables.bodies[unsigned(index)]
         node = body["node"]
         if body["state"] == FREE or nodes.stamp[node] == body["stamp"]:
             continue

@@ -6,8 +6,17 @@ from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.kernels.array_types import Bools1, Floats2, Floats3, Ints1, Ints2, Longs1
 from ecs_gltf.kernels.jit import inline, kernel, table_kernel
 from ecs_gltf.kernels.math.bitsets import next_flagged
-from ecs_gltf.kernels.math.matrix import Matrix, from_trs, identity, load_matrix, multiply, store_matrix
-from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, load, prefetch, store, unsigned
+from ecs_gltf.kernels.math.matrix import (
+    Matrix,
+    from_trs,
+    identity,
+    inverse_transform_direction,
+    load_matrix,
+    multiply,
+    store_matrix,
+)
+from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, load, prefetch, store, unsigned, vec
+from ecs_gltf.kernels.math.vector import length
 
 NONE = -1
 # The vectors of a `local` row.
@@ -31,6 +40,15 @@ class Nodes(NamedTuple):
     unsettled: Bools1  # its mesh's bounds may have changed
 
 
+class Hierarchy(NamedTuple):
+    """The few of those columns that say where nodes are. A call from Python costs less with fewer."""
+
+    local: Floats3
+    world: Floats3
+    links: Ints2
+    dirty: Bools1
+
+
 @inline
 def local_matrix(local: Floats, row: int) -> Matrix:
     """Return the matrix from a row's space to its parent's."""
@@ -39,7 +57,7 @@ def local_matrix(local: Floats, row: int) -> Matrix:
 
 
 @inline
-def _highest_dirty(nodes: Nodes, row: int) -> int:
+def _highest_dirty(nodes: Nodes | Hierarchy, row: int) -> int:
     highest = NONE
     while row != NONE:
         if nodes.dirty[row]:
@@ -75,7 +93,7 @@ def next_in_subtree(links: Ints, row: int, top: int) -> int:
 
 
 @inline
-def current_world(nodes: Nodes, row: int) -> Matrix:
+def current_world(nodes: Nodes | Hierarchy, row: int) -> Matrix:
     """Return a row's up-to-date world matrix, even before propagation, or the identity for NONE."""
     highest = _highest_dirty(nodes, row)
     clean = row if highest == NONE else nodes.links[highest, PARENT]
@@ -131,10 +149,37 @@ def propagate(nodes: Nodes, tick: int, first: int, end: int) -> int:
     return count
 
 
-@kernel
-def read_world(nodes: Nodes, row: int, out: Floats2) -> None:
+@table_kernel
+def propagate_from(nodes: Nodes, tick: int, row: int) -> int:
+    """As `propagate`, for a row that is the only dirty one. It is left clean."""
+    nodes.dirty[row] = False
+    return _recompute(nodes, row, tick)
+
+
+@table_kernel
+def read_world(nodes: Hierarchy, row: int, out: Floats2) -> None:
     """Write a row's up-to-date, column-major world matrix to `out`, in time proportional to its depth."""
     store_matrix(out, 0, current_world(nodes, row))
+
+
+@table_kernel
+def world_column(nodes: Hierarchy, row: int, column: int) -> tuple[float, float, float]:
+    """Return an axis of a row's up-to-date world matrix, or for column 3, its origin."""
+    vector = current_world(nodes, row)[column]
+    return vector[0], vector[1], vector[2]
+
+
+@table_kernel
+def in_parent_space(nodes: Hierarchy, row: int, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Return a world-space point in the space of a row's parent. It is not finite if that has no volume."""
+    parent = current_world(nodes, nodes.links[row, PARENT])
+    largest = max(length(parent[0]), length(parent[1]), length(parent[2]))
+    unit = 1 / largest  # so that no determinant underflows
+    axes = parent[0] * unit, parent[1] * unit, parent[2] * unit, parent[3]
+    local = (
+        inverse_transform_direction(axes, vec(x - parent[3][0], y - parent[3][1], z - parent[3][2], 0)) * unit
+    )
+    return local[0], local[1], local[2]
 
 
 @kernel

@@ -2,45 +2,74 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import lru_cache, partial
+from typing import Any, Protocol
 
 import numpy as np
 
-from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.asset.physics.components import Collider
+from ecs_gltf.kernels.physics.character.tables import (
+    CARRIED,
+    CONTROLLER_ROW,
+    FEET,
+    GROUND_NORMAL,
+    GROUND_POINT,
+    VECTOR_COLUMNS,
+    VELOCITY,
+    WALK,
+)
+from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.collision.hit import Hit
-from ecs_gltf.scene.checked_fields import Checked, checked, not_negative, optional, positive, vector
-from ecs_gltf.scene.values import as_number, snapshot
+from ecs_gltf.scene.checked_fields import Checked, checked, not_negative, optional, positive
+from ecs_gltf.scene.values import as_number, as_vector, snapshot
+
+
+class ControllerRows(Protocol):
+    """The table that holds a controller's state."""
+
+    rows: Array
+    vectors: Doubles
+
+    def note_changed(self, row: int) -> None: ...
+    def floor_surface(self, row: int) -> str | None: ...
+
+
+class DetachedController:
+    """A one-row stand-in for the table, behind a controller that is in no World."""
+
+    def __init__(self) -> None:
+        self.rows = np.zeros(1, CONTROLLER_ROW)
+        self.rows["floor"] = NONE
+        self.vectors = np.zeros((1, VECTOR_COLUMNS))
+
+    def note_changed(self, row: int) -> None:
+        pass
+
+    def floor_surface(self, row: int) -> str | None:
+        return None
+
+
+class _Walk:
+    """The `walk` field, which lives in the table so that it can be set for many at once."""
+
+    def __get__(self, controller: Any, owner: type) -> Sequence[float]:
+        if controller is None:
+            return (0, 0, 0)
+        return tuple(controller._table.vectors[controller._row, WALK : WALK + 3].tolist())
 
 
 def _names(value: Any, what: str) -> Sequence[str]:
     return Collider("sphere", groups=value).groups
 
 
-@dataclass(slots=True)
-class Momentum:
-    """What a controller carries from one frame to the next."""
-
-    velocity: Doubles = field(default_factory=lambda: np.zeros(3))
-    speed: float = 0  # horizontal m/s, without `platform_velocity`
-    walk_velocity: Doubles = field(default_factory=lambda: np.zeros(3))  # accelerating towards `walk`
-    vertical_speed: float = 0  # m/s against gravity
-    platform_velocity: Doubles = field(default_factory=lambda: np.zeros(3))  # m/s, of the last ground
-    platform_lift: float = 0  # the upward part of that, which a jump adds to
-    root_motion_height: float = 0  # metres that root motion has lifted it from the ground
-    sinking: float = 0  # m/s at which it would go down if its jointed ground gave way
-    ground: Hit | None = None
-    ground_pose: list[float] | None = None  # of the ground's body, when it was last stood on
-    last_feet: Doubles | None = None  # where it was left, to tell when something else has moved it
-
-
-@dataclass(slots=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class CharacterController(Checked):
     """Walks its entity through the world as an upright capsule, whose foot is the entity's origin.
 
-    Set `walk`, and call `jump`. It falls, climbs steps and slopes, slides along walls, rides
-    platforms and pushes props. Sizes follow the entity's scale, and can be set at any time.
+    Set `walk`, and call `jump`. It falls, climbs steps and slopes, slides along walls and other controllers,
+    rides platforms and pushes props. Sizes follow the entity's scale, and can be set at any time.
     """
 
     radius: float = checked(positive, 0.3)
@@ -50,7 +79,7 @@ class CharacterController(Checked):
     max_slope: float = checked(not_negative, math.radians(46))
     push_force: float = checked(not_negative, 400)
     """The most force, in newtons, that the character pushes a prop with."""
-    walk: Sequence[float] = checked(vector(3), (0, 0, 0))
+    walk: Sequence[float] = _Walk()  # type: ignore[assignment]
     """The velocity to walk at, in world space, until it is set again. Its upward part is ignored."""
     acceleration: float | None = checked(optional(positive), None)
     """The m/s² at which the character takes up a new `walk`. By default it does so at once."""
@@ -59,31 +88,78 @@ class CharacterController(Checked):
     mask: Sequence[str] | None = checked(optional(_names), None)
     mass: float = checked(not_negative, 70)
     """The kilograms with which it weighs on a jointed body, such as a plank of a bridge."""
-    _momentum: Momentum = field(default_factory=Momentum, init=False, repr=False)
+
+    def __new__(cls, **settings: Any) -> "CharacterController":
+        controller = super().__new__(cls)
+        controller._bind(DetachedController(), 0)
+        return controller
+
+    def _bind(self, table: ControllerRows, row: int) -> None:
+        self._table: ControllerRows
+        self._row: int
+        self.__dict__.update(_table=table, _row=row)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "walk":
+            self._table.vectors[self._row, WALK : WALK + 3] = as_vector(value, 3, "CharacterController.walk")
+        else:
+            super().__setattr__(name, value)
+            self._table.note_changed(self._row)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy has the settings, and starts afresh.
+        return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()
+
+    def __deepcopy__(self, memo: Any) -> "CharacterController":
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update({**self.__dict__, **twin.__dict__})
+        twin.walk = self.walk
+        return twin
 
     def jump(self, speed: float) -> None:
         """Jump upwards at `speed` m/s, even in mid-air. Check `ground` first to forbid that."""
-        momentum = self._momentum
-        lift = momentum.platform_lift if momentum.ground else 0
-        momentum.vertical_speed = as_number(speed, "speed", 0) + lift
-        momentum.ground = None
+        state = self._table.rows[self._row]
+        lift = state["platform_lift"] if state["floor"] != NONE else 0
+        state["vertical_speed"] = as_number(speed, "speed", 0) + lift
+        state["floor"] = NONE
 
     @property
     def ground(self) -> Hit | None:
         """What the character stands on, with its `surface`; None in the air and on too steep a slope."""
-        return self._momentum.ground
+        table = self._table
+        row = self._row
+        if table.rows["floor"].item(row) == NONE:
+            return None
+        vectors = table.vectors[row].copy()
+        point = vectors[GROUND_POINT : GROUND_POINT + 3]
+        normal = vectors[GROUND_NORMAL : GROUND_NORMAL + 3]
+        return Hit(table.rows["floor_entity"].item(row), point, normal, 0.0, table.floor_surface(row))
 
     @property
     def velocity(self) -> Floats:
         """The actual world-space velocity of the last frame in m/s, less that of any platform stood on."""
-        return snapshot(self._momentum.velocity.astype(np.float32))
+        return snapshot(self._table.vectors[self._row, VELOCITY : VELOCITY + 3].astype(np.float32))
 
     @property
     def speed(self) -> float:
         """The actual horizontal speed in m/s, without a platform's motion: what to blend gaits by."""
-        return self._momentum.speed
+        speed: float = self._table.rows["speed"].item(self._row)
+        return speed
+
+    def _stop(self) -> None:
+        """Drop all that it carries from frame to frame."""
+        state = self._table.rows[self._row]
+        for name in CARRIED:
+            state[name] = 0
+        state["floor"] = NONE
+        self._table.vectors[self._row, FEET:] = 0
 
     def _collider(self) -> Collider:
-        radius = min(self.radius, self.height / 2)
-        sizes = {"radius": radius, "height": self.height - 2 * radius, "center": (0, self.height / 2, 0)}
-        return Collider("capsule", **sizes, friction=0, groups=self.groups, mask=self.mask)  # type: ignore[arg-type]
+        return _capsule(self.radius, self.height, self.groups, self.mask)
+
+
+@lru_cache(maxsize=64)
+def _capsule(radius: float, height: float, groups: Sequence[str], mask: Sequence[str] | None) -> Collider:
+    radius = min(radius, height / 2)
+    sizes = {"radius": radius, "height": height - 2 * radius, "center": (0, height / 2, 0)}
+    return Collider("capsule", **sizes, friction=0, groups=groups, mask=mask)  # type: ignore[arg-type]

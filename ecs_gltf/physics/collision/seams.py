@@ -14,7 +14,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, hull_faces, planes_of, signed_volumes
 from ecs_gltf.kernels.physics.bodies import SEEN, VELOCITY
-from ecs_gltf.kernels.physics.clipping import CORNERS, POLYGONS, cut_hidden
+from ecs_gltf.kernels.physics.collision.clipping import CORNERS, POLYGONS, cut_hidden
 from ecs_gltf.kernels.physics.proximity import find_scenery
 from ecs_gltf.physics.backend import ORIGIN, Geometry
 from ecs_gltf.physics.body import Body

@@ -83,7 +83,7 @@ class Recoveries:
         for fade in self._fades:
             rows = np.array([table.rows[node] for node in fade.fallen if node in table.rows], np.intp)
             table.local[rows] = table.nodes.animated[rows]
-            table.touch(rows)
+            table.touch_many(rows)
 
     def after_animation(self, dt: float) -> None:
         """Advance the blends by `dt` seconds, and mix the fallen pose into the animated pose."""

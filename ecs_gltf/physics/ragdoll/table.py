@@ -9,10 +9,11 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.physics.bodies import BONE, CONTROLLER, INTANGIBLE, State
+from ecs_gltf.kernels.physics.bodies import State
 from ecs_gltf.physics.body import Articulation
 from ecs_gltf.physics.classification import Limp
-from ecs_gltf.physics.collision.queries import Filter, Queries
+from ecs_gltf.physics.collision.groups import ALL
+from ecs_gltf.physics.collision.queries import GROUND
 from ecs_gltf.physics.impulses import PendingImpulse
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries, facing_of, move_under_body
@@ -232,11 +233,8 @@ class RagdollTable(Store):
 
     def _ground_within(self, entity: int, reach: float) -> float:
         """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
-        root_rows = np.array([self._transforms.rows[entity]], np.int32)
-        ground_filter = Filter(skipped=BONE | CONTROLLER | INTANGIBLE, ignored=root_rows)
-        queries = Queries(self._world.table, self._transforms)
-        hit = queries.cast(self.position_of(entity).tolist(), -self._world.up, reach, 0, ground_filter)
-        return hit.distance if hit else reach
+        ray = (*self.position_of(entity), *-self._world.up, reach, ALL, self._transforms.rows[entity])
+        return min(self._simulation.queries.distance_along(ray, GROUND), reach)
 
     def advance(self, dt: float) -> None:
         """Change strengths, end flinches and set the drives, before a frame's physics."""

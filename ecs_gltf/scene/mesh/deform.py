@@ -5,7 +5,6 @@ import numpy as np
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.model.mesh import Primitive, morphed, smooth_normals
-from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.scene.skinning import skin_normals, skin_positions
 from ecs_gltf.scene.mesh.component import Mesh
 from ecs_gltf.scene.storage.storage import Storage
@@ -35,7 +34,7 @@ def primitive_of(storage: Storage, entity: int, index: int) -> Primitive:
     mesh = storage.meshes.meshes.get(entity)
     if mesh is None:
         storage.row_of(entity, despawned=True)
-        raise NotFoundError(storage.explain_missing(entity, Mesh))
+        raise storage.missing(entity, Mesh)
     if not -len(mesh.primitives) <= index < len(mesh.primitives):
         raise IndexError(
             f"{storage.describe(entity)} has {len(mesh.primitives)} primitives, so no primitive {index}"

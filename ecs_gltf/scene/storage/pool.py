@@ -35,6 +35,18 @@ def aligned_zeros(count: int, kind: DTypeLike) -> Array:
     return np.ndarray(count, dtype, raw, -raw.ctypes.data % _CACHE_LINE_BYTES)
 
 
+def power_of_two(count: int) -> int:
+    """Return the smallest power of two that is at least `count`."""
+    return 1 << max(count - 1, 0).bit_length()
+
+
+def padded(rows: Array) -> Array:
+    """Return rows with zeros added up to a power of two, so that their block can serve others like them."""
+    result = np.zeros((power_of_two(len(rows)), *rows.shape[1:]), rows.dtype)
+    result[: len(rows)] = rows
+    return result
+
+
 class Pool:
     """Parallel arrays, handed out in blocks of consecutive rows.
 

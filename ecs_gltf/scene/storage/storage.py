@@ -1,7 +1,7 @@
 """`Storage`: the tables of one world, kept in step with esper's database."""
 
 from collections.abc import Callable
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Any
 
 import esper
@@ -82,14 +82,14 @@ class Storage:
             raise NotFoundError(f"{self.describe(entity)} has no Transform")
         raise NotFoundError(f"entity {entity} does not exist, or has been despawned")
 
-    def explain_missing(self, entity: int, kind: type) -> str:
-        """Return a message that an entity lacks a component, naming ancestors or descendants with it."""
+    def missing(self, entity: int, kind: type) -> NotFoundError:
+        """Return the error that an entity lacks a component, naming ancestors or descendants with it."""
         database = self.journal.entities
         table = self.transforms
         if not isinstance(kind, type):
             raise TypeError(f"expected a component type, not {kind!r}")
         if entity not in database:
-            return f"entity {entity!r} does not exist, or has been despawned"
+            return NotFoundError(f"entity {entity!r} does not exist, or has been despawned")
         present = (
             ", ".join(other.__name__ for other in database[entity] if other is not _Pivot) or "no components"
         )
@@ -99,7 +99,7 @@ class Storage:
             near = [*table.subtree(row), *table.entities_above(row)]
             if having := [self.describe(other) for other in near if kind in database.get(other, ())]:
                 message += f" Above or below it, these have one: {', '.join(having[:5])}."
-        return message
+        return NotFoundError(message)
 
     def add_to_spawned(self, entity: int, component: object, store: Store) -> None:
         """Add a valid component to a newly spawned entity and to `store`, without the cost of a `sync`."""
@@ -126,14 +126,14 @@ class Storage:
         for store in self.stores:
             store.reparented(child)
 
-    def despawn(self, entity: int) -> None:
-        """Despawn an entity and its subtree: hide them now, and delete them at the next `begin_step`."""
+    def despawn(self, *tops: int) -> None:
+        """Despawn entities and their subtrees: hide them now, and delete them at the next `begin_step`."""
         table = self.transforms
-        entities = [entity]
-        if entity in table.rows and entity not in table.despawned:
-            entities = list(filterfalse(table.despawned.__contains__, table.subtree(table.rows[entity])))
+        placed = (table.rows[top] for top in tops if top in table.rows and top not in table.despawned)
+        below = dict.fromkeys(chain.from_iterable(map(table.subtree, placed)))
+        if entities := list(filterfalse(table.despawned.__contains__, below)):
             self._retire(entities)
-        self.journal.delete_later(entities)
+        self.journal.delete_later(chain(tops, entities))
 
     def undo(self, root: int) -> None:
         """Delete at once an instance whose spawn has failed. The components given to it stay usable."""

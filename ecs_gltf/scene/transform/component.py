@@ -1,20 +1,47 @@
 """The `Transform` component."""
 
 import math
+from struct import Struct
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf import quat
 from ecs_gltf.arrays import Floats
-from ecs_gltf.asset import affine
-from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE
+from ecs_gltf.kernels.scene import facing
+from ecs_gltf.kernels.scene.hierarchy import (
+    NONE,
+    POSITION,
+    ROTATION,
+    SCALE,
+    Hierarchy,
+    in_parent_space,
+    read_world,
+    world_column,
+)
 from ecs_gltf.scene.storage.esper_bridge import sync_current
 from ecs_gltf.scene.storage.handle import GONE, Handle, not_in_world
-from ecs_gltf.scene.values import RotationSnapshot, as_number, as_rotation, as_scale, as_vector, snapshot
+from ecs_gltf.scene.values import (
+    RotationSnapshot,
+    Snapshot,
+    as_number,
+    as_rotation,
+    as_rows,
+    as_scale,
+    as_vector,
+    snapshot,
+)
 
 _IDENTITY = np.array([[0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], np.float32)
+_UP = (0, 1, 0)
+# One value goes through bytes, since indexing an array costs several times as much.
+_FLOAT32 = np.dtype(np.float32)
+_ROW_BYTES = _IDENTITY.nbytes
+_ROTATION_AT = ROTATION * _IDENTITY[0].nbytes
+_SCALE_AT = SCALE * _IDENTITY[0].nbytes
+_THREE = Struct("3f")
+_pack_three = _THREE.pack_into
+_pack_four = Struct("4f").pack_into
 
 
 class DetachedTransform:
@@ -22,7 +49,16 @@ class DetachedTransform:
 
     def __init__(self, local: Floats, parent: int | None) -> None:
         self.local = local[None].copy()
+        self.local_bytes = self.local.data.cast("B")
         self.parent = parent
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        if self.parent is not None:
+            raise not_in_world(Transform)
+        return Hierarchy(
+            self.local, np.empty((1, 4, 4), np.float32), np.full((1, 4), NONE, np.int32), np.ones(1, bool)
+        )
 
     def touch(self, row: int) -> None:
         pass
@@ -32,15 +68,6 @@ class DetachedTransform:
 
     def children_of(self, row: int) -> tuple[int, ...]:
         return ()
-
-    def world_above(self, row: int) -> Floats:
-        if self.parent is not None:
-            raise not_in_world(Transform)
-        return np.eye(4, dtype=np.float32)
-
-    def world_of(self, row: int) -> Floats:
-        position, rotation, scale = self.local[0]
-        return (self.world_above(row) @ affine.compose(position[:3], rotation, scale[:3])).astype(np.float32)
 
 
 def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Floats:
@@ -52,6 +79,19 @@ def local_row(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> Flo
     if type(scale) is not int or scale != 1:
         row[SCALE, :3] = as_scale(scale)
     return row
+
+
+def local_rows(count: int, positions: ArrayLike, rotations: ArrayLike, scales: ArrayLike) -> Floats:
+    """As `local_row`, for `count` at once. Any argument may be one value for all, and `scales` `(N, 1)`."""
+    rows = np.zeros((count, 3, 4), np.float32)
+    rows[:, POSITION, :3] = as_rows(positions, count, 3, "positions")
+    turns = as_rows(rotations, count, 4, "rotations")
+    if not (lengths := np.linalg.norm(turns, axis=-1, keepdims=True)).all():
+        raise ValueError("a rotation cannot be all zeros: no rotation is (0, 0, 0, 1)")
+    rows[:, ROTATION] = turns / lengths
+    is_uniform = np.shape(scales) in ((), (count, 1))
+    rows[:, SCALE, :3] = as_rows(np.multiply(scales, (1, 1, 1)) if is_uniform else scales, count, 3, "scales")
+    return rows
 
 
 class Transform(Handle):
@@ -78,11 +118,12 @@ class Transform(Handle):
     @property
     def position(self) -> Floats:
         """The position `(x, y, z)` in the parent's space, in metres."""
-        return snapshot(self._table.local[self._row, POSITION, :3])
+        at = _ROW_BYTES * self._row
+        return Snapshot(3, _FLOAT32, self._table.local_bytes[at : at + 12].tobytes())
 
     @position.setter
     def position(self, value: ArrayLike) -> None:
-        self._table.local[self._row, POSITION, :3] = as_vector(value, 3, "position")
+        _pack_three(self._table.local_bytes, _ROW_BYTES * self._row, *as_vector(value, 3, "position"))
         self._table.touch(self._row)
 
     @property
@@ -91,58 +132,63 @@ class Transform(Handle):
 
         `ecs_gltf.quat` makes quaternions.
         """
-        return snapshot(self._table.local[self._row, ROTATION], RotationSnapshot)
+        at = _ROW_BYTES * self._row + _ROTATION_AT
+        return RotationSnapshot(4, _FLOAT32, self._table.local_bytes[at : at + 16].tobytes())
 
     @rotation.setter
     def rotation(self, value: ArrayLike) -> None:
-        self._table.local[self._row, ROTATION] = as_rotation(value)
+        _pack_four(self._table.local_bytes, _ROW_BYTES * self._row + _ROTATION_AT, *as_rotation(value))
         self._table.touch(self._row)
 
     @property
     def scale(self) -> Floats:
         """The scale factor along each local axis. One number sets all three."""
-        return snapshot(self._table.local[self._row, SCALE, :3])
+        at = _ROW_BYTES * self._row + _SCALE_AT
+        return Snapshot(3, _FLOAT32, self._table.local_bytes[at : at + 12].tobytes())
 
     @scale.setter
     def scale(self, value: ArrayLike) -> None:
-        self._table.local[self._row, SCALE, :3] = as_scale(value)
+        _pack_three(self._table.local_bytes, _ROW_BYTES * self._row + _SCALE_AT, *as_scale(value))
         self._table.touch(self._row)
 
     @property
     def world_matrix(self) -> Floats:
         """The `(4, 4)` matrix from local space to world space. It is always current."""
+        columns = np.empty((4, 4), np.float32)
         sync_current()
-        return snapshot(self._table.world_of(self._row))
+        read_world(self._table.hierarchy, self._row, columns)
+        return snapshot(columns.T)
 
     @property
     def world_position(self) -> Floats:
         """The entity's origin in world space. It is always current, and can be set."""
         sync_current()
-        return snapshot(self._table.world_of(self._row)[:3, 3])
+        return Snapshot(3, _FLOAT32, _THREE.pack(*world_column(self._table.hierarchy, self._row, 3)))
 
     @world_position.setter
     def world_position(self, value: ArrayLike) -> None:
-        point = [*as_vector(value, 3, "world_position"), 1]
+        point = as_vector(value, 3, "world_position")
         sync_current()
-        try:
-            self.position = np.linalg.solve(self._table.world_above(self._row).astype(np.float64), point)[:3]
-        except np.linalg.LinAlgError:
-            raise ValueError("world_position cannot be set below a parent with a scale of 0") from None
+        local = in_parent_space(self._table.hierarchy, self._row, *point)
+        if not math.isfinite(sum(local)):
+            raise ValueError("world_position cannot be set below a parent with a scale of 0")
+        self.position = local
 
     @property
     def front(self) -> Floats:
         """The world-space unit vector of local +Z. Models face this way; cameras look the opposite way."""
-        axis = self.world_matrix[:3, 2].astype(np.float64)
-        return snapshot((axis / (math.hypot(*axis) or 1)).astype(np.float32))
+        sync_current()
+        x, y, z = world_column(self._table.hierarchy, self._row, 2)
+        length = math.hypot(x, y, z) or 1
+        return Snapshot(3, _FLOAT32, _THREE.pack(x / length, y / length, z / length))
 
-    def look_at(self, point: ArrayLike, up: ArrayLike = (0, 1, 0)) -> None:
+    def look_at(self, point: ArrayLike, up: ArrayLike = _UP) -> None:
         """Turn the entity's -Z, along which cameras and lights point, to a point in world space."""
         target = as_vector(point, 3, "point")
-        upwards = as_vector(up, 3, "up")
-        back = self.world_position.astype(np.float64) - target
-        if back.any():
-            to_parent = np.linalg.pinv(self._table.world_above(self._row)[:3, :3].astype(np.float64))
-            self.rotation = affine.look_rotation(to_parent @ back, to_parent @ upwards)
+        upwards = _UP if up is _UP else as_vector(up, 3, "up")
+        sync_current()
+        facing.look_at(self._table.hierarchy, self._row, *target, *upwards)
+        self._table.touch(self._row)
 
     def face(self, direction: ArrayLike, max_turn: float | None = None) -> None:
         """Turn the entity's `front` to a world-space direction, by at most `max_turn` radians.
@@ -151,17 +197,9 @@ class Transform(Handle):
         """
         x, _, z = as_vector(direction, 3, "direction")
         limit = math.pi if max_turn is None else as_number(max_turn, "max_turn", 0)
-        front = self.front.tolist()
-        turn = math.remainder(math.atan2(x, z) - math.atan2(front[0], front[2]), math.tau)
-        if (x or z) and turn:
-            parent_to_world = self._table.world_above(self._row)[:3, :3].astype(np.float64)
-            if determinant := np.linalg.det(parent_to_world):
-                up = np.linalg.solve(
-                    parent_to_world, (0, np.sign(determinant), 0)
-                )  # A mirror reverses a turn.
-                self.rotation = quat.multiply(
-                    quat.from_axis_angle(up, min(max(turn, -limit), limit)), self.rotation
-                )
+        sync_current()
+        if facing.face(self._table.hierarchy, self._row, x, z, limit):
+            self._table.touch(self._row)
 
     @property
     def parent(self) -> int | None:

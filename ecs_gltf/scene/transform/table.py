@@ -18,6 +18,7 @@ from ecs_gltf.kernels.scene.hierarchy import (
     PREVIOUS,
     ROTATION,
     SCALE,
+    Hierarchy,
     Nodes,
 )
 from ecs_gltf.scene.storage.esper_bridge import Components
@@ -75,7 +76,9 @@ class TransformTable:
         self.despawned: dict[int, None] = {}  # entities that keep their rows until the next step
         self.tick = 0  # counts the propagations that found a dirty row
         self.recomputed = 0  # counts the world matrices that have been recomputed
-        self.pending = False  # whether any row may be dirty
+        self.pending = False  # whether any row may be dirty, besides `touched`
+        self.touched = NONE  # the one row that has been marked dirty, if there is just one
+        self.last_alone = NONE  # the row that the last tick recomputed from, if there was just one
         self.generation = 0  # counts the times that entities gave up rows
         self._ref_counts: dict[int, int] = {}  # by the first row of each block
         self._block_lengths: dict[int, int] = {}  # by the first row of each block
@@ -84,7 +87,10 @@ class TransformTable:
         """Point `nodes` at the pool's arrays, which are replaced whenever the pool grows."""
         *columns, self._scratch = self._pool.columns
         self.nodes = Nodes(*columns)
+        self.hierarchy = Hierarchy(self.nodes.local, self.nodes.world, self.nodes.links, self.nodes.dirty)
         self.local = self.nodes.local
+        self.local_bytes = self.local.data.cast("B")
+        self._dirty = self.nodes.dirty.data
         self.links = self.nodes.links
 
     @property
@@ -175,9 +181,16 @@ class TransformTable:
                 del self._ref_counts[block]
                 self._pool.free(block, self._block_lengths.pop(block))
 
-    def touch(self, row: int | Array) -> None:
-        """Mark a row, or an array of rows, as dirty."""
-        self.nodes.dirty[row] = self.pending = True
+    def touch(self, row: int) -> None:
+        """Mark a row as dirty."""
+        self._dirty[row] = True
+        if self.touched == NONE:
+            self.touched = row
+        elif self.touched != row:
+            self.pending = True
+
+    def touch_many(self, rows: Array | Sequence[int]) -> None:
+        self.nodes.dirty[rows] = self.pending = True
 
     def place(self, row: int, matrix: Array) -> None:
         """Give a row the position and rotation of a `(4, 4)` world matrix, keeping its local scale."""
@@ -193,12 +206,18 @@ class TransformTable:
             dirty = self.nodes.dirty[: self._pool.end]
             if count := int(np.count_nonzero(dirty)):
                 self.tick += 1
+                self.last_alone = NONE
                 sizes = self.thread_pool.share(
                     hierarchy.propagate, (self.nodes, self.tick), len(dirty), count
                 )
                 self.recomputed += sum(sizes)
                 dirty.fill(False)
             self.pending = False
+        elif self.touched != NONE:  # A system that moves and asks in turn must not pay for the whole table.
+            self.tick += 1
+            self.last_alone = int(self.touched)
+            self.recomputed += hierarchy.propagate_from(self.nodes, self.tick, self.last_alone)
+        self.touched = NONE
 
     def move(self, row: int, parent: int) -> None:
         """Reparent a row to row `parent` or NONE, keeping its local transform. A cycle raises ValueError."""
@@ -265,5 +284,5 @@ class TransformTable:
     def world_of(self, row: int) -> Floats:
         """Return a row's current `(4, 4)` world matrix, or the identity for NONE."""
         columns = np.empty((4, 4), np.float32)
-        hierarchy.read_world(self.nodes, row, columns)
+        hierarchy.read_world(self.hierarchy, row, columns)
         return columns.T

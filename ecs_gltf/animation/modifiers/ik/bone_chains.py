@@ -1,9 +1,11 @@
 """Finds the bones that a solver turns, and what it needs to know of their rest pose."""
 
 import math
+from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import esper
 import numpy as np
 
 from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
@@ -12,6 +14,7 @@ from ecs_gltf.asset.animation.humanoid import SIDES, guess_roles
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.physics.components import JointLimit
 from ecs_gltf.asset.physics.swing_limits import stops_of
+from ecs_gltf.errors import NotFoundError
 from ecs_gltf.kernels.animation.ik.bones import BALL, FREE, HINGE
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
@@ -45,10 +48,14 @@ class BoneChains:
     def bones_of(self, entity: int, solver: Solver) -> list[int]:
         """Return a solver's bones, top first; for `FootIK`, the pelvis and each leg's thigh, shin and foot.
 
-        Raise ValueError if the hierarchy does not have the bones that the solver needs.
+        A leg that has been despawned is left out. Raise ValueError if the hierarchy does not have the
+        bones that the solver needs.
         """
         if isinstance(solver, FootIK):
-            legs = [self._limb(solver, foot) for foot in solver.feet] if solver.feet else self._legs(entity)
+            feet = filter(esper.entity_exists, solver.feet or ())
+            legs = [self._limb(solver, foot) for foot in feet] if solver.feet else self._legs(entity)
+            if not legs:
+                return []
             shared = [
                 bone for bone in self.above(legs[0][0]) if all(bone in self.above(leg[0]) for leg in legs)
             ]
@@ -82,13 +89,17 @@ class BoneChains:
         return [upper, lower, tip]
 
     def _legs(self, entity: int) -> list[list[int]]:
-        """Return the thigh, shin and foot of each leg of the first humanoid at or below an entity."""
+        """Return the thigh, shin and foot of each whole leg of the first humanoid at or below an entity."""
         for root in self._storage.transforms.subtree(self._storage.row_of(entity)):
             if asset := self._instances.asset_of(root):
                 roles = self._roles.get(asset) or self._roles.setdefault(asset, guess_roles(asset))
                 legs = [[f"{bone}_{side}" for bone in ("thigh", "shin", "foot")] for side in SIDES]
                 if all(role in roles for leg in legs for role in leg):
-                    return [[self._instances.find_node(root, roles[role]) for role in leg] for leg in legs]
+                    whole = []
+                    for leg in legs:
+                        with suppress(NotFoundError):
+                            whole.append([self._instances.find_node(root, roles[role]) for role in leg])
+                    return whole
         raise ValueError(
             f"no bones of {self._storage.describe(entity)} are named like legs: give FootIK its feet="
         )

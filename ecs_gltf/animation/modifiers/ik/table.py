@@ -1,7 +1,7 @@
 """The tables behind every IK component."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,22 +10,27 @@ from typing import TypeAlias
 import esper
 import numpy as np
 
-from ecs_gltf import quat
 from ecs_gltf.animation.modifiers.ik.bone_chains import BoneChains, Limit
 from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
-from ecs_gltf.animation.modifiers.ik.foot_placement import FootPlacement, GroundRay
+from ecs_gltf.animation.modifiers.ik.foot_placement import (
+    NODES_A_SOLVER,
+    FootPlacement,
+    FootSolver,
+    Ground,
+    measure_legs,
+)
 from ecs_gltf.animation.modifiers.ik.order import in_order
 from ecs_gltf.kernels.animation.ik import bones as layout
 from ecs_gltf.kernels.animation.ik.bones import (
     AXIS,
+    BASE,
     BONE,
     FORWARD,
     POLE,
     REST,
-    SHIFT,
+    SOLE,
     SOLVER,
     TARGET,
-    TILT,
     UP,
     Solvers,
 )
@@ -38,7 +43,15 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import FAULTS, Store, rejecting
 
 _KINDS = {FootIK: layout.FEET, LookAt: layout.LOOK_AT, ChainIK: layout.CHAIN, TwoBoneIK: layout.TWO_BONE}
-_STRUCTURE = {"upper", "lower", "bones", "forward", "up", "feet"}  # the fields that say which bones, and how
+_STRUCTURE = {
+    "upper",
+    "lower",
+    "bones",
+    "forward",
+    "up",
+    "feet",
+    "mask",
+}  # the fields that say which bones, and how
 _Key: TypeAlias = tuple[int, type]
 
 
@@ -55,7 +68,6 @@ class _Entry:
     ancestors: frozenset[int] = frozenset()  # of its top bone
     target_nodes: frozenset[int] = frozenset()  # its target and pole, and their ancestors
     watched: set[int] = field(default_factory=set)
-    placement: FootPlacement | None = None
 
 
 class SolverTable(Store):
@@ -77,7 +89,8 @@ class SolverTable(Store):
         self._removed: list[_Entry] = []
         self._unsorted = False
         self._order = np.zeros(0, np.int32)
-        self._foot_solvers = list[_Entry]()
+        self._are_apart = False  # whether no solver needs the result of another
+        self._feet = FootPlacement(storage.transforms, [])
 
     @property
     def _columns(self) -> Solvers:
@@ -106,6 +119,8 @@ class SolverTable(Store):
             self._watch(entry, {entity})
 
     def _check(self, entity: int, solver: Solver) -> None:
+        for foot in getattr(solver, "feet", None) or ():
+            self._storage.row_of(foot)
         self._chains.bones_of(entity, solver)
         for name in ("target", "pole"):
             if isinstance(other := getattr(solver, name, None), int) and esper.entity_exists(other):
@@ -157,18 +172,19 @@ class SolverTable(Store):
             restore(self._columns, self._order, self._storage.transforms.nodes)
             self._storage.transforms.pending = True
 
-    def solve(self, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]) -> None:
-        """Apply pending changes, and run every solver. `ray_for` returns a `FootIK`'s ground ray cast."""
+    def solve(self, dt: float, ground: Ground) -> None:
+        """Apply pending changes, and run every solver."""
         for entry in self._stale_settings:
             self._write_settings(entry)
         self._stale_settings.clear()
         if self._rebuild or self._removed or self._unsorted:
             self._restructure()
-        for entry in self._foot_solvers:
-            self._place_feet(entry, dt, ray_for)
-        if len(self._order):
-            solve(self._columns, self._order, self._storage.transforms.nodes)
-            self._storage.transforms.pending = True
+        if count := len(self._order):
+            transforms = self._storage.transforms
+            self._feet.fit(self._columns, ground, dt)
+            work = NODES_A_SOLVER * count * self._are_apart
+            transforms.thread_pool.share(solve, (self._columns, self._order, transforms.nodes), count, work)
+            transforms.pending = True
 
     def _restructure(self) -> None:
         """Rebuild the solvers that changed, and sort all solvers again.
@@ -193,7 +209,18 @@ class SolverTable(Store):
         entries = in_order([entry for entry in self._entries.values() if entry.bones])
         self._unsorted = False
         self._order = np.array([entry.row for entry in entries], np.int32)
-        self._foot_solvers = [entry for entry in entries if entry.placement]
+        bones = [bone for entry in entries for bone in entry.bones]
+        moved = set(bones)
+        self._are_apart = len(moved) == len(bones) and all(
+            moved.isdisjoint(entry.ancestors) and moved.isdisjoint(entry.target_nodes) for entry in entries
+        )
+        transforms = self._storage.transforms
+        feet = [
+            FootSolver(entry.row, transforms.rows[entry.entity], len(entry.bones) // 3, entry.solver)
+            for entry in entries
+            if isinstance(entry.solver, FootIK)
+        ]
+        self._feet = FootPlacement(transforms, feet)
         if faults:
             raise faults[0]
 
@@ -202,7 +229,6 @@ class SolverTable(Store):
         self._stops.free(*entry.stops)
         entry.bones = []
         entry.stops = (0, 0)
-        entry.placement = None
 
     def _build(self, entry: _Entry) -> None:
         """Find a solver's bones, and write their BONE rows with their limits and rest rotations."""
@@ -210,15 +236,15 @@ class SolverTable(Store):
         chains = self._chains
         transforms = self._storage.transforms
         bones = chains.bones_of(entry.entity, solver)
-        placement = entry.placement
+        if not bones:
+            self._free_bones(entry)
+            return
         limits = [chains.limit_of(bone) if isinstance(solver, ChainIK) else Limit() for bone in bones]
         if isinstance(solver, TwoBoneIK | FootIK):
             for lower in range(len(bones) - 2, 0, -3):
                 limits[lower] = chains.bend_axis_of(
                     *bones[lower - 1 : lower + 2], is_leg=isinstance(solver, FootIK)
                 )
-        if isinstance(solver, FootIK) and not (placement and bones == entry.bones):
-            placement = FootPlacement(chains, transforms, entry.entity, bones)
         if isinstance(solver, LookAt):
             to_bone = np.linalg.pinv(chains.at_rest(entry.entity, chains.model_of(entry.entity))[:3, :3])
             self._solvers.columns[1][entry.row, [FORWARD, UP], :3] = (
@@ -232,7 +258,6 @@ class SolverTable(Store):
         stops = np.concatenate([limit.stops for limit in limits])
         entry.first = self._bones.allocate(len(bones))
         entry.bones = bones
-        entry.placement = placement
         entry.stops = self._stops.add(stops), len(stops)
         entry.ancestors = frozenset(chains.above(bones[0]))
         first_stop = entry.stops[0]
@@ -256,6 +281,12 @@ class SolverTable(Store):
                 known_rests.get(bone, transforms.local[node, ROTATION]) if rest is None else rest[ROTATION]
             )
             vectors[row, AXIS, :3] = limit.axis
+        if isinstance(solver, FootIK):
+            legs = measure_legs(chains, entry.entity, bones)
+            vectors[entry.first + 3 : entry.first + len(bones) : 3, SOLE] = legs.soles
+            self._solvers.data["leg"][entry.row] = legs.length
+            self._solvers.data["model"][entry.row] = transforms.rows[legs.model]
+            self._solvers.columns[1][entry.row, BASE] = 0
 
     def _write_settings(self, entry: _Entry) -> None:
         """Write a solver's SOLVER row: its weight, options, target and pole."""
@@ -277,38 +308,13 @@ class SolverTable(Store):
         self._unsorted = self._unsorted or target_nodes != entry.target_nodes
         entry.target_nodes = target_nodes
         self._watch(entry, {entry.entity, *entry.bones, *target_nodes})
-        self._solvers.data[entry.row] = (
-            solver.weight * (given[TARGET] is not None),
-            getattr(solver, "max_yaw", 0),
-            getattr(solver, "max_pitch", 0),
-            _KINDS[type(solver)],
-            entry.first,
-            len(entry.bones),
-            *nodes,
-            given[POLE] is not None,
-            bool(getattr(solver, "align", False)),
-        )
-
-    def _place_feet(
-        self, entry: _Entry, dt: float, ray_for: Callable[[int, FootIK], GroundRay | None]
-    ) -> None:
-        """Write this frame's world-space offsets of a `FootIK`'s pelvis and feet, and the feet's tilts."""
-        solver = entry.solver
-        placement = entry.placement
-        transforms = self._storage.transforms
-        plan = None
-        assert isinstance(solver, FootIK)
-        assert placement is not None
-        simulated = transforms.nodes.simulated[transforms.rows[entry.bones[0]]]
-        if solver.weight and not simulated and entry.entity not in transforms.despawned:
-            plan = placement.plan(ray_for(entry.entity, solver), solver.reach, dt)
-        else:
-            placement.reset()
-        self._solvers.data["weight"][entry.row] = plan is not None
-        if plan:
-            vectors = self._bones.columns[1][entry.first : entry.first + len(entry.bones)]
-            offsets, tilts = plan
-            vectors[::3, SHIFT, :3] = offsets * solver.weight
-            vectors[3::3, TILT] = (
-                tilts if solver.weight == 1 else quat.slerp((0, 0, 0, 1), tilts, solver.weight)
-            )
+        record = self._solvers.data[entry.row]
+        record["weight"] = solver.weight * (given[TARGET] is not None)
+        record["kind"] = _KINDS[type(solver)]
+        record["bones"] = entry.first
+        record["bone_count"] = len(entry.bones)
+        record["target"], record["pole"] = nodes
+        record["has_pole"] = given[POLE] is not None
+        record["fitting"] = solver.weight
+        for name in ("max_yaw", "max_pitch", "align", "reach"):
+            record[name] = getattr(solver, name, 0)

@@ -50,11 +50,13 @@ SOLVER = np.dtype(
         ("weight", "f8"),
         ("max_yaw", "f8"),
         ("max_pitch", "f8"),
+        ("fitting", "f8"),  # for FEET, its component's weight; its own is whether it has work to do
+        ("reach", "f8"),  # for FEET, as a fraction of `leg`
+        ("leg", "f8"),  # a length in the space of `model`
+        ("model", "i4"),  # a transform row
         ("kind", "i4"),
-        (
-            "bones",
-            "i4",
-        ),  # its first row in `bones`. Top first; for FEET the pelvis, then each thigh, shin and foot
+        # Its first row in `bones`. Top first; for FEET the pelvis, then each thigh, shin and foot.
+        ("bones", "i4"),
         ("bone_count", "i4"),
         ("target", "i4"),  # a transform row, or NONE for the point among its vectors
         ("pole", "i4"),
@@ -64,7 +66,9 @@ SOLVER = np.dtype(
     align=True,
 )
 # A solver's vectors: two points in the world, and two directions in its last bone's space.
-TARGET, POLE, FORWARD, UP, SOLVER_VECTORS = range(5)
+TARGET, POLE, FORWARD, UP = range(4)
+BASE = 4  # for FEET, where its model was in the last frame, with a last lane of 0 if it did not run
+SOLVER_VECTORS = 5
 BONE = np.dtype(
     [
         ("least", "f8"),  # radians: the range of a hinge's angle, or of a ball's twist
@@ -87,7 +91,11 @@ BEST = 4  # its local rotation in the best pose that the chain solver has found
 GIVEN = 5  # its local position and rotation before solving
 WRITTEN = 7  # the same after solving
 FRAME = 9  # a scratch matrix
-BONE_VECTORS = 13
+SOLE = 13  # from a foot's ankle to its toe in its own space, and the ankle's height at rest
+WANTED = 14  # the normal of a foot's ground, and its height
+NORMAL = 15  # that normal, smoothed
+FOOTING = 16  # that height smoothed, and as it last was
+BONE_VECTORS = 17
 
 
 class Solvers(NamedTuple):

@@ -64,12 +64,12 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
 
 
 @kernel
-def solve(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    """Run the solvers whose rows are in `order`, writing the local transforms of their bones.
+def solve(tables: Solvers, order: Ints1, nodes: Nodes, first: int, end: int) -> None:
+    """Run the solvers whose rows are `order[first:end]`, writing the local transforms of their bones.
 
     A solver is skipped if its weight is 0, or if any of its bones is simulated.
     """
-    for index in order:
+    for index in order[first:end]:
         solver = tables.solvers[index]
         if solver["weight"] > 0 and _begin(tables, nodes, solver):
             if solver["kind"] == TWO_BONE:

@@ -5,7 +5,15 @@ import math
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.array_types import Doubles2, Longs1, Longs2
 from ecs_gltf.kernels.jit import inline, kernel, routine
-from ecs_gltf.kernels.physics.points import Point, add_scaled, cross3, dot3, load_point, scaled, store_point
+from ecs_gltf.kernels.physics.collision.points import (
+    Point,
+    add_scaled,
+    cross3,
+    dot3,
+    load_point,
+    scaled,
+    store_point,
+)
 
 CORNERS = 24  # the most that a polygon can have
 POLYGONS = 512  # the most that can wait to be cut

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.jit import routine
-from ecs_gltf.kernels.physics.points import (
+from ecs_gltf.kernels.math.scratch import scratch_points
+from ecs_gltf.kernels.physics.collision.points import (
     Frame,
     Point,
     add_scaled,
@@ -14,6 +15,7 @@ from ecs_gltf.kernels.physics.points import (
     load_point,
     scaled,
     store_point,
+    subtract,
     to_local,
     to_parent,
 )
@@ -79,8 +81,8 @@ def support_of_first(pair: Pair, direction: Point) -> Point:
 @routine
 def _barycentric(a: Point, b: Point, c: Point) -> tuple[float, float]:
     """Return the weights of `b` and `c` in a triangle's nearest point to the origin, ignoring edge `bc`."""
-    ab = add_scaled(b, a, -1.0)
-    ac = add_scaled(c, a, -1.0)
+    ab = subtract(b, a)
+    ac = subtract(c, a)
     normal = cross3(ab, ac)
     area = dot3(normal, normal)
     if area > 1e-24 * dot3(ab, ab) * dot3(ac, ac):
@@ -104,12 +106,12 @@ def _encloses(a: Point, b: Point, c: Point, d: Point) -> bool:
 
 
 @routine
-def separation(pair: Pair, shift: Point, work: Doubles) -> tuple[Point, Point]:
+def separation(pair: Pair, shift: Point) -> tuple[Point, Point]:
     """Return the shortest vector from the second shape to the shifted first, and its start on the second.
 
-    The vector is zero for an overlap. Rows 0 to 2 of `work` are the simplex, and rows 3 to 5 the points of
-    the second shape that it came from.
+    The vector is zero for an overlap.
     """
+    work = scratch_points(6)  # the simplex, and then the points of the second shape that it came from
     witness = support(pair.second, pair.frame.at)
     count = 1
     offset = add_scaled(
@@ -172,13 +174,13 @@ def _depth(pair: Pair, normal: Point) -> float:
 
 
 @routine
-def signed_gap(pair: Pair, work: Doubles) -> tuple[float, Point, Point]:
+def signed_gap(pair: Pair) -> tuple[float, Point, Point]:
     """Return the distance, which is negative for an overlap, and the second shape's point and normal.
 
     For an overlap, the first shape is moved clear along each axis in turn. The shortest vector back from
     there is a better direction to move it in, and this repeats until that is a face's normal.
     """
-    offset, witness = separation(pair, (0.0, 0.0, 0.0), work)
+    offset, witness = separation(pair, (0.0, 0.0, 0.0))
     distance = math.sqrt(dot3(offset, offset))
     if distance:
         return distance, witness, scaled(offset, 1 / distance)
@@ -188,7 +190,7 @@ def signed_gap(pair: Pair, work: Doubles) -> tuple[float, Point, Point]:
         normal = (sign * (axis % 3 == 0), sign * (axis % 3 == 1), sign * (axis % 3 == 2))
         depth = _depth(pair, normal)
         for _ in range(_MAX_DESCENTS):
-            offset, witness = separation(pair, scaled(normal, 2 * depth + 1e-7), work)
+            offset, witness = separation(pair, scaled(normal, 2 * depth + 1e-7))
             distance = math.sqrt(dot3(offset, offset))
             before = depth
             normal = scaled(offset, 1 / distance) if distance else normal

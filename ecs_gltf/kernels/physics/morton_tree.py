@@ -1,4 +1,4 @@
-"""Implicit bounding volume hierarchies, which need no pointers and no stack.
+"""Implicit bounding volume hierarchies, which are quick enough to build that they serve for one frame.
 
 The leaves are sorted along a Morton curve, and there are a power of two of them. Node 1 is the top,
 and node `n` has the children `2n` and `2n + 1`.

@@ -1,10 +1,11 @@
 """Points and poses in float64, so that a query can hit a small shape from across a level."""
 
+import math
 from typing import NamedTuple, TypeAlias
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.jit import inline, routine
-from ecs_gltf.kernels.math.simd import Vec4
+from ecs_gltf.kernels.math.simd import Vec4, vec
 
 Point: TypeAlias = tuple[float, float, float]
 ZERO = (0.0, 0.0, 0.0)
@@ -26,14 +27,24 @@ def load_point(points: Doubles, index: int, column: int = 0) -> Point:
 
 
 @inline
-def store_point(points: Doubles, index: int, point: Point) -> None:
-    points[index, 0], points[index, 1], points[index, 2] = point
+def store_point(points: Doubles, index: int, point: Point, column: int = 0) -> None:
+    points[index, column], points[index, column + 1], points[index, column + 2] = point
 
 
 @inline
 def point_of(v: Vec4) -> Point:
     """Return the first three lanes of a `Vec4` in float64."""
     return v[0] + 0.0, v[1] + 0.0, v[2] + 0.0
+
+
+@inline
+def vector_of(point: Point) -> Vec4:
+    return vec(point[0], point[1], point[2], 0)
+
+
+@inline
+def subtract(a: Point, b: Point) -> Point:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @inline
@@ -57,6 +68,13 @@ def cross3(a: Point, b: Point) -> Point:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
+@inline
+def unit3(a: Point) -> Point:
+    """Return a vector at unit length, or as it is if it has none."""
+    square = dot3(a, a)
+    return scaled(a, 1 / math.sqrt(square)) if square else a
+
+
 @routine
 def frame_of(at: Point, axis: Point, w: float) -> Frame:
     """Return the frame of a position and a quaternion, given as its first three parts and its last."""
@@ -67,13 +85,13 @@ def frame_of(at: Point, axis: Point, w: float) -> Frame:
     return Frame(at, x, y, cross3(x, y))
 
 
-@routine
+@inline
 def to_parent(frame: Frame, direction: Point) -> Point:
     """Transform a direction from a frame's local space to the frame's parent space."""
     return add_scaled(add_scaled(scaled(frame.x, direction[0]), frame.y, direction[1]), frame.z, direction[2])
 
 
-@routine
+@inline
 def to_local(frame: Frame, direction: Point) -> Point:
     """Transform a direction from a frame's parent space to its local space."""
     return dot3(frame.x, direction), dot3(frame.y, direction), dot3(frame.z, direction)
@@ -89,5 +107,5 @@ def compose_frames(outer: Frame, inner: Frame) -> Frame:
 @routine
 def relative_frame(base: Frame, frame: Frame) -> Frame:
     """Return `frame` in the local space of `base`."""
-    at = to_local(base, add_scaled(frame.at, base.at, -1.0))
+    at = to_local(base, subtract(frame.at, base.at))
     return Frame(at, to_local(base, frame.x), to_local(base, frame.y), to_local(base, frame.z))

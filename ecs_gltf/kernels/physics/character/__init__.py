@@ -1,0 +1,1 @@
+"""Kernels of the character controller, which moves by collision queries alone."""
