@@ -1,4 +1,4 @@
-"""A dungeon of KayKit's pieces with mesh colliders: rooms of 4 by 4 tiles, with one gap in each inner wall."""
+"""A dungeon of KayKit pieces with mesh colliders: rooms of 4 by 4 tiles, with a gap in each inner wall."""
 
 import math
 from functools import cache

@@ -88,7 +88,9 @@ def controllers(ruler):
             in_units(title, frames, unit, 20)
             end = world.transforms.read(roots, "position")
             require(np.median(np.linalg.norm(end - start, axis=1)) > 3, "they did not walk")
-            require(abs(end[:, 1] - dungeon.FLOOR).max() < 0.05, "one has left the floor")
+            require(
+                end[:, 1].min() > 0 and end[:, 1].max() < 0.3, "one is not on the floor or a wall's plinth"
+            )
 
 
 def rays(ruler):

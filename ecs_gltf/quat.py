@@ -13,19 +13,21 @@ from ecs_gltf.arrays import Doubles
 
 __all__ = ["between", "from_axis_angle", "from_matrix", "inverse", "multiply", "rotate", "slerp", "to_matrix"]
 
+_NUMBERS = (float, int)
+
 
 def from_axis_angle(axis: ArrayLike, angle: ArrayLike) -> Doubles:
     """Return the right-handed rotation of `angle` radians about `axis`, which may have any length but 0."""
     x, y, z = _parts(axis, 3)
     length = (x * x + y * y + z * z) ** 0.5
-    if not (length.all() if isinstance(length, np.ndarray) else length):
+    if type(length) is float and length and isinstance(angle, _NUMBERS) and math.isfinite(angle):
+        scale = math.sin(angle / 2) / length  # One rotation is much quicker without numpy.
+        return np.array((x * scale, y * scale, z * scale, math.cos(angle / 2)))
+    if not np.all(length):
         raise ValueError("an axis cannot have zero length")
-    if isinstance(angle, float | int) and math.isfinite(angle):
-        sine, cosine = math.sin(angle / 2), math.cos(angle / 2)
-    else:
-        sine, cosine = np.sin(_doubles(angle) / 2), np.cos(_doubles(angle) / 2)
-    scale = sine / length
-    return _pack(x * scale, y * scale, z * scale, cosine)
+    half = _doubles(angle) / 2
+    scales = np.sin(half) / length
+    return _pack(x * scales, y * scales, z * scales, np.cos(half))
 
 
 def between(start: ArrayLike, end: ArrayLike) -> Doubles:
@@ -123,10 +125,10 @@ def _unit(value: ArrayLike) -> Doubles:
 
 def _parts(value: ArrayLike, size: int) -> Any:
     """Return a value's `size` components: arrays for a batch, or for one value floats, which are faster."""
-    if isinstance(value, tuple) and len(value) == size and type(value[0]) in (int, float):
-        return value
-    if isinstance(value, np.ndarray) and value.shape == (size,):
+    if isinstance(value, np.ndarray) and value.ndim == 1 and len(value) == size:
         return value.tolist()
+    if isinstance(value, tuple) and len(value) == size and type(value[0]) in _NUMBERS:
+        return value
     array = _doubles(value)
     if array.shape[-1:] != (size,):
         raise ValueError(f"expected {size} numbers, or rows of {size}, not an array of shape {array.shape}")
@@ -135,6 +137,8 @@ def _parts(value: ArrayLike, size: int) -> Any:
 
 def _pack(*parts: Any) -> Doubles:
     """Stack components along a last axis, undoing `_parts`. All must broadcast to the first's shape."""
+    if type(parts[0]) is float:
+        return np.array(parts)
     if not isinstance(parts[0], np.ndarray):
         return np.array(parts, np.float64)
     packed = np.empty((*parts[0].shape, len(parts)))

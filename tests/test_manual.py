@@ -9,6 +9,7 @@ import shlex
 import shutil
 
 import esper
+import numpy as np
 import pytest
 
 import ecs_gltf as eg
@@ -38,6 +39,7 @@ def names_in(world):
     return {
         "eg": eg,
         "esper": esper,
+        "np": np,
         "dataclass": dataclasses.dataclass,
         "field": dataclasses.field,
         "world": world,

@@ -34,7 +34,7 @@ def add_constraint(document: Document, pivot: Node) -> None:
         first, second = second, first
         freedoms = [freedom.reversed() for freedom in freedoms]
     assert second
-    tag = _motion_keys(constraint.type, _on_exported_axes(freedoms, pivot, second))
+    tag = _motion_keys(constraint.type, _on_exported_axes(freedoms, pivot))
     tag["body"] = _reference(document, second)
     tag["to"] = _reference(document, first) if first else _world(document)
     if not constraint.disable_collisions:
@@ -104,13 +104,11 @@ def _world(document: Document) -> str:
     return next(name for name in ("world" + "_" * n for n in count()) if not document.names[name])
 
 
-def _on_exported_axes(freedoms: list[Freedom], pivot: Node, body: Node) -> dict[str, Freedom]:
+def _on_exported_axes(freedoms: list[Freedom], pivot: Node) -> dict[str, Freedom]:
     """Return the freedoms by the names that a tag on `pivot` has for their axes."""
-    # Blender undoes a mirror by negating all three axes. The engine gives the frame the handedness of the
-    # body by negating X, and turns the other way in a left-handed one.
-    pivot_sign, body_sign = (-1 if node.to_world.is_negative else 1 for node in (pivot, body))
-    slide_signs = (body_sign, -pivot_sign, pivot_sign)  # Blender's X, Y and Z are the node's X, -Z and Y.
-    signs = (*slide_signs, *(sign * body_sign for sign in slide_signs))
+    # Blender undoes a mirror by negating all three axes. In a tag, a left-handed frame turns the other way.
+    mirror = -1 if pivot.to_world.is_negative else 1
+    signs = (mirror, -mirror, mirror, 1, -1, 1)  # Blender's X, Y and Z are the node's X, -Z and Y.
     exported = {
         axis: freedom if sign > 0 else freedom.reversed()
         for axis, freedom, sign in zip(("x", "z", "y", "rx", "rz", "ry"), freedoms, signs, strict=True)

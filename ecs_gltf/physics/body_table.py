@@ -157,6 +157,24 @@ class BodyTable(Store):
         if others or entity in self.satellites:
             self._sync_satellites(entity, others, traits)
 
+    def add_twin(self, entity: int, components: Components, twin: int) -> None:
+        model = self.by_entity.get(twin)
+        # One that was fitted to meshes may be fitted to others, below another root.
+        if model is None or twin in self.satellites or model.collider is not model.given[0]:
+            self.update(entity, components)
+        else:
+            settled = (
+                model.given,
+                model.collider,
+                model.rigid,
+                model.limit,
+                model.traits,
+                model.groups,
+                model.mask,
+            )
+            self.by_entity[entity] = self.add_body(entity, *settled, model.rest_rotation)
+            self.stale[entity] = None
+
     def _sync_satellites(self, entity: int, colliders: list[Collider], traits: int) -> None:
         bodies = self.satellites.setdefault(entity, [])
         if surplus := bodies[len(colliders) :]:

@@ -51,7 +51,8 @@ class PhysicsQueries:
 
         `direction` may have any length but 0.
         """
-        return self._queries.cast(*self._aimed(_path(origin, direction, max_distance), ignore, mask))
+        ray, seen = self._aimed(_path(origin, direction, max_distance), ignore, mask)
+        return self._queries.cast(ray, seen)
 
     def raycast_many(
         self,
@@ -187,11 +188,12 @@ class PhysicsQueries:
 
 def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[float, ...]:
     """Check a cast's arguments, and return its start, its unit direction and its length in a row."""
+    from_x, from_y, from_z = as_vector(origin, 3, "origin")
     x, y, z = as_vector(direction, 3, "direction")
     if not (length := math.hypot(x, y, z)):
         raise ValueError("a ray's direction cannot be (0, 0, 0)")
-    reach = as_number(min(max_distance, _FURTHEST), "max_distance", 0)
-    return (*as_vector(origin, 3, "origin"), x / length, y / length, z / length, reach)
+    reach = as_number(_FURTHEST if max_distance > _FURTHEST else max_distance, "max_distance", 0)
+    return (from_x, from_y, from_z, x / length, y / length, z / length, reach)
 
 
 def _box(size: ArrayLike, rotation: ArrayLike) -> Doubles:

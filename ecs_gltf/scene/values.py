@@ -20,7 +20,9 @@ def _out_of_place(name: str) -> Callable[[Array, Any], Any]:
     """
     in_place = getattr(np.ndarray, f"__i{name}__")
     fresh = getattr(np.ndarray, f"__{name}__")
-    return lambda self, other: (in_place if self.flags.writeable else fresh)(self, other)
+    return lambda self, other: (
+        in_place(self, other) if self.flags.writeable else fresh(np.asarray(self), other)
+    )
 
 
 class Snapshot(np.ndarray[Any, np.dtype[np.float32]]):
@@ -73,9 +75,12 @@ def snapshot(values: Array, kind: type[Snapshot] = Snapshot) -> Floats:
 def as_vector(value: Any, size: int, what: str) -> list[float]:
     """Return `value` as `size` floats that are finite in float32. `what` names it in the `ValueError`."""
     try:
-        numbers: list[float] = value.tolist() if isinstance(value, np.ndarray) else list(value)
+        numbers: list[float] = value.tolist() if isinstance(value, np.ndarray) else [*value]
         if len(numbers) == size and math.hypot(*numbers) <= FLOAT32_MAX:
-            return [*map(float, numbers)]
+            for number in numbers:
+                if type(number) is not float:
+                    return [*map(float, numbers)]
+            return numbers
     except (TypeError, OverflowError):
         pass
     raise ValueError(f"{what} must be {size} finite numbers, not {value!r}")

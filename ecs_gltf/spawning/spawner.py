@@ -32,22 +32,23 @@ class Spawner:
     ) -> list[int]:
         """Spawn some instances and return their roots. If any part fails, remove them all and raise.
 
-        `locals_` has each root's `(3, 4)` transform, relative to `parent_row`, which may be NONE. `components`
-        has those to add to each root.
+        `locals_` has the roots' `(3, 4)` transforms, relative to `parent_row`, which may be NONE.
+        `components` has those to add to each root.
         """
         roots: list[int] = []
         outermost: list[int] = []
         try:
-            for local, given in zip(locals_, components, strict=True):
+            for local in locals_:
                 first = len(roots)
                 try:
-                    self._build(layout, local, parent_row, roots)
+                    self._build(layout, local, parent_row, roots, roots[0] if roots else None)
                 finally:
                     outermost += roots[first : first + 1]
+            for root, given in zip(outermost, components, strict=True):
                 for component in given:
-                    esper.add_component(roots[first], component)
+                    esper.add_component(root, component)
                 for feature in self.hooks if given else ():
-                    feature.given(roots[first], given)
+                    feature.given(root, given)
             self.storage.sync()
             self._announce(roots, outermost)
         except Exception:
@@ -69,10 +70,12 @@ class Spawner:
             if root not in self.storage.transforms.despawned:
                 self.storage.undo(root)
 
-    def _build(self, layout: Layout, local: Floats, parent_row: int, roots: list[int]) -> int:
+    def _build(
+        self, layout: Layout, local: Floats, parent_row: int, roots: list[int], twin: int | None = None
+    ) -> int:
         """Create an instance and its nested instances, append each root to `roots`, and return its own."""
         storage = self.storage
-        entities = self.instances.spawn(layout, local, parent_row)
+        entities = self.instances.spawn(layout, local, parent_row, twin)
         roots.append(root := entities[0])
         for feature in self.hooks:
             feature.spawned(layout, entities)

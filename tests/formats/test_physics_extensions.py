@@ -221,3 +221,22 @@ def test_an_omi_joint_limits_each_axis_apart_and_instances_keep_to_themselves(wo
     run(world, 1)
     close([place(world, world.find(root, node=1)) for root in roots], [(1, -1, 0), (1, -1, 5)], 0.01)
     assert np.all([constraint.active for _, constraint in esper.get_component(eg.Constraint)])
+
+
+def test_a_lone_body_does_not_take_its_siblings_along(world):
+    box, marker = spawned(world, document(node({"collider": BOX, "motion": {}}), node(translation=(3, 0, 0))))
+    run(world, 0.5)
+    close([place(world, box), place(world, marker)], [(0, -9.81 / 8, 0), (3, 0, 0)], 0.02)
+
+
+def test_two_drives_on_one_axis_add_up():
+    common = {"type": "linear", "mode": "force", "axis": 0}
+    drives = [
+        common | {"positionTarget": 2, "stiffness": 5, "damping": 1},
+        common | {"velocityTarget": 4, "damping": 3},
+    ]
+    gltf = document(
+        node({"joint": {"connectedNode": 1, "joint": 0}}), node(), physicsJoints=[{"drives": drives}]
+    )
+    (drive,) = gltf.load(strict=True).asset.nodes[0].constraint.drives
+    assert drive == eg.Drive("x", position=2, velocity=3, stiffness=5, damping=4)

@@ -440,3 +440,59 @@ def test_pybullet_names_rapier_and_stops_the_bodies():
         run(world, 1)
         close(place(world, links[2]), (0, -0.75, 0))
         assert place(world, loose)[1] < -4
+
+
+@pytest.mark.parametrize("speed", [5, 12, 20])
+def test_what_breaks_a_weak_constraint_carries_on_with_its_momentum(space, speed):
+    plank = body((0, 0, 0), eg.Collider("box", size=(1, 1, 0.05)), mass=3)
+    fixed = join(eg.Constraint.fixed(plank, break_force=100))
+    ball = body((0, 0, 1), mass=20)
+    space.physics.set_velocity(ball, (0, 0, -speed))
+    run(space, 0.3)
+    assert fixed.broken
+    assert space.physics.velocity(ball)[2] == pytest.approx(-speed * 20 / 23, 0.05)
+
+
+def test_a_blast_throws_what_it_breaks_off(space):
+    join(eg.Constraint.fixed(crate := body((0, 0, 0)), break_force=120))
+    space.physics.apply_impulse(crate, (21, 0, 0))
+    run(space, 0.1)
+    close(space.physics.velocity(crate), ((21 - 120 / 120) / 2, 0, 0), 0.2)
+
+
+@pytest.mark.parametrize(("most", "top_speed"), [(50, 0), (500, 0), (None, 0.8)])
+def test_a_servo_arrives_without_overshooting_or_speeding(world, most, top_speed):
+    door = body((0.5, 0, 0), eg.Collider("box", size=(1, 2, 0.1)), mass=20)
+    hinge = join(eg.Constraint.hinge(door, anchor=(-0.5, 0, 0), axis=(0, 1, 0)))
+    hinge.drive(position=1, velocity=top_speed, max_force=most)
+    angles = trace(world, 1.6, lambda: hinge.angle)
+    close([angles.max(), angles[-1]], 1, 0.01)
+    assert not top_speed or np.diff(angles).max() / DT == pytest.approx(top_speed, 0.02)
+
+
+def test_a_weak_lift_brakes_in_time_on_its_way_down(world):
+    slider = join(eg.Constraint.slider(body((0, 0, 0), mass=5), axis=(0, 1, 0)))
+    slider.drive(position=-2, max_force=200)
+    heights = trace(world, 1.5, lambda: slider.offset[0])
+    close([heights.min(), heights[-1]], -2, 0.01)
+
+
+def test_a_locked_axis_cannot_be_driven():
+    with pytest.raises(ValueError, match=r"ry is locked.* rx"):
+        eg.Constraint.hinge(axis=(0, 1, 0)).drive("ry", velocity=1)
+
+
+def test_an_angle_is_read_within_its_range(space):
+    hinge = join(eg.Constraint.hinge(body((0, 0, 0)), min=0, max=4))
+    hinge.drive(velocity=6, max_force=1)
+    run(space, 1)
+    assert hinge.angle == pytest.approx(4, abs=0.02)
+
+
+def test_one_that_outlives_its_world_is_inactive_in_the_next():
+    with eg.World() as first:
+        rope = join(eg.Constraint.rope(first.spawn(eg.shapes.box(mass=1)), other_anchor=(0, 1, 0)))
+        first.step(DT)
+    with eg.World() as second:
+        second.step(DT)
+        assert not rope.active

@@ -67,3 +67,16 @@ def test_it_keeps_its_balance_through_a_teleport_and_can_be_let_go(world, pair):
     run(world, 0.1)
     assert not ragdoll.pinned
     close(chest(world, pinned), chest(world, twin), 1e-4)
+
+
+@pytest.mark.parametrize(("mass", "falls"), [(1, False), (80, True)])
+def test_a_prop_strikes_its_bones_and_does_not_slide_its_controller(world, pair, mass, falls):
+    pinned, _ = pair
+    world.get(pinned, eg.CharacterController).walk = (0, 0, 0)
+    run(world, 0.3)
+    start = place(world, pinned)
+    ball = world.spawn(eg.shapes.sphere(0.2, mass=mass), position=np.add(start, (0, 1.3, 1)))
+    world.physics.set_velocity(ball, (0, 0, -8))
+    run(world, 1)
+    assert world.get(pinned, eg.Ragdoll).active == falls
+    assert falls or np.linalg.norm(place(world, pinned) - start) < 0.05

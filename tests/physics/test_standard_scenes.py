@@ -223,7 +223,7 @@ def test_the_joints_sample(world):
         for a, b in pivots:
             close(scene.at(a), scene.at(b), 0.01)
         close(scene.axes(12)[:, 2], scene.axes(10)[:, 2], 0.01)
-        close(scene.at(26), scene.at(24), 0.25 + math.sqrt(2 * G) / 120)  # A limit gives a step's travel.
+        close((scene.at(24) - scene.at(26)) @ scene.axes(26), 0, 0.27)
         assert scene.axes(42)[:, 0] @ scene.axes(34)[:, 0] > math.cos(math.radians(48))
         slides.append((scene.at(21) - scene.at(19)) @ scene.axes(21))
         lifts.append(scene.at(49)[1] - scene.at(51)[1])

@@ -1,7 +1,8 @@
 """The tables behind every `AnimationPlayer`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -166,7 +167,7 @@ class PlayerTable(Store):
     def _replace(self, entity: int, player: AnimationPlayer | None) -> None:
         if entity in self._handles:
             self.events.pop(entity, None)  # They could not be read with another player's clips.
-            self._remove(entity, None)
+            self._switch_off(entity)()
         if player is not None:
             with rejecting(entity, AnimationPlayer):
                 if player._table is not None:
@@ -207,13 +208,22 @@ class PlayerTable(Store):
         if rig.by_hand:
             self._manual_players.add(entity)
 
-    def _remove(self, entity: int, table: object) -> None:
-        """Free the rows of an entity's player, reset it, and set its `_table` to `table`: None or GONE."""
+    def _switch_off(self, entity: int) -> Callable[[], None]:
+        """Stop an entity's player from running, and return what will free its rows and reset it."""
         player = self._handles.pop(entity)
+        self.parameter_layout += 1
+        if player._materials:
+            self._storage.appearances.set_animated(self.players.data.item(player._row)[2], {})
+        self.throttle.set_rate(player, None)
+        self._manual_players.discard(entity)
+        self.players.data["layer_count"][player._row] = 0
+        return partial(self._free, player)
+
+    def _free(self, player: AnimationPlayer) -> None:
         rig = player._bound_rig()
         block = player._parameter_block
-        self.parameter_layout += 1
-        node, base, targets, _, _, properties, layer_count = self.players.data.item(player._row)[2:9]
+        base, targets, _, _, properties = self.players.data.item(player._row)[3:8]
+        layer_count = 1 + len(player._layers)
         for row in range(base, base + layer_count):
             tracks, _, capacity = self.layers.data.item(row)[4:7]
             self._tracks.free(tracks, capacity)
@@ -221,19 +231,15 @@ class PlayerTable(Store):
             if layer._mask:
                 self._masks.release(layer._mask)
                 self._mask_sets.release(layer._mask)
-        if player._materials:
-            self._storage.appearances.set_animated(node, {})
-        self.throttle.set_rate(player, None)
-        self._manual_players.discard(entity)
         self.layers.free(base, layer_count)
         self._targets.free(targets, len(player._nodes))
         if block.stop or rig.properties:
             self._parameters.free(block.start, block.stop - block.start)
             self._properties.free(properties, len(rig.properties))
-        self.players.data["layer_count"][player._row] = 0
         self.players.free(player._row)
         self.library.release(rig)
         self._storage.transforms.release_blocks(player._held)
+        table = GONE if player._table is GONE else None
         player._set_up(player._clips, player._nodes, rig)._table = table
 
     def release(self, entities: Sequence[int]) -> None:
@@ -242,7 +248,9 @@ class PlayerTable(Store):
         for entity in keys_in(self._events or {}, entities):
             del self.events[entity]
         for entity in keys_in(self._handles, entities):
-            self._remove(entity, GONE)
+            player = self._handles[entity]
+            self._storage.backlog.add(self._switch_off(entity))
+            player._table = GONE
 
     def add_layer(self, player: AnimationPlayer, weight: float, mask: Mask | None, *, additive: bool) -> None:
         """Append a LAYER row to a player. All its LAYER rows move to a new block, to stay adjacent."""

@@ -4,7 +4,7 @@ The description is that of KHR_physics_rigid_bodies: two frames, and limits on o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Protocol, Self, get_args
@@ -84,8 +84,9 @@ class Drive(Frozen):
     """A motor on one axis of a constraint: "x", "y" or "z" to slide, or "rx", "ry" or "rz" to turn.
 
     Its force, or torque, is `stiffness * (position - now) + damping * (velocity - now)`, up to `max_force`.
-    With neither coefficient, it reaches its target as firmly as `max_force` lets it. In the mode
-    "acceleration" the coefficients are multiplied by the mass that is driven.
+    With neither coefficient it holds its `velocity` as firmly as `max_force` lets it, or goes to its
+    `position` and stops there, at no more than `velocity` if that is given. In the mode "acceleration" the
+    coefficients are multiplied by the mass that is driven.
     """
 
     axis: str
@@ -102,6 +103,7 @@ class Drive(Frozen):
         self._check_choice("mode", get_args(DriveMode))
         self._check_numbers("position", "velocity")
         self._check_given("velocity")
+        self._set(max_force=None if self.max_force == math.inf else self.max_force)
         self._check_numbers("stiffness", "damping", "max_force", least=0)
 
 
@@ -160,7 +162,12 @@ class Constraint(Frozen):
         for prefix in ("", "other_"):
             self._check_vector(f"{prefix}anchor", 3)
             self._check_rotation(f"{prefix}rotation")
+        self._set(
+            **{name: None for name in ("break_force", "break_torque") if getattr(self, name) == math.inf}
+        )
         self._check_numbers("break_force", "break_torque", positive=True)
+        if not isinstance(self.collide, int | np.bool_):
+            raise TypeError(f"Constraint.collide must be True or False, not {self.collide!r}")
 
     @classmethod
     def fixed(cls, body: int | None = None, other: int | None = None, **options: Any) -> Self:
@@ -179,7 +186,7 @@ class Constraint(Frozen):
         **options: Any,
     ) -> Self:
         """Join two bodies at a point. The body's `axis` may `swing` and `twist` so many radians."""
-        least, most = twist if isinstance(twist, tuple | list) else (-twist, twist)
+        least, most = twist if isinstance(twist, Iterable) else (-twist, twist)
         limits = [AxisLimit("xyz"), AxisLimit("ryz", 0, swing), AxisLimit("rx", least, most)]
         return cls(body, other, limits=_bounded(limits), rotation=_along(axis), **options)
 
@@ -251,6 +258,8 @@ class Constraint(Frozen):
         **options: Any,
     ) -> Self:
         """Join two anchors by a spring of `stiffness` N/m and `damping` N·s/m, at rest at `length` metres."""
+        if stiffness is None:
+            raise ValueError("a spring needs a stiffness: for a rod, use Constraint.distance")
         limit = AxisLimit("xyz", length, length, stiffness=stiffness, damping=damping)
         return cls._spanning(body, other, limit, options)
 
@@ -269,6 +278,11 @@ class Constraint(Frozen):
         """
         axis = axis or self._only_axis()
         drives = {drive.axis: drive for drive in self.drives}
+        if axis not in drives and axis in AXES and axis not in self.free_axes:
+            free = ", ".join(self.free_axes) or "none"
+            raise ValueError(
+                f"{axis} is locked, and this Constraint can move in {free}: its `axis` is its own X"
+            )
         changed = replace(drives[axis], **changes) if axis in drives else Drive(axis, **changes)
         if changed != drives.get(axis):
             self._set(drives=tuple((drives | {axis: changed}).values()))
@@ -318,7 +332,10 @@ class Constraint(Frozen):
     def angle(self) -> float:
         """The radians that the body has turned about the first axis that can turn, such as a hinge's."""
         axis = next((axis for axis in self.free_axes if axis.startswith("r")), "rx")
-        return float(self._connection.displacement()[AXES.index(axis)]) if self._connection else 0.0
+        angle = float(self._connection.displacement()[AXES.index(axis)]) if self._connection else 0.0
+        ranges = [(limit.min or 0, limit.max or 0) for limit in self.limits if limit.axes == axis]
+        middle = next((sum(ends) / 2 for ends in ranges if math.isfinite(sum(ends))), 0)
+        return middle + math.remainder(angle - middle, math.tau)
 
     @property
     def _connection(self) -> Connected | None:

@@ -1,4 +1,4 @@
-"""Searches of the trees of `bvh.py` for the leaves that a moving box touches, nearest first.
+"""Searches of the trees of `bvh.py` for the leaves that a moving box touches, mostly nearest first.
 
 A ray is a box of no size, and an overlap is a move of no length.
 """
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ecs_gltf.arrays import Floats
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.math.bitsets import lanes_at_most, lowest_bit
-from ecs_gltf.kernels.math.simd import Vec4, copy_sign, load, maximum, minimum, store, unsigned, vec
+from ecs_gltf.kernels.math.simd import Vec4, copy_sign, load, maximum, minimum, store, vec
 from ecs_gltf.kernels.math.vector import absolute, splat
 from ecs_gltf.kernels.spatial.bvh import CHILDREN, HIGH, LOW, NODE_VECTORS
 
@@ -79,28 +79,32 @@ def next_item(nodes: Floats, search: Search, reach: float) -> int:
     while top:
         waiting = load(stack, top)
         top -= 1
-        if waiting[1] > limit[0]:
-            continue
         node = int(waiting[0])
-        if node < 0:
+        is_met = waiting[1] <= limit[0]
+        while is_met and node >= 0:
+            at = NODE_VECTORS * node
+            near_x, far_x = _slab(nodes, at, search, 0)
+            near_y, far_y = _slab(nodes, at, search, 1)
+            near_z, far_z = _slab(nodes, at, search, 2)
+            near = maximum(maximum(near_x, near_y), maximum(near_z, splat(0))) * (1 - 2 * _ROUNDING)
+            met = lanes_at_most(near, minimum(minimum(far_x, far_y), minimum(far_z, limit)))
+            # The children as the stack has them: a leaf as it is, and a node by its own row.
+            children = load(nodes, at + CHILDREN)
+            children = children + minimum(maximum(children, splat(0)), splat(1)) * node
+            is_met = met != 0
+            if is_met:
+                nearest = lowest_bit(met)
+                met &= met - 1
+                while met:  # It goes on into the nearest, and leaves the others for later.
+                    lane = lowest_bit(met)
+                    met &= met - 1
+                    other = nearest if near[lane] < near[nearest] else lane
+                    nearest += lane - other
+                    top += 1
+                    store(stack, top, vec(children[other], near[other], 0, 0))
+                node = int(children[nearest])
+        if is_met:
             stack[0, 0] = top
             return ~node
-        at = NODE_VECTORS * node
-        near_x, far_x = _slab(nodes, at, search, 0)
-        near_y, far_y = _slab(nodes, at, search, 1)
-        near_z, far_z = _slab(nodes, at, search, 2)
-        near = maximum(maximum(near_x, near_y), maximum(near_z, splat(0))) * (1 - 2 * _ROUNDING)
-        met = lanes_at_most(near, minimum(minimum(far_x, far_y), minimum(far_z, limit)))
-        bottom = top
-        while met:
-            lane = lowest_bit(met)
-            met &= met - 1
-            child = nodes[unsigned(node), CHILDREN, unsigned(lane)]
-            top += 1
-            place = top
-            while place > bottom + 1 and load(stack, place - 1)[1] < near[lane]:
-                store(stack, place, load(stack, place - 1))
-                place -= 1
-            store(stack, place, vec(child if child < 0 else child + node, near[lane], 0, 0))
     stack[0, 0] = 0
     return DONE

@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+
 from ecs_gltf.kernels.physics.bodies import CENTRE
 from ecs_gltf.kernels.physics.character.tables import GROUND_POINT, WANTED, Controllers
 from ecs_gltf.kernels.spatial.rays import BODY, NORMAL, POINT
 from ecs_gltf.physics.impulses import PendingImpulse, velocity_at
 from ecs_gltf.physics.simulation import Simulation
 
+_GRIP = 0.9  # the cosine within which hands do not slip, and so push the way that it walks
+_HANDS = 0.1  # metres either side of where it touches
 _EDGE_MASS = 0.25  # of a plank's mass: what a push at its end has to move
 
 
@@ -22,9 +26,13 @@ def push_props(simulation: Simulation, table: Controllers, row: int, limit: floa
         direction = up * (normal @ up) - normal
         direction /= math.hypot(*direction) or 1
         if prop.articulation and wanted @ direction > 0:
-            point = hit[POINT : POINT + 3]
-            centre = world.table.columns.marks[prop.row, CENTRE, :3]
-            point = point - up * ((point - centre) @ up)  # At its centre's height, so that it slides.
+            if wanted @ direction > _GRIP * math.hypot(*wanted):
+                direction = wanted / math.hypot(*wanted)
+            # At the centre's height, so that the prop slides, and with two hands, so that it goes straight.
+            centre = world.table.columns.marks[prop.carrier.row, CENTRE, :3]
+            aside = np.cross(up, direction)
+            lever = (hit[POINT : POINT + 3] - centre) @ aside
+            point = centre + aside * math.copysign(max(abs(lever) - _HANDS, 0), lever)
             lag = (wanted - velocity_at(world, prop, point)) @ direction
             mass = world.table.pool.data["mass"][prop.articulation.rows].sum()
             impulse = direction * min(max(lag, 0) * mass / 2, limit)

@@ -104,7 +104,8 @@ class BroadPhase:
             for kind in range(STILL, last + 1):
                 self._update(self._trees[kind])
             self._ready = last
-        return self._bound()
+        space = self._space
+        return space if space and space.world is self._transforms.nodes.world else self._bound()
 
     def _bound(self) -> CollisionWorld:
         nodes = self._transforms.nodes

@@ -83,6 +83,11 @@ class Queries:
 
     def _hit(self, row: Doubles) -> Hit:
         body = self._bodies[int(row.item(BODY))]
-        return Hit(
-            body.entity, row[POINT : POINT + 3], row[NORMAL : NORMAL + 3], row.item(DISTANCE), body.surface
-        )
+        hit = object.__new__(Hit)  # A frozen class's own constructor takes twice as long.
+        fields = hit.__dict__
+        fields["entity"] = body.entity
+        fields["point"] = row[POINT : POINT + 3]
+        fields["normal"] = row[NORMAL : NORMAL + 3]
+        fields["distance"] = row.item(DISTANCE)
+        fields["surface"] = body.surface
+        return hit

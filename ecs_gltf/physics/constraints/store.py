@@ -64,6 +64,8 @@ class ConstraintStore(Store):
         instance = self._instances.maker_of(entity, constraint)
         other = instance if constraint.other is None else int(constraint.other)
         named = (body,) if other is None else (body, other)
+        if constraint._connection is not None and not all(end in self._transforms.rows for end in named):
+            return  # It has ended already, as when the world that had its bodies was closed.
         with rejecting(entity, Constraint):
             if body == other:
                 raise ValueError(f"the Constraint of {self._storage.describe(entity)} joins it to itself")

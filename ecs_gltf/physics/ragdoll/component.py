@@ -1,5 +1,6 @@
 """The `Ragdoll` component."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,9 @@ class Ragdoll(Handle):
         The game still moves the entity. Sideways blows of more than `break_impulse` N·s, within about half a
         second, make it fall and go limp. By default that is what would give the whole body 3 m/s.
         """
-        most = None if break_impulse is None else positive(break_impulse, "break_impulse")
+        most = (
+            break_impulse if break_impulse in (None, math.inf) else positive(break_impulse, "break_impulse")
+        )
         self._bound().pin(self._entity, fraction(strength, "strength"), most)
 
     def loosen(self, bone: int, strength: float = 0) -> None:

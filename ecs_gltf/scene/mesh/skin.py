@@ -11,6 +11,7 @@ from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.model.scene_graph import SkinData
 from ecs_gltf.kernels.scene.skinning import SKIN, Skins, update_joint_matrices
+from ecs_gltf.scene.storage.backlog import Backlog
 from ecs_gltf.scene.storage.esper_bridge import sync_current
 from ecs_gltf.scene.storage.handle import GONE, Handle, already_used, not_in_world
 from ecs_gltf.scene.storage.pool import MATRIX, Pool, SharedPool
@@ -83,7 +84,8 @@ class Skin(Handle):
 class SkinTable:
     """The joint matrices of every `Skin` in use, with one row for a skin however many entities have it."""
 
-    def __init__(self, transforms: TransformTable) -> None:
+    def __init__(self, transforms: TransformTable, backlog: Backlog) -> None:
+        self._backlog = backlog
         self._transforms = transforms
         self._skins = Pool(SKIN)
         self._joints = Pool("i4", MATRIX)
@@ -129,13 +131,19 @@ class SkinTable:
         skin._users -= 1
         if skin._users:
             return
+        if despawned:
+            self._backlog.add(partial(self._free, skin))
+        else:
+            self._free(skin)
+        skin._table = GONE if despawned else None
+
+    def _free(self, skin: Skin) -> None:
         first_joint, joint_count = self._skins.data.item(skin._row)[1:3]
         self._joints.free(first_joint, joint_count)
         self._skins.data["joint_count"][skin._row] = 0
         self._skins.free(skin._row)
         self._binds.release(skin._inverse_binds)
         self._transforms.release_blocks(skin._held)
-        skin._table = GONE if despawned else None
 
     def refresh(self) -> None:
         """Bring world matrices and joint matrices up to date."""

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import partial
 
 import numpy as np
 
 from ecs_gltf.arrays import Floats
+from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.kernels.scene.bounds import MESH, Meshes, update_bounds
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.mesh.component import Mesh
 from ecs_gltf.scene.mesh.joint_bounds import joint_bounds_of
 from ecs_gltf.scene.mesh.primitive_table import PrimitiveTable
 from ecs_gltf.scene.mesh.skin import Skin, SkinTable
+from ecs_gltf.scene.storage.backlog import Backlog
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.handle import GONE
 from ecs_gltf.scene.storage.pool import VEC4, Pool, SharedPool
@@ -31,9 +34,10 @@ class MeshTable(Store):
 
     kinds = (Mesh, Skin)
 
-    def __init__(self, transforms: TransformTable) -> None:
+    def __init__(self, transforms: TransformTable, backlog: Backlog) -> None:
+        self._backlog = backlog
         self._transforms = transforms
-        self.skin_table = SkinTable(transforms)
+        self.skin_table = SkinTable(transforms, backlog)
         self.parts = PrimitiveTable()
         self.meshes: dict[int, Mesh] = {}  # by entity
         self.skins: dict[int, Skin] = {}
@@ -65,7 +69,7 @@ class MeshTable(Store):
         if skin:  # Acquire before releasing the old skin, which may be the same object.
             with rejecting(entity, Skin):
                 skin_row = self.skin_table.acquire(skin, entity)
-        self._remove(entity, despawned=False)
+        self._remove(entity)
         if skin:
             self.skins[entity] = skin
         if mesh and mesh._table is not None:
@@ -103,33 +107,39 @@ class MeshTable(Store):
         self._transforms.nodes.unsettled[node] = True
         self.pending = True
 
-    def _remove(self, entity: int, *, despawned: bool) -> None:
+    def _remove(self, entity: int) -> None:
         if skin := self.skins.pop(entity, None):
-            self.skin_table.release(skin, despawned=despawned)
-        if mesh := self.meshes.pop(entity, None):
-            data = mesh._data
-            record = self.records.data[mesh._row]
-            if not despawned:
-                mesh._detached_weights = mesh.weights.tolist()
-            record["live"] = record["visible"] = False
-            self._transforms.nodes.mesh[self._transforms.rows[entity]] = NONE
-            if data.target_count:
-                self.weights.free(int(record["weights"]), _weight_rows(data.target_count))
-            self._boxes.release(data)
-            self._reach.release(data)
-            self.parts.release(data)
-            self.records.free(mesh._row)
-            mesh._table = GONE if despawned else None
+            self.skin_table.release(skin, despawned=False)
+        if mesh := self.meshes.get(entity):
+            mesh._detached_weights = mesh.weights.tolist()
+            self._switch_off([entity])
+            self._free(mesh._row, mesh._data)
+            self.meshes.pop(entity)._table = None
+
+    def _switch_off(self, entities: list[int]) -> None:
+        rows = [self.meshes[entity]._row for entity in entities]
+        self.records.data["live"][rows] = self.records.data["visible"][rows] = False
+        self._transforms.nodes.mesh[[*map(self._transforms.rows.__getitem__, entities)]] = NONE
+
+    def _free(self, row: int, data: MeshData) -> None:
+        if data.target_count:
+            self.weights.free(self.records.data["weights"].item(row), _weight_rows(data.target_count))
+        self._boxes.release(data)
+        self._reach.release(data)
+        self.parts.release(data)
+        self.records.free(row)
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in keys_in(self.meshes, entities):
-            self.records.data["visible"][self.meshes[entity]._row] = False
+        if rows := [self.meshes[entity]._row for entity in keys_in(self.meshes, entities)]:
+            self.records.data["visible"][rows] = False
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in keys_in(self.meshes, entities):
-            self._remove(entity, despawned=True)
-        for entity in keys_in(self.skins, entities):
-            self._remove(entity, despawned=True)
+        self._switch_off(shown := keys_in(self.meshes, entities))
+        for mesh in map(self.meshes.pop, shown):
+            mesh._table = GONE
+            self._backlog.add(partial(self._free, mesh._row, mesh._data))
+        for skin in map(self.skins.pop, keys_in(self.skins, entities)):
+            self.skin_table.release(skin, despawned=True)
 
     def refresh(self) -> None:
         """Bring world matrices, joint matrices and bounds up to date."""

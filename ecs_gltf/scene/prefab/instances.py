@@ -40,10 +40,13 @@ class Instances(Store):
         self._made: dict[int, dict[tuple[int, type], Any]] = {}  # by root: see `made_for`
         self._nested: dict[int, dict[int, int]] = {}  # by root: see `nested_in`
 
-    def spawn(self, layout: Layout, local: Floats, parent_row: int = NONE) -> list[int]:
+    def spawn(
+        self, layout: Layout, local: Floats, parent_row: int = NONE, twin: int | None = None
+    ) -> list[int]:
         """Create an instance's entities, and return them by place: their index in `layout`, root first.
 
         `local` is the root's `(3, 4)` local transform. `Spawner` adds per-instance components and hooks.
+        `twin` is the root of an instance of the same layout that nothing has changed yet.
         """
         storage = self._storage
         asset = layout.asset
@@ -68,7 +71,10 @@ class Instances(Store):
         self._layouts[ids[0]] = layout
         self._prefabs[ids[0]] = layout.prefab
         for store, place in self._updates_for(layout):
-            store.update(ids[place], components[place])
+            if twin is None:
+                store.update(ids[place], components[place])
+            else:
+                store.add_twin(ids[place], components[place], twin + place)
         note_growth(len(ids))
         return ids
 

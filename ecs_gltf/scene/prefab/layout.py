@@ -15,7 +15,7 @@ from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of, walk
 from ecs_gltf.asset.model.templates import NodeReference, Resolver, component_type
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.physics.constraint import Constraint
-from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE
+from ecs_gltf.kernels.scene.hierarchy import FIRST_CHILD, NONE, PARENT, POSITION, ROTATION, SCALE
 from ecs_gltf.scene.mesh.appearance import Appearance
 from ecs_gltf.scene.mesh.component import Mesh, mark_validated
 from ecs_gltf.scene.mesh.skin import Skin
@@ -96,7 +96,12 @@ class Layout:
 
     @cached_property
     def contents(self) -> list[int]:
-        """The places with a mesh, a collider, a camera, a light, a nested prefab or a constraint's end."""
+        """The places with a mesh, a collider, a camera, a light, a nested prefab or a constraint's end.
+
+        By glTF's own rules a body moves only what is below it, so with such a body, it is every leaf.
+        """
+        if any(node.rigid_body and node.rigid_body.independent for node in self.asset.nodes):
+            return np.flatnonzero(self.links[:, FIRST_CHILD] == NONE).tolist()
         return sorted({*self.places_with((Mesh, Collider, Camera, Light)), *self.nested, *self._joined})
 
     @cached_property

@@ -116,7 +116,9 @@ class Prefab:
         body: RigidBody | None = None,
         suffixes: bool = False,
     ) -> Self:
-        """Return a copy in which meshes are solid. Each gets its own `shape`, fitted to it, and the `body`.
+        """Return a copy in which meshes are solid. Each gets its own `shape`, fitted to it.
+
+        Each of the `nodes` also gets the `body`. With no `nodes`, a dynamic one is for the model as a whole.
 
         `nodes` are names, patterns such as "wall*" or indices, each with all below it, or a test of a `Node`.
         By default they are all but skins and what bones carry, also in nested prefabs. With `suffixes`, a
@@ -130,23 +132,35 @@ class Prefab:
             nodes = list(nodes)  # A reload goes through them again.
         asset = self._asset
         changed = [by_suffix(asset, node, collider) if suffixes else node for node in asset.nodes]
-        for index in () if suffixes and nodes is None else chosen_nodes(asset, nodes):
+        chosen = [] if suffixes and nodes is None else chosen_nodes(asset, nodes)
+        pieces = len(chosen) + sum(node.prefab is not None for node in changed)
+        is_one_body = nodes is None and body is not None and body.motion == "dynamic" and pieces > 1
+        each = None if is_one_body else body
+        for index in chosen:
             if not changed[index].collider:
                 changed[index] = replace(
-                    changed[index], collider=collider, rigid_body=body or changed[index].rigid_body
+                    changed[index], collider=collider, rigid_body=each or changed[index].rigid_body
                 )
 
         def again(prefab: Prefab) -> Prefab:
             return prefab.with_colliders(shape, nodes=nodes, body=body, suffixes=suffixes)
 
-        inner = {node.prefab: again(node.prefab) for node in changed if node.prefab and nodes is None}
+        inner = {
+            node.prefab: node.prefab.with_colliders(shape, body=each, suffixes=suffixes)
+            for node in changed
+            if node.prefab and nodes is None
+        }
         changed = [
             replace(node, prefab=inner[node.prefab]) if node.prefab in inner else node for node in changed
         ]
         log = IssueLog(asset.source)
         checked = check_colliders(replace(asset, nodes=changed), log)
         log.issues = list(dict.fromkeys([*self._report.issues, *log.issues]))
-        return self._with_nodes(checked, log)._add_recipe_step(again)
+        solid = self._with_nodes(checked, log)
+        if is_one_body:
+            scenes = [replace(scene, components=(*scene.components, body)) for scene in asset.scenes]
+            solid._asset = replace(solid._asset, scenes=scenes)
+        return solid._add_recipe_step(again)
 
     def _add_recipe_step(self, step: Callable[["Prefab"], "Prefab"]) -> Self:
         """Append a step to this copy's recipe, so that a reload repeats the step, and return the copy."""

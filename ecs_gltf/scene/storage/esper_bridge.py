@@ -6,7 +6,7 @@ to entities is replaced by one that journals changes to the engine's types.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, repeat
+from itertools import islice, repeat
 from typing import Any, TypeAlias, TypeVar
 
 import esper
@@ -131,16 +131,18 @@ class Journal(dict[type[Any], set[int]]):
         if self.is_current:  # A context that was deleted and made again has other entities by those numbers.
             esper._dead_entities.update(filter(self.entities.__contains__, entities))
 
-    def delete_dead(self, known: Collection[int]) -> None:
+    def delete_dead(self, known: Collection[int]) -> list[Components]:
         """Delete the queued entities, as `esper.clear_dead_entities` does.
 
         The entities in `known`, which the tables know to be despawned, go in bulk and are not journalled.
+        Return their components, for the caller to let go of.
         """
         if not esper._dead_entities:
-            return
+            return []
         gone = esper._dead_entities.intersection(known)
         esper._dead_entities.difference_update(gone)
-        for kind in set(chain.from_iterable(map(self.entities.pop, gone, repeat(())))):
+        remains = [*map(self.entities.pop, gone, repeat({}))]
+        for kind in set[type]().union(*remains):
             members = self[kind]
             # Both forms cost only the size of the smaller set.
             members.difference_update(gone if len(gone) < len(members) else members & gone)
@@ -148,6 +150,7 @@ class Journal(dict[type[Any], set[int]]):
                 del self[kind]
         esper.clear_cache()
         esper.clear_dead_entities()
+        return remains
 
 
 def sync_current() -> None:

@@ -13,6 +13,7 @@ from ecs_gltf.kernels.scene.hierarchy import NONE, SCALE
 from ecs_gltf.scene.mesh.appearance import AppearanceTable
 from ecs_gltf.scene.mesh.table import MeshTable
 from ecs_gltf.scene.prefab.labels import Joint, Name
+from ecs_gltf.scene.storage.backlog import Backlog
 from ecs_gltf.scene.storage.esper_bridge import Components, Journal
 from ecs_gltf.scene.storage.handle import already_used
 from ecs_gltf.scene.storage.store import FAULTS, Store
@@ -21,6 +22,7 @@ from ecs_gltf.scene.transform.component import DetachedTransform, Transform, loc
 from ecs_gltf.scene.transform.table import TransformTable
 
 _UNLINKED = np.full((1, 4), NONE, np.int32)
+_FREED_TOGETHER = 16  # the components of so many entities make one chore
 _LEAF_SPAN = np.ones(1, np.int32)
 
 
@@ -32,8 +34,9 @@ class Storage:
     """The owner of one world's tables, which passes changes in esper's components on to each `Store`."""
 
     def __init__(self, thread_pool: ThreadPool) -> None:
+        self.backlog = Backlog()
         self.transforms = TransformTable(thread_pool)
-        self.meshes = MeshTable(self.transforms)
+        self.meshes = MeshTable(self.transforms, self.backlog)
         self.appearances = AppearanceTable(self.transforms, self.meshes.parts)
         self.stores: list[Store] = [self.meshes, self.appearances]
         watched = [Transform, _Pivot, Joint, *MeshTable.kinds, *AppearanceTable.kinds]
@@ -151,13 +154,16 @@ class Storage:
 
     def begin_step(self) -> None:
         """Release the entities that were despawned or deleted before this step, and sync the tables."""
-        self.journal.delete_dead(self.transforms.despawned)
+        remains = self.journal.delete_dead(self.transforms.despawned)
         try:
             self.sync()
         finally:
             if self.transforms.despawned:
                 self.journal.delete_dead(self.transforms.despawned)  # descendants of deleted entities
                 self._release()
+        for first in range(0, len(remains), _FREED_TOGETHER):
+            self.backlog.add(remains[first : first + _FREED_TOGETHER].clear)
+        self.backlog.work()
         self.sync()
 
     def _release(self) -> None:
@@ -171,6 +177,7 @@ class Storage:
         """Release every entity, because esper's database has been cleared."""
         self._retire([entity for entity in self.transforms.rows if entity not in self.transforms.despawned])
         self._release()
+        self.backlog.finish()
 
     def close(self) -> None:
         """Release despawned entities, unbind the others' components, and close the journal and threads."""
@@ -179,6 +186,7 @@ class Storage:
             for entity in table.despawned.keys() & self.journal.entities.keys():
                 esper.delete_entity(entity, immediate=True)
         self._release()
+        self.backlog.finish()
         for entity, row in table.rows.items():
             for store in self.stores:
                 store.update(entity, {})

@@ -26,7 +26,7 @@ def rejecting(entity: int, kind: type) -> Iterator[None]:
 
 def keys_in(table: Mapping[int, object], entities: Collection[int]) -> list[int]:
     """Return the entities that are keys of `table`."""
-    return [entity for entity in entities if entity in table] if table else []
+    return [*filter(table.__contains__, entities)] if table else []
 
 
 class Store:
@@ -40,6 +40,10 @@ class Store:
         They are empty if it has lost its `Transform`, or the world is closing. Reject an invalid component
         with `rejecting`: this method is then called again without it.
         """
+
+    def add_twin(self, entity: int, components: Components, twin: int) -> None:
+        """As `update`, for a new entity that is just like `twin`, which was added a moment ago."""
+        self.update(entity, components)
 
     def reparented(self, entity: int) -> None:
         """Respond to `entity` having been given a new parent."""

@@ -1,7 +1,6 @@
 """The table behind every `Transform`, and the tree that its rows form."""
 
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -159,7 +158,8 @@ class TransformTable:
         self.links[rows] = NONE
         self.nodes.span[rows] = 1
         self.nodes.simulated[rows] = True  # A player may outlive them too.
-        for block, count in Counter(map(self.blocks.__getitem__, released)).items():
+        blocks, counts = np.unique(np.frombuffer(self.blocks, np.int32)[rows], return_counts=True)
+        for block, count in zip(blocks.tolist(), counts.tolist(), strict=True):
             self._ref_counts[block] -= count - 1
             self.release_blocks([block])
         self.despawned.clear()

@@ -81,3 +81,14 @@ def test_nested_prefabs_become_solid_too(world):
     outer = prefab([replace(outer.asset.nodes[0], mesh=None, prefab=level("inner"))])
     world.spawn(outer.with_colliders())
     assert world.physics.raycast((0, 5, 0), (0, -1, 0), 9).distance == pytest.approx(4.5, abs=0.01)
+
+
+@pytest.mark.physics
+def test_a_dynamic_body_is_for_the_whole_model_unless_nodes_are_named(world):
+    for nodes, speeds in ((None, [1, 1]), ("*", [1, 0])):
+        root = world.spawn(level("a", "b").with_colliders(nodes=nodes, body=eg.RigidBody(mass=5)))
+        pieces = [world.find(root, name) for name in "ab"]
+        world.physics.apply_impulse(pieces[0], (0, 0, 5))
+        run(world, 0.1)
+        close([world.physics.velocity(piece)[2] for piece in pieces], speeds, 0.01)
+        world.despawn(root)

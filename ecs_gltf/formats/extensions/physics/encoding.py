@@ -73,6 +73,7 @@ def limit_json(limit: AxisLimit, span: float) -> Json:
 def drive_json(drive: Drive) -> Json:
     if drive.stiffness is None and drive.damping is None:
         drive = replace(drive, stiffness=_FIRM * _FIRM_RATE, damping=_FIRM, mode="acceleration")
+        drive = drive if drive.position is None else replace(drive, velocity=0)  # That was its top speed.
     index = AXES.index(drive.axis)
     written: Json = {"type": "linear" if index < 3 else "angular", "mode": drive.mode, "axis": index % 3}
     written |= {"velocityTarget": drive.velocity, "damping": drive.damping or 0}

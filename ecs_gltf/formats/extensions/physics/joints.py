@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive, axes_named
@@ -37,9 +38,7 @@ def _read_limit(limit: Element, is_omi: bool) -> Iterator[AxisLimit]:
 
 def _add_drive(drives: dict[str, Drive], is_omi: bool, drive: Element) -> None:
     axis = axes_named([drive.choice("type", _FIRST_AXIS) + _checked_axis(drive.size("axis"), drive, "axis")])
-    if axis in drives:
-        raise ValueError("an earlier drive is on the same axis")
-    drives[axis] = Drive(
+    new = Drive(
         axis,
         position=drive.number("positionTarget", None),
         velocity=drive.number("velocityTarget", 0),
@@ -47,6 +46,24 @@ def _add_drive(drives: dict[str, Drive], is_omi: bool, drive: Element) -> None:
         damping=at_least_zero(drive, "damping", 0),
         max_force=_unless_negative(drive, "maxForce", is_omi),
         mode=drive.choice("mode", _MODES),  # type: ignore[arg-type]
+    )
+    drives[axis] = _summed(drives[axis], new) if axis in drives else new
+
+
+def _summed(a: Drive, b: Drive) -> Drive:
+    """Return the one drive whose force is that of two on an axis."""
+    if a.mode != b.mode:
+        raise ValueError("an earlier drive on the same axis has another mode")
+    springs = [(one.stiffness, one.position) for one in (a, b) if one.stiffness and one.position is not None]
+    dampers = [(one.damping, one.velocity) for one in (a, b) if one.damping]
+    stiffness, damping = (sum(weight for weight, _ in terms) for terms in (springs, dampers))
+    return replace(
+        a,
+        position=sum(weight * target for weight, target in springs) / stiffness if stiffness else None,
+        velocity=sum(weight * target for weight, target in dampers) / damping if damping else 0,
+        stiffness=stiffness,
+        damping=damping,
+        max_force=None if a.max_force is None or b.max_force is None else a.max_force + b.max_force,
     )
 
 

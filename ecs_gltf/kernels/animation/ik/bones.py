@@ -167,12 +167,14 @@ def rotation_between(start: Vec4, end: Vec4, spare_axis: Vec4) -> Vec4:
     b = normalize_or(end, splat(0))
     normal = cross(a, b)
     cosine = dot(a, b)
+    if cosine > -0.9:  # All but the widest turns need no trigonometry.
+        return normalize_or(normal + vec(0, 0, 0, 1 + cosine), vec(0, 0, 0, 1))
     sine = length(normal)
-    if cosine < 0 and sine < 1e-5:
+    if sine < 1e-5:
         normal = reject(spare_axis, a)
         normal = normal if length(normal) > 1e-3 else any_perpendicular(a)
     axis = normalize_or(reject(normal, a), vec(1, 0, 0, 0))
-    return from_axis_angle(axis, math.atan2(sine, cosine) if sine or cosine else 0.0)
+    return from_axis_angle(axis, math.atan2(sine, cosine))
 
 
 @routine

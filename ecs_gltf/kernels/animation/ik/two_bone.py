@@ -92,7 +92,7 @@ def _solve_limb(
     upper = origin(frame) - root
     lower = transform_direction(frame, tip)
     to_goal = from_world(nodes, space, goal) - root
-    to_pole = from_world(nodes, space, pole) - root
+    to_pole = from_world(nodes, space, pole) - root if has_pole else pole
     a = length(upper) * 1.0
     b = length(lower) * 1.0
     c = length(to_goal) * 1.0
@@ -105,8 +105,9 @@ def _solve_limb(
     along = normalize_or(upper, vec(0, 1, 0, 0))
     axis = _fold_axis(along, normalize_or(lower, along), hint, tables.bones[first + 1]["limit"] == HINGE)
     if min(a, b) > _NO_LENGTH * (a + b):
-        bend = math.acos(min(max((c * c - a * a - b * b) / (2 * a * b), -1.0), 1.0))
-        fold = compose(from_axis_angle(axis, bend), rotation_between(lower, upper, axis))
+        cosine = min(max((c * c - a * a - b * b) / (2 * a * b), -1.0), 1.0)
+        bend = axis * math.sqrt((1 - cosine) / 2) + vec(0, 0, 0, math.sqrt((1 + cosine) / 2))
+        fold = compose(bend, rotation_between(lower, upper, axis))
         rotate_bone(nodes, middle, to_ancestor(nodes, nodes.links[middle, PARENT], space), fold)
         lower = rotate(fold, lower)
     if min(c, length(upper + lower)) > _NO_LENGTH * (a + b):

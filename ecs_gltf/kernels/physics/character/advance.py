@@ -187,7 +187,7 @@ def _measure(row: Any, node_to_world: Matrix) -> tuple[Capsule, float, float]:
     min_upness = math.cos(min(row["max_slope"], math.pi / 2 - 0.01))
     # However low its steps, it floats high enough that the ball meets a slope first.
     bottom = max(step, min((1 - BALL) * radius * (1 / min_upness - 1) * 1.05, radius))
-    return Capsule(radius, bottom, max(height, bottom + 2 * radius)), step, min_upness
+    return Capsule(radius, bottom, max(height, bottom + 2 * radius), True), step, min_upness
 
 
 @inline

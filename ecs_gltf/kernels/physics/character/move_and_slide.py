@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ecs_gltf.kernels.jit import inline, routine
 from ecs_gltf.kernels.math.simd import Vec4
-from ecs_gltf.kernels.math.vector import any_perpendicular, dot, length, normalize_or, reject, splat
-from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC
+from ecs_gltf.kernels.math.vector import any_perpendicular, dot, length, reject, splat
+from ecs_gltf.kernels.physics.bodies import BONE, DYNAMIC, GHOST
 from ecs_gltf.kernels.physics.character.crowding import furthest_beyond
 from ecs_gltf.kernels.physics.character.sensing import (
     BALL,
@@ -104,12 +104,19 @@ def _is_walkable(walker: Walker, stance: Stance, goal: Vec4, support: Support, c
 
 
 @inline
-def _along_crease(push: Push, before: Vec4) -> Vec4:
-    """Return the move that does what a push asks, and does not undo the one before it."""
-    if dot(push.direction, before) >= 0:
-        return push.direction * push.distance
-    crease = normalize_or(reject(push.direction, before), splat(0))
-    return crease * (push.distance / max(dot(crease, push.direction), 1e-9))
+def _combine(before: Push, push: Push) -> tuple[Vec4, Push]:
+    """Return the move that ends nearest to the goal while it obeys two pushes, of which one has been made.
+
+    Return also the second push, with its share of the whole correction.
+    """
+    cosine = dot(push.direction, before.direction)
+    share = push.distance / max(1 - cosine * cosine, 1e-9)
+    if share * cosine <= before.distance:  # Both count, so it goes along their crease.
+        return (push.direction - before.direction * cosine) * share, Push(push.direction, share, push.source)
+    share = push.distance + before.distance * cosine
+    return push.direction * share - before.direction * before.distance, Push(
+        push.direction, share, push.source
+    )
 
 
 @routine
@@ -126,7 +133,7 @@ def _settle(
     is_grounded = stance.ground.body != NONE
     push = Push(splat(0), 0.0, no_contact())
     for _ in range(_CORRECTIONS):
-        before = push.direction
+        before = push
         normal, beyond = furthest_beyond(walker.fences, goal)
         if beyond > clear:
             push = Push(normal, beyond, push.source)
@@ -155,8 +162,9 @@ def _settle(
             push = Push(
                 push.direction, min(push.distance, came) if came > clear else push.distance, push.source
             )
-        goal = goal + _along_crease(push, before)
-        if not length(goal - stance.feet - motion) <= leeway.aside:
+        correction, push = _combine(before, push)
+        goal = goal + correction
+        if not (length(push.direction) and length(goal - stance.feet - motion) <= leeway.aside):
             break
     return Stance(stance.feet, push.source, stance.vertical_speed), False
 
@@ -169,21 +177,28 @@ def recover(
 
     With no way out, the capsule stoops and narrows for the frame, so that the controller can walk free.
     """
-    for attempt in range(3):
-        depth = deepest_overlap(space, walker, capsule, stance.feet, True)[1]
+    has_stooped = False
+    for _ in range(4):
+        contact, depth = deepest_overlap(space, walker, capsule, stance.feet, True)
         if depth <= 2 * _CLEAR * capsule.radius:
             break
-        leeway = Leeway(
-            math.inf, walker.step * (stance.ground.body != NONE), 3 * depth + SKIN * capsule.radius
-        )
-        freed, is_free = _settle(space, walker, capsule, stance, splat(0), leeway)
-        if is_free:
-            return freed, capsule
-        if attempt == 0:
-            capsule = Capsule(capsule.radius, capsule.bottom, headroom(space, walker, capsule, stance.feet))
+        radius, bottom, top, meets_props = capsule
+        # While physics has its bones, props go through its capsule, and it is for the bones to answer them.
+        if space.bodies[walker.body]["layer"] == GHOST and space.bodies[contact.body]["motion"] == DYNAMIC:
+            capsule = Capsule(radius, bottom, top, False)
+            continue
+        leeway = Leeway(math.inf, walker.step * (stance.ground.body != NONE), 3 * depth + SKIN * radius)
+        # Deep in what stands still, it has most likely grown, and would rather stoop than be thrown out.
+        if has_stooped or depth < BALL * radius or space.bodies[contact.body]["moving"]:
+            freed, is_free = _settle(space, walker, capsule, stance, splat(0), leeway)
+            if is_free:
+                return freed, capsule
+        if has_stooped:
+            narrower = max(radius - depth - SKIN * radius, radius / 2)
+            capsule = Capsule(narrower, bottom + radius - narrower, top, meets_props)
         else:
-            narrower = max(capsule.radius - depth - SKIN * capsule.radius, capsule.radius / 2)
-            capsule = Capsule(narrower, capsule.bottom + (capsule.radius - narrower), capsule.top)
+            capsule = Capsule(radius, bottom, headroom(space, walker, capsule, stance.feet), meets_props)
+            has_stooped = True
     return stance, capsule
 
 

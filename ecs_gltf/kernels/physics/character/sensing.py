@@ -37,6 +37,7 @@ class Capsule(NamedTuple):
     radius: float
     bottom: float  # above its feet
     top: float
+    meets_props: bool
 
 
 class Walker(NamedTuple):
@@ -131,7 +132,8 @@ def deepest_overlap(
         index = next_body(space, search, 0.0)
         if index == DONE:
             break
-        if _is_obstacle(space, walker.body, index):
+        is_passed = space.bodies[index]["motion"] == DYNAMIC and not capsule.meets_props
+        if not is_passed and _is_obstacle(space, walker.body, index):
             gap = nearest_gap(
                 space.shapes, space.bodies[index], frame_of_body(space, index), probe, 0.0, True
             )

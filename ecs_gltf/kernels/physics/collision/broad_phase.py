@@ -167,19 +167,31 @@ def visit_world(space: CollisionWorld, search: Search, with_bones: bool) -> None
 
 
 @inline
-def next_body(space: CollisionWorld, search: Search, reach: float) -> int:
-    """Return the next body whose bounds a search touches within `reach`, or DONE."""
+def _first_touched(space: CollisionWorld, search: Search, reach: float, index: int) -> int:
+    """Return the first bone from `index` on in its leaf that a search touches, or NONE. The rest wait."""
+    while index != NONE:
+        following = widen(space.places[unsigned(index), NEXT_IN_LEAF])
+        low, high = _body_bounds(space.marks, index)
+        if touches_box(search, low, high, reach):
+            if following != NONE:
+                visit(search, ~following)
+            break
+        index = following
+    return index
+
+
+@inline
+def next_body(space: CollisionWorld, search: Search, reach: float, skipped: int = NONE) -> int:
+    """Return the next body whose bounds a search touches within `reach`, or DONE.
+
+    It leaves out the bones of the character whose transform row is `skipped`.
+    """
     while True:
         index = next_item(space.shapes.trees, search, reach)
         if index == DONE:
-            break
+            return DONE
         if space.places[unsigned(index), LISTED_IN] == BONES:
-            following = space.places[unsigned(index), NEXT_IN_LEAF]
-            if following != NONE:
-                visit(search, ~widen(following))
-            low, high = _body_bounds(space.marks, index)
-            if not touches_box(search, low, high, reach):
-                continue
-        if space.bodies[unsigned(index)]["state"] > ABSENT:
-            break
-    return index
+            is_skipped = space.bodies[unsigned(index)]["owner_node"] == skipped
+            index = NONE if is_skipped else _first_touched(space, search, reach, index)
+        if index != NONE and space.bodies[unsigned(index)]["state"] > ABSENT:
+            return index

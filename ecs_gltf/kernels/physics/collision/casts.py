@@ -93,6 +93,34 @@ def _ray_at_box(half: Point, start: Point, direction: Point, epsilon: float) -> 
 
 
 @inline
+def _ray_at_ball(centre: Point, radius: float, start: Point, direction: Point) -> float:
+    """Return the distance at which a line enters a ball, or infinity."""
+    offset = subtract(start, centre)
+    along = -dot3(offset, direction)
+    aside = add_scaled(offset, direction, along)
+    square = radius * radius - dot3(aside, aside)
+    return along - math.sqrt(square) if square >= 0 else math.inf
+
+
+@routine
+def _ray_at_capsule(half_height: float, radius: float, start: Point, direction: Point) -> Gap:
+    """Cast a ray at a capsule along Y."""
+    distance = min(
+        _ray_at_ball((0.0, half_height, 0.0), radius, start, direction),
+        _ray_at_ball((0.0, -half_height, 0.0), radius, start, direction),
+    )
+    across = math.hypot(direction[0], direction[2])
+    if across:
+        level = direction[0] / across, 0.0, direction[2] / across
+        side = _ray_at_ball(ZERO, radius, (start[0], 0.0, start[2]), level) / across
+        distance = min(distance, side) if abs(start[1] + side * direction[1]) <= half_height else distance
+    if not 0 < distance < math.inf:
+        return no_gap()
+    x, y, z = add_scaled(start, direction, distance)
+    return Gap(distance, ZERO, unit3((x, y - min(max(y, -half_height), half_height), z)))
+
+
+@inline
 def _is_outside_edge(point: Point, tail: Point, head: Point, normal: Point, epsilon: float) -> bool:
     edge = subtract(head, tail)
     inside = dot3(triangle_normal(tail, head, point), normal)
@@ -143,9 +171,11 @@ def ray_at(shapes: Shapes, body: Any, frame: Frame, start: Point, direction: Poi
         origin = add_scaled(to_local(base, subtract(start, base.at)), heading, -early)
         if root != NONE:
             hit = _ray_at_mesh(convex, shapes.trees, root, origin, heading, reach, epsilon)
-        elif rounding or convex.end != convex.start:
+        elif rounding:
+            hit = _ray_at_capsule(convex.half[1], rounding, origin, heading)
+        elif convex.end != convex.start:
             point = Pair(Convex(shapes.points, 0, 0, ZERO), Frame(origin, ZERO, ZERO, ZERO), ZERO, convex)
-            hit = _advance(point, heading, reach + early, rounding)
+            hit = _advance(point, heading, reach + early, 0.0)
         else:
             hit = _ray_at_box(convex.half, origin, heading, epsilon)
         if hit.distance > 0 and hit.distance - early <= reach:

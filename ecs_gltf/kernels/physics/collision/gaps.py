@@ -196,15 +196,21 @@ def gap_of(pair: Pair, deep: bool) -> Gap:
 
 
 @inline
-def _is_beyond_plane(pair: Pair, triangle: int, distance: float) -> bool:
-    """Return whether a pair's first shape is a segment further than `distance` from a triangle's plane."""
+def _is_surely_beyond(pair: Pair, triangle: int, distance: float, likely: Point) -> bool:
+    """Return whether a pair's first shape is a segment that is at least `distance` from a triangle.
+
+    It tries two directions that may separate them: the unit vector `likely`, and the triangle's normal.
+    """
     if not (_is_segment(pair.first) and pair.sweep == ZERO):
         return False
     a, b, c = triangle_of(pair.second, triangle)
+    middle = pair.frame.at
+    half = scaled(pair.frame.y, pair.first.half[1])
+    front = max(dot3(a, likely), dot3(b, likely), dot3(c, likely))
+    if dot3(middle, likely) - abs(dot3(half, likely)) - front > distance * (1 - 1e-9):
+        return True
     normal = triangle_normal(a, b, c)
-    height = (
-        abs(dot3(subtract(pair.frame.at, a), normal)) - abs(dot3(pair.frame.y, normal)) * pair.first.half[1]
-    )
+    height = abs(dot3(subtract(middle, a), normal)) - abs(dot3(half, normal))
     return height > 0 and height * height > distance * distance * dot3(normal, normal)
 
 
@@ -220,7 +226,7 @@ def _gap_to_mesh(pair: Pair, trees: Floats, root: int, max_distance: float, deep
         triangle = next_item(trees, search, 0.0)
         if triangle == DONE:
             break
-        if not _is_beyond_plane(pair, triangle, min(max(best.distance, 0.0), max_distance)):
+        if not _is_surely_beyond(pair, triangle, min(max(best.distance, 0.0), max_distance), best.normal):
             first = mesh.start + 3 * triangle
             gap = gap_of(
                 Pair(pair.first, pair.frame, pair.sweep, Convex(mesh.points, first, first + 3, ZERO)), deep

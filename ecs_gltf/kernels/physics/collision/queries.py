@@ -109,7 +109,7 @@ def cast_rays(
         best = no_gap()
         nearest = widen(NONE)
         while True:
-            index = next_body(space, search, reach)
+            index = next_body(space, search, reach, int(rays[ray, IGNORED]))
             if index == DONE:
                 break
             if _sees(space, seen, rays, ray, index):

@@ -10,12 +10,13 @@ import rapier3d as rapier
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics.constraint import AXES as AXIS_NAMES
 from ecs_gltf.asset.physics.constraint import Drive
-from ecs_gltf.physics.backend import BodySettings, NewConstraint
+from ecs_gltf.physics.backend import TIME_STEP, BodySettings, NewConstraint
 from ecs_gltf.physics.backends.rapier.aiming import aim
 from ecs_gltf.physics.backends.rapier.ccd import Effort
 from ecs_gltf.physics.backends.rapier.joints import insert
 from ecs_gltf.physics.backends.rapier.loads import End, Gauge, wrenches
-from ecs_gltf.physics.backends.rapier.parts import AXES, FIRM, STIFF, UNCAPPED, Part, empty_joint, parts_of
+from ecs_gltf.physics.backends.rapier.parts import AXES, FIRM, UNCAPPED, Part, empty_joint, parts_of
+from ecs_gltf.physics.backends.rapier.servos import Servo, servo_for
 from ecs_gltf.physics.backends.rapier.shapes import isometry
 
 _MODELS = {"force": rapier.MotorModel.FORCE_BASED, "acceleration": rapier.MotorModel.ACCELERATION_BASED}
@@ -28,6 +29,7 @@ _SUBSTEPS_PER_ROOT_LOAD = 0.45
 # more passes as the body is harder to turn about the pivot.
 _PASSES_PER_LEVERAGE = 6
 _MAX_PASSES = 100
+_SOFT = 0.05
 
 
 @dataclass(slots=True)
@@ -51,6 +53,8 @@ class _Connection:
     handles: list[rapier.ImpulseJointHandle] = field(default_factory=list)
     gauges: list[Gauge] = field(default_factory=list)
     motors: Gauge | None = None
+    servos: list[Servo] = field(default_factory=list)
+    has_hard_drive: bool = False  # now, or at any time before
     known_load: Doubles | None = None  # over the last step if it is breakable, or as it fell asleep
 
     @property
@@ -106,27 +110,46 @@ class Connections:
         if connection.motors is None:
             connection.motors = self._insert(connection, Part(empty_joint(connection.given.settings.collide)))
         joint = connection.motors.data
+        given = connection.given
+        ends = [
+            (connection.members[0].settings, given.first_frame),
+            (connection.members[1].settings, given.second_frame),
+        ]
+        connection.servos = []
         for drive in drives:
             axis = AXES[AXIS_NAMES.index(drive.axis)]
             is_firm = drive.stiffness is None and drive.damping is None
-            stiffness = 0 if drive.position is None else STIFF if is_firm else drive.stiffness or 0
+            stiffness = 0 if drive.position is None else drive.stiffness or 0
             damping = FIRM if is_firm else drive.damping or 0
             most = UNCAPPED if drive.max_force is None else drive.max_force
             joint.set_motor_model(axis, _MODELS["acceleration" if is_firm else drive.mode])
             joint.set_motor(axis, drive.position or 0, drive.velocity, stiffness, damping)
             joint.set_motor_max_force(axis, most if stiffness or damping else 0)
+            if is_firm and drive.position is not None:
+                is_limited = any(
+                    drive.axis[-1] in limit.axes for limit in given.settings.limits if limit.is_angular
+                )
+                connection.servos.append(servo_for(drive, ends, is_limited=is_limited))
+                self._aimed[number] = connection
+            is_sprung = drive.mode == "force" and not is_firm
+            if not connection.has_hard_drive and not (is_sprung and _is_soft(connection, stiffness, damping)):
+                connection.has_hard_drive = self.changed = True
 
     def aim(self, awake: Collection[int]) -> None:
-        """Set up the limits that need it for the next step."""
+        """Set up the limits and the drives that need it for the next step."""
         for connection in self._aimed.values():
             if connection.is_in(awake):
                 first, second = (
                     member.body.position * frame
                     for member, frame in zip(connection.members, connection.frames, strict=True)
                 )
+                relative = first.inverse() * second
                 for part, gauge in zip(connection.parts, connection.gauges, strict=True):
                     if part.aimed:
-                        aim(gauge.data, part.aimed, connection.frames, first.inverse() * second)
+                        aim(gauge.data, part.aimed, connection.frames, relative)
+                for servo in connection.servos:
+                    assert connection.motors is not None
+                    servo.aim(connection.motors.data, relative)
 
     def watched(self, awake: Collection[int]) -> list[int]:
         """Return the constraints that may break in the next step."""
@@ -174,10 +197,13 @@ class Connections:
         connection = self._all[number]
         return connection.known_load if number in self._breakable or not connection.is_in(awake) else None
 
-    def pairs(self) -> Iterator[tuple[int, int]]:
+    def given(self, number: int) -> NewConstraint:
+        return self._all[number].given
+
+    def pairs(self, without: Collection[int] = ()) -> Iterator[tuple[int, int]]:
         """Yield the groups that each constraint between two dynamic bodies joins."""
-        for connection in self._all.values():
-            if len(moving := connection.moving) == 2:
+        for number, connection in self._all.items():
+            if len(moving := connection.moving) == 2 and number not in without:
                 yield moving[0].group, moving[1].group
 
     def efforts(self) -> dict[int, Effort]:
@@ -215,10 +241,23 @@ def components(nodes: Iterable[int], pairs: Iterable[tuple[int, int]]) -> dict[i
     return labels
 
 
+def _is_soft(connection: _Connection, stiffness: float, damping: float) -> bool:
+    """Return whether a spring changes a body's speed so little in a step that the locks need no help."""
+    lightest = min(
+        min(member.settings.mass, np.linalg.eigvalsh(member.settings.inertia)[0])
+        for member in connection.members
+        if member.settings.inertia is not None
+    )
+    return bool((stiffness * TIME_STEP + damping) * TIME_STEP < _SOFT * lightest)
+
+
 def _passes_for(connection: _Connection) -> int:
     """Return the solver passes that a constraint's motors and springs need besides the usual ones."""
     given = connection.given
-    if not connection.motors and all(limit.stiffness is None for limit in given.settings.limits):
+    springs = (limit for limit in given.settings.limits if limit.stiffness is not None)
+    if not connection.has_hard_drive and all(
+        _is_soft(connection, one.stiffness or 0, one.damping) for one in springs
+    ):
         return 0
     leverages = [
         1 + member.settings.mass * math.hypot(*frame[:3]) ** 2 / (np.trace(member.settings.inertia) / 3)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -24,6 +24,7 @@ from ecs_gltf.physics.backend import (
     StepEvents,
     Vector,
 )
+from ecs_gltf.physics.backends.rapier import breaking
 from ecs_gltf.physics.backends.rapier.ccd import JOINTED_PREDICTION, LONE_PREDICTION, SUBSTEPS, FastBodies
 from ecs_gltf.physics.backends.rapier.colliders import Colliders
 from ecs_gltf.physics.backends.rapier.connections import Connections, Member, components
@@ -239,6 +240,34 @@ class RapierBackend:
             rates.append(self._connections.rates(breakable, substep_rates))
         self._connections.remember(breakable, np.mean(rates, axis=0))
         events.overloaded.update(self._connections.overloaded(breakable))
+        if events.overloaded:
+            self._give_back(events.overloaded)
+
+    def _give_back(self, overloaded: dict[int, Doubles]) -> None:
+        """Return to the bodies at each end of some breaking constraints what those should not have taken."""
+        groups = self._touches.groups
+        labels = components(groups.values(), self._connections.pairs(without=overloaded))
+
+        def joined_to(bodies: Iterable[int]) -> set[int]:
+            wanted = {labels[groups[body]] for body in bodies}
+            return {body for body in self._dynamic.values() if labels[groups[body]] in wanted}
+
+        for number, load in overloaded.items():
+            given = self._connections.given(number)
+            excess = breaking.excess_impulse(load, given.settings)
+            for end, impulse in ((given.first, excess), (given.second, -excess)):
+                if not (self._settings[end].mass and impulse.any()):
+                    continue
+                freed = joined_to([end])
+                strikers = breaking.strikers_of(freed, impulse, self._touches.touching)
+                # A loop is not freed, and what is not dynamic has lost nothing.
+                if not {given.first, given.second} <= freed and all(
+                    self._settings[one].mass for one in strikers
+                ):
+                    sharing = sorted(freed | joined_to(strikers))
+                    masses = [self._settings[body].mass for body in sharing]
+                    bodies = [self._bodies[body] for body in sharing]
+                    breaking.share_impulse(bodies, masses, impulse, stick=bool(strikers))
 
     def _choose_threads(self) -> None:
         """Start the threads that the work deserves. A forked child lacks its parent's, and would hang."""

@@ -32,6 +32,11 @@ class Touches:
         """Discard the pending partings of bodies that have been removed."""
         self._ended = [touch for touch in self._ended if {touch.first[0], touch.second[0]}.isdisjoint(bodies)]
 
+    @property
+    def touching(self) -> Collection[Touch]:
+        """The contacts that have not ended, as they began."""
+        return self._touching.values()
+
     def pairs(self) -> Iterator[Pair]:
         """Yield the pairs of bodies that touch or are about to."""
         yield from (
