@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -89,14 +89,17 @@ class CharacterController(Checked):
     mass: float = checked(not_negative, 70)
     """The kilograms with which it weighs on a jointed body, such as a plank of a bridge."""
 
-    def __new__(cls, **settings: Any) -> "CharacterController":
-        controller = super().__new__(cls)
-        controller._bind(DetachedController(), 0)
-        return controller
+    _row = 0
+
+    @cached_property
+    def _table(self) -> ControllerRows:
+        return DetachedController()
 
     def _bind(self, table: ControllerRows, row: int) -> None:
-        self._table: ControllerRows
-        self._row: int
+        """Move its state to a row of a table. What it stood on stays behind."""
+        table.rows[row] = self._table.rows[self._row]
+        table.rows["floor"][row] = NONE
+        table.vectors[row] = self._table.vectors[self._row]
         self.__dict__.update(_table=table, _row=row)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -111,8 +114,8 @@ class CharacterController(Checked):
         return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()
 
     def __deepcopy__(self, memo: Any) -> "CharacterController":
-        twin = type(self).__new__(type(self))
-        twin.__dict__.update({**self.__dict__, **twin.__dict__})
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _table=DetachedController(), _row=0)
         twin.walk = self.walk
         return twin
 

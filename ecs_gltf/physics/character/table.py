@@ -61,8 +61,6 @@ class ControllerTable(Store):
     def _add(self, entity: int, controller: CharacterController) -> None:
         row = self._pool.allocate()
         self.rows, self.vectors, *_ = self._pool.columns
-        self.rows[row] = controller._table.rows[0]
-        self.vectors[row] = controller._table.vectors[0]
         self.nodes[row] = self._storage.transforms.rows[entity]
         controller._bind(self, row)
         self._controllers[entity] = controller
@@ -77,9 +75,7 @@ class ControllerTable(Store):
         for entity in keys_in(self._controllers, entities):
             controller = self._controllers.pop(entity)
             row = controller._row
-            walk = controller.walk
             controller._bind(DetachedController(), 0)
-            controller.walk = walk
             self.rows["body"][row] = self.nodes[row] = NONE
             self.rows["is_on_prop"][row] = False
             self._pool.free(row)
