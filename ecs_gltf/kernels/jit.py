@@ -100,7 +100,7 @@ class _FirstRun(event.Listener):  # type: ignore[misc]
             return
         folder = dispatcher.stats.cache_path
         when = "once" if folder else "on every run, unless NUMBA_CACHE_DIR names a folder that can be written"
-        _say(f"ecs_gltf is compiling its kernels, which takes a minute or so and happens {when}")
+        _say(f"ecs_gltf is compiling its kernels, which takes a minute or two and happens {when}")
         versions = {_version(__name__), *(_version(function.__module__) for function in _every_kernel())}
         folders = {folder, *(_machine_code(function).stats.cache_path for function in _every_kernel())}
         for old in (file for one in folders if one for file in Path(one).glob("*.nb[ci]")):

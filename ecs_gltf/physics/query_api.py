@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from contextlib import suppress
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.values import as_number, as_rotation, as_rows, as_vector
 
 _FURTHEST = 1e5  # metres: bounds in float32 lose precision on longer rays
+_WIDEST = 1e15  # metres: a radius that holds any level, and whose square fits a float32
 _NO_TURN = (0, 0, 0, 1)
 _Entities: TypeAlias = int | Iterable[int] | None
 _Groups: TypeAlias = str | Iterable[str] | None
@@ -68,10 +70,7 @@ class PhysicsQueries:
 
         `casters` has an entity for each ray, which that ray alone passes through.
         """
-        given = {"origins": origins, "directions": directions}
-        count = next(
-            (len(rows) for rows in map(np.asarray, given.values()) if rows.ndim == 2 or not rows.size), 1
-        )
+        count = _ray_count(origins, directions, max_distance, casters)
         rays = np.empty((count, columns.RAY_COLUMNS))
         rays[:, columns.ORIGIN : columns.ORIGIN + 3] = as_rows(origins, count, 3, "origins")
         rays[:, columns.DIRECTION : columns.DIRECTION + 3] = headings = as_rows(
@@ -79,15 +78,17 @@ class PhysicsQueries:
         )
         if count and not (squares := np.einsum("...i,...i", headings, headings)).all():
             raise ValueError(f"a ray's direction cannot be (0, 0, 0), as number {squares.argmin()} is")
-        reaches = as_rows(np.minimum(max_distance, _FURTHEST), count, None, "max_distance", least=0)
+        with suppress(TypeError, ValueError):  # `as_rows` says what is wrong.
+            max_distance = np.minimum(max_distance, _FURTHEST)
+        reaches = as_rows(max_distance, count, None, "max_distance", least=0)
         rays[:, columns.REACH] = reaches
         (bits, top), seen = self._aimed((), ignore, mask)
         rays[:, columns.MASK] = bits
         rays[:, columns.IGNORED] = top
         if casters is not None:
-            if len(casters) != count:
-                raise ValueError(f"there are {count} rays, but {len(casters)} casters")
-            rays[:, columns.IGNORED] = self._casters.rows_of(casters)
+            if len(rows := self._casters.rows_of(casters)) != count:
+                raise ValueError(f"there are {count} rays, but {len(rows)} casters")
+            rays[:, columns.IGNORED] = rows
             seen = seen if top == NONE else seen._replace(ignored=np.array([top], np.int32))
         return Hits(self._queries.cast_many(rays, seen), self._world.table.by_row)
 
@@ -140,7 +141,8 @@ class PhysicsQueries:
         self, center: ArrayLike, radius: float, *, ignore: _Entities = None, mask: _Groups = None
     ) -> list[Hit]:
         """Return the nearest point of each collider within `radius` of `center`, nearest first."""
-        return self._overlap(center, form_of(radius=positive(radius, "radius")), ignore, mask)
+        form = form_of(radius=min(positive(radius, "radius"), _WIDEST))
+        return self._overlap(center, form, ignore, mask)
 
     def overlap_box(
         self,
@@ -186,13 +188,25 @@ class PhysicsQueries:
         return (*path, ALL if mask is None else self._world.table.groups.mask(mask), top), seen
 
 
+def _ray_count(origins: ArrayLike, directions: ArrayLike, max_distance: ArrayLike, casters: Any) -> int:
+    """Return the length of the first argument that has a row for each ray, or 1 if none has."""
+    for value, dimensions in ((origins, 2), (directions, 2), (max_distance, 1), (casters, 1)):
+        with suppress(ValueError):  # It is ragged, which is reported with its name later.
+            if len(shape := np.shape(value)) == dimensions or shape == (0,):
+                return int(shape[0])
+    return 1
+
+
 def _path(origin: ArrayLike, direction: ArrayLike, max_distance: float) -> tuple[float, ...]:
     """Check a cast's arguments, and return its start, its unit direction and its length in a row."""
     from_x, from_y, from_z = as_vector(origin, 3, "origin")
     x, y, z = as_vector(direction, 3, "direction")
     if not (length := math.hypot(x, y, z)):
         raise ValueError("a ray's direction cannot be (0, 0, 0)")
-    reach = as_number(_FURTHEST if max_distance > _FURTHEST else max_distance, "max_distance", 0)
+    try:
+        reach = as_number(_FURTHEST if max_distance > _FURTHEST else max_distance, "max_distance", 0)
+    except TypeError:
+        raise ValueError(f"max_distance must be a number, not {max_distance!r}") from None
     return (from_x, from_y, from_z, x / length, y / length, z / length, reach)
 
 

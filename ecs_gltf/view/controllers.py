@@ -121,7 +121,7 @@ def follow(
 ) -> None:
     """Turn and zoom a follow camera from the input, and ease its focus to world-space `point + offset`."""
     _turn_and_zoom(camera, keys)
-    aim = focus = point + camera.offset
+    aim = focus = _clear_aim(camera, point, room) if camera.clearance else point + camera.offset
     if camera._focus is not None and camera.lag:
         focus = aim + (camera._focus - aim) * math.exp(-dt / camera.lag)
     rotation = orbit_rotation(camera.yaw, camera.pitch)
@@ -134,6 +134,20 @@ def follow(
     camera._shortfall = max(blocked, min(camera._shortfall, camera.distance) * math.exp(-dt / _RETURN_TIME))
     camera._focus = focus
     set_world_pose(transform, focus + boom * (1 - camera._shortfall / camera.distance), rotation)
+
+
+def _clear_aim(camera: FollowCamera, point: Doubles, room: Room) -> Doubles:
+    """Return `point + offset`, or as near as can be got by going up and then sideways."""
+    x, y, z = camera.offset
+    clearance = camera.clearance or 0
+    lift = min(y, 2 * clearance)  # It starts clear of the ground.
+    aim: Doubles = np.add(point, (0, lift, 0))
+    for move in np.array([(0, y - lift, 0), (x, 0, z)], np.float64):
+        share = room(camera, aim, move)
+        if share < 1:  # The next sweep must not start in contact.
+            share = max(share - 0.05 * clearance / math.hypot(*move), 0)
+        aim = aim + move * share
+    return aim
 
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:

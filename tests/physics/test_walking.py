@@ -1,6 +1,7 @@
 """Controllers in awkward places: crevices, roofs, corners, seams, crowds and random levels."""
 
 import math
+import sys
 
 import esper
 import numpy as np
@@ -213,3 +214,60 @@ def test_foot_ik_goes_on_with_the_leg_that_is_left(world, steps_before, is_named
     close(place(world, feet[1])[1], rest + 0.1, 1e-3)
     world.despawn(world.find(root, "thigh_r"))
     run(world, 0.1)
+
+
+@pytest.mark.parametrize(("count", "side"), [(4, 0), (16, 0), (20, 2), (100, 6)])
+def test_a_heap_of_controllers_spreads_until_none_overlap(world, count, side):
+    floor()
+    starts = np.random.default_rng(0).uniform(-side / 2, side / 2, (count, 3)) * (1, 0, 1)
+    heap = world.spawn_many(NOTHING, starts, eg.CharacterController())
+    run(world, 3)
+    places = world.transforms.read(heap, "position")
+    assert np.linalg.norm(places - places[:, None], axis=2)[np.triu_indices(count, 1)].min() > 0.595
+    close(world.controllers.read(heap, "speed"), 0, 0.02)
+
+
+def test_absurd_numbers_leave_a_controller_where_it_can_go_on(world):
+    floor()
+    hero, controller = walker((0, 0, 0), walk=(1e20, 0, 0))
+    world.step(DT)
+    controller.walk = (0, 0, 0)
+    world.step(1e-40)
+    transform(world, hero).position = (0, 0, 0)
+    controller.walk = (1, 0, 0)
+    run(world, 1)
+    close(place(world, hero), (1, 0, 0), 1e-3)
+
+
+def test_the_largest_radius_finds_everything(world):
+    blocks = [block((x, 0, 0), (1, 1, 1)) for x in (0, 5, 1e4)]
+    assert [hit.entity for hit in world.physics.overlap((0, 0, 0), sys.float_info.max)] == blocks
+    assert len(world.transforms.pairs_within(blocks, sys.float_info.max)[0]) == 6
+
+
+@pytest.mark.parametrize(
+    ("middle", "size", "offset", "expected"),
+    [
+        ((0.5, 2, 0), (0.2, 4, 20), (0.7, 1.5, 0), (0.4 - 0.2, 1.5, 4)),
+        ((0, 1.6, 0), (20, 1, 20), (0, 1.5, 0), (0, 1.1 - 0.2, 4)),
+    ],
+)
+def test_a_cameras_offset_does_not_reach_through_a_wall_or_a_ceiling(world, middle, size, offset, expected):
+    floor()
+    block(middle, size)
+    hero = esper.create_entity(eg.Transform())
+    camera = esper.create_entity(eg.FollowCamera(hero, offset=offset, distance=4, yaw=0, pitch=0))
+    run(world, 0.1)
+    close(place(world, camera), expected, 0.02)
+
+
+def test_any_argument_can_say_how_many_rays_there_are_and_a_mask_is_no_list_of_entities(world):
+    wall = block((0, 0, 5), (1, 1, 1))
+    other = esper.create_entity(eg.Transform())
+    cast = world.physics.raycast_many
+    assert cast((0, 0, 0), (0, 0, 1), [1, 10]).hit.tolist() == [False, True]
+    assert cast((0, 0, 0), (0, 0, 1), 10, casters=[wall, other]).hit.tolist() == [False, True]
+    with pytest.raises(ValueError, match="origins must"):
+        cast([(0, 0, 0), (0, 0)], (0, 0, 1), 10)
+    with pytest.raises(TypeError, match="not a mask"):
+        world.transforms.read(np.array([True, True]), "position")

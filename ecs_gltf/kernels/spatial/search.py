@@ -90,6 +90,7 @@ def next_item(nodes: Floats, search: Search, reach: float) -> int:
             met = lanes_at_most(near, minimum(minimum(far_x, far_y), minimum(far_z, limit)))
             # The children as the stack has them: a leaf as it is, and a node by its own row.
             children = load(nodes, at + CHILDREN)
+            met &= ~lanes_at_most(absolute(children), splat(0))  # A box with no end meets even an empty lane.
             children = children + minimum(maximum(children, splat(0)), splat(1)) * node
             is_met = met != 0
             if is_met:

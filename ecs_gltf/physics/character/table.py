@@ -27,6 +27,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in
 
 _NODES_A_CONTROLLER = 150  # The thread pool counts work in nodes.
+_SHORTEST_FRAME = 1e-9  # seconds: velocities over less would overflow
 
 
 class ControllerTable(Store):
@@ -111,6 +112,7 @@ class ControllerTable(Store):
         """Move every controller for a frame. `root_motion` has world-space metres for each of `nodes`."""
         if not self._controllers:
             return
+        dt = dt if dt >= _SHORTEST_FRAME else 0.0
         self._apply_changes()
         simulation = self._simulation
         simulation.prepare()

@@ -1,5 +1,6 @@
 """`Hit` and `Hits`: what a query found."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -57,8 +58,11 @@ class Hits:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __repr__(self) -> str:
+        return f"<Hits of {self.hit.sum()} of {len(self)} rays>"
+
     def __getitem__(self, index: int) -> Hit | None:
-        entity = int(self._rows[index, ENTITY])
+        entity = int(self._rows[operator.index(index), ENTITY])
         if entity == NONE:
             return None
         body = self._bodies.get(int(self._rows[index, BODY]))

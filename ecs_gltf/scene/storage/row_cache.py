@@ -33,6 +33,8 @@ class RowCache:
         if self._generation != transforms.generation:
             self._generation = transforms.generation
             self.clear()
+        if isinstance(entities, int | np.integer):
+            raise TypeError(f"expected several entities, such as [{entities}], not one")
         is_array = isinstance(entities, np.ndarray)
         key = (entities.dtype, entities.shape, entities.tobytes()) if is_array else list(entities)  # type: ignore[union-attr]
         for known, rows in self._known:
@@ -43,6 +45,8 @@ class RowCache:
         return rows
 
     def _look_up(self, entities: list[int]) -> Ints:
+        if entities and isinstance(entities[0], bool | np.bool_):
+            raise TypeError("expected entities, not a mask: index an array of the entities with it")
         try:
             return np.fromiter(
                 map(self._find or self._storage.transforms.rows.__getitem__, entities), np.int32

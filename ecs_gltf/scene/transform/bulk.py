@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.arrays import Array, Floats, Ints
+from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats, Ints
 from ecs_gltf.errors import suggest
 from ecs_gltf.kernels.scene.facing import face_many
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE
@@ -94,7 +94,7 @@ class Transforms:
         With no `others`, those are the rest of `entities`, so each pair comes both ways round. The first
         array is sorted.
         """
-        reach = as_number(radius, "radius", 0)
+        reach = min(as_number(radius, "radius", 0), FLOAT32_MAX / 4)
         points = self._points(entities)
         targets = points if others is None else self._points(others)
         tree = tree_over(boxes_between(targets[:, :3], targets[:, :3]))

@@ -89,6 +89,8 @@ def local_rows(count: int, positions: ArrayLike, rotations: ArrayLike, scales: A
     if not (lengths := np.linalg.norm(turns, axis=-1, keepdims=True)).all():
         raise ValueError("a rotation cannot be all zeros: no rotation is (0, 0, 0, 1)")
     rows[:, ROTATION] = turns / lengths
+    if np.shape(scales) == (count,) and count != 3:
+        raise ValueError(f"scales must be 1 or 3 numbers, or for one number each, of shape ({count}, 1)")
     is_uniform = np.shape(scales) in ((), (count, 1))
     rows[:, SCALE, :3] = as_rows(np.multiply(scales, (1, 1, 1)) if is_uniform else scales, count, 3, "scales")
     return rows

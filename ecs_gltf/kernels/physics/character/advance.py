@@ -14,7 +14,7 @@ from ecs_gltf.kernels.math.matrix import (
     load_matrix,
 )
 from ecs_gltf.kernels.math.scratch import scratch_vectors
-from ecs_gltf.kernels.math.simd import Vec4, differs, load, store, vec, widen
+from ecs_gltf.kernels.math.simd import Vec4, differs, load, maximum, minimum, store, vec, widen
 from ecs_gltf.kernels.math.vector import (
     absolute,
     compose,
@@ -58,6 +58,7 @@ from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, Hierarchy
 from ecs_gltf.kernels.spatial.rays import BODY
 
 _MAX_FALL_SPEED = 55.0  # m/s
+_MAX_WALK = 1e9  # m/s: squares of much more would overflow
 _MIN_CLIMB_SPEED = 0.02  # m/s
 _MIN_SPEED_LOSS = 1e-3  # m/s
 _MAX_PLATFORM_ACCELERATION = 200.0  # m/s²: more is a teleport
@@ -104,7 +105,7 @@ def _precise_feet(vectors: Doubles, index: int, shown: Vec4, parent: Vec4) -> Po
 def _ride_platform(
     space: CollisionWorld, state: Floats, table: Controllers, index: int, moved: Vec4, up: Vec4, dt: float
 ) -> tuple[Vec4, float]:
-    """Return the shift and the yaw by which a controller's ground has carried it, and note that's velocity.
+    """Return the shift and the yaw by which a controller's ground has carried it, and note its velocity.
 
     Something else has `moved` it since the last frame.
     """
@@ -140,7 +141,8 @@ def _ride_platform(
 @inline
 def _accelerate(table: Controllers, index: int, up: Vec4, dt: float) -> Vec4:
     """Accelerate a controller towards its `walk`, and return its mean velocity over the frame."""
-    goal = reject(_get(table.vectors, index, WALK), up)
+    goal = _get(table.vectors, index, WALK)
+    goal = reject(minimum(maximum(goal, splat(-_MAX_WALK)), splat(_MAX_WALK)), up)
     before = _get(table.vectors, index, WALK_VELOCITY)
     needed = length(goal - before) / table.rows[index]["acceleration"]
     seconds = min(needed, dt)  # of the frame, spent in changing

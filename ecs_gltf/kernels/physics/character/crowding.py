@@ -10,13 +10,23 @@ from ecs_gltf.kernels.jit import inline, routine
 from ecs_gltf.kernels.math.matrix import load_matrix
 from ecs_gltf.kernels.math.scratch import scratch_vectors
 from ecs_gltf.kernels.math.simd import Vec4, load, store, vec
-from ecs_gltf.kernels.math.vector import absolute, any_perpendicular, dot, length, normalize_or, reject, splat
+from ecs_gltf.kernels.math.vector import (
+    absolute,
+    any_perpendicular,
+    cross,
+    dot,
+    length,
+    normalize_or,
+    reject,
+    splat,
+)
 from ecs_gltf.kernels.physics.bodies import BOUNDS, CONTROLLER, get_pair
 from ecs_gltf.kernels.physics.character.sensing import Capsule, can_meet
 from ecs_gltf.kernels.physics.collision.broad_phase import CollisionWorld, next_body
 from ecs_gltf.kernels.spatial.search import DONE, STACK, begin_search, visit
 
 MAX_FENCES = 16  # With more neighbours than this, the nearest count.
+_GOLDEN_ANGLE = 2.39996
 
 
 @inline
@@ -34,6 +44,31 @@ def _add_fence(fences: Floats, count: int, fence: Vec4) -> int:
     if place < MAX_FENCES:
         store(fences, place, fence)
     return min(count + 1, MAX_FENCES)
+
+
+@inline
+def _way_apart(up: Vec4, own: int, other: int) -> Vec4:
+    """Return a level direction for an entity on the very same spot as another, which gets the opposite."""
+    angle = _GOLDEN_ANGLE * (own + other)
+    across = any_perpendicular(up)
+    return (across * math.cos(angle) + cross(up, across) * math.sin(angle)) * (1 if own < other else -1)
+
+
+@inline
+def _part(fences: Floats, radius: float) -> Vec4:
+    """Return the shift out of the overlaps that some fences stand for, and move them all to allow it.
+
+    So it may be pushed into one that it only touched, which is how a heap spreads from the inside.
+    """
+    parting = splat(0)
+    overlaps = 0
+    for at in range(len(fences)):
+        parting = parting + load(fences, at) * vec(1, 1, 1, 0) * max(fences[at, 3], 0)
+        overlaps += fences[at, 3] > 0
+    parting = parting * min(radius / 2 / max(length(parting), 1e-30), 3 / max(overlaps, 3))
+    for at in range(len(fences)):
+        fences[at, 3] = min(fences[at, 3], dot(load(fences, at), parting), 0)
+    return parting
 
 
 @routine
@@ -72,14 +107,11 @@ def find_fences(
         between_axes = max(between_middles - (half_height - capsule.radius) - (extent[1] - radius), 0.0)
         if between_axes < capsule.radius + radius:
             apart = reject(apart, up)
-            aside = any_perpendicular(up) * (1 if space.bodies[own]["entity"] < other["entity"] else -1)
+            if not length(apart):
+                apart = _way_apart(up, space.bodies[own]["entity"], other["entity"]) * 1e-6
             overlap = math.sqrt((capsule.radius + radius) ** 2 - between_axes**2) - length(apart)
-            count = _add_fence(fences, count, normalize_or(apart, aside) + vec(0, 0, 0, overlap / 2))
-    parting = splat(0)
-    for at in range(count):
-        parting = parting + load(fences, at) * vec(1, 1, 1, 0) * max(fences[at, 3], 0)
-        fences[at, 3] = min(fences[at, 3], 0)
-    return count, parting * min(capsule.radius / 2 / max(length(parting), 1e-30), 1.0)
+            count = _add_fence(fences, count, normalize_or(apart, splat(0)) + vec(0, 0, 0, overlap / 2))
+    return count, _part(fences[:count], capsule.radius)
 
 
 @inline

@@ -34,7 +34,7 @@ _CLEAR = 1e-4  # of the capsule's radius: an overlap that counts as none
 _CORRECTIONS = 8  # in a substep
 _MAX_SUBSTEPS = 4096
 _FLAT = 0.99  # the cosine of a surface that is too level to be pushed off sideways
-_OVERHEAD = -0.5
+_OVERHEAD = -0.5  # the cosine below which a surface is a ceiling, and may push down
 
 
 class Stance(NamedTuple):
@@ -231,7 +231,7 @@ def walk(space: CollisionWorld, walker: Walker, capsule: Capsule, stance: Stance
 def fall(space: CollisionWorld, walker: Walker, capsule: Capsule, stance: Stance, rise: float) -> Stance:
     """Move up by `rise` metres, or down if that is negative, until a ceiling or a landing."""
     count, motion = _substeps(capsule, walker.up * rise)
-    # At the top of a jump, it may have a speed one way and a rise the other.
+    # `_settle` goes by the sign of the speed, which at the top of a jump is not that of the rise.
     speed = stance.vertical_speed
     stance = Stance(stance.feet, stance.ground, rise)
     for _ in range(count):
