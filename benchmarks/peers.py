@@ -145,22 +145,30 @@ class Panda(Crowd):
         return np.array([list(matrices(bundle)) for bundle in self.bundles])
 
 
-class Three(Crowd):
-    """`three.mjs` in Node, which times itself, and waits while the others take their turns."""
+class NodeScript:
+    """A script in Node with one npm package. It times itself, and waits while others take their turns."""
 
-    def __init__(self, path, clips=(0,)):
-        folder = Path(tempfile.gettempdir()) / f"ecs_gltf-{THREE}"
+    def __init__(self, name, package, *arguments):
+        folder = Path(tempfile.gettempdir()) / f"ecs_gltf-{package}"
         if not (npm := shutil.which("npm")):
-            raise SystemExit("three.js needs Node and npm")
-        if not (folder / "node_modules/three").exists():
-            subprocess.run([npm, "install", "--silent", "--prefix", folder, THREE], check=True)
-        script = shutil.copy(Path(__file__).with_name("three.mjs"), folder)
-        command = ["node", "--max-old-space-size=4096", script, path, json.dumps(clips)]
+            raise SystemExit(f"{package} needs Node and npm")
+        if not (folder / "node_modules").exists():
+            subprocess.run([npm, "install", "--silent", "--prefix", folder, package], check=True)
+        script = shutil.copy(Path(__file__).with_name(name), folder)
+        command = ["node", "--max-old-space-size=4096", script, *arguments]
         self.node = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def ask(self, *request):
         print(json.dumps(request), file=self.node.stdin, flush=True)
         return json.loads(self.node.stdout.readline())
+
+    def close(self):
+        self.node.communicate()
+
+
+class Three(NodeScript, Crowd):
+    def __init__(self, path, clips=(0,)):
+        super().__init__("three.mjs", THREE, path, json.dumps(clips))
 
     def spawn(self, position, phase):
         self.ask("spawn", position, phase)
@@ -173,6 +181,3 @@ class Three(Crowd):
 
     def poses(self):
         return np.array(self.ask("poses"))
-
-    def close(self):
-        self.node.communicate()

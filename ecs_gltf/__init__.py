@@ -25,6 +25,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData
     from ecs_gltf.asset.model.shader import Shader
     from ecs_gltf.asset.model.templates import Entity
+    from ecs_gltf.asset.navigation import NavArea, NavLink, NavSurface
     from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody
     from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
     from ecs_gltf.asset.report import AssetError, ImportReport, Issue
@@ -36,6 +37,9 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.limits import Limits
     from ecs_gltf.formats.loading import load, load_async
     from ecs_gltf.kernels.jit import warm_up
+    from ecs_gltf.navigation.agent import NavAgent
+    from ecs_gltf.navigation.api import Navigation
+    from ecs_gltf.navigation.bulk import NavAgents
     from ecs_gltf.physics.api import Physics
     from ecs_gltf.physics.character.bulk import Controllers
     from ecs_gltf.physics.character.controller import CharacterController
@@ -118,6 +122,12 @@ __all__ = [
     "MeshData",
     "ModelAsset",
     "Name",
+    "NavAgent",
+    "NavAgents",
+    "NavArea",
+    "NavLink",
+    "NavSurface",
+    "Navigation",
     "Node",
     "OrbitCamera",
     "Physics",

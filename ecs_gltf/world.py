@@ -19,6 +19,8 @@ from ecs_gltf.asset.report import AssetError
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.navigation.api import Navigation
+from ecs_gltf.navigation.bulk import NavAgents
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.character.bulk import Controllers
@@ -117,6 +119,16 @@ class World:
     def controllers(self) -> Controllers:
         """Bulk access to many entities' character controllers, as arrays."""
         return self._registry[Controllers]
+
+    @property
+    def agents(self) -> NavAgents:
+        """Bulk access to many entities' navigation agents, as arrays."""
+        return self._registry[NavAgents]
+
+    @property
+    def navigation(self) -> Navigation:
+        """The navigation mesh: baking it, and paths over it."""
+        return self._registry[Navigation]
 
     @property
     def parameters(self) -> AnimationParameters:

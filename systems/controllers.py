@@ -14,7 +14,11 @@ from ecs_gltf.systems.schedule import Stage
 def install(registry: Registry) -> None:
     controllers = registry.add(ControllerTable(registry.storage, registry[Simulation]))
     registry.add(Controllers(controllers))
-    system = ControllerSystem(registry[PlayerTable], controllers, registry[RagdollTable])
+
+
+def install_system(registry: Registry) -> None:
+    """Install the system apart from the table, so that what steers controllers can come between."""
+    system = ControllerSystem(registry[PlayerTable], registry[ControllerTable], registry[RagdollTable])
     registry.add_system(system, Stage.ANIMATION)
 
 

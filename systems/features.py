@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ecs_gltf.systems import animation, cameras, controllers, frame, ik, physics, scene, spawning
+from ecs_gltf.systems import animation, cameras, controllers, frame, ik, navigation, physics, scene, spawning
 from ecs_gltf.systems.registry import Registry
 
 FEATURES: list[Callable[[Registry], None]] = [
@@ -13,5 +13,7 @@ FEATURES: list[Callable[[Registry], None]] = [
     cameras.install,
     animation.install,
     controllers.install,
+    navigation.install,
+    controllers.install_system,
     ik.install,
 ]

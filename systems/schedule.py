@@ -17,7 +17,7 @@ class Stage(Enum):
     UPDATE = 0
     """Game logic. A plain `esper.add_processor` lands here."""
     ANIMATION = 1
-    """Players pose their nodes, and root motion and controllers move entities."""
+    """Players pose their nodes, and agents, root motion and controllers move entities."""
     POSE = 2
     """IK runs. Systems that adjust the animated pose go here."""
     TRANSFORM = 3

@@ -30,9 +30,9 @@ def shared(relative):
 
 
 def node(script, *arguments, data=b""):
-    """What a script writes, which may `require` gltf-validator and meshoptimizer."""
+    """What a script writes, which may use gltf-validator, meshoptimizer and recast-navigation."""
     if not (modules := os.environ.get("ECS_GLTF_NODE_MODULES")):
-        pytest.skip("needs ECS_GLTF_NODE_MODULES: a node_modules with gltf-validator and meshoptimizer")
+        pytest.skip("needs ECS_GLTF_NODE_MODULES: a node_modules with the packages that .ci/run installs")
     command, environment = ["node", "-e", script, *map(str, arguments)], os.environ | {"NODE_PATH": modules}
     return subprocess.run(command, input=data, env=environment, stdout=subprocess.PIPE, check=True).stdout
 

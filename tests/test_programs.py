@@ -31,7 +31,7 @@ def test_a_bad_option_is_explained(capsys):
 
 
 EXAMPLES = sorted((REPO / "examples").glob("*.py"))
-WINDOWED = {"ragdoll", "own_window", "crowd", "constraints"}  # The first two are in app/test_windows.py.
+WINDOWED = {"ragdoll", "own_window", "crowd", "constraints", "navigation"}  # Two are in app/test_windows.py.
 EXAMPLE_OUTPUT = {
     "character": r"1\.08 m up, on stone.*\nIt hit .*stone.*\n.*hips at [01]\.\d m, .* cover_node",
     "custom_system": r"differ by at most 0\.0000",
@@ -53,7 +53,15 @@ def test_no_example_is_left_untested():
     in_windows = re.findall(
         r'start\(.*"examples\S*/(\w+)\.py"', (REPO / "tests/app/test_windows.py").read_text()
     )
-    tested = {"crowd", "constraints", *EXAMPLE_OUTPUT, *ANIMATION_OUTPUT, *LOADING_OUTPUT, *in_windows}
+    tested = {
+        "crowd",
+        "constraints",
+        "navigation",
+        *EXAMPLE_OUTPUT,
+        *ANIMATION_OUTPUT,
+        *LOADING_OUTPUT,
+        *in_windows,
+    }
     assert {path.stem for path in (REPO / "examples").rglob("*.py")} == tested
 
 
@@ -66,6 +74,21 @@ def test_the_crowd_example(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["", "30"])
     runpy.run_path(str(REPO / "examples/crowd.py"), run_name="__main__")
     assert re.search(r"Lower rates: True\n(\w+\t[\d.]+ ms\n){4}", capsys.readouterr().out)
+
+
+def test_in_the_navigation_example_the_crowd_reaches_the_beacon_once_the_gate_is_open(monkeypatch):
+    def play(world, title):
+        ((_, label),) = esper.get_component(eg.Text)
+        run(world, 1, 0.05)
+        texts.append(label.text)
+        world.input.press("g")
+        run(world, 25, 0.05)
+        texts.append(label.text)
+
+    texts = []
+    monkeypatch.setattr("ecs_gltf.run", play)
+    runpy.run_path(str(REPO / "examples/navigation.py"), run_name="__main__")
+    assert texts == ["0 have arrived, and 40 see no way.", "40 have arrived, and 0 see no way."]
 
 
 @pytest.mark.physics("rapier")

@@ -18,6 +18,7 @@ from ecs_gltf.physics.constraints.frames import settings_of, world_frame
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.poses import frames_of
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.render.navigation_lines import navigation_lines
 from ecs_gltf.render.outlines import (
     CUBE,
     axis_limit_outline,
@@ -61,6 +62,7 @@ def debug_lines(world: World) -> Floats:
         (debug.colliders, _colliders),
         (debug.limits, _limits),
         (debug.constraints, _constraints),
+        (debug.navigation, navigation_lines),
         (debug.skeletons, _skeletons),
     ):
         if wanted:

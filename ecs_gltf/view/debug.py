@@ -31,6 +31,8 @@ class Debug(Checked):
     constraints: bool = False
     """Shows each `Constraint` that holds: its frame, its limits, and lines between its anchors and bodies."""
     bounds: bool = False
+    navigation: bool = False
+    """Shows the navigation mesh, bright at its border and orange where costly, and agents' paths."""
     weights: int | None = checked(optional(entity_id), None)
     """A joint entity whose skin weights show as a heat map, from blue at 0 through green to red at 1."""
     _lines: list[Floats] = field(default_factory=list, init=False, repr=False)

@@ -55,6 +55,7 @@ class PlayerTable(Store):
         self._targets = Pool("i4")
         self._parameters = Pool("f8")
         self.parameter_layout = 0  # counts the times that any player's parameters have moved or gone
+        self.on_parameters_moved: Callable[[int], None] = lambda entity: None
         self._properties = Pool(VEC4)
         self._stepper = Stepper(storage.transforms.thread_pool)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
@@ -117,6 +118,12 @@ class PlayerTable(Store):
         """Whether the last `advance` left any root motion for `move_roots`."""
         return bool(self._stepper.outcome.counts[MOVED])
 
+    @property
+    def root_motions(self) -> tuple[Ints, Floats]:
+        """The transform rows that `move_roots` is to move, and their motions, which may be edited."""
+        outcome = self._stepper.outcome
+        return outcome.movers[: outcome.counts[MOVED]], outcome.motions
+
     def move_roots(self, walkers: Ints, fallen: Sequence[int]) -> Floats:
         """Apply the last step's root motion, except to entities at or below the `fallen` ragdolls.
 
@@ -124,13 +131,11 @@ class PlayerTable(Store):
         the `(len(walkers), 3)` world-space displacements that their controllers are to make.
         """
         transforms = self._storage.transforms
-        outcome = self._stepper.outcome
-        movers = outcome.movers[: outcome.counts[MOVED]]
         shifts = np.zeros((len(walkers), 4), np.float32)
         marks = np.full((2, transforms.end + 1), NONE, np.int32)  # The last place takes what is NONE.
         marks[0, walkers] = np.arange(len(walkers))
         marks[1, [transforms.rows[entity] for entity in fallen]] = 0
-        move_roots(transforms.nodes, movers, outcome.motions, marks[0], marks[1], shifts)
+        move_roots(transforms.nodes, *self.root_motions, marks[0], marks[1], shifts)
         transforms.pending = True
         return shifts[:, :3]
 
@@ -211,7 +216,7 @@ class PlayerTable(Store):
     def _switch_off(self, entity: int) -> Callable[[], None]:
         """Stop an entity's player from running, and return what will free its rows and reset it."""
         player = self._handles.pop(entity)
-        self.parameter_layout += 1
+        self._note_parameters_moved(entity)
         if player._materials:
             self._storage.appearances.set_animated(self.players.data.item(player._row)[2], {})
         self.throttle.set_rate(player, None)
@@ -286,13 +291,17 @@ class PlayerTable(Store):
         """Return a view of a player's parameters. `grow` first makes room for all that its rig names."""
         old = player._parameter_block
         if grow and (count := len(player._bound_rig().parameters)) > old.stop - old.start:
-            self.parameter_layout += 1
+            self._note_parameters_moved(int(self.players.data["entity"][player._row]))
             values = np.zeros(count)
             values[: old.stop - old.start] = self._parameters.data[old]
             self._parameters.free(old.start, old.stop - old.start)
             first = self.players.data["parameters"][player._row] = self._parameters.add(values)
             player._parameter_block = slice(first, first + count)
         return self._parameters.data[player._parameter_block]
+
+    def _note_parameters_moved(self, entity: int) -> None:
+        self.parameter_layout += 1
+        self.on_parameters_moved(entity)
 
     def tracks_of(self, row: int) -> Array:
         """Return a view of the tracks of the layer in `row`, oldest first."""

@@ -53,11 +53,14 @@ class TypedExtras(Handler):
         self._names = NodeNames(source)
 
     def on_node(self, node: Node, source: Element, data: Element | None, context: Context) -> None:
-        index = source.integer("mesh", -1)
-        mesh = [self._meshes[index]] if in_range(index, self._meshes) else []
         # What is on an instanced mesh is for each of its instances, which are new children.
         instances = node.children[len(source.integers("children")) :] if node.mesh is None else ()
-        self._read(f"node {node.name!r}", source.index, [source, *mesh], instances)
+        self._read(f"node {node.name!r}", source.index, self._owners(source), instances)
+
+    def _owners(self, node: Element) -> list[Element]:
+        """Return a node, and its mesh if it has one."""
+        index = node.integer("mesh", -1)
+        return [node, self._meshes[index]] if in_range(index, self._meshes) else [node]
 
     def on_scene(self, scene: Scene, source: Element, data: Element | None, context: Context) -> None:
         self._read(f"scene {scene.name!r}", next(iter(scene.nodes), -1), [source])

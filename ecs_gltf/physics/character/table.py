@@ -27,7 +27,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in
 
 _NODES_A_CONTROLLER = 150  # The thread pool counts work in nodes.
-_SHORTEST_FRAME = 1e-9  # seconds: velocities over less would overflow
+SHORTEST_FRAME = 1e-9  # seconds: velocities over less would overflow
 
 
 class ControllerTable(Store):
@@ -103,6 +103,10 @@ class ControllerTable(Store):
         state["acceleration"] = controller.acceleration or math.inf
 
     @property
+    def columns(self) -> Controllers:
+        return Controllers(*self._pool.columns[:4])
+
+    @property
     def nodes(self) -> Ints:
         """The transform row of the controller in each row, or NONE."""
         nodes: Ints = self._pool.columns[4][: self._pool.end]
@@ -112,7 +116,7 @@ class ControllerTable(Store):
         """Move every controller for a frame. `root_motion` has world-space metres for each of `nodes`."""
         if not self._controllers:
             return
-        dt = dt if dt >= _SHORTEST_FRAME else 0.0
+        dt = dt if dt >= SHORTEST_FRAME else 0.0
         self._apply_changes()
         simulation = self._simulation
         simulation.prepare()
@@ -126,7 +130,7 @@ class ControllerTable(Store):
         world = simulation.world
         transforms = self._storage.transforms
         tick = Tick(min(dt, LONGEST_FRAME), math.hypot(*world.gravity), world.up, broad_phase.has_bare_bones)
-        table = Controllers(*self._pool.columns[:4])
+        table = self.columns
         arguments = space, self._bodies.columns.state, table, transforms.hierarchy, tick
         transforms.thread_pool.share(move_controllers, arguments, end, _NODES_A_CONTROLLER * end)
         transforms.pending = True

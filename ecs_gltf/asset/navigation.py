@@ -1,0 +1,46 @@
+"""The components with which a level tells navigation more than its colliders do."""
+
+from dataclasses import dataclass
+
+from ecs_gltf.asset.model.templates import Entity
+
+MAX_COST = 1e6
+
+
+@dataclass(frozen=True)
+class NavArea:
+    """Makes the floors of the colliders at and below its entity costly, or forbids them.
+
+    On a trigger it applies to the floors inside that. Of those above a collider, the nearest counts.
+    """
+
+    cost: float = 1
+    """How many metres of plain floor an agent would walk to avoid one metre of this."""
+    walkable: bool = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.cost, bool) or not 1 <= self.cost <= MAX_COST:
+            raise ValueError(f"NavArea.cost must be from 1 to {MAX_COST:,.0f}, not {self.cost!r}")
+
+
+@dataclass(frozen=True)
+class NavLink:
+    """A way that cannot be walked, such as a jump or a ladder, from its entity's origin."""
+
+    to: Entity | tuple[float, float, float]
+    """The entity at the other end, or a point in this entity's own space."""
+    two_way: bool = True
+    cost: float = 1
+    """Of each metre, as for a `NavArea`."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.cost <= MAX_COST:
+            raise ValueError(f"NavLink.cost must be from 1 to {MAX_COST:,.0f}, not {self.cost!r}")
+
+
+@dataclass(frozen=True)
+class NavSurface:
+    """Says that the meshes at and below its entity are where agents' feet may go.
+
+    If a world has any, they alone are baked, and are not shrunk by the agents' radius.
+    """

@@ -1,0 +1,1 @@
+"""Kernels that move agents. A frame runs `tracking`, `planning`, `surroundings` and then `advance`."""

@@ -1,0 +1,124 @@
+"""Tells which bodies stand still enough to be baked, and which are obstacles to steer around."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.kernels.physics import bodies as kinds
+from ecs_gltf.kernels.physics.bodies import ABSENT, BONE, CONTROLLER, DYNAMIC, INTANGIBLE, SEEN, STATIC
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT
+from ecs_gltf.physics.body_table import BodyTable, rows_of
+from ecs_gltf.physics.collision.groups import usual_groups
+from ecs_gltf.scene.transform.table import TransformTable
+
+_SETTLE = 0.25  # seconds for which a body that has kept moving must stand still
+_JITTER = 1e-4  # metres, or of a quaternion
+_CHARACTERS = usual_groups(character=True, dynamic=False)
+_TRACKED = np.dtype(
+    [
+        ("pose", "f8", 10),  # and what tells its shapes from others: its entity, first shape and reach
+        ("still_for", "f8"),
+        ("is_baked", "?"),
+    ]
+)
+
+
+def nearest_marked(transforms: TransformTable, nodes: Ints, marks: Array) -> Ints:
+    """Return the nearest transform row at or above each of some whose mark is true, or NONE."""
+    found = nodes.copy()
+    climbing = np.flatnonzero(~marks[found])
+    while len(climbing):
+        found[climbing] = above = transforms.links[found[climbing], PARENT]
+        climbing = climbing[(above != NONE) & ~marks[above]]
+    return found
+
+
+class Scenery:
+    """Watches the bodies. One that jumps is baked where it lands, and one that keeps moving is not."""
+
+    def __init__(self, bodies: BodyTable, transforms: TransformTable) -> None:
+        self._bodies = bodies
+        self._transforms = transforms
+        self._tracked = np.zeros(0, _TRACKED)  # by body
+        self._stamp: object = None
+        self._movable = self._others = self.obstacles = np.zeros(0, np.int32)
+
+    def forget(self, entities: Iterable[int]) -> None:
+        """Have the bodies of some entities baked again."""
+        rows = rows_of(self._bodies.bodies_of([*entities]))
+        self._tracked["pose"][rows[rows < len(self._tracked)]] = np.nan
+        self._stamp = None
+
+    def changes(self, dt: float, agents: Ints, agents_version: int) -> tuple[Ints, Ints]:
+        """Return the rows of the bodies to take out of the mesh, and of those to bake as they now stand.
+
+        `agents` are transform rows, at and below which nothing counts.
+        """
+        rows = self._movable
+        gone = rows[:0]
+        if is_new := self._stamp != (stamp := (self._bodies.broad_phase.revision, agents_version)):
+            self._stamp = stamp
+            rows = self._sort(agents)
+            baked = self._tracked["is_baked"]
+            gone = np.setdiff1d(np.flatnonzero(baked), rows, assume_unique=True).astype(np.int32)
+            baked[gone] = False
+        if not (is_new or len(rows)):
+            return gone, rows
+        left, ready = self._compare(rows, dt)
+        if is_new or len(left) or len(ready):
+            moving = self._movable[~self._tracked["is_baked"][self._movable]]
+            solid = moving[self._bodies.data["layer"][moving] != kinds.TRIGGER]
+            self.obstacles = np.concatenate([self._others, solid])
+        return np.concatenate([gone, left]), ready
+
+    def _compare(self, rows: Ints, dt: float) -> tuple[Ints, Ints]:
+        tracked = self._tracked
+        pose = self._poses(rows)
+        before = tracked["pose"][rows]
+        has_moved = ~(abs(pose - before) <= _JITTER).all(axis=1)
+        still_for = np.where(pose[:, 7] == before[:, 7], tracked["still_for"][rows] + dt, np.inf)
+        is_at_rest = still_for >= _SETTLE
+        was_baked = tracked["is_baked"][rows]
+        tracked["pose"][rows[has_moved]] = pose[has_moved]
+        # A body's first sighting is no move, so it may then be put elsewhere at once.
+        tracked["still_for"][rows] = np.where(has_moved & (pose[:, 7] == before[:, 7]), 0, still_for)
+        tracked["is_baked"][rows] = is_baked = is_at_rest | (was_baked & ~has_moved)
+        return rows[was_baked & ~is_baked], rows[is_baked & (has_moved | ~was_baked)]
+
+    def _poses(self, rows: Ints) -> Doubles:
+        data = self._bodies.data
+        shapes = (data[name][rows] for name in ("entity", "first_shape", "reach"))
+        return np.column_stack([self._bodies.read(rows, SEEN), *shapes])
+
+    def _sort(self, agents: Ints) -> Ints:
+        """Sort the bodies that are solid to characters, and return those that could be baked."""
+        data = self._bodies.data
+        if len(self._tracked) < len(data):
+            more = np.zeros(len(data), _TRACKED)
+            more["pose"] = np.nan
+            self._tracked = np.concatenate([self._tracked, more])
+        marks = np.zeros(self._transforms.end + 1, bool)
+        marks[agents] = True
+        marks[NONE] = False
+        rows = np.flatnonzero(~marks[data["owner_node"]]).astype(np.int32)
+        some = data.take(rows)
+        is_solid = (some["state"] > ABSENT) & (some["shape_count"] > 0) & (some["traits"] & INTANGIBLE == 0)
+        is_solid &= (some["mask"] & _CHARACTERS != 0) | (some["layer"] == kinds.TRIGGER)
+        is_solid &= nearest_marked(self._transforms, some["node"], marks) == NONE
+        rows, some = rows[is_solid], some[is_solid]
+
+        # A character is in the way as its capsule, or else as its top bone. What it holds is neither.
+        is_capsule = some["traits"] & CONTROLLER != 0
+        is_bone = some["traits"] & BONE != 0
+        bones = np.flatnonzero(is_bone & ~np.isin(some["owner"], some["entity"][is_capsule]))
+        bones = bones[some["depth"][bones].argsort(kind="stable")]
+        tops = bones[np.unique(some["owner"][bones], return_index=True)[1]]
+        marks[some["owner_node"][is_capsule | is_bone]] = True
+        is_free = nearest_marked(self._transforms, some["node"], marks) == NONE
+        is_loose = is_free & (some["motion"] == DYNAMIC)
+        self._others = np.concatenate([rows[is_capsule | is_loose], rows[tops]])
+        is_scenery = is_free & np.isin(some["layer"], (kinds.SCENERY, kinds.TRIGGER))
+        self._movable = rows[is_scenery & (some["motion"] != STATIC)]
+        scenery: Ints = rows[is_scenery]
+        return scenery
