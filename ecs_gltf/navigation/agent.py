@@ -111,8 +111,8 @@ def set_goals(table: AgentRows, rows: Any, goal: Any) -> None:
         table.vectors[rows, GOAL : GOAL + 3] = goal
     records["target"][rows] = target
     records["has_goal"][rows] = goal is not None
-    records["arrived"][rows] &= is_same
-    records["unreachable"][rows] &= is_same
+    for name in ("arrived", "unreachable", "is_aimed"):
+        records[name][rows] &= is_same
 
 
 def _name(value: Any, what: str) -> str:

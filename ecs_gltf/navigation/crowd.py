@@ -3,8 +3,9 @@
 import numpy as np
 
 from ecs_gltf.animation.runtime.table import PlayerTable
-from ecs_gltf.kernels.navigation.crowd.advance import Tick, move_agents
+from ecs_gltf.kernels.navigation.crowd.advance import move_agents
 from ecs_gltf.kernels.navigation.crowd.planning import plan_routes
+from ecs_gltf.kernels.navigation.crowd.steering import Tick
 from ecs_gltf.kernels.navigation.crowd.surroundings import SIGHT, fill_grid, find_obstacles
 from ecs_gltf.kernels.navigation.crowd.tables import PEER, Agents, Grid
 from ecs_gltf.kernels.navigation.crowd.tracking import take_root_motion, track

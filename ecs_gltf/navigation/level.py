@@ -12,18 +12,16 @@ from ecs_gltf.asset.navigation import NavArea
 from ecs_gltf.kernels.navigation.baking.voxels import SOLID, SURFACE, VOLUME, Settings
 from ecs_gltf.kernels.physics.bodies import SEEN
 from ecs_gltf.navigation.assembly import Link, NavMesh
+from ecs_gltf.navigation.extent import NOWHERE, area_of, around, check_size, common, with_planes
 from ecs_gltf.navigation.markers import Markers
 from ecs_gltf.navigation.scenery import Scenery
-from ecs_gltf.navigation.tiles import Piece, Tiles, check_size
+from ecs_gltf.navigation.tiles import Piece, Tiles
 from ecs_gltf.navigation.triangles import triangles_of
 from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.scene.storage.storage import Storage
 
 _TILE = 48  # cells
 _TILES_A_MESH = 64  # While changes keep coming, a new mesh is made after so many tiles.
-_PLANE = 50.0  # metres from its origin that an endless plane is baked for, at least
-_AROUND = 10.0  # and beyond all else
-_NOWHERE = np.array([(np.inf, np.inf), (-np.inf, -np.inf)])
 
 
 class Recipe(NamedTuple):
@@ -64,7 +62,7 @@ class Level:
         self._tiles = Tiles(self._recipe.settings(is_drawn=self._is_drawn))
         self.scenery = Scenery(self._bodies, self._storage.transforms)
         self._drawn: dict[int, object] = {}  # by the entity of a surface's mesh: what it was baked from
-        self._area = _NOWHERE  # around all that has been baked
+        self._area = NOWHERE  # around all that has been baked
         self._unpublished = 1  # tiles that have been baked since the mesh was made
 
     def notice(self, dt: float, agents: Ints, agents_version: int) -> None:
@@ -91,7 +89,7 @@ class Level:
         try:
             self._add(bodies)
         except ValueError as error:
-            if self._area is _NOWHERE:
+            if self._area is NOWHERE:
                 raise
             refused = [row for row, pieces in bodies.items() if not self._try_to_add(row, pieces)]
             name = self._storage.describe(self._bodies.by_row[refused[0]].entity)
@@ -116,7 +114,7 @@ class Level:
             matrix = np.vstack([axes.T, pose[:3] + quat.rotate(pose[3:], own[:3])])
             kind = VOLUME if body.is_trigger else SURFACE if geometry.type in ("mesh", "plane") else SOLID
             piece = _piece(triangles_of(geometry), matrix, kind, area)
-            pieces.append(piece._replace(area=_NOWHERE) if geometry.type == "plane" else piece)
+            pieces.append(piece._replace(is_endless=geometry.type == "plane"))
         return pieces
 
     def _notice_surfaces(self) -> None:
@@ -142,27 +140,16 @@ class Level:
 
     def _add(self, owners: Mapping[Any, list[Piece]]) -> None:
         """Put pieces into their tiles, within the bounds. An endless plane's area is decided here."""
-        pieces = [piece for some in owners.values() for piece in some if len(piece.triangles)]
-        area = _around([self._area, *(piece.area for piece in pieces if piece.kind != VOLUME)])
-        if planes := [
-            piece.matrix[3, ::2] for piece in pieces if piece.area is _NOWHERE and piece.kind != VOLUME
-        ]:
-            area = _around(
-                [
-                    area + np.array([[-_AROUND], [_AROUND]]),
-                    *(origin + np.array([[-_PLANE], [_PLANE]]) for origin in planes),
-                ]
-            )
+        solid = [piece for some in owners.values() for piece in some if piece.kind != VOLUME]
+        area = around([self._area, *(piece.area for piece in solid if not piece.is_endless)])
         bounds = self._recipe.bounds
-        area = area if bounds is None else bounds if planes else _common(area, bounds)
+        if origins := [piece.matrix[3] for piece in solid if piece.is_endless]:
+            area = with_planes(area, origins) if bounds is None else bounds
+        area = area if bounds is None else common(area, bounds)
         check_size(area, self._recipe.cell)
         self._area = area
         for owner, some in owners.items():
-            clipped = (
-                piece._replace(area=area if piece.area is _NOWHERE else _common(piece.area, area))
-                for piece in some
-            )
-            self._tiles.add(owner, [piece for piece in clipped if len(piece.triangles)])
+            self._tiles.add(owner, [piece._replace(area=common(piece.area, area)) for piece in some])
 
     def bake_some(self) -> None:
         """Do a frame's share of the baking: one tile, or else the making of the mesh."""
@@ -190,17 +177,5 @@ class Level:
 
 
 def _piece(triangles: Doubles, matrix: Doubles, kind: int, area: NavArea) -> Piece:
-    piece = Piece(triangles, matrix, kind, area.cost if area.walkable else math.inf, _NOWHERE.copy())
-    if len(triangles):
-        x, _, z = piece.corners().reshape(-1, 3).T
-        piece.area[:] = (x.min(), z.min()), (x.max(), z.max())
-    return piece
-
-
-def _around(areas: list[Doubles]) -> Doubles:
-    stacked = np.array(areas)
-    return np.array([stacked[:, 0].min(axis=0), stacked[:, 1].max(axis=0)])
-
-
-def _common(a: Doubles, b: Doubles) -> Doubles:
-    return np.array([np.maximum(a[0], b[0]), np.minimum(a[1], b[1])])
+    piece = Piece(triangles, matrix, kind, area.cost if area.walkable else math.inf, NOWHERE)
+    return piece._replace(area=area_of(piece.corners().reshape(-1, 3))) if len(triangles) else piece

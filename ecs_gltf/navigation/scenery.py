@@ -13,12 +13,14 @@ from ecs_gltf.physics.collision.groups import usual_groups
 from ecs_gltf.scene.transform.table import TransformTable
 
 _SETTLE = 0.25  # seconds for which a body that has kept moving must stand still
+_JUMPS = 3  # A body that moves in more frames than this, with no rest, keeps moving.
 _JITTER = 1e-4  # metres, or of a quaternion
 _CHARACTERS = usual_groups(character=True, dynamic=False)
 _TRACKED = np.dtype(
     [
         ("pose", "f8", 10),  # and what tells its shapes from others: its entity, first shape and reach
         ("still_for", "f8"),
+        ("moves", "i4"),  # frames in which it has moved since it last settled
         ("is_baked", "?"),
     ]
 )
@@ -73,18 +75,19 @@ class Scenery:
         return np.concatenate([gone, left]), ready
 
     def _compare(self, rows: Ints, dt: float) -> tuple[Ints, Ints]:
-        tracked = self._tracked
+        """Note where some bodies are. Return those that have begun to keep moving, and those to be baked."""
+        tracked = self._tracked.take(rows)
         pose = self._poses(rows)
-        before = tracked["pose"][rows]
-        has_moved = ~(abs(pose - before) <= _JITTER).all(axis=1)
-        still_for = np.where(pose[:, 7] == before[:, 7], tracked["still_for"][rows] + dt, np.inf)
-        is_at_rest = still_for >= _SETTLE
-        was_baked = tracked["is_baked"][rows]
-        tracked["pose"][rows[has_moved]] = pose[has_moved]
-        # A body's first sighting is no move, so it may then be put elsewhere at once.
-        tracked["still_for"][rows] = np.where(has_moved & (pose[:, 7] == before[:, 7]), 0, still_for)
-        tracked["is_baked"][rows] = is_baked = is_at_rest | (was_baked & ~has_moved)
-        return rows[was_baked & ~is_baked], rows[is_baked & (has_moved | ~was_baked)]
+        has_moved = ~(abs(pose - tracked["pose"]) <= _JITTER).all(axis=1)
+        still_for = tracked["still_for"] + dt
+        moves = np.where(still_for < _SETTLE, tracked["moves"], 0) + (has_moved & (still_for > 0))
+        moves[self._bodies.data["motion"][rows] == STATIC] = 0
+        is_baked = moves <= _JUMPS
+        self._tracked["pose"][rows[has_moved]] = pose[has_moved]
+        self._tracked["still_for"][rows] = np.where(has_moved, 0, still_for)
+        self._tracked["moves"][rows] = np.minimum(moves, _JUMPS + 1)
+        self._tracked["is_baked"][rows] = is_baked
+        return rows[tracked["is_baked"] & ~is_baked], rows[is_baked & (has_moved | ~tracked["is_baked"])]
 
     def _poses(self, rows: Ints) -> Doubles:
         data = self._bodies.data

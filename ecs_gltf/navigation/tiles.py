@@ -1,6 +1,5 @@
 """Sorts pieces of scenery into tiles, and bakes one tile at a time."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import product
@@ -15,7 +14,6 @@ from ecs_gltf.kernels.navigation.baking.voxels import VOLUME, Columns, Settings,
 from ecs_gltf.kernels.navigation.mesh import POLYGON
 
 Tile: TypeAlias = tuple[int, int]
-MAX_CELLS = 100_000_000  # in the rectangle around a level
 _MANY = 2000  # triangles: more are sorted into tiles one by one
 
 
@@ -26,7 +24,8 @@ class Piece(NamedTuple):
     matrix: Doubles  # (4, 3) to the world, for rows of points
     kind: int  # SURFACE, SOLID or VOLUME
     cost: float
-    area: Doubles  # (2, 2) the least and the greatest X and Z that it counts in
+    area: Doubles  # that it counts in
+    is_endless: bool = False
 
     def corners(self, chosen: Array | None = None) -> Doubles:
         triangles = self.triangles if chosen is None else self.triangles[chosen]
@@ -39,19 +38,6 @@ class BakedTile(NamedTuple):
 
     polygons: Array
     heights: Floats
-
-
-def check_size(area: Doubles, cell: float) -> None:
-    """Raise `ValueError` if a `(2, 2)` rectangle has too many cells."""
-    across, along = (area[1] - area[0]).clip(0).tolist()
-    if across * along / cell**2 > MAX_CELLS or max(across, along) / cell > MAX_CELLS / 100:
-        enough = max(math.sqrt(across * along / MAX_CELLS), max(across, along) * 100 / MAX_CELLS)
-        unit = 10 ** (math.floor(math.log10(enough)) - 1)
-        rounded = math.ceil(enough / unit * 1.001) * unit
-        raise ValueError(
-            f"a level of {across:,.0f} by {along:,.0f} m has more than {MAX_CELLS:,} cells of {cell:.3g} m: "
-            f"bake with cell_size={rounded:.3g} or more, or a part of it with bounds="
-        )
 
 
 class Tiles:

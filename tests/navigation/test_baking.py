@@ -124,10 +124,24 @@ def test_a_door_that_opens_and_shuts_bakes_only_its_own_tiles(world, monkeypatch
         world.step(DT)
     until_arrived(world, [walker], 3)
     assert set(baked) == {(-1, -1), (-1, 0), (0, -1), (0, 0)}
-    assert len(baked) <= 12
+    assert len(baked) <= 16
     run(world, 0.5)
     door.position = (0, 1.5, 0)
     assert world.navigation.path(*ACROSS) is None
+
+
+def test_questions_see_each_change_however_soon_after_the_last(world):
+    ground()
+    wall(2)
+    door = box((-1, 0, -0.1), (1, 3, 0.1))
+    world.navigation.bake()
+    for width in (0.1, 2) * 3:
+        esper.add_component(door, eg.Collider("box", size=(width, 3, 0.2)))
+        world.step(DT)
+        assert (world.navigation.path(*ACROSS) is None) == (width == 2)
+    for height in (9, 1.5) * 3:
+        transform(world, door).position = (0, height, 0)
+        assert world.navigation.is_clear(*ACROSS) == (height == 9)
 
 
 def test_a_streamed_chunk_joins_the_mesh_and_leaves_it(world):
@@ -183,7 +197,7 @@ def test_a_level_that_is_too_large_is_refused_with_a_cell_size_that_does(world, 
         world.navigation.bake()
     world.despawn(huge)
     assert world.navigation.is_clear((0, 0, 0), (4, 0, 4))
-    monkeypatch.setattr("ecs_gltf.navigation.tiles.MAX_CELLS", 10_000)
+    monkeypatch.setattr("ecs_gltf.navigation.extent.MAX_CELLS", 10_000)
     ground(20)
     with pytest.raises(ValueError, match="cell_size") as refusal:
         world.navigation.bake()

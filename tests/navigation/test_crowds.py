@@ -81,6 +81,9 @@ def test_a_crowd_with_one_goal_shares_a_search_gathers_around_it_and_stands_stil
     run(world, 3)
     assert np.linalg.norm(world.transforms.read(crowd, "position") - (5, 0, 10), axis=1).max() < 6
     close(world.agents.read(crowd, "velocity"), 0, 0.05)
+    world.agents.write(crowd, "goal", (-15, 0, 10))
+    run(world, 1)
+    assert not world.agents.read(crowd, "arrived").any()
 
 
 def test_chasers_surround_their_prey_and_follow_when_it_flees(world):

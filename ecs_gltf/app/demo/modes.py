@@ -98,7 +98,7 @@ def _prefab(path: Path) -> eg.Prefab:
 
 def _world() -> eg.World:
     """Return an empty world, after compiling the kernels in a throwaway one to keep frame times clean."""
-    print("Warming up. The first run ever compiles the kernels, which takes a minute or two.", flush=True)
+    print("Warming up. The first run ever compiles the kernels, which takes about two minutes.", flush=True)
     with eg.World() as world:
         world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
         root = world.spawn(_prefab(eg.bundled.MANNEQUIN), eg.CharacterController(), eg.FootIK())

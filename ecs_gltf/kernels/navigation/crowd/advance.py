@@ -1,41 +1,27 @@
 """One frame of each agent: where it heads, how it gets past others, and what that does to its node."""
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
-from ecs_gltf.kernels.array_types import Doubles1
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.math.matrix import determinant, inverse_transform_direction
-from ecs_gltf.kernels.math.scratch import scratch_vectors
 from ecs_gltf.kernels.math.simd import store, widen
-from ecs_gltf.kernels.navigation.crowd.avoidance import (
-    MAX_BOUNDS,
-    Outlook,
-    Walker,
-    add_wall,
-    heed_obstacles,
-    look_around,
-    within_bounds,
-)
+from ecs_gltf.kernels.navigation.crowd.steering import Tick, note_progress, steer
 from ecs_gltf.kernels.navigation.crowd.tables import (
-    AIMED_AT,
     CORNER,
     END,
     PLACE,
-    PRESS,
     SHOWN,
     VELOCITY,
     Agents,
     Grid,
     Level,
-    dot2,
     get,
     length2,
     level_of,
     limited,
     put,
 )
-from ecs_gltf.kernels.navigation.crowd.tracking import lost_to_walls, walk_to
+from ecs_gltf.kernels.navigation.crowd.tracking import walk_to
 from ecs_gltf.kernels.navigation.funnel import AT_END, BROKEN, go_around, next_corner
 from ecs_gltf.kernels.navigation.mesh import LINK, Mesh, point_on
 from ecs_gltf.kernels.physics.character import tables as walking
@@ -54,26 +40,10 @@ from ecs_gltf.kernels.physics.collision.points import (
 from ecs_gltf.kernels.scene.facing import face_along
 from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, Hierarchy, current_world
 
-_THERE = 0.02  # metres
 _INSET = 0.5  # of a radius: how wide a corner is taken
-_STALLED = 0.3  # of the speed that it wishes for
-_QUEUE_AFTER = 0.25  # seconds stalled behind those that have arrived
-_FREE_AFTER = 1.0  # seconds of good progress, after which it gives up its rank
-_STUCK_AFTER = 1.5  # seconds on one spot
-_BACKING = 0.3  # of its speed, while it gives way
 _SHUFFLE = 0.4  # m/s: an agent that is pushed no faster does not turn
-_TIE = 1e-7  # seconds of rank between agents in neighbouring rows
-_LOWEST = -1e12  # the rank of an agent with nowhere to go
 _SHORTCUTS = 2  # in a frame
 _NEARLY_OUT = 16  # polygons left of a corridor that was cut short
-
-
-class Tick(NamedTuple):
-    """What all agents share in a frame."""
-
-    dt: float
-    time: float
-    parameters: Doubles1  # of all animation players
 
 
 @inline
@@ -121,120 +91,6 @@ def _cross_link(agents: Agents, index: int, travel: float) -> Point:
 
 
 @inline
-def _wish(agents: Agents, index: int, is_last: bool, radius: float, dt: float) -> tuple[Level, bool]:
-    """Return the velocity that an agent would take if it were alone, and whether it is at its route's end."""
-    agent = agents.rows[index]
-    ahead = level_of(get(agents, index, CORNER)) - level_of(get(agents, index, PLACE))
-    distance = length2(ahead)
-    speed = agent["speed"] + 0.0
-    if is_last:
-        short_by = subtract(get(agents, index, AIMED_AT), get(agents, index, END))
-        stop = max(agent["stop_distance"] - length2(level_of(short_by)), _THERE)
-        if distance <= stop + radius * agent["is_settled"]:
-            return 0j, True
-        left = distance - stop + _THERE / 2
-        speed = min(speed, math.sqrt(agent["acceleration"] * left), left / dt)
-    elif not agent["length"]:
-        speed = min(speed, math.sqrt(agent["acceleration"] * distance), distance / dt)
-    return ahead * (speed / distance) if distance else 0j, False
-
-
-@inline
-def _settle(agent: Any, is_there: bool, outlook: Outlook, radius: float) -> None:
-    """Decide whether an agent has got as near to its goal as the level and the crowd allow."""
-    patience = _QUEUE_AFTER if agent["is_in_throng"] else _STUCK_AFTER
-    is_held = agent["stalled_for"] > patience and outlook.queue_gap < radius / 4
-    agent["is_queued"] = not is_there and (is_held or (agent["is_queued"] and outlook.queue_gap < radius))
-    agent["is_settled"] = is_there or agent["is_queued"]
-    is_current = not (agent["is_stale"] or agent["unreachable"])
-    if agent["target"] != NONE:
-        agent["arrived"] = is_there and is_current
-    elif agent["is_settled"] and is_current:
-        agent["arrived"] = True
-
-
-@inline
-def _note_progress(agent: Any, place: Level, wish: Level, velocity: Level, tick: Tick) -> None:
-    """Have an agent give up its rank once it no longer needs it, or when that is doing no good."""
-    is_stalled = dot2(velocity, wish) < _STALLED * dot2(wish, wish)
-    agent["stalled_for"] = agent["stalled_for"] + tick.dt if is_stalled else 0
-    agent["free_for"] = 0 if agent["stalled_for"] > _QUEUE_AFTER else agent["free_for"] + tick.dt
-    is_stuck = tick.time - agent["marked_at"] > _STUCK_AFTER
-    if is_stuck or length2(place - agent["mark"]) > agent["room"] / 2:
-        agent["mark"] = place
-        agent["marked_at"] = tick.time
-    if is_stuck or agent["free_for"] > _FREE_AFTER:
-        agent["troubled_at"] = tick.time
-
-
-@inline
-def _steer(
-    mesh: Mesh, agents: Agents, grid: Grid, index: int, is_last: bool, tick: Tick
-) -> tuple[Level, Level]:
-    """Return an agent's velocity for this frame, and the one that it wishes for."""
-    agent = agents.rows[index]
-    radius = agent["room"]
-    place = get(agents, index, PLACE)
-    before = level_of(get(agents, index, VELOCITY))
-    wish, is_there = _wish(agents, index, is_last, radius, tick.dt) if agent["has_goal"] else (0j, False)
-    wish *= not agent["is_queued"]
-    is_travelling = wish != 0 and not agent["arrived"]
-    own_rank = -agent["troubled_at"] - _TIE * index if is_travelling else _LOWEST
-    end = level_of(get(agents, index, END if agent["has_goal"] else PLACE))
-    walker = Walker(
-        index,
-        level_of(place),
-        place[1],
-        radius,
-        before,
-        wish,
-        level_of(get(agents, index, PRESS)),
-        end,
-        own_rank,
-        tick.dt,
-    )
-
-    bounds = scratch_vectors(MAX_BOUNDS)
-    outlook = look_around(grid, agent, walker, mesh.height, bounds)
-    wanted, count, meets_target = heed_obstacles(
-        agents.obstacles[index], agent, walker, wish + outlook.dodge, bounds, outlook.bound_count
-    )
-    _settle(agent, is_there or meets_target or outlook.meets_target, outlook, radius)
-    if agent["is_settled"] and wish != 0:
-        wanted = wish = 0j
-    agent["rank"] = outlook.rank
-    agent["hops"] = outlook.hops
-    if is_travelling and outlook.given_rank > own_rank:  # No two may get the same.
-        agent["troubled_at"] = -outlook.given_rank - _TIE * (index + 1 + (0.618 * index) % 1)
-    agent["free_for"] *= not (outlook.is_pushing and agent["free_for"] < _FREE_AFTER)
-    press = wish
-    if outlook.hops and dot2(wish, outlook.press) <= 0:  # It gives way for now, along any wall.
-        press = outlook.press * (_BACKING * agent["speed"])
-        wanted = press = press - lost_to_walls(mesh, agents, index, press * tick.dt) * (1 / tick.dt)
-    press *= 1 / (length2(press) + 1e-9)
-    put(agents, index, PRESS, (press.real, 0.0, press.imag))
-
-    top_speed = agent["speed"] + 0.0
-    wanted = before + limited(limited(wanted, top_speed) - before, agent["acceleration"] * tick.dt)
-    if agent["clip_speed"] >= 0:
-        top_speed = agent["clip_speed"] + 0.0
-        pace = (
-            top_speed * min(length2(wish) / max(agent["speed"], 1e-9), 1.0)
-            if agent["parameter"] == NONE
-            else top_speed
-        )
-        wanted = wanted * (pace / length2(wanted)) if wish != 0 and wanted != 0 else wanted
-    velocity = within_bounds(wanted, bounds, count)
-    if velocity != wanted:  # Sliding along a wall must not take it into those that it has just avoided.
-        lost = lost_to_walls(mesh, agents, index, velocity * tick.dt)
-        if length2(lost) > 1e-5:
-            velocity = within_bounds(
-                wanted, bounds, add_wall(bounds, count, lost * (1 / length2(lost)), walker)
-            )
-    return limited(velocity, top_speed), wish
-
-
-@inline
 def _show(agents: Agents, tree: Hierarchy, index: int, place: Point) -> None:
     """Put an agent's node at a point in the world."""
     node = widen(agents.rows[index]["node"])
@@ -247,17 +103,26 @@ def _show(agents: Agents, tree: Hierarchy, index: int, place: Point) -> None:
 
 
 @inline
-def _drive(
-    agents: Agents, tree: Hierarchy, controllers: Controllers, index: int, walk: Level, dt: float
-) -> Point:
-    """Have an agent's controller walk, unless the game may be driving it. Return its last velocity."""
-    agent = agents.rows[index]
+def _drive(agent: Any, controllers: Controllers, walk: Level, is_on_link: bool) -> None:
+    """Have an agent's controller walk, unless the game may be driving it."""
     if agent["has_goal"] or agent["is_driving"]:
-        walk *= agent["has_goal"]
+        walk = walk if agent["has_goal"] else 0j
         store_point(controllers.vectors, agent["controller"], (walk.real, 0.0, walk.imag), WALK)
     agent["is_driving"] = agent["has_goal"]
-    put(agents, index, SHOWN, point_of(current_world(tree, widen(agent["node"]))[3]))
-    return load_point(controllers.vectors, agent["controller"], walking.VELOCITY)
+    if is_on_link:  # It is carried, and must gather no speed from gravity.
+        controllers.rows[agent["controller"]]["vertical_speed"] = 0
+        controllers.rows[agent["controller"]]["floor"] = NONE
+
+
+@inline
+def _turn_and_animate(agent: Any, tree: Hierarchy, velocity: Level, wish: Level, tick: Tick) -> None:
+    is_steered = agent["has_goal"] or agent["controller"] == NONE
+    if agent["turn_speed"] and is_steered and (wish != 0 or length2(velocity) > _SHUFFLE):
+        front = velocity + wish * 0.5  # The wish steadies it in a jostle.
+        face_along(tree, widen(agent["node"]), front.real, front.imag, agent["turn_speed"] * tick.dt)
+    if agent["parameter"] != NONE:
+        tick.parameters[agent["parameter"]] = length2(wish if agent["clip_speed"] >= 0 else velocity)
+    agent["clip_speed"] = -1
 
 
 @table_kernel
@@ -286,31 +151,20 @@ def move_agents(
             wish = level_of(get(agents, index, CORNER)) - level_of(start)
             place = _cross_link(agents, index, agent["speed"] * tick.dt)
         elif agent["polygon"] != NONE:
-            walk, wish = _steer(mesh, agents, grid, index, portal == AT_END, tick)
+            walk, wish = steer(mesh, agents, grid, index, portal == AT_END, tick.dt)
             if walk != 0:
                 place = walk_to(mesh, agents, index, level_of(start) + walk * tick.dt)
         velocity = scaled(subtract(place, start), 1 / tick.dt)
 
         if agent["controller"] != NONE:
-            feet = level_of(point_of(current_world(tree, widen(agent["node"]))[3]))
-            walk = limited((level_of(place) - feet) * (1 / tick.dt), length2(walk))
-            real = _drive(agents, tree, controllers, index, walk, tick.dt)
-            velocity = velocity if is_on_link else real
-        if is_on_link and agent["controller"] != NONE:
-            controllers.rows[agent["controller"]]["vertical_speed"] = 0
-            controllers.rows[agent["controller"]]["floor"] = NONE
+            feet = point_of(current_world(tree, widen(agent["node"]))[3])
+            put(agents, index, SHOWN, feet)
+            walk = limited(level_of(subtract(place, feet)) * (1 / tick.dt), length2(walk))
+            _drive(agent, controllers, walk, is_on_link)
+            if not is_on_link:
+                velocity = load_point(controllers.vectors, agent["controller"], walking.VELOCITY)
         if is_on_link or (agent["controller"] == NONE and agent["polygon"] != NONE):
             _show(agents, tree, index, place)
         put(agents, index, VELOCITY, ZERO if agent["is_resting"] else velocity)
-        _note_progress(agent, level_of(place), wish, level_of(velocity), tick)
-
-        speed = length2(level_of(velocity))
-        front = level_of(velocity) + wish * 0.5
-        is_steered = agent["has_goal"] or agent["controller"] == NONE
-        if agent["turn_speed"] and is_steered and (wish != 0 or speed > _SHUFFLE):
-            face_along(tree, widen(agent["node"]), front.real, front.imag, agent["turn_speed"] * tick.dt)
-        if agent["parameter"] != NONE:
-            tick.parameters[agent["parameter"]] = (
-                length2(wish) if agent["clip_speed"] >= 0 and agent["has_goal"] else speed
-            )
-        agent["clip_speed"] = -1
+        note_progress(agent, level_of(place), wish, level_of(velocity), tick)
+        _turn_and_animate(agent, tree, level_of(velocity), wish, tick)

@@ -180,10 +180,12 @@ def _parting(own: int, other: int) -> Level:
 
 @inline
 def heed_obstacles(
-    seen: Doubles, agent: Any, walker: Walker, wish: Level, bounds: Floats, count: int
+    seen: Doubles, agent: Any, walker: Walker, outlook: Outlook, bounds: Floats
 ) -> tuple[Level, int, bool]:
     """Return a wish that leads around obstacles, the count of bounds, and whether it touches its target."""
-    meets_target = False
+    wish = walker.wish + outlook.dodge
+    count = outlook.bound_count
+    meets_target = outlook.meets_target
     is_blocked = False
     for slot in range(len(seen)):
         gap = seen[slot, GAP]

@@ -140,6 +140,12 @@ def length2(a: Level) -> float:
 
 
 @inline
+def unit2(a: Level) -> Level:
+    """Return a vector at unit length, or zero if it has next to none."""
+    return a * (1 / (length2(a) + 1e-12))
+
+
+@inline
 def limited(a: Level, length: float) -> Level:
     """Return a vector, shortened to a length if it is longer."""
     return a * (length / length2(a)) if dot2(a, a) > length * length else a

@@ -118,8 +118,6 @@ def _follow_node(mesh: Mesh, agents: Agents, index: int, shown: Point) -> None:
             _find_place(mesh, agents, index, shown)
             put(agents, index, CORNER, get(agents, index, PLACE))
             put(agents, index, VELOCITY, ZERO)
-        elif agent["controller"] != NONE and agent["is_driving"]:
-            return  # `advance` measures its velocity from SHOWN.
     if is_moved and agent["controller"] == NONE:
         put(agents, index, SHOWN, shown)
 
@@ -133,6 +131,9 @@ def _follow_goal(mesh: Mesh, agents: Agents, index: int, goal: Point) -> None:
         return
     if dot3(moved, moved):
         agent["arrived"] = False
+    if dot3(moved, moved) > (agent["room"] / 3) ** 2:  # It is a new goal, and not one that drifts.
+        agent["is_settled"] = agent["is_queued"] = False
+        agent["stalled_for"] = 0
     polygon, aim = locate(mesh, goal, usual_reach(mesh))
     agent["is_aimed"] = True
     agent["aim_polygon"] = polygon
