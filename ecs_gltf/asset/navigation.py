@@ -1,6 +1,7 @@
 """The components with which a level tells navigation more than its colliders do."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from ecs_gltf.asset.model.templates import Entity
 
@@ -19,8 +20,7 @@ class NavArea:
     walkable: bool = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.cost, bool) or not 1 <= self.cost <= MAX_COST:
-            raise ValueError(f"NavArea.cost must be from 1 to {MAX_COST:,.0f}, not {self.cost!r}")
+        _check(self, "walkable")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ class NavLink:
     """Of each metre, as for a `NavArea`."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.cost <= MAX_COST:
-            raise ValueError(f"NavLink.cost must be from 1 to {MAX_COST:,.0f}, not {self.cost!r}")
+        _check(self, "two_way")
 
 
 @dataclass(frozen=True)
@@ -44,3 +43,11 @@ class NavSurface:
 
     If a world has any, they alone are baked, and are not shrunk by the agents' radius.
     """
+
+
+def _check(component: NavArea | NavLink, flag: str) -> None:
+    name = type(component).__name__
+    if not isinstance(cost := component.cost, Real) or not 1 <= cost <= MAX_COST:
+        raise ValueError(f"{name}.cost must be from 1 to {MAX_COST:,.0f}, not {cost!r}")
+    if getattr(component, flag) not in (True, False):
+        raise ValueError(f"{name}.{flag} must be True or False, not {getattr(component, flag)!r}")

@@ -61,6 +61,10 @@ class Navigation:
         it, a bake that takes more than a second reports on stderr.
         """
         radius = positive(radius, "radius")
+        if on_progress is not None and not callable(on_progress):
+            raise TypeError(f"on_progress must be a function, not {on_progress!r}")
+        if bounds is not None and np.shape(bounds) != (2, 3):
+            raise ValueError(f"bounds must have shape (2, 3), for two corners, not {np.shape(bounds)}")
         cell = radius / 3 if cell_size is None else positive(cell_size, "cell_size")
         if cell < radius / _FINEST:
             raise ValueError(
@@ -70,11 +74,7 @@ class Navigation:
             raise ValueError(
                 f"max_slope must be at most {_STEEPEST:.2f} radians, not {max_slope!r}: see math.radians"
             )
-        area = (
-            None
-            if bounds is None
-            else np.sort(as_rows(bounds, 2, 3, "bounds") * np.ones((2, 3)), axis=0)[:, ::2]
-        )
+        area = None if bounds is None else np.sort(as_rows(bounds, 2, 3, "bounds"), axis=0)[:, ::2]
         recipe = Recipe(
             radius,
             positive(height, "height"),
@@ -90,7 +90,8 @@ class Navigation:
         if not len(level.mesh.tables.polygons):
             raise ValueError(
                 "nothing can be walked on: spawn the level first, with colliders, which "
-                "`prefab.with_colliders()` adds. Its floors need room for that radius and height."
+                "`prefab.with_colliders()` adds. Its floors need room for that radius and height"
+                + ("." if bounds is None else ", and must be within the bounds.")
             )
         self._level = level
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Array, Doubles, Ints
+from ecs_gltf.kernels.navigation.baking.islands import mark_specks
 from ecs_gltf.kernels.navigation.baking.portals import find_portals, mark_open_ends
 from ecs_gltf.kernels.navigation.baking.voxels import Settings
 from ecs_gltf.kernels.navigation.mesh import LINK, POLYGON, PORTAL, Mesh, locate_many
@@ -36,12 +37,16 @@ class NavMesh:
         bare = self._polygons_alone(settings, radius)
         self.tables = bare._replace(
             portals=_sorted(
-                bare.polygons, np.concatenate([_portals(bare), _link_portals(bare, links)], dtype=PORTAL)
+                bare.polygons,
+                np.concatenate([_portals(bare, list(self._tiles)), _link_portals(bare, links)], dtype=PORTAL),
             )
         )
         mark_open_ends(self.tables)
         polygons = len(bare.polygons)
         portals = len(self.tables.portals)
+        mark_specks(self.tables, np.empty(polygons, np.int32), np.zeros(polygons, np.int32))
+        if bare.polygons["is_speck"].all():
+            bare.polygons["is_speck"] = False
         self.work = Workspace(
             np.empty((NODES_A_PORTAL * portals, NODE_COLUMNS)),
             np.empty((NODES_A_PORTAL * portals, 2)),
@@ -89,9 +94,10 @@ def _locate(mesh: Mesh, points: Doubles, distance: float) -> tuple[Ints, Doubles
     return polygons, places
 
 
-def _portals(mesh: Mesh) -> Array:
+def _portals(mesh: Mesh, tiles: list[Tile]) -> Array:
+    occupied = (np.reshape(tiles, (-1, 2)) - (mesh.first_x, mesh.first_z)).astype(np.int32)
     portals = np.zeros(5 * len(mesh.polygons), PORTAL)
-    while (count := find_portals(mesh, portals)) > len(portals):
+    while (count := find_portals(mesh, occupied, portals)) > len(portals):
         portals = np.zeros(count, PORTAL)
     return portals[:count]
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles
 
-MAX_CELLS = 100_000_000
+MAX_CELLS = 100_000_000  # with scenery
+_MAX_ACROSS = 200_000  # cells from end to end
 NOWHERE = np.array([(np.inf, np.inf), (-np.inf, -np.inf)])
 _OUTWARDS = np.array([[-1.0], [1.0]])
 _PLANE = 50.0  # metres from its origin that an endless plane is baked for, at least
@@ -34,14 +35,19 @@ def with_planes(area: Doubles, origins: Sequence[Doubles]) -> Doubles:
     return around([area + _AROUND * _OUTWARDS, *(origin[::2] + _PLANE * _OUTWARDS for origin in origins)])
 
 
-def check_size(area: Doubles, cell: float) -> None:
-    """Raise `ValueError` if an area has too many cells."""
+def size_of(area: Doubles) -> float:
+    """Return an area's square metres."""
+    return float((area[1] - area[0]).clip(0).prod())
+
+
+def check_size(area: Doubles, covered: float, cell: float) -> None:
+    """Raise `ValueError` if an area, of which at most `covered` square metres have scenery, is too large."""
     across, along = (area[1] - area[0]).clip(0).tolist()
-    if across * along / cell**2 > MAX_CELLS or max(across, along) / cell > MAX_CELLS / 100:
-        enough = max(math.sqrt(across * along / MAX_CELLS), max(across, along) * 100 / MAX_CELLS)
+    enough = max(math.sqrt(min(across * along, covered) / MAX_CELLS), max(across, along) / _MAX_ACROSS)
+    if enough > cell:
         unit = 10 ** (math.floor(math.log10(enough)) - 1)
         rounded = math.ceil(enough / unit * 1.001) * unit
         raise ValueError(
-            f"a level of {across:,.0f} by {along:,.0f} m has more than {MAX_CELLS:,} cells of {cell:.3g} m: "
+            f"a level of {across:,.0f} by {along:,.0f} m has too many cells of {cell:.3g} m: "
             f"bake with cell_size={rounded:.3g} or more, or a part of it with bounds="
         )

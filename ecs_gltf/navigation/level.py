@@ -12,7 +12,7 @@ from ecs_gltf.asset.navigation import NavArea
 from ecs_gltf.kernels.navigation.baking.voxels import SOLID, SURFACE, VOLUME, Settings
 from ecs_gltf.kernels.physics.bodies import SEEN
 from ecs_gltf.navigation.assembly import Link, NavMesh
-from ecs_gltf.navigation.extent import NOWHERE, area_of, around, check_size, common, with_planes
+from ecs_gltf.navigation.extent import NOWHERE, area_of, around, check_size, common, size_of, with_planes
 from ecs_gltf.navigation.markers import Markers
 from ecs_gltf.navigation.scenery import Scenery
 from ecs_gltf.navigation.tiles import Piece, Tiles
@@ -37,7 +37,9 @@ class Recipe(NamedTuple):
     def settings(self, *, is_drawn: bool) -> Settings:
         """Return what the kernels bake by. A mesh that an artist has drawn keeps its own distance."""
         radius = 0.0 if is_drawn else self.radius
-        step = min(max(self.step_height, self.cell * math.tan(self.max_slope)), self.height / 2)
+        # A slope is a flight of cells. Coarse ones lose steep slopes, rather than gain steps over walls.
+        rise = min(self.cell, self.radius / 3) * math.tan(self.max_slope)
+        step = min(max(self.step_height, rise), self.height / 2)
         margin = math.ceil(radius / self.cell) + 3
         # A step or a slope that is just at its limit must not be lost to rounding.
         return Settings(
@@ -91,9 +93,11 @@ class Level:
         except ValueError as error:
             if self._area is NOWHERE:
                 raise
+            self._area = self._tiles.occupied_area()  # What has been despawned no longer counts.
             refused = [row for row, pieces in bodies.items() if not self._try_to_add(row, pieces)]
-            name = self._storage.describe(self._bodies.by_row[refused[0]].entity)
-            raise ValueError(f"navigation leaves out {name}, since with it {error}") from None
+            if refused:
+                name = self._storage.describe(self._bodies.by_row[refused[0]].entity)
+                raise ValueError(f"navigation leaves out {name}, since with it {error}") from None
 
     def _try_to_add(self, row: int, pieces: list[Piece]) -> bool:
         try:
@@ -146,7 +150,8 @@ class Level:
         if origins := [piece.matrix[3] for piece in solid if piece.is_endless]:
             area = with_planes(area, origins) if bounds is None else bounds
         area = area if bounds is None else common(area, bounds)
-        check_size(area, self._recipe.cell)
+        covered = self._tiles.covered + sum(size_of(common(piece.area, area)) for piece in solid)
+        check_size(area, covered, self._recipe.cell)
         self._area = area
         for owner, some in owners.items():
             self._tiles.add(owner, [piece._replace(area=common(piece.area, area)) for piece in some])

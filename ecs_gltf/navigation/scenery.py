@@ -14,7 +14,7 @@ from ecs_gltf.scene.transform.table import TransformTable
 
 _SETTLE = 0.25  # seconds for which a body that has kept moving must stand still
 _JUMPS = 3  # A body that moves in more frames than this, with no rest, keeps moving.
-_JITTER = 1e-4  # metres, or of a quaternion
+_SWAY = 0.05  # metres by which a door may rattle, or a bridge bob, and still count as where it was baked
 _CHARACTERS = usual_groups(character=True, dynamic=False)
 _TRACKED = np.dtype(
     [
@@ -78,10 +78,13 @@ class Scenery:
         """Note where some bodies are. Return those that have begun to keep moving, and those to be baked."""
         tracked = self._tracked.take(rows)
         pose = self._poses(rows)
-        has_moved = ~(abs(pose - tracked["pose"]) <= _JITTER).all(axis=1)
+        is_static = self._bodies.data["motion"][rows] == STATIC
+        change = abs(pose - tracked["pose"])
+        travel = change[:, :3].max(axis=1) + 2 * change[:, 3:7].max(axis=1) * pose[:, 9]
+        has_moved = ~(travel <= np.where(is_static, 0, _SWAY)) | change[:, 7:].any(axis=1)
         still_for = tracked["still_for"] + dt
         moves = np.where(still_for < _SETTLE, tracked["moves"], 0) + (has_moved & (still_for > 0))
-        moves[self._bodies.data["motion"][rows] == STATIC] = 0
+        moves[is_static] = 0
         is_baked = moves <= _JUMPS
         self._tracked["pose"][rows[has_moved]] = pose[has_moved]
         self._tracked["still_for"][rows] = np.where(has_moved, 0, still_for)

@@ -12,6 +12,7 @@ from ecs_gltf.kernels.navigation.baking.floors import Floors, find_floors
 from ecs_gltf.kernels.navigation.baking.trapezoids import RUN_COLUMNS, make_polygons
 from ecs_gltf.kernels.navigation.baking.voxels import VOLUME, Columns, Settings, voxelize, width_of
 from ecs_gltf.kernels.navigation.mesh import POLYGON
+from ecs_gltf.navigation.extent import around
 
 Tile: TypeAlias = tuple[int, int]
 _MANY = 2000  # triangles: more are sorted into tiles one by one
@@ -67,6 +68,11 @@ class Tiles:
         self._polygons = np.zeros(spans, POLYGON)
         self._heights = np.empty(spans, np.float32)
 
+    @property
+    def covered(self) -> float:
+        """The square metres of the tiles that have pieces."""
+        return len(self._contents) * (self.settings.tile * self.settings.cell) ** 2
+
     def add(self, owner: Hashable, pieces: Sequence[Piece]) -> None:
         """Put an owner's pieces in place of any that it had."""
         self.remove(owner)
@@ -81,6 +87,11 @@ class Tiles:
         for tile in self._touched.pop(owner, ()):
             self._contents[tile].pop(owner, None)
             self.dirty[tile] = None
+
+    def occupied_area(self) -> Doubles:
+        """Return the area around the pieces that are in the tiles now."""
+        parts = (part for owners in self._contents.values() for some in owners.values() for part in some)
+        return around([piece.area for piece, _ in parts])
 
     def _tiles_of(self, least: Doubles, most: Doubles) -> tuple[Array, Array]:
         """Return the first and the last tiles whose margins reach some ranges of X and Z."""

@@ -101,7 +101,7 @@ def test_it_chases_an_entity_until_that_is_despawned(room):
     run(room, 3)
     controller.walk = (0, 0, 0)
     until_arrived(room, [hunter], 1)
-    close(np.linalg.norm(place(room, hunter) - place(room, prey)), 0.65, 0.06)
+    close(np.linalg.norm(place(room, hunter) - place(room, prey)), 0.3 + 1.8 * 0.3, 0.08)
     transform(room, prey).position = (-8, 0, 8)
     run(room, 0.5)
     assert (handle.goal, handle.arrived) == (prey, False)
@@ -307,3 +307,42 @@ def test_the_debug_view_has_the_mesh_and_the_path(room):
     is_path = (lines[:, 6:] == np.float32(PATH)).all(axis=1)
     close(lines[is_path, :3], handle.path[:-1], 0.05)
     close(abs(lines[~is_path, :3:2]).max(axis=0), 9.65, 0.06)
+
+
+@pytest.mark.parametrize("is_chased", [False, True])
+def test_agents_with_limbs_do_not_carry_a_player_off(world, is_chased):
+    ground(20)
+    world.navigation.bake()
+    player = world.spawn(load_once(MANNEQUIN), eg.CharacterController())
+    starts = np.array([(x, 0, z) for x in (-0.35, 0.35) for z in (3, 4, 5)])
+    crowd = world.spawn_many(load_once(MANNEQUIN), starts, eg.NavAgent())
+    for member in crowd:
+        world.get(member, eg.AnimationPlayer).play("Run")
+    world.agents.write(crowd, "goal", player if is_chased else starts - (0, 0, 12))
+    run(world, 6)
+    assert world.agents.read(crowd, "arrived").sum() >= (3 if is_chased else 6)
+    close(place(world, player), 0, 0.3)
+
+
+@pytest.mark.parametrize("speed", [1.3, 2])
+def test_a_blend_in_which_only_some_clips_have_root_motion_does_not_slow_it(room, speed):
+    walker, handle = agent(
+        room, (5, 0, 5), (1, 0, 5), prefab=load_once(MANNEQUIN), speed=speed, speed_parameter="speed"
+    )
+    room.get(walker, eg.AnimationPlayer).play(eg.BlendSpace("speed", {"Idle": 0, "Walk": 1.2, "Run": 3}))
+    run(room, 1)
+    close(handle.velocity, (-speed, 0, 0), 1e-3)
+    until_arrived(room, [walker], 3)
+
+
+def test_it_arrives_at_a_solid_thing_within_its_distance_until_that_is_buried(room):
+    chest = box((4.4, 0, 4.4), (5.6, 1.2, 5.6))
+    walker, handle = agent(room, (0, 0, 5), chest, stop_distance=2)
+    until_arrived(room, [walker], 2)
+    close(place(room, walker), (3, 0, 5), 0.1)
+    handle.goal = (-5, 0, 5)
+    handle.stop_distance = 0.1
+    until_arrived(room, [walker], 4)
+    box((-6.5, 0, 3.5), (-3.5, 3, 6.5))
+    run(room, 1)
+    assert (handle.arrived, handle.unreachable) == (False, True)

@@ -251,3 +251,38 @@ def test_asking_before_a_bake_says_what_to_call(world):
     agent(world, *ACROSS)
     with pytest.raises(RuntimeError, match=r"has a goal.*world\.navigation\.bake\(\)"):
         world.step(DT)
+
+
+def test_chunks_can_stream_for_ever_and_a_thing_can_be_parked_far_off(world):
+    chunk = ground(3)
+    world.navigation.bake()
+    for distance in range(9000, 50000, 9000):
+        left = chunk
+        chunk = box((distance - 3, -1, distance - 3), (distance + 3, 0, distance + 3))
+        assert world.navigation.is_clear((distance, 0, distance), (distance + 2, 0, distance))
+        world.despawn(left)
+
+
+def test_the_inside_of_a_hollow_pillar_is_no_place_to_stand(world):
+    ground()
+    esper.create_entity(eg.Collider("mesh", mesh=eg.shapes.box((1.4, 6, 1.4)).asset.meshes[0]))
+    world.navigation.bake()
+    close(world.navigation.nearest((0.3, 0, 0)), (1, 0, 0), 0.01)
+
+
+def test_coarse_cells_lead_over_no_wall(world):
+    ground()
+    box((-10, 0, -1), (10, 0.5, 1))
+    world.navigation.bake(cell_size=0.5)
+    assert world.navigation.path(*ACROSS) is None
+
+
+def test_a_bridge_that_bobs_a_little_stays_a_way(world):
+    for z in (-6, 2):
+        box((-3, -1, z), (3, 0, z + 4))
+    bridge = transform(world, box((-1, -1, -2), (1, 0, 2)))
+    world.navigation.bake()
+    for frame in range(30):
+        bridge.position = (0, 0.02 * math.sin(frame) - 0.5, 0)
+        world.step(DT)
+        assert world.navigation.is_clear(*ACROSS)

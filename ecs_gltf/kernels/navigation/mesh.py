@@ -33,6 +33,7 @@ POLYGON = np.dtype(
         ("open", "i4"),  # a bit for each of WEST and EAST that is not a wall
         ("first_portal", "i4"),
         ("portal_count", "i4"),
+        ("is_speck", "?"),  # It is of an island too small to be meant, such as the inside of a hollow pillar.
     ],
     align=True,
 )
@@ -199,7 +200,7 @@ def locate(mesh: Mesh, point: Point, reach: Reach) -> tuple[int, Point]:
             for polygon in range(widen(mesh.tiles[x, z, 0]), mesh.tiles[x, z, 1]):
                 candidate, _ = nearest_on(mesh, polygon, point)
                 across, up = _shares_of(reach, point, candidate)
-                if max(across, up) <= 1 and across + up < least:
+                if max(across, up) <= 1 and across + up < least and not mesh.polygons[polygon]["is_speck"]:
                     found = polygon
                     nearest = candidate
                     least = across + up

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from ecs_gltf.arrays import Array
+from ecs_gltf.kernels.array_types import Ints2
 from ecs_gltf.kernels.jit import inline, routine, table_kernel
 from ecs_gltf.kernels.math.simd import widen
 from ecs_gltf.kernels.navigation.mesh import (
@@ -73,17 +74,20 @@ def _join(mesh: Mesh, source: int, target: int, portals: Array, count: int) -> i
 
 
 @table_kernel
-def find_portals(mesh: Mesh, portals: Annotated[Array, PORTAL]) -> int:
-    """Write every portal, each followed by its twin, and return their count. What does not fit is counted."""
+def find_portals(mesh: Mesh, occupied: Ints2, portals: Annotated[Array, PORTAL]) -> int:
+    """Write every portal, each followed by its twin, and return their count. What does not fit is counted.
+
+    `occupied` has the places in `mesh.tiles` that have polygons.
+    """
     count = 0
     tiles = mesh.tiles
-    for x in range(tiles.shape[0]):
-        for z in range(tiles.shape[1]):
-            for other_x, other_z in ((x, z), (x + 1, z), (x, z + 1)):
-                if other_x < tiles.shape[0] and other_z < tiles.shape[1]:
-                    for source in range(widen(tiles[x, z, 0]), tiles[x, z, 1]):
-                        for target in range(widen(tiles[other_x, other_z, 0]), tiles[other_x, other_z, 1]):
-                            count = _join(mesh, source, target, portals, count)
+    for at in range(len(occupied)):
+        x, z = widen(occupied[at, 0]), widen(occupied[at, 1])
+        for other_x, other_z in ((x, z), (x + 1, z), (x, z + 1)):
+            if other_x < tiles.shape[0] and other_z < tiles.shape[1]:
+                for source in range(widen(tiles[x, z, 0]), tiles[x, z, 1]):
+                    for target in range(widen(tiles[other_x, other_z, 0]), tiles[other_x, other_z, 1]):
+                        count = _join(mesh, source, target, portals, count)
     return count
 
 

@@ -121,7 +121,7 @@ def _turn_and_animate(agent: Any, tree: Hierarchy, velocity: Level, wish: Level,
         front = velocity + wish * 0.5  # The wish steadies it in a jostle.
         face_along(tree, widen(agent["node"]), front.real, front.imag, agent["turn_speed"] * tick.dt)
     if agent["parameter"] != NONE:
-        tick.parameters[agent["parameter"]] = length2(wish if agent["clip_speed"] >= 0 else velocity)
+        tick.parameters[agent["parameter"]] = length2(velocity)
     agent["clip_speed"] = -1
 
 

@@ -198,7 +198,7 @@ def heed_obstacles(
         if seen[slot, YIELDS] and agent["blocked_for"] > _PATIENCE:
             continue
         count = _add_bound(bounds, count, towards, seen[slot, RETREAT], gap, walker)
-        into = dot2(wish, towards) - max(seen[slot, RETREAT], 0)
+        into = dot2(wish, towards)
         is_beyond = dot2(walker.end - walker.place, walker.end - walker.place) > gap * gap
         if into > 0 and is_beyond and not seen[slot, IS_TARGET]:
             is_right = dot2(complex(seen[slot, CENTRE], seen[slot, CENTRE + 1]), walker.wish * 1j) <= 0

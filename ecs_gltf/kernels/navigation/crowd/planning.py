@@ -14,7 +14,7 @@ from ecs_gltf.kernels.navigation.crowd.tables import (
     get,
     put,
 )
-from ecs_gltf.kernels.navigation.mesh import Mesh, nearest_on
+from ecs_gltf.kernels.navigation.mesh import Mesh, Reach, is_within, nearest_on
 from ecs_gltf.kernels.navigation.search import (
     VISITS,
     Workspace,
@@ -24,7 +24,7 @@ from ecs_gltf.kernels.navigation.search import (
     trace_corridor,
     want,
 )
-from ecs_gltf.kernels.physics.collision.points import Point, dot3, subtract
+from ecs_gltf.kernels.physics.collision.points import Point, add_scaled, dot3, subtract, unit3
 from ecs_gltf.kernels.scene.hierarchy import NONE
 
 _HASTE = 1.3  # Routes are then under 1% longer on average, and are found two to four times sooner.
@@ -93,8 +93,11 @@ def _route_group(mesh: Mesh, work: Workspace, agents: Agents, leader: int, polyg
                 agent["length"] = count
                 agent["is_waiting"] = False
                 agent["is_stale"] = corridor[0] != polygon
-                agent["unreachable"] = polygon != agent["aim_polygon"]
-                put(agents, index, END, nearest_on(mesh, widen(corridor[0]), get(agents, index, AIM))[0])
+                goal = get(agents, index, AIM)
+                put(agents, index, END, nearest_on(mesh, widen(corridor[0]), goal)[0])
+                close_enough = Reach(max(agent["stop_distance"], 1e-6), mesh.height, mesh.height / 2)
+                is_close = is_within(close_enough, goal, nearest_on(mesh, polygon, goal)[0])
+                agent["unreachable"] = polygon != agent["aim_polygon"] and not is_close
         index = widen(agent["next_waiting"])
     return left_out
 
@@ -121,7 +124,11 @@ def plan_routes(mesh: Mesh, work: Workspace, agents: Agents, heads: Ints1, turn:
             aim = get(agents, turn, AIM)
             left_out = turn if polygon == NONE else _route_group(mesh, work, agents, turn, polygon, aim)
             while left_out != NONE:
-                polygon, nearest = nearest_reachable(mesh, work, widen(agents.rows[left_out]["polygon"]), aim)
+                # Of the sides of a solid thing, this takes the one that faces the agent.
+                leaning = add_scaled(aim, unit3(subtract(get(agents, left_out, PLACE), aim)), mesh.radius / 2)
+                polygon, nearest = nearest_reachable(
+                    mesh, work, widen(agents.rows[left_out]["polygon"]), leaning
+                )
                 left_out = _route_group(mesh, work, agents, turn, polygon, nearest)
             if work.counts[VISITS] >= budget:
                 break

@@ -1,4 +1,8 @@
-"""Chooses an agent's velocity, and keeps account of whether it has arrived or is held up."""
+"""Chooses an agent's velocity, and keeps account of whether it has arrived or is held up.
+
+An agent's *rank* is minus the time at which it was first held up, so the longest wait ranks highest. One that
+walks freely keeps moving that time up to now, and one with nowhere to go ranks lowest of all.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -86,7 +90,7 @@ def _settle(agent: Any, is_there: bool, outlook: Outlook, radius: float) -> None
     agent["is_queued"] = not is_there and (is_held or (agent["is_queued"] and outlook.queue_gap < radius))
     agent["is_settled"] = is_there or agent["is_queued"]
     is_current = not (agent["is_stale"] or agent["unreachable"])
-    if agent["target"] != NONE:
+    if agent["target"] != NONE or agent["unreachable"]:
         agent["arrived"] = is_there and is_current
     elif agent["is_settled"] and is_current:
         agent["arrived"] = True
@@ -133,9 +137,7 @@ def _paced(agent: Any, wanted: Level, wish: Level) -> Level:
     """Return a velocity at the speed of an agent's root motion."""
     if wish == 0 or wanted == 0:
         return wanted
-    # With no parameter to slow it, a clip would run past the goal.
-    share = 1.0 if agent["parameter"] != NONE else min(length2(wish) / agent["speed"], 1.0)
-    pace: float = agent["clip_speed"] * share
+    pace: float = agent["clip_speed"] * min(length2(wish) / agent["speed"], 1.0)  # It brakes for its goal.
     return wanted * (pace / length2(wanted))
 
 

@@ -28,13 +28,14 @@ from ecs_gltf.kernels.navigation.crowd.tables import (
 )
 from ecs_gltf.kernels.navigation.mesh import Mesh
 from ecs_gltf.kernels.physics import bodies as columns
-from ecs_gltf.kernels.physics.bodies import DYNAMIC, EXTENT, MARKS, Bodies, get_pair
+from ecs_gltf.kernels.physics.bodies import CONTROLLER, DYNAMIC, EXTENT, MARKS, Bodies, get_pair
 from ecs_gltf.kernels.physics.collision.gaps import capsule_probe, frame_at_node, nearest_gap
 from ecs_gltf.kernels.physics.collision.points import point_of
 from ecs_gltf.kernels.scene.hierarchy import NONE
 
 SIGHT = 1.0  # metres of gap within which an agent heeds another, or an obstacle
 _PACKING = 1.25  # radii that a loose heap of N reaches out, over the root of N
+_ELBOW_ROOM = 1.8  # radii to keep from a controller, which an agent's swinging limbs would push
 _SIDEWAYS = 0.3  # the least level part of a normal: what is straight above or below is no obstacle
 
 
@@ -113,7 +114,8 @@ def _note_obstacle(mesh: Mesh, agents: Agents, index: int, tables: Bodies, body:
     towards = -level_of(gap.normal)
     is_underfoot = gap.normal[1] > 0 and gap.point[1] <= y + mesh.step
     is_overhead = gap.normal[1] < 0 and gap.point[1] >= y + mesh.height
-    distance = gap.distance + ball - radius
+    record = tables.bodies[body]
+    distance = gap.distance + ball - radius * (_ELBOW_ROOM if record["traits"] & CONTROLLER else 1)
     if length2(towards) < _SIDEWAYS or is_underfoot or is_overhead or distance >= seen[-1, GAP]:
         return
     towards *= 1 / length2(towards)
@@ -122,11 +124,12 @@ def _note_obstacle(mesh: Mesh, agents: Agents, index: int, tables: Bodies, body:
         for column in range(OBSTACLE_COLUMNS):
             seen[slot, column] = seen[slot - 1, column]
         slot -= 1
-    record = tables.bodies[body]
     seen[slot, GAP] = distance
     seen[slot, TOWARDS], seen[slot, TOWARDS + 1] = towards.real, towards.imag
     seen[slot, CENTRE], seen[slot, CENTRE + 1] = frame.at[0] - x, frame.at[2] - z
-    seen[slot, RETREAT] = dot2(level_of(point_of(get_pair(tables.state, body, columns.VELOCITY)[0])), towards)
+    # What draws away may be doing so because this agent pushes it, so only an approach counts.
+    velocity = level_of(point_of(get_pair(tables.state, body, columns.VELOCITY)[0]))
+    seen[slot, RETREAT] = min(dot2(velocity, towards), 0.0)
     seen[slot, YIELDS] = record["motion"] == DYNAMIC
     seen[slot, IS_TARGET] = agent["target_node"] in (record["owner_node"], record["node"])
 

@@ -189,7 +189,10 @@ def track(
 def take_root_motion(
     agents: Agents, tree: Hierarchy, by_node: Ints1, movers: Ints1, motions: Floats2, dt: float
 ) -> None:
-    """Make the root motion at or below each agent with a goal its `clip_speed`, and clear that motion."""
+    """Clear the root motion at or below each agent with a goal, and make it the agent's `clip_speed`.
+
+    An agent that feeds a parameter sets the pace itself: a blend may have too little motion to get it going.
+    """
     for at in range(len(movers)):
         node = widen(movers[at])
         while node != NONE and by_node[node] == NONE:
@@ -197,7 +200,8 @@ def take_root_motion(
         if node != NONE and agents.rows[by_node[node]]["has_goal"]:
             step = load(motions, at) * vec(1, 1, 1, 0)
             step = transform_direction(current_world(tree, widen(movers[at])), step) * vec(1, 0, 1, 0)
-            agents.rows[by_node[node]]["clip_speed"] = length(step) / dt
+            if agents.rows[by_node[node]]["parameter"] == NONE:
+                agents.rows[by_node[node]]["clip_speed"] = length(step) / dt
             store(motions, at, splat(0))
 
 
