@@ -6,6 +6,7 @@ character is halfway through a crossfade.
 """
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -146,14 +147,14 @@ class Panda(Crowd):
 
 
 class NodeScript:
-    """A script in Node with one npm package. It times itself, and waits while others take their turns."""
+    """A script in Node with its npm packages. It times itself, and waits while others take their turns."""
 
-    def __init__(self, name, package, *arguments):
-        folder = Path(tempfile.gettempdir()) / f"ecs_gltf-{package}"
+    def __init__(self, name, packages, *arguments):
+        folder = Path(tempfile.gettempdir()) / f"ecs_gltf-{re.sub(r'[/ ]', '-', packages)}"
         if not (npm := shutil.which("npm")):
-            raise SystemExit(f"{package} needs Node and npm")
+            raise SystemExit(f"{name} needs Node and npm")
         if not (folder / "node_modules").exists():
-            subprocess.run([npm, "install", "--silent", "--prefix", folder, package], check=True)
+            subprocess.run([npm, "install", "--silent", "--prefix", folder, *packages.split()], check=True)
         script = shutil.copy(Path(__file__).with_name(name), folder)
         command = ["node", "--max-old-space-size=4096", script, *arguments]
         self.node = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -8,6 +8,7 @@ from ecs_gltf.collector import importing as _importing
 with _importing():  # Collections would take a fifth of the import, and find nothing.
     from ecs_gltf import bundled, quat, shapes
     from ecs_gltf.animation.baking.retargeting import retarget
+    from ecs_gltf.animation.modifiers.face_components import Expressions, Gaze
     from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, TwoBoneIK
     from ecs_gltf.animation.runtime.bulk import AnimationParameters
     from ecs_gltf.animation.runtime.events import AnimationEvent
@@ -18,6 +19,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.animation.clip import Channel, Clip
     from ecs_gltf.asset.animation.sampling import sample_clip
     from ecs_gltf.asset.animation.state_machine import State, StateMachine, Transition
+    from ecs_gltf.asset.humanoid.mapping import Humanoid
     from ecs_gltf.asset.model.bounds import Bounds
     from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
     from ecs_gltf.asset.model.material import Material, Texture, TextureSource
@@ -25,6 +27,9 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData
     from ecs_gltf.asset.model.shader import Shader
     from ecs_gltf.asset.model.templates import Entity
+    from ecs_gltf.asset.modifiers.expressions import Expression
+    from ecs_gltf.asset.modifiers.node_constraints import NodeConstraint
+    from ecs_gltf.asset.modifiers.springs import SpringBone, SpringCollider
     from ecs_gltf.asset.navigation import NavArea, NavLink, NavSurface
     from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody
     from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
@@ -99,15 +104,19 @@ __all__ = [
     "Element",
     "Entity",
     "Environment",
+    "Expression",
+    "Expressions",
     "Extras",
     "FlyCamera",
     "FollowCamera",
     "FootIK",
     "FrameStats",
+    "Gaze",
     "GraphicsError",
     "Handler",
     "Hit",
     "Hits",
+    "Humanoid",
     "ImportReport",
     "Input",
     "Issue",
@@ -129,6 +138,7 @@ __all__ = [
     "NavSurface",
     "Navigation",
     "Node",
+    "NodeConstraint",
     "OrbitCamera",
     "Physics",
     "Prefab",
@@ -142,6 +152,8 @@ __all__ = [
     "Shader",
     "Skin",
     "SkinData",
+    "SpringBone",
+    "SpringCollider",
     "Stage",
     "State",
     "StateMachine",

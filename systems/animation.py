@@ -3,15 +3,12 @@
 import esper
 import numpy as np
 
-from ecs_gltf.animation.modifiers.ik.table import SolverTable
 from ecs_gltf.animation.runtime.bulk import AnimationParameters
 from ecs_gltf.animation.runtime.hooks import PlayerHooks
 from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
-from ecs_gltf.physics.ragdoll.getting_up import Recoveries
-from ecs_gltf.physics.ragdoll.table import RagdollTable
-from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 from ecs_gltf.view.view import View
@@ -22,32 +19,26 @@ def install(registry: Registry) -> None:
     storage = registry.storage
     players = registry.add(PlayerTable(storage))
     registry.add(AnimationParameters(storage, players))
-    solvers = registry.add(SolverTable(storage, registry[Instances]))
     registry.add_hooks(PlayerHooks(storage, players))
-    system = AnimationSystem(storage, players, solvers, registry[RagdollTable].recoveries, registry[View])
+    system = AnimationSystem(storage, players, registry[PoseBuffer], registry[View])
     registry.add_system(system, Stage.ANIMATION)
 
 
 class AnimationSystem(esper.Processor):
-    """The system that advances every player, and blends in the ragdolls that are getting up."""
+    """The system that undoes the last frame's modifiers, and advances every player."""
 
-    def __init__(
-        self, storage: Storage, players: PlayerTable, solvers: SolverTable, recoveries: Recoveries, view: View
-    ) -> None:
+    def __init__(self, storage: Storage, players: PlayerTable, pose: PoseBuffer, view: View) -> None:
         self._storage = storage
         self._players = players
-        self._solvers = solvers
-        self._recoveries = recoveries
+        self._pose = pose
         self._view = view
 
     def process(self, dt: float) -> None:
         self._storage.sync()
         if self._players.throttle.rates:
             self._players.throttle.choose(self._camera_frustum(), float(dt))
-        self._solvers.restore()
-        self._recoveries.before_animation()
+        self._pose.restore()
         self._players.advance(float(dt))
-        self._recoveries.after_animation(dt)
 
     def _camera_frustum(self) -> Floats:
         """Return the camera's world-space position and four side planes, `(5, 4)`; `(0, 4)` if no camera."""

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from ecs_gltf.systems import animation, cameras, controllers, frame, ik, navigation, physics, scene, spawning
+from ecs_gltf.systems import (
+    animation,
+    cameras,
+    controllers,
+    frame,
+    modifiers,
+    navigation,
+    physics,
+    scene,
+    spawning,
+)
 from ecs_gltf.systems.registry import Registry
 
 FEATURES: list[Callable[[Registry], None]] = [
@@ -12,8 +22,8 @@ FEATURES: list[Callable[[Registry], None]] = [
     physics.install,
     cameras.install,
     animation.install,
+    modifiers.install,
     controllers.install,
     navigation.install,
     controllers.install_system,
-    ik.install,
 ]

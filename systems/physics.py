@@ -8,9 +8,11 @@ from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.engines import engine_named
 from ecs_gltf.physics.hooks import PhysicsHooks
 from ecs_gltf.physics.physics_world import PhysicsWorld
+from ecs_gltf.physics.ragdoll.getting_up import Recoveries
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.scene.prefab.instances import Instances
+from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Schedule, Stage
 
@@ -25,7 +27,8 @@ def install(registry: Registry) -> None:
     simulation = registry.add(Simulation(storage, instances, bodies, engine.awake_ragdolls))
     registry.add(simulation.constraints)
     registry.add(simulation.movers)
-    ragdolls = registry.add(RagdollTable(storage, instances, simulation))
+    recoveries = registry.add(Recoveries(storage.transforms, registry[PoseBuffer]))
+    ragdolls = registry.add(RagdollTable(storage, instances, simulation, recoveries))
     registry.add(Physics(storage, simulation, engine.name))
     registry.add_hooks(PhysicsHooks(storage, bodies.table, ragdolls))
     registry.add_system(PhysicsSystem(simulation, ragdolls, registry.schedule), Stage.PHYSICS)

@@ -6,6 +6,7 @@ from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.tag_table import TagTable
 from ecs_gltf.scene.transform.bulk import Transforms
+from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 
@@ -15,6 +16,7 @@ def install(registry: Registry) -> None:
     registry.add(Instances(storage))
     registry.add(TagTable(storage))
     registry.add(Transforms(storage))
+    registry.add_hooks(registry.add(PoseBuffer(storage.transforms)))
     registry.add_system(TransformSystem(storage), Stage.TRANSFORM)
     registry.add_system(SkinningSystem(storage), Stage.SKINNING)
 

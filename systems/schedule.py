@@ -25,7 +25,7 @@ class Stage(Enum):
     FIXED = 4
     """Runs before each fixed physics step, with that step's `dt`: not once a frame."""
     PHYSICS = 5
-    """Kinematic poses go to the engine, it steps, and dynamic poses come back."""
+    """The engine steps, and dynamic poses come back. Then faces, node constraints and springs run."""
     SKINNING = 6
     """Joint matrices and bounds are made."""
     LATE = 7

@@ -3,6 +3,7 @@
 import base64
 import functools
 import json
+import math
 import os
 import struct
 import subprocess
@@ -30,7 +31,7 @@ def shared(relative):
 
 
 def node(script, *arguments, data=b""):
-    """What a script writes, which may use gltf-validator, meshoptimizer and recast-navigation."""
+    """What a script writes, which may use the npm packages that .ci/run installs."""
     if not (modules := os.environ.get("ECS_GLTF_NODE_MODULES")):
         pytest.skip("needs ECS_GLTF_NODE_MODULES: a node_modules with the packages that .ci/run installs")
     command, environment = ["node", "-e", script, *map(str, arguments)], os.environ | {"NODE_PATH": modules}
@@ -74,6 +75,13 @@ def matrix(position=(0, 0, 0), rotation=(0, 0, 0, 1), scale=1):
 
 def same_rotation(actual, expected, tolerance=1e-5):
     close(rotation_matrix(actual), rotation_matrix(expected), tolerance)
+
+
+def degrees_between(a, b):
+    """The angle between two quaternions."""
+    return math.degrees(
+        2 * math.asin(min(np.linalg.norm(rotation_matrix(a) - rotation_matrix(b)) / 8**0.5, 1))
+    )
 
 
 def triangle_mesh(**more):

@@ -14,7 +14,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.app.cli import main
-from tests.support import MANNEQUIN, PLAYGROUND, REPO, Gltf, close, load_once, place, run
+from tests.support import MANNEQUIN, PLAYGROUND, REPO, TRIANGLE, Gltf, close, load_once, place, run
 
 
 def blocks_of(language):
@@ -36,8 +36,12 @@ def names_in(world):
     more = ("Limp", "Left", "Right", "Jump", "Pant", "RiseFromBack", "RiseFromFront")
     prefab = body.with_clips(**dict.fromkeys(more, body.clip("Walk")))
     level, hero = world.spawn(load_once(PLAYGROUND)), world.spawn(prefab)
+    morphs = eg.Primitive({"POSITION": TRIANGLE}, targets=[{"POSITION": TRIANGLE}] * 2)
+    face = esper.create_entity(eg.Mesh(eg.MeshData([morphs], target_names=["mouthSmile", "cheekSquint"])))
     return {
         "eg": eg,
+        "face": face,
+        "avatar": hero,
         "esper": esper,
         "np": np,
         "dataclass": dataclasses.dataclass,

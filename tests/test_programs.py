@@ -111,6 +111,9 @@ def test_in_the_constraints_example_the_cart_opens_the_door_and_falls_with_the_b
 
 KNIGHT, ROBOT = "assets/KayKitKnight/Knight.glb", "assets/QuaterniusRobot/robot.glb"
 ANIMATION_OUTPUT = {  # after 1.2 seconds with W, Up and Right held
+    "avatar": r"Expressions: neutral, aa, .*\n16 spring bones",
+    "springs": r"tail droops by 0\.[1-6]\d m",
+    "transitions": r"Arrived 0 mm from the mark",
     "blend_spaces": r"Run\t0\.9\d\nLeft\t0\.50\nForward\t0\.50",
     "clip_in_code": r"billows by 0\.80",
     "ik": r"from the ball: 0 0\n",
@@ -132,6 +135,9 @@ def test_animation_example(path, monkeypatch, capsys):
     monkeypatch.setattr("ecs_gltf.run", play)
     if path.stem == "retarget":
         monkeypatch.setattr("sys.argv", ["", shared(KNIGHT), "Walking_A", shared(KNIGHT), shared(ROBOT)])
+    if path.stem == "avatar":
+        files = shared("outside/rigs/Godette_vrm_v4.vrm"), shared("outside/vrm/test.vrma")
+        monkeypatch.setattr("sys.argv", ["", *files])
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(ANIMATION_OUTPUT[path.stem], capsys.readouterr().out)
 

@@ -28,6 +28,7 @@ def describe(prefab: eg.Prefab) -> Iterator[str]:
         "Skins": (
             f"{_label(skin, index)}: {len(skin.joints)} joints" for index, skin in enumerate(asset.skins)
         ),
+        "Humanoid": _humanoid(prefab.humanoid),
         "Variants": asset.variants,
         "Physics": _physics(asset.nodes),
         "Report": (f"{issue.severity}: {issue}" for issue in prefab.report.issues),
@@ -79,6 +80,15 @@ def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
         parts += ["hidden"] * (not node.visible)
         indent = "  " * min(depths[index], _DEEPEST_INDENT)
         yield indent + _label(node, index) + (f" ({', '.join(parts)})" if parts else "")
+
+
+def _humanoid(humanoid: eg.Humanoid | None) -> Iterator[str]:
+    if humanoid:
+        yield f"The roles are {humanoid.origin}."
+        yield from humanoid.doubts
+        yield from (
+            f"{role:<12}{node} {humanoid.names[role]}".rstrip() for role, node in humanoid.nodes.items()
+        )
 
 
 def _clip(clip: eg.Clip, index: int) -> str:

@@ -19,10 +19,19 @@ def _load_whole(source: Path) -> eg.Prefab:
     return prefab
 
 
+def _with_ragdoll(prefab: eg.Prefab) -> eg.Prefab:
+    """Fit a ragdoll that a file can hold. Only a skin makes a file's nodes bones."""
+    if not prefab.asset.skins:
+        IssueLog(prefab.asset.source).reject(
+            "no-skin", "/skins", "there is no skinned surface to fit a ragdoll to"
+        )
+    return eg.auto_ragdoll(prefab)
+
+
 def write_khr(source: Path, target: Path, *, ragdoll: bool) -> None:
     """Copy `source` to `target` with its physics, and with `ragdoll` a fitted one, as the KHR extensions."""
     prefab = _load_whole(source)
-    asset = (eg.auto_ragdoll(prefab) if ragdoll else prefab).asset
+    asset = (_with_ragdoll(prefab) if ragdoll else prefab).asset
     colliders = sum(node.collider is not None for node in asset.nodes)
     joints = sum(bool(node.joint_limit) + bool(node.constraint) for node in asset.nodes)
     if not colliders and not joints:
@@ -37,7 +46,7 @@ def write_ragdoll(source: Path, target: Path) -> None:
     prefab = _load_whole(source)
     additions = {}
     lines = []
-    rigged = eg.auto_ragdoll(prefab)
+    rigged = _with_ragdoll(prefab)
     for index, (old, new) in enumerate(zip(prefab.asset.nodes, rigged.asset.nodes, strict=True)):
         tags = {}
         if new.collider and not old.collider:

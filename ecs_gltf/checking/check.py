@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ecs_gltf.asset.humanoid.mapping import humanoid_of
 from ecs_gltf.asset.model.images import decode
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import ImportReport, Issue, IssueLog
@@ -31,7 +32,7 @@ def _lint_prefab(prefab: Prefab, seen: set[Prefab]) -> list[Issue]:
     log = IssueLog(prefab.asset.source)
     if not {"bad-physics", "bad-collider"} & prefab.report.counts.keys():
         _lint_missing_physics(asset, log)
-    for lint in (lint_parents, lint_constraints, lint_shapes, lint_clips, _lint_images):
+    for lint in (lint_parents, lint_constraints, lint_shapes, lint_clips, _lint_humanoid, _lint_images):
         lint(asset, log)
     for index, node in enumerate(asset.nodes):
         if node.prefab and node.prefab not in seen:
@@ -50,6 +51,12 @@ def _lint_missing_physics(asset: ModelAsset, log: IssueLog) -> None:
         log.note("no-physics", "/nodes", f"no node has physics tags. {_CHECKBOX}. {_POSE_BONES}")
     elif joints and not tagged & joints and not any(node.constraint for node in asset.nodes):
         log.note("no-physics", "/skins", f"no bone has physics tags. {_POSE_BONES}")
+
+
+def _lint_humanoid(asset: ModelAsset, log: IssueLog) -> None:
+    if asset.skins and (humanoid := humanoid_of(asset)).is_whole and humanoid.is_upright:
+        for doubt in humanoid.doubts:
+            log.note("doubtful-humanoid", "/skins", doubt)
 
 
 def _lint_images(asset: ModelAsset, log: IssueLog) -> None:

@@ -10,9 +10,9 @@ from ecs_gltf.asset.report import AssetError, Issue
 from ecs_gltf.background import Loading, in_background
 from ecs_gltf.collector import paused_gc, relaxed_gc
 from ecs_gltf.formats.extensions import BUILT_IN
+from ecs_gltf.formats.extras.built_in import BuiltInExtras
 from ecs_gltf.formats.extras.components import TypedExtras
 from ecs_gltf.formats.extras.joining import ConstraintExtras
-from ecs_gltf.formats.extras.navigation import NavigationExtras
 from ecs_gltf.formats.extras.nesting import NestedPrefabs
 from ecs_gltf.formats.gltf.container import document_of
 from ecs_gltf.formats.gltf.handler import Handler
@@ -104,7 +104,7 @@ def _read(opened: Opened, job: LoadState, strict: bool) -> Prefab:
         built_in = [kind() for kind in BUILT_IN if replaced.isdisjoint(kind.extensions)]
         nesting = NestedPrefabs(job, lambda path: _read(open_source(path, job, path), job, False))
         taken = (key for handler in user_handlers for key in handler.extensions)
-        handlers = [ConstraintExtras(), *built_in, NavigationExtras(taken), nesting, *user_handlers]
+        handlers = [ConstraintExtras(), *built_in, BuiltInExtras(taken), nesting, *user_handlers]
         hooks = Hooks(handlers, document_of(opened, job))
         prefab = Prefab._from_reader(read_model(hooks), log, strict, depth)
         prefab._on_spawn = hooks.for_spawning()

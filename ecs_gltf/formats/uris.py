@@ -12,7 +12,7 @@ from urllib.parse import unquote, unquote_to_bytes
 BUFFERS = (".bin", ".glbin", ".glbuf", ".buf")
 IMAGES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tga", ".tif", ".tiff")
 IMAGES += (".ktx", ".ktx2", ".basis", ".dds", ".avif", ".exr", ".hdr")  # for handlers to decode
-MODELS = (".glb", ".gltf", ".vrm", ".lua", ".json")
+MODELS = (".glb", ".gltf", ".vrm", ".vrma", ".lua", ".json")
 _MAX_URI_LENGTH = 4096  # characters
 # On Windows, a drive letter in any part would start the path afresh.
 _ABSOLUTE = "^/|(^|/)[A-Za-z]:" if os.name == "nt" else "^/|^[A-Za-z]:/"

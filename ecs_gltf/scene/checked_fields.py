@@ -1,7 +1,8 @@
 """Dataclass fields that are checked whenever they are set."""
 
 from collections.abc import Callable
-from dataclasses import MISSING, field
+from dataclasses import MISSING, field, fields
+from functools import partial
 from typing import Any, TypeAlias
 
 from ecs_gltf.errors import suggest
@@ -17,15 +18,32 @@ class Checked:
     __slots__ = ()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        fields = self.__dataclass_fields__  # type: ignore[attr-defined]
+        known = self.__dataclass_fields__  # type: ignore[attr-defined]
         what = f"{type(self).__name__}.{name}"
-        if name not in fields:
-            settable = [other for other in fields if not other.startswith("_")]
+        if name not in known:
+            settable = [other for other in known if not other.startswith("_")]
             if hasattr(type(self), name):
                 raise AttributeError(f"{what} can only be read. These can be set: {', '.join(settable)}.")
             raise AttributeError(f"there is no {what}. {suggest(name, settable)}")
-        check = fields[name].metadata.get("check")
+        check = known[name].metadata.get("check")
         object.__setattr__(self, name, check(value, what) if check else value)
+
+
+class Listened(Checked):
+    """The base of those that report each change to their table, so that no frame polls them all."""
+
+    __slots__ = ("_listener",)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if listener := getattr(self, "_listener", None):
+            listener(name)
+
+    def _listen(self, listener: Callable[[str], None] | None) -> None:
+        object.__setattr__(self, "_listener", listener)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()  # type: ignore[arg-type]
 
 
 def checked(check: Check, default: Any = MISSING) -> Any:

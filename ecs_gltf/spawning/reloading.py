@@ -213,7 +213,7 @@ class _InstanceUpdate:
         old_meshes = {place: (old.asset.meshes[mesh], weights) for place, mesh, weights in old.meshes}
         new_meshes = {place: (new.asset.meshes[mesh], weights) for place, mesh, weights in new.meshes}
         skins = dict[int, Skin]()
-        was_skinned = {place for places in old.skins.values() for place in places}
+        old_skins = {place: old.asset.skins[index] for index, places in old.skins.items() for place in places}
         for index, places in new.skins.items():
             joints = tuple(self._new_entities[place] for place in new.joint_places[index])
             if all(map(self._is_alive, joints)):
@@ -230,7 +230,11 @@ class _InstanceUpdate:
             weights = mesh.weights.tolist() if mesh and weights == old_weights else weights
             variant = variants.name_of(mesh.data) if mesh else None
             set_component(entity, Mesh, data and Mesh(variants.in_variant(data, variant), weights=weights))
-            if place in skinned or self._old_places.get(place) in was_skinned:
+            old_skin = old_skins.get(self._old_places.get(place, NONE))
+            live = meshes.skins.get(entity)
+            if place in skins and old_skin and live and live.dual_quaternion != old_skin.dual_quaternion:
+                skins[place].dual_quaternion = live.dual_quaternion
+            if place in skinned or old_skin:
                 set_component(entity, Skin, skins.get(place))
 
     def _merge_nested(self, entity: int, old_place: int | None, place: int) -> None:

@@ -198,3 +198,15 @@ def test_a_later_or_hidden_lamp_does_not_change_what_the_others_do(stage):
     stage.shows(2 * reflected(WHITE, 0, 1, (0, 0, 1)))
     stage.light(eg.Light(intensity=500, range=2), (100, 0, 0))
     stage.shows(2 * reflected(WHITE, 0, 1, (0, 0, 1)))
+
+
+@pytest.mark.parametrize("to_light", [(0, 0, 1), (1, 0, 0.4), (1, 0, 0.1), (1, 0, -1)])
+def test_a_toon_material_goes_from_its_shade_to_its_base_colour_as_mtoon_says(stage, to_light):
+    shades = {"shade_color": (0.5, 0.5, 1), "shade_texture": texture([[(255, 0, 188)]])}
+    stage.add(
+        quad(eg.Material(base_color=ORANGE, toon=True, shading_shift=-0.2, shading_toony=0.7, **shades))
+    )
+    stage.environment.shadows = False
+    stage.light(eg.Light("directional", intensity=math.pi), to_light)
+    lit = np.clip((unit(to_light)[2] - 0.2 + 0.3) / 0.6, 0, 1)
+    stage.shows(np.multiply(ORANGE, lit) + np.multiply((0.5, 0, linear(188)), 1 - lit))

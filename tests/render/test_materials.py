@@ -237,3 +237,17 @@ def test_anti_aliasing(opengl, world, samples, smooth):
         picture = linear(stage.renderer.capture())
     assert ((picture > 0.1) & (picture < 0.9)).any() == smooth
     close(picture.mean(), 0.25, 0.015)
+
+
+def test_an_expression_recolours_its_own_instance_only(stage):
+    skin = flat((0.2, 0.2, 0.2), name="skin")
+    model = eg.Prefab(
+        eg.ModelAsset(nodes=[eg.Node(mesh=0)], meshes=[eg.MeshData([quad(skin)])], materials=[skin])
+    )
+    blush = eg.Expressions({"blush": eg.Expression(materials=[("skin", "base_color", (1, 0, 0.2, 1))])})
+    stage.world.spawn(model, blush, position=(-1, 0, 0))
+    stage.world.spawn(model, position=(1, 0, 0))
+    for weight, color in ((0.5, (0.6, 0.1, 0.2)), (0, 0.2)):
+        blush["blush"] = weight
+        stage.world.step(0)
+        stage.shows({(-0.5, 0): color, (0.5, 0): 0.2})

@@ -45,7 +45,7 @@ def agree(stage):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_real_models(stage, name):
+def test_real_models_by_either_way_of_blending(stage, name):
     path = shared(name)
     prefab = load_once(next(path.glob("*.gl*")) if path.is_dir() else path)
     for index, scale in enumerate([1, (-1, 2, 0.5)]):
@@ -53,6 +53,9 @@ def test_real_models(stage, name):
         if prefab.asset.clips:
             stage.world.get(root, eg.AnimationPlayer).play(0, start=0.3 * index)
     stage.world.step(0.2)
+    agree(stage)
+    for _, skin in esper.get_component(eg.Skin):
+        skin.dual_quaternion = True
     agree(stage)
 
 

@@ -26,6 +26,7 @@ class Variant(NamedTuple):
     in_place: bool = False  # whether root motion is removed from the pose
     moves: bool = False  # whether that root motion moves the entity
     reference: Reference | None = None  # the pose that an additive layer subtracts
+    is_mirrored: bool = False
 
 
 class PackedClip(NamedTuple):
@@ -51,7 +52,7 @@ class _Lane(NamedTuple):
 
 def pack(rig: Rig, variant: Variant) -> PackedClip:
     """Pack a variant of a clip: group its channels by timeline, and reduce constant channels to one key."""
-    clip = rig.clips[variant.clip]
+    clip = rig.mirror.clip(rig.clips[variant.clip]) if variant.is_mirrored else rig.clips[variant.clip]
     channels, path = split_motion(rig, clip) if variant.in_place else (clip.channels, None)
     rest = neutral_pose(rig) if variant.reference else rig.rest
     lanes = [(channel, slot, _padded(keys)) for channel in channels for slot, keys in rig.lanes(channel)]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.animation.baking.pose_sampling import Poses, local_keys, rotations_in, subdivided
 from ecs_gltf.animation.runtime.rig import Rig
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset import affine
 from ecs_gltf.asset.animation.clip import Channel, Clip
+from ecs_gltf.asset.animation.pose_sampling import Poses, local_keys, rotations_in, subdivided
 from ecs_gltf.asset.animation.sampling import baking_times
 from ecs_gltf.asset.model.scene_graph import (
     ModelAsset,

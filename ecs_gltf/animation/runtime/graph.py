@@ -43,6 +43,7 @@ class Request(NamedTuple):
     loop: bool | None
     root_motion: bool | None
     reference: Reference | None
+    mirror: bool
 
 
 class Block(NamedTuple):
@@ -64,6 +65,7 @@ class Graph(NamedTuple):
     blocks: Sequence[Block]
     variants: Sequence[Variant]
     loops: bool  # whether its first clip loops
+    is_inertial: bool  # whether any of its transitions is
 
 
 class GraphTables:
@@ -142,7 +144,10 @@ class _Builder:
         sizes = [len(state.clips) for state in states.values()]
         loops = bool(sizes[0] and self._tables.members.data["loop"][pool.data["members"][first]])
         names = list(states) if machine else []
-        return Graph(first, names, sizes, parameters, triggers, self.blocks, self._variants, loops)
+        is_inertial = bool(machine and any(transition.inertial for transition in machine.transitions))
+        return Graph(
+            first, names, sizes, parameters, triggers, self.blocks, self._variants, loops, is_inertial
+        )
 
     def _add(self, pool: Pool, rows: Any) -> tuple[int, int]:
         """Add rows to a pool, and return their first row and their count."""
@@ -176,7 +181,13 @@ class _Builder:
         offsets = phase_offsets(state, clips)
         for member, (index, clip, offset) in enumerate(zip(indices, clips, offsets, strict=True)):
             moving = bool(clip.root_motion if root_motion is None else root_motion)
-            variant = Variant(index, moving or bool(clip.root_motion), moving, request.reference)
+            variant = Variant(
+                index,
+                moving or bool(clip.root_motion),
+                moving,
+                request.reference,
+                request.mirror != bool(state.mirror),
+            )
             self._variants.append(variant)
             placement = placements[member]
             loops = bool(clip.loop if loop is None else loop)
@@ -210,4 +221,5 @@ class _Builder:
         ]
         comparisons = self._add(self._tables.comparisons, np.array(rows, COMPARISON))
         triggers = sum(set(map(rig.trigger, clause.triggers)))
-        return transition.fade, triggers, target, *comparisons, bool(transition.at_end), bool(transition.sync)
+        flags = transition.at_end, transition.sync, transition.inertial
+        return transition.fade, triggers, target, *comparisons, *map(bool, flags)

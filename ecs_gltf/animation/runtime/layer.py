@@ -42,11 +42,15 @@ class Playback(LayerState):
         fade: float = 0,
         root_motion: bool | None = None,
         state: str | None = None,
+        inertial: bool = False,
+        mirror: bool = False,
     ) -> None:
         """Start a clip, a `Blend`, a `BlendSpace` or a `StateMachine`, crossfading over `fade` seconds.
 
         `loop` and `root_motion` default to what each clip says. `start` is seconds on the clip's own
         timeline, and defaults to the end that `speed` runs from. `state` is where a machine starts.
+        In an `inertial` fade the old pose coasts to a stop, and only the new one is sampled. `mirror` swaps
+        left and right.
         """
         player, row = self._place()
         table = player._table
@@ -54,7 +58,7 @@ class Playback(LayerState):
         speed = as_number(speed, "speed")
         fade = as_number(fade, "fade", 0)
         start = None if start is None else as_number(start, "start")
-        arguments = (clip, loop, root_motion)
+        arguments = (clip, loop, root_motion, mirror)
         if isinstance(clip, str):
             clip = rig.machine_named(clip) or clip
         elif not isinstance(clip, Blend | BlendSpace | StateMachine):
@@ -63,7 +67,8 @@ class Playback(LayerState):
             raise TypeError("state= is for playing a StateMachine")
         entry = clip._index_of(state) if state is not None and isinstance(clip, StateMachine) else 0
         graph = table.library.graph_of(
-            rig, Request(clip, _optional_bool(loop), _optional_bool(root_motion), self._reference)
+            rig,
+            Request(clip, _optional_bool(loop), _optional_bool(root_motion), self._reference, bool(mirror)),
         )
         player._declare(graph)
         time = math.nan
@@ -72,6 +77,9 @@ class Playback(LayerState):
             time = _wrap_or_clamp(start, rig.clips[graph.variants[0].clip], graph.loops)
             start = None
         table.start(player, row, graph.first + entry, track_count, fade, speed, time)
+        if inertial or graph.is_inertial:
+            table.reserve_memory(player)
+            table.layers.data["inertial"][row] = bool(inertial and fade)
         self._graph = graph
         self._play_arguments = arguments
         if start is not None and track_count:
@@ -96,11 +104,13 @@ class Playback(LayerState):
         times = [_wrap_or_clamp(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]
         if state["sync"]:
             offsets = library.graphs.members.data["offset"][state["members"] :][: len(clips)]
-            phase = (times[leader] - clips[leader].start) / (clips[leader].duration or math.inf)
+            phase = max(times[leader] - clips[leader].start, 0) / (clips[leader].duration or math.inf)
             phases = [(phase + ahead) % 1 if ahead else phase for ahead in offsets - offsets[leader]]
             times = [
                 min(clip.start + at * clip.duration, clip.end) for clip, at in zip(clips, phases, strict=True)
             ]
+        if self._place()[1] == player._base:
+            player._table.warps.pop(player._entity, None)
         tracks["time"] = times
         tracks["fresh"] = True
         tracks["ended"] = False
@@ -170,12 +180,17 @@ class Playback(LayerState):
             return False
         player = self._place()[0]
         track = current.tracks[current.leader]
-        state = current.state
-        rate = 1 if state["rate"] == NONE else player._table.parameters_of(player)[state["rate"]]
         clip = player._clips[current.clip]
-        speed = track["speed"] * state["speed"] * rate
+        speed = self._speed_of(current)
         at_end = track["time"] == (clip.start if speed < 0 else clip.end)
         return bool(not track["loop"] and (at_end or (track["ended"] and not speed)))
+
+    def _speed_of(self, current: _CurrentState) -> float:
+        """Return the leading clip's playback rate, with that of its state."""
+        player = self._place()[0]
+        state = current.state
+        rate = 1 if state["rate"] == NONE else player._table.parameters_of(player)[state["rate"]]
+        return float(current.tracks[current.leader]["speed"] * state["speed"] * rate)
 
     def _current(self) -> _CurrentState | None:
         """Return the current state's rows, or None if the layer is stopped or the state has no clips."""
@@ -248,6 +263,7 @@ class AnimationLayer(Playback):
         layer = player._table.layers.data[row]
         layer["weight"] = layer["weight"] if fade else goal
         layer["goal"] = goal
+        layer["arcs"] *= layer["fade"] > 0
         layer["fade"] = fade
 
     def __repr__(self) -> str:
@@ -265,4 +281,4 @@ def _wrap_or_clamp(time: float, clip: Clip, loop: bool) -> float:
     # Times from 0 up to a late first key show that key, as glTF says, and so do not wrap.
     if loop and clip.duration and not min(0, clip.start) <= time <= clip.end:
         time = clip.start + (time - clip.start) % clip.duration
-    return min(max(time, clip.start), clip.end)
+    return min(max(time, clip.start if loop else min(0, clip.start)), clip.end)

@@ -3,18 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ecs_gltf.animation.baking.additive import OWN_START, REST, Reference
 from ecs_gltf.animation.runtime.events import AnimationEvent
 from ecs_gltf.animation.runtime.layer import AnimationLayer, Playback
 from ecs_gltf.animation.runtime.player_state import PlayerState
 from ecs_gltf.animation.runtime.rig import Rig
+from ecs_gltf.animation.runtime.warping import RootPath, Warp
 from ecs_gltf.asset.animation.clip import Clip, ClipKey
 from ecs_gltf.asset.frozen import NO_EXTRAS
 from ecs_gltf.asset.model.material import Material
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.scene.checked_fields import fraction
 from ecs_gltf.scene.storage.handle import Handle
-from ecs_gltf.scene.values import as_number
+from ecs_gltf.scene.values import as_number, as_vector
 
 _NO_ROWS = slice(0, 0)
 _NOTHING: Mapping[Any, Any] = NO_EXTRAS  # shared, since most players have no layers or parameters
@@ -109,6 +113,36 @@ class AnimationPlayer(Playback, PlayerState, Handle):
             hint = f"Write trigger({name!r})." if name in self._triggers else f"Set parameters[{name!r}]."
         return NotFoundError(f"this player has no {kind} {name!r}. {hint}")
 
+    def warp(
+        self, position: ArrayLike, facing: ArrayLike | None = None, *, until: float | str | None = None
+    ) -> None:
+        """Bend the playing clip's root motion so that it ends at `position`, with its front along `facing`.
+
+        Both are in world space. It arrives at the time or the event `until`, or else at the clip's end. Call
+        it again to follow a moving goal. Playing anything else ends it, and so does `seek`.
+        """
+        table = self._bound()
+        goal = np.array(as_vector(position, 3, "position"))
+        front = None if facing is None else np.array(as_vector(facing, 3, "facing"))
+        if front is not None and not front.any():
+            raise ValueError(f"facing must be a direction, not {facing!r}")
+        current = self._playing("warp")
+        track = current.tracks[current.leader]
+        clip = self._clips[current.clip]
+        if not table.library.clips.data["path_keys"][track["clip"]]:
+            raise RuntimeError(
+                f"clip {self.clip!r} has no root motion to warp: play it with root_motion=True"
+            )
+        time = float(track["time"])
+        end = _arrival(clip, time, until, is_reversed=self._speed_of(current) < 0)
+        if time == end:
+            return
+        path = RootPath(table.library.columns, track["clip"])
+        turned = table.warps[self._entity].turned if self._entity in table.warps else 0
+        table.warps[self._entity] = Warp(
+            path, int(track["clip"]), int(track["state"]), time, end, goal, front, turned
+        )
+
     def pause(self) -> None:
         """Freeze all layers, fades and machines until `resume`, or the player's own `play` or `stop`."""
         self._bound().players.data["paused"][self._row] = True
@@ -183,6 +217,24 @@ class Parameters(Mapping[str, float]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def _arrival(clip: Clip, time: float, until: float | str | None, *, is_reversed: bool) -> float:
+    """Return the time on a clip's timeline at which a warp that starts at `time` is to arrive."""
+    last = clip.start if is_reversed else clip.end
+    if until is None:
+        return last
+    if isinstance(until, str):
+        if not (times := [event.time for event in clip.events if event.name == until]):
+            hint = suggest(until, [event.name for event in clip.events])
+            raise NotFoundError(f"clip {clip.name!r} has no event {until!r}. {hint}")
+    else:
+        times = [as_number(until, "until")]
+    if not (ahead := [one for one in times if min(time, last) <= one <= max(time, last)]):
+        raise ValueError(
+            f"until={until!r} is not between {time:g} s, where clip {clip.name!r} is, and its end"
+        )
+    return float(max(ahead) if is_reversed else min(ahead))
 
 
 def _mask_weights(mask: Any) -> dict[str, float]:

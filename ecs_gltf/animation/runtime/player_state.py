@@ -21,7 +21,8 @@ class LayerState:
 
     __slots__ = ("_graph", "_play_arguments")
     _graph: Graph | None  # None while stopped
-    _play_arguments: tuple[Motion | StateMachine, bool | None, bool | None]  # clip, loop and root_motion
+    # The clip, `loop`, `root_motion` and `mirror` that `play` was given.
+    _play_arguments: tuple[Motion | StateMachine, bool | None, bool | None, bool]
     _reference: Reference | None = None  # the reference pose, if the layer is additive
 
     def _place(self) -> tuple["PlayerState", int]:

@@ -75,10 +75,11 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
 def _snapshot(layer: Playback, player: AnimationPlayer) -> _Snapshot | None:
     if layer._graph is None:
         return None
-    motion, loop, root_motion = layer._play_arguments
+    motion, loop, root_motion, mirror = layer._play_arguments
     if isinstance(motion, int | Clip):
         motion = player._bound_rig().label_of(player._bound_rig().index_of(motion))
     options = {"loop": loop, "root_motion": root_motion, "speed": layer.speed, "state": layer.state}
+    options["mirror"] = mirror
     return _Snapshot(motion, options, layer.clip, layer.time, layer.finished)
 
 

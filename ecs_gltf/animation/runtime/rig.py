@@ -1,14 +1,16 @@
 """`Rig`: a model's clips, and the layout of the pose that they animate."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ecs_gltf.arrays import FLOAT32_MAX, Array, Floats
 from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS, Channel, ClipKey, find_clip, label_of
-from ecs_gltf.asset.animation.properties import PROPERTIES, read_property
+from ecs_gltf.asset.animation.properties import property_of, read_property
 from ecs_gltf.asset.animation.state_machine import StateMachine
+from ecs_gltf.asset.humanoid.mirroring import MAX_NODES, Mirror
 from ecs_gltf.asset.model.scene_graph import ModelAsset, parents_of, roots_of, walk
 from ecs_gltf.asset.validation.targets import owner_of
 from ecs_gltf.errors import NotFoundError, suggest
@@ -41,8 +43,9 @@ class Rig:
         self.by_hand = by_hand
         self.machines = {machine.name: machine for machine in asset.state_machines}
         animated = {(c.node, c.target) for clip in asset.clips for c in clip.channels}
-        self.properties = sorted(pair for pair in animated if pair[1] in PROPERTIES)
-        moved = sorted({node for node, target in animated if target in TRANSFORM_WIDTHS})
+        self.properties = sorted(pair for pair in animated if property_of(pair[1]))
+        keyed = {node for node, target in animated if target in TRANSFORM_WIDTHS}
+        moved = sorted(keyed | self._twins_of(keyed))
         others = {node for node, target in animated if not target.startswith("material.")}.difference(moved)
         self.nodes = [*moved, *sorted(others)]
         self.node_indices = {node: index for index, node in enumerate(self.nodes)}
@@ -72,6 +75,19 @@ class Rig:
         self.parameters: dict[str, int] = {}
         self._triggers: dict[str, int] = {}
         self._masks: dict[Hashable, Mask] = {}
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return Mirror(self.asset)
+
+    def _twins_of(self, keyed: set[int]) -> set[int]:
+        """Return the nodes that mirrored clips would move. Most rigs key every bone, and need no search."""
+        if (
+            keyed >= (self.asset._joints or set(range(len(self.asset.nodes))))
+            or len(self.asset.nodes) > MAX_NODES
+        ):
+            return set()
+        return {self.mirror.twins[node] for node in keyed if node in self.mirror.twins} if keyed else set()
 
     def index_of(self, clip: ClipKey) -> int:
         return find_clip(self.clips, clip, self.asset.source)

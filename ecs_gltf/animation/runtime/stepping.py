@@ -1,6 +1,6 @@
 """Runs the animation kernel over all players, on one thread or on several."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -61,6 +61,15 @@ class Stepper:
                 make_room(row)
                 row = animate(*tables(), *self._buffers_for(0, *sizes()), dt, row, last)  # type: ignore[call-arg, arg-type]
 
+    def set_motion(self, row: int, motion: Sequence[float]) -> None:
+        """Replace the last step's root motion of the player in a transform row."""
+        outcome = self.outcome
+        count = outcome.counts[MOVED]
+        index = next(iter(np.flatnonzero(outcome.movers[:count] == row)), count)
+        outcome.movers[index] = row
+        outcome.motions[index] = motion
+        outcome.counts[MOVED] += index == count
+
     def _buffers_for(self, part: int, slots: int, tracks: int) -> tuple[Scratch, Outcome]:
         """Return the scratch and outcome of thread `part`, grown to hold `slots` and `tracks`."""
         scratches = self._scratches
@@ -78,13 +87,14 @@ class Stepper:
 
 
 def _scratch(slots: int) -> Scratch:
-    pose, layer_pose, track_pose = (aligned_zeros(slots, VEC4) for _ in range(3))
+    pose, layer_pose, track_pose, earlier_pose = (aligned_zeros(slots, VEC4) for _ in range(4))
     return Scratch(
         pose,
         layer_pose,
         track_pose,
+        earlier_pose,
         aligned_zeros(slots, "u4"),
-        aligned_zeros(3, ("i8", (slots // WORD + 1,))),
+        aligned_zeros(4, ("i8", (slots // WORD + 1,))),
     )
 
 

@@ -17,12 +17,14 @@ from ecs_gltf.animation.runtime.rig import Mask
 from ecs_gltf.animation.runtime.stepping import Stepper
 from ecs_gltf.animation.runtime.throttling import UpdateThrottle
 from ecs_gltf.animation.runtime.update_rate import UpdateRate
+from ecs_gltf.animation.runtime.warping import Warp
 from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.kernels.animation.root_motion import move_roots
 from ecs_gltf.kernels.animation.states import start_state
 from ecs_gltf.kernels.animation.tables import (
     CROSSED,
     LAYER,
+    MEMORY_VECTORS,
     MOVED,
     PLAYER,
     POSED,
@@ -57,12 +59,14 @@ class PlayerTable(Store):
         self.parameter_layout = 0  # counts the times that any player's parameters have moved or gone
         self.on_parameters_moved: Callable[[int], None] = lambda entity: None
         self._properties = Pool(VEC4)
+        self._memory = Pool(VEC4)
         self._stepper = Stepper(storage.transforms.thread_pool)
         self._handles: dict[int, AnimationPlayer] = {}  # by entity
         self.throttle = UpdateThrottle(storage, self.players)
         self._manual_players: set[int] = set()  # entities whose players may share nodes with other players
         # By entity and type: the player's entity, and the light or camera that its property tracks wrote.
         self._animated_components: dict[int, dict[type, tuple[int, object]]] = {}
+        self.warps: dict[int, Warp] = {}  # by entity
         self._events: dict[int, tuple[AnimationEvent, ...]] | None = None
 
     def advance(self, dt: float) -> None:
@@ -76,6 +80,8 @@ class PlayerTable(Store):
         stepper.step(
             self._tables, self._sizes, self._reserve_for_player, self.players.end, dt, disjoint=disjoint
         )
+        for entity in list(self.warps):
+            self._warp(entity)
         counts = stepper.outcome.counts.tolist()
         if counts[POSED]:
             self._storage.transforms.pending = self._storage.meshes.pending = True
@@ -83,6 +89,20 @@ class PlayerTable(Store):
             player = self._handles[entity]
             for node, component in apply_property_tracks(self._storage, player, self._properties_of(player)):
                 self._animated_components.setdefault(node, {})[type(component)] = entity, component
+
+    def _warp(self, entity: int) -> None:
+        """Replace a player's root motion with that of its warp, which ends with the clip that it is for."""
+        warp = self.warps[entity]
+        tracks = self.tracks_of(self._handles[entity]._base)
+        tracks = tracks[(tracks["clip"] == warp.clip) & (tracks["state"] == warp.state)]
+        if not len(tracks) or self.layers.data["state"][self._handles[entity]._base] != warp.state:
+            del self.warps[entity]
+            return
+        row = self._storage.transforms.rows[entity]
+        motion, is_last = warp.advance(tracks[-1], self._storage.transforms.world_of(row))
+        self._stepper.set_motion(row, motion)
+        if is_last:
+            del self.warps[entity]
 
     def _properties_of(self, player: AnimationPlayer) -> Floats:
         first = self.players.data["properties"][player._row]
@@ -100,7 +120,15 @@ class PlayerTable(Store):
             self._properties.data,
         )
         slots, rest = library.slots.columns
-        players = Players(self.players.data, *per_player, slots, rest, self._masks.data, self._mask_sets.data)
+        players = Players(
+            self.players.data,
+            *per_player,
+            slots,
+            rest,
+            self._masks.data,
+            self._mask_sets.data,
+            self._memory.data,
+        )
         posed = self._storage.transforms.nodes, meshes.records.data, meshes.weights.data
         return players, library.graphs.columns, library.columns, *posed
 
@@ -208,6 +236,10 @@ class PlayerTable(Store):
             rig.rotation_count,
             False,
             False,
+            NONE,
+            0,
+            0,
+            0,
         )
         self._handles[entity] = player
         if rig.by_hand:
@@ -218,9 +250,10 @@ class PlayerTable(Store):
         player = self._handles.pop(entity)
         self._note_parameters_moved(entity)
         if player._materials:
-            self._storage.appearances.set_animated(self.players.data.item(player._row)[2], {})
+            self._storage.appearances.set_animated(self.players.data.item(player._row)[2], "clips", {})
         self.throttle.set_rate(player, None)
         self._manual_players.discard(entity)
+        self.warps.pop(entity, None)
         self.players.data["layer_count"][player._row] = 0
         return partial(self._free, player)
 
@@ -241,6 +274,8 @@ class PlayerTable(Store):
         if block.stop or rig.properties:
             self._parameters.free(block.start, block.stop - block.start)
             self._properties.free(properties, len(rig.properties))
+        if (memory := self.players.data["memory"].item(player._row)) != NONE:
+            self._memory.free(memory, MEMORY_VECTORS * len(rig.rest))
         self.players.free(player._row)
         self.library.release(rig)
         self._storage.transforms.release_blocks(player._held)
@@ -277,7 +312,24 @@ class PlayerTable(Store):
 
     def _new_layer(self, weight: float, masks: tuple[int, int], additive: bool) -> tuple[float, ...]:
         """Return a LAYER record that plays nothing."""
-        return weight, weight, 0, 1, self._tracks.allocate(), 0, 1, NONE, *masks, additive, False, 0, 0, 0
+        return (
+            weight,
+            weight,
+            0,
+            1,
+            self._tracks.allocate(),
+            0,
+            1,
+            NONE,
+            *masks,
+            additive,
+            False,
+            0,
+            0,
+            0,
+            False,
+            0,
+        )
 
     def player_of(self, entity: int) -> AnimationPlayer | None:
         return self._handles.get(entity)
@@ -328,8 +380,18 @@ class PlayerTable(Store):
         shared = graphs.states.data, graphs.members.data, graphs.cells.data, self.library.clips.data
         start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
-            self.players.data["paused"][player._row] = False
+            record = self.players.data[player._row]
+            record["paused"] = False
+            self.warps.pop(player._entity, None)
+            if not fade:  # A cut shows the new pose at once.
+                record["inertia"] = 0
         self.throttle.force_update(player)
+
+    def reserve_memory(self, player: PlayerState) -> None:
+        """Give a player the rows that inertial transitions need, unless it has them."""
+        if self.players.data["memory"][player._row] == NONE:
+            rows = MEMORY_VECTORS * len(player._bound_rig().rest)
+            self.players.data["memory"][player._row] = self._memory.allocate(rows)
 
     def _reserve_tracks(self, row: int, more: int) -> None:
         """Grow the track block of the layer in `row`, if need be, to hold `more` new tracks."""

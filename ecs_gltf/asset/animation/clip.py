@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from ecs_gltf.asset.animation.properties import PROPERTIES
+from ecs_gltf.asset.animation.properties import EXPRESSION, PROPERTIES
 from ecs_gltf.asset.frozen import Frozen, freeze_array, freeze_json
 from ecs_gltf.errors import NotFoundError, suggest
 
@@ -39,7 +39,8 @@ class Channel(Frozen):
     morph: Any = None  # an index or a name
 
     def __post_init__(self) -> None:
-        self._check_choice("target", _TARGETS)
+        if not str(self.target).startswith(EXPRESSION):
+            self._check_choice("target", _TARGETS)
         self._check_choice("interpolation", _INTERPOLATIONS)
         if self.morph is not None and self.target != "weights":
             self._fail("target", "'weights', to go with morph=")

@@ -29,7 +29,8 @@ class ClipBinder:
     Rotations are copied. Positions are scaled to the target's size, and bones keep the target's lengths.
     """
 
-    def __init__(self, source: ModelAsset, target: ModelAsset, log: IssueLog) -> None:
+    def __init__(self, source: ModelAsset, target: ModelAsset, log: IssueLog, stride: float | None) -> None:
+        """`stride` is how many times as long the target's legs are, if both have legs."""
         self._source = source
         self._target = target
         self._log = log
@@ -43,6 +44,13 @@ class ClipBinder:
         offsets = offsets[lengths.all(axis=1)]
         lengths = lengths[lengths.all(axis=1)]
         self._ratio = float(np.median(lengths[:, 1] / lengths[:, 0])) if len(lengths) else 1.0
+        if stride:  # Positions are in their parents' units, which may not be the models'.
+            rests = rest_matrices(source), rest_matrices(target)
+            sizes = [
+                [abs(np.linalg.det(rests[0][n])), abs(np.linalg.det(rests[1][self._nodes[n]]))] for n in bones
+            ]
+            own, other = np.median(np.cbrt([*sizes] or [[1, 1]]), axis=0)
+            self._ratio = stride * float(own / other) if other else self._ratio
         cosines = (offsets[:, 0] * offsets[:, 1]).sum(axis=1) / lengths.prod(axis=1)
         if (cosines < _ALIGNED).sum() > max(len(cosines) / 4, 1):
             log.reject(

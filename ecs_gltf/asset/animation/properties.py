@@ -1,4 +1,4 @@
-"""The numbers of lights, cameras and materials, and the one flag of a node, that a `Channel` can animate."""
+"""What a `Channel` can animate of lights, cameras, materials, faces and nodes' visibility."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -24,6 +24,7 @@ class Property(NamedTuple):
 
 PROPERTIES = {
     "node.visible": Property(1),
+    "gaze": Property(2, -_HUGE),
     "light.color": Property(3),
     "light.intensity": Property(1),
     "light.range": Property(1, _TINY),
@@ -39,6 +40,7 @@ PROPERTIES = {
     "material.metallic": Property(1, 0, 1),
     "material.roughness": Property(1, 0, 1),
     "material.emissive": Property(3),
+    "material.shade_color": Property(3),
     "material.emissive_strength": Property(1),
     "material.normal_scale": Property(1, -_HUGE),
     "material.occlusion_strength": Property(1, 0, 1),
@@ -50,9 +52,23 @@ PROPERTIES = {
     },
 }
 
+EXPRESSION = "expression."  # and then its name
+
+
+def property_of(target: str) -> Property | None:
+    """Return the property that a channel's target names, if it names one."""
+    return Property(1, 0, 1) if target.startswith(EXPRESSION) else PROPERTIES.get(target)
+
+
+def is_facial(target: str) -> bool:
+    """Return whether a target is of the `Expressions` or the `Gaze` beside a player, whatever its node."""
+    return target == "gaze" or target.startswith(EXPRESSION)
+
 
 def read_property(owner: object, target: str) -> tuple[float, ...] | None:
     """Return the value of the property `target`, or None if `owner` lacks it, as a light may lack a range."""
+    if is_facial(target):
+        return (0, 0)
     if isinstance(owner, Camera) and target == "camera.width":
         return (owner.height * owner.aspect,) if owner.aspect else None
     value: Any = reduce(lambda part, name: part and getattr(part, name), target.split(".")[1:], owner)

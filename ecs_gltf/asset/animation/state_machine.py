@@ -29,6 +29,7 @@ class State(Frozen):
     loop: bool | None = None
     speed: float | str = 1
     root_motion: bool | None = None
+    mirror: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.speed, str):
@@ -54,7 +55,7 @@ class Transition(Frozen):
 
     `when` is a condition such as "jump and not tired or speed > 2". With `at_end` the transition also waits
     for the clip to end, or to loop. `fade` is in seconds. With `sync` the new state starts at the old state's
-    phase.
+    phase. `inertial` is as for `play`.
     """
 
     source: str | Sequence[str]
@@ -64,6 +65,7 @@ class Transition(Frozen):
     at_end: bool = False
     fade: float = 0.2
     sync: bool = False
+    inertial: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.source, str):

@@ -14,7 +14,7 @@ from ecs_gltf.asset.model.shader import Shader
 AlphaMode = Literal["opaque", "mask", "blend"]
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["nearest", "linear"]
-TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emissive")
+TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emissive", "shade")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,6 +97,11 @@ class Material(Frozen):
     alpha_cutoff: float = 0.5
     double_sided: bool = False
     unlit: bool = False
+    toon: bool = False  # MToon: a light gives the base colour or the shade colour, and no highlight
+    shade_color: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    shade_texture: Texture | None = None
+    shading_shift: float = 0.0  # added to the cosine to the light, so that more is lit
+    shading_toony: float = 0.9  # from 0 for a smooth change between the two, to 1 for a hard edge
     shader: Shader | None = None
     name: str = ""
     extras: Any = None
@@ -107,8 +112,9 @@ class Material(Frozen):
             self._set(base_color=(*self.base_color, 1))
         self._check_vector("base_color", 4)
         self._check_vector("emissive", 3)
+        self._check_vector("shade_color", 3)
         self._check_numbers("metallic", "roughness", "emissive_strength", "normal_scale")
-        self._check_numbers("occlusion_strength", "alpha_cutoff")
+        self._check_numbers("occlusion_strength", "alpha_cutoff", "shading_shift", "shading_toony")
         self._check_choice("alpha_mode", get_args(AlphaMode))
         for role in TEXTURE_ROLES:
             if not isinstance(getattr(self, f"{role}_texture"), Texture | None):

@@ -70,6 +70,7 @@ class SkinData(Frozen):
     inverse_binds: Any = field(default=None, repr=False)  # identities if left out
     _: KW_ONLY
     name: str = ""
+    dual_quaternion: bool = False  # what each instance's `Skin.dual_quaternion` starts as
     extras: Any = None
 
     def __post_init__(self) -> None:
@@ -115,6 +116,7 @@ class ModelAsset(Frozen):
     texture_sources: Sequence[TextureSource] = ()
     cameras: Sequence[Camera] = ()
     lights: Sequence[Light] = ()
+    humanoid: Mapping[str, int | None] = field(default_factory=dict)  # the roles that are stated, as nodes
     source: str = "<code>"  # the asset's name in error messages
     extras: Any = None
     extras_at: Mapping[str, Any] = field(default_factory=dict)
@@ -124,6 +126,7 @@ class ModelAsset(Frozen):
         super().__post_init__()
         self._set(**{name: tuple(getattr(self, name)) for name in _TABLES})
         self._set(extras_at=freeze_json(self.extras_at), custom=FrozenDict(self.custom))
+        self._set(humanoid=FrozenDict(self.humanoid))
 
     def __repr__(self) -> str:
         sizes = [f"{len(getattr(self, name))} {name}" for name in _TABLES if getattr(self, name)]

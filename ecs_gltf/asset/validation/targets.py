@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ecs_gltf.asset.animation.clip import TRANSFORM_WIDTHS, Channel
-from ecs_gltf.asset.animation.properties import PROPERTIES, read_property
+from ecs_gltf.asset.animation.properties import is_facial, property_of, read_property
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.numbers import check_index
@@ -15,7 +15,7 @@ def owner_of(asset: ModelAsset, index: int, target: str) -> object:
     if target.startswith("material."):
         return asset.materials[index]
     node = asset.nodes[index]
-    if target.startswith("node."):
+    if target.startswith("node.") or is_facial(target):
         return node
     if target.startswith("light."):
         return None if node.light is None else asset.lights[node.light]
@@ -45,11 +45,11 @@ def check_target(
         return channel, TRANSFORM_WIDTHS[channel.target]
     if channel.target == "weights":
         return _check_morph(channel, asset, pointer, log)
-    if not _fits_target(asset, channel.node, channel.target):
+    if not (kind_of := property_of(channel.target)) or not _fits_target(asset, channel.node, channel.target):
         message = f"{kind} {channel.node} has no {channel.target} to animate; the channel is dropped"
         log.dropped("no-such-property", pointer, message)
         return None
-    return channel, PROPERTIES[channel.target].width
+    return channel, kind_of.width
 
 
 def _fits_target(asset: ModelAsset, index: int, target: str) -> bool:

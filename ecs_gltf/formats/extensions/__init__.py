@@ -1,6 +1,6 @@
 """The built-in glTF extensions, one `Handler` a file, on the same hook API as a user's handlers.
 
-This package may use `formats.gltf`, `asset`, `kernels` and `scene`.
+This package may use `formats.gltf`, `animation`, `asset`, `kernels` and `scene`.
 """
 
 from ecs_gltf.formats.extensions.animation_pointer import AnimationPointer
@@ -16,6 +16,7 @@ from ecs_gltf.formats.extensions.texture_transform import TextureTransform
 from ecs_gltf.formats.extensions.texture_webp import TextureWebp
 from ecs_gltf.formats.extensions.unlit import Unlit
 from ecs_gltf.formats.extensions.variants import Variants
+from ecs_gltf.formats.extensions.vrm import VRM_HANDLERS
 from ecs_gltf.formats.gltf.handler import Handler
 
 BUILT_IN: tuple[type[Handler], ...] = (
@@ -33,4 +34,5 @@ BUILT_IN: tuple[type[Handler], ...] = (
     TextureWebp,
     Unlit,
     Variants,
+    *VRM_HANDLERS,  # after those that make textures and materials
 )

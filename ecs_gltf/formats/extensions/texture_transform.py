@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ecs_gltf.asset.model.material import Material
+from ecs_gltf.asset.model.material import Material, Texture
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 from ecs_gltf.formats.gltf.materials import texture_infos
 
@@ -16,17 +16,22 @@ class TextureTransform(Handler):
     def on_material(
         self, material: Material, source: Element, data: Element | None, context: Context
     ) -> Material | None:
-        transformed: dict[str, Any] = {}
+        changed: dict[str, Any] = {}
         for field, info in texture_infos(source).items():
-            if not (texture := getattr(material, field)):
-                continue
-            transform = info.extension(self.extensions[0])
-            if transform.data:
-                transformed[field] = replace(
-                    texture,
-                    uv_set=transform.size("texCoord", texture.uv_set),
-                    offset=transform.numbers("offset", (0, 0)),
-                    rotation=transform.number("rotation", 0),
-                    scale=transform.numbers("scale", (1, 1)),
-                )
-        return replace(material, **transformed) if transformed else None
+            if (texture := getattr(material, field)) and (new := transformed(texture, info)) is not texture:
+                changed[field] = new
+        return replace(material, **changed) if changed else None
+
+
+def transformed(texture: Texture, info: Element) -> Texture:
+    """Return a texture with the transform of a `textureInfo`, if that has one."""
+    transform = info.extension(TextureTransform.extensions[0])
+    if not transform.data:
+        return texture
+    return replace(
+        texture,
+        uv_set=transform.size("texCoord", texture.uv_set),
+        offset=transform.numbers("offset", (0, 0)),
+        rotation=transform.number("rotation", 0),
+        scale=transform.numbers("scale", (1, 1)),
+    )

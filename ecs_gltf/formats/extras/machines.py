@@ -147,6 +147,7 @@ _STATE_KEYS: values.Readers = {
     "loop": values.flag,
     "speed": values.number_or_name,
     "root_motion": values.flag,
+    "mirror": values.flag,
 }
 _TRANSITION_KEYS: values.Readers = {
     "from": values.names,
@@ -155,4 +156,5 @@ _TRANSITION_KEYS: values.Readers = {
     "fade": values.number,
     "at_end": values.flag,
     "sync": values.flag,
+    "inertial": values.flag,
 }

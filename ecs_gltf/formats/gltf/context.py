@@ -60,6 +60,8 @@ class Context:
         """The whole document."""
         self.custom: dict[str, Any] = {}
         """Assets of your own, by name. They end up in `prefab.asset.custom`."""
+        self.humanoid: dict[str, int] = {}
+        """The index of the node for each role of a `Humanoid` that the file states."""
         self._document = document
         self._log = document.log
         self._budget = document.job.budget

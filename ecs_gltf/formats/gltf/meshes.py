@@ -14,7 +14,11 @@ _MODES: dict[int, Mode] = dict(enumerate(get_args(Mode)))
 
 
 def read_mesh(mesh: Element, primitives: Sequence[Primitive]) -> MeshData:
-    names = mesh.extras.get("targetNames") if isinstance(mesh.extras, dict) else None
+    # Most exporters put them on the mesh, and those of VRM on its primitives.
+    extras = (owner.extras for owner in (mesh, *mesh.children("primitives")))
+    names = next(
+        (some["targetNames"] for some in extras if isinstance(some, dict) and some.get("targetNames")), None
+    )
     return MeshData(
         primitives,
         weights=mesh.raw_numbers("weights") or (),

@@ -53,6 +53,7 @@ def read_model(hooks: Hooks) -> ModelAsset:
         texture_sources=context._all_parts(TextureSource),
         cameras=context._all_parts(Camera),
         lights=context._all_parts(Light),
+        humanoid=context.humanoid,
         source=document.log.source,
         extras=document.root.extras,
         extras_at=extras_at,

@@ -46,6 +46,7 @@ def _tick(track: Any, clip: Any, step: float, loop: bool) -> int:
         track["ended"] = time >= end - slack if step > 0 else time <= start + slack
         if track["ended"]:
             time = end if step > 0 else start
+        start = min(start, track["time"])  # It may be waiting for a late first key.
     else:
         if not start <= time <= end:
             within = (time - start) % (end - start)
@@ -80,7 +81,7 @@ def _events_crossed(library: Clips, track: Any, before: float, laps: int, forwar
 
 
 @inline
-def _blended_length(tracks: Array, clips: Array) -> float:
+def blended_length(tracks: Array, clips: Array) -> float:
     """Return the weighted mean of the clips' non-zero durations (s), or infinity if those have no weight."""
     length = total = 0.0
     for track in tracks:
@@ -111,7 +112,7 @@ def _event_track(tracks: Array, clips: Array) -> int:
 
 
 @inline
-def _sync_rate(clip: Any, length: float) -> float:
+def sync_rate(clip: Any, length: float) -> float:
     """Return the speed factor that stretches a clip to `length` seconds, or 1 if either has no duration."""
     duration = clip["end"] - clip["start"]
     return float(duration / length) if length and duration else 1.0
@@ -153,14 +154,14 @@ def _advance_layer(
         leader = leader_of(tracks, 0, len(tracks))
         speed = speed_of(tracks[0], state, parameters)
         seconds = dt
-        length = _blended_length(tracks, library.clips) if state["sync"] else 0.0
+        length = blended_length(tracks, library.clips) if state["sync"] else 0.0
         closing = layer["closing"] and tracks[0]["goal"] > 0 and dt > 0
         spare = 0.0
         if tracks[0]["goal"] > 0 and dt > 0:
             seconds = dt + layer["owed"]
             clip = library.clips[tracks[leader]["clip"]]
             if closing and clip["end"] > clip["start"]:
-                spare = seconds * _overshoot(tracks[leader], clip, speed * seconds * _sync_rate(clip, length))
+                spare = seconds * _overshoot(tracks[leader], clip, speed * seconds * sync_rate(clip, length))
             layer["spare"] = spare
             layer["owed"] = 0.0
         event_track = _event_track(tracks, library.clips) if state["sync"] else NONE
@@ -172,7 +173,7 @@ def _advance_layer(
             weight = _fade(track, dt) * track["blend_weight"]
             if root != NONE and library.sets[clip["sets"] + root // WORD] >> root % WORD & 1:
                 covered += weight * _mask_at(tables, layer, root)
-            step = speed * (seconds if index == leader else seconds - spare) * _sync_rate(clip, length)
+            step = speed * (seconds if index == leader else seconds - spare) * sync_rate(clip, length)
             if step == 0:
                 continue
             track["finish_reported"] &= track["ended"]

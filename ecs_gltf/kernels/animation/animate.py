@@ -5,11 +5,19 @@ from typing import Annotated, Any
 from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.kernels.animation.advance import advance, advance_lone_loop, drop_faded
 from ecs_gltf.kernels.animation.blend import KEYED, Scratch, blend
+from ecs_gltf.kernels.animation.inertia import (
+    BACK,
+    apply_inertia,
+    is_due,
+    remember,
+    shift_clocks,
+    undo_inertia,
+)
 from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, WORD, Clips, sample
 from ecs_gltf.kernels.animation.states import has_room, may_transition, take_transitions
 from ecs_gltf.kernels.animation.tables import POSED, PROPERTIES_CHANGED, Graphs, Outcome, Players
 from ecs_gltf.kernels.array_types import Floats2
-from ecs_gltf.kernels.jit import inline, table_kernel
+from ecs_gltf.kernels.jit import inline, routine, table_kernel
 from ecs_gltf.kernels.math.bitsets import lowest_bit
 from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, Vec4, differs, load, prefetch, store, unsigned
 from ecs_gltf.kernels.scene.bounds import MESH
@@ -123,6 +131,24 @@ def _lone_track(tables: Players, layers: Array) -> int:
     return first if alone else NONE
 
 
+@routine
+def _begin_inertia(tables: Players, graphs: Graphs, library: Clips, player: Any, scratch: Scratch) -> None:
+    """Pose a player a moment ago and now, by the weights that it has had so far, and remember that."""
+    chosen = scratch.sets[-1]
+    chosen[:] = 0
+    for is_now in (False, True):
+        shift_clocks(tables, graphs, library, player, BACK if is_now else -BACK)
+        for slot in range(player["slot_count"]):
+            store(scratch.earlier_pose, slot, load(scratch.pose, slot))
+            store(scratch.pose, slot, load(tables.rest, player["slots"] + slot))
+        blend(tables, library, player, scratch)
+        if player["inertia"]:
+            apply_inertia(
+                tables.memory, player, scratch.pose, chosen, player["elapsed"] - BACK * (not is_now)
+            )
+    remember(tables, library, player, scratch, scratch.earlier_pose)
+
+
 @table_kernel
 def animate(
     tables: Players,
@@ -153,9 +179,14 @@ def animate(
                 return row
             take_transitions(tables, graphs, library, player)
         seconds = 0.0 if player["paused"] else dt
+        if player["memory"] != NONE:
+            if is_due(layers):
+                _begin_inertia(tables, graphs, library, player, scratch)
+                cached_clip = NONE
+            player["elapsed"] += seconds
         if not advance_lone_loop(tables, graphs, library, player, seconds):
             advance(tables, graphs, library, player, seconds, outcome)
-        if player["skipped"] or _has_no_tracks(layers):
+        if player["skipped"] or (_has_no_tracks(layers) and not player["inertia"]):
             continue
         outcome.counts[POSED] += player["rotation_count"] + 1
         for node in range(player["targets"], player["targets"] + player["rotation_count"]):
@@ -175,7 +206,15 @@ def animate(
             keyed = scratch.sets[KEYED]
             for layer in layers:
                 drop_faded(layer, tables.tracks)
+        if player["inertia"]:
+            for word in range(player["words"]):
+                scratch.sets[KEYED, word] = keyed[word]
+            keyed = scratch.sets[KEYED]
+            apply_inertia(tables.memory, player, scratch.pose, keyed, player["elapsed"] + 0.0)
         if _write_pose(tables, player, scratch.pose, keyed, nodes, meshes, weights):
             outcome.properties_changed[outcome.counts[PROPERTIES_CHANGED]] = player["entity"]
             outcome.counts[PROPERTIES_CHANGED] += 1
+        if player["inertia"]:
+            undo_inertia(tables.memory, player, scratch.pose)
+            player["inertia"] *= player["elapsed"] < player["inertia"]
     return end

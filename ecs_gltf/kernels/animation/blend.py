@@ -7,14 +7,15 @@ bits, and only the slots that some clip moves from rest are blended.
 from typing import Any, NamedTuple
 
 from ecs_gltf.arrays import Array, Floats
+from ecs_gltf.kernels.animation.arcs import FAR, has_arcs, slerp_on_arc
 from ecs_gltf.kernels.animation.sample import WORD, Clips, sample
 from ecs_gltf.kernels.animation.tables import Players
 from ecs_gltf.kernels.array_types import Floats2, Longs2, Unsigned1
-from ecs_gltf.kernels.jit import inline
+from ecs_gltf.kernels.jit import inline, routine
 from ecs_gltf.kernels.math.bitsets import lowest_bit
 from ecs_gltf.kernels.math.simd import Vec4, load, store, vec
 from ecs_gltf.kernels.math.slerp_four import Four, series_for, slerp_four
-from ecs_gltf.kernels.math.vector import compose, lerp, slerp, splat
+from ecs_gltf.kernels.math.vector import compose, dot, lerp, slerp, splat
 from ecs_gltf.kernels.scene.hierarchy import NONE, ROTATION, SCALE
 
 # The rows of `Scratch.sets`.
@@ -27,8 +28,9 @@ class Scratch(NamedTuple):
     pose: Floats2  # (N, 4) the result
     layer_pose: Floats2
     track_pose: Floats2
+    earlier_pose: Floats2
     listed: Unsigned1  # slots
-    sets: Longs2  # (3, words): what some track keys, what is not at rest, and what one layer changes
+    sets: Longs2  # (4, words): what some track keys, is not at rest, one layer changes, and has inertia
 
 
 @inline
@@ -56,6 +58,43 @@ def _mix_into(pose: Floats, other: Floats, slots: Array, rotations: int, fractio
         done += 4
     for slot in slots[done:]:
         store(pose, slot, _mix(load(pose, slot), load(other, slot), slot < rotations, fraction))
+
+
+@inline
+def _has_far_pair(pose: Floats, other: Floats, slots: Array, rotations: int) -> bool:
+    nearest = 1.0
+    for slot in slots:
+        if slot >= rotations:
+            break
+        nearest = min(nearest, abs(dot(load(pose, slot), load(other, slot))))
+    return nearest < FAR
+
+
+@routine
+def _fade_into(
+    pose: Floats, other: Floats, slots: Array, rotations: int, fraction: float, arcs: Array, has_wrapped: bool
+) -> None:
+    """As `_mix_into`, but more slowly, and keeping to the arcs of the last step."""
+    for slot in slots:
+        a = load(pose, slot)
+        b = load(other, slot)
+        is_rotation = slot < rotations
+        store(
+            pose,
+            slot,
+            slerp_on_arc(arcs, slot, a, b, fraction, has_wrapped) if is_rotation else lerp(a, b, fraction),
+        )
+
+
+@inline
+def _has_wrapped(tables: Players, library: Clips, player: Any) -> bool:
+    """Return whether any of a player's loops has gone round in this step."""
+    found = False
+    for layer in tables.layers[player["layers"] : player["layers"] + player["layer_count"]]:
+        for track in tables.tracks[layer["tracks"] : layer["tracks"] + layer["track_count"]]:
+            clip = library.clips[track["clip"]]
+            found = found or (track["ended"] and track["loop"] and clip["end"] > clip["start"])
+    return found
 
 
 @inline
@@ -150,8 +189,22 @@ def _blend_tracks(
             )
             _fill_unkeyed(tables, player, layer, here & ~keyed, word, scratch.pose, pose)
         sample(library, clip, track["time"], pose, False)
-        if total:
-            _mix_into(scratch.layer_pose, pose, slots, rotations, weight / (total + weight))
+        share = weight / (total + weight)
+        is_fading = total > 0 and track["fade"] > 0
+        if is_fading and (
+            has_arcs(track["arcs"]) or _has_far_pair(scratch.layer_pose, pose, slots, rotations)
+        ):
+            _fade_into(
+                scratch.layer_pose,
+                pose,
+                slots,
+                rotations,
+                share,
+                track["arcs"],
+                _has_wrapped(tables, library, player),
+            )
+        elif total:
+            _mix_into(scratch.layer_pose, pose, slots, rotations, share)
         total += weight
 
 
@@ -188,6 +241,11 @@ def blend(tables: Players, library: Clips, player: Any, scratch: Scratch) -> Non
                     value,
                     tables.slots[player["slots"] + slot]["field"],
                     layer_weight,
+                )
+            elif layer_weight < 1 and layer["fade"] > 0 and slot < player["rotation_count"]:
+                below = load(scratch.pose, slot)
+                value = slerp_on_arc(
+                    layer["arcs"], slot, below, value, layer_weight, _has_wrapped(tables, library, player)
                 )
             elif layer_weight < 1:
                 value = _mix(load(scratch.pose, slot), value, slot < player["rotation_count"], layer_weight)

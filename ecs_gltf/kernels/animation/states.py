@@ -93,6 +93,7 @@ def _start(
     layer = layers[row]
     _fade_out(layer, tracks, states, fade)
     layer["state"] = target
+    layer["inertial"] = False
     layer["awaited"] = 0
     layer["spare"] = 0.0
     layer["owed"] = 0.0
@@ -115,6 +116,7 @@ def _start(
         track["started"] = False
         track["fresh"] = True
         track["ended"] = False
+        track["arcs"][:] = 0
         progress = phase
         if math.isnan(phase):
             progress = 1.0 if speed_of(track, state, parameters) < 0 else 0.0
@@ -124,6 +126,8 @@ def _start(
         track["time"] = (
             clip["end"] if progress == 1 else clip["start"] + progress * (clip["end"] - clip["start"])
         )
+        if not (progress or track["loop"] or state["sync"]):  # It holds its first key until that is due.
+            track["time"] = min(clip["start"], 0.0)
     set_blend_weights(state_tracks, state, members, cells, parameters)
 
 
@@ -210,7 +214,9 @@ def _phase(tables: Players, graphs: Graphs, library: Clips, layer: Any) -> float
     member = graphs.members[state["members"] + state["member_count"] + leader - end]
     if clip["end"] == clip["start"]:
         return math.nan
-    return float(((track["time"] - clip["start"]) / (clip["end"] - clip["start"]) - member["offset"]) % 1)
+    return float(
+        (max(track["time"] - clip["start"], 0.0) / (clip["end"] - clip["start"]) - member["offset"]) % 1
+    )
 
 
 @inline
@@ -261,6 +267,7 @@ def take_transitions(tables: Players, graphs: Graphs, library: Clips, player: An
                 transition["fade"],
                 _phase(tables, graphs, library, layer) if transition["sync"] else math.nan,
             )
+            layer["inertial"] = transition["inertial"] and transition["fade"] > 0
             layer["owed"] = spare if transition["at_end"] else 0.0
         elif layer["state"] != NONE:
             layer["awaited"] |= player["triggers"] & graphs.states[layer["state"]]["awaited"]

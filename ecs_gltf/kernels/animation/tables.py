@@ -15,6 +15,8 @@ from ecs_gltf.kernels.array_types import Doubles1, Floats1, Floats2, Ints1, Ints
 from ecs_gltf.kernels.jit import inline
 from ecs_gltf.kernels.scene.hierarchy import NONE
 
+ARCS = 8
+MEMORY_VECTORS = 4  # for each slot
 PLAYER = np.dtype(
     [
         ("entity", "i8"),
@@ -31,6 +33,10 @@ PLAYER = np.dtype(
         ("rotation_count", "i4"),  # Its first slots are that many rotations, positions and scales.
         ("paused", "?"),
         ("skipped", "?"),  # its time goes on in this step, but its nodes are not posed
+        ("memory", "i4"),  # where its rows begin in `memory`, or NONE
+        ("remembered", "i4"),  # how many slots that holds
+        ("inertia", "f4"),  # the seconds of its inertial transition, or 0 if it is in none
+        ("elapsed", "f4"),  # of those
     ],
     align=True,
 )
@@ -51,6 +57,8 @@ LAYER = np.dtype(
         ("awaited", "i8"),  # the triggers that are kept until then
         ("spare", "f8"),  # seconds of the last step that were left when its state ended
         ("owed", "f8"),  # seconds of that spare time that the next state has yet to play
+        ("inertial", "?"),  # its newest crossfade is to become an inertial transition
+        ("arcs", "u2", ARCS),  # for its own fade: see `arcs.py`
     ],
     align=True,
 )
@@ -69,6 +77,7 @@ TRACK = np.dtype(
         ("fresh", "?"),  # an event at exactly `time` has yet to fire
         ("ended", "?"),  # its last step ended it, or took it round its loop
         ("finish_reported", "?"),  # "finished" has fired for that end
+        ("arcs", "u2", ARCS),  # see `arcs.py`
     ],
     align=True,
 )
@@ -110,6 +119,7 @@ TRANSITION = np.dtype(
         ("comparison_count", "i4"),
         ("at_end", "?"),
         ("sync", "?"),
+        ("inertial", "?"),
     ],
     align=True,
 )
@@ -158,6 +168,7 @@ class Players(NamedTuple):
     rest: Floats2  # (N, 4) per slot
     masks: Floats1
     mask_sets: Longs1
+    memory: Floats2  # (N, 4) of inertial transitions
 
 
 class Outcome(NamedTuple):

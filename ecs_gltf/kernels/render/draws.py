@@ -27,8 +27,9 @@ COUNT = 5
 # The bits of FLAGS.
 SKINNED = 1
 MIRRORED = 2
-BLENDED = 4
-FADED = 8  # an opaque material under a translucent tint
+DUAL_QUATERNION = 4
+BLENDED = 8
+FADED = 16  # an opaque material under a translucent tint
 # The columns of `slots`.
 NODE_SLOT, SKIN_SLOT, WEIGHTS_AT, MARKED_JOINT = range(4)
 
@@ -253,6 +254,7 @@ def list_items(
             if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
                 mirrored = _is_mirrored(skins, mesh["skin"], box_joints, mesh["boxes"], mesh["box_count"])
                 flags = SKINNED | (MIRRORED if mirrored else 0)
+                flags |= DUAL_QUATERNION if skins.skins[mesh["skin"]]["dual_quaternion"] else 0
                 centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
             else:
                 flags = MIRRORED if determinant(node_to_world) < 0 else 0
@@ -280,8 +282,8 @@ def list_items(
 @inline
 def _render_state(items: Ints, item: int) -> int:
     """Return the render state that items must share to be one draw, with the material in the highest bits."""
-    state = (int(items[item, MATERIAL]) << 23) | (int(items[item, ITEM_PART]) << 2)
-    return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED))
+    state = (int(items[item, MATERIAL]) << 23) | (int(items[item, ITEM_PART]) << 3)
+    return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED | DUAL_QUATERNION))
 
 
 @inline

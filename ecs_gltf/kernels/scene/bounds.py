@@ -1,7 +1,8 @@
 """World-space boxes that contain posed meshes, without touching a vertex.
 
 A skinned vertex is a weighted mean of points, each inside the box of one joint's vertices as that
-joint moves it. So the box around all of those boxes contains the skin in any pose.
+joint moves it. So the box around all of those boxes contains the skin in any pose. With dual quaternions
+a vertex keeps its distance from the joint, so it may bulge out of that by the radius of a joint's box.
 """
 
 from typing import Annotated, NamedTuple
@@ -13,9 +14,19 @@ from ecs_gltf.kernels.array_types import Floats2, Floats3, Ints1
 from ecs_gltf.kernels.jit import inline, table_kernel
 from ecs_gltf.kernels.math.bitsets import next_flagged
 from ecs_gltf.kernels.math.matrix import Matrix, load_matrix
-from ecs_gltf.kernels.math.simd import PREFETCH_ROWS, Vec4, load, maximum, minimum, prefetch, store, unsigned
+from ecs_gltf.kernels.math.simd import (
+    PREFETCH_ROWS,
+    Vec4,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    store,
+    unsigned,
+    vec,
+)
 from ecs_gltf.kernels.math.vec4_pairs import Pair, join, left, load_pair, right, splat_lane
-from ecs_gltf.kernels.math.vector import absolute, splat
+from ecs_gltf.kernels.math.vector import absolute, length, splat
 from ecs_gltf.kernels.scene.hierarchy import NONE, Nodes
 from ecs_gltf.kernels.scene.skinning import Skins
 
@@ -82,6 +93,7 @@ def _recompute_bounds(tables: Meshes, index: int, skins: Skins, world: Floats) -
         high = maximum(high, box_high)
         box = box + 1
     joints = skins.skins[unsigned(mesh["skin"])]["joints"] if box < end else 0
+    widest = splat(0)
     for skinned in range(box, end):
         joint = joints + tables.box_joints[unsigned(skinned)]
         prefetch(skins.joint_matrices, joint + PREFETCH_ROWS)
@@ -89,6 +101,11 @@ def _recompute_bounds(tables: Meshes, index: int, skins: Skins, world: Floats) -
         box_low, box_high = _transform_box(matrix, load_pair(tables.boxes, 2 * skinned) + growth)
         low = minimum(low, box_low)
         high = maximum(high, box_high)
+        widest = maximum(widest, box_high - box_low)
+    if box < end and skins.skins[unsigned(mesh["skin"])]["dual_quaternion"]:
+        bulge = vec(1, 1, 1, 0) * (length(widest) / 2)
+        low = low - bulge
+        high = high + bulge
     store(tables.bounds, 2 * index, low)
     store(tables.bounds, 2 * index + 1, high)
 

@@ -18,6 +18,7 @@ SKIN = np.dtype(
         ("joints", "i4"),  # where its rows begin in `joint_rows` and `joint_matrices`
         ("joint_count", "i4"),  # 0 for a free row
         ("inverse_binds", "i4"),
+        ("dual_quaternion", "?"),
     ],
     align=True,
 )

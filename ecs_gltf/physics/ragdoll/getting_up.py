@@ -1,14 +1,14 @@
 """Takes a fallen ragdoll back to its animation: moves its root to the body, and blends the pose."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Doubles, Floats
+from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.asset import affine
-from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION
+from ecs_gltf.kernels.animation.modifiers.recovery import RECOVERY, blend_from_fallen
+from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.scene.transform.table import TransformTable
 
 
@@ -51,53 +51,39 @@ def move_under_body(
         table.place(moved, matrix)
 
 
-@dataclass(eq=False, slots=True)
-class _Fade:
-    """One skeleton's blend from its fallen pose to its animation."""
-
-    fallen: dict[int, Floats]  # local transforms, by entity
-    length: float  # seconds
-    elapsed: float = 0
-
-
 class Recoveries:
-    """The blends that take skeletons from their fallen pose to the `animated` pose."""
+    """The modifier that blends nodes from their fallen pose to their animation."""
 
-    def __init__(self, table: TransformTable) -> None:
+    def __init__(self, table: TransformTable, pose: PoseBuffer) -> None:
         self._table = table
-        self._fades: list[_Fade] = []
+        self._pose = pose
+        self._nodes = np.zeros(0, RECOVERY)
+        self._fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
 
-    def start(self, nodes: Iterable[int], seconds: float) -> None:
+    def start(self, nodes: Sequence[int], seconds: float) -> None:
         """Start to blend `nodes` from their current local transforms, over `seconds`."""
-        rows = self._table.rows
-        local = self._table.local
-        self._fades.append(_Fade({node: local[rows[node]].copy() for node in nodes if node in rows}, seconds))
+        added = np.array([(node, self._table.rows[node], seconds, 0) for node in nodes], RECOVERY)
+        self._nodes = np.concatenate([self._nodes, added])
+        self._fallen = np.concatenate([self._fallen, self._table.local[added["row"]]])
+        self._pose.take_from_physics(added["row"])
 
     def cancel(self, nodes: Collection[int]) -> set[int]:
         """Stop blending `nodes`, and return the nodes that were being blended."""
-        return {node for fade in self._fades for node in nodes if fade.fallen.pop(node, None) is not None}
+        if not len(self._nodes):
+            return set()
+        chosen = np.isin(self._nodes["entity"], [*nodes])
+        cancelled = set(self._nodes["entity"][chosen].tolist())
+        self._drop(chosen)
+        return cancelled
 
-    def before_animation(self) -> None:
-        """Restore the animated pose, so that last frame's blend does not feed into this frame's."""
-        table = self._table
-        for fade in self._fades:
-            rows = np.array([table.rows[node] for node in fade.fallen if node in table.rows], np.intp)
-            table.local[rows] = table.nodes.animated[rows]
-            table.touch_many(rows)
+    def _drop(self, chosen: Array) -> None:
+        if chosen.any():
+            self._nodes = self._nodes[~chosen]
+            self._fallen = self._fallen[~chosen]
 
-    def after_animation(self, dt: float) -> None:
+    def apply(self, dt: float) -> None:
         """Advance the blends by `dt` seconds, and mix the fallen pose into the animated pose."""
-        table = self._table
-        for fade in list(self._fades):
-            fade.elapsed += dt
-            fallen = {table.rows[node]: local for node, local in fade.fallen.items() if node in table.rows}
-            if fade.elapsed >= fade.length or not fallen:
-                self._fades.remove(fade)
-                continue
-            t = fade.elapsed / fade.length
-            t = t * t * (3 - 2 * t)
-            rows = list(fallen)
-            start = np.array(list(fallen.values()))
-            end = table.nodes.animated[rows] = table.local[rows]
-            table.local[rows, POSITION] = start[:, POSITION] * (1 - t) + end[:, POSITION] * t
-            table.local[rows, ROTATION] = quat.slerp(start[:, ROTATION], end[:, ROTATION], t)
+        if len(self._nodes):
+            self._nodes["elapsed"] += dt
+            self._drop(self._nodes["elapsed"] >= self._nodes["length"])
+            blend_from_fallen(self._nodes, self._fallen, self._pose.for_editing(), self._table.nodes)

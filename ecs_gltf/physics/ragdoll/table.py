@@ -54,7 +54,9 @@ class RagdollTable(Store):
 
     kinds = (Ragdoll,)
 
-    def __init__(self, storage: Storage, instances: Instances, simulation: Simulation) -> None:
+    def __init__(
+        self, storage: Storage, instances: Instances, simulation: Simulation, recoveries: Recoveries
+    ) -> None:
         self._storage = storage
         self._transforms = storage.transforms
         self._instances = instances
@@ -65,7 +67,7 @@ class RagdollTable(Store):
         self._parts: dict[int, _SimulatedPart] = {}
         self._powered: dict[int, _SimulatedPart] = {}  # those with a muscle at work
         self._stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
-        self.recoveries = Recoveries(storage.transforms)
+        self._recoveries = recoveries
 
     def update(self, entity: int, components: Components) -> None:
         ragdoll = components.get(Ragdoll)
@@ -84,6 +86,7 @@ class RagdollTable(Store):
     def release(self, entities: Sequence[int]) -> None:
         for entity in keys_in(self._handles, entities):
             self._remove(entity, GONE)
+        self._recoveries.cancel(entities)
 
     def _remove(self, entity: int, table: object) -> None:
         if ragdoll := self._handles.pop(entity, None):
@@ -229,7 +232,7 @@ class RagdollTable(Store):
             rows = [table.rows[bone] for bone in bones]
             ground = partial(self._ground_within, entity)
             move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground)
-        self.recoveries.start(self._hand_over(entity, None, {}), fade)
+        self._recoveries.start(self._hand_over(entity, None, {}), fade)
 
     def _ground_within(self, entity: int, reach: float) -> float:
         """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
@@ -243,7 +246,7 @@ class RagdollTable(Store):
                 muscle.advance(dt)
             kept = {bone: muscle for bone, muscle in part.muscles.items() if muscle.left > 0}
             if len(kept) < len(part.muscles) and entity not in self._transforms.despawned:
-                self.recoveries.start(self._hand_over(entity, self._skeleton(entity), kept), _FLINCH_FADE)
+                self._recoveries.start(self._hand_over(entity, self._skeleton(entity), kept), _FLINCH_FADE)
         if not self._powered:
             return
         self._simulation.prepare()
@@ -318,8 +321,8 @@ class RagdollTable(Store):
         root = skeleton.root
         top = skeleton.bones[0]
         part.nodes = skeleton.nodes_for(part.muscles)
-        recovering = self.recoveries.cancel(part.nodes)
-        posed = [table.rows[node] for node in part.nodes - recovering - old.nodes]
+        recovering = self._recoveries.cancel(part.nodes)
+        posed = [table.rows[node] for node in part.nodes - old.nodes]
         table.nodes.animated[posed] = table.local[posed]
         if part.whole and not old.whole and top not in recovering:
             self._stances[root] = table.world_of(table.rows[root]), table.world_of(table.rows[top])[:, 3]

@@ -9,7 +9,7 @@ from ecs_gltf.asset.model.material import TEXTURE_ROLES, Material, Texture
 from ecs_gltf.render.gl.device import Block, Device, Unit
 from ecs_gltf.render.gl.textures import Binding, ReportProblem, Textures
 
-_SRGB_ROLES = ("base_color", "emissive")  # the roles whose images are sRGB
+_SRGB_ROLES = ("base_color", "emissive", "shade")  # the roles whose images are sRGB
 
 
 class GpuMaterial:
@@ -21,6 +21,7 @@ class GpuMaterial:
         self.alpha_mode = material.alpha_mode
         self.double_sided = material.double_sided
         self.unlit = material.unlit
+        self.toon = material.toon
         self.bindings: dict[Unit, Binding] = {}
         self.uv_sets: dict[str, int] = {}  # by each role that has a texture of its own
         self.packs_occlusion = False
@@ -29,12 +30,14 @@ class GpuMaterial:
         block = [*material.base_color, *np.multiply(material.emissive, material.emissive_strength)]
         block += [material.alpha_cutoff, material.metallic, material.roughness]
         block += [material.normal_scale, material.occlusion_strength]
+        block += [*material.shade_color, material.shading_shift, material.shading_toony, 0, 0, 0]
         for texture in roles.values():
             block += _uv_transform(texture) if texture else [0] * 8
         self._uniform_buffer = device.buffer(np.clip(block, -1e30, 1e30).astype(np.float32))
 
+        del roles["metallic_roughness" if material.toon else "shade"]  # They have one texture unit.
         occlusion = material.occlusion_texture
-        metallic_roughness = material.metallic_roughness_texture
+        metallic_roughness = roles.get("metallic_roughness")
         if (
             occlusion
             and metallic_roughness
@@ -46,7 +49,7 @@ class GpuMaterial:
             del roles["occlusion"], roles["metallic_roughness"]
         for role, texture in roles.items():
             if texture and (binding := textures.binding(texture, report, srgb=role in _SRGB_ROLES)):
-                self.bindings[Unit[role.upper()]] = binding
+                self.bindings[Unit.METALLIC_ROUGHNESS if role == "shade" else Unit[role.upper()]] = binding
                 self.uv_sets[role] = texture.uv_set
 
     def bind(self) -> None:

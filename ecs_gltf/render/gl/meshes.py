@@ -7,7 +7,7 @@ import numpy as np
 from pyglet import gl
 
 from ecs_gltf.arrays import Floats
-from ecs_gltf.kernels.render.draws import BLENDED, MIRRORED, SKINNED
+from ecs_gltf.kernels.render.draws import BLENDED, DUAL_QUATERNION, MIRRORED, SKINNED
 from ecs_gltf.render.gl.device import Device, set_enabled
 from ecs_gltf.render.gl.geometry import Geometry
 from ecs_gltf.render.gl.materials import GpuMaterial
@@ -36,7 +36,7 @@ class MeshPass:
         resolved = []
         for draw in draws:
             view, part, material, flags = draw[:4]
-            variant = flags & (SKINNED | BLENDED) | (DEPTH_ONLY if view else extra)
+            variant = flags & (SKINNED | DUAL_QUATERNION | BLENDED) | (DEPTH_ONLY if view else extra)
             if not flags & SKINNED:
                 variant &= ~HEAT_MAP
             if found := self._uploads.resolve(

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from pyglet import gl
 
-from ecs_gltf.kernels.render.draws import BLENDED, SKINNED
+from ecs_gltf.kernels.render.draws import BLENDED, DUAL_QUATERNION, SKINNED
 from ecs_gltf.render.gl.geometry import Geometry
 from ecs_gltf.render.gl.materials import GpuMaterial
 
-# A variant is a bit mask of these flags, and of a draw's SKINNED and BLENDED.
-DEPTH_ONLY = 16
-HEAT_MAP = 32
-FEEDBACK = 64
+# A variant is a bit mask of these flags, and of a draw's SKINNED, DUAL_QUATERNION and BLENDED.
+DEPTH_ONLY = 32
+HEAT_MAP = 64
+FEEDBACK = 128
 
 
 def defines_for(
@@ -35,6 +35,7 @@ def defines_for(
         SKINNED=variant & SKINNED, DEPTH_ONLY=bool(variant & DEPTH_ONLY), HEAT_MAP=bool(variant & HEAT_MAP)
     )
     define(MORE_INFLUENCES=variant & SKINNED and geometry.more_influences)
+    define(DUAL_QUATERNION=bool(variant & DUAL_QUATERNION))
     define(SURFACE=surface, POINTS=geometry.mode == gl.GL_POINTS)
     morphed = {"POSITION": "POSITION"}
 
@@ -43,7 +44,7 @@ def defines_for(
         define(USER_VERTEX=bool(shader and shader.vertex), USER_FRAGMENT=bool(shader and shader.fragment))
         define(ALPHA_MASK=material.alpha_mode == "mask", ALPHA_BLEND=material.alpha_mode == "blend")
         define(BACK_THEN_FRONT=bool(variant & BLENDED) and material.double_sided and surface)
-        define(UNLIT=material.unlit, HAS_NORMAL="NORMAL" in attributes)
+        define(UNLIT=material.unlit, TOON=material.toon, HAS_NORMAL="NORMAL" in attributes)
         define(READS_COLOR="COLOR_0" in attributes, HAS_COLOR="COLOR_0" in attributes or bool(shader))
         define(READS_UV="TEXCOORD_0" in attributes and bool(shader or material.uv_sets))
         define(HAS_UV="READS_UV" in defines or bool(shader))

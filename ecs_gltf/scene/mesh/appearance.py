@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,7 @@ from ecs_gltf.scene.transform.table import TransformTable
 from ecs_gltf.scene.values import Color, as_color
 
 Override: TypeAlias = Material | Mapping[Material, Material] | None
+Animator: TypeAlias = Literal["clips", "expressions"]
 
 
 class Appearance(Handle):
@@ -108,6 +109,7 @@ class AppearanceTable(Store):
         self._overrides = Pool(("i4", (2,)))
         self._by_node = np.zeros((0, 2), np.int32)
         self._by_entity: dict[int, Appearance] = {}
+        self._animated: dict[int, dict[Animator, Mapping[Material, Material]]] = {}  # by entity
 
     @property
     def columns(self) -> Appearances:
@@ -121,7 +123,7 @@ class AppearanceTable(Store):
         appearance = components.get(Appearance)
         if appearance is self._by_entity.get(entity):
             return
-        self.release([entity])
+        self._remove([entity])
         if appearance is None:
             return
         if appearance._table:  # It is on another entity too, and each needs its own.
@@ -136,6 +138,12 @@ class AppearanceTable(Store):
         self._by_entity[entity] = appearance
 
     def release(self, entities: Sequence[int]) -> None:
+        self._remove(entities)
+        for entity in keys_in(self._animated, entities):
+            for source in ("clips", "expressions"):
+                self.set_animated(self._transforms.rows[entity], source, {})
+
+    def _remove(self, entities: Sequence[int]) -> None:
         for entity in keys_in(self._by_entity, entities):
             appearance = self._by_entity.pop(entity)
             self.set_overrides(appearance._row, None)
@@ -143,11 +151,14 @@ class AppearanceTable(Store):
             self._by_node[self._transforms.rows[entity], GIVEN] = NONE
             appearance._table = None
 
-    def set_animated(self, node: int, materials: Mapping[Material, Material]) -> None:
-        """Set the material overrides that clips apply at and below transform row `node`.
+    def set_animated(self, node: int, source: Animator, materials: Mapping[Material, Material]) -> None:
+        """Set the material overrides that `source` applies at and below transform row `node`.
 
-        An empty mapping removes the overrides.
+        An empty mapping removes them. Where both change a material, the expressions win.
         """
+        sources = self._animated.setdefault(self._transforms.entities[node], {})
+        sources[source] = materials
+        materials = {**sources.get("clips", {}), **sources.get("expressions", {})}
         by_node = self.columns.by_node
         if by_node[node, ANIMATED] == NONE:
             by_node[node, ANIMATED] = self.rows.allocate()
@@ -156,6 +167,7 @@ class AppearanceTable(Store):
         if not materials:
             self.rows.free(row)
             by_node[node, ANIMATED] = NONE
+            del self._animated[self._transforms.entities[node]]
 
     def set_overrides(self, row: int, override: Override) -> None:
         """Replace a row's material overrides, which are stored as pairs of material ids `(old, new)`."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ecs_gltf.arrays import Floats
+from ecs_gltf.arrays import Array, Floats, Ints
 from ecs_gltf.asset.frozen import freeze_array
 from ecs_gltf.asset.model.mesh import Primitive, morphed, smooth_normals
+from ecs_gltf.kernels.scene.dual_quaternions import blend_dual_quaternions
 from ecs_gltf.kernels.scene.skinning import skin_normals, skin_positions
 from ecs_gltf.scene.mesh.component import Mesh
 from ecs_gltf.scene.storage.storage import Storage
@@ -51,10 +52,19 @@ def _pose(storage: Storage, entity: int, primitive: Primitive, attribute: str) -
     if skin and primitive.influences:
         matrices = storage.meshes.skin_table.matrices_of(skin._row)
         joints, weights = primitive.influences
+        if skin.dual_quaternion:  # Each vertex then has a matrix of its own.
+            blended = np.empty((len(values), 4, 4), np.float32)
+            blend_dual_quaternions(matrices, joints, weights, blended)
+            matrices = blended
+            joints, weights = _alone(np.arange(len(values)))
     else:  # A rigid mesh is skinned to a single joint: its own node.
         matrices = storage.transforms.world_of(storage.transforms.rows[entity]).T[None]
-        joints = freeze_array(np.zeros((len(values), 1)), np.int32)
-        weights = freeze_array(np.ones((len(values), 1)), np.float32)
+        joints, weights = _alone(np.zeros(len(values)))
     kernel = skin_normals if attribute == "NORMAL" else skin_positions
     kernel(matrices, joints, weights, values)
     return values
+
+
+def _alone(joints: Array) -> tuple[Ints, Floats]:
+    """Return the influences that bind each vertex wholly to one of `joints`."""
+    return freeze_array(joints[:, None], np.int32), freeze_array(np.ones((len(joints), 1)), np.float32)

@@ -26,14 +26,28 @@ class Skin(Handle):
     Put one `Skin` on several entities, and their meshes share its joint matrices.
     """
 
-    __slots__ = ("_held", "_inverse_binds", "_joints", "_name", "_row", "_table", "_users")
+    __slots__ = (
+        "_dual_quaternion",
+        "_held",
+        "_inverse_binds",
+        "_joints",
+        "_name",
+        "_row",
+        "_table",
+        "_users",
+    )
 
     def __init__(
-        self, joints: Sequence[int], inverse_binds: ArrayLike | None = None, *, name: str = ""
+        self,
+        joints: Sequence[int],
+        inverse_binds: ArrayLike | None = None,
+        *,
+        name: str = "",
+        dual_quaternion: bool = False,
     ) -> None:
         if not len(joints) or not all(isinstance(joint, int | np.integer) for joint in joints):
             raise ValueError(f"a Skin's joints must be one or more entity ids, not {joints!r}")
-        data = SkinData(joints, inverse_binds, name=name)
+        data = SkinData(joints, inverse_binds, name=name, dual_quaternion=dual_quaternion)
         if data.inverse_binds.shape != (len(joints), 4, 4) or not np.isfinite(data.inverse_binds).all():
             raise ValueError(
                 f"a Skin of {len(joints)} joints needs finite inverse binds of shape ({len(joints)}, 4, 4)"
@@ -44,6 +58,7 @@ class Skin(Handle):
         """Initialize the skin without validation, and return it."""
         self._joints = joints
         self._name = data.name
+        self._dual_quaternion = bool(data.dual_quaternion)
         self._inverse_binds: Floats = data.inverse_binds
         self._table: Any = None
         self._row = 0
@@ -67,6 +82,17 @@ class Skin(Handle):
         return self._name
 
     @property
+    def dual_quaternion(self) -> bool:
+        """Whether joints blend as dual quaternions, so that a twisted limb stays full. It can be set."""
+        return self._dual_quaternion
+
+    @dual_quaternion.setter
+    def dual_quaternion(self, value: bool) -> None:
+        if self._table is not None:
+            self._table.set_dual_quaternion(self._row, bool(value))
+        self._dual_quaternion = bool(value)
+
+    @property
     def joint_matrices(self) -> Floats:
         """The current `(J, 4, 4)` skinning matrices: each joint's world matrix times its inverse bind."""
         sync_current()
@@ -75,7 +101,8 @@ class Skin(Handle):
         return snapshot(self._table.matrices_of(self._row).swapaxes(1, 2))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Skin, name=self._name), (self._joints, self._inverse_binds)
+        make = partial(Skin, name=self._name, dual_quaternion=self._dual_quaternion)
+        return make, (self._joints, self._inverse_binds)
 
     def __repr__(self) -> str:
         return f"<Skin {self._name!r} of {len(self._joints)} joints>"
@@ -123,8 +150,18 @@ class SkinTable:
         skin._table = self
         skin._row = self._skins.allocate()
         skin._held = self._transforms.hold(rows)
-        self._skins.data[skin._row] = (-1, self._joints.add(rows), len(rows), first_bind)
+        self._skins.data[skin._row] = (
+            -1,
+            self._joints.add(rows),
+            len(rows),
+            first_bind,
+            skin._dual_quaternion,
+        )
         self._seen = -1
+
+    def set_dual_quaternion(self, row: int, value: bool) -> None:
+        self._skins.data["dual_quaternion"][row] = value
+        self._transforms.touch(self._joints.data.item(self._skins.data["joints"][row]))  # for new bounds
 
     def release(self, skin: Skin, *, despawned: bool) -> None:
         """Remove a user of a skin. The last frees its rows, and invalidates the skin if `despawned`."""

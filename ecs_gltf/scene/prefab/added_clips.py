@@ -6,6 +6,9 @@ from typing import Any
 
 from ecs_gltf.asset.animation.clip import Clip
 from ecs_gltf.asset.animation.clip_binding import ClipBinder
+from ecs_gltf.asset.humanoid.bone_map import BoneMap
+from ecs_gltf.asset.humanoid.rest_pose import RestPose
+from ecs_gltf.asset.humanoid.retargeting import retargeted, with_feet_down
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.clips import check_clip
@@ -45,13 +48,26 @@ def _clips_in(source: Any, asset: ModelAsset, log: IssueLog) -> Iterator[Clip]:
     elif isinstance(other := getattr(source, "asset", None), ModelAsset):
         if not other.clips:
             raise ValueError(f"{other.source} has no clips")
-        binder = ClipBinder(other, asset, log)
-        yield from (binder.bind(clip, "/animations") for clip in other.clips)
+        yield from _fitted_clips(other, asset, log)
     elif isinstance(source, list | tuple):
         for item in source:
             yield from _clips_in(item, asset, log)
     else:
         raise TypeError(f"with_clips() takes clips, and prefabs from load(), not {source!r}")
+
+
+def _fitted_clips(source: ModelAsset, target: ModelAsset, log: IssueLog) -> Iterator[Clip]:
+    """Yield a model's clips for another: by role if it is only a VRM animation, and else by name."""
+    if source.humanoid and not source.meshes:
+        bone_map = BoneMap(source, target, {})
+        yield from (retargeted(bone_map, clip) for clip in source.clips)
+        return
+    own, other = RestPose(source), RestPose(target)
+    own.measure()
+    other.measure()
+    binder = ClipBinder(source, target, log, other.size_over(own))
+    for clip in source.clips:
+        yield with_feet_down(binder.bind(clip, "/animations"), own, clip, other)
 
 
 def prefabs_in(source: Any) -> Iterator[Any]:

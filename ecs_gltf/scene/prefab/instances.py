@@ -140,6 +140,12 @@ class Instances(Store):
     def is_root(self, entity: int) -> bool:
         return entity in self._layouts
 
+    def model_of(self, entity: int) -> int:
+        """Return the nearest instance root at or above an entity, or else the top of the entity's tree."""
+        table = self._storage.transforms
+        lineage = [entity, *table.entities_above(table.rows[entity])]
+        return next(filter(self.is_root, lineage), lineage[-1])
+
     def asset_of(self, root: int) -> ModelAsset | None:
         """Return the asset of an instance, or None if `root` is not the root of an instance."""
         return self._layouts[root].asset if root in self._layouts else None

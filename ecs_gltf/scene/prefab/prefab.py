@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from ecs_gltf.asset.animation.clip import Clip, find_clip
-from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
+from ecs_gltf.asset.humanoid.mapping import Humanoid, humanoid_of, stated_roles
+from ecs_gltf.asset.humanoid.roles import ESSENTIAL
+from ecs_gltf.asset.model.facing import YAWS, turned_clip, turned_node
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, roots_of
 from ecs_gltf.asset.physics.components import Collider, RigidBody, ShapeType
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
@@ -47,9 +50,14 @@ class Prefab:
 
     def _with_nodes(self, nodes: Sequence[Node], log: IssueLog) -> Self:
         """Return a copy with other nodes, which must already be valid. All else is shared."""
-        prefab = copy(self)
-        prefab._asset = replace(self._asset, nodes=nodes)
+        prefab = self._with_asset(replace(self._asset, nodes=nodes))
         prefab._report = log.finish(strict=False)
+        return prefab
+
+    def _with_asset(self, asset: ModelAsset) -> Self:
+        """Return a copy with another asset, which must already be valid."""
+        prefab = copy(self)
+        prefab._asset = asset
         prefab._trust_meshes()
         return prefab
 
@@ -81,13 +89,48 @@ class Prefab:
         """Return one of the prefab's clips, by name or index."""
         return self._asset.clips[find_clip(self._asset.clips, clip, self._asset.source)]
 
+    @property
+    def humanoid(self) -> Humanoid | None:
+        """Which bone is which part of a body, or None if the model has no hips, legs and arms."""
+        found = humanoid_of(self._asset)
+        return found if found.is_whole else None
+
+    def with_humanoid(self, **bones: str | int | None) -> Self:
+        """Return a copy in which roles are played by the bones that you name, or with None, by none.
+
+        For example, `with_humanoid(head="Bone.004", toes_l=None)`. The other roles stay as they are.
+        """
+        asset = self._asset
+        found = humanoid_of(asset)
+        stated = {**asset.humanoid, **stated_roles(asset, bones)}
+        if found.origin == "guessed" and all(stated.get(role) is not None for role in ESSENTIAL):
+            stated = {
+                role: node for role, node in found.nodes.items() if node not in stated.values()
+            } | stated
+        prefab = self._with_asset(replace(asset, humanoid=stated))
+        return prefab._add_recipe_step(lambda fresh: fresh.with_humanoid(**bones))
+
+    def facing(self, front: Literal["+z", "-z", "+x", "-x"]) -> Self:
+        """Return a copy of a model that was made with this `front`, turned with its clips to face +Z.
+
+        That is the front for `Transform.face`, agents, `LookAt` and ragdolls. VRM needs no such call.
+        """
+        if (yaw := YAWS.get(f"+{front}"[-2:].lower())) is None or len(front) > 2:
+            raise ValueError(f"a model's front must be one of {', '.join(YAWS)}, not {front!r}")
+        asset = self._asset
+        roots = set(roots_of(asset.nodes))
+        nodes = [turned_node(node, yaw) if index in roots else node for index, node in enumerate(asset.nodes)]
+        clips = [turned_clip(clip, roots, yaw) for clip in asset.clips]
+        prefab = self._with_asset(replace(asset, nodes=nodes, clips=clips))
+        return prefab._add_recipe_step(lambda fresh: fresh.facing(front))
+
     def with_clips(
         self, *clips: "Clip | Prefab | Sequence[Clip]", **named: "Clip | Prefab | Sequence[Clip]"
     ) -> Self:
         """Return a copy with more clips. A new clip replaces an existing clip of the same name.
 
-        A prefab gives all its clips, which find their bones here by name. A keyword, as in `Run=prefab`,
-        renames its source's only clip. An invalid clip raises `AssetError`.
+        A prefab gives all its clips, which find their bones here by name, or from a VRMA file, by role. A
+        keyword, as in `Run=prefab`, renames its source's only clip. An invalid clip raises `AssetError`.
         """
         return self._with_clips([*((None, source) for source in clips), *named.items()])
 

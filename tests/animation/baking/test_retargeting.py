@@ -74,7 +74,7 @@ def test_an_a_pose_drives_a_t_pose(world):
 def test_an_explicit_map_serves_bones_that_cannot_be_guessed(world):
     source, body = Humanoid("mixamo"), Humanoid("numbered", droop=45, seed=4)
     with pytest.raises(ValueError, match=r"named like a humanoid's hips.*bones="):
-        eg.retarget(with_march(source), body.prefab)
+        eg.retarget(with_march(source), eg.shapes.box())
     bones = {source.names[part]: name for part, name in body.names.items() if "{" not in name}
     check_march(world, body, posed(world, body, eg.retarget(with_march(source), body.prefab, bones=bones)))
 

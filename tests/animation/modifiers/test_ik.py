@@ -324,3 +324,14 @@ def test_misuse_says_what_to_do(world):
     ]:
         with pytest.raises(ValueError, match=text):
             make()
+
+
+@pytest.mark.parametrize(("start", "end"), [((1, 0, -3), (-1, 0, -3)), ((0.01, 3, 0.6), (0.01, 3, -0.6))])
+def test_a_head_does_not_snap_when_its_target_passes_behind_or_overhead(world, start, end):
+    (head,) = chain()
+    esper.add_component(head, look := eg.LookAt())
+    poses = []
+    for look.target in np.linspace(start, end, 60):
+        world.step(DT)
+        poses.append(transform(world, head).world_matrix[:3, 2])
+    assert max(map(degrees_between, poses, poses[1:])) < 20

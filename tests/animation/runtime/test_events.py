@@ -33,7 +33,7 @@ def rig(world):
         ({"speed": -1}, [(3.75, "last middle first last middle")]),
         ({"start": 1.5}, [(0.1, "middle")]),
         ({"start": 1.6}, [(0.1, "")]),
-        ({"loop": False}, [(1, "first middle"), (9, "last finished"), (1, "")]),
+        ({"loop": False}, [(0.9, ""), (1, "first middle"), (9, "last finished"), (1, "")]),
         ({"loop": False, "speed": -2}, [(9, "last middle first finished"), (1, "")]),
         ({"speed": 0}, [(1, "")]),
     ],
@@ -77,7 +77,7 @@ def test_seeking_skips_what_is_between_and_turning_back_crosses_again(rig):
 
 
 def test_a_one_shot_ends_exactly_on_its_last_key(rig):
-    rig.player.play("marked", loop=False)
+    rig.player.play("marked", loop=False, start=1)
     fired = [rig.events_after(1 / 144) for _ in range(300)]
     assert fired[287] == ["last", "finished"]
     assert (rig.player.time, rig.nodes[0].position[0], rig.player.finished) == (3, 3, True)

@@ -3,15 +3,14 @@
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import esper
 import numpy as np
 
 from ecs_gltf.animation.modifiers.ik.components import ChainIK, FootIK, LookAt, Solver, TwoBoneIK
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.animation.humanoid import SIDES, guess_roles
-from ecs_gltf.asset.model.scene_graph import ModelAsset
+from ecs_gltf.asset.humanoid.mapping import humanoid_of
+from ecs_gltf.asset.humanoid.roles import SIDES
 from ecs_gltf.asset.physics.components import JointLimit
 from ecs_gltf.asset.physics.swing_limits import stops_of
 from ecs_gltf.errors import NotFoundError
@@ -39,7 +38,6 @@ class BoneChains:
     def __init__(self, storage: Storage, instances: Instances) -> None:
         self._storage = storage
         self._instances = instances
-        self._roles = WeakKeyDictionary[ModelAsset, dict[str, int]]()
 
     def above(self, entity: int) -> list[int]:
         """Return an entity's ancestors, nearest first."""
@@ -92,7 +90,7 @@ class BoneChains:
         """Return the thigh, shin and foot of each whole leg of the first humanoid at or below an entity."""
         for root in self._storage.transforms.subtree(self._storage.row_of(entity)):
             if asset := self._instances.asset_of(root):
-                roles = self._roles.get(asset) or self._roles.setdefault(asset, guess_roles(asset))
+                roles = humanoid_of(asset).nodes
                 legs = [[f"{bone}_{side}" for bone in ("thigh", "shin", "foot")] for side in SIDES]
                 if all(role in roles for leg in legs for role in leg):
                     whole = []
@@ -101,13 +99,12 @@ class BoneChains:
                             whole.append([self._instances.find_node(root, roles[role]) for role in leg])
                     return whole
         raise ValueError(
-            f"no bones of {self._storage.describe(entity)} are named like legs: give FootIK its feet="
+            f"no bones of {self._storage.describe(entity)} look like legs: give FootIK its feet="
         )
 
     def model_of(self, entity: int) -> int:
-        """Return the nearest instance root at or above an entity, or else the top of the entity's tree."""
-        lineage = [entity, *self.above(entity)]
-        return next(filter(self._instances.is_root, lineage), lineage[-1])
+        """Return the root of the model that a bone is in."""
+        return self._instances.model_of(entity)
 
     def at_rest(self, entity: int, above: int) -> Doubles:
         """Return the `(4, 4)` rest matrix from an entity's space to that of its ancestor `above`."""

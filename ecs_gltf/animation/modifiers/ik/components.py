@@ -7,14 +7,13 @@ as is also the case once its target is despawned.
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.asset.text import split_words
 from ecs_gltf.scene.checked_fields import (
-    Checked,
+    Listened,
     checked,
     entity_id,
     fraction,
@@ -26,7 +25,7 @@ from ecs_gltf.scene.checked_fields import (
 Target: TypeAlias = int | Sequence[float] | Array | None  # an entity, or a point
 
 
-def _target(value: Any, what: str) -> Target:
+def as_target(value: Any, what: str) -> Target:
     if value is None:
         return None
     return vector(3)(value, what) if hasattr(value, "__len__") else entity_id(value, what)
@@ -56,31 +55,20 @@ def _names(value: Any, what: str) -> tuple[str, ...]:
     return names
 
 
-class Solver(Checked):
-    """The base of the IK components. It reports each change to its table, so that no frame polls them all."""
+class Solver(Listened):
+    """The base of the IK components."""
 
-    __slots__ = ("_listener",)
+    __slots__ = ()
     weight: float
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if listener := getattr(self, "_listener", None):
-            listener(name)
-
-    def _listen(self, listener: Any) -> None:
-        object.__setattr__(self, "_listener", listener)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()  # type: ignore[arg-type]
 
 
 @dataclass(slots=True, eq=False)
 class TwoBoneIK(Solver):
     """IK for a hand or a foot: the two bones above bend to reach `target`, or point at it if too far."""
 
-    target: Target = checked(_target, None)
+    target: Target = checked(as_target, None)
     _: KW_ONLY
-    pole: Target = checked(_target, None)
+    pole: Target = checked(as_target, None)
     """What the elbow or knee points towards. With None, the joint stays on the clip's side."""
     weight: float = checked(fraction, 1)
     align: bool = False
@@ -94,7 +82,7 @@ class TwoBoneIK(Solver):
 class LookAt(Solver):
     """A constraint that turns a head, an eye or a turret to face `target`."""
 
-    target: Target = checked(_target, None)
+    target: Target = checked(as_target, None)
     _: KW_ONLY
     weight: float = checked(fraction, 1)
     max_yaw: float = checked(not_negative, math.radians(80))
@@ -111,7 +99,7 @@ class LookAt(Solver):
 class ChainIK(Solver):
     """IK for the tip of a tail or a crane, which turns the `bones` above, each within its `JointLimit`."""
 
-    target: Target = checked(_target, None)
+    target: Target = checked(as_target, None)
     _: KW_ONLY
     bones: int = checked(_count, 3)
     weight: float = checked(fraction, 1)
@@ -125,7 +113,7 @@ class FootIK(Solver):
     """
 
     feet: Sequence[int] | None = checked(optional(_entities), None)
-    """The foot entities, each ending a two-bone leg. By default they are found by a humanoid's names."""
+    """The foot entities, each ending a two-bone leg. By default they are those of the prefab's `humanoid`."""
     weight: float = checked(fraction, 1)
     reach: float = checked(not_negative, 0.5)
     """How far up and down a foot follows the ground, as a fraction of a leg's length."""

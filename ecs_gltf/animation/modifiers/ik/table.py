@@ -34,13 +34,14 @@ from ecs_gltf.kernels.animation.ik.bones import (
     UP,
     Solvers,
 )
-from ecs_gltf.kernels.animation.ik.solve import restore, solve
+from ecs_gltf.kernels.animation.ik.solve import solve
 from ecs_gltf.kernels.scene.hierarchy import NONE, ROTATION
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.pool import VEC4, Pool
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import FAULTS, Store, rejecting
+from ecs_gltf.scene.transform.pose import PoseBuffer
 
 _KINDS = {FootIK: layout.FEET, LookAt: layout.LOOK_AT, ChainIK: layout.CHAIN, TwoBoneIK: layout.TWO_BONE}
 _STRUCTURE = {
@@ -71,13 +72,15 @@ class _Entry:
 
 
 class SolverTable(Store):
-    """The store of a world's IK solvers. Rows change only in `solve`, when no node holds IK output."""
+    """The store of a world's IK solvers. Rows change only in `apply`."""
 
     kinds = tuple(_KINDS)
 
-    def __init__(self, storage: Storage, instances: Instances) -> None:
+    def __init__(self, storage: Storage, instances: Instances, pose: PoseBuffer, ground: Ground) -> None:
         self._storage = storage
         self._instances = instances
+        self._pose = pose
+        self._ground = ground
         self._chains = BoneChains(storage, instances)
         self._solvers = Pool(SOLVER, ("f4", (layout.SOLVER_VECTORS, 4)))
         self._bones = Pool(BONE, ("f4", (layout.BONE_VECTORS, 4)))
@@ -143,10 +146,6 @@ class SolverTable(Store):
                 self._rebuild.setdefault(entry, False)
         for key in [(entity, kind) for entity in gone for kind in _KINDS]:
             self._remove(key)
-        despawned = self._storage.transforms.despawned
-        for entry in (*self._rebuild, *self._removed):  # A row may have another owner before `restore`.
-            for row, bone in enumerate(entry.bones, entry.first):
-                self._bones.data["solved"][row] &= bone not in despawned
 
     def _remove(self, key: _Key) -> None:
         if entry := self._entries.pop(key, None):
@@ -166,13 +165,7 @@ class SolverTable(Store):
             self._watchers[entity].add(entry)
         entry.watched = entities
 
-    def restore(self) -> None:
-        """Undo the last frame's IK on the nodes, so that no solver feeds on its own output."""
-        if len(self._order):
-            restore(self._columns, self._order, self._storage.transforms.nodes)
-            self._storage.transforms.pending = True
-
-    def solve(self, dt: float, ground: Ground) -> None:
+    def apply(self, dt: float) -> None:
         """Apply pending changes, and run every solver."""
         for entry in self._stale_settings:
             self._write_settings(entry)
@@ -181,10 +174,10 @@ class SolverTable(Store):
             self._restructure()
         if count := len(self._order):
             transforms = self._storage.transforms
-            self._feet.fit(self._columns, ground, dt)
+            self._feet.fit(self._columns, self._ground, dt)
             work = NODES_A_SOLVER * count * self._are_apart
-            transforms.thread_pool.share(solve, (self._columns, self._order, transforms.nodes), count, work)
-            transforms.pending = True
+            arguments = self._columns, self._order, self._pose.for_editing(), transforms.nodes
+            transforms.thread_pool.share(solve, arguments, count, work)
 
     def _restructure(self) -> None:
         """Rebuild the solvers that changed, and sort all solvers again.
@@ -273,7 +266,6 @@ class SolverTable(Store):
                 limit.kind,
                 first_stop,
                 len(limit.stops),
-                False,
             )
             first_stop += len(limit.stops)
             vectors[row] = 0

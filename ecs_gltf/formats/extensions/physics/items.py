@@ -1,42 +1,16 @@
-"""Reads the objects of an extension one by one, so that a bad one costs only itself."""
+"""What the readers of the physics extensions share."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
-from ecs_gltf.asset.report import AssetError
+from ecs_gltf.formats.extensions.items import Items
 from ecs_gltf.formats.gltf.handler import Element
 
 OWN_EXTRAS = "ecs_gltf"  # the key in an object's extras for what its extension cannot say
 _Item = TypeVar("_Item")
-
-
-@contextmanager
-def skipping(what: str, owner: Element) -> Iterator[None]:
-    """Report a fault in the block as the loss of `what`, and carry on after it."""
-    try:
-        yield
-    except AssetError as error:
-        if error.issues[0].code == "too-large":
-            raise
-        owner.log.dropped(
-            "bad-physics", error.issues[0].pointer, f"{error.issues[0].message}; {what} is left out"
-        )
-    except ValueError as error:
-        owner.log.dropped("bad-physics", owner.pointer, f"{error}; {what} is left out")
-
-
-def read_table(owner: Element, key: str, what: str, read: Callable[[Element], _Item]) -> list[_Item | None]:
-    """Read each object of a list, with None in the place of any that is bad."""
-    items: list[_Item | None] = []
-    with skipping(f"every {what}", owner):
-        if not isinstance(table := owner.get(key, []), list):
-            owner.children(key)
-        for index, data in enumerate(table):
-            items.append(None)
-            with skipping(f"the {what}", place := Element({}, f"{owner.at(key)}/{index}", owner.log)):
-                items[-1] = read(Element(data, place.pointer, owner.log))
-    return items
+_ITEMS = Items("bad-physics")
+skipping = _ITEMS.skipping
+read_table = _ITEMS.read_table
 
 
 def optional_item(owner: Element, key: str, table: Sequence[_Item | None], what: str) -> _Item | None:

@@ -78,7 +78,6 @@ BONE = np.dtype(
         ("limit", "i4"),
         ("stops", "i4"),
         ("stop_count", "i4"),
-        ("solved", "?"),  # its node holds a solver's output, which `restore` has yet to undo
     ],
     align=True,
 )
@@ -89,13 +88,12 @@ SHIFT = 2  # foot placement's offset, in world space
 TILT = 3  # foot placement's rotation, in world space
 BEST = 4  # its local rotation in the best pose that the chain solver has found
 GIVEN = 5  # its local position and rotation before solving
-WRITTEN = 7  # the same after solving
-FRAME = 9  # a scratch matrix
-SOLE = 13  # from a foot's ankle to its toe in its own space, and the ankle's height at rest
-WANTED = 14  # the normal of a foot's ground, and its height
-NORMAL = 15  # that normal, smoothed
-FOOTING = 16  # that height smoothed, and as it last was
-BONE_VECTORS = 17
+FRAME = 7  # a scratch matrix
+SOLE = 11  # from a foot's ankle to its toe in its own space, and the ankle's height at rest
+WANTED = 12  # the normal of a foot's ground, and its height
+NORMAL = 13  # that normal, smoothed
+FOOTING = 14  # that height smoothed, and as it last was
+BONE_VECTORS = 15
 
 
 class Solvers(NamedTuple):

@@ -17,7 +17,7 @@ from ecs_gltf.kernels.animation.ik.bones import (
     rotate_bone,
     to_ancestor,
 )
-from ecs_gltf.kernels.jit import routine
+from ecs_gltf.kernels.jit import inline, routine
 from ecs_gltf.kernels.math.matrix import transform_direction
 from ecs_gltf.kernels.math.simd import load, vec
 from ecs_gltf.kernels.math.vector import (
@@ -33,6 +33,17 @@ from ecs_gltf.kernels.math.vector import (
     slerp,
 )
 from ecs_gltf.kernels.scene.hierarchy import PARENT, Nodes
+
+# Of the way to where yaw jumps, the part over which it lets go.
+_BEHIND = 0.1
+_OVERHEAD = 0.05
+
+
+@inline
+def _hold(angle: float, limit: float, jump: float, ramp: float) -> float:
+    """Return 1, or near a `jump` that is beyond its limit, a factor that falls to 0 there."""
+    start = max(limit, jump * (1 - ramp))
+    return 1.0 if angle <= start else max(jump - angle, 0.0) / max(jump - start, 1e-9)
 
 
 @routine
@@ -59,7 +70,11 @@ def solve_look_at(tables: Solvers, nodes: Nodes, index: int, solver: Any) -> Non
         row = bone_row(tables, solver, at)
         to_goal = goal - origin(to_ancestor(nodes, head, space))
         pitch = math.atan2(dot(to_goal, up), length(reject(to_goal, up)))
-        yaw = min(max(angle_about(forward, to_goal, up), -solver["max_yaw"]), solver["max_yaw"])
+        yaw = angle_about(forward, to_goal, up)
+        # Straight behind and straight above, left changes to right: it lets go on the way there.
+        hold = _hold(abs(yaw), solver["max_yaw"], math.pi, _BEHIND)
+        hold *= _hold(abs(pitch), solver["max_pitch"], math.pi / 2, _OVERHEAD)
+        yaw = min(max(yaw, -solver["max_yaw"]), solver["max_yaw"]) * hold
         wanted = compose(
             from_axis_angle(up, yaw),
             from_axis_angle(side, -min(max(pitch, -solver["max_pitch"]), solver["max_pitch"])),

@@ -1,4 +1,4 @@
-"""The IK entry points: run every solver, and undo the results before the next frame's clips."""
+"""The IK entry point, which runs every solver."""
 
 import math
 from typing import Any
@@ -8,7 +8,6 @@ from ecs_gltf.kernels.animation.ik.bones import (
     GIVEN,
     LOOK_AT,
     TWO_BONE,
-    WRITTEN,
     Solvers,
     get_vector,
     set_vector,
@@ -21,23 +20,25 @@ from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.math.simd import differs, load, store
 from ecs_gltf.kernels.math.vector import dot, lerp, slerp
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, Nodes
+from ecs_gltf.kernels.scene.pose import Pose, begin_edit, end_edit
 
 
 @inline
-def _begin(tables: Solvers, nodes: Nodes, solver: Any) -> bool:
+def _begin(tables: Solvers, pose: Pose, nodes: Nodes, solver: Any) -> bool:
     """Save the input pose of a solver's bones. Return False if physics owns any of them."""
     for bone in range(solver["bones"], solver["bones"] + solver["bone_count"]):
         row = tables.bones[bone]["row"]
         if nodes.simulated[row]:
             return False
+        begin_edit(pose, nodes, row)
         set_vector(tables, bone, GIVEN + POSITION, load(nodes.local, 3 * row + POSITION))
         set_vector(tables, bone, GIVEN + ROTATION, load(nodes.local, 3 * row + ROTATION))
     return True
 
 
 @inline
-def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
-    """Blend a solver's result with its input pose by its weight, and save what is written.
+def _finish(tables: Solvers, pose: Pose, nodes: Nodes, solver: Any) -> None:
+    """Blend a solver's result with its input pose by its weight.
 
     A result that is not finite, as for a skeleton with zero scale, is discarded.
     """
@@ -58,20 +59,18 @@ def _finish(tables: Solvers, nodes: Nodes, solver: Any) -> None:
             elif weight < 1 and differs(given, value):
                 value = slerp(given, value, weight) if field == ROTATION else lerp(given, value, weight)
             store(nodes.local, 3 * row + field, value)
-            set_vector(tables, bone, WRITTEN + field, value)
-        tables.bones[bone]["solved"] = True
-        nodes.dirty[row] = True
+        end_edit(pose, nodes, row)
 
 
 @kernel
-def solve(tables: Solvers, order: Ints1, nodes: Nodes, first: int, end: int) -> None:
+def solve(tables: Solvers, order: Ints1, pose: Pose, nodes: Nodes, first: int, end: int) -> None:
     """Run the solvers whose rows are `order[first:end]`, writing the local transforms of their bones.
 
     A solver is skipped if its weight is 0, or if any of its bones is simulated.
     """
     for index in order[first:end]:
         solver = tables.solvers[index]
-        if solver["weight"] > 0 and _begin(tables, nodes, solver):
+        if solver["weight"] > 0 and _begin(tables, pose, nodes, solver):
             if solver["kind"] == TWO_BONE:
                 solve_two_bone(tables, nodes, index, solver)
             elif solver["kind"] == LOOK_AT:
@@ -80,21 +79,4 @@ def solve(tables: Solvers, order: Ints1, nodes: Nodes, first: int, end: int) -> 
                 solve_chain(tables, nodes, index, solver)
             else:
                 solve_feet(tables, nodes, solver)
-            _finish(tables, nodes, solver)
-
-
-@kernel
-def restore(tables: Solvers, order: Ints1, nodes: Nodes) -> None:
-    """Put back the solvers' input poses, last solver first, except for values overwritten since."""
-    for at in range(len(order) - 1, -1, -1):
-        solver = tables.solvers[order[at]]
-        for bone in range(solver["bones"], solver["bones"] + solver["bone_count"]):
-            if not tables.bones[bone]["solved"]:
-                continue
-            row = tables.bones[bone]["row"]
-            tables.bones[bone]["solved"] = False
-            pose = nodes.animated if nodes.simulated[row] else nodes.local
-            for field in range(2):
-                if not differs(load(pose, 3 * row + field), get_vector(tables, bone, WRITTEN + field)):
-                    store(pose, 3 * row + field, get_vector(tables, bone, GIVEN + field))
-                    nodes.dirty[row] |= not nodes.simulated[row]
+            _finish(tables, pose, nodes, solver)

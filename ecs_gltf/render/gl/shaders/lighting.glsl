@@ -5,8 +5,20 @@ uniform sampler2D eg_reflectance;  // see render/reflectance.py
 const float EG_PI = 3.14159265;
 const float EG_SMOOTHEST = 0.05;  // A perfect mirror would show a punctual light in no pixel at all.
 
+#ifdef EG_TOON
+// As in VRMC_materials_mtoon. A shadow takes the shade colour, as the side away from the light does.
+vec3 eg_toon(Surface s, vec3 light, float unshadowed) {
+    float edge = max(1.0 - eg_material.shading_toony, 1e-4);
+    float lit = clamp((dot(s.normal, light) + eg_material.shading_shift + edge) / (2.0 * edge), 0.0, 1.0);
+    return mix(eg_shade, s.color.rgb, lit * unshadowed) / EG_PI;
+}
+#endif
+
 // Return the BRDF times N dot L: the light reflected towards `view` per lux from direction `light`.
 vec3 eg_reflected(Surface s, vec3 view, vec3 light) {
+#ifdef EG_TOON
+    return eg_toon(s, light, 1.0);
+#endif
     vec3 half_way = (view + light) * inversesqrt(dot(view + light, view + light) + 1e-12);
     float nl = max(dot(s.normal, light), 0.0), nv = max(dot(s.normal, view), 1e-4);
     float nh = max(dot(s.normal, half_way), 0.0);
@@ -34,6 +46,9 @@ vec3 eg_from_lamp(EgLight lamp, Surface s, vec3 view) {
 }
 
 vec3 eg_from_sky(Surface s, vec3 view) {
+#ifdef EG_TOON
+    return s.color.rgb * eg_sky(0.0, 1.0) * s.occlusion * eg_frame.ambient;  // the same from every side
+#endif
     vec2 terms = texture(eg_reflectance, vec2(dot(s.normal, view), s.roughness)).rg;
     vec4 head_on = vec4(s.color.rgb, 0.04);  // f0: the metal's in rgb, and the dielectric's in a
     // The last factor compensates for multiple scattering, without which rough metal is too dark.
@@ -48,10 +63,14 @@ vec3 eg_from_sky(Surface s, vec3 view) {
 // Return all the light that leaves a surface towards `view`. `geometric` is the normal before normal mapping.
 vec3 eg_lit(Surface s, vec3 view, vec3 geometric) {
     vec3 light = s.emissive + eg_from_sky(s, view);
+#ifdef EG_TOON
+    light += eg_frame.sun_color * eg_toon(s, eg_frame.sun_direction, eg_sunlit(s.position, geometric));
+#else
     if (dot(s.normal, eg_frame.sun_direction) > 0.0) {
         float sunlit = eg_sunlit(s.position, geometric);
         light += eg_frame.sun_color * sunlit * eg_reflected(s, view, eg_frame.sun_direction);
     }
+#endif
     for (int i = 0; i < int(eg_frame.light_count); i++) light += eg_from_lamp(eg_frame.lights[i], s, view);
     return clamp(light, 0.0, 1e6);
 }

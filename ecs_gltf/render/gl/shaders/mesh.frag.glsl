@@ -17,15 +17,20 @@ struct Surface {
 #include user
 #include sky.glsl
 #include shadow.glsl
-#include lighting.glsl
 
 // `render/gl/materials.py` fills this block, in this order.
 layout(std140) uniform EgMaterial {
     vec4 base_color;
     vec3 emissive;  float alpha_cutoff;
     float metallic, roughness, normal_scale, occlusion_strength;
-    mat2x4 uv_transforms[5];
+    vec3 shade_color;  float shading_shift;
+    float shading_toony;
+    mat2x4 uv_transforms[6];
 } eg_material;
+
+vec3 eg_shade;  // a toon material's colour where a light does not reach
+
+#include lighting.glsl
 
 uniform sampler2D eg_base_color, eg_metallic_roughness, eg_normal, eg_occlusion, eg_emissive;
 
@@ -113,6 +118,10 @@ void main() {
     vec3 view = eg_frame.perspective != 0.0 ? normalize(to_eye) : eg_frame.back;
     vec3 normal = eg_geometric_normal(view);
     Surface s = eg_surface(normal);
+    eg_shade = eg_material.shade_color;
+#ifdef EG_SHADE_MAP
+    eg_shade *= texture(eg_metallic_roughness, eg_uv(EG_SHADE_MAP, 5)).rgb;
+#endif
 #ifdef EG_USER_FRAGMENT
     fragment(s);
     s.normal = eg_unit_or(s.normal, normal);
@@ -129,6 +138,7 @@ void main() {
 
 #ifndef EG_DEPTH_ONLY
     s.color = max(s.color, 0.0) * texelFetch(eg_instances, eg_at.instance | 1);
+    eg_shade *= texelFetch(eg_instances, eg_at.instance | 1).rgb;
     s.metallic = clamp(s.metallic, 0.0, 1.0);
     s.roughness = clamp(s.roughness, 0.0, 1.0);
 #if defined(EG_HEAT_MAP)

@@ -45,34 +45,30 @@ uniform samplerBuffer eg_influences;  // joint and weight, for each influence af
 uniform samplerBuffer eg_morph_weights;
 uniform samplerBuffer eg_targets;  // by vertex, then target, then attribute
 
-void eg_add(inout mat3x4 rows, int slot, float weight) {
-    rows[0] += texelFetch(eg_palette, 3 * slot) * weight;
-    rows[1] += texelFetch(eg_palette, 3 * slot + 1) * weight;
-    rows[2] += texelFetch(eg_palette, 3 * slot + 2) * weight;
-}
+#include skinning.glsl
 
 // Return the mesh-to-world matrix, as rows. `heat` gets the weight of the heat map's joint, `marked`.
 mat3x4 eg_matrix(int first, int marked, out float heat) {
-    mat3x4 rows = mat3x4(0.0);
+    EgBlend blend = eg_no_blend();
     heat = 0.0;
 #ifdef EG_SKINNED
-    eg_add(rows, first + eg_joints.x, eg_weights.x);
-    if (eg_weights.y > 0.0) eg_add(rows, first + eg_joints.y, eg_weights.y);
-    if (eg_weights.z > 0.0) eg_add(rows, first + eg_joints.z, eg_weights.z);
-    if (eg_weights.w > 0.0) eg_add(rows, first + eg_joints.w, eg_weights.w);
+    eg_add(blend, first + eg_joints.x, eg_weights.x);
+    if (eg_weights.y > 0.0) eg_add(blend, first + eg_joints.y, eg_weights.y);
+    if (eg_weights.z > 0.0) eg_add(blend, first + eg_joints.z, eg_weights.z);
+    if (eg_weights.w > 0.0) eg_add(blend, first + eg_joints.w, eg_weights.w);
     heat = dot(eg_weights, vec4(equal(eg_joints, ivec4(marked))));
 #ifdef EG_MORE_INFLUENCES
     for (int i = 0; i < EG_MORE_INFLUENCES; i++) {
         vec2 influence = texelFetch(eg_influences, gl_VertexID * EG_MORE_INFLUENCES + i).xy;
         if (influence.y == 0.0) break;
-        eg_add(rows, first + int(influence.x), influence.y);
+        eg_add(blend, first + int(influence.x), influence.y);
         if (int(influence.x) == marked) heat += influence.y;
     }
 #endif
 #else
-    eg_add(rows, first, 1.0);
+    eg_add(blend, first, 1.0);
 #endif
-    return rows;
+    return eg_rows(blend);
 }
 
 vec3 eg_unit(vec3 v) {

@@ -1,6 +1,6 @@
 """Samples a model's surface, and finds the joint that moves each sample."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -13,13 +13,13 @@ _SAMPLES = 20_000
 _WORN = 1.4  # A rigid mesh up to this many times the size of its joint's skin is worn, like a helmet.
 
 
-def sample_bone_vertices(asset: ModelAsset, world: Doubles) -> dict[int, Doubles]:
+def sample_bone_vertices(asset: ModelAsset, world: Doubles, joints: Collection[int]) -> dict[int, Doubles]:
     """Return, by joint, `(N, 3)` model-space points spread evenly over the surface that it moves.
 
-    `world` has each node's rest matrix.
+    `world` has each node's rest matrix. A rigid mesh goes with the nearest of `joints` at or above it.
     """
     skinned = list(_skinned_triangles(asset, world))
-    rigid = list(_rigid_triangles(asset, world))
+    rigid = list(_rigid_triangles(asset, world, joints))
     vertices = _sample_surfaces(skinned)
     parents = parents_of(asset.nodes)
     for corners, owners in rigid:
@@ -66,9 +66,10 @@ def _skinned_triangles(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doub
                     yield points[primitive.triangles], owners[primitive.triangles]
 
 
-def _rigid_triangles(asset: ModelAsset, world: Doubles) -> Iterator[tuple[Doubles, Array]]:
+def _rigid_triangles(
+    asset: ModelAsset, world: Doubles, joints: Collection[int]
+) -> Iterator[tuple[Doubles, Array]]:
     """Yield the `(T, 3, 3)` corners of each unskinned mesh at or below a joint, and that joint for each."""
-    joints = asset._joints
     parents = parents_of(asset.nodes)
     for index in _visible_mesh_nodes(asset):
         node = asset.nodes[index]

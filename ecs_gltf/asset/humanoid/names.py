@@ -1,16 +1,16 @@
-"""Guesses which bone of a skeleton is which part of a body, from names and the hierarchy.
+"""Finds a humanoid's roles by its bones' names, where the hierarchy bears those out.
 
-It knows the habits of Mixamo, VRM, Rigify and Unreal, and whatever resembles them. A *role* is such
-as "hips", "forearm_l" or "index_2_r".
+It knows the habits of Mixamo, VRM, Rigify and Unreal, and whatever resembles them.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ecs_gltf.asset.animation.clip_binding import bare_name
+from ecs_gltf.asset.humanoid.roles import SIDES, spine_roles
 from ecs_gltf.asset.model.scene_graph import (
     ModelAsset,
     ancestors_of,
@@ -20,7 +20,6 @@ from ecs_gltf.asset.model.scene_graph import (
     walk,
 )
 
-SIDES = ("l", "r")
 _SIDE_WORDS = {"l": "l", "left": "l", "r": "r", "right": "r"}
 _FINGERS = {"thumb": "thumb", "index": "index", "middle": "middle", "ring": "ring", "little": "pinky|little"}
 # Controls, helpers, and the halves of a limb that only spread its twist.
@@ -40,27 +39,7 @@ _KINDS = {  # The first that is found in a name wins.
     "head": "(?<!fore)head",
     "spine": "spine|chest|torso|abdomen",
 }
-_LOW = 0.15  # of the hips' height: a root bone is below it
 _NEAR_THIGHS = 0.35  # of a leg's length: hips are within it
-
-# Each role's parent. Where a skeleton lacks that role, the next one up stands in.
-PARENT_ROLES = {
-    "hips": "root",
-    "spine": "hips",
-    "mid_spine": "spine",
-    "chest": "mid_spine",
-    "neck": "chest",
-    "head": "neck",
-}
-for _side in SIDES:
-    _chains = [
-        ["hips", "thigh", "shin", "foot", "toes"],
-        ["chest", "shoulder", "upper_arm", "forearm", "hand"],
-    ]
-    _chains += [[f"hand_{_side}", *(f"{finger}_{part}" for part in (1, 2, 3))] for finger in _FINGERS]
-    for _top, *_rest in _chains:
-        _roles = [_top, *(f"{role}_{_side}" for role in _rest)]
-        PARENT_ROLES |= dict(zip(_roles[1:], _roles, strict=False))
 
 
 class _Bone(NamedTuple):
@@ -73,13 +52,13 @@ class _Bone(NamedTuple):
     is_half: bool  # such as Rigify's `DEF-thigh.L.001`
 
 
-def guess_roles(asset: ModelAsset) -> dict[str, int]:
-    """Return the node of each humanoid role that a model's skeleton has."""
-    return _Guesser(asset).guess()
+def roles_by_name(asset: ModelAsset, fleshed: Collection[int]) -> dict[str, int]:
+    """Return the node of each role that is found. If any bones are `fleshed` with skin, limbs need that."""
+    return _Guesser(asset, fleshed).guess()
 
 
 class _Guesser:
-    def __init__(self, asset: ModelAsset) -> None:
+    def __init__(self, asset: ModelAsset, fleshed: Collection[int]) -> None:
         self._parents = parents_of(asset.nodes)
         self._positions = rest_matrices(asset)[:, :3, 3]
         order = walk(asset.nodes, roots_of(asset.nodes))
@@ -87,6 +66,22 @@ class _Guesser:
         names = {node: asset.nodes[node].name for node in order if node in self._joints}
         deforming = {node: name for node, name in names.items() if name.upper().startswith("DEF-")}
         self._bones = [bone for node, name in (deforming or names).items() if (bone := _classify(node, name))]
+        limbs = [bone for bone in self._bones if bone.kind in ("arm", "leg")]
+        self._bones = [
+            bone for bone in self._bones if bone not in limbs or self._is_limb(bone, limbs, fleshed)
+        ]
+
+    def _is_limb(self, bone: _Bone, limbs: list[_Bone], fleshed: Collection[int]) -> bool:
+        """Return whether a bone is in a limb, and not a pole beside it, which has no skin or is alone."""
+        alike = [other.node for other in limbs if (other.kind, other.side) == (bone.kind, bone.side)]
+        if not set(alike).isdisjoint(fleshed) and bone.node not in fleshed:
+            return any(
+                above in alike and above in fleshed for above in self._lineage(bone.node)
+            ) and not re.search("elbow|knee", bone.text)
+        linked = {
+            node for low in alike for high in self._lineage(low)[1:] if high in alike for node in (low, high)
+        }
+        return bone.node in linked or not linked
 
     def guess(self) -> dict[str, int]:
         roles: dict[str, int] = {}
@@ -119,9 +114,14 @@ class _Guesser:
         roles |= zip(("upper_arm", "forearm", "hand"), arms, strict=False)
         if shoulders:
             roles["shoulder"] = shoulders[0]
-        roles |= {kind: nodes[0] for kind in ("foot", "toes") if (nodes := self._nodes_of(kind, side))}
+        for kind, above in (("foot", "shin"), ("toes", "foot")):
+            nodes = self._nodes_of(kind, side)
+            below = [node for node in nodes if roles.get(above) in self._lineage(node)[1:]]
+            # A foot may hang from the root, for IK to move it, but toes are on a foot.
+            if found := below or nodes * (kind == "foot"):
+                roles[kind] = found[0]
         hands = self._nodes_of("hand", side)
-        fingers = [self._finger(finger, side) for finger in _FINGERS]
+        fingers = [self._finger(finger, side, roles.get("upper_arm")) for finger in _FINGERS]
         knuckles = [chain[0] for chain in fingers[1:] if chain]
         # One palm bone of several is no hand.
         hands = [hand for hand in hands if all(hand in self._lineage(node) for node in knuckles)] or [
@@ -133,8 +133,10 @@ class _Guesser:
             roles |= {f"{finger}_{part}": node for part, node in enumerate(chain[:3], 1)}
         return roles
 
-    def _finger(self, finger: str, side: str) -> list[int]:
-        nodes = self._nodes_of(finger, side)
+    def _finger(self, finger: str, side: str, arm: int | None) -> list[int]:
+        """Return a finger's bones. An earring or a lock of hair "in the middle" is not on the arm."""
+        hands = {arm, *self._nodes_of("hand", side)}
+        nodes = [node for node in self._nodes_of(finger, side) if not hands.isdisjoint(self._lineage(node))]
         return [
             b.node
             for b in self._bones
@@ -142,7 +144,7 @@ class _Guesser:
         ]
 
     def _trunk(self, limbs: dict[str, int]) -> dict[str, int]:
-        """Return the roles of the root, hips, spine, neck and head."""
+        """Return the roles of the hips, spine, neck and head."""
         spine = self._nodes_of("spine", "")
         necks = self._nodes_of("neck", "")
         heads = self._nodes_of("head", "")
@@ -161,13 +163,7 @@ class _Guesser:
         roles = {"hips": hips} | {
             role: nodes[0] for role, nodes in (("neck", necks), ("head", heads)) if nodes
         }
-        for role, min_bones, index in (("chest", 1, -1), ("spine", 2, 0), ("mid_spine", 3, len(spine) // 2)):
-            if len(spine) >= min_bones:
-                roles[role] = spine[index]
-        size = float(np.linalg.norm(self._positions[hips]))
-        above = [node for node in self._lineage(hips)[1:] if node in self._joints]
-        roots = [node for node in above if abs(self._positions[node, 1]) <= _LOW * size]
-        return roles | ({"root": roots[-1]} if roots else {})
+        return roles | spine_roles(spine)
 
     def _hips(
         self, named: list[int], thighs: list[int], trunk: list[int], limbs: dict[str, int]

@@ -1,0 +1,1 @@
+"""The pose modifiers other than IK, each one kernel over all characters."""
