@@ -35,8 +35,8 @@ def install(registry: Registry) -> None:
     ]
     for table in secondary:
         registry.add_hooks(registry.add(table))
-    registry.add_system(RecoverySystem(storage, [registry[Recoveries]]), Stage.ANIMATION)
     registry.add_system(IKSystem(storage, [solvers]), Stage.POSE)
+    registry.add_system(RecoverySystem(storage, [registry[Recoveries]]), Stage.POSE)
     registry.add_system(SecondaryMotionSystem(storage, secondary), Stage.PHYSICS)
 
 
@@ -58,7 +58,7 @@ class _ModifierSystem(esper.Processor):
 
 
 class RecoverySystem(_ModifierSystem):
-    """The system that blends in the ragdolls that are getting up."""
+    """The system that blends in the ragdolls that are getting up. It follows IK, which so fades in too."""
 
 
 class IKSystem(_ModifierSystem):

@@ -1,6 +1,7 @@
 """`auto_ragdoll`, which gives a prefab's main bones colliders, masses and joint limits."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ecs_gltf.asset import affine
 from ecs_gltf.asset.humanoid.bone_vertices import sample_bone_vertices
 from ecs_gltf.asset.humanoid.mapping import humanoid_of
 from ecs_gltf.asset.humanoid.rest_pose import RestPose
+from ecs_gltf.asset.humanoid.roles import ARM, LEG, SIDES
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, SkinData, parents_of, rest_matrices
 from ecs_gltf.asset.physics.components import DENSITY, RigidBody
 from ecs_gltf.asset.report import AssetError, IssueLog
@@ -50,10 +52,18 @@ def auto_ragdoll(prefab: Prefab) -> Prefab:
         log.reject("no-skin", "/skins", "there is no skinned surface to fit a ragdoll to")
     tagged = {joint for joint in asset._joints if asset.nodes[joint].collider}
     nodes = list(asset.nodes)
-    for joint, node in _fit_nodes(asset, Bones(vertices, parents_of(nodes), world, tagged), world).items():
+    bones = Bones(vertices, parents_of(nodes), world, tagged, _limbs_of(asset))
+    for joint, node in _fit_nodes(asset, bones, world).items():
         nodes[joint] = node
     log.issues += prefab.report.issues
     return prefab._with_nodes(nodes, log)._add_recipe_step(_refit)
+
+
+def _limbs_of(asset: ModelAsset) -> dict[int, int | None]:
+    """Return the upper and lower bones of a humanoid's limbs, each with the bone at its far end."""
+    roles = humanoid_of(asset).nodes
+    chains = ([roles.get(f"{role}_{side}") for role in limb[:3]] for limb in (ARM, LEG) for side in SIDES)
+    return {bone: end for chain in chains for bone, end in pairwise(chain) if bone is not None}
 
 
 def _refit(prefab: Prefab) -> Prefab:

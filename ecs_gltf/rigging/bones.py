@@ -1,7 +1,8 @@
-"""Chooses the joints that get a body. It goes by shape alone, so names and species make no difference."""
+"""Chooses the joints that get a body. It goes by shape, and for a humanoid, by its limbs too."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -20,14 +21,22 @@ _LINK_LENGTH = 0.09
 _LINK_RATIO = 3.5
 _STUBBY = 1.2  # a link that is no longer than this many times its radius
 _MIRROR_TOLERANCE = 0.03
+_STRAIGHT = 1.05  # times the shortest way
 
 
 class Bones:
     """The joints chosen to get a body. `vertices` has their points, with those of joints merged in."""
 
     def __init__(
-        self, vertices: dict[int, Doubles], parents: dict[int, int], world: Doubles, tagged: Collection[int]
+        self,
+        vertices: dict[int, Doubles],
+        parents: dict[int, int],
+        world: Doubles,
+        tagged: Collection[int],
+        limbs: Mapping[int, int | None],
     ) -> None:
+        """`limbs` has a humanoid's upper and lower limb bones, each with the bone at its far end."""
+        self._limbs = limbs
         self.vertices = dict(vertices)
         self._parents = parents
         self._origins = world[:, :3, 3]
@@ -39,6 +48,8 @@ class Bones:
         self._children = defaultdict[int | None, list[int]](list)
         for joint in self.vertices:
             self._children[self.parent_of(joint)].append(joint)
+        for joint in [joint for joint in self.vertices if joint not in tagged and self._is_twist(joint)]:
+            self._merge(joint)
         self._twins = self._find_twins()
         self._fingers: set[int] = set()
         for top in self.children_of(None):
@@ -97,6 +108,16 @@ class Bones:
             if parent is not None:
                 self.vertices[parent] = np.concatenate([self.vertices[parent], points])
 
+    def _is_twist(self, joint: int) -> bool:
+        """Return whether a joint lies along a limb's bone, whose skin it only shares."""
+        limb = next((above for above in ancestors_of(joint, self._parents) if above in self._limbs), None)
+        if limb not in self.vertices or joint in self._limbs or (end := self._limbs[limb]) is None:
+            return False
+        if end in (joint, *ancestors_of(joint, self._parents)):
+            return False
+        start, middle, stop = self._origins[[limb, joint, end]]
+        return math.dist(start, middle) + math.dist(middle, stop) < _STRAIGHT * math.dist(start, stop)
+
     def _is_negligible(self, joint: int) -> bool:
         parent = self.parent_of(joint)
         children = self.children_of(joint)
@@ -104,7 +125,7 @@ class Bones:
             return False
         _, width, length = _extents(self.vertices[joint]) / self._size
         if (
-            len(self.vertices) > _MAX_BONES
+            (len(self.vertices) > _MAX_BONES and joint not in self._limbs)
             or length < _SHORTEST
             or width < _THINNEST
             or joint in self._fingers

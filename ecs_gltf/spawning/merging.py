@@ -60,6 +60,8 @@ def merge_templates(entity: int, old: Exported, new: Exported, made: dict[tuple[
                 != (name in now.arguments, comparable_form(now.arguments.get(name), new.resolve))
             }
             fresh = _with_fields(live, fields)
+        elif fresh is not None and (take_settings := getattr(live, "_take_settings", None)):
+            fresh = take_settings(fresh)  # It holds the game's state as well.
         made[entity, kind] = fresh
         set_component(entity, kind, fresh)
 

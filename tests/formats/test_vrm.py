@@ -50,7 +50,7 @@ EXTENSIONS = {
 }
 
 
-def stick(change=None):
+def stick_file(change=None):
     gltf = Gltf(
         extensions=copy.deepcopy(EXTENSIONS), extensionsUsed=[*EXTENSIONS], extensionsRequired=[*EXTENSIONS]
     )
@@ -70,7 +70,11 @@ def stick(change=None):
     ]
     if change:
         change(gltf.json)
-    return gltf.load()
+    return gltf
+
+
+def stick(change=None):
+    return stick_file(change).load()
 
 
 def test_an_avatar_of_version_1(world):
@@ -220,3 +224,26 @@ def test_a_vrm_animation_plays_on_a_humanoid_that_is_no_vrm(world):
             )
             arms.append((end - top) / np.linalg.norm(end - top))
         close(*arms, 0.01)
+
+
+def test_a_reload_keeps_a_face_and_what_the_game_has_set(world, tmp_path):
+    def export(weight):
+        gltf = stick_file()
+        avatar = gltf.json["extensions"]["VRMC_vrm"]
+        avatar["expressions"]["preset"]["happy"]["morphTargetBinds"][0]["weight"] = weight
+        avatar["lookAt"]["offsetFromHeadBone"] = [0, weight, 0]
+        (tmp_path / "stick.gltf").write_bytes(gltf.text())
+
+    export(0.5)
+    model = eg.load(tmp_path / "stick.gltf")
+    root = world.spawn(model)
+    face, gaze = world.get(root, eg.Expressions), world.get(root, eg.Gaze)
+    face["happy"], gaze.target = 0.5, (1, 2, 3)
+    world.step(DT)
+    export(0.8)
+    world.reload(model)
+    for weight in (0.5, 1):
+        world.step(DT)
+        close(world.get(world.find(root, node=4), eg.Mesh).weights, 0.8 * weight)
+        face["happy"] = 1
+    assert (world.get(root, eg.Gaze) is gaze, gaze.target, gaze.offset) == (True, (1, 2, 3), (0, 0.8, 0))

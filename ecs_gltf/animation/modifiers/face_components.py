@@ -64,6 +64,12 @@ class Expressions(Mapping[str, float]):
     def _listen(self, listener: Callable[[str], None] | None) -> None:
         self._listener = listener
 
+    def _take_settings(self, other: "Expressions") -> "Expressions":
+        """Take another's definitions, and keep the weights of those that remain."""
+        self._definitions = other._definitions
+        self._weights = {name: self._weights.get(name, weight) for name, weight in other.items()}
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Expressions, (self._definitions, {name: weight for name, weight in self.items() if weight})
 
@@ -102,6 +108,12 @@ class Gaze(Listened):
     outer: Sequence[float] | None = checked(optional(_range), None)
     down: Sequence[float] | None = checked(optional(_range), None)
     up: Sequence[float] | None = checked(optional(_range), None)
+
+    def _take_settings(self, other: "Gaze") -> "Gaze":
+        """Take all of another's fields but where it looks."""
+        for name in ("by", "offset", "inner", "outer", "down", "up"):
+            setattr(self, name, getattr(other, name))
+        return self
 
     @property
     def _ranges(self) -> list[Sequence[float]]:

@@ -159,10 +159,14 @@ class FaceTable(ModifierTable[_Rows]):
             for node, morph, weight in expression.morphs:
                 watched.add(node)
                 with suppress(KeyError):
-                    binds.append((index, self._transforms.rows[node], self._morph_index(node, morph), weight))
+                    target = self._transforms.rows[node], self._morph_index(node, morph)
+                    binds.append((index, *target, weight, 0, np.nan))
         row = self._faces.allocate()
-        blocks = first, len(records), self._binds.add(np.array(binds, BIND)), len(binds)
-        self._faces.data[row] = (*blocks, NONE, NONE, NONE, 0, 0, 1, False, False, False)
+        self._faces.data[row] = 0
+        face = self._faces.data[row]
+        face["expressions"], face["expression_count"] = first, len(records)
+        face["binds"], face["bind_count"] = self._binds.add(np.array(binds, BIND)), len(binds)
+        face["head"] = face["eyes"] = face["target"] = NONE
         if model in self._gaze_of:
             self._write_gaze(model, row, watched)
         return _Rows(
@@ -202,10 +206,11 @@ class FaceTable(ModifierTable[_Rows]):
             self._storage.appearances.set_animated(rows.node, "expressions", {})
         outputs = self._expressions.data["output"]
         meshes = self._storage.meshes
-        for expression, node, morph, _ in self._binds.data[first_bind : first_bind + bind_count].tolist():
+        binds = self._binds.data[first_bind : first_bind + bind_count].tolist()
+        for expression, node, morph, _, given, _ in binds:
             mesh = meshes.meshes.get(self._transforms.entities[node]) if outputs[expression] else None
             if mesh and self._transforms.entities[node] in self._watchers and morph < mesh.data.target_count:
-                mesh.set_weight(morph, 0)
+                mesh.set_weight(morph, given)
         self._expressions.free(first, count)
         self._binds.free(first_bind, bind_count)
         self._faces.free(rows.face)

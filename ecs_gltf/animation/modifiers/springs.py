@@ -1,5 +1,6 @@
 """The tables behind every `SpringBone`."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -182,9 +183,15 @@ class SpringTable(ModifierTable[_Rows]):
             len(joints),
             min(colliders.values(), default=0),
             len(colliders),
+            max(
+                (self._reach_of(joint, model) for joint in joints if joint.entity not in carriers), default=0
+            ),
         )
         bones = [joint.entity for joint in joints]
         return _Rows(row, len(self._above(model)), bones, (first_contact, len(contacts)))
+
+    def _reach_of(self, joint: _Joint, model: int) -> float:
+        return math.hypot(*(self._instances.rest_matrix(joint.entity, model) @ (*joint.tip, 1))[:3])
 
     def _add_colliders(
         self, colliders: dict[SpringCollider, None], watched: set[int]
@@ -220,7 +227,7 @@ class SpringTable(ModifierTable[_Rows]):
         return size or 1
 
     def _free(self, model: int, rows: _Rows) -> None:
-        _, first, count, first_collider, collider_count = self._models.data.item(rows.model)
+        _, first, count, first_collider, collider_count, _ = self._models.data.item(rows.model)
         records, vectors = self._joints.columns
         for index, bone in enumerate(rows.bones, first):
             if bone in self._transforms.rows and (record := records[index])["started"]:

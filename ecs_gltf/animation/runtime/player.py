@@ -119,7 +119,7 @@ class AnimationPlayer(Playback, PlayerState, Handle):
         """Bend the playing clip's root motion so that it ends at `position`, with its front along `facing`.
 
         Both are in world space. It arrives at the time or the event `until`, or else at the clip's end. Call
-        it again to follow a moving goal. Playing anything else ends it, and so does `seek`.
+        it again to follow a moving goal. Playing anything else ends it, and so do `seek` and reversing.
         """
         table = self._bound()
         goal = np.array(as_vector(position, 3, "position"))

@@ -95,7 +95,9 @@ class PlayerTable(Store):
         warp = self.warps[entity]
         tracks = self.tracks_of(self._handles[entity]._base)
         tracks = tracks[(tracks["clip"] == warp.clip) & (tracks["state"] == warp.state)]
-        if not len(tracks) or self.layers.data["state"][self._handles[entity]._base] != warp.state:
+        player = self._handles[entity]
+        is_current = len(tracks) and self.layers.data["state"][player._base] == warp.state
+        if not is_current or player._speed_of(player._playing("warp")) * (warp.end - warp.time) < 0:
             del self.warps[entity]
             return
         row = self._storage.transforms.rows[entity]
@@ -224,22 +226,21 @@ class PlayerTable(Store):
         self.layers.data[player._base] = self._new_layer(1, (NONE, NONE), False)
         # NaN differs from whatever is first written.
         properties = self._properties.add(np.full((len(rig.properties), 4), np.nan)) if rig.properties else 0
-        starts = player._base, self._targets.add(rows), self.library.acquire(rig), 0, properties
-        self.players.data[player._row] = (
-            entity,
-            0,
-            transforms.rows[entity],
-            *starts,
-            1,
-            len(rig.rest),
-            rig.word_count,
-            rig.rotation_count,
-            False,
-            False,
-            NONE,
-            0,
-            0,
-            0,
+        fields = {
+            "entity": entity,
+            "row": transforms.rows[entity],
+            "layers": player._base,
+            "targets": self._targets.add(rows),
+            "slots": self.library.acquire(rig),
+            "properties": properties,
+            "layer_count": 1,
+            "slot_count": len(rig.rest),
+            "words": rig.word_count,
+            "rotation_count": rig.rotation_count,
+            "memory": NONE,
+        }
+        self.players.data[player._row] = tuple(
+            fields.get(name, 0) for name in self.players.data.dtype.names or ()
         )
         self._handles[entity] = player
         if rig.by_hand:
@@ -381,6 +382,7 @@ class PlayerTable(Store):
         start_state(self.layers.data, self._tracks.data, *shared, parameters, row, state, fade, speed, time)
         if row == player._base:
             record = self.players.data[player._row]
+            record["was_still"] |= record["paused"]
             record["paused"] = False
             self.warps.pop(player._entity, None)
             if not fade:  # A cut shows the new pose at once.

@@ -11,7 +11,7 @@ from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.frozen import FrozenDict
 from ecs_gltf.asset.humanoid.bone_vertices import sample_bone_vertices
 from ecs_gltf.asset.humanoid.names import roles_by_name
-from ecs_gltf.asset.humanoid.roles import ARM, ESSENTIAL, LEG, ROLES, SIDES, TRUNK, other_side
+from ecs_gltf.asset.humanoid.roles import ARM, ESSENTIAL, LEG, PARENT_ROLES, ROLES, SIDES, TRUNK, other_side
 from ecs_gltf.asset.humanoid.structure import roles_by_structure
 from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, ancestors_of, parents_of, rest_matrices
 from ecs_gltf.errors import NotFoundError, suggest
@@ -31,7 +31,7 @@ class Humanoid:
     origin: Literal["stated", "guessed"]
     """It is "stated" if a VRM file or `Prefab.with_humanoid` has given the hips and all four limbs."""
     doubts: tuple[str, ...]
-    """What may be wrong with a guess, as sentences."""
+    """What may be wrong with it, as sentences."""
 
     @property
     def is_whole(self) -> bool:
@@ -92,6 +92,7 @@ class _Mapper:
         if "root" not in stated and "hips" in nodes and (root := self._root_above(nodes["hips"])) is not None:
             nodes = {"root": root, **nodes}
         open_doubts = [doubt for role, doubt in doubts.items() if role not in stated]
+        open_doubts += self._doubts_of_order(nodes)
         if all(role in nodes for role in ESSENTIAL):
             open_doubts += self._doubts_of_stance(nodes)
         names = {role: self._asset.nodes[node].name for role, node in nodes.items()}
@@ -162,6 +163,15 @@ class _Mapper:
         return next(
             (node for node in reversed(above) if abs(self._rest[node, 1, 3]) <= _GROUNDED * size), None
         )
+
+    def _doubts_of_order(self, nodes: Mapping[str, int]) -> Iterator[str]:
+        """Yield what hangs from the wrong bone. Hands, feet and whole limbs may hang from anywhere."""
+        for role, node in nodes.items():
+            above = PARENT_ROLES.get(role, "")
+            if above not in nodes or nodes[above] in ancestors_of(node, self._parents):
+                continue
+            if self._in_line(node, nodes[above]) or role.startswith(("shin", "forearm")):
+                yield f"{role} is {self._name(node)}, which is not below {above}, {self._name(nodes[above])}."
 
     def _doubts_of_stance(self, nodes: Mapping[str, int]) -> Iterator[str]:
         thighs, arms = (

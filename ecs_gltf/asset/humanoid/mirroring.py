@@ -75,16 +75,14 @@ class Mirror:
 
     def clip(self, clip: Clip) -> Clip:
         """Return a clip's mirror image. A bone with no twin keeps its keys, as does all else."""
-        channels = (
-            self._channel(channel)
-            if channel.target in TRANSFORM_WIDTHS and channel.node in self.twins
-            else channel
-            for channel in clip.channels
-        )
-        return replace(clip, channels=[*channels])
+        return replace(clip, channels=[*map(self._channel, clip.channels)])
 
     def _channel(self, channel: Channel) -> Channel:
         """Return a channel for its node's twin. Each map is linear, so splines stay right."""
+        if channel.target == "gaze":
+            return replace(channel, values=channel.values * (-1, 1))
+        if channel.target not in TRANSFORM_WIDTHS or channel.node not in self.twins:
+            return channel
         node = self._asset.nodes[channel.node]
         twin = self._asset.nodes[self.twins[channel.node]]
         inner = self._to_own(channel.node)

@@ -18,6 +18,11 @@ _MIRRORED = 0.06
 _LOW = 0.12
 _NEAR_THIGHS = 0.2
 _LOWER_BONE = 0.55  # of an upper bone's length: the least that a shin or a forearm has
+_ELBOW = 0.45  # of the way along a limb
+_ALIKE = 0.5  # of the longest branch's reach: the least that one like it has
+_STRAIGHT = 1.05  # times the shortest way
+_ONE_SIDED = 0.9  # of a limb's skin is on its own side
+_CROWN = 0.8  # of the height: the skin above it is the head's
 
 
 def roles_by_structure(asset: ModelAsset, rest: Doubles, skin: Mapping[int, Doubles]) -> dict[str, int]:
@@ -46,15 +51,15 @@ class _Body:
                 self._flesh[node] = np.concatenate(parts)
                 parent = next((above for above in ancestors_of(node, self._parents) if above in bones), None)
                 self._children.setdefault(parent, []).append(node)
-
-    def roles(self) -> dict[str, int]:
-        if not self._flesh:
-            return {}
-        points = np.concatenate([self._flesh[top] for top in self._children[None]])
+        points = np.concatenate(
+            [self._flesh[top] for top in self._children.get(None, ())] or [np.zeros((1, 3))]
+        )
         self._ground = points[:, 1].min()
         self._height = np.ptp(points[:, 1])
         self._middle = np.median(points[:, self._across])
         self._trunk: list[int] = []
+
+    def roles(self) -> dict[str, int]:
         pairs = self._mirrored(self._branches(None))
         standing = [pair for pair in pairs if self._bottom(pair[0]) < _LOW]
         chains = [[self._leg(bone) for bone in pair] for pair in standing]
@@ -72,8 +77,9 @@ class _Body:
         head = self._head(hips)
         high = [pair for pair in pairs if self._level(pair[0]) > self._level(legs[0][0]) + _MIRRORED]
         free = [pair for pair in high if head not in ancestors_of(pair[0], self._parents)]
-        if not (arms := max(free or high, key=lambda pair: self._reach(pair[0]), default=None)):
+        if not high:
             return {}
+        arms = self._arms_among(free or high)
         roles = self._spine(hips, head if free else None, self._level(arms[0]))
         for side, leg, arm in zip(self._sides(legs[0]), legs, arms, strict=True):
             roles |= {
@@ -81,6 +87,12 @@ class _Body:
                 for role, bone in (*zip(LEG, leg, strict=False), *self._arm(arm).items())
             }
         return roles
+
+    def _arms_among(self, pairs: list[tuple[int, int]]) -> tuple[int, int]:
+        """Return the longest pair that ends in fingers, as wings do not, or else the longest."""
+        longest = max(self._reach(pair[0]) for pair in pairs)
+        long = [pair for pair in pairs if self._reach(pair[0]) >= _ALIKE * longest]
+        return max(long, key=lambda pair: (self._chain(pair[0])[-1] in self._children, self._reach(pair[0])))
 
     def _level(self, bone: int) -> float:
         return float((self._origins[bone, 1] - self._ground) / self._height)
@@ -99,7 +111,10 @@ class _Body:
         found = []
         for child in self._children.get(bone, ()):
             aside = self._flesh[child][:, self._across] - self._middle
-            if abs(aside.mean()) > _OFF_CENTRE * self._height and (aside * aside.mean() > 0).mean() > 0.9:
+            if (
+                abs(aside.mean()) > _OFF_CENTRE * self._height
+                and (aside * aside.mean() > 0).mean() > _ONE_SIDED
+            ):
                 found.append(child)
             else:
                 self._trunk.append(child)
@@ -123,30 +138,35 @@ class _Body:
         return pairs
 
     def _chain(self, bone: int) -> list[int]:
-        """Return a limb's main line. It ends where it parts into several alike, as a hand does."""
+        """Return a limb's main line. Past the wrist or ankle, it ends where it parts into several alike."""
         chain = [bone]
         while children := self._children.get(chain[-1]):
-            reaches = sorted(
-                (self._length(chain[-1], child) + self._reach(child), child) for child in children
-            )
-            is_twist = (
-                len(reaches) > 1 and reaches[-2][1] not in self._children and reaches[-1][1] in self._children
-            )
-            if (
-                len(reaches) > 1
-                and reaches[-2][0] > reaches[-1][0] / 2
-                and not (is_twist and len(reaches) == 2)
-            ):
+            reaches = {child: self._length(chain[-1], child) + self._reach(child) for child in children}
+            main = max(children, key=lambda child: (reaches[child], child))
+            rivals = [
+                child
+                for child in children
+                if child != main
+                and reaches[child] > _ALIKE * reaches[main]
+                and not self._is_twist(child, chain[-1], main)
+            ]
+            if rivals and len(chain) >= len(ARM):
                 break
-            chain.append(reaches[-1][1])
+            chain.append(main)
         return chain
+
+    def _is_twist(self, leaf: int, bone: int, next_bone: int) -> bool:
+        """Return whether a bone ends its branch, and lies on the way from its parent to the next."""
+        way = self._length(bone, leaf) + self._length(leaf, next_bone)
+        is_beside = next_bone in self._children and len(self._children[bone]) == 2
+        return leaf not in self._children and (is_beside or way < _STRAIGHT * self._length(bone, next_bone))
 
     def _limb(self, chain: list[int]) -> list[int]:
         """Return a chain's upper bone, lower bone and end, and what follows. Twist bones are left out."""
         if len(chain) <= 3:
             return chain
         along = np.cumsum([0, *(self._length(a, b) for a, b in pairwise(chain))])
-        middle = 1 + int(abs(along[1:-1] - 0.45 * along[-1]).argmin())
+        middle = 1 + int(abs(along[1:-1] - _ELBOW * along[-1]).argmin())
         ends = [at for at in range(middle + 1, len(chain)) if along[at] >= (1 + _LOWER_BONE) * along[middle]]
         return [chain[0], chain[middle], *chain[min(ends, default=len(chain) - 1) :]]
 
@@ -165,10 +185,11 @@ class _Body:
         chain = self._chain(bone)
         lengths = [self._length(a, b) for a, b in pairwise(chain)]
         aside = abs(self._origins[chain[:2], self._across] - self._middle)
-        is_collar = (
-            len(chain) > 2 and lengths[0] < 0.5 * lengths[1] and (len(chain) > 3 or bone in self._skin)
-        )
-        if is_collar or (len(chain) > 3 and lengths[0] < 0.8 * max(lengths) and aside[0] < 0.5 * aside[1]):
+        # A collarbone is much shorter than the next bone, or a little short and near the middle.
+        is_long = len(chain) > len(ARM)
+        is_stub = len(chain) > 2 and lengths[0] < lengths[1] / 2 and (is_long or bone in self._skin)
+        is_short = is_long and lengths[0] < max(0.8 * max(lengths), sum(lengths) / 4)
+        if is_stub or (is_short and aside[0] < aside[1] / 2):
             return {"shoulder": bone, **dict(zip(ARM, self._limb(chain[1:]), strict=False))}
         return dict(zip(ARM, self._limb(chain), strict=False))
 
@@ -183,7 +204,7 @@ class _Body:
 
     def _head(self, hips: int) -> int | None:
         """Return the trunk's bone with the most skin in the top fifth, or else the highest."""
-        top = self._ground + 0.8 * self._height
+        top = self._ground + _CROWN * self._height
         upper = [bone for bone in self._trunk if bone in self._skin and self._level(bone) > self._level(hips)]
         return max(
             upper,

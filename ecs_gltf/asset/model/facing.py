@@ -5,9 +5,17 @@ from dataclasses import replace
 
 from ecs_gltf import quat
 from ecs_gltf.asset.animation.clip import Clip
-from ecs_gltf.asset.model.scene_graph import Node
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, roots_of
 
 YAWS = {"+z": 0, "-z": math.pi, "+x": -math.pi / 2, "-x": math.pi / 2}  # that bring each front to +Z
+
+
+def turned(asset: ModelAsset, yaw: float) -> ModelAsset:
+    """Return a model and its clips, turned about its origin."""
+    roots = set(roots_of(asset.nodes))
+    nodes = [turned_node(node, yaw) if index in roots else node for index, node in enumerate(asset.nodes)]
+    clips = [turned_clip(clip, roots, yaw) for clip in asset.clips]
+    return replace(asset, nodes=nodes, clips=clips, turned=asset.turned + yaw)
 
 
 def turned_node(node: Node, yaw: float) -> Node:

@@ -117,6 +117,7 @@ class ModelAsset(Frozen):
     cameras: Sequence[Camera] = ()
     lights: Sequence[Light] = ()
     humanoid: Mapping[str, int | None] = field(default_factory=dict)  # the roles that are stated, as nodes
+    turned: float = 0  # the radians about +Y by which it has been turned to face +Z
     source: str = "<code>"  # the asset's name in error messages
     extras: Any = None
     extras_at: Mapping[str, Any] = field(default_factory=dict)

@@ -136,15 +136,16 @@ def _begin_inertia(tables: Players, graphs: Graphs, library: Clips, player: Any,
     """Pose a player a moment ago and now, by the weights that it has had so far, and remember that."""
     chosen = scratch.sets[-1]
     chosen[:] = 0
+    back = 0.0 if player["was_still"] or player["paused"] else BACK
     for is_now in (False, True):
-        shift_clocks(tables, graphs, library, player, BACK if is_now else -BACK)
+        shift_clocks(tables, graphs, library, player, back if is_now else -back)
         for slot in range(player["slot_count"]):
             store(scratch.earlier_pose, slot, load(scratch.pose, slot))
             store(scratch.pose, slot, load(tables.rest, player["slots"] + slot))
         blend(tables, library, player, scratch)
         if player["inertia"]:
             apply_inertia(
-                tables.memory, player, scratch.pose, chosen, player["elapsed"] - BACK * (not is_now)
+                tables.memory, player, scratch.pose, chosen, player["elapsed"] - back * (not is_now)
             )
     remember(tables, library, player, scratch, scratch.earlier_pose)
 
@@ -184,6 +185,7 @@ def animate(
                 _begin_inertia(tables, graphs, library, player, scratch)
                 cached_clip = NONE
             player["elapsed"] += seconds
+        player["was_still"] = False
         if not advance_lone_loop(tables, graphs, library, player, seconds):
             advance(tables, graphs, library, player, seconds, outcome)
         if player["skipped"] or (_has_no_tracks(layers) and not player["inertia"]):

@@ -37,6 +37,7 @@ PLAYER = np.dtype(
         ("remembered", "i4"),  # how many slots that holds
         ("inertia", "f4"),  # the seconds of its inertial transition, or 0 if it is in none
         ("elapsed", "f4"),  # of those
+        ("was_still", "?"),  # it was paused until this step
     ],
     align=True,
 )

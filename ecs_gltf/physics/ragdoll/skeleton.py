@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+from ecs_gltf.asset.modifiers.springs import SpringBone
 from ecs_gltf.kernels.physics.bodies import BONE
 from ecs_gltf.kernels.scene.hierarchy import PARENT
 from ecs_gltf.physics.body import Body
@@ -28,6 +29,7 @@ class Skeleton:
             if parent in self.lineages and node not in table.despawned and not separate(node):
                 self.lineages[node] = [node, *self.lineages[parent]]
         self.joints = [node for node in self.lineages if Joint in components.get(node, ())]
+        self._springs = {node for node in self.lineages if SpringBone in components.get(node, ())}
         self.parents: dict[int, int | None] = {}
         for bone in self.joints:
             if bone in bodies and bodies[bone].traits & BONE:
@@ -65,10 +67,11 @@ class Skeleton:
         return set().union(*map(self.lineages.__getitem__, self.bones))
 
     def nodes_for(self, limp: Collection[int]) -> set[int]:
-        """Return the nodes that clips must not write: the `limp` bones, and untagged nodes among them."""
+        """Return the nodes that clips must not write: the `limp` bones, and joints that do not swing."""
+        stiff = [joint for joint in self.joints if self._springs.isdisjoint(self.lineages[joint])]
         if len(limp) >= len(self.bones):
-            return self.above_bones() - {self.root} | set(self.joints)
-        nodes = {joint for joint in self.joints if any(node in limp for node in self.lineages[joint])}
+            return self.above_bones() - {self.root} | set(stiff)
+        nodes = {*limp, *(joint for joint in stiff if any(node in limp for node in self.lineages[joint]))}
         for bone in limp:
             if (base := self.parents.get(bone)) is not None and bone not in self.apart:
                 nodes.update(self.lineages[bone][: self.lineages[bone].index(base)])

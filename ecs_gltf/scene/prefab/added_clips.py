@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ecs_gltf.asset.animation.clip import Clip
-from ecs_gltf.asset.animation.clip_binding import ClipBinder
+from ecs_gltf.asset.animation.clip_binding import ClipBinder, bare_name
 from ecs_gltf.asset.humanoid.bone_map import BoneMap
 from ecs_gltf.asset.humanoid.rest_pose import RestPose
 from ecs_gltf.asset.humanoid.retargeting import retargeted, with_feet_down
-from ecs_gltf.asset.model.scene_graph import ModelAsset
+from ecs_gltf.asset.model.facing import turned
+from ecs_gltf.asset.model.scene_graph import ModelAsset, rest_matrices
 from ecs_gltf.asset.report import IssueLog
 from ecs_gltf.asset.validation.clips import check_clip
 
@@ -62,12 +65,26 @@ def _fitted_clips(source: ModelAsset, target: ModelAsset, log: IssueLog) -> Iter
         bone_map = BoneMap(source, target, {})
         yield from (retargeted(bone_map, clip) for clip in source.clips)
         return
+    if yaw := target.turned - source.turned:  # The clips may have been made for the model as it first faced.
+        source = max(source, turned(source, yaw), key=lambda way: _likeness(way, target))
     own, other = RestPose(source), RestPose(target)
     own.measure()
     other.measure()
     binder = ClipBinder(source, target, log, other.size_over(own))
     for clip in source.clips:
         yield with_feet_down(binder.bind(clip, "/animations"), own, clip, other)
+
+
+def _likeness(source: ModelAsset, target: ModelAsset) -> float:
+    """Return how well the nodes of the same names line up at rest, wherever the two models stand."""
+    own, other = (
+        dict(zip((bare_name(node.name) for node in asset.nodes), rest_matrices(asset), strict=True))
+        for asset in (source, target)
+    )
+    pairs = np.array([(own[name][:3, 3], other[name][:3, 3]) for name in own if name in other]).reshape(
+        -1, 2, 3
+    )
+    return float((pairs - pairs.sum(axis=0) / (len(pairs) or 1)).prod(axis=1).sum())
 
 
 def prefabs_in(source: Any) -> Iterator[Any]:

@@ -9,8 +9,8 @@ from typing import Any, Literal, Self, TypeAlias
 from ecs_gltf.asset.animation.clip import Clip, find_clip
 from ecs_gltf.asset.humanoid.mapping import Humanoid, humanoid_of, stated_roles
 from ecs_gltf.asset.humanoid.roles import ESSENTIAL
-from ecs_gltf.asset.model.facing import YAWS, turned_clip, turned_node
-from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, roots_of
+from ecs_gltf.asset.model.facing import YAWS, turned
+from ecs_gltf.asset.model.scene_graph import ModelAsset, Node
 from ecs_gltf.asset.physics.components import Collider, RigidBody, ShapeType
 from ecs_gltf.asset.report import ImportReport, IssueLog
 from ecs_gltf.asset.validation import validate
@@ -102,7 +102,10 @@ class Prefab:
         """
         asset = self._asset
         found = humanoid_of(asset)
-        stated = {**asset.humanoid, **stated_roles(asset, bones)}
+        named = stated_roles(asset, bones)
+        stated = {
+            role: None if node in named.values() else node for role, node in asset.humanoid.items()
+        } | named
         if found.origin == "guessed" and all(stated.get(role) is not None for role in ESSENTIAL):
             stated = {
                 role: node for role, node in found.nodes.items() if node not in stated.values()
@@ -117,11 +120,7 @@ class Prefab:
         """
         if (yaw := YAWS.get(f"+{front}"[-2:].lower())) is None or len(front) > 2:
             raise ValueError(f"a model's front must be one of {', '.join(YAWS)}, not {front!r}")
-        asset = self._asset
-        roots = set(roots_of(asset.nodes))
-        nodes = [turned_node(node, yaw) if index in roots else node for index, node in enumerate(asset.nodes)]
-        clips = [turned_clip(clip, roots, yaw) for clip in asset.clips]
-        prefab = self._with_asset(replace(asset, nodes=nodes, clips=clips))
+        prefab = self._with_asset(turned(self._asset, yaw))
         return prefab._add_recipe_step(lambda fresh: fresh.facing(front))
 
     def with_clips(

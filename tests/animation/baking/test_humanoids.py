@@ -10,7 +10,7 @@ import pytest
 import ecs_gltf as eg
 from ecs_gltf.app.cli import main
 from tests.animation.humanoids import NAMES, Humanoid
-from tests.support import MANNEQUIN, close, load_once, place, run, shared, transform, turn
+from tests.support import MANNEQUIN, close, load_once, matrix, place, prefab, run, shared, transform, turn
 
 GODETTE = "outside/rigs/Godette_vrm_v4.vrm"
 KNIGHT = "assets/KayKitKnight/Knight.glb"
@@ -199,3 +199,86 @@ def test_a_humanoid_with_no_clips_gets_hinged_knees_and_elbows():
     )
     limits = [node.joint_limit for node in fitted.asset.nodes if node.name.startswith(("shin", "forearm"))]
     assert [(limit.type, limit.max - limit.min > 2) for limit in limits] == [("hinge", True)] * 4
+
+
+@pytest.mark.parametrize("made_for", ["-z", "+z"])
+def test_clips_added_after_a_turn_face_forwards(world, made_for):
+    model = mannequin().facing("-z").facing("-z")
+    model = eg.Prefab(replace(model.asset, turned=np.pi)).with_clips(
+        eg.Prefab(replace(mannequin().facing(made_for).asset, turned=0))
+    )
+    root = world.spawn(model)
+    world.get(root, eg.AnimationPlayer).play("Run", root_motion=False)
+    world.step(0.1)
+    assert place(world, world.find(root, "thigh_l"))[0] > place(world, world.find(root, "thigh_r"))[0]
+
+
+def test_a_stated_map_gives_a_bone_one_role_and_doubts_a_wrong_order():
+    avatar = load_once(shared(GODETTE))
+    assert "neck" not in avatar.with_humanoid(head=avatar.humanoid.nodes["neck"]).humanoid.nodes
+    assert any("shin_l" in doubt for doubt in mannequin().with_humanoid(thigh_l="hand_r").humanoid.doubts)
+
+
+BODY = {
+    "hips": (None, 0, 0.95, 0),
+    "spine": ("hips", 0, 1.1, 0),
+    "chest": ("spine", 0, 1.28, 0),
+    "neck": ("chest", 0, 1.45, 0),
+    "head": ("neck", 0, 1.55, 0),
+    "shoulder_?": ("chest", 0.04, 1.4, 0),
+    "upper_arm_?": ("shoulder_?", 0.16, 1.4, 0),
+    "forearm_?": ("upper_arm_?", 0.43, 1.4, 0),
+    "hand_?": ("forearm_?", 0.69, 1.4, 0),
+    **{f"finger{at}_?": ("hand_?", 0.78, 1.4, 0.02 * at) for at in range(-2, 3)},
+    "thigh_?": ("hips", 0.09, 0.9, 0),
+    "shin_?": ("thigh_?", 0.09, 0.5, 0),
+    "foot_?": ("shin_?", 0.09, 0.09, 0),
+    "toes_?": ("foot_?", 0.09, 0.02, 0.12),
+}
+TWISTS = {"a_?": ("upper_arm_?", 0.3, 1.4, 0), "b_?": ("forearm_?", 0.56, 1.4, 0)}
+EXTRA_BONES = {
+    "twists beside": TWISTS | {"c_?": ("forearm_?", 0.63, 1.4, 0), "d_?": ("thigh_?", 0.09, 0.7, 0)},
+    "twists in line": TWISTS | {"forearm_?": ("a_?", 0.43, 1.4, 0), "hand_?": ("b_?", 0.69, 1.4, 0)},
+    "a skirt": {"a_?": ("thigh_?", 0.15, 0.85, 0.1), "b_?": ("a_?", 0.2, 0.4, 0.2)},
+    "wings": {
+        "a_?": ("chest", 0.1, 1.35, -0.15),
+        "b_?": ("a_?", 0.6, 1.45, -0.15),
+        "c_?": ("b_?", 1.1, 1.55, -0.15),
+    },
+}
+
+
+def skinned(parts):
+    """Return a body with a tube of skin along each bone and nameless nodes, and the parts' names in order."""
+    bones = {
+        name.replace("?", side): (parent and parent.replace("?", side), np.array((x * sign, y, z)))
+        for side, sign in (("l", 1), ("r", -1))
+        for name, (parent, x, y, z) in parts.items()
+    }
+    nodes, points, joints = [], [], []
+    for index, (name, (parent, at)) in enumerate(bones.items()):
+        children = [other for other in bones if bones[other][0] == name]
+        offset = at - bones[parent][1] if parent else at
+        nodes.append(
+            eg.Node(position=offset.tolist(), children=[list(bones).index(child) for child in children])
+        )
+        end = bones[children[0]][1] if children else np.add(at, (0, 0.2 * (name == "head"), 0.02))
+        tube = np.linspace(at, end, 3)[:, None] + np.vstack([np.eye(3), -np.eye(3)]) * (
+            0.04 if "_" in name else 0.1
+        )
+        points += [*tube.reshape(-1, 3)]
+        joints += [(index, 0, 0, 0)] * 18
+    binds = [np.linalg.inv(matrix(at)) for _, at in bones.values()]
+    attributes = {"POSITION": points, "JOINTS_0": joints, "WEIGHTS_0": [(1, 0, 0, 0)] * len(joints)}
+    mesh = eg.MeshData([eg.Primitive({name: np.array(values) for name, values in attributes.items()})])
+    skin = eg.SkinData(range(len(nodes)), binds)
+    return prefab([*nodes, eg.Node(mesh=0, skin=0)], meshes=[mesh], skins=[skin]), list(bones)
+
+
+@pytest.mark.parametrize("extra", EXTRA_BONES)
+def test_extra_bones_mislead_neither_the_map_nor_the_ragdoll(extra):
+    model, names = skinned(BODY | EXTRA_BONES[extra])
+    roles = [*LIMBS, "hand_l", "hand_r"]
+    assert [names[model.humanoid.nodes[role]] for role in roles] == roles
+    nodes = eg.auto_ragdoll(model).asset.nodes
+    assert all(nodes[names.index(role)].collider for role in LIMBS if "foot" not in role)

@@ -68,11 +68,13 @@ def test_expressions_add_up_and_override(world, happy, weight, expected):
 
 def test_only_the_morphs_of_what_shows_are_taken_and_they_are_given_back(world):
     face = Face(world)
-    face.mesh.weights = 0, 0.3, 0.7
+    face.mesh.weights = 0.1, 0.3, 0.7
+    close(face.shows(happy=1, aa=1), (0.75, 1, 0.7))
+    close(face.shows(happy=0, aa=0), (0.1, 0.3, 0.7))
     close(face.shows(happy=1), (0.5, 0.3, 0.7))
     close(world.bounds(face.root).max, (1.5, 1.3, 0.7))
     esper.remove_component(face.root, eg.Expressions)
-    close(face.shows(), (0, 0.3, 0.7))
+    close(face.shows(), (0.1, 0.3, 0.7))
 
 
 def test_clips_drive_the_expressions_that_a_face_has(world):

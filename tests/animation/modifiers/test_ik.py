@@ -335,3 +335,17 @@ def test_a_head_does_not_snap_when_its_target_passes_behind_or_overhead(world, s
         world.step(DT)
         poses.append(transform(world, head).world_matrix[:3, 2])
     assert max(map(degrees_between, poses, poses[1:])) < 20
+
+
+@pytest.mark.physics("rapier")
+def test_a_look_fades_in_as_a_ragdoll_gets_up(world):
+    world.spawn(eg.shapes.plane())
+    root = world.spawn(load_once(MANNEQUIN))
+    head = world.find(root, "head")
+    esper.add_component(head, eg.LookAt((3, 1, 1)))
+    world.get(root, eg.Ragdoll).activate()
+    run(world, 2)
+    fallen = transform(world, head).world_matrix.copy()
+    world.get(root, eg.Ragdoll).deactivate(fade=0.5)
+    world.step(1 / 60)
+    close(transform(world, head).world_matrix, fallen, 0.03)

@@ -289,3 +289,28 @@ def test_it_is_a_value():
         == replace(spring)
         != replace(spring, drag=0)
     )
+
+
+@pytest.mark.parametrize(("unit", "speed"), [(100, 1), (100, 30), (1, 30)])
+def test_it_trails_behind_steady_motion_in_any_units(world, unit, speed):
+    nodes = [replace(node, position=np.multiply(node.position, unit).tolist()) for node in ROPE.asset.nodes]
+    root = world.spawn(prefab(nodes), scale=1 / unit)
+    esper.add_component(world.find(root, "b0"), eg.SpringBone(0.1 * unit))
+    for frame in range(90):
+        transform(world, root).position = X * speed * frame * DT
+        world.step(DT)
+    assert (place(world, world.find(root, "b3")) - place(world, root))[0] < -0.4
+
+
+@pytest.mark.physics("rapier")
+def test_a_skins_joint_swings_on_a_ragdoll(world):
+    asset = load_once(MANNEQUIN).asset
+    nodes = [
+        replace(node, collider=None, rigid_body=None) if node.name == "head" else node for node in asset.nodes
+    ]
+    root = world.spawn(eg.Prefab(replace(asset, nodes=nodes)))
+    head = world.find(root, "head")
+    esper.add_component(head, eg.SpringBone(0, 0.5, 100, gravity_direction=X, tail=(0, 0.2, 0)))
+    world.get(root, eg.Ragdoll).activate()
+    run(world, 0.3)
+    close(transform(world, head).world_matrix[:3, 1], X, 0.2)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.asset.humanoid.mirroring import Mirror
 from tests.animation.humanoids import Humanoid
 from tests.animation.support import Rig, hold, slide
 from tests.support import (
@@ -223,6 +224,16 @@ class TestWarp:
         close(place(world, rigs[0].root), (5, 0, 3), 0.03)
         assert -2.5 < place(world, rigs[1].root)[0] < -2
 
+    def test_reversing_ends_it(self, world):
+        rig = Rig(world, CURVE)
+        rig.player.play("curve")
+        rig.player.warp(self.GOAL)
+        run(world, 0.4)
+        before = np.array(place(world, rig.root))
+        rig.player.speed = -1
+        world.step(0.01)
+        close(place(world, rig.root), before, 0.1)
+
     def test_another_clip_ends_it(self, world):
         rig = Rig(world, CURVE)
         rig.player.play("curve")
@@ -247,3 +258,17 @@ class TestWarp:
         ):
             with pytest.raises((ValueError, KeyError), match=message):
                 player.warp(X, **options)
+
+
+def test_an_inertial_transition_out_of_a_pause_starts_at_rest(rig):
+    rig.player.play("slide")
+    run(rig.world, 0.5)
+    rig.player.pause()
+    before = xs(rig, 0.1)[-1]
+    rig.player.play("far", fade=1, inertial=True)
+    close(xs(rig, 1 / 240), before, 0.001)
+
+
+def test_a_mirrored_gaze_looks_the_other_way():
+    clip = eg.Clip([eg.Channel(0, "gaze", [0], [(0.3, 0.1)])])
+    close(Mirror(MODEL.asset).clip(clip).channels[0].values, [(-0.3, 0.1)])

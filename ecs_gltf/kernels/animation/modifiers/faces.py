@@ -51,7 +51,18 @@ EXPRESSION = np.dtype(
     ],
     align=True,
 )
-BIND = np.dtype([("expression", "i4"), ("row", "i4"), ("morph", "i4"), ("weight", "f4")])
+BIND = np.dtype(
+    [
+        ("expression", "i4"),
+        ("row", "i4"),
+        ("morph", "i4"),
+        ("weight", "f4"),
+        ("given", "f4"),  # the morph weight that clips or the game gave
+        ("written", "f4"),  # what took its place, or NaN
+    ]
+)
+# Several binds may share a morph target, so each of these is done for all of them before the next.
+_GIVE_BACK, _TAKE, _CLEAR, _ADD, _NOTE = range(5)
 
 
 class Faces(NamedTuple):
@@ -160,6 +171,21 @@ def _resolve(tables: Faces, face: Any, looks: Vec4) -> bool:
     return is_active
 
 
+@inline
+def _bind(bind: Any, step: int, output: float, weight: float) -> float:
+    """Return a morph weight after one of the passes."""
+    if step == _GIVE_BACK:
+        weight = bind["given"] if weight == bind["written"] else weight
+        bind["written"] = math.nan
+    elif output > 0 and step == _TAKE:
+        bind["given"] = weight
+    elif output > 0 and step == _NOTE:
+        bind["written"] = weight
+    elif output > 0:
+        weight = weight + bind["weight"] * output if step == _ADD else 0.0
+    return weight
+
+
 @table_kernel
 def pose_faces(
     tables: Faces, order: Ints1, pose: Pose, nodes: Nodes, meshes: Annotated[Array, MESH], weights: Floats2
@@ -173,12 +199,12 @@ def pose_faces(
         face = tables.faces[index]
         is_active = _resolve(tables, face, _look(tables, pose, nodes, index))
         recoloured += face["recoloured"]
-        for is_adding in range(2 * is_active):
+        for step in range((_NOTE + 1) * is_active):
             for bind in tables.binds[face["binds"] : face["binds"] + face["bind_count"]]:
                 expression = tables.expressions[bind["expression"]]
                 row = nodes.mesh[bind["row"]]
                 if expression["active"] and row != NONE and bind["morph"] < meshes[row]["weight_count"]:
                     at = meshes[row]["weights"] + bind["morph"] // 4, bind["morph"] % 4
-                    weights[at] = weights[at] + bind["weight"] * expression["output"] if is_adding else 0
+                    weights[at] = _bind(bind, step, expression["output"], weights[at])
                     meshes[row]["stale"] = True
     return recoloured

@@ -32,14 +32,21 @@ RATE = 60  # A tick is one step at this rate.
 _LONGEST_STEP = 1.25  # ticks, so that a frame time that wavers around one tick is always one step
 _MAX_STEPS = 6
 # A chain has jumped if, in a frame, its base is further than this from where it was heading.
-_JUMP = 0.1  # model units
+_JUMP = 0.1  # strides, which for a model of a person's size or less are its own units
 _JUMP_PER_TICK = 0.25
-_FASTEST = 0.7  # model units a tick
+_FASTEST = 0.7  # strides a tick
 _JUMP_ANGLE = math.radians(60)
 _JUMP_ANGLE_PER_TICK = math.radians(15)
 
 MODEL = np.dtype(
-    [("row", "i4"), ("joints", "i4"), ("joint_count", "i4"), ("colliders", "i4"), ("collider_count", "i4")]
+    [
+        ("row", "i4"),
+        ("joints", "i4"),
+        ("joint_count", "i4"),
+        ("colliders", "i4"),
+        ("collider_count", "i4"),
+        ("reach", "f4"),  # from its root to its furthest joint, at rest
+    ]
 )
 JOINT = np.dtype(
     [
@@ -126,19 +133,17 @@ def _place_collider(tables: Springs, nodes: Nodes, index: int) -> None:
 
 
 @inline
-def _has_jumped(tables: Springs, top: int, base: Matrix, ticks: float, scale: float) -> bool:
-    """Return whether a chain's base has been teleported, and if not, note its velocity."""
+def _has_jumped(tables: Springs, top: int, base: Matrix, ticks: float, stride: float) -> bool:
+    """Note the velocity of a chain's base, and return whether it has been teleported."""
     before = _get_matrix(tables, top, BASE)
     moved = base[3] - before[3]
     if ticks == 0:
         return differs(moved, splat(0)) or differs(base[0], before[0]) or differs(base[1], before[1])
     surprise = moved - load(tables.vectors, JOINT_VECTORS * top + BASE_VELOCITY) * ticks
-    allowed = (_JUMP + _JUMP_PER_TICK * ticks) * scale
-    if not dot(surprise, surprise) <= allowed * allowed:
-        # At rest again, as far as it knows: a runner may have been put down standing.
-        store(tables.vectors, JOINT_VECTORS * top + BASE_VELOCITY, splat(0))
-        return True
     store(tables.vectors, JOINT_VECTORS * top + BASE_VELOCITY, moved * (1 / ticks))
+    allowed = ((_JUMP + _JUMP_PER_TICK * ticks) * stride) ** 2
+    if not (dot(surprise, surprise) <= allowed or dot(moved, moved) <= allowed):
+        return True
     # For a turn, the trace is 1 + 2 cos(angle) times the squared scale.
     trace = dot(splat(1), base[0] * before[0] + base[1] * before[1] + base[2] * before[2])
     sizes = dot(splat(1), base[0] * base[0] + base[1] * base[1] + base[2] * base[2])
@@ -148,14 +153,14 @@ def _has_jumped(tables: Springs, top: int, base: Matrix, ticks: float, scale: fl
 
 
 @inline
-def _prepare_joint(tables: Springs, nodes: Nodes, index: int, ticks: float, scale: float) -> None:
+def _prepare_joint(tables: Springs, nodes: Nodes, index: int, ticks: float, stride: float) -> None:
     """Carry a joint's tail along with a base that has jumped, or else with its centre."""
     joint = tables.joints[unsigned(index)]
     top = tables.joints[unsigned(joint["top"])]
     base_row = nodes.links[unsigned(top["row"]), PARENT]
     if joint["above"] == NONE:
         joint["jumped"] = not joint["started"] or _has_jumped(
-            tables, index, _world(nodes, base_row), ticks, scale
+            tables, index, _world(nodes, base_row), ticks, stride
         )
     if not top["jumped"] and joint["center"] == NONE:
         return
@@ -238,9 +243,9 @@ def _as_long_as(vector: Vec4, other: Vec4) -> Vec4:
 
 
 @inline
-def _limited(tables: Springs, top: int, velocity: Vec4, scale: float) -> Vec4:
+def _limited(tables: Springs, top: int, velocity: Vec4, stride: float) -> Vec4:
     """Return a velocity not much above that of its chain's base: a push in a tiny step is no speed."""
-    fastest = _FASTEST * scale
+    fastest = _FASTEST * stride
     if dot(velocity, velocity) <= fastest * fastest:
         return velocity
     fastest += 2 * length(load(tables.vectors, JOINT_VECTORS * top + BASE_VELOCITY))
@@ -266,6 +271,7 @@ def _step_joint(
     kept: float,
     pushed: float,
     scale: float,
+    stride: float,
     share: float,
 ) -> Vec4:
     """Advance a joint's tail by `ticks`, and return its local rotation.
@@ -292,7 +298,7 @@ def _step_joint(
     tail = _swing(tables, joint, head, rest, before + velocity * ticks, scale, share)
     if ticks > 0:
         velocity = (tail - before) * (1 / ticks)
-        velocity = _limited(tables, joint["top"], velocity, scale)
+        velocity = _limited(tables, joint["top"], velocity, stride)
     store(tables.vectors, at + TAIL, tail if ticks > 0 else before)
     store(tables.vectors, at + VELOCITY, velocity)
     aim = inverse_transform_direction(frame, tail - head) * size
@@ -317,11 +323,12 @@ def step_springs(tables: Springs, order: Ints1, pose: Pose, nodes: Nodes, dt: fl
     for place in order:
         model = tables.models[unsigned(place)]
         scale = length(load(nodes.world, 4 * model["row"] + 1))
+        stride = max(scale * model["reach"] / 2, min(scale, 1))
         joints = range(model["joints"], model["joints"] + model["joint_count"])
         for index in range(model["colliders"], model["colliders"] + model["collider_count"]):
             _place_collider(tables, nodes, index)
         for index in joints:
-            _prepare_joint(tables, nodes, index, min(dt * RATE, _MAX_STEPS * _LONGEST_STEP), scale)
+            _prepare_joint(tables, nodes, index, min(dt * RATE, _MAX_STEPS * _LONGEST_STEP), stride)
         for step in range(1, steps + 1):
             for index in joints:
                 joint = tables.joints[unsigned(index)]
@@ -329,6 +336,6 @@ def step_springs(tables: Springs, order: Ints1, pose: Pose, nodes: Nodes, dt: fl
                     drag = joint["drag"]
                     kept = math.pow(1 - drag, ticks)
                     pushed = ((1 - kept) / drag if kept < 1 else ticks) / RATE
-                rotation = _step_joint(tables, nodes, index, ticks, kept, pushed, scale, step / steps)
+                rotation = _step_joint(tables, nodes, index, ticks, kept, pushed, scale, stride, step / steps)
                 if step == steps and joint["started"]:
                     edit_rotation(pose, nodes, joint["row"], rotation)
