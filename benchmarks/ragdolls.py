@@ -47,9 +47,13 @@ def awake_ragdolls(mannequin, engine, count):
             seconds(lambda r=root: (world.get(r, eg.Ragdoll).activate(), world.step(0))) for root in roots
         ]
         backend = world._registry[PhysicsWorld].start()
-        name, method = ("_client", "stepSimulation") if engine == "bullet" else ("_world", "step")
-        timed = Timed(getattr(backend, name), method)
-        setattr(backend, name, timed)
+        owner, name, method = (
+            (backend, "_client", "stepSimulation")
+            if engine == "bullet"
+            else (backend._scene, "world", "step")
+        )
+        timed = Timed(getattr(owner, name), method)
+        setattr(owner, name, timed)
         frames = []
         for frame in range(600):
             for root in roots[frame % 50 :: 50]:  # Each is tossed before it can fall asleep.

@@ -42,6 +42,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.limits import Limits
     from ecs_gltf.formats.loading import load, load_async
     from ecs_gltf.kernels.jit import warm_up
+    from ecs_gltf.marks import transient
     from ecs_gltf.navigation.agent import NavAgent
     from ecs_gltf.navigation.api import Navigation
     from ecs_gltf.navigation.bulk import NavAgents
@@ -56,6 +57,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.render.renderer import Renderer
     from ecs_gltf.render.stats import FrameStats, RenderModel
     from ecs_gltf.rigging.auto import auto_ragdoll
+    from ecs_gltf.saving.snapshots import Snapshot
     from ecs_gltf.scene.mesh.appearance import Appearance
     from ecs_gltf.scene.mesh.component import Mesh
     from ecs_gltf.scene.mesh.skin import Skin
@@ -152,6 +154,7 @@ __all__ = [
     "Shader",
     "Skin",
     "SkinData",
+    "Snapshot",
     "SpringBone",
     "SpringCollider",
     "Stage",
@@ -181,5 +184,6 @@ __all__ = [
     "run",
     "sample_clip",
     "shapes",
+    "transient",
     "warm_up",
 ]

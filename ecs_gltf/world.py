@@ -1,9 +1,12 @@
 """`World`: the public front of the engine, which runs the list of features."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
 from typing import Self, TypeVar
 
 import esper
@@ -15,7 +18,8 @@ from ecs_gltf.animation.runtime.events import AnimationEvent
 from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.model.bounds import Bounds, bounds_of
-from ecs_gltf.asset.report import AssetError
+from ecs_gltf.asset.report import AssetError, ImportReport
+from ecs_gltf.collector import paused_gc
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.kernels.scene.hierarchy import NONE
@@ -24,12 +28,17 @@ from ecs_gltf.navigation.bulk import NavAgents
 from ecs_gltf.physics.api import Physics
 from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.character.bulk import Controllers
+from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.saving.checksums import checksums_of
+from ecs_gltf.saving.game import read_game, write_game
+from ecs_gltf.saving.snapshots import Snapshot, Snapshots
 from ecs_gltf.scene.mesh import deform
 from ecs_gltf.scene.mesh.component import Mesh
 from ecs_gltf.scene.mesh.variants import show_variant
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.prefab.layout import Layout
 from ecs_gltf.scene.prefab.prefab import Prefab
+from ecs_gltf.scene.storage.esper_bridge import scratch_context
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import FAULTS
 from ecs_gltf.scene.storage.thread_pool import ThreadPool
@@ -404,6 +413,66 @@ class World:
             self._timings = self._schedule.run(dt)
         finally:
             self._stepping = False
+
+    def snapshot(self) -> Snapshot:
+        """Return the state of every entity, component and body, for `restore`."""
+        self._check_not_in_physics()
+        return self._snapshots.take()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Put everything back as it was at a snapshot, with the same entity ids.
+
+        On Rapier, the same inputs then give the same future bit for bit. Components that you hold stay valid
+        if their entities were there at the snapshot, unless that is of another world.
+        """
+        self._check_not_in_physics()
+        self._snapshots.restore(snapshot)
+
+    def checksum(self) -> dict[str, int]:
+        """Return a checksum of each part of the state, such as "physics", and of each type of yours.
+
+        Two worlds that have been given the same calls have the same. Keys that differ say where they part.
+        """
+        self._storage.check_open()
+        return checksums_of(self._storage, self._registry.sections)
+
+    def save(self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab]) -> None:
+        """Write the game to a file, whole or not at all. `prefabs` names each prefab that has instances."""
+        self._check_not_in_physics()
+        self._storage.sync()
+        with paused_gc():
+            write_game(Path(path), self._storage, self._registry.sections, prefabs)
+
+    def load(
+        self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab], components: Iterable[type] = ()
+    ) -> ImportReport:
+        """Replace every entity with those of a saved game, and return what could not be matched.
+
+        `prefabs` has the names that it was saved with, and `components` your dataclass types. If the file
+        cannot be used, raise `AssetError` and change nothing.
+        """
+        self._check_not_in_physics()
+        threads = self._storage.transforms.thread_pool.threads
+        with paused_gc():
+            # It is read into a world of its own, so that a failure never touches this one.
+            with scratch_context(), World(physics=self._registry.options.physics, threads=threads) as scratch:
+                report = read_game(
+                    Path(path), scratch._storage, scratch._registry.sections, prefabs, components
+                )
+                loaded = scratch.snapshot()
+            self._snapshots.restore(loaded, again=False)
+        return report
+
+    def _check_not_in_physics(self) -> None:
+        self._storage.check_open()
+        if self._registry[Simulation].in_fixed:
+            raise RuntimeError(
+                "a FIXED system runs in the middle of physics: save and restore in another stage"
+            )
+
+    @cached_property
+    def _snapshots(self) -> Snapshots:
+        return Snapshots(self._storage, self._registry.resources, self._registry.sections)
 
     def vertices(self, entity: int, primitive: int = 0) -> Floats:
         """Return a primitive's world-space `(V, 3)` positions, morphed and skinned, in the file's order."""

@@ -1,4 +1,4 @@
 """The schedule of a frame, and a file for each feature that installs its resources and systems.
 
-It may use `spawning` and every layer below that, but not `formats`, `world` or `render`.
+It may use `saving` and every layer below that, but not `formats`, `world` or `render`.
 """

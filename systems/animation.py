@@ -7,6 +7,8 @@ from ecs_gltf.animation.runtime.bulk import AnimationParameters
 from ecs_gltf.animation.runtime.hooks import PlayerHooks
 from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
+from ecs_gltf.saving.sections.animation import AnimationSection
+from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.systems.registry import Registry
@@ -20,6 +22,7 @@ def install(registry: Registry) -> None:
     players = registry.add(PlayerTable(storage))
     registry.add(AnimationParameters(storage, players))
     registry.add_hooks(PlayerHooks(storage, players))
+    registry.add_section(AnimationSection(storage, registry[Instances], players))
     system = AnimationSystem(storage, players, registry[PoseBuffer], registry[View])
     registry.add_system(system, Stage.ANIMATION)
 

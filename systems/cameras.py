@@ -11,6 +11,7 @@ from ecs_gltf.asset.model.cameras_and_lights import Camera
 from ecs_gltf.physics.collision.groups import ALL
 from ecs_gltf.physics.collision.queries import WALLS, form_of
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.saving.sections.view import ViewSection
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.systems.registry import Registry
@@ -26,7 +27,7 @@ def install(registry: Registry) -> None:
     table = registry.add(CameraLightTable())
     room = partial(_room, registry.storage, registry[Simulation])
     view = registry.add(View(registry.storage, table, registry[Input], room))
-    registry.add(Environment())
+    registry.add_section(ViewSection(view, table, registry.add(Environment())))
     registry.add_system(CameraSystem(table, view, registry[Input]), Stage.LATE)
 
 

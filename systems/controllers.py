@@ -7,6 +7,7 @@ from ecs_gltf.physics.character.bulk import Controllers
 from ecs_gltf.physics.character.table import ControllerTable
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.saving.sections.walking import ControllersSection
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 
@@ -14,6 +15,7 @@ from ecs_gltf.systems.schedule import Stage
 def install(registry: Registry) -> None:
     controllers = registry.add(ControllerTable(registry.storage, registry[Simulation]))
     registry.add(Controllers(controllers))
+    registry.add_section(ControllersSection(controllers))
 
 
 def install_system(registry: Registry) -> None:

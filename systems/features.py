@@ -26,4 +26,5 @@ FEATURES: list[Callable[[Registry], None]] = [
     controllers.install,
     navigation.install,
     controllers.install_system,
+    spawning.install_game,
 ]

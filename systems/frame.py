@@ -1,7 +1,13 @@
 """The frame feature: the clock, input and debug lines, and the start and the end of each step."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import esper
 
+from ecs_gltf.saving.file.reader import Reader, number
+from ecs_gltf.saving.file.writer import Writer
+from ecs_gltf.saving.section import Section
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.values import as_number
 from ecs_gltf.systems.registry import Registry
@@ -12,10 +18,11 @@ from ecs_gltf.view.input import Input
 
 
 def install(registry: Registry) -> None:
-    keys = registry.add(Input())
-    debug = registry.add(Debug())
+    keys = registry.add(Input(), saved=False)
+    debug = registry.add(Debug(), saved=False)
     registry.schedule.install(registry.add(BeginSystem(registry.storage, registry.schedule, debug)), FIRST)
     registry.schedule.install(EndSystem(registry.storage, keys, debug), LAST)
+    registry.add_section(ClockSection(registry[BeginSystem]))
 
 
 class BeginSystem(esper.Processor):
@@ -32,6 +39,23 @@ class BeginSystem(esper.Processor):
         self._debug._begin_step()
         self._schedule.apply()
         self._storage.begin_step()
+
+
+class ClockSection(Section):
+    name = "time"
+    saves = (BeginSystem,)
+
+    def __init__(self, clock: BeginSystem) -> None:
+        self._clock = clock
+
+    def write(self, writer: Writer) -> Any:
+        return {"seconds": self._clock.time}
+
+    def read(self, data: Any, reader: Reader) -> None:
+        self._clock.time = number(data["seconds"], 0)
+
+    def essence(self) -> Iterable[Any]:
+        return [self._clock.time]
 
 
 class EndSystem(SkinningSystem):

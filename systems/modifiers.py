@@ -16,6 +16,7 @@ from ecs_gltf.kernels.physics.character.advance import find_airborne
 from ecs_gltf.physics.collision.queries import GROUND
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.saving.sections.modifiers import ModifiersSection
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.pose import PoseBuffer
@@ -35,6 +36,7 @@ def install(registry: Registry) -> None:
     ]
     for table in secondary:
         registry.add_hooks(registry.add(table))
+    registry.add_section(ModifiersSection(solvers, registry[FaceTable], registry[SpringTable]))
     registry.add_system(IKSystem(storage, [solvers]), Stage.POSE)
     registry.add_system(RecoverySystem(storage, [registry[Recoveries]]), Stage.POSE)
     registry.add_system(SecondaryMotionSystem(storage, secondary), Stage.PHYSICS)

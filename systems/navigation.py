@@ -12,6 +12,7 @@ from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.character.table import SHORTEST_FRAME, ControllerTable
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import LONGEST_FRAME, Simulation
+from ecs_gltf.saving.sections.walking import NavigationSection
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 
@@ -25,7 +26,8 @@ def install(registry: Registry) -> None:
         Navigation(storage, registry[Simulation], registry.add(Markers(storage)), agents)
     )
     others = registry[BodyTable], players, registry[ControllerTable], registry[RagdollTable]
-    crowd = Crowd(agents, storage.transforms, *others)
+    crowd = registry.add(Crowd(agents, storage.transforms, *others))
+    registry.add_section(NavigationSection(navigation, agents))
     registry.add_system(NavigationSystem(navigation, agents, crowd), Stage.ANIMATION)
 
 

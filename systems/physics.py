@@ -11,6 +11,8 @@ from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries
 from ecs_gltf.physics.ragdoll.table import RagdollTable
 from ecs_gltf.physics.simulation import Simulation
+from ecs_gltf.saving.sections.physics import PhysicsSection
+from ecs_gltf.saving.sections.ragdolls import RagdollsSection
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.systems.registry import Registry
@@ -32,6 +34,8 @@ def install(registry: Registry) -> None:
     registry.add(Physics(storage, simulation, engine.name))
     registry.add_hooks(PhysicsHooks(storage, bodies.table, ragdolls))
     registry.add_system(PhysicsSystem(simulation, ragdolls, registry.schedule), Stage.PHYSICS)
+    registry.add_section(PhysicsSection(simulation, engine.name))
+    registry.add_section(RagdollsSection(storage, instances, ragdolls, recoveries))
     registry.cleanup.callback(bodies.close)
 
 

@@ -27,9 +27,9 @@ def hold(world, **wanted):
 
 def fight(arena):
     """One frame: fetches the sword, and then goes for the nearest enemy that stands."""
-    world, here = arena.world, arena.place(arena.hero)
+    world, here = arena.world, arena.place(arena.round.hero)
     sword = world.tagged("weapon")[0]
-    armed = world.find_above(sword, game.Fighter) == arena.hero
+    armed = world.find_above(sword, game.Fighter) == arena.round.hero
     upright = game.Mood.HUNTING, game.Mood.HIDING
     standing = [one for one, enemy in esper.get_component(game.Enemy) if enemy.mood in upright]
     ways = [arena.place(one) - here for one in (standing if armed else [sword])]
@@ -51,8 +51,8 @@ def soak(seconds=3600, engine="auto"):
     with eg.World(physics=engine) as world, eg.relaxed_gc():
         arena, endings = game.Arena(world), []
         for frame in range(1, round(float(seconds) / DT) + 1):
-            hold(world, r=bool(arena.ending))
-            endings += [arena.ending] if arena.ending else []
+            hold(world, r=bool(arena.round.ending))
+            endings += [arena.round.ending] if arena.round.ending else []
             fight(arena)
             assert all_finite(world), f"a transform is not finite at {world.time} s"
             if frame % round(300 / DT) == 0:

@@ -48,6 +48,7 @@ def names_in(world):
         "field": dataclasses.field,
         "world": world,
         "prefab": prefab,
+        "playground": load_once(PLAYGROUND),
         "knight": body,
         "robot": body,
         "position": (0, 0, 0),

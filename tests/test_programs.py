@@ -57,6 +57,8 @@ def test_no_example_is_left_untested():
         "crowd",
         "constraints",
         "navigation",
+        "rollback",
+        "training",
         *EXAMPLE_OUTPUT,
         *ANIMATION_OUTPUT,
         *LOADING_OUTPUT,
@@ -107,6 +109,19 @@ def test_in_the_constraints_example_the_cart_opens_the_door_and_falls_with_the_b
     monkeypatch.setattr("ecs_gltf.run", play)
     runpy.run_path(str(REPO / "examples/constraints.py"), run_name="__main__")
     assert lowest == [pytest.approx(-2.7, abs=0.1)]
+
+
+@pytest.mark.physics("rapier")
+def test_two_peers_with_late_inputs_agree(capsys):
+    runpy.run_path(str(REPO / "examples/saving/rollback.py"), run_name="__main__")
+    assert re.search(r"[1-9]\d+ rollbacks.*\n.*agree in all 180 frames", capsys.readouterr().out)
+
+
+@pytest.mark.physics("rapier")
+def test_the_training_example_passes_gymnasiums_checks_and_runs_in_workers():
+    command = [sys.executable, "-W", "error::UserWarning", REPO / "examples/saving/training.py"]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert re.search(r"check_env passed.\n.*2 workers.* the same returns: True", output)
 
 
 KNIGHT, ROBOT = "assets/KayKitKnight/Knight.glb", "assets/QuaterniusRobot/robot.glb"

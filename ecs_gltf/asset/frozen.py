@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ecs_gltf.arrays import FLOAT32_MAX, Array
 from ecs_gltf.errors import suggest
+from ecs_gltf.marks import shared
 
 
 def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
     raise TypeError("asset data is read-only, because instances share it: change a copy instead")
 
 
+@shared
 class FrozenDict(dict[str, Any]):
     """A read-only dict, which `==` and `json` treat as a plain one."""
 
@@ -25,6 +27,7 @@ class FrozenDict(dict[str, Any]):
         return type(self), (dict(self),)
 
 
+@shared
 class FrozenList(list[Any]):
     """A read-only list, which `==` and `json` treat as a plain one."""
 
@@ -73,6 +76,7 @@ def _is_sealed(array: Array) -> bool:
     return base is None or isinstance(base, bytes) or (isinstance(base, memoryview) and base.readonly)
 
 
+@shared
 class Frozen:
     """Base of frozen dataclasses that convert what they are given in `__post_init__`."""
 

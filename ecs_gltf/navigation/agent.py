@@ -12,6 +12,7 @@ from ecs_gltf.asset.model.templates import Entity
 from ecs_gltf.kernels.navigation.crowd.tables import AGENT, GOAL, VECTOR_COLUMNS, VELOCITY
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.checked_fields import Check, Checked, checked, not_negative, optional, positive
+from ecs_gltf.scene.storage.handle import Tabled
 from ecs_gltf.scene.values import as_vector, snapshot
 
 # The fields of a row that hold what the game has set.
@@ -122,7 +123,7 @@ def _name(value: Any, what: str) -> str:
 
 
 @dataclass(eq=False, kw_only=True)
-class NavAgent(Checked):
+class NavAgent(Checked, Tabled):
     """Walks its entity to `goal` over the navigation mesh, around other agents and moving obstacles.
 
     The entity's origin is its feet, and its +Z its front. Sizes are in metres, whatever the entity's scale.
@@ -164,6 +165,12 @@ class NavAgent(Checked):
         super().__setattr__(name, value)
         if name == "speed_parameter":
             self._table.note_parameter(self._row)
+
+    def _is_bound(self) -> bool:
+        return not isinstance(self._table, DetachedAgent)
+
+    def _abandon(self) -> None:
+        self._bind(DetachedAgent(), 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy has the settings and the goal, and starts afresh.

@@ -60,33 +60,11 @@ class Navigation:
         the tiles that reach that box are baked. `on_progress` is called with the share that is done. Without
         it, a bake that takes more than a second reports on stderr.
         """
-        radius = positive(radius, "radius")
         if on_progress is not None and not callable(on_progress):
             raise TypeError(f"on_progress must be a function, not {on_progress!r}")
-        if bounds is not None and np.shape(bounds) != (2, 3):
-            raise ValueError(f"bounds must have shape (2, 3), for two corners, not {np.shape(bounds)}")
-        cell = radius / 3 if cell_size is None else positive(cell_size, "cell_size")
-        if cell < radius / _FINEST:
-            raise ValueError(
-                f"cell_size must be at least {radius / _FINEST:.3g} for that radius, not {cell_size!r}"
-            )
-        if not_negative(max_slope, "max_slope") > _STEEPEST:
-            raise ValueError(
-                f"max_slope must be at most {_STEEPEST:.2f} radians, not {max_slope!r}: see math.radians"
-            )
-        area = None if bounds is None else np.sort(as_rows(bounds, 2, 3, "bounds"), axis=0)[:, ::2]
-        recipe = Recipe(
-            radius,
-            positive(height, "height"),
-            not_negative(step_height, "step_height"),
-            float(max_slope),
-            cell,
-            area,
-        )
+        recipe = recipe_of(radius, height, step_height, max_slope, cell_size, bounds)
         self._storage.enter()
-        level = Level(self._storage, self._simulation.world.table, self._markers, recipe)
-        self._notice(level, 0.0)
-        level.bake_all(on_progress or _Reporter())
+        level = self._baked(recipe, on_progress)
         if not len(level.mesh.tables.polygons):
             raise ValueError(
                 "nothing can be walked on: spawn the level first, with colliders, which "
@@ -94,6 +72,12 @@ class Navigation:
                 + ("." if bounds is None else ", and must be within the bounds.")
             )
         self._level = level
+
+    def _baked(self, recipe: Recipe, on_progress: Callable[[float], None] | None) -> Level:
+        level = Level(self._storage, self._simulation.world.table, self._markers, recipe)
+        self._notice(level, 0.0)
+        level.bake_all(on_progress or _Reporter())
+        return level
 
     def _notice(self, level: Level, dt: float) -> None:
         self._simulation.prepare()
@@ -165,6 +149,38 @@ class Navigation:
         reachable = mesh.work.queue[: list_reachable(mesh.tables, mesh.work, int(polygon))]
         found = _sample(mesh, reachable, place, limit, random or self._random)
         return place if found is None else found
+
+
+def recipe_of(
+    radius: float,
+    height: float,
+    step_height: float,
+    max_slope: float,
+    cell_size: float | None,
+    bounds: ArrayLike | None,
+) -> Recipe:
+    """Check the arguments of `Navigation.bake`."""
+    radius = positive(radius, "radius")
+    if bounds is not None and np.shape(bounds) != (2, 3):
+        raise ValueError(f"bounds must have shape (2, 3), for two corners, not {np.shape(bounds)}")
+    cell = radius / 3 if cell_size is None else positive(cell_size, "cell_size")
+    if cell < radius / _FINEST:
+        raise ValueError(
+            f"cell_size must be at least {radius / _FINEST:.3g} for that radius, not {cell_size!r}"
+        )
+    if not_negative(max_slope, "max_slope") > _STEEPEST:
+        raise ValueError(
+            f"max_slope must be at most {_STEEPEST:.2f} radians, not {max_slope!r}: see math.radians"
+        )
+    area = None if bounds is None else np.sort(as_rows(bounds, 2, 3, "bounds"), axis=0)[:, ::2]
+    return Recipe(
+        radius,
+        positive(height, "height"),
+        not_negative(step_height, "step_height"),
+        float(max_slope),
+        cell,
+        area,
+    )
 
 
 def _sample(

@@ -54,14 +54,14 @@ class Level:
         self._storage = storage
         self._bodies = bodies
         self._markers = markers
-        self._recipe = recipe
+        self.recipe = recipe
         self._links: list[Link] = []
         self._start_afresh()
         self.mesh = NavMesh(self._tiles.settings, recipe.radius, {}, ())
 
     def _start_afresh(self) -> None:
         self._is_drawn = bool(self._markers.surfaces)
-        self._tiles = Tiles(self._recipe.settings(is_drawn=self._is_drawn))
+        self._tiles = Tiles(self.recipe.settings(is_drawn=self._is_drawn))
         self.scenery = Scenery(self._bodies, self._storage.transforms)
         self._drawn: dict[int, object] = {}  # by the entity of a surface's mesh: what it was baked from
         self._area = NOWHERE  # around all that has been baked
@@ -146,12 +146,12 @@ class Level:
         """Put pieces into their tiles, within the bounds. An endless plane's area is decided here."""
         solid = [piece for some in owners.values() for piece in some if piece.kind != VOLUME]
         area = around([self._area, *(piece.area for piece in solid if not piece.is_endless)])
-        bounds = self._recipe.bounds
+        bounds = self.recipe.bounds
         if origins := [piece.matrix[3] for piece in solid if piece.is_endless]:
             area = with_planes(area, origins) if bounds is None else bounds
         area = area if bounds is None else common(area, bounds)
         covered = self._tiles.covered + sum(size_of(common(piece.area, area)) for piece in solid)
-        check_size(area, covered, self._recipe.cell)
+        check_size(area, covered, self.recipe.cell)
         self._area = area
         for owner, some in owners.items():
             self._tiles.add(owner, [piece._replace(area=common(piece.area, area)) for piece in some])
@@ -176,7 +176,7 @@ class Level:
     def _publish(self) -> None:
         links = self._markers.links()
         if self._unpublished or links is not self._links:
-            self.mesh = NavMesh(self._tiles.settings, self._recipe.radius, self._tiles.baked, links)
+            self.mesh = NavMesh(self._tiles.settings, self.recipe.radius, self._tiles.baked, links)
             self._links = links
             self._unpublished = 0
 

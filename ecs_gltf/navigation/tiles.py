@@ -12,12 +12,14 @@ from ecs_gltf.kernels.navigation.baking.floors import Floors, find_floors
 from ecs_gltf.kernels.navigation.baking.trapezoids import RUN_COLUMNS, make_polygons
 from ecs_gltf.kernels.navigation.baking.voxels import VOLUME, Columns, Settings, voxelize, width_of
 from ecs_gltf.kernels.navigation.mesh import POLYGON
+from ecs_gltf.marks import shared
 from ecs_gltf.navigation.extent import around
 
 Tile: TypeAlias = tuple[int, int]
 _MANY = 2000  # triangles: more are sorted into tiles one by one
 
 
+@shared
 class Piece(NamedTuple):
     """Some triangles at a place in the world."""
 
@@ -34,6 +36,7 @@ class Piece(NamedTuple):
         return points.reshape(-1, 3, 3)
 
 
+@shared
 class BakedTile(NamedTuple):
     """A tile's polygons, whose `patch` counts from the start of its own heights."""
 

@@ -16,6 +16,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.asset.physics.components import Motion
 from ecs_gltf.asset.physics.constraint import AxisLimit, Drive
+from ecs_gltf.marks import shared
 from ecs_gltf.physics.materials import Material
 
 TIME_STEP = 1 / 120
@@ -35,6 +36,7 @@ PLANE_REACH = 1e4  # metres from its origin, and down, that a plane is solid at 
 _RING = np.exp(2j * np.pi * np.arange(48) / 48)
 
 
+@shared
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """A collision shape in metres, centred on its origin. Round ones lie along Y, and a plane faces it."""
@@ -100,6 +102,7 @@ class Shape(NamedTuple):
     exposed: Geometry | None = None  # if it is flush with others: a mesh of the faces that they do not hide
 
 
+@shared
 @dataclass(frozen=True, eq=False)
 class BodySettings:
     """A body's properties, without its pose. Instances share these, so an engine can cache by them."""
@@ -121,6 +124,7 @@ class BodySettings:
         return moments.tolist(), quat.from_matrix(axes).tolist()
 
 
+@shared
 @dataclass(frozen=True, eq=False)
 class ConstraintSettings:
     """What holds a second frame to a first. An axis with no limit is free."""
@@ -199,6 +203,8 @@ class StepEvents:
 
 class Backend(Protocol):
     """An engine that steps by TIME_STEP. The caller gives bodies and constraints their numbers."""
+
+    is_exact: bool  # whether a snapshot can hold all its state
 
     def set_gravity(self, gravity: Vector) -> None: ...
 

@@ -80,6 +80,17 @@ class Contacts:
         touching.count += 1
         self._parted.pop(touching, None)
 
+    def current(self) -> list[Contact]:
+        """Return the contacts that have begun and not yet ended."""
+        each = (touching for others in self._touching.values() for touching in others.values())
+        return [touching.contact for touching in dict.fromkeys(each)]
+
+    def expect(self, a: Body, b: Body, point: Vector, normal: Vector) -> None:
+        """Note a contact that began in a saved game. It ends unless the engine soon finds it again."""
+        met = Contact(a.entity, b.entity, True, np.array(point), np.array(normal), 0.0, a.surface, b.surface)
+        touching = self._touching[a][b] = self._touching[b][a] = _Touching(a, b, met)
+        self._parted[touching] = self._clock + _GRACE
+
     def part(self, a: Body, b: Body) -> None:
         if (touching := self._touching.get(a, {}).get(b)) and touching.count:
             touching.count -= 1

@@ -30,7 +30,7 @@ class PhysicsHooks(InstanceHooks):
         self._ragdolls = ragdolls
 
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
-        if _has_ragdoll(layout):
+        if has_ragdoll(layout):
             self._storage.add_to_spawned(entities[0], Ragdoll(), self._ragdolls)
             if any(isinstance(template, StartsLimp) for template in layout.templates.get(0, ())):
                 self._ragdolls.activate(entities[0], 0)
@@ -42,18 +42,14 @@ class PhysicsHooks(InstanceHooks):
 
     def reloaded(self, reload: Reload) -> None:
         root = reload.root
-        if (
-            _has_ragdoll(reload.new)
-            and not _has_ragdoll(reload.old)
-            and not esper.has_component(root, Ragdoll)
-        ):
+        if has_ragdoll(reload.new) and not has_ragdoll(reload.old) and not esper.has_component(root, Ragdoll):
             esper.add_component(root, Ragdoll())
         table = self._storage.transforms
         for entity in (*table.entities_above(table.rows[root]), *reload.entities):
             self._bodies.refit(entity)
 
 
-def _has_ragdoll(layout: Layout) -> bool:
+def has_ragdoll(layout: Layout) -> bool:
     return layout.has_tagged_bones and Ragdoll not in layout.asset.scenes[layout.scene].without
 
 

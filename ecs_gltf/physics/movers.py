@@ -30,32 +30,32 @@ class Movers(Store):
     def __init__(self, transforms: TransformTable) -> None:
         self._transforms = transforms
         self.bodies: dict[int, RigidBody] = {}
-        self._motions: dict[int, Doubles] = {}  # a velocity in the parent's space, and a centre in its own
+        self.motions: dict[int, Doubles] = {}  # a velocity in the parent's space, and a centre in its own
 
     def update(self, entity: int, components: Components) -> None:
         rigid = components.get(RigidBody)
         if rigid and rigid.motion == "kinematic" and rigid._has_velocity and not is_bone(components):
             if self.bodies.get(entity) is not rigid:
-                self._motions.pop(entity, None)
+                self.motions.pop(entity, None)
                 self.bodies[entity] = rigid
         elif entity in self.bodies:
             self.retire([entity])
 
     def reparented(self, entity: int) -> None:
-        self._motions.pop(entity, None)
+        self.motions.pop(entity, None)
 
     def retire(self, entities: Sequence[int]) -> None:
         for entity in keys_in(self.bodies, entities):
             del self.bodies[entity]
-            self._motions.pop(entity, None)
+            self.motions.pop(entity, None)
 
     def advance(self, dt: float) -> None:
         """Move and turn each node about its centre of mass for `dt` seconds."""
         table = self._transforms
-        for entity in self.bodies.keys() - self._motions.keys():
-            self._motions[entity] = self._motion_of(entity)
-        rows = np.array([table.rows[entity] for entity in self._motions])
-        motions = np.array([*self._motions.values()])
+        for entity in self.bodies.keys() - self.motions.keys():
+            self.motions[entity] = self._motion_of(entity)
+        rows = np.array([table.rows[entity] for entity in self.motions])
+        motions = np.array([*self.motions.values()])
         local = table.local[rows].astype(np.float64)
         arms = motions[:, 6:] * local[:, SCALE, :3]
         centres = local[:, POSITION, :3] + quat.rotate(local[:, ROTATION], arms)

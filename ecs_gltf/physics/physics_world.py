@@ -68,6 +68,8 @@ def isolated(
 class PhysicsWorld:
     """The bodies and constraints of a world, and the engine that simulates them."""
 
+    _derived = ("_start",)
+
     def __init__(
         self, storage: Storage, instances: Instances, start: Callable[[], Backend], gravity: Sequence[float]
     ) -> None:
@@ -105,6 +107,25 @@ class PhysicsWorld:
         if self._backend is not None:
             self._backend.close()
         self._backend = None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a snapshot holds all of the engine's state."""
+        return self._backend is None or self._backend.is_exact
+
+    def start_again(self, velocities: Doubles) -> None:
+        """Have all that a lost engine had built anew. `velocities` are for the `dynamic_rows`."""
+        self._backend = None
+        rows = self.dynamic_rows
+        self.table.write(rows, VELOCITY, velocities)
+        bodies = map(self.table.by_row.__getitem__, rows.tolist())
+        self._take_apart(dict.fromkeys(body.articulation for body in bodies if body.articulation))
+        self.park([self.table.by_row[row] for row in self.rows_in(State.FOLLOWING).tolist()])
+
+    @property
+    def dynamic_rows(self) -> Ints:
+        """The rows of the dynamic bodies that the engine has."""
+        return self.rows_in(State.AWAKE, State.ASLEEP)
 
     def set_gravity(self, gravity: Sequence[float]) -> None:
         self.gravity = np.array(gravity, np.float64)
@@ -217,11 +238,13 @@ class PhysicsWorld:
         self._set_state(rows_of(bodies), State.FREE)
 
     def _dissolve(self, articulations: Collection[Articulation]) -> None:
-        if not articulations:
-            return
-        rows = np.concatenate([articulation.rows for articulation in articulations])
+        if articulations:
+            rows = np.concatenate([articulation.rows for articulation in articulations])
+            self.table.write(rows, VELOCITY, self.velocities(rows))
+            self._take_apart(articulations)
+
+    def _take_apart(self, articulations: Collection[Articulation]) -> None:
         members = [body for articulation in articulations for body in articulation.members]
-        self.table.write(rows, VELOCITY, self.velocities(rows))
         self._remove(members)
         self._set_state(rows_of(members), State.ABSENT)
         props = [body.node for body in members if body.ragdoll is None]

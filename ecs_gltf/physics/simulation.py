@@ -52,6 +52,7 @@ class Simulation:
         self.constraints = ConstraintStore(storage, instances, world, self.builder, self.prepare)
         self.builder.on_rebuild = self.constraints.note_rebuilt
         self.movers = Movers(storage.transforms)
+        self.usual_budget = awake_ragdolls
         self.sleep = Sleep(world, awake_ragdolls)
         self.queries = Queries(world.table, storage.transforms.thread_pool)
         self.triggers = Triggers(world, storage.transforms, self.queries)

@@ -43,7 +43,7 @@ class Triggers:
         self._world = world
         self._transforms = transforms
         self.events = EventQueue[TriggerEvent]()
-        self._inside: set[tuple[int, int]] = set()  # trigger and entity
+        self.inside: set[tuple[int, int]] = set()  # trigger and entity
         self._rows = rows_of([])
         self._version = self._tick = -1
         self._found = b""
@@ -52,7 +52,7 @@ class Triggers:
         """Find what has entered, left or passed through in a frame. The transforms must be propagated."""
         table = self._world.table
         changed = self._version != self._world.version
-        if not (table.triggers or self._inside) or not (changed or self._tick != self._transforms.tick):
+        if not (table.triggers or self.inside) or not (changed or self._tick != self._transforms.tick):
             return
         if changed:
             self._rows = rows_of([body for body in table.triggers if body.present])
@@ -65,11 +65,11 @@ class Triggers:
             return
         self._found = found.tobytes()
         pairs = [(_name_of(table.by_row[row]), owner) for row, owner in found.tolist()]
-        before = self._inside
-        self._inside = {(trigger, owner) for trigger, owner in pairs if owner >= 0}
+        before = self.inside
+        self.inside = {(trigger, owner) for trigger, owner in pairs if owner >= 0}
         passed = bounced.union((trigger, ~owner) for trigger, owner in pairs if owner < 0)
-        passed -= before | self._inside
-        changes = (before - self._inside, False), (self._inside - before | passed, True), (passed, False)
+        passed -= before | self.inside
+        changes = (before - self.inside, False), (self.inside - before | passed, True), (passed, False)
         for changed_pairs, entered in changes:
             for trigger, entity in sorted(changed_pairs):
                 self.events.send(TriggerEvent(trigger, entity, entered))

@@ -36,7 +36,7 @@ class Lighting:
     def __init__(self, storage: Storage, light_table: CameraLightTable) -> None:
         self._storage = storage
         self._light_table = light_table
-        self._version = -1
+        self._version: object = None
         self._rows = np.zeros(0, np.int32)
         self._lamps = _NO_LAMPS
 

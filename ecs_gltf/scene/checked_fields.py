@@ -42,6 +42,9 @@ class Listened(Checked):
     def _listen(self, listener: Callable[[str], None] | None) -> None:
         object.__setattr__(self, "_listener", listener)
 
+    def _abandon(self) -> None:
+        self._listen(None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()  # type: ignore[arg-type]
 

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from ecs_gltf.asset.text import as_flag, fold, split_words
+from ecs_gltf.marks import shared
 
 # Extras keys that mean something else to the loader.
 _NOT_TAGS = ("physics", "collider", "rigidbody", "jointlimit", "constraint", "surface", "targetnames")
 
 
+@shared
 class Tags(frozenset[str]):
     """An entity's labels for `World.tagged`. Letter case and word separators make no difference.
 

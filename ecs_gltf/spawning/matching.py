@@ -1,8 +1,9 @@
-"""The matching of nodes between two exports of a file, for hot reloading."""
+"""The matching of nodes between two exports of a file, for hot reloading and saved games."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 from ecs_gltf.kernels.scene.hierarchy import PARENT
@@ -12,6 +13,13 @@ from ecs_gltf.scene.prefab.layout import Layout
 _matches = WeakKeyDictionary[Layout, tuple[ref[Layout], Mapping[int, int]]]()
 
 
+class Outline(NamedTuple):
+    """The name and the parent place of each place in a layout."""
+
+    names: list[str]
+    parents: list[int]
+
+
 def match_places(old: Layout, new: Layout) -> Mapping[int, int]:
     """Return a mapping from the places of `new` to the places of the same nodes in `old`.
 
@@ -19,13 +27,14 @@ def match_places(old: Layout, new: Layout) -> Mapping[int, int]:
     its parent has as many children as before and the old child in its position has lost its name.
     """
     if old not in _matches or _matches[old][0]() is not new:
-        _matches[old] = ref(new), _match(old, new)
+        _matches[old] = ref(new), match_outlines(outline_of(old), outline_of(new))
     return _matches[old][1]
 
 
-def _match(old: Layout, new: Layout) -> dict[int, int]:
-    old_names, old_parents = _names_and_parents(old)
-    new_names, new_parents = _names_and_parents(new)
+def match_outlines(old: Outline, new: Outline) -> dict[int, int]:
+    """As `match_places`, for a layout of which only the outline is left."""
+    old_names, old_parents = old
+    new_names, new_parents = new
     old_counts = Counter(old_names)
     new_counts = Counter(new_names)
     unique = {
@@ -61,6 +70,6 @@ def _children(parents: list[int]) -> dict[int, list[int]]:
     return children
 
 
-def _names_and_parents(layout: Layout) -> tuple[list[str], list[int]]:
-    """Return the name and the parent place of each place in a layout."""
-    return ["", *(layout.asset.nodes[node].name for node in layout.places)], layout.links[:, PARENT].tolist()
+def outline_of(layout: Layout) -> Outline:
+    names = ["", *(layout.asset.nodes[node].name for node in layout.places)]
+    return Outline(names, layout.links[:, PARENT].tolist())

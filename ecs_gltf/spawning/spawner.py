@@ -1,7 +1,7 @@
 """The spawning of a whole instance, with its player, ragdoll, components and nested prefabs."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import esper
 
@@ -74,18 +74,24 @@ class Spawner:
         self, layout: Layout, local: Floats, parent_row: int, roots: list[int], twin: int | None = None
     ) -> int:
         """Create an instance and its nested instances, append each root to `roots`, and return its own."""
-        storage = self.storage
         entities = self.instances.spawn(layout, local, parent_row, twin)
-        roots.append(root := entities[0])
+        roots.append(entities[0])
+        self._equip(layout, entities, layout.nested, roots)
+        return entities[0]
+
+    def respawn(self, layout: Layout, entities: list[int], nested: Iterable[int]) -> None:
+        """Create an instance with the ids that it had, and with nested instances only at some places."""
+        self._equip(layout, self.instances.spawn(layout, IDENTITY_LOCAL, ids=entities), nested, [])
+
+    def _equip(self, layout: Layout, entities: list[int], nested: Iterable[int], roots: list[int]) -> None:
+        root = entities[0]
         for feature in self.hooks:
             feature.spawned(layout, entities)
         for place, templates in layout.templates.items():
             for component in instantiate(templates, layout.resolver(entities)):
-                esper.add_component(root + place, component)
-                self.instances.made_for(root)[root + place, type(component)] = component
-        for place, prefab in layout.nested.items():
-            inner = self._build(
-                prefab._layout(None), IDENTITY_LOCAL, storage.transforms.rows[root + place], roots
-            )
-            self.instances.nested_in(root)[root + place] = inner
-        return root
+                esper.add_component(entities[place], component)
+                self.instances.made_for(root)[entities[place], type(component)] = component
+        for place in nested:
+            row = self.storage.transforms.rows[entities[place]]
+            inner = self._build(layout.nested[place]._layout(None), IDENTITY_LOCAL, row, roots)
+            self.instances.nested_in(root)[entities[place]] = inner

@@ -20,7 +20,7 @@ class CameraLightTable(Store):
         self.cameras: dict[int, Components] = {}  # by entity, oldest first
         self.controlled: dict[int, Components] = {}  # the cameras that have a controller
         self.lights: dict[int, Light] = {}
-        self.version = 0  # counts changes to `lights`
+        self.version = object()  # a new one for each change to `lights`
         self.exposure = AutoExposure()
 
     def update(self, entity: int, components: Components) -> None:
@@ -35,7 +35,7 @@ class CameraLightTable(Store):
                 table.pop(entity, None)
         light = components.get(Light)
         if light is not self.lights.get(entity):
-            self.version += 1
+            self.version = object()
             if light:
                 self.lights[entity] = light
             else:

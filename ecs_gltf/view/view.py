@@ -37,6 +37,7 @@ class Ray(NamedTuple):
 class View:
     """The active camera and its viewport. Pixels count from the top left corner."""
 
+    _derived = ("_size",)
     __slots__ = (
         "_camera_table",
         "_chosen",

@@ -14,7 +14,8 @@ import numpy as np
 
 import ecs_gltf as eg
 
-KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook"
+KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook\nF5, F9\tSave, load"
+QUICK_SAVE = Path("arena-save.json")
 # m/s
 WALK = 1.4
 RUN = 3.4
@@ -79,6 +80,26 @@ class Enemy:
     has_hidden: bool = False
 
 
+@dataclass
+class Round:
+    level: int
+    rules: Rules
+    hero: int
+    hips: int
+    countdown: float  # seconds to the next wave
+    wave: int = 0
+    score: int = 0
+    ending: str = ""
+    underfoot: str = ""
+
+
+@dataclass
+class Screen:
+    camera: eg.FollowCamera
+    status: eg.Text
+    banner: eg.Text
+
+
 def bend(bone: str, times: list[float], degrees: list[float]) -> eg.Channel:
     return eg.Channel(bone, "rotation", times, eg.quat.from_axis_angle((1, 0, 0), np.radians(degrees)))
 
@@ -112,34 +133,39 @@ class Arena:
         self.map = eg.load(Path(__file__).with_name("arena.gltf"), components=kinds, strict=True)
         self.gait = eg.BlendSpace("speed", {"Idle": 0, "Walk": WALK, "Run": RUN})
         self.begin()
-        self.camera = eg.FollowCamera(self.hips, 4.5, offset=(0, 0.5, 0), yaw=0, pitch=0.4)
-        world.view.camera = esper.create_entity(self.camera)
-        self.status = eg.Text()
-        self.banner = eg.Text(anchor="center", size=40)
-        for text in (self.status, self.banner, eg.Text(KEYS, anchor="bottom_right", size=14)):
+        camera = eg.FollowCamera(self.round.hips, 4.5, offset=(0, 0.5, 0), yaw=0, pitch=0.4)
+        self.screen = Screen(camera, eg.Text(), eg.Text(anchor="center", size=40))
+        world.view.camera = esper.create_entity(camera, self.screen)
+        for text in (self.screen.status, self.screen.banner, eg.Text(KEYS, anchor="bottom_right", size=14)):
             esper.create_entity(text)
         for system in (self.control_hero, self.send_waves, self.control_enemies, self.land_blows):
             world.add_system(system)
-        for system in (self.hear_steps, self.restart, self.display):
+        for system in (self.hear_steps, self.restart, self.save_or_load, self.display):
             world.add_system(system, eg.Stage.LATE)
 
     def begin(self) -> None:
-        self.level = self.world.spawn(self.map)
-        self.rules = self.world.get(self.level, Rules)
+        level = self.world.spawn(self.map)
+        rules = self.world.get(level, Rules)
         start = self.world.tagged("player_start")[0]
-        self.hero = self.spawn_at(start, Fighter(self.rules.health, Weapon(4, FIST)), eg.FootIK())
-        self.hips = self.world.find(self.hero, "hips")
-        self.score = 0
-        self.wave = 0
-        self.countdown = self.rules.pause
-        self.ending = ""
-        self.underfoot = ""
+        hero = self.spawn_at(start, Fighter(rules.health, Weapon(4, FIST)), eg.FootIK())
+        self.round = Round(level, rules, hero, self.world.find(hero, "hips"), rules.pause)
+        esper.add_component(level, self.round)
+
+    def save_or_load(self, dt: float) -> None:
+        """All that changes is in components, so the file holds the whole game."""
+        prefabs = {"map": self.map, "fighter": self.body}
+        if self.world.input.pressed("f5"):
+            self.world.save(QUICK_SAVE, prefabs)
+        elif self.world.input.pressed("f9") and QUICK_SAVE.exists():
+            self.world.load(QUICK_SAVE, prefabs, [Round, Screen, Fighter, Enemy])
+            ((_, self.round),) = esper.get_component(Round)
+            ((_, self.screen),) = esper.get_component(Screen)
 
     def restart(self, dt: float) -> None:
-        if self.ending and self.world.input.pressed("r"):
-            self.world.despawn(self.level)  # All the fighters are below it.
+        if self.round.ending and self.world.input.pressed("r"):
+            self.world.despawn(self.round.level)  # All the fighters are below it.
             self.begin()
-            self.camera.target = self.hips
+            self.screen.camera.target = self.round.hips
 
     def spawn_at(self, marker: int, *components: object, ahead: float = 0) -> int:
         controller = eg.CharacterController(acceleration=12)
@@ -168,40 +194,40 @@ class Arena:
     def control_hero(self, dt: float) -> None:
         world = self.world
         keys = self.world.input
-        if self.ending:
-            self.move(self.hero, np.zeros(3), 0, dt)
+        if self.round.ending:
+            self.move(self.round.hero, np.zeros(3), 0, dt)
             return
-        view = eg.quat.from_axis_angle((0, 1, 0), self.camera.yaw)
+        view = eg.quat.from_axis_angle((0, 1, 0), self.screen.camera.yaw)
         heading = eg.quat.rotate(view, (keys.axis("a", "d"), 0, keys.axis("w", "s")))
-        self.move(self.hero, heading, RUN if keys.held("shift") else WALK, dt)
+        self.move(self.round.hero, heading, RUN if keys.held("shift") else WALK, dt)
         if keys.pressed("space"):
-            self.strike(self.hero)
+            self.strike(self.round.hero)
         if keys.pressed("e"):
-            hand = world.find(self.hero, "hand_r")
+            hand = world.find(self.round.hero, "hand_r")
             forward = eg.quat.from_axis_angle((1, 0, 0), 1.1)
-            for prop in world.tagged("weapon", near=self.place(self.hero), within=2):
+            for prop in world.tagged("weapon", near=self.place(self.round.hero), within=2):
                 world.attach(prop, hand, position=(0, 0.07, 0), rotation=forward, solid=False)
-                world.get(self.hero, Fighter).weapon = world.get(prop, Weapon)
+                world.get(self.round.hero, Fighter).weapon = world.get(prop, Weapon)
 
     def hear_steps(self, dt: float) -> None:
-        ground = self.world.get(self.hero, eg.CharacterController).ground
-        for event in self.world.get(self.hero, eg.AnimationPlayer).events:
+        ground = self.world.get(self.round.hero, eg.CharacterController).ground
+        for event in self.world.get(self.round.hero, eg.AnimationPlayer).events:
             if event.name == "step" and ground:
-                self.underfoot = ground.surface  # A game with sounds would choose one by this.
+                self.round.underfoot = ground.surface  # A game with sounds would choose one by this.
 
     def send_waves(self, dt: float) -> None:
-        if self.ending or esper.get_component(Enemy):
+        if self.round.ending or esper.get_component(Enemy):
             return
-        if self.wave == len(self.rules.waves):
-            self.ending = "You win"
+        if self.round.wave == len(self.round.rules.waves):
+            self.round.ending = "You win"
             return
-        self.countdown -= dt
-        if self.countdown > 0:
+        self.round.countdown -= dt
+        if self.round.countdown > 0:
             return
-        self.wave = self.wave + 1
-        self.countdown = self.rules.pause
-        gates = sorted(pair for pair in esper.get_component(Gate) if pair[1].first_wave <= self.wave)
-        for number in range(self.rules.waves[self.wave - 1]):
+        self.round.wave = self.round.wave + 1
+        self.round.countdown = self.round.rules.pause
+        gates = sorted(pair for pair in esper.get_component(Gate) if pair[1].first_wave <= self.round.wave)
+        for number in range(self.round.rules.waves[self.round.wave - 1]):
             marker, gate = gates[number % len(gates)]
             stats = gate.enemy
             fighter = Fighter(stats.health, Weapon(stats.damage, FIST))
@@ -214,7 +240,7 @@ class Arena:
             if enemy.mood is not Mood.DEAD and ragdoll.position[1] < -3:  # It has been thrown over the wall.
                 enemy.mood = Mood.DEAD
                 enemy.wait = 0
-                self.score += enemy.stats.points
+                self.round.score += enemy.stats.points
             if enemy.mood is Mood.HUNTING:
                 self.hunt(entity, enemy, dt)
             elif enemy.mood is Mood.HIDING:
@@ -254,8 +280,8 @@ class Arena:
         )
 
     def hunt(self, entity: int, enemy: Enemy, dt: float) -> None:
-        near = self.approach(entity, self.hero, 1, 0 if self.ending else enemy.stats.speed, dt)
-        if near and enemy.wait <= 0 and not self.ending:
+        near = self.approach(entity, self.round.hero, 1, 0 if self.round.ending else enemy.stats.speed, dt)
+        if near and enemy.wait <= 0 and not self.round.ending:
             self.strike(entity)
             enemy.wait = 1.5
 
@@ -273,7 +299,7 @@ class Arena:
             for victim, hit in nearest.items():
                 way = hit.point - pose.world_position - WAIST
                 covered = self.wall_towards(event.entity, way, np.linalg.norm(way))
-                if self.hero in (victim, event.entity) and not covered:  # Enemies spare each other.
+                if self.round.hero in (victim, event.entity) and not covered:  # Enemies spare each other.
                     self.wound(victim, hit, pose.front * BLOW, weapon.damage)
 
     def wound(self, victim: int, hit: eg.Hit, blow: np.ndarray, damage: float) -> None:
@@ -293,22 +319,23 @@ class Arena:
         self.world.get(victim, eg.CharacterController).walk = (0, 0, 0)
         self.world.get(victim, eg.AnimationPlayer).parameters["speed"] = 0
         if enemy is None:
-            self.ending = "You have fallen"
+            self.round.ending = "You have fallen"
         elif fighter.health > 0:
             enemy.mood = Mood.DOWN
             enemy.wait = 3
         else:
             enemy.mood = Mood.DEAD
             enemy.wait = 4
-            self.score += enemy.stats.points
+            self.round.score += enemy.stats.points
 
     def display(self, dt: float) -> None:
-        health = max(self.world.get(self.hero, Fighter).health, 0)
-        self.status.text = (
-            f"Score\t{self.score}\nHealth\t{health:.0f}\nWave\t{self.wave} of {len(self.rules.waves)}\n"
-            f"Steps on\t{self.underfoot}"
+        now = self.round
+        health = max(self.world.get(now.hero, Fighter).health, 0)
+        self.screen.status.text = (
+            f"Score\t{now.score}\nHealth\t{health:.0f}\nWave\t{now.wave} of {len(now.rules.waves)}\n"
+            f"Steps on\t{now.underfoot}"
         )
-        self.banner.text = self.ending and f"{self.ending}. R plays again."
+        self.screen.banner.text = self.round.ending and f"{self.round.ending}. R plays again."
 
 
 if __name__ == "__main__":

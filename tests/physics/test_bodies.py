@@ -36,7 +36,8 @@ def prop(position, collider=CUBE, mass=2, **placed):
 
 
 def bodies_in_engine(world):
-    return len(world._registry[PhysicsWorld].start()._bodies)
+    backend = world._registry[PhysicsWorld].start()
+    return len(backend._world.rigid_bodies) - 1 if backend.is_exact else len(backend._bodies)
 
 
 def fallen(world, t):

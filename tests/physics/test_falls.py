@@ -72,10 +72,11 @@ def test_the_tagged_mannequins_give_the_same_ragdoll(name):
 
 
 CYCLES = f"""
-import gc, os, sys, numpy as np, ecs_gltf as eg
+import ctypes, gc, os, sys, numpy as np, ecs_gltf as eg
 from ecs_gltf.physics.physics_world import PhysicsWorld
 def megabytes():
     gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # glibc keeps a varying part of what has been freed.
     with open("/proc/self/statm") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 prefab, random = eg.load({str(MANNEQUIN)!r}), np.random.default_rng(0)
@@ -93,8 +94,8 @@ with eg.World(physics=sys.argv[1]) as world:
     world.step(0)
     bodies = world._registry[PhysicsWorld]
     backend = bodies.start()
-    counts = map(len, (bodies.table.by_entity, backend._bodies, getattr(backend, "_pool", ())))
-    print(megabytes() - before, *counts)
+    inside = len(backend._world.rigid_bodies) - 1 if backend.is_exact else len(backend._bodies)
+    print(megabytes() - before, len(bodies.table.by_entity), inside, len(getattr(backend, "_pool", ())))
 """
 
 

@@ -10,6 +10,7 @@ from ecs_gltf.animation.baking.root_motion import split_motion
 from ecs_gltf.animation.runtime.rig import Rig
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.kernels.animation.sample import CUBIC, GROUP, LINEAR, STEP
+from ecs_gltf.marks import shared
 
 _INTERPOLATIONS = {"step": STEP, "linear": LINEAR, "cubic": CUBIC}
 _CONSTANT = (np.zeros(1, np.float32).tobytes(), STEP)
@@ -29,6 +30,7 @@ class Variant(NamedTuple):
     is_mirrored: bool = False
 
 
+@shared
 class PackedClip(NamedTuple):
     """One clip's rows for the `Clips` tables of the same names, and the last fields of its CLIP record."""
 

@@ -64,6 +64,9 @@ class Expressions(Mapping[str, float]):
     def _listen(self, listener: Callable[[str], None] | None) -> None:
         self._listener = listener
 
+    def _abandon(self) -> None:
+        self._listener = None
+
     def _take_settings(self, other: "Expressions") -> "Expressions":
         """Take another's definitions, and keep the weights of those that remain."""
         self._definitions = other._definitions

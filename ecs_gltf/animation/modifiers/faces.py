@@ -1,7 +1,8 @@
 """The tables behind every `Expressions` and `Gaze`."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import partial
@@ -69,6 +70,14 @@ class FaceTable(ModifierTable[_Rows]):
             entities = list(self._rows)
             for index in np.flatnonzero(faces["recoloured"][self._order]):
                 self._recolour(entities[index])
+
+    def overridden_weights(self) -> Iterator[tuple[int, int, float]]:
+        """Yield each entity and morph target that an expression has taken, with the weight that it had."""
+        for rows in self._rows.values():
+            first, count = self._faces.data.item(rows.face)[2:4]
+            for _, node, morph, _, given, written in self._binds.data[first : first + count].tolist():
+                if not math.isnan(written):
+                    yield self._transforms.entities[node], morph, given
 
     def _model_of(self, entity: int) -> int:
         return entity

@@ -68,6 +68,11 @@ class SpringTable(ModifierTable[_Rows]):
             tables = Springs(self._models.data, joints, vectors, colliders, shapes, self._contacts.data)
             layout.step_springs(tables, self._order, self._pose.for_editing(), self._transforms.nodes, dt)
 
+    @property
+    def motion(self) -> Floats:
+        """Where the tail of each joint is, and how fast it goes."""
+        return self._joints.columns[1][: self._joints.end, layout.TAIL : layout.VELOCITY + 1]
+
     def update(self, entity: int, components: Components) -> None:
         super().update(entity, components)
         if entity in self._borrowed and self._borrowed[entity] is not components.get(Collider):

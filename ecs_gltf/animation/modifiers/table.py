@@ -83,7 +83,7 @@ class ModifierTable(Store, InstanceHooks, Generic[_Rows]):
     def _invalidate(self, entity: int) -> None:
         """Have the models that depend on an entity built again."""
         if entity in self._watchers:
-            self._stale.update(dict.fromkeys(self._watchers[entity]))
+            self._stale.update(dict.fromkeys(sorted(self._watchers[entity])))
 
     def reloaded(self, reload: Reload) -> None:
         for entity in reload.entities:

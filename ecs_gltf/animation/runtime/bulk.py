@@ -1,5 +1,7 @@
 """`world.parameters`: one animation parameter of many players, as one array."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -40,7 +42,7 @@ class AnimationParameters:
             self._layout = self._players.parameter_layout
             self._lookups.clear()
         if name not in self._lookups:
-            self._lookups[name] = RowCache(self._storage, lambda entity: self._place(entity, name))
+            self._lookups[name] = RowCache(self._storage, partial(self._place, name=name))
         return self._lookups[name].rows_of(entities)
 
     def _place(self, entity: int, name: str) -> int:

@@ -25,7 +25,7 @@ class PlayerHooks(InstanceHooks):
         self._rigs = WeakKeyDictionary[Any, Rig]()  # by prefab
 
     def spawned(self, layout: Layout, entities: Sequence[int]) -> None:
-        if _has_player(layout):
+        if has_player(layout):
             self._storage.add_to_spawned(entities[0], self._new_player(layout, entities), self._players)
 
     def reloaded(self, reload: Reload) -> None:
@@ -37,7 +37,7 @@ class PlayerHooks(InstanceHooks):
                 if entity in table.rows and entity not in table.despawned:
                     table.local[table.rows[entity]] = reload.shown[entity]  # until the next step poses it
                     table.touch(table.rows[entity])
-        elif not player and _has_player(reload.new) and not _has_player(reload.old):
+        elif not player and has_player(reload.new) and not has_player(reload.old):
             esper.add_component(reload.root, self._new_player(reload.new, reload.entities))
 
     def _new_player(self, layout: Layout, entities: Sequence[int]) -> AnimationPlayer:
@@ -53,5 +53,5 @@ class PlayerHooks(InstanceHooks):
         return rig, tuple([entities[places[node]] if node in places else NONE for node in rig.nodes])
 
 
-def _has_player(layout: Layout) -> bool:
+def has_player(layout: Layout) -> bool:
     return bool(layout.asset.clips) and AnimationPlayer not in layout.asset.scenes[layout.scene].without

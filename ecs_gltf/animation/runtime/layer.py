@@ -74,7 +74,7 @@ class Playback(LayerState):
         time = math.nan
         track_count = graph.sizes[entry]
         if start is not None and graph.sizes == [1]:  # A lone clip skips `seek`, to spawn crowds fast.
-            time = _wrap_or_clamp(start, rig.clips[graph.variants[0].clip], graph.loops)
+            time = wrap_or_clamp(start, rig.clips[graph.variants[0].clip], graph.loops)
             start = None
         table.start(player, row, graph.first + entry, track_count, fade, speed, time)
         if inertial or graph.is_inertial:
@@ -101,7 +101,7 @@ class Playback(LayerState):
         state, tracks, leader, _ = self._playing("seek")
         library = player._table.library
         clips = [player._clips[library.clip_index_at[row]] for row in tracks["clip"].tolist()]
-        times = [_wrap_or_clamp(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]
+        times = [wrap_or_clamp(time, clip, loop) for clip, loop in zip(clips, tracks["loop"], strict=True)]
         if state["sync"]:
             offsets = library.graphs.members.data["offset"][state["members"] :][: len(clips)]
             phase = max(times[leader] - clips[leader].start, 0) / (clips[leader].duration or math.inf)
@@ -276,7 +276,7 @@ def _optional_bool(value: bool | None) -> bool | None:
     return None if value is None else bool(value)
 
 
-def _wrap_or_clamp(time: float, clip: Clip, loop: bool) -> float:
+def wrap_or_clamp(time: float, clip: Clip, loop: bool) -> float:
     """Return `time` wrapped into a looping clip's range, or else clamped to the range."""
     # Times from 0 up to a late first key show that key, as glTF says, and so do not wrap.
     if loop and clip.duration and not min(0, clip.start) <= time <= clip.end:

@@ -80,6 +80,14 @@ class AnimationLibrary:
             graph = resident.graphs[request] = self.graphs.add(rig, request, partial(self._row_of, rig))
         return graph
 
+    def request_at(self, rig: Rig, state: int) -> tuple[Request, str | None]:
+        """Return the request whose graph has a STATE row, and that state's name if it is a machine's."""
+        return next(
+            (request, graph.names[state - graph.first] if graph.names else None)
+            for request, graph in self._residents[rig].graphs.items()
+            if 0 <= state - graph.first < len(graph.sizes)
+        )
+
     def _sweep(self, rig: Rig, resident: _Resident) -> None:
         """Free a rig's graphs that nothing is playing, and the additive clips that only those graphs used."""
         used = set(self._states_in_use().tolist())

@@ -173,9 +173,7 @@ class AnimationPlayer(Playback, PlayerState, Handle):
         return dict(self._materials)
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "an AnimationPlayer is tied to its nodes: save its `clip`, `time` and `speed` instead"
-        )
+        raise TypeError("an AnimationPlayer is tied to its nodes: use world.snapshot() or world.save()")
 
     def __repr__(self) -> str:
         playing = f", playing {self.state or self.clip!r}" if self._graph else ""

@@ -1,6 +1,6 @@
 """Moves a player to the rig of a reloaded model, and keeps its playback state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ecs_gltf.animation.runtime.layer import Playback
@@ -39,11 +39,7 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
     table.update(entity, {})
     table.update(entity, {AnimationPlayer: player._set_up(rig.clips, nodes, rig), UpdateRate: rate})
 
-    for name in declared:
-        rig.parameter(name)
-    player._triggers = {name: rig.trigger(name) for name in triggers}
-    player._parameters = declared
-    table.parameters_of(player, grow=True)
+    declare(player, declared, triggers)
     for name, value in parameters.items():
         player.parameters[name] = value
     for (name, layer), (weight, goal, fade) in zip(layers.items(), fades, strict=True):
@@ -70,6 +66,16 @@ def rebind(table: PlayerTable, player: AnimationPlayer, rig: Rig, nodes: Sequenc
     if paused:
         player.pause()
     return stopped
+
+
+def declare(player: AnimationPlayer, parameters: Mapping[str, float | None], triggers: Iterable[str]) -> None:
+    """Give a new player the parameters, with their starting values, and the triggers that an old one had."""
+    rig = player._bound_rig()
+    for name in parameters:
+        rig.parameter(name)
+    player._triggers = {name: rig.trigger(name) for name in triggers}
+    player._parameters = parameters
+    player._table.parameters_of(player, grow=True)
 
 
 def _snapshot(layer: Playback, player: AnimationPlayer) -> _Snapshot | None:

@@ -16,6 +16,7 @@ from ecs_gltf.asset.validation.targets import owner_of
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.animation.sample import MORPH, PROPERTY, SLOT, WORD
 from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, SCALE
+from ecs_gltf.marks import shared
 
 _FIELDS = {"rotation": ROTATION, "position": POSITION, "scale": SCALE}
 _MAX_TRIGGERS = 63
@@ -30,6 +31,7 @@ class Mask(NamedTuple):
     bitset: Array  # the slots whose weight is above 0
 
 
+@shared
 class Rig:
     """The part of a player that all instances of a prefab share.
 

@@ -1,7 +1,7 @@
 """The tables behind every `AnimationPlayer`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
 
@@ -57,7 +57,7 @@ class PlayerTable(Store):
         self._targets = Pool("i4")
         self._parameters = Pool("f8")
         self.parameter_layout = 0  # counts the times that any player's parameters have moved or gone
-        self.on_parameters_moved: Callable[[int], None] = lambda entity: None
+        self.on_parameters_moved: Callable[[int], None] | None = None
         self._properties = Pool(VEC4)
         self._memory = Pool(VEC4)
         self._stepper = Stepper(storage.transforms.thread_pool)
@@ -332,6 +332,13 @@ class PlayerTable(Store):
             0,
         )
 
+    def essence(self) -> Iterator[Array]:
+        """Yield the columns that say how far each player has got."""
+        yield from (self.players.data[name][: self.players.end] for name in ("paused", "triggers", "elapsed"))
+        yield from (self.layers.data[name][: self.layers.end] for name in ("weight", "speed", "state"))
+        yield from (self._tracks.data[name][: self._tracks.end] for name in ("time", "speed", "weight"))
+        yield self._parameters.data[: self._parameters.end]
+
     def player_of(self, entity: int) -> AnimationPlayer | None:
         return self._handles.get(entity)
 
@@ -354,7 +361,8 @@ class PlayerTable(Store):
 
     def _note_parameters_moved(self, entity: int) -> None:
         self.parameter_layout += 1
-        self.on_parameters_moved(entity)
+        if self.on_parameters_moved:
+            self.on_parameters_moved(entity)
 
     def tracks_of(self, row: int) -> Array:
         """Return a view of the tracks of the layer in `row`, oldest first."""

@@ -15,6 +15,7 @@ from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.frozen import Frozen
 from ecs_gltf.asset.physics.components import Quaternion, Vector3
+from ecs_gltf.marks import copied
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")  # Those that begin with "r" turn, and the others slide.
 DriveMode = Literal["force", "acceleration"]
@@ -118,6 +119,7 @@ class Connected(Protocol):
     def drives_changed(self) -> None: ...
 
 
+@copied
 @dataclass(frozen=True, eq=False)
 class Constraint(Frozen):
     """Joins `body` to `other`, or to the world. Put it on any entity, which is also the `body` by default.

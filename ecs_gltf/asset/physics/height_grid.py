@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.asset.frozen import freeze_array
+from ecs_gltf.marks import shared
 
 MAX_SAMPLES = 1025 * 1025
 
 
+@shared
 class HeightGrid:
     """A read-only grid of heights, with rows along Z and columns along X. It is equal only to itself."""
 

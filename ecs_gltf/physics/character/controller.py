@@ -23,6 +23,7 @@ from ecs_gltf.kernels.physics.character.tables import (
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.collision.hit import Hit
 from ecs_gltf.scene.checked_fields import Checked, checked, not_negative, optional, positive
+from ecs_gltf.scene.storage.handle import Tabled
 from ecs_gltf.scene.values import as_number, as_vector, snapshot
 
 
@@ -65,7 +66,7 @@ def _names(value: Any, what: str) -> Sequence[str]:
 
 
 @dataclass(eq=False, kw_only=True)
-class CharacterController(Checked):
+class CharacterController(Checked, Tabled):
     """Walks its entity through the world as an upright capsule, whose foot is the entity's origin.
 
     Set `walk`, and call `jump`. It falls, climbs steps and slopes, slides along walls and other controllers,
@@ -108,6 +109,12 @@ class CharacterController(Checked):
         else:
             super().__setattr__(name, value)
             self._table.note_changed(self._row)
+
+    def _is_bound(self) -> bool:
+        return not isinstance(self._table, DetachedController)
+
+    def _abandon(self) -> None:
+        self._bind(DetachedController(), 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy has the settings, and starts afresh.

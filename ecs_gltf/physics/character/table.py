@@ -7,6 +7,7 @@ from copy import deepcopy
 import numpy as np
 
 from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.physics.bodies import SEEN
 from ecs_gltf.kernels.physics.character.advance import Tick, move_controllers
 from ecs_gltf.kernels.physics.character.tables import (
     CONTROLLER_ROW,
@@ -17,6 +18,7 @@ from ecs_gltf.kernels.physics.character.tables import (
 )
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.kernels.spatial.rays import HIT_COLUMNS
+from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.character.controller import CharacterController, DetachedController
 from ecs_gltf.physics.character.pushing import push_props, weigh_on_floor
 from ecs_gltf.physics.simulation import LONGEST_FRAME, Simulation
@@ -42,14 +44,14 @@ class ControllerTable(Store):
         vectors = ("f8", (VECTOR_COLUMNS,))
         self._pool = Pool(CONTROLLER_ROW, vectors, ("f4", (2, 4)), ("f8", (MAX_PUSHES, HIT_COLUMNS)), "i4")
         self.rows, self.vectors, *_ = self._pool.columns
-        self._controllers: dict[int, CharacterController] = {}
+        self.controllers: dict[int, CharacterController] = {}
         self._entities: dict[int, int] = {}  # by row
         self._changed: dict[int, None] = {}  # rows whose settings have been set
         self.lookup = RowCache(storage, self._row_of)
 
     def update(self, entity: int, components: Components) -> None:
         controller = components.get(CharacterController)
-        if controller is not self._controllers.get(entity):
+        if controller is not self.controllers.get(entity):
             self.release([entity])
             if controller:
                 if not isinstance(controller._table, DetachedController):  # Each entity gets its own.
@@ -64,17 +66,17 @@ class ControllerTable(Store):
         self.rows, self.vectors, *_ = self._pool.columns
         self.nodes[row] = self._storage.transforms.rows[entity]
         controller._bind(self, row)
-        self._controllers[entity] = controller
+        self.controllers[entity] = controller
         self._entities[row] = entity
         self._write_settings(controller)
 
     def retire(self, entities: Sequence[int]) -> None:
-        for entity in keys_in(self._controllers, entities):
-            self.rows["body"][self._controllers[entity]._row] = NONE
+        for entity in keys_in(self.controllers, entities):
+            self.rows["body"][self.controllers[entity]._row] = NONE
 
     def release(self, entities: Sequence[int]) -> None:
-        for entity in keys_in(self._controllers, entities):
-            controller = self._controllers.pop(entity)
+        for entity in keys_in(self.controllers, entities):
+            controller = self.controllers.pop(entity)
             row = controller._row
             controller._bind(DetachedController(), 0)
             self.rows["body"][row] = self.nodes[row] = NONE
@@ -85,9 +87,9 @@ class ControllerTable(Store):
             self.lookup.clear()
 
     def _row_of(self, entity: int) -> int:
-        if entity not in self._controllers:
+        if entity not in self.controllers:
             raise self._storage.missing(entity, CharacterController)
-        return self._controllers[entity]._row
+        return self.controllers[entity]._row
 
     def note_changed(self, row: int) -> None:
         self._changed[row] = None
@@ -95,6 +97,15 @@ class ControllerTable(Store):
     def floor_surface(self, row: int) -> str | None:
         floor = self._bodies.by_row.get(self.rows["floor"].item(row))
         return floor.surface if floor and floor.entity == self.rows["floor_entity"].item(row) else None
+
+    def stand(self, controller: CharacterController, entity: int) -> None:
+        """Have a controller stand on an entity's body, if it has one."""
+        if floor := self._bodies.by_entity.get(entity):
+            rows = rows_of([floor])
+            self._bodies.catch_up(rows)
+            self.rows["floor"][controller._row] = floor.row
+            self.rows["floor_entity"][controller._row] = entity
+            self.columns.floor_poses[controller._row] = self._bodies.columns.state[floor.row, SEEN : SEEN + 2]
 
     def _write_settings(self, controller: CharacterController) -> None:
         state = self.rows[controller._row]
@@ -114,7 +125,7 @@ class ControllerTable(Store):
 
     def advance(self, dt: float, root_motion: Floats | None) -> None:
         """Move every controller for a frame. `root_motion` has world-space metres for each of `nodes`."""
-        if not self._controllers:
+        if not self.controllers:
             return
         dt = dt if dt >= SHORTEST_FRAME else 0.0
         self._apply_changes()
@@ -141,7 +152,7 @@ class ControllerTable(Store):
         """Pass on the settings that have been set, to the rows and to the capsules' bodies."""
         while self._changed:
             entity = self._entities[self._changed.popitem()[0]]
-            self._write_settings(self._controllers[entity])
+            self._write_settings(self.controllers[entity])
             if entity not in self._storage.transforms.despawned:
                 self._bodies.update(entity, self._storage.journal.entities[entity])
 
@@ -149,7 +160,7 @@ class ControllerTable(Store):
         """Queue the pushes of the few controllers that lean or stand on props."""
         rows = self.rows[: self._pool.end]
         for row in np.flatnonzero((rows["push_count"] > 0) | rows["is_on_prop"]).tolist():
-            controller = self._controllers[self._entities[row]]
+            controller = self.controllers[self._entities[row]]
             if rows["body"].item(row) != NONE:
                 push_props(self._simulation, table, row, controller.push_force * dt)
                 weigh_on_floor(self._simulation, table, row, controller.mass, dt)

@@ -9,6 +9,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics.polyhedra import box_inertia
+from ecs_gltf.marks import shared
 from ecs_gltf.physics.backend import NO_TURN, Geometry, Vector
 from ecs_gltf.physics.poses import composed
 
@@ -20,6 +21,7 @@ class Part(NamedTuple):
     pose: Vector  # in its solid's frame
 
 
+@shared
 @dataclass(eq=False, slots=True)
 class Solid:
     """A scaled collider's shapes, in a frame at its centre of mass with the axes of its node."""

@@ -60,6 +60,9 @@ class Connection:
     bodies: list[Body] = field(default_factory=list)  # all that those name
     stand_ins: list[Body] = field(default_factory=list)  # shapeless bodies for the ends that are not dynamic
 
+    def _abandon(self) -> None:
+        self.owner = None
+
     def is_active(self) -> bool:
         return self.owner is not None and self.owner.is_active(self)
 

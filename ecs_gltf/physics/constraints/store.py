@@ -199,6 +199,16 @@ class ConstraintStore(Store):
         self._name(connection, (entity for entity in ends if entity is not None))
         connection.is_settled = True
 
+    def resume(self, connection: Connection, first: End, second: End, span: float) -> None:
+        """Give a new connection the ends that it had settled on in a saved game, if they still exist."""
+        ends = [end.entity for end in (first, second) if end.entity is not None]
+        if all(entity in self._transforms.rows for entity in ends):
+            connection.first = first
+            connection.second = second
+            connection.span = span
+            connection.is_settled = True
+            self._name(connection, ends)
+
     def _off_root(self, end: End) -> End:
         """Return an end on an instance's root as the same frame on the nearest body below, if it has one."""
         known = self._table.by_entity

@@ -57,33 +57,40 @@ class Recoveries:
     def __init__(self, table: TransformTable, pose: PoseBuffer) -> None:
         self._table = table
         self._pose = pose
-        self._nodes = np.zeros(0, RECOVERY)
-        self._fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
+        self.nodes = np.zeros(0, RECOVERY)
+        self.fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
 
     def start(self, nodes: Sequence[int], seconds: float) -> None:
         """Start to blend `nodes` from their current local transforms, over `seconds`."""
         added = np.array([(node, self._table.rows[node], seconds, 0) for node in nodes], RECOVERY)
-        self._nodes = np.concatenate([self._nodes, added])
-        self._fallen = np.concatenate([self._fallen, self._table.local[added["row"]]])
+        self.nodes = np.concatenate([self.nodes, added])
+        self.fallen = np.concatenate([self.fallen, self._table.local[added["row"]]])
         self._pose.take_from_physics(added["row"])
+
+    def resume(self, node: int, seconds: float, elapsed: float, fallen: Array) -> None:
+        """Go on with a blend from a `(3, 4)` local transform."""
+        self.nodes = np.append(
+            self.nodes, np.array((node, self._table.rows[node], seconds, elapsed), RECOVERY)
+        )
+        self.fallen = np.concatenate([self.fallen, fallen[None]])
 
     def cancel(self, nodes: Collection[int]) -> set[int]:
         """Stop blending `nodes`, and return the nodes that were being blended."""
-        if not len(self._nodes):
+        if not len(self.nodes):
             return set()
-        chosen = np.isin(self._nodes["entity"], [*nodes])
-        cancelled = set(self._nodes["entity"][chosen].tolist())
+        chosen = np.isin(self.nodes["entity"], [*nodes])
+        cancelled = set(self.nodes["entity"][chosen].tolist())
         self._drop(chosen)
         return cancelled
 
     def _drop(self, chosen: Array) -> None:
         if chosen.any():
-            self._nodes = self._nodes[~chosen]
-            self._fallen = self._fallen[~chosen]
+            self.nodes = self.nodes[~chosen]
+            self.fallen = self.fallen[~chosen]
 
     def apply(self, dt: float) -> None:
         """Advance the blends by `dt` seconds, and mix the fallen pose into the animated pose."""
-        if len(self._nodes):
-            self._nodes["elapsed"] += dt
-            self._drop(self._nodes["elapsed"] >= self._nodes["length"])
-            blend_from_fallen(self._nodes, self._fallen, self._pose.for_editing(), self._table.nodes)
+        if len(self.nodes):
+            self.nodes["elapsed"] += dt
+            self._drop(self.nodes["elapsed"] >= self.nodes["length"])
+            blend_from_fallen(self.nodes, self.fallen, self._pose.for_editing(), self._table.nodes)

@@ -71,7 +71,8 @@ class Skeleton:
         stiff = [joint for joint in self.joints if self._springs.isdisjoint(self.lineages[joint])]
         if len(limp) >= len(self.bones):
             return self.above_bones() - {self.root} | set(stiff)
-        nodes = {*limp, *(joint for joint in stiff if any(node in limp for node in self.lineages[joint]))}
+        nodes = {joint for joint in stiff if any(node in limp for node in self.lineages[joint])}
+        nodes.update(filter(limp.__contains__, self.bones))
         for bone in limp:
             if (base := self.parents.get(bone)) is not None and bone not in self.apart:
                 nodes.update(self.lineages[bone][: self.lineages[bone].index(base)])

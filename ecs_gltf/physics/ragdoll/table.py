@@ -64,9 +64,9 @@ class RagdollTable(Store):
         self._world = simulation.world
         self._bodies = simulation.world.table.by_entity
         self._handles: dict[int, Ragdoll] = {}  # by the ragdoll's entity, as are those below
-        self._parts: dict[int, _SimulatedPart] = {}
+        self.parts: dict[int, _SimulatedPart] = {}
         self._powered: dict[int, _SimulatedPart] = {}  # those with a muscle at work
-        self._stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
+        self.stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
         self._recoveries = recoveries
 
     def update(self, entity: int, components: Components) -> None:
@@ -91,8 +91,8 @@ class RagdollTable(Store):
     def _remove(self, entity: int, table: object) -> None:
         if ragdoll := self._handles.pop(entity, None):
             ragdoll._table = table
-            self._stances.pop(entity, None)
-            if entity in self._parts:
+            self.stances.pop(entity, None)
+            if entity in self.parts:
                 self._hand_over(entity, None, {})
 
     def _skeleton(self, entity: int) -> Skeleton:
@@ -118,10 +118,10 @@ class RagdollTable(Store):
     @property
     def fallen(self) -> list[int]:
         """The entities whose whole body physics has."""
-        return [entity for entity, part in self._parts.items() if part.whole]
+        return [entity for entity, part in self.parts.items() if part.whole]
 
     def is_active(self, entity: int) -> bool:
-        return entity in self._parts and self._parts[entity].whole
+        return entity in self.parts and self.parts[entity].whole
 
     def _articulations(self, part: _SimulatedPart) -> list[Articulation]:
         bodies = map(self._bodies.get, part.muscles)
@@ -129,12 +129,12 @@ class RagdollTable(Store):
 
     def is_asleep(self, entity: int, *, still: bool) -> bool:
         """Return whether a fallen ragdoll sleeps. With `still`, being stopped by the budget is not enough."""
-        trees = self._articulations(self._parts[entity]) if self.is_active(entity) else []
+        trees = self._articulations(self.parts[entity]) if self.is_active(entity) else []
         asleep = all(self._world.state_of(tree.bodies[0]) == State.ASLEEP for tree in trees)
         return bool(trees) and asleep and not (still and any(tree.stopped for tree in trees))
 
     def strength_of(self, entity: int) -> float:
-        muscles = self._parts.get(entity, _SimulatedPart()).muscles
+        muscles = self.parts.get(entity, _SimulatedPart()).muscles
         return max((muscle.strength for muscle in muscles.values()), default=0)
 
     def bones_of(self, entity: int) -> list[int]:
@@ -168,7 +168,7 @@ class RagdollTable(Store):
         skeleton = self._with_bones(entity)
         if self.is_active(entity):
             raise RuntimeError(f"{self._storage.describe(entity)} has fallen: call deactivate() before pin()")
-        pin = self._parts.get(entity, _SimulatedPart()).pin or Pin(
+        pin = self.parts.get(entity, _SimulatedPart()).pin or Pin(
             self._transforms.rows[entity], break_impulse
         )
         pin.break_impulse = break_impulse
@@ -176,13 +176,21 @@ class RagdollTable(Store):
             entity, skeleton, {bone: Muscle(strength, strength) for bone in skeleton.bones}, pin=pin
         )
 
+    def resume(self, entity: int, muscles: dict[int, Muscle], *, whole: bool, pin: Pin | None) -> None:
+        """Give physics the bones that it had in a saved game, and if that was all, any new ones too."""
+        skeleton = self._skeleton(entity)
+        bones = skeleton.bones if whole or pin else filter(muscles.__contains__, skeleton.bones)
+        self._hand_over(
+            entity, skeleton, {bone: muscles.get(bone, Muscle()) for bone in bones}, whole=whole, pin=pin
+        )
+
     def is_pinned(self, entity: int) -> bool:
-        return entity in self._parts and self._parts[entity].pin is not None
+        return entity in self.parts and self.parts[entity].pin is not None
 
     def loosen(self, entity: int, bone: int, strength: float) -> None:
         if self._can_change(entity):
             skeleton = self._with_bones(entity, bone)
-            part = self._parts.get(entity, _SimulatedPart())
+            part = self.parts.get(entity, _SimulatedPart())
             muscles = part.muscles | {other: Muscle(strength, strength) for other in skeleton.limb(bone)}
             whole = part.whole or bone == skeleton.bones[0]
             self._hand_over(entity, skeleton, muscles, whole=whole, pin=None if whole else part.pin)
@@ -191,7 +199,7 @@ class RagdollTable(Store):
         if not self._can_change(entity):
             return
         skeleton = self._with_bones(entity, bone)
-        part = self._parts.get(entity, _SimulatedPart())
+        part = self.parts.get(entity, _SimulatedPart())
         chain = skeleton.chain(bone)
         # The top bone must hold the rest up. Any other gives way together with the one above it.
         limbs = [other for other in skeleton.bones if skeleton.parents[other] == bone]
@@ -211,7 +219,7 @@ class RagdollTable(Store):
         self._simulation.impulses.append(PendingImpulse([self._bodies[bone]], impulse, point))
 
     def power(self, entity: int, strength: float, fade: float) -> None:
-        if self._can_change(entity) and (part := self._parts.get(entity)):
+        if self._can_change(entity) and (part := self.parts.get(entity)):
             for muscle in part.muscles.values():
                 muscle.aim(strength, fade)
             if strength:
@@ -219,15 +227,15 @@ class RagdollTable(Store):
             self._powered[entity] = part
 
     def deactivate(self, entity: int, fade: float) -> None:
-        if not self._can_change(entity) or entity not in self._parts:
+        if not self._can_change(entity) or entity not in self.parts:
             return
         self._simulation.prepare()
         self._simulation.repose()
         table = self._transforms
         bones = self.bones_of(entity)
-        if self._parts[entity].whole and bones and bones[0] != entity:
+        if self.parts[entity].whole and bones and bones[0] != entity:
             rest = self._instances.rest_matrix(bones[0], entity)
-            matrix, place = self._stances.get(entity, (np.eye(4), rest[:, 3]))
+            matrix, place = self.stances.get(entity, (np.eye(4), rest[:, 3]))
             stance = np.linalg.pinv(matrix.astype(np.float64))[:3] @ place
             rows = [table.rows[bone] for bone in bones]
             ground = partial(self._ground_within, entity)
@@ -284,19 +292,19 @@ class RagdollTable(Store):
         """Give physics exactly the bones in `muscles`, and return the nodes that go back to animation."""
         table = self._transforms
         overrides = self._simulation.builder.overrides
-        old = self._parts.pop(entity, _SimulatedPart())
+        old = self.parts.pop(entity, _SimulatedPart())
         was_powered = self._powered.pop(entity, None)
         overrides.followers.pop(entity, None)
         for node in (*old.muscles, *old.hulls):
             overrides.limp.pop(node, None)
             overrides.hulls.pop(node, None)
-        new = self._parts[entity] = _SimulatedPart(muscles, whole, pin=pin)
+        new = self.parts[entity] = _SimulatedPart(muscles, whole, pin=pin)
         if skeleton and skeleton.bones and muscles:
             self._take_over(skeleton, new, old)
             if was_powered or new.is_powered:
                 self._powered[entity] = new
         else:
-            del self._parts[entity]
+            del self.parts[entity]
 
         if old.muscles.keys() != muscles.keys() or old.whole != whole:
             changed = [entity] if whole or old.whole else [*old.muscles, *muscles, *old.hulls, *new.hulls]
@@ -325,7 +333,7 @@ class RagdollTable(Store):
         posed = [table.rows[node] for node in part.nodes - old.nodes]
         table.nodes.animated[posed] = table.local[posed]
         if part.whole and not old.whole and top not in recovering:
-            self._stances[root] = table.world_of(table.rows[root]), table.world_of(table.rows[top])[:, 3]
+            self.stances[root] = table.world_of(table.rows[root]), table.world_of(table.rows[top])[:, 3]
 
         rest = self._instances.rest_matrix
         for bone in part.muscles:

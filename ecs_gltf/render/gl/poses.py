@@ -26,7 +26,7 @@ class Poses:
         self._joints = Program(device, "joints", compute=source("joints.comp.glsl")) if compute else None
         self._binds = device.make("Buffers")
         self._inverse_binds = device.make("Buffers")
-        self._version = -1  # of the inverse binds that the GPU has
+        self._version: object = None  # of the inverse binds that the GPU has
 
     def upload(self, draw_list: DrawList) -> None:
         """Upload and bind a draw list's instances, matrices and morph weights."""

@@ -89,6 +89,9 @@ class Appearance(Handle):
         if self._table:
             self._table.set_overrides(self._row, self._material)
 
+    def _abandon(self) -> None:
+        self._table = None
+
     def __reduce__(self) -> tuple[Any, ...]:
         material = dict(self._material) if isinstance(self._material, Mapping) else self._material
         return partial(Appearance, visible=self._visible, tint=self._tint, material=material), ()

@@ -125,8 +125,8 @@ class SkinTable:
         return Skins(self._skins.data, rows, matrices, self._binds.data)
 
     @property
-    def binds_version(self) -> int:
-        """A counter that changes whenever `columns.inverse_binds` does."""
+    def binds_version(self) -> object:
+        """A token that changes whenever `columns.inverse_binds` does."""
         return self._binds.version
 
     def acquire(self, skin: Skin, entity: int) -> int:

@@ -14,8 +14,6 @@ from ecs_gltf.asset.physics.components import Collider
 from ecs_gltf.collector import note_growth
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.scene.hierarchy import NONE
-from ecs_gltf.scene.mesh.component import Mesh
-from ecs_gltf.scene.mesh.skin import Skin
 from ecs_gltf.scene.prefab.labels import Joint, Name
 from ecs_gltf.scene.prefab.layout import Layout
 from ecs_gltf.scene.storage.storage import Storage
@@ -41,17 +39,25 @@ class Instances(Store):
         self._nested: dict[int, dict[int, int]] = {}  # by root: see `nested_in`
 
     def spawn(
-        self, layout: Layout, local: Floats, parent_row: int = NONE, twin: int | None = None
+        self,
+        layout: Layout,
+        local: Floats,
+        parent_row: int = NONE,
+        twin: int | None = None,
+        ids: list[int] | None = None,
     ) -> list[int]:
         """Create an instance's entities, and return them by place: their index in `layout`, root first.
 
         `local` is the root's `(3, 4)` local transform. `Spawner` adds per-instance components and hooks.
-        `twin` is the root of an instance of the same layout that nothing has changed yet.
+        `twin` is the root of an instance of the same layout that nothing has changed yet. `ids` are free ones
+        for the entities to have, in place of new ones.
         """
         storage = self._storage
-        asset = layout.asset
         table = self._storage.transforms
-        ids = storage.journal.reserve(len(layout.shared))
+        if ids is None:
+            ids = storage.journal.reserve(len(layout.shared))
+        elif ids != [*range(ids[0], ids[0] + len(ids))]:
+            self.move_to(ids[0], layout, ids)
         rows = table.add(ids, layout.local, layout.links, layout.span)
         table.local[rows[0]] = local
         if parent_row != NONE:
@@ -59,14 +65,7 @@ class Instances(Store):
 
         components = list(map(dict.copy, layout.shared))
         table.create_handles(rows, components)
-        for place, mesh, weights in layout.meshes:
-            components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
-        for index, places in layout.skins.items():
-            joints = tuple([ids[place] for place in layout.joint_places[index]])
-            skin = Skin.__new__(Skin)._set_up(joints, asset.skins[index])
-            for place in places:
-                components[place][Skin] = skin
-
+        layout.add_meshes(components, ids)
         storage.journal.insert(ids, components, layout.members)
         self._layouts[ids[0]] = layout
         self._prefabs[ids[0]] = layout.prefab
@@ -150,7 +149,7 @@ class Instances(Store):
         """Return the asset of an instance, or None if `root` is not the root of an instance."""
         return self._layouts[root].asset if root in self._layouts else None
 
-    def _locate(self, entity: int) -> tuple[int, int]:
+    def locate(self, entity: int) -> tuple[int, int]:
         """Return a spawned entity's instance root, which may be despawned or NONE, and its layout place."""
         table = self._storage.transforms
         root = table.entities[table.blocks[table.rows[entity]]]
@@ -158,12 +157,12 @@ class Instances(Store):
 
     def maker_of(self, entity: int, component: object) -> int | None:
         """Return the root of the instance that gave an entity a component from its file, if one did."""
-        root, _ = self._locate(entity)
+        root, _ = self.locate(entity)
         return root if self._made.get(root, {}).get((entity, type(component))) is component else None
 
     def rest_transform_of(self, entity: int) -> Floats | None:
         """Return an entity's `(3, 4)` local rest transform, or None if made by hand or its root is gone."""
-        root, place = self._locate(entity)
+        root, place = self.locate(entity)
         return self._layouts[root].local[place] if root in self._layouts else None
 
     def roots_made_only_of(self, entity: int) -> Iterator[int]:
@@ -173,7 +172,7 @@ class Instances(Store):
         instance counts if its only content is the nested instance that was last yielded.
         """
         table = self._storage.transforms
-        root, place = self._locate(entity)
+        root, place = self.locate(entity)
         if root not in self._layouts or not place or place not in self._layouts[root].content_ancestors:
             return
         while root in table.entities_above(table.rows[entity]):
@@ -182,7 +181,7 @@ class Instances(Store):
             entity = table.parent_of(table.rows[inner]) or NONE
             if entity == NONE:
                 return
-            root, place = self._locate(entity)
+            root, place = self.locate(entity)
             if self._nested.get(root, {}).get(entity) != inner or self._layouts[root].contents != [place]:
                 return
             if entity in self._storage.meshes.meshes or esper.has_component(entity, Collider):

@@ -6,6 +6,7 @@ from typing import Any
 
 from ecs_gltf.asset.frozen import NO_EXTRAS, freeze_json
 from ecs_gltf.asset.physics.components import RigidBody
+from ecs_gltf.marks import shared
 
 
 class Name(str):
@@ -14,6 +15,7 @@ class Name(str):
     __slots__ = ()
 
 
+@shared
 @dataclass(frozen=True, slots=True)
 class Joint:
     """The marker of a bone. `index` is its position in its skin: the first skin, if several use it."""
@@ -27,6 +29,7 @@ def is_bone(components: Mapping[type, Any]) -> bool:
     return Joint in components and not (RigidBody in components and components[RigidBody].independent)
 
 
+@shared
 class Extras(Mapping[str, Any]):
     """A node's custom properties, as a read-only mapping. An instance's root has its scene's."""
 

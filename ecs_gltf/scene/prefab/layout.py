@@ -16,6 +16,7 @@ from ecs_gltf.asset.model.templates import NodeReference, Resolver, component_ty
 from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
 from ecs_gltf.asset.physics.constraint import Constraint
 from ecs_gltf.kernels.scene.hierarchy import FIRST_CHILD, NONE, PARENT, POSITION, ROTATION, SCALE
+from ecs_gltf.marks import shared
 from ecs_gltf.scene.mesh.appearance import Appearance
 from ecs_gltf.scene.mesh.component import Mesh, mark_validated
 from ecs_gltf.scene.mesh.skin import Skin
@@ -28,6 +29,7 @@ from ecs_gltf.scene.transform.table import link
 _IMMUTABLE = {Name, Joint, Extras, Tags, Collider, RigidBody, JointLimit, Camera, Light}
 
 
+@shared
 class Layout:
     """The precomputed transforms, hierarchy and components that each instance of one scene starts from.
 
@@ -89,6 +91,12 @@ class Layout:
         }
         self.has_tagged_bones = any(is_bone(self.shared[place]) for place in self.members.get(Collider, ()))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_prefab": self.prefab}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _prefab=ref(state["_prefab"]) if state["_prefab"] else type(None))
+
     @property
     def prefab(self) -> Any:
         """The prefab that this layout is of, or None if it has been garbage-collected."""
@@ -118,6 +126,17 @@ class Layout:
     def places_with(self, kinds: tuple[type, ...]) -> list[int]:
         """Return the sorted places that have a component of any of `kinds`."""
         return sorted({place for kind in kinds for place in self.members.get(kind, ())})
+
+    def add_meshes(self, components: Sequence[Components], entities: Sequence[int]) -> None:
+        """Put a new `Mesh` and `Skin` among an instance's components, at each place that has one."""
+        asset = self.asset
+        for place, mesh, weights in self.meshes:
+            components[place][Mesh] = Mesh.__new__(Mesh)._set_up(asset.meshes[mesh], weights)
+        for index, places in self.skins.items():
+            joints = tuple([entities[place] for place in self.joint_places[index]])
+            skin = Skin.__new__(Skin)._set_up(joints, asset.skins[index])
+            for place in places:
+                components[place][Skin] = skin
 
     def resolver(self, entities: Sequence[int]) -> Resolver:
         """Return a function from a node index to its entity in `entities`, or None if not in the scene."""

@@ -19,6 +19,7 @@ from ecs_gltf.asset.validation.hierarchy import MAX_DEPTH
 from ecs_gltf.asset.validation.numbers import in_range
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.files import Stamp
+from ecs_gltf.marks import shared
 from ecs_gltf.scene.mesh.component import mark_validated
 from ecs_gltf.scene.prefab.added_clips import add_clips, prefabs_in, reloaded_source
 from ecs_gltf.scene.prefab.added_colliders import NodeChoice, by_suffix, chosen_nodes
@@ -28,6 +29,7 @@ from ecs_gltf.scene.prefab.layout import Layout
 Recipe: TypeAlias = Callable[[Callable[[float], None] | None], "Prefab"]
 
 
+@shared
 class Prefab:
     """A validated `ModelAsset`. It belongs to no world, and any number of worlds can spawn it.
 

@@ -4,6 +4,7 @@ esper has no hooks, and polling would cost the size of the world. So its index f
 to entities is replaced by one that journals changes to the engine's types.
 """
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice, repeat
@@ -15,8 +16,20 @@ Components: TypeAlias = dict[type[Any], Any]
 _Component = TypeVar("_Component")
 
 
-class _JournalledSet(set[int]):
-    """The entities that have one component type, as a set that records each addition and removal."""
+class _Members(set[int]):
+    """The entities that have one component type, in order of id.
+
+    A plain set's order depends on its past, so a query would run in another order after a restore.
+    """
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(set.__iter__(self)))
+
+
+class _JournalledSet(_Members):
+    """Members that record each addition and removal."""
 
     __slots__ = ("changed",)
     changed: dict[int, None]
@@ -30,11 +43,11 @@ class _JournalledSet(set[int]):
         set.discard(self, entity)
 
 
-class _DeadEntities(set[int]):
+class _DeadEntities(_Members):
     """A stand-in for `esper._dead_entities` that skips entities already deleted, on which esper raises."""
 
     def __iter__(self) -> Iterator[int]:
-        return filter(esper._entities.__contains__, set.__iter__(self))
+        return filter(esper._entities.__contains__, super().__iter__())
 
 
 class Journal(dict[type[Any], set[int]]):
@@ -42,6 +55,8 @@ class Journal(dict[type[Any], set[int]]):
 
     It is installed in one esper context, from construction until `close`.
     """
+
+    _derived = ("context",)
 
     def __init__(
         self, watched: Iterable[type], sync: Callable[[], None], cleared: Callable[[], None]
@@ -59,7 +74,8 @@ class Journal(dict[type[Any], set[int]]):
         self.sync = sync
         self._cleared = cleared
         self._watched: set[type] = set()
-        self.update(esper._components)
+        for kind, members in esper._components.items():
+            self[kind] = members
         self.watch(watched)
         esper._components = self
         esper._dead_entities = _DeadEntities(esper._dead_entities)
@@ -76,6 +92,8 @@ class Journal(dict[type[Any], set[int]]):
         if kind in self._watched:
             members = _JournalledSet(members)
             members.changed = self.changed
+        else:
+            members = _Members(members)
         super().__setitem__(kind, members)
 
     def clear(self) -> None:
@@ -108,9 +126,34 @@ class Journal(dict[type[Any], set[int]]):
             esper._components = {kind: set(members) for kind, members in self.items()}
             esper._dead_entities = set(iter(esper._dead_entities))
 
+    def containers(self) -> dict[str, object]:
+        """Return the objects that esper holds, by name."""
+        return {"components": self, "entities": self.entities, "dead entities": esper._dead_entities}
+
+    @property
+    def next_entity(self) -> int:
+        """The id that the next entity gets. It can be set."""
+        self.next_entity = entity = next(esper._entity_count)
+        return entity
+
+    @next_entity.setter
+    def next_entity(self, entity: int) -> None:
+        esper._entity_count = itertools.count(entity)
+
+    @property
+    def dead(self) -> Collection[int]:
+        """The entities that are queued for deletion."""
+        return esper._dead_entities
+
     def reserve(self, count: int) -> list[int]:
         """Reserve `count` consecutive entity ids for `insert`."""
         return list(islice(esper._entity_count, count))
+
+    def create(self, entity: int, *components: object) -> None:
+        """Create an entity with an id that is free."""
+        self.entities[entity] = {}
+        for component in components:
+            esper.add_component(entity, component)
 
     def insert(
         self, ids: Sequence[int], components: Sequence[Components], members: Mapping[type, Sequence[int]]
@@ -151,6 +194,18 @@ class Journal(dict[type[Any], set[int]]):
         esper.clear_cache()
         esper.clear_dead_entities()
         return remains
+
+
+@contextmanager
+def scratch_context() -> Iterator[None]:
+    """Switch to a new esper context for a `with` block, and then delete it."""
+    previous = esper.current_world
+    esper.switch_world(name := f"{previous} (scratch)")
+    try:
+        yield
+    finally:
+        esper.switch_world(previous)
+        esper.delete_world(name)
 
 
 def sync_current() -> None:

@@ -1,14 +1,46 @@
 """The base class and the errors of components that are handles to a table row."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsIndex
 
 from ecs_gltf.errors import DespawnedError
+from ecs_gltf.marks import shared
 
 
-class Handle:
+class Tabled:
+    """The base of components whose state is in a world's tables.
+
+    `__reduce__` gives a copy its settings. A pickle would lose the rest, so one that is in a world has none.
+    """
+
+    __slots__ = ()
+
+    def _is_bound(self) -> bool:
+        return getattr(self, "_table", None) is not None
+
+    def __copy__(self) -> Any:
+        recipe: Any = self.__reduce__()
+        return recipe[0](*recipe[1])
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.__copy__()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if self._is_bound():
+            raise TypeError(
+                f"this {type(self).__name__} is only a handle on its world's tables, and cannot be pickled: "
+                "use world.snapshot() or world.save(), or pickle copy.copy() of it for its settings alone"
+            )
+        return self.__reduce__()
+
+
+class Handle(Tabled):
     """The base of components whose data lives in a table row. Such a component cannot be subclassed."""
 
     __slots__ = ()
+
+    def _abandon(self) -> None:
+        if self._is_bound():
+            self._table = GONE  # type: ignore[misc]
 
     def __init_subclass__(cls) -> None:
         if Handle not in cls.__bases__:
@@ -18,6 +50,7 @@ class Handle:
             )
 
 
+@shared
 class _Gone:
     """A stand-in for the table in a handle whose row has been freed. Any use raises `DespawnedError`."""
 
@@ -25,6 +58,9 @@ class _Gone:
         raise despawned()
 
     __setattr__ = _fail
+
+    def __reduce__(self) -> str:
+        return "GONE"
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("__"):  # Debuggers and `copy` probe for these.

@@ -104,7 +104,12 @@ class SharedPool(Pool):
     def __init__(self, *columns: DTypeLike) -> None:
         super().__init__(*columns)
         self._blocks: dict[int, _SharedBlock] = {}
-        self.version = 0  # counts the blocks that were ever filled
+        self.version = (
+            object()
+        )  # a new one for each block that is filled: a count would repeat after a restore
+
+    def _arrive(self) -> None:
+        self._blocks = {id(block.owner): block for block in self._blocks.values()}
 
     def acquire(self, owner: object, make: Callable[[], Sequence[Array]]) -> int:
         """Add a user to `owner`'s block, and return its first row. `make` gives a new block's columns."""
@@ -112,7 +117,7 @@ class SharedPool(Pool):
         if block is None:
             values = make()
             block = self._blocks[id(owner)] = _SharedBlock(owner, self.add(*values), len(values[0]))
-            self.version += 1
+            self.version = object()
         block.users += 1
         return block.start
 

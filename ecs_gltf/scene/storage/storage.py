@@ -26,7 +26,7 @@ _FREED_TOGETHER = 16  # the components of so many entities make one chore
 _LEAF_SPAN = np.ones(1, np.int32)
 
 
-class _Pivot:
+class Pivot:
     """A marker on an entity that lost its `Transform` but keeps its row, so that its deletion is seen."""
 
 
@@ -39,7 +39,7 @@ class Storage:
         self.meshes = MeshTable(self.transforms, self.backlog)
         self.appearances = AppearanceTable(self.transforms, self.meshes.parts)
         self.stores: list[Store] = [self.meshes, self.appearances]
-        watched = [Transform, _Pivot, Joint, *MeshTable.kinds, *AppearanceTable.kinds]
+        watched = [Transform, Pivot, Joint, *MeshTable.kinds, *AppearanceTable.kinds]
         self.journal = Journal(watched, self.sync, self._forget_all)
         self.by_hand: set[int] = set()  # the entities in the tables that no spawn made
         self._syncing = False
@@ -94,7 +94,7 @@ class Storage:
         if entity not in database:
             return NotFoundError(f"entity {entity!r} does not exist, or has been despawned")
         present = (
-            ", ".join(other.__name__ for other in database[entity] if other is not _Pivot) or "no components"
+            ", ".join(other.__name__ for other in database[entity] if other is not Pivot) or "no components"
         )
         message = f"{self.describe(entity)} has no {kind.__name__}; it has {present}."
         if entity in table.rows:
@@ -192,7 +192,7 @@ class Storage:
                 store.update(entity, {})
             table.detach(row, table.parent_of(row))
             if self.journal.is_current and entity in self.journal.entities:
-                esper.try_remove_component(entity, _Pivot)
+                esper.try_remove_component(entity, Pivot)
         self.journal.close()
         table.thread_pool.close()
         self.closed = True
@@ -256,7 +256,7 @@ class Storage:
         row = self.transforms.rows.get(entity)
         if row is not None and self.transforms.handles[row] not in (None, components.get(Transform)):
             self.transforms.detach(row)
-            esper.add_component(entity, _Pivot())
+            esper.add_component(entity, Pivot())
 
     def _bind_transform(self, entity: int, components: Components) -> int | None:
         """Bind an entity's new `Transform` to a row, and return the parent entity that it asks for, or None.
@@ -283,8 +283,8 @@ class Storage:
             (row,) = table.add([entity], detached.local, _UNLINKED, _LEAF_SPAN)
             self.by_hand.add(entity)
         table.attach(transform, row)
-        if _Pivot in components:
-            esper.remove_component(entity, _Pivot)
+        if Pivot in components:
+            esper.remove_component(entity, Pivot)
         return detached.parent
 
     def _link_to_parent(self, entity: int, parent: int) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from ecs_gltf.marks import shared
+
 _Result = TypeVar("_Result")
 _NODES_EACH = 20_000  # the fewest nodes that are worth a thread: about 0.2 ms of any kernel
 _MAX_DEFAULT_THREADS = 4  # Beyond this, memory bandwidth is the limit.
@@ -15,6 +17,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@shared
 class ThreadPool:
     """The worker threads of one world, which run kernels alongside the calling thread."""
 

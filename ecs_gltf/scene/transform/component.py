@@ -221,6 +221,9 @@ class Transform(Handle):
         children: tuple[int, ...] = self._table.children_of(self._row)
         return children
 
+    def _is_bound(self) -> bool:
+        return not isinstance(self._table, DetachedTransform)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy is a new, detached transform with the same values, never a second handle on one row.
         return Transform, (self.position.tolist(), self.rotation.tolist(), self.scale.tolist())

@@ -1,6 +1,7 @@
 """`PoseBuffer`: the one way in which modifiers change a pose for a frame."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,18 @@ class PoseBuffer(Store, InstanceHooks):
         if self._has_edits and restore(self._columns, self._transforms.nodes, self._pool.end):
             self._transforms.pending = True
         self._has_edits = False
+
+    def edits(self) -> dict[int, tuple[Any, Any]]:
+        """Return each edited row's position and rotation, as lists: as given, and as they were left."""
+        given, written, edited = self._columns
+        return {row: (given[row].tolist(), written[row].tolist()) for row in np.flatnonzero(edited).tolist()}
+
+    def edit_of(self, row: int) -> tuple[Array, Array]:
+        """Count a row as edited, and return views of those two poses."""
+        given, written, edited = self.for_editing()
+        given[row] = written[row] = self._transforms.local[row, :SCALE]
+        edited[row] = True
+        return given[row], written[row]
 
     def take_from_physics(self, rows: Array) -> None:
         """Count the fallen pose of nodes as an edit of their animated one, for `restore` to bring back."""

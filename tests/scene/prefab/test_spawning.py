@@ -232,7 +232,7 @@ def test_churn_does_not_grow_memory(world):
 
 
 @pytest.mark.parametrize(
-    "duplicate", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
+    "duplicate", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(copy.copy(value)))]
 )
 def test_a_copied_component_is_never_a_second_handle_on_a_row(world, mannequin, duplicate):
     root = world.spawn(mannequin)

@@ -167,17 +167,21 @@ class SolverTable(Store):
 
     def apply(self, dt: float) -> None:
         """Apply pending changes, and run every solver."""
-        for entry in self._stale_settings:
-            self._write_settings(entry)
-        self._stale_settings.clear()
-        if self._rebuild or self._removed or self._unsorted:
-            self._restructure()
+        self.prepare()
         if count := len(self._order):
             transforms = self._storage.transforms
             self._feet.fit(self._columns, self._ground, dt)
             work = NODES_A_SOLVER * count * self._are_apart
             arguments = self._columns, self._order, self._pose.for_editing(), transforms.nodes
             transforms.thread_pool.share(solve, arguments, count, work)
+
+    def prepare(self) -> None:
+        """Apply pending changes."""
+        for entry in self._stale_settings:
+            self._write_settings(entry)
+        self._stale_settings.clear()
+        if self._rebuild or self._removed or self._unsorted:
+            self._restructure()
 
     def _restructure(self) -> None:
         """Rebuild the solvers that changed, and sort all solvers again.

@@ -9,6 +9,7 @@ import numpy as np
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles, Floats
 from ecs_gltf.asset.physics.constraint import Drive
+from ecs_gltf.marks import transient
 from ecs_gltf.physics.backend import (
     NO_TURN,
     TIME_STEP,
@@ -30,8 +31,11 @@ from ecs_gltf.physics.backends.bullet.trees import find_trees, unsupported
 from ecs_gltf.physics.poses import coasted
 
 
+@transient
 class BulletBackend:
     """The `Backend` that runs on pybullet."""
+
+    is_exact = False
 
     def __init__(self) -> None:
         self._gravity = np.zeros(3)

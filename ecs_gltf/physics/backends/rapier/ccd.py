@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import rapier3d as rapier
-
 from ecs_gltf.physics.backend import TIME_STEP
+from ecs_gltf.physics.backends.rapier.scene import Scene
 
 SUBSTEPS = 3  # of every step
 # A joint parts by about its speed times a substep, so from this speed (m/s) on each 1 m/s adds some.
@@ -43,7 +42,6 @@ class Effort(NamedTuple):
 class _Jointed:
     """The substep state of one group of jointed bodies."""
 
-    body: rapier.RigidBody  # the first of its group
     recent_speed: float = 0
     substeps: int = 0
     slow_steps: int = 0
@@ -58,21 +56,21 @@ class FastBodies:
     world. So bodies use predictive contacts instead, and sweeping is on only while a lone body needs it.
     """
 
-    def __init__(self, settings: rapier.IntegrationParameters) -> None:
-        self._settings = settings
-        self._jointed: dict[int, _Jointed] = {}
-        self._lone: dict[int, tuple[rapier.RigidBody, float]] = {}  # with the speed at which it could tunnel
-        self._connected: dict[int, tuple[rapier.RigidBody, float]] = {}  # lone but for their constraints
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._jointed: dict[int, _Jointed] = {}  # by the first body of each group
+        self._lone: dict[int, float] = {}  # the speed at which it could tunnel
+        self._connected: dict[int, float] = {}  # lone but for their constraints
         self._swept: set[int] = set()
-        self._usual_passes = settings.num_internal_stabilization_iterations
+        self._usual_passes = scene.settings.num_internal_stabilization_iterations
         self._landing_steps = 0
         self._efforts: Mapping[int, Effort] = {}
 
-    def add_jointed(self, number: int, first: rapier.RigidBody) -> None:
-        self._jointed[number] = _Jointed(first)
+    def add_jointed(self, number: int) -> None:
+        self._jointed[number] = _Jointed()
 
-    def add_lone(self, number: int, body: rapier.RigidBody, thickness: float) -> None:
-        self._lone[number] = body, (thickness / 2 + LONE_PREDICTION) / TIME_STEP
+    def add_lone(self, number: int, thickness: float) -> None:
+        self._lone[number] = (thickness / 2 + LONE_PREDICTION) / TIME_STEP
 
     def remove(self, number: int) -> None:
         self._jointed.pop(number, None)
@@ -82,24 +80,27 @@ class FastBodies:
 
     def set_efforts(self, efforts: Mapping[int, Effort]) -> None:
         """Treat the groups that have constraints as jointed, and those that have lost them as before."""
+        bodies = self._scene.bodies
         for number in self._efforts.keys() | efforts.keys():
             if number in efforts and number in self._lone:
-                self._connected[number] = body, _ = self._lone.pop(number)
+                self._connected[number] = self._lone.pop(number)
                 self._swept.discard(number)
-                self.add_jointed(number, body)
-                body.ccd_enabled = False
-                body.soft_ccd_prediction = JOINTED_PREDICTION
+                self.add_jointed(number)
+                bodies[number].ccd_enabled = False
+                bodies[number].soft_ccd_prediction = JOINTED_PREDICTION
             if group := self._jointed.get(number):
                 substeps, passes, is_breakable = efforts.get(number, Effort())
                 group.least_substeps = min(max(substeps - SUBSTEPS, 0), _MAX_SUBSTEPS)
-                group.body.additional_pgs_iterations = passes * SUBSTEPS // (SUBSTEPS + group.least_substeps)
+                bodies[number].additional_pgs_iterations = (
+                    passes * SUBSTEPS // (SUBSTEPS + group.least_substeps)
+                )
                 # Only the last substep of a call can be read, so more of them would hide a sudden load.
                 group.most_substeps = group.least_substeps if is_breakable else _MAX_SUBSTEPS
             if number not in efforts and number in self._connected:
                 del self._jointed[number]
-                self._lone[number] = body, _ = self._connected.pop(number)
-                body.additional_solver_iterations = 0
-                body.soft_ccd_prediction = LONE_PREDICTION
+                self._lone[number] = self._connected.pop(number)
+                bodies[number].additional_solver_iterations = 0
+                bodies[number].soft_ccd_prediction = LONE_PREDICTION
         self._efforts = efforts
 
     def extra_substeps(self) -> dict[int, int]:
@@ -111,10 +112,12 @@ class FastBodies:
 
         `gains` has the m/s that impulses will add, by each group's first body.
         """
-        self._settings.dt = TIME_STEP / splits
-        self._settings.num_solver_iterations = SUBSTEPS // splits
+        settings = self._scene.settings
+        bodies = self._scene.bodies
+        settings.dt = TIME_STEP / splits
+        settings.num_solver_iterations = SUBSTEPS // splits
         for number, group in self._jointed.items():
-            speed = group.body.linvel.norm() + gains.get(number, 0) if number in awake else 0
+            speed = bodies[number].linvel.norm() + gains.get(number, 0) if number in awake else 0
             group.slow_steps = group.slow_steps + 1 if 0 < speed < _CREEP_SPEED else 0
             is_creeping = group.slow_steps > _CREEP_STEPS
             if speed < _FAST_SPEED and not (group.substeps or group.least_substeps or is_creeping):
@@ -124,18 +127,18 @@ class FastBodies:
             substeps = _SETTLING_SUBSTEPS if is_creeping else substeps
             substeps = -(-min(max(substeps, group.least_substeps), group.most_substeps) // splits)
             if substeps != group.substeps:
-                group.body.additional_solver_iterations = group.substeps = substeps
+                bodies[number].additional_solver_iterations = group.substeps = substeps
         # Two that are swept pass through each other, so only the fast ones are.
         speeds = {
-            number: self._lone[number][0].linvel.norm() + gains.get(number, 0)
+            number: bodies[number].linvel.norm() + gains.get(number, 0)
             for number in self._lone.keys() & awake
         }
-        fast = {number for number, speed in speeds.items() if speed > self._lone[number][1]}
+        fast = {number for number, speed in speeds.items() if speed > self._lone[number]}
         for number in sorted(fast ^ self._swept):
-            self._lone[number][0].ccd_enabled = number in fast
+            bodies[number].ccd_enabled = number in fast
         self._swept = fast
-        self._settings.max_ccd_substeps = int(bool(fast))
+        settings.max_ccd_substeps = int(bool(fast))
         may_land = len(awake) <= _FEW_BODIES and max(speeds.values(), default=0) > _LANDING_SPEED
         self._landing_steps = _LANDING_STEPS if may_land else max(self._landing_steps - 1, 0)
         passes = _LANDING_PASSES if self._landing_steps else self._usual_passes
-        self._settings.num_internal_stabilization_iterations = passes
+        settings.num_internal_stabilization_iterations = passes

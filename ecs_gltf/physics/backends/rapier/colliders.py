@@ -8,6 +8,7 @@ the number that was last freed, so placeholders keep the low ones until they are
 import rapier3d as rapier
 
 from ecs_gltf.physics.backends.rapier.materials import Materials
+from ecs_gltf.physics.backends.rapier.scene import Scene
 from ecs_gltf.physics.backends.rapier.shapes import Template
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
@@ -18,10 +19,10 @@ _FIRST_RESERVE = 256
 class Colliders:
     """The colliders of each body, and the placeholders that reserve the low numbers."""
 
-    def __init__(self, world: rapier.PhysicsWorld, touches: Touches) -> None:
-        self._world = world
+    def __init__(self, scene: Scene, touches: Touches, materials: Materials) -> None:
+        self._scene = scene
         self._touches = touches
-        self._materials = Materials()
+        self._materials = materials
         self._bodies: dict[int, tuple[rapier.RigidBodyHandle, Template, list[rapier.ColliderHandle]]] = {}
         self._placeholders: list[rapier.ColliderHandle] = []
         self._reserved = self._end = 0  # how many numbers are low, and how many have ever been used
@@ -32,21 +33,23 @@ class Colliders:
             if len(self._placeholders) < len(template.colliders):
                 self._reserve(self._reserved + len(template.colliders))
             for _ in template.colliders:
-                self._world.remove_collider(self._placeholders.pop())
-        handles = [self._world.add_collider(collider, body) for collider in template.colliders]
+                self._scene.world.remove_collider(self._placeholders.pop())
+        handles = [self._scene.world.add_collider(collider, body) for collider in template.colliders]
         self._bodies[number] = body, template, handles
         for handle, shape in zip(handles, template.shapes, strict=True):
             self._touches.owners[handle] = number, shape.source
-            self._materials.add(self._world, handle, shape.material)
+            if self._materials.add(handle, shape.material):
+                self._scene.world.colliders[handle].active_hooks = rapier.ActiveHooks.MODIFY_SOLVER_CONTACTS
+                self._scene.install_hooks()
             self._end = max(self._end, handle.index + 1)
 
     def remove(self, number: int) -> None:
         _, template, handles = self._bodies.pop(number)
         for handle in handles:
             del self._touches.owners[handle], self._materials.by_collider[handle]
-            self._world.remove_collider(handle)
+            self._scene.world.remove_collider(handle)
             if template.needs_low_ids:
-                self._placeholders.append(self._world.add_collider(_PLACEHOLDER))
+                self._placeholders.append(self._scene.world.add_collider(_PLACEHOLDER))
 
     def _reserve(self, more: int) -> None:
         """Make all the numbers so far low, and some more, by moving the other colliders above them."""
@@ -55,7 +58,7 @@ class Colliders:
         for number in others:
             self.remove(number)
         count = self._end + more - self._reserved
-        self._placeholders += [self._world.add_collider(_PLACEHOLDER) for _ in range(count)]
+        self._placeholders += [self._scene.world.add_collider(_PLACEHOLDER) for _ in range(count)]
         self._reserved = self._end = self._end + more
         for number, (body, template, _) in others.items():
             self.add(number, body, template)

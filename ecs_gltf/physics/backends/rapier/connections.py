@@ -16,6 +16,7 @@ from ecs_gltf.physics.backends.rapier.ccd import Effort
 from ecs_gltf.physics.backends.rapier.joints import insert
 from ecs_gltf.physics.backends.rapier.loads import End, Gauge, wrenches
 from ecs_gltf.physics.backends.rapier.parts import AXES, FIRM, UNCAPPED, Part, empty_joint, parts_of
+from ecs_gltf.physics.backends.rapier.scene import Scene
 from ecs_gltf.physics.backends.rapier.servos import Servo, servo_for
 from ecs_gltf.physics.backends.rapier.shapes import isometry
 
@@ -36,8 +37,8 @@ _SOFT = 0.05
 class Member:
     """A body of the engine."""
 
+    number: int
     handle: rapier.RigidBodyHandle
-    body: rapier.RigidBody
     settings: BodySettings
     group: int  # the first body of the tree that it was added with
 
@@ -68,8 +69,8 @@ class _Connection:
 class Connections:
     """The constraints that are added and removed apart from their bodies."""
 
-    def __init__(self, joints: rapier.ImpulseJointSet) -> None:
-        self._joints = joints
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self._all: dict[int, _Connection] = {}
         self._aimed: dict[int, _Connection] = {}
         self._breakable: dict[int, _Connection] = {}
@@ -90,17 +91,18 @@ class Connections:
     def _insert(self, connection: _Connection, part: Part) -> Gauge:
         first, second = connection.members
         frames = connection.frames[0], connection.given.second_frame
-        handle = insert(self._joints, part, first.handle, second.handle, *frames)
-        ends = [End(member.body, _mobility(member.settings)) for member in connection.members]
+        handle = insert(self._scene.world.impulse_joints, part, first.handle, second.handle, *frames)
+        ends = [End(member.number, _mobility(member.settings)) for member in connection.members]
         connection.parts.append(part)
         connection.handles.append(handle)
-        connection.gauges.append(Gauge(self._joints[handle], *ends[:: -1 if part.swapped else 1]))
+        connection.gauges.append(Gauge(self._scene, handle, *ends[:: -1 if part.swapped else 1]))
         self.changed = True
         return connection.gauges[-1]
 
     def remove(self, number: int) -> None:
         for handle in self._all.pop(number).handles:
-            self._joints.remove(handle)
+            self._scene.world.impulse_joints.remove(handle)
+            self._scene.forget_joint(handle)
         self._aimed.pop(number, None)
         self._breakable.pop(number, None)
         self.changed = True
@@ -140,7 +142,7 @@ class Connections:
         for connection in self._aimed.values():
             if connection.is_in(awake):
                 first, second = (
-                    member.body.position * frame
+                    self._scene.bodies[member.number].position * frame
                     for member, frame in zip(connection.members, connection.frames, strict=True)
                 )
                 relative = first.inverse() * second
@@ -216,7 +218,7 @@ class Connections:
             assemblies.setdefault(labels[connection.moving[0].group], []).append(connection)
         efforts: dict[int, Effort] = {}
         for assembly in assemblies.values():
-            members = {id(member.body): member for one in assembly for member in one.moving}.values()
+            members = [member for one in assembly for member in one.moving]
             masses = [member.settings.mass for member in members]
             substeps = _SUBSTEPS_PER_ROOT_LOAD * math.sqrt((len(assembly) - 1) * sum(masses) / min(masses))
             is_breakable = any(one.given.id in self._breakable for one in assembly)

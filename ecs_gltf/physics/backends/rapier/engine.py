@@ -29,6 +29,8 @@ from ecs_gltf.physics.backends.rapier.ccd import JOINTED_PREDICTION, LONE_PREDIC
 from ecs_gltf.physics.backends.rapier.colliders import Colliders
 from ecs_gltf.physics.backends.rapier.connections import Connections, Member, components
 from ecs_gltf.physics.backends.rapier.joints import NO_CONTACT, Joint
+from ecs_gltf.physics.backends.rapier.materials import Materials
+from ecs_gltf.physics.backends.rapier.scene import Scene
 from ecs_gltf.physics.backends.rapier.shapes import poses_of, template_of
 from ecs_gltf.physics.backends.rapier.touches import Touches
 
@@ -42,9 +44,13 @@ _STATIC = BodySettings("static", ())
 class RapierBackend:
     """The `Backend` that runs on Rapier."""
 
+    is_exact = True
+
     def __init__(self, threads: int) -> None:
-        self._world = world = rapier.PhysicsWorld()
-        settings = world.integration_parameters
+        self._handles: dict[int, rapier.RigidBodyHandle] = {}
+        materials = Materials()
+        self._scene = scene = Scene(self._handles, materials)
+        settings = scene.settings
         settings.dt = TIME_STEP
         settings.normalized_allowed_linear_error = 0.001
         settings.num_solver_iterations = SUBSTEPS
@@ -56,9 +62,7 @@ class RapierBackend:
         settings.contact_recycling = False  # or a crate creeps off a turntable, and contacts flicker
         self._gravity = 0.0  # m/s²
         self._most_threads = threads
-        self._pool = (0, 0)  # the process that started Rapier's threads, and how many
-        self._handles = {WORLD: world.add_body(rapier.RigidBody.fixed())}
-        self._bodies: dict[int, rapier.RigidBody] = {}
+        self._handles[WORLD] = scene.world.add_body(rapier.RigidBody.fixed())
         self._settings = {WORLD: _STATIC}
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
@@ -66,16 +70,24 @@ class RapierBackend:
         self._joints: dict[int, Joint] = {}
         self._joints_of: dict[int, list[int]] = {}  # by body
         self._pushed: dict[int, float] = {}  # the speed that each is about to gain
-        self._touches = Touches(world)
-        self._colliders = Colliders(world, self._touches)
-        self._fast = FastBodies(settings)
-        self._connections = Connections(world.impulse_joints)
+        self._touches = Touches(scene)
+        self._colliders = Colliders(scene, self._touches, materials)
+        self._fast = FastBodies(scene)
+        self._connections = Connections(scene)
+
+    @property
+    def _world(self) -> rapier.PhysicsWorld:
+        return self._scene.world
+
+    @property
+    def _bodies(self) -> dict[int, rapier.RigidBody]:
+        return self._scene.bodies
 
     def set_gravity(self, gravity: Vector) -> None:
         self._world.gravity = rapier.Vec3(*gravity)
         self._gravity = math.hypot(*gravity)
         for joint in self._joints.values():
-            joint.set_gravity(self._gravity)
+            joint.set_gravity(self._scene, self._gravity)
 
     def add(
         self, bodies: Sequence[NewBody], constraints: Sequence[NewConstraint], ignored: Sequence[Pair]
@@ -100,30 +112,30 @@ class RapierBackend:
                 body.angular_damping = usual if settings.angular_damping is None else settings.angular_damping
                 body.soft_ccd_prediction = JOINTED_PREDICTION if count else LONE_PREDICTION
             handles[number] = handle = world.add_body(body)
-            self._bodies[number] = body = world.rigid_bodies[handle]
             self._colliders.add(number, handle, template)
             if number in dynamic:
                 self._dynamic[handle] = number
                 self._awake.add(number)
                 if not count:
                     thickness = min((shape.geometry.thickness for shape in settings.shapes), default=math.inf)
-                    self._fast.add_lone(number, body, thickness)
+                    self._fast.add_lone(number, thickness)
                 elif groups[number] == number:
-                    self._fast.add_jointed(number, body)
+                    self._fast.add_jointed(number)
         joints = world.impulse_joints
         for constraint in constraints:
             ends = handles[constraint.first], handles[constraint.second]
-            self._joints[constraint.id] = Joint(joints, *ends, constraint, self._gravity)
+            self._joints[constraint.id] = Joint(self._scene, *ends, constraint, self._gravity)
             self._joints_of.setdefault(constraint.second, []).append(constraint.id)
         for first, second in ignored:
             joints.insert(handles[first], handles[second], NO_CONTACT, False)
 
     def remove(self, bodies: Sequence[int]) -> None:
-        for number in filter(self._bodies.__contains__, bodies):
-            del self._bodies[number], self._settings[number]
+        for number in filter(self._handles.__contains__, bodies):
+            del self._settings[number]
+            self._bodies.pop(number, None)
             self._colliders.remove(number)
             for joint in self._joints_of.pop(number, ()):
-                del self._joints[joint]
+                self._scene.forget_joint(self._joints.pop(joint).motor)
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
@@ -135,9 +147,8 @@ class RapierBackend:
         self._connections.add(constraint, self._member(constraint.first), self._member(constraint.second))
 
     def _member(self, number: int) -> Member:
-        handle = self._handles[number]
         group = self._touches.groups.get(number, number)
-        return Member(handle, self._world.rigid_bodies[handle], self._settings[number], group)
+        return Member(number, self._handles[number], self._settings[number], group)
 
     def disconnect(self, constraint: int) -> None:
         self._connections.remove(constraint)
@@ -178,7 +189,7 @@ class RapierBackend:
 
     def set_pose_targets(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:
         for number, target, torque in zip(constraints, targets.tolist(), torques, strict=True):
-            self._joints[number].drive(target, torque, self._gravity)
+            self._joints[number].drive(self._scene, target, torque, self._gravity)
 
     def apply_impulses(self, bodies: Sequence[int], impulses: Array) -> None:
         # They are spread over the substeps as gravity is, or what holds a body up would lift it.
@@ -271,11 +282,11 @@ class RapierBackend:
 
     def _choose_threads(self) -> None:
         """Start the threads that the work deserves. A forked child lacks its parent's, and would hang."""
-        enough = _THREADING_THRESHOLD / 2 if self._pool[1] > 1 else _THREADING_THRESHOLD
+        enough = _THREADING_THRESHOLD / 2 if self._scene.threads[1] > 1 else _THREADING_THRESHOLD
         pool = os.getpid(), self._most_threads if len(self._awake) >= enough else 1
-        if pool != self._pool:
+        if pool != self._scene.threads:
             self._world.set_num_threads(pool[1])
-            self._pool = pool
+            self._scene.threads = pool
 
     def poses(self, bodies: Sequence[int]) -> Floats:
         return poses_of(map(attrgetter("position"), map(self._bodies.__getitem__, bodies)))

@@ -7,6 +7,7 @@ from rapier3d import JointAxis as Axis
 
 from ecs_gltf.physics.backend import ConstraintSettings, NewConstraint, Vector
 from ecs_gltf.physics.backends.rapier.parts import AXES, FIRM, STIFF, Part, empty_joint, parts_of
+from ecs_gltf.physics.backends.rapier.scene import Scene
 from ecs_gltf.physics.backends.rapier.shapes import isometry
 
 _FRAMES = ("local_frame1", "local_frame2"), ("local_frame2", "local_frame1")
@@ -40,11 +41,11 @@ def insert(
 class Joint:
     """One hinge or ball in Rapier."""
 
-    __slots__ = ("_base", "_motor", "_settings", "_torque")
+    __slots__ = ("_base", "_settings", "_torque", "motor")
 
     def __init__(
         self,
-        joints: rapier.ImpulseJointSet,
+        scene: Scene,
         first: rapier.RigidBodyHandle,
         second: rapier.RigidBodyHandle,
         constraint: NewConstraint,
@@ -57,30 +58,33 @@ class Joint:
         parts = _parts.get(settings) or _parts.setdefault(settings, _parts_with_motors(settings))
         if parts[0].gravity != gravity:
             parts[0].gravity = gravity
-            self._motor = parts[0].joint
-            self.set_gravity(gravity)
-        handles = [insert(joints, part, first, second, base, second_frame) for part in parts]
-        self._motor = joints[handles[0]].data
+            self._cap(parts[0].joint, gravity)
+        joints = scene.world.impulse_joints
+        self.motor, *_ = [insert(joints, part, first, second, base, second_frame) for part in parts]
 
-    def set_gravity(self, gravity: float) -> None:
+    def set_gravity(self, scene: Scene, gravity: float) -> None:
+        self._cap(scene.motors[self.motor], gravity)
+
+    def _cap(self, motor: rapier.GenericJoint, gravity: float) -> None:
         """Update the motors' maximum force, since friction is in proportion to gravity (m/s²)."""
         for axis in _driven_axes(self._settings):
-            self._motor.set_motor_max_force(axis, (self._settings.friction or 0) * gravity + self._torque)
+            motor.set_motor_max_force(axis, (self._settings.friction or 0) * gravity + self._torque)
 
-    def drive(self, turn: Vector, torque: float, gravity: float) -> None:
+    def drive(self, scene: Scene, turn: Vector, torque: float, gravity: float) -> None:
         """Drive towards the quaternion `turn` with up to `torque` N·m. With 0, the motor is dry friction."""
         settings = self._settings
+        motor = scene.motors[self.motor]
         if torque != self._torque:
             self._torque = torque
             for axis in _driven_axes(settings):
-                self._motor.set_motor(axis, 0, 0, STIFF if torque else 0, FIRM)
-            self.set_gravity(gravity)
+                motor.set_motor(axis, 0, 0, STIFF if torque else 0, FIRM)
+            self._cap(motor, gravity)
         if torque and settings.swing:
-            self._motor.local_frame1 = self._base * isometry((0, 0, 0, *turn))
+            motor.local_frame1 = self._base * isometry((0, 0, 0, *turn))
         elif torque:
             least, most = settings.twist
             angle = min(max(settings.twist_of(turn), least), most) - settings.twist_middle
-            self._motor.set_motor(Axis.ANG_X, angle, 0, STIFF, FIRM)
+            motor.set_motor(Axis.ANG_X, angle, 0, STIFF, FIRM)
 
 
 def _driven_axes(settings: ConstraintSettings) -> tuple[Axis, ...]:

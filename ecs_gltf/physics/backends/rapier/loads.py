@@ -13,6 +13,7 @@ import rapier3d as rapier
 from ecs_gltf import quat
 from ecs_gltf.arrays import Array, Doubles
 from ecs_gltf.physics.backends.rapier.parts import AXES, MASKS
+from ecs_gltf.physics.backends.rapier.scene import Scene
 from ecs_gltf.physics.backends.rapier.shapes import poses_of
 from ecs_gltf.physics.poses import composed
 
@@ -24,33 +25,41 @@ _IDENTITY = np.eye(3)
 class End(NamedTuple):
     """A body at one end of a joint."""
 
-    body: rapier.RigidBody
+    body: int
     mobility: Doubles  # (6, 6) inverse mass and inertia in its own frame
 
 
 class Gauge:
     """Reads one of Rapier's joints."""
 
-    def __init__(self, joint: rapier.ImpulseJoint, first: End, second: End) -> None:
-        self.joint = joint
-        self.data = data = joint.data
+    def __init__(self, scene: Scene, handle: rapier.ImpulseJointHandle, first: End, second: End) -> None:
+        self.scene = scene
+        self._handle = handle
+        data = self.data
         self.ends = first, second
         self.locked = [data.locked_axes.contains(mask) for mask in MASKS]
         self.coupled = [data.coupled_axes.contains(mask) for mask in MASKS]
 
+    @property
+    def data(self) -> rapier.GenericJoint:
+        return self.scene.motors[self._handle]
+
     def impulses(self) -> list[float]:
         """Return the last substep's impulses of the six axes' locks or limits, and then of their motors."""
-        impulses = [*self.joint.impulses, 0, 0, 0, 0, 0, 0]
-        for axis in _AXES_IN[self.data.limit_axes.bits]:
-            impulses[axis] = self.data.limits(AXES[axis]).impulse  # type: ignore[union-attr]
-        for axis in _AXES_IN[self.data.motor_axes.bits]:
-            impulses[6 + axis] = self.data.motor(AXES[axis]).impulse  # type: ignore[union-attr]
+        data = self.data
+        impulses = [*self.scene.joints[self._handle].impulses, 0, 0, 0, 0, 0, 0]
+        for axis in _AXES_IN[data.limit_axes.bits]:
+            impulses[axis] = data.limits(AXES[axis]).impulse  # type: ignore[union-attr]
+        for axis in _AXES_IN[data.motor_axes.bits]:
+            impulses[6 + axis] = data.motor(AXES[axis]).impulse  # type: ignore[union-attr]
         return impulses
 
 
 def wrenches(gauges: Sequence[Gauge], impulses: Doubles) -> Doubles:
     """Return what `(N, 12)` impulses did to each joint's second body: `(N, 6)`, about its frame."""
-    bodies = poses_of(end.body.position for gauge in gauges for end in gauge.ends).reshape(-1, 2, 7)
+    bodies = poses_of(
+        gauge.scene.bodies[end.body].position for gauge in gauges for end in gauge.ends
+    ).reshape(-1, 2, 7)
     local = poses_of(
         frame for gauge in gauges for frame in (gauge.data.local_frame1, gauge.data.local_frame2)
     )

@@ -45,11 +45,10 @@ class Materials:
         self.by_collider: dict[rapier.ColliderHandle, Material] = {}
         self._mismatches = Mismatches(_is_right)
 
-    def add(self, world: rapier.PhysicsWorld, collider: rapier.ColliderHandle, material: Material) -> None:
+    def add(self, collider: rapier.ColliderHandle, material: Material) -> bool:
+        """Record a collider's material, and return whether its contacts need the hook."""
         self.by_collider[collider] = material
-        if self._mismatches.add(material):
-            world.colliders[collider].active_hooks = rapier.ActiveHooks.MODIFY_SOLVER_CONTACTS
-            world.physics_hooks = self  # type: ignore[assignment]
+        return self._mismatches.add(material)
 
     def modify_solver_contacts(self, context: rapier.ContactModificationContext) -> None:
         materials = self.by_collider[context.collider1], self.by_collider[context.collider2]

@@ -11,6 +11,7 @@ import rapier3d as rapier
 
 from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.asset.physics.polyhedra import CUBE_CORNERS, THINNEST, sink_creases
+from ecs_gltf.marks import shared
 from ecs_gltf.physics.backend import BodySettings, Geometry, Shape, Vector
 from ecs_gltf.physics.backends.rapier.broad_faces import supports_for
 from ecs_gltf.physics.backends.rapier.materials import rules_of
@@ -30,6 +31,7 @@ _CREASE_DEPTH = 0.003  # metres
 _CREASE_MARGIN = 0.03  # metres
 
 
+@shared
 class Template(NamedTuple):
     """A body and its colliders, built once for a `BodySettings`. Rapier copies them as it adds them."""
 
@@ -88,8 +90,8 @@ def _colliders(shape: Shape, is_dynamic: bool) -> Iterator[rapier.ColliderBuilde
         known[key] = _pieces(shape.geometry, shape.exposed, is_dynamic)
     groups = rapier.InteractionGroups(rapier.Group(shape.groups), rapier.Group(shape.mask))
     friction_rule, restitution_rule = rules_of(shape.material)
-    for shared in known[key]:
-        collider = rapier.Collider.new(shared).position(isometry(shape.pose)).collision_groups(groups)
+    for piece in known[key]:
+        collider = rapier.Collider.new(piece).position(isometry(shape.pose)).collision_groups(groups)
         collider = collider.friction(shape.material.friction).friction_combine_rule(friction_rule).density(0)
         yield collider.restitution(shape.material.bounce).restitution_combine_rule(restitution_rule)
 

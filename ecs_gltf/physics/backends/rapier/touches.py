@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import rapier3d as rapier
 
 from ecs_gltf.physics.backend import Pair, StepEvents, Touch
+from ecs_gltf.physics.backends.rapier.scene import Scene
 
 _Colliders = tuple[rapier.ColliderHandle, rapier.ColliderHandle]
 
@@ -12,10 +13,8 @@ _Colliders = tuple[rapier.ColliderHandle, rapier.ColliderHandle]
 class Touches:
     """Turns Rapier's collision events into the touches and partings of `StepEvents`."""
 
-    def __init__(self, world: rapier.PhysicsWorld) -> None:
-        self._world = world
-        self._collector = rapier.ChannelEventCollector()
-        world.event_handler = self._collector  # type: ignore[assignment]
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self.owners: dict[rapier.ColliderHandle, Pair] = {}  # each collider's body and source
         self.groups: dict[int, int] = {}  # by body: the first of those that constraints connect it to
         self._near: dict[_Colliders, Pair] = {}  # that have not touched yet, with their bodies
@@ -52,7 +51,7 @@ class Touches:
         owners = self.owners
         groups = self.groups
         near = self._near
-        for event in self._collector.drain_collision_events():
+        for event in self._scene.collector.drain_collision_events():
             first, second = pair = event.collider1, event.collider2
             if not event.started:
                 # The event of a removal may name the two the other way round.
@@ -63,7 +62,7 @@ class Touches:
                     near.pop((second, first), None)
             elif groups[a := owners[first][0]] != groups[b := owners[second][0]]:
                 near[pair] = a, b
-        contact_of = self._world.narrow_phase.contact_pair
+        contact_of = self._scene.world.narrow_phase.contact_pair
         for pair in [pair for pair, (a, b) in near.items() if a in awake or b in awake]:
             if (contact := contact_of(*pair)) and (impulse := contact.total_impulse_magnitude()):
                 del near[pair]
@@ -78,6 +77,6 @@ class Touches:
                     hardest = point.impulse
                     best = manifold, point
         manifold, point = best
-        at = self._world.colliders[contact.collider2].position.transform_point(point.local_p2)
+        at = self._scene.world.colliders[contact.collider2].position.transform_point(point.local_p2)
         owners = self.owners[contact.collider1], self.owners[contact.collider2]
         return Touch(*owners, at.to_tuple(), (-manifold.data.normal).to_tuple(), impulse)

@@ -1,0 +1,252 @@
+"""`Reader`: turns JSON back into components, and trusts none of it."""
+
+import base64
+import dataclasses
+import math
+import random
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from enum import Enum
+from types import MemberDescriptorType
+from typing import Any
+
+import numpy as np
+
+from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset.animation.state_machine import StateMachine
+from ecs_gltf.asset.report import AssetError, IssueLog
+from ecs_gltf.errors import suggest
+from ecs_gltf.saving.file.catalogue import Catalogue, UnmatchedError
+from ecs_gltf.saving.file.engine_types import ENGINE_TYPES, ENTITY_ARGUMENTS, RECIPES
+from ecs_gltf.saving.file.writer import PLAIN_TYPES
+from ecs_gltf.scene.mesh import variants
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import FAULTS
+from ecs_gltf.scene.transform.component import Transform
+
+LARGEST = 3.5e38
+_NUMBER_TYPES = ("bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
+_NUMBER_TYPES += ("float16", "float32", "float64")
+_PENDING = object()
+
+
+def numbers(data: Any, *shape: int, least: float = -LARGEST, most: float = LARGEST) -> Doubles:
+    """Return JSON as an array of a shape, or raise `ValueError`."""
+    values = np.array(data)
+    if (
+        values.shape != shape
+        or values.dtype.kind not in "if"
+        or not ((least <= values) & (values <= most)).all()
+    ):
+        bounds = "finite" if (least, most) == (-LARGEST, LARGEST) else f"from {least:g} to {most:g}"
+        raise ValueError(f"expected {math.prod(shape)} numbers, {bounds}, not {data!r:.60}")
+    return values.astype(np.float64)
+
+
+def number(data: Any, least: float = -LARGEST, most: float = LARGEST) -> float:
+    if type(data) not in (int, float) or not least <= data <= most:
+        raise ValueError(f"expected a number from {least:g} to {most:g}, not {data!r:.60}")
+    return float(data)
+
+
+class Reader:
+    """The state of one load, which goes into a world that starts empty."""
+
+    def __init__(
+        self,
+        storage: Storage,
+        catalogue: Catalogue,
+        types: Mapping[str, type],
+        shared: list[Any],
+        log: IssueLog,
+    ) -> None:
+        self.storage = storage
+        self.catalogue = catalogue
+        self.log = log
+        self.next_entity = 1  # as it was saved
+        self.lost: dict[int, int | None] = {}  # nodes that their prefabs no longer have: each one's root
+        self.doomed: dict[int, None] = {}  # entities that exist only until all has been read
+        self._types = {**PLAIN_TYPES, **types, **ENGINE_TYPES}
+        self._shared = shared
+        self._made: dict[int, Any] = {}
+
+    @contextmanager
+    def at(self, pointer: str) -> Iterator[None]:
+        """Read a part of the file. What no longer matches is reported, and anything else ends the load."""
+        try:
+            yield
+        except UnmatchedError as error:
+            self.log.dropped("unmatched", pointer, str(error))
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:
+            if isinstance(error, AssetError) and error.source == self.log.source:
+                raise
+            is_key = type(error) is KeyError
+            self.log.reject("bad-save", pointer, f"{error} is missing or unknown" if is_key else str(error))
+
+    @contextmanager
+    def tolerating(self, pointer: str) -> Iterator[None]:
+        """Report, and go on, if the world refuses something that was sound when it was saved."""
+        try:
+            yield
+        except (*FAULTS, NotImplementedError) as error:
+            self.log.dropped("refused", pointer, " ".join([str(error), *getattr(error, "__notes__", ())]))
+
+    def entity(self, data: Any) -> int:
+        """Return an entity's id, which JSON may have as a key."""
+        entity = int(data) if isinstance(data, str) else data
+        if type(entity) is not int or not 0 < entity < self.next_entity:
+            raise ValueError(f"{data!r:.60} is not the id of an entity")
+        return entity
+
+    def each(self, table: Mapping[str, Any], pointer: str, read: Callable[[int, Any], None]) -> None:
+        """Call `read` with each entity of a table, and its entry. Those that are lost have been reported."""
+        for key, entry in table.items():
+            with self.at(f"{pointer}/{key}"):
+                if (entity := self.entity(key)) not in self.lost:
+                    read(entity, entry)
+
+    def type_named(self, name: str) -> type:
+        if name not in self._types:
+            hint = suggest(name, self._types)
+            raise ValueError(f"it has a {name!r}, which is not among the components that were given. {hint}")
+        return self._types[name]
+
+    def value(self, data: Any, *, is_argument: bool = False, index: int | None = None) -> Any:
+        """Return what JSON stands for. It may be an argument for the engine, or shared value `index`."""
+        if isinstance(data, list):
+            items = self._keep(index, list[Any]())
+            items += [self.value(item, is_argument=is_argument) for item in data]
+            return items
+        if not isinstance(data, dict):
+            return data
+        if "$" not in data or data["$"] == "dict":
+            mapping = self._keep(index, dict[Any, Any]())
+            for key, item in data["items"] if "$" in data else data.items():
+                mapping[self.value(key, is_argument=is_argument)] = self.value(item, is_argument=is_argument)
+            return mapping
+        if data["$"] == "shared":
+            return self._shared_value(data["index"], is_argument)
+        if data["$"] == "object":
+            return self._object(self.type_named(data["type"]), data["fields"], index)
+        if data["$"] == "deque":
+            queue = self._keep(index, deque[Any](maxlen=data["limit"]))
+            queue += [*map(self.value, data["items"])]
+            return queue
+        return self._engine_object(data) if data["$"] in ENGINE_TYPES else self._simple(data)
+
+    def _keep(self, index: int | None, item: Any) -> Any:
+        """Note a shared object before it is filled, since it may hold itself."""
+        if index is not None:
+            self._made[index] = item
+        return item
+
+    def _shared_value(self, index: int, is_argument: bool) -> Any:
+        if index not in self._made:
+            self._made[index] = _PENDING
+            try:
+                self._made[index] = self.value(self._shared[index], index=index)
+            except UnmatchedError:
+                del self._made[index]
+                raise
+        # Lists in lists could stand for more than memory holds, once the engine has copied them out.
+        if self._made[index] is _PENDING or (is_argument and type(self._made[index]) not in RECIPES):
+            raise ValueError(f"shared value {index} cannot be used here")
+        return self._made[index]
+
+    def _simple(self, data: dict[str, Any]) -> Any:
+        match data["$"]:
+            case "float":
+                return float(data["value"])
+            case "bytes":
+                return base64.b64decode(data["value"], validate=True)
+            case "tuple" | "set" | "frozenset":
+                return PLAIN_TYPES[data["$"]](map(self.value, data["items"]))
+            case "array" if data["type"] in _NUMBER_TYPES:
+                values = np.frombuffer(
+                    base64.b64decode(data["value"]), np.dtype(data["type"]).newbyteorder("<")
+                )
+                return values.reshape(data["shape"]).astype(data["type"])
+            case "enum" if issubclass(kind := self.type_named(data["type"]), Enum):
+                return kind(self.value(data["value"]))
+            case "random":
+                dice = random.Random()
+                dice.setstate(self.value(data["state"]))
+                return dice
+            case "generator":
+                generator = np.random.default_rng()
+                generator.bit_generator.state = data["state"]
+                return generator
+        return self._reference(data)
+
+    def _reference(self, data: dict[str, Any]) -> Any:
+        match data["$"]:
+            case "prefab":
+                return self.catalogue.prefab(data["name"])
+            case "part":
+                return self.catalogue.part(data["prefab"], data["table"], data["index"], data["name"])
+            case "variant":
+                return variants.in_variant(self.value(data["mesh"], is_argument=True), data["name"])
+            case "component":
+                components = self.storage.journal.entities.get(self.entity(data["entity"]), {})
+                if (kind := ENGINE_TYPES[data["type"]]) not in components:
+                    raise UnmatchedError(f"entity {data['entity']} no longer has a {kind.__name__}")
+                return components[kind]
+        raise ValueError(f"{data!r:.60} is no kind of value")
+
+    def _engine_object(self, data: dict[str, Any]) -> Any:
+        kind = ENGINE_TYPES[data["$"]]
+        if kind is StateMachine:  # It lists all of a prefab's clips, and needs only some.
+            data = data | {"clips": [clip for clip in data["clips"] if self._is_matched(clip)]}
+        arguments = {name: self.value(item, is_argument=True) for name, item in data.items() if name != "$"}
+        for name in ENTITY_ARGUMENTS.intersection(arguments):
+            for entity in (
+                arguments[name] if name in ("feet", "joints") and arguments[name] else [arguments[name]]
+            ):
+                self.stand_in_for(entity)
+        try:
+            return RECIPES[kind].make(**arguments)
+        except KeyError as error:
+            if kind is not StateMachine:
+                raise
+            raise UnmatchedError(str(error)) from None
+
+    def _is_matched(self, data: Any) -> bool:
+        with suppress(UnmatchedError):
+            self.value(data, is_argument=True)
+            return True
+        return False
+
+    def stand_in_for(self, entity: Any) -> Any:
+        """Return an entity that a component names. One that is gone is back for now, to be lost as before."""
+        journal = self.storage.journal
+        if type(entity) is int and 0 < entity < self.next_entity and entity not in journal.entities:
+            journal.create(entity, Transform())
+            self.doomed[entity] = None
+        return entity
+
+    def _object(self, kind: Any, data: dict[str, Any], index: int | None) -> Any:
+        """Make an object of the game's without calling its constructor, which has done its work before."""
+        if kind in RECIPES or not (dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")):
+            raise ValueError(f"{kind.__name__} is not a dataclass or a named tuple of the game's")
+        if issubclass(kind, tuple):
+            return kind(**{name: self.value(item) for name, item in data.items() if name in kind._fields})
+        made = self._keep(index, object.__new__(kind))
+        values = {name: self.value(item) for name, item in data.items()}
+        for field in dataclasses.fields(kind):
+            if field.name not in values and field.default_factory is not dataclasses.MISSING:
+                values[field.name] = field.default_factory()
+            elif field.name not in values and field.default is not dataclasses.MISSING:
+                values[field.name] = field.default
+            elif field.name not in values and field.init:
+                raise ValueError(f"{kind.__name__}.{field.name} was not saved, and has no default")
+        for name, value in values.items():
+            if isinstance(getattr(kind, name, None), MemberDescriptorType):
+                object.__setattr__(made, name, value)
+            elif hasattr(made, "__dict__"):
+                vars(made)[name] = value
+            else:
+                self.log.dropped("unmatched", "", f"{kind.__name__} no longer has a field {name!r}")
+        return made

@@ -1,0 +1,1 @@
+"""What each feature puts in a saved game and in a checksum."""
