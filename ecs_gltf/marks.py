@@ -42,6 +42,7 @@ def copied(kind: _Type) -> _Type:
 def transient(kind: _Type) -> _Type:
     """Mark a class as no part of the game's state, and return it, so that this can decorate one.
 
-    A restore never changes such an object. Checksums, saved games and pickled snapshots leave it out.
+    A restore never changes such an object, or which entity has it. Checksums, saved games and pickled
+    snapshots leave it out.
     """
     return _mark(kind, "transient")

@@ -1,10 +1,13 @@
 """Checksums of a world's state, part by part, which are the same in any process."""
 
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, time, timedelta
 from enum import Enum
 from numbers import Number
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -15,14 +18,18 @@ from ecs_gltf.saving.section import Section
 from ecs_gltf.saving.sections.components import is_the_games
 from ecs_gltf.scene.storage.storage import Storage
 
+_WITH_STABLE_REPR = str, bytes, Number, Enum, np.generic, range, date, time, timedelta, PurePath, UUID
+
 
 def checksums_of(storage: Storage, sections: Sequence[Section]) -> dict[str, int]:
     """Return the CRC-32 of each section that has one, and of each type of the game's components."""
     sums = {section.name: _crc_of(parts) for section in sections if (parts := section.essence())}
     journal = storage.journal
     for kind in sorted(filter(is_the_games, journal), key=lambda kind: kind.__qualname__):
-        seen: dict[int, int] = {}
-        outlines = [(entity, _outline(journal.entities[entity][kind], seen)) for entity in journal[kind]]
+        outlines = (
+            [*journal[kind]],
+            *_Outliner().of(journal.entities[entity][kind] for entity in journal[kind]),
+        )
         sums[kind.__qualname__] = zlib.crc32(repr(outlines).encode(), sums.get(kind.__qualname__, 0))
     return sums
 
@@ -34,27 +41,32 @@ def _crc_of(arrays: Iterable[Any]) -> int:
     return total
 
 
-def _outline(item: Any, seen: dict[int, int]) -> Any:
-    """Return an object as plain data with no addresses. Of the engine's objects it has only the type."""
-    if item is None or isinstance(item, str | bytes | Number | Enum | np.generic):
-        return item
-    if isinstance(item, np.ndarray):
-        return _outlines(item.flat, seen) if item.dtype.hasobject else _crc_of([item])
-    is_own = not type(item).__module__.startswith("ecs_gltf.") and marks.mark_of(type(item)) in (
-        None,
-        "copied",
-    )
-    if not is_own or not (role := role_of(item)):
-        return type(item).__name__
-    if isinstance(item, set | frozenset):
-        return sorted(repr(_outline(member, dict(seen))) for member in item)
-    if not isinstance(role, Form):
-        return _outlines(role(item), seen)
-    if id(item) in seen:
-        return seen[id(item)]
-    seen[id(item)] = len(seen)
-    return role.read(item) if role.is_opaque else _outlines(role.read(item), seen)
+class _Outliner:
+    """Turns objects into plain data with no addresses. Each that can change gets a number, and an entry."""
 
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}  # by `id`
+        self._waiting: list[tuple[Any, Form]] = []
 
-def _outlines(items: Iterable[Any], seen: dict[int, int]) -> Collection[Any]:
-    return [_outline(item, seen) for item in items]
+    def of(self, items: Iterable[Any]) -> Iterator[Any]:
+        yield [*map(self._value, items)]
+        for node, form in self._waiting:  # It grows meanwhile, so linked data needs no deep stack.
+            yield form.read(node) if form.is_opaque else [*map(self._value, form.read(node))]
+
+    def _value(self, item: Any) -> Any:
+        if item is None or isinstance(item, _WITH_STABLE_REPR):
+            return item
+        if isinstance(item, np.ndarray):
+            return [*map(self._value, item.flat)] if item.dtype.hasobject else _crc_of([item])
+        kind = type(item)
+        is_own = not kind.__module__.startswith("ecs_gltf.") and marks.mark_of(kind) in (None, "copied")
+        if not is_own or not (role := role_of(item)):
+            return getattr(item, "__qualname__", kind.__name__)
+        if isinstance(item, set | frozenset):  # Members with no value of their own count only by their type.
+            return sorted(repr(_Outliner()._value(member)) for member in item)
+        if not isinstance(role, Form):
+            return [getattr(item, "__qualname__", None), *map(self._value, role(item))]
+        if id(item) not in self._numbers:
+            self._numbers[id(item)] = len(self._waiting)
+            self._waiting.append((item, role))
+        return kind.__name__, self._numbers[id(item)]

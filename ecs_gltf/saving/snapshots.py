@@ -100,12 +100,16 @@ class Snapshots:
         for section, captured in zip(self._sections, snapshot._captured, strict=True):
             section.restoring(captured)
         if picture:
+            held = self._transient()
+            living = set(self._storage.journal.entities)
             picture.restore()
             self._last = picture
+            self._put_back(held, living)
         else:
             abandon(reach(self._named.values(), ()))
             write_all(unpacked)
-            self._drop_transient()
+            for entity, kind in self._transient():
+                esper.remove_component(entity, kind)
             self._last = None
             if again:
                 self._unpacked[snapshot] = self._picture()
@@ -114,7 +118,17 @@ class Snapshots:
         for section, captured in zip(self._sections, snapshot._captured, strict=True):
             section.restored(captured)
 
-    def _drop_transient(self) -> None:
-        for kind in [kind for kind in self._storage.journal if marks.mark_of(kind) == "transient"]:
-            for entity in [*self._storage.journal[kind]]:
+    def _transient(self) -> dict[tuple[int, type], object]:
+        """Return every transient component, by its entity and its type."""
+        journal = self._storage.journal
+        kinds = [kind for kind in journal if marks.mark_of(kind) == "transient"]
+        return {(entity, kind): journal.entities[entity][kind] for kind in kinds for entity in journal[kind]}
+
+    def _put_back(self, held: dict[tuple[int, type], object], living: set[int]) -> None:
+        """Give the entities that were `living` before a restore the transient components that they `held`."""
+        for entity, kind in self._transient().keys() - held.keys():
+            if entity in living:
                 esper.remove_component(entity, kind)
+        for (entity, kind), component in held.items():
+            if entity in self._storage.journal.entities:
+                esper.add_component(entity, component, kind)

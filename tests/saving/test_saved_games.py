@@ -1,10 +1,11 @@
 import enum
+import functools
 import json
 import math
 import random
 import subprocess
 import sys
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,19 @@ import pytest
 
 import ecs_gltf as eg
 from tests.saving.game import COMPONENTS, Enemy, Game, Mood, Rules, having, machine, observe, prefabs
-from tests.support import DT, REPO, close, load_once, place, prefab, run, shared, transform, triangle_mesh
+from tests.support import (
+    DT,
+    REPO,
+    Gltf,
+    close,
+    load_once,
+    place,
+    prefab,
+    run,
+    shared,
+    transform,
+    triangle_mesh,
+)
 
 FORMAT_1 = Path(__file__).with_name("format_1.json")
 
@@ -438,3 +451,48 @@ def test_format_1_opens_whole(world):
     )
     run(world, 1)
     close(math.dist(place(world, rope.body), (-5, 4, 0)), 2, 0.02)
+
+
+@dataclass(eq=False)
+class Box:
+    held: object = None
+
+
+def test_linked_data_of_any_depth_is_stored_and_summed(world, path):
+    cells = [Box([]) for _ in range(900)]
+    for at, cell in enumerate(cells):
+        cell.held += [cells[at - 1], cells[at - 30], at]
+    chain = functools.reduce(lambda inner, _: Box(inner), range(2000), "end")
+    entity = esper.create_entity(Box((cells[0], chain)))
+    before = world.checksum()
+    world.save(path, {})
+    world.load(path, {}, [Box])
+    assert world.checksum() == before
+    cell, chain = world.get(entity, Box).held
+    assert cell.held[0].held[1].held[2] == 869
+    assert functools.reduce(lambda box, _: box.held, range(2000), chain) == "end"
+    cell.held[0].held[2] = len
+    assert world.checksum() != before
+
+
+def test_enums_go_by_name_and_the_rarer_containers_keep_their_kinds(world, path):
+    mood, marks = enum.Enum("Mood", "IDLE HUNT"), enum.Flag("Marks", "A B C")
+    plain = [Counter("aab"), OrderedDict(b=1), defaultdict(list, a=[1]), np.float32(0.1)]
+    entity = esper.create_entity(Box([mood.HUNT, marks.A | marks.C, *plain]))
+    world.save(path, {})
+    mood, marks = enum.Enum("Mood", "IDLE FLEE HUNT"), enum.Flag("Marks", "C Z B A")
+    world.load(path, {}, [Box, mood, marks])
+    assert repr(world.get(entity, Box).held) == repr([mood.HUNT, marks.A | marks.C, *plain])
+    with pytest.raises(eg.AssetError, match="Mood no longer has a member 'HUNT'"):
+        world.load(path, {}, [Box, enum.Enum("Mood", "IDLE"), marks])
+
+
+def test_what_hung_from_a_lost_node_stays_where_it_was(world, path):
+    old = Gltf(nodes=[{"name": "kept"}, {"name": "hook", "translation": [2, 0, 0]}]).load()
+    hook = world.find(world.spawn(old, position=(0, 0, 3)), "hook")
+    esper.add_component(hook, Box())
+    lamp = esper.create_entity(eg.Transform((0, 1, 0), parent=hook))
+    world.save(path, {"room": old})
+    report = world.load(path, {"room": Gltf(nodes=[{"name": "kept"}]).load()}, [Box])
+    close(world.get(lamp, eg.Transform).world_position, (2, 1, 3))
+    assert f"the Box of entity {hook} went with its node" in str(report)

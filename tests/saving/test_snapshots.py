@@ -369,3 +369,18 @@ def test_every_resource_and_component_is_saved_or_declared_derived(world):
         for name, value in vars(one).items()
         if name != "priority" and isinstance(value, int | float | dict)
     ] == []
+
+
+def test_a_restore_leaves_transient_components_where_they_are_now(world):
+    @eg.transient
+    class Link:
+        pass
+
+    dropped, renewed, joined = (esper.create_entity(*held) for held in ([Link()], [Link()], []))
+    snapshot = world.snapshot()
+    esper.remove_component(dropped, Link)
+    links = [(renewed, Link()), (joined, Link())]
+    for entity, link in links:
+        esper.add_component(entity, link)
+    world.restore(snapshot)
+    assert esper.get_component(Link) == links

@@ -4,10 +4,12 @@ import base64
 import dataclasses
 import math
 import random
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from enum import Enum
+from enum import Enum, Flag
+from functools import partial, reduce
+from operator import or_
 from types import MemberDescriptorType
 from typing import Any
 
@@ -19,7 +21,7 @@ from ecs_gltf.asset.report import AssetError, IssueLog
 from ecs_gltf.errors import suggest
 from ecs_gltf.saving.file.catalogue import Catalogue, UnmatchedError
 from ecs_gltf.saving.file.engine_types import ENGINE_TYPES, ENTITY_ARGUMENTS, RECIPES
-from ecs_gltf.saving.file.writer import PLAIN_TYPES
+from ecs_gltf.saving.file.writer import MAX_DEPTH, PLAIN_TYPES
 from ecs_gltf.scene.mesh import variants
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import FAULTS
@@ -28,6 +30,7 @@ from ecs_gltf.scene.transform.component import Transform
 LARGEST = 3.5e38
 _NUMBER_TYPES = ("bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
 _NUMBER_TYPES += ("float16", "float32", "float64")
+_CONTAINERS = {kind.__name__: kind for kind in (list, dict, Counter, OrderedDict)}
 _PENDING = object()
 
 
@@ -70,6 +73,8 @@ class Reader:
         self._types = {**PLAIN_TYPES, **types, **ENGINE_TYPES}
         self._shared = shared
         self._made: dict[int, Any] = {}
+        self._depth = 0
+        self._put_off: list[Callable[[], None]] = []  # Each fills an object.
 
     @contextmanager
     def at(self, pointer: str) -> Iterator[None]:
@@ -103,45 +108,62 @@ class Reader:
 
     def each(self, table: Mapping[str, Any], pointer: str, read: Callable[[int, Any], None]) -> None:
         """Call `read` with each entity of a table, and its entry. Those that are lost have been reported."""
-        for key, entry in table.items():
+        for key, entry in sorted(table.items(), key=lambda pair: (len(pair[0]), pair[0])):
             with self.at(f"{pointer}/{key}"):
                 if (entity := self.entity(key)) not in self.lost:
                     read(entity, entry)
 
     def type_named(self, name: str) -> type:
         if name not in self._types:
-            hint = suggest(name, self._types)
-            raise ValueError(f"it has a {name!r}, which is not among the components that were given. {hint}")
+            hint = suggest(name, self._types.keys() - PLAIN_TYPES.keys() - ENGINE_TYPES.keys())
+            raise ValueError(f"it has a {name!r}, which is not among the components= that were given. {hint}")
         return self._types[name]
 
     def value(self, data: Any, *, is_argument: bool = False, index: int | None = None) -> Any:
         """Return what JSON stands for. It may be an argument for the engine, or shared value `index`."""
-        if isinstance(data, list):
-            items = self._keep(index, list[Any]())
-            items += [self.value(item, is_argument=is_argument) for item in data]
-            return items
-        if not isinstance(data, dict):
+        if type(data) not in (list, dict):
             return data
-        if "$" not in data or data["$"] == "dict":
-            mapping = self._keep(index, dict[Any, Any]())
-            for key, item in data["items"] if "$" in data else data.items():
-                mapping[self.value(key, is_argument=is_argument)] = self.value(item, is_argument=is_argument)
-            return mapping
-        if data["$"] == "shared":
+        tag = "list" if type(data) is list else data.get("$", "dict")
+        if tag == "shared":
             return self._shared_value(data["index"], is_argument)
-        if data["$"] == "object":
-            return self._object(self.type_named(data["type"]), data["fields"], index)
-        if data["$"] == "deque":
-            queue = self._keep(index, deque[Any](maxlen=data["limit"]))
-            queue += [*map(self.value, data["items"])]
-            return queue
-        return self._engine_object(data) if data["$"] in ENGINE_TYPES else self._simple(data)
-
-    def _keep(self, index: int | None, item: Any) -> Any:
-        """Note a shared object before it is filled, since it may hold itself."""
+        if (made := self._empty(tag, data)) is None:
+            return self._engine_object(data) if tag in ENGINE_TYPES else self._simple(data)
+        fill = partial(self._fill, made, data, is_argument)
         if index is not None:
-            self._made[index] = item
-        return item
+            self._made[index] = made  # before it is filled, since it may hold itself
+        if index is not None and self._depth >= MAX_DEPTH:
+            self._put_off.append(fill)
+            return made
+        self._depth += 1
+        try:
+            fill()
+            while self._depth == 1 and self._put_off:
+                self._put_off.pop()()
+        finally:
+            self._depth -= 1
+        return made
+
+    def _empty(self, tag: str, data: Any) -> Any:
+        """Return an empty container or a blank dataclass for a value, or None if it is neither."""
+        if tag in _CONTAINERS:
+            return _CONTAINERS[tag]()
+        if tag == "defaultdict":
+            return defaultdict(data["default"] and self.type_named(data["default"]))
+        if tag == "deque":
+            return deque(maxlen=data["limit"])
+        kind: Any = tag == "object" and self.type_named(data["type"])
+        # Its constructor has done its work before.
+        return object.__new__(kind) if hasattr(kind, "__dataclass_fields__") and kind not in RECIPES else None
+
+    def _fill(self, made: Any, data: Any, is_argument: bool) -> None:
+        read = partial(self.value, is_argument=is_argument)
+        if isinstance(made, list | deque):
+            made.extend(map(read, data if isinstance(data, list) else data["items"]))
+        elif isinstance(made, dict):
+            for key, item in data["items"] if "$" in data else data.items():
+                made[read(key)] = read(item)
+        else:
+            self._fill_dataclass(made, data)
 
     def _shared_value(self, index: int, is_argument: bool) -> Any:
         if index not in self._made:
@@ -164,13 +186,16 @@ class Reader:
                 return base64.b64decode(data["value"], validate=True)
             case "tuple" | "set" | "frozenset":
                 return PLAIN_TYPES[data["$"]](map(self.value, data["items"]))
-            case "array" if data["type"] in _NUMBER_TYPES:
+            case "array" | "scalar" if data["type"] in _NUMBER_TYPES:
                 values = np.frombuffer(
                     base64.b64decode(data["value"]), np.dtype(data["type"]).newbyteorder("<")
                 )
-                return values.reshape(data["shape"]).astype(data["type"])
+                values = values.reshape(data["shape"]).astype(data["type"])
+                return values if data["$"] == "array" else values[()]
             case "enum" if issubclass(kind := self.type_named(data["type"]), Enum):
-                return kind(self.value(data["value"]))
+                return _member(kind, data["names"])
+            case "object" if hasattr(named := self.type_named(data["type"]), "_fields"):
+                return named(**self._fields(named, named._fields, data))
             case "random":
                 dice = random.Random()
                 dice.setstate(self.value(data["state"]))
@@ -227,26 +252,37 @@ class Reader:
             self.doomed[entity] = None
         return entity
 
-    def _object(self, kind: Any, data: dict[str, Any], index: int | None) -> Any:
-        """Make an object of the game's without calling its constructor, which has done its work before."""
-        if kind in RECIPES or not (dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")):
-            raise ValueError(f"{kind.__name__} is not a dataclass or a named tuple of the game's")
-        if issubclass(kind, tuple):
-            return kind(**{name: self.value(item) for name, item in data.items() if name in kind._fields})
-        made = self._keep(index, object.__new__(kind))
-        values = {name: self.value(item) for name, item in data.items()}
-        for field in dataclasses.fields(kind):
-            if field.name not in values and field.default_factory is not dataclasses.MISSING:
+    def _fields(self, kind: type, names: Collection[str], data: Any) -> dict[str, Any]:
+        """Return the saved fields that a type still has, and report the others."""
+        for name in (name for name in data["fields"] if name not in names):
+            self.log.dropped("unmatched", "", f"{kind.__name__} no longer has a field {name!r}")
+        return {name: self.value(item) for name, item in data["fields"].items() if name in names}
+
+    def _fill_dataclass(self, made: Any, data: Any) -> None:
+        kind = type(made)
+        values = {name: self.value(item) for name, item in data.get("attributes", {}).items()}
+        values |= self._fields(kind, kind.__dataclass_fields__, data)
+        for field in (field for field in dataclasses.fields(kind) if field.name not in values):
+            if field.default_factory is not dataclasses.MISSING:
                 values[field.name] = field.default_factory()
-            elif field.name not in values and field.default is not dataclasses.MISSING:
+            elif field.default is not dataclasses.MISSING:
                 values[field.name] = field.default
-            elif field.name not in values and field.init:
+            elif field.init:
                 raise ValueError(f"{kind.__name__}.{field.name} was not saved, and has no default")
+            else:
+                self.log.dropped("unmatched", "", f"{kind.__name__}.{field.name} was not saved, and is unset")
         for name, value in values.items():
             if isinstance(getattr(kind, name, None), MemberDescriptorType):
                 object.__setattr__(made, name, value)
             elif hasattr(made, "__dict__"):
                 vars(made)[name] = value
             else:
-                self.log.dropped("unmatched", "", f"{kind.__name__} no longer has a field {name!r}")
-        return made
+                self.log.dropped("unmatched", "", f"{kind.__name__} no longer has an attribute {name!r}")
+
+
+def _member(kind: Any, names: list[str]) -> Enum:
+    """Return an enum's member, or the union of some flags. It goes by name, since values may have moved."""
+    for name in (name for name in names if name not in kind.__members__):
+        raise ValueError(f"{kind.__name__} no longer has a member {name!r}: keep that name as an alias")
+    members: list[Enum] = [kind[name] for name in names]
+    return reduce(or_, members, kind(0)) if issubclass(kind, Flag) else members[0]

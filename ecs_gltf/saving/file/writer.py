@@ -4,11 +4,11 @@ import base64
 import json
 import math
 import random
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ PLAIN_TYPES: dict[str, type] = {
     kind.__name__: kind for kind in (bool, int, float, str, bytes, list, dict, tuple, set, frozenset)
 }
 
+MAX_DEPTH = 30  # Beyond this an object goes among the shared ones, so that linked data cannot fill the stack.
+
 
 @dataclass(slots=True)
 class _Shareable:
@@ -53,6 +55,8 @@ class Writer:
         self._seen: dict[int, _Shareable] = {}
         self._numbered: list[_Shareable] = []
         self._types: dict[str, type] = dict(PLAIN_TYPES)
+        self._depth = 0
+        self._put_off: list[tuple[_Shareable, Any]] = []  # each with what will write it
 
     @cached_property
     def living(self) -> dict[int, dict[type, Any]]:
@@ -74,7 +78,7 @@ class Writer:
             advice = (
                 ""
                 if kind in RECIPES
-                else ". If it is no part of the game's state, mark it ecs_gltf.transient"
+                else ". Use plain data, or if it is no part of the game's state, mark it ecs_gltf.transient"
             )
             raise TypeError(
                 f"the {kind.__name__} of {self.storage.describe(entity)} cannot be saved: {error}{advice}"
@@ -112,7 +116,11 @@ class Writer:
         return len(texts) == 1
 
     def component(self, component: Any) -> Any:
-        return self.argument(component) if type(component) in RECIPES else self.value(component)
+        data = self.argument(component) if type(component) in RECIPES else self.value(component)
+        while self._put_off:
+            known, write = self._put_off.pop()
+            known.body = write(known.item)
+        return data
 
     def argument(self, item: Any) -> Any:
         """Return the JSON of an object of the engine's, or of what one is made from."""
@@ -124,6 +132,8 @@ class Writer:
             return [*map(self.argument, item)]
         if isinstance(item, Mapping):
             return _mapping({key: self.argument(value) for key, value in item.items()}, self.argument)
+        if isinstance(item, np.generic):
+            item = item.item()
         return _array(item) if isinstance(item, np.ndarray) else self.value(item)
 
     def value(self, item: Any) -> Any:
@@ -134,7 +144,7 @@ class Writer:
         if kind is float:
             return item if math.isfinite(item) else {"$": "float", "value": str(item)}
         if isinstance(item, np.generic) and item.dtype.kind in "biuf":
-            return self.value(item.item())
+            return _array(np.asarray(item)) | {"$": "scalar"}
         if kind is bytes:
             return {"$": "bytes", "value": base64.b64encode(item).decode()}
         if kind in (tuple, frozenset):
@@ -149,7 +159,8 @@ class Writer:
                 else self.argument(item)
             )
         if isinstance(item, Enum):
-            return {"$": "enum", "type": self.name_of(kind), "value": self.value(item.value)}
+            members = [*item] if isinstance(item, Flag) else [item]
+            return {"$": "enum", "type": self.name_of(kind), "names": [member.name for member in members]}
         return None if marks.mark_of(kind) == "transient" else self._once(item, self._changeable)
 
     def name_of_prefab(self, prefab: Prefab) -> str:
@@ -170,8 +181,15 @@ class Writer:
     def _once(self, item: Any, write: Any) -> _Shareable:
         if (known := self._seen.get(id(item))) is None:
             known = self._seen[id(item)] = _Shareable(item)
-            known.body = write(item)
-        elif known.number is None:
+            if self._depth < MAX_DEPTH or type(item) in RECIPES:
+                self._depth += 1
+                try:
+                    known.body = write(item)
+                finally:
+                    self._depth -= 1
+                return known
+            self._put_off.append((known, write))
+        if known.number is None:
             known.number = len(self._numbered)
             self._numbered.append(known)
         return known
@@ -195,6 +213,13 @@ class Writer:
             return [*map(self.value, item)]
         if kind is dict:
             return _mapping({key: self.value(value) for key, value in item.items()}, self.value)
+        if kind in (Counter, OrderedDict) or kind is defaultdict:
+            factory = getattr(item, "default_factory", None)
+            return {
+                "$": kind.__name__,
+                "items": [[self.value(key), self.value(value)] for key, value in item.items()],
+                "default": factory and self.name_of(factory),
+            }
         if kind is set:
             return {"$": "set", "items": [*map(self.value, item)]}
         if kind is deque:
@@ -207,11 +232,10 @@ class Writer:
             return {"$": "generator", "state": item.bit_generator.state}
         name = self.name_of(kind)
         attributes = item._asdict() if hasattr(item, "_asdict") else _attributes(item)
-        return {
-            "$": "object",
-            "type": name,
-            "fields": {key: self.value(value) for key, value in attributes.items()},
-        }
+        values = {key: self.value(value) for key, value in attributes.items()}
+        declared = getattr(kind, "__dataclass_fields__", attributes)
+        others = {key: values.pop(key) for key in attributes if key not in declared}
+        return {"$": "object", "type": name, "fields": values} | ({"attributes": others} if others else {})
 
 
 def _attributes(item: Any) -> dict[str, Any]:
@@ -228,7 +252,7 @@ def _mapping(items: dict[Any, Any], write: Any) -> Any:
 
 
 def _array(array: Array) -> Any:
-    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+    if array.dtype.kind not in "biuf" or array.itemsize > 8 or hasattr(array, "mask"):
         raise TypeError(f"an array of {array.dtype} is not one of plain numbers")
     data = array.astype(array.dtype.newbyteorder("<")).tobytes()
     return {

@@ -179,6 +179,8 @@ class Numbers(Form):
         )
 
     def write(self, target: Array, values: Values) -> None:
+        if not target.flags.writeable:  # It has been locked since.
+            target.flags.writeable = True
         data = _bytes_of(target)
         for start, page in zip(range(0, len(data), _PAGE), values, strict=True):
             data[start : start + _PAGE] = page

@@ -91,7 +91,7 @@ def _role_by_type(item: Any) -> Role:
         return holder
     if hasattr(kind, "_export") and hasattr(kind, "_import"):
         return forms.Exported()
-    if isinstance(item, np.ndarray):
+    if isinstance(item, np.ndarray) and not hasattr(item, "mask"):
         return _NUMBERS
     if isinstance(item, bytearray | array):
         return forms.Buffer()

@@ -76,6 +76,9 @@ class _ComponentsSection(Section):
                     self._take(entity, reader.type_named(name), change, reader)
 
         reader.each(data, f"/{self.name}", take)
+        for entity in (entity for entity in reader.lost if str(entity) in data):
+            message = f"the {' and '.join(data[str(entity)])} of entity {entity} went with its node"
+            reader.log.dropped("unmatched", f"/{self.name}/{entity}", message)
         with reader.tolerating(f"/{self.name}"):
             self._storage.sync()
 

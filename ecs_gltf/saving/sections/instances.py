@@ -39,7 +39,7 @@ class InstancesSection(Section):
         living = writer.living
         scenes: dict[Layout, int] = {}
         spawned: list[dict[str, Any]] = []
-        others = dict.fromkeys(living)
+        others = set(living)
         for root in filter(self._instances.is_root, living):
             layout = self._instances.layout_of(root)
             if id(layout.prefab) not in writer.catalogue.names:
@@ -48,10 +48,11 @@ class InstancesSection(Section):
                     "among the prefabs that were named. A copy, as from with_clips(), is a prefab of its own"
                 )
             entities = self._instances.entities_of(root)
+            others.difference_update(entities)
             nested = self._instances.nested_in(root) if layout.nested else {}
             entry = {
                 "entities": [] if isinstance(entities, range) else [*entities],
-                "despawned": [entity for entity in entities if others.pop(entity, NONE) and entity != NONE],
+                "despawned": [entity for entity in entities if entity not in living and entity != NONE],
                 "nested": {str(node): inner for node, inner in nested.items() if inner in living},
             }
             scene = scenes.setdefault(layout, len(scenes))
@@ -65,9 +66,9 @@ class InstancesSection(Section):
             "next_entity": self._storage.journal.next_entity,
             "scenes": [_describe(layout, writer) for layout in scenes],
             "spawned": spawned,
-            "others": [*others],
+            "others": sorted(others),
             "orphans": [
-                entity for entity in others if entity in rows and entity not in self._storage.by_hand
+                entity for entity in sorted(others) if entity in rows and entity not in self._storage.by_hand
             ],
         }
 

@@ -58,23 +58,29 @@ class TransformsSection(Section):
                 continue
             if not np.isfinite(table.local[row]).all():
                 raise ValueError(f"the Transform of {self._storage.describe(entity)} is not finite")
-            root, place = self._instances.locate(entity)
-            if is_node := self._instances.is_root(root) and root in writer.living:
-                layout = self._instances.layout_of(root)
-                above = layout.links.item(place, PARENT)
-                parent = None if above == NONE else self._instances.entities_of(root)[above]
-            entry = entry_of(
-                table.local[row].tolist(), (layout.local[place] if is_node else IDENTITY_LOCAL).tolist()
-            )
-            if table.parent_of(row) != (parent if is_node else None):
-                entry["parent"] = table.parent_of(row)
+            original = self._original(entity, writer)
+            rest, rest_parent = original or (IDENTITY_LOCAL, None)
+            entry = entry_of(table.local[row].tolist(), rest.tolist())
+            if (parent := table.parent_of(row)) != rest_parent:
+                entry["parent"] = parent
+                if parent is not None and self._instances.locate(parent)[1]:  # A later prefab may lack it.
+                    entry["world"] = table.world_of(row)[:3].tolist()
             if row in edits:
                 entry["given"], entry["modified"] = map(entry_of, edits[row])
             if Transform not in components:
                 entry["removed"] = True
-            if entry or not is_node:
+            if entry or not original:
                 entries[str(entity)] = entry
         return entries
+
+    def _original(self, entity: int, writer: Writer) -> tuple[Any, int | None] | None:
+        """Return the local transform and the parent that an entity's prefab gives it, if it has a prefab."""
+        root, place = self._instances.locate(entity)
+        if not (self._instances.is_root(root) and root in writer.living):
+            return None
+        layout = self._instances.layout_of(root)
+        above = layout.links.item(place, PARENT)
+        return layout.local[place], None if above == NONE else self._instances.entities_of(root)[above]
 
     def read(self, data: Any, reader: Reader) -> None:
         def add(entity: int, entry: Any) -> None:
@@ -97,10 +103,17 @@ class TransformsSection(Section):
             if parent is not None and (parent := reader.lost.get(reader.entity(parent), parent)) is not None:
                 self._table.move(self._table.rows[entity], self._storage.row_of(parent))
 
+        def keep_in_place(entity: int, entry: Any) -> None:
+            if "world" in entry and entry["parent"] in reader.lost:
+                self._table.place(
+                    self._table.rows[entity], np.vstack([numbers(entry["world"], 3, 4), (0, 0, 0, 1)])
+                )
+
         reader.each(data, "/transforms", add)
         self._storage.sync()
         reader.each(data, "/transforms", place)
         reader.each(data, "/transforms", link)
+        reader.each(data, "/transforms", keep_in_place)
 
     def finish(self, data: Any, reader: Reader) -> None:
         for entity in (int(key) for key, entry in data.items() if entry.get("removed")):
