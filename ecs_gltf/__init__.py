@@ -34,6 +34,9 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody
     from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
     from ecs_gltf.asset.report import AssetError, ImportReport, Issue
+    from ecs_gltf.audio.api import Audio
+    from ecs_gltf.audio.clip import SoundClip, load_sound
+    from ecs_gltf.audio.components import EventSounds, ImpactSound, Sound
     from ecs_gltf.background import Loading
     from ecs_gltf.checking.check import check
     from ecs_gltf.collector import relaxed_gc
@@ -41,7 +44,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.gltf.handler import Context, Element, Handler
     from ecs_gltf.formats.limits import Limits
     from ecs_gltf.formats.loading import load, load_async
-    from ecs_gltf.kernels.jit import warm_up
+    from ecs_gltf.kernels.compiling.loader import warm_up
     from ecs_gltf.marks import transient
     from ecs_gltf.navigation.agent import NavAgent
     from ecs_gltf.navigation.api import Navigation
@@ -70,6 +73,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
     from ecs_gltf.view.debug import Debug
     from ecs_gltf.view.environment import Environment
+    from ecs_gltf.view.gamepad import Gamepad
     from ecs_gltf.view.input import Input
     from ecs_gltf.view.text import Text
     from ecs_gltf.view.view import Ray, View
@@ -84,6 +88,7 @@ __all__ = [
     "AnimationPlayer",
     "Appearance",
     "AssetError",
+    "Audio",
     "AxisLimit",
     "Blend",
     "BlendSpace",
@@ -106,6 +111,7 @@ __all__ = [
     "Element",
     "Entity",
     "Environment",
+    "EventSounds",
     "Expression",
     "Expressions",
     "Extras",
@@ -113,12 +119,14 @@ __all__ = [
     "FollowCamera",
     "FootIK",
     "FrameStats",
+    "Gamepad",
     "Gaze",
     "GraphicsError",
     "Handler",
     "Hit",
     "Hits",
     "Humanoid",
+    "ImpactSound",
     "ImportReport",
     "Input",
     "Issue",
@@ -155,6 +163,8 @@ __all__ = [
     "Skin",
     "SkinData",
     "Snapshot",
+    "Sound",
+    "SoundClip",
     "SpringBone",
     "SpringCollider",
     "Stage",
@@ -178,6 +188,7 @@ __all__ = [
     "feed_input",
     "load",
     "load_async",
+    "load_sound",
     "quat",
     "relaxed_gc",
     "retarget",

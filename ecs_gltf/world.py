@@ -19,9 +19,10 @@ from ecs_gltf.animation.runtime.table import PlayerTable
 from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.report import AssetError, ImportReport
+from ecs_gltf.audio.api import Audio
+from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.collector import paused_gc
 from ecs_gltf.errors import NotFoundError, suggest
-from ecs_gltf.kernels.jit import prepare
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.navigation.api import Navigation
 from ecs_gltf.navigation.bulk import NavAgents
@@ -50,7 +51,7 @@ from ecs_gltf.scene.values import as_number, as_vector
 from ecs_gltf.spawning.spawner import Spawner
 from ecs_gltf.spawning.watching import Watcher
 from ecs_gltf.systems.features import FEATURES
-from ecs_gltf.systems.frame import BeginSystem
+from ecs_gltf.systems.frame import BeginSystem, Pace
 from ecs_gltf.systems.registry import Options, Registry
 from ecs_gltf.systems.schedule import Stage, System
 from ecs_gltf.view.debug import Debug
@@ -74,7 +75,6 @@ class World:
     ) -> None:
         options = Options(as_vector(gravity, 3, "gravity"), physics)
         thread_pool = ThreadPool(threads)
-        prepare()
         self._storage = Storage(thread_pool)
         self._registry = registry = Registry(self, self._storage, options)
         self._schedule = registry.schedule
@@ -86,7 +86,7 @@ class World:
             self._storage.close()
             registry.cleanup.close()
             raise
-        self._stepping = False
+        self._pace = registry[Pace]
         self._quitting = False
         self._timings: dict[str, float] = {}
 
@@ -104,7 +104,7 @@ class World:
         """
         if self._storage.closed:
             return
-        if self._stepping:
+        if self._pace.is_stepping:
             raise RuntimeError(
                 "a World cannot be closed by one of its own systems: close it after step() returns"
             )
@@ -162,8 +162,13 @@ class World:
 
     @property
     def input(self) -> Input:
-        """The keyboard and mouse."""
+        """The keyboard, the mouse and the gamepads."""
         return self._registry[Input]
+
+    @property
+    def audio(self) -> Audio:
+        """One-shot sounds, volumes and the listener."""
+        return self._registry[Audio]
 
     @property
     def view(self) -> View:
@@ -182,8 +187,22 @@ class World:
 
     @property
     def time(self) -> float:
-        """The seconds that have been stepped, this step's included."""
+        """The game seconds that have been stepped, this step's included."""
         return self._registry[BeginSystem].time
+
+    @property
+    def time_scale(self) -> float:
+        """The game seconds that pass in a real one, from the next step on. 0 pauses the game."""
+        return self._pace.scale
+
+    @time_scale.setter
+    def time_scale(self, scale: float) -> None:
+        self._pace.scale = as_number(scale, "time_scale", 0)
+
+    @property
+    def real_dt(self) -> float:
+        """The real seconds of this step, whatever the `time_scale`: for menus and cameras."""
+        return self._pace.real_dt
 
     @property
     def timings(self) -> dict[str, float]:
@@ -403,16 +422,16 @@ class World:
         self._schedule.remove(processor)
 
     def step(self, dt: float) -> None:
-        """Run one frame of `dt` seconds, as `esper.process(dt)` does. `step(0)` only poses."""
+        """Run one frame of `dt` real seconds, which systems get times `time_scale`. `step(0)` only poses."""
         self._storage.check_open()
-        if self._stepping:
+        if self._pace.is_stepping:
             raise RuntimeError("step() was called by a system, during a step")
-        dt = as_number(dt, "dt", 0)
-        self._stepping = True
+        self._pace.real_dt = as_number(dt, "dt", 0)
+        self._pace.is_stepping = True
         try:
-            self._timings = self._schedule.run(dt)
+            self._timings = self._schedule.run(self._pace.real_dt * self._pace.scale)
         finally:
-            self._stepping = False
+            self._pace.is_stepping = False
 
     def snapshot(self) -> Snapshot:
         """Return the state of every entity, component and body, for `restore`."""
@@ -436,15 +455,18 @@ class World:
         self._storage.check_open()
         return checksums_of(self._storage, self._registry.sections)
 
-    def save(self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab]) -> None:
-        """Write the game to a file, whole or not at all. `prefabs` names each prefab that has instances."""
+    def save(self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab | SoundClip]) -> None:
+        """Write the game to a file, whole or not at all. `prefabs` names the prefabs and sounds in use."""
         self._check_not_in_physics()
         self._storage.sync()
         with paused_gc():
             write_game(Path(path), self._storage, self._registry.sections, prefabs)
 
     def load(
-        self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab], components: Iterable[type] = ()
+        self,
+        path: str | os.PathLike[str],
+        prefabs: Mapping[str, Prefab | SoundClip],
+        components: Iterable[type] = (),
     ) -> ImportReport:
         """Replace every entity with those of a saved game, and return what could not be matched.
 

@@ -14,6 +14,7 @@ from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.saving.sections.view import ViewSection
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import Transform
+from ecs_gltf.systems.frame import Pace
 from ecs_gltf.systems.registry import Registry
 from ecs_gltf.systems.schedule import Stage
 from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera, fly, orbit
@@ -28,7 +29,7 @@ def install(registry: Registry) -> None:
     room = partial(_room, registry.storage, registry[Simulation])
     view = registry.add(View(registry.storage, table, registry[Input], room))
     registry.add_section(ViewSection(view, table, registry.add(Environment())))
-    registry.add_system(CameraSystem(table, view, registry[Input]), Stage.LATE)
+    registry.add_system(CameraSystem(table, view, registry[Input], registry[Pace]), Stage.LATE)
 
 
 def _room(
@@ -47,7 +48,8 @@ def _room(
 class CameraSystem(esper.Processor):
     """The system that moves cameras that have a controller. Only the active camera receives input."""
 
-    def __init__(self, table: CameraLightTable, view: View, keys: Input) -> None:
+    def __init__(self, table: CameraLightTable, view: View, keys: Input, pace: Pace) -> None:
+        self._pace = pace
         self._table = table
         self._view = view
         self._keys = keys
@@ -56,6 +58,7 @@ class CameraSystem(esper.Processor):
     def process(self, dt: float) -> None:
         if not self._table.controlled:
             return
+        dt = self._pace.real_dt  # A camera still moves while the game is paused.
         view = self._view
         active = view.camera
         for entity, components in self._table.controlled.items():
@@ -69,7 +72,7 @@ class CameraSystem(esper.Processor):
             camera = components.get(Camera)
             if isinstance(controller, OrbitCamera):
                 height = 2 * view._viewpoint().half_at(distance)[1] if any(keys.mouse_motion) else 0
-                orbit(controller, transform, keys, height / view.size[1])
+                orbit(controller, transform, keys, height / view.size[1], dt)
             else:
                 view._follow(controller, transform, keys, dt)
             if camera and camera.projection == "orthographic" and controller.distance != distance:

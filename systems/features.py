@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ecs_gltf.systems import (
     animation,
+    audio,
     cameras,
     controllers,
     frame,
@@ -26,5 +27,6 @@ FEATURES: list[Callable[[Registry], None]] = [
     controllers.install,
     navigation.install,
     controllers.install_system,
+    audio.install,
     spawning.install_game,
 ]

@@ -1,6 +1,7 @@
 """The frame feature: the clock, input and debug lines, and the start and the end of each step."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import esper
@@ -20,22 +21,39 @@ from ecs_gltf.view.input import Input
 def install(registry: Registry) -> None:
     keys = registry.add(Input(), saved=False)
     debug = registry.add(Debug(), saved=False)
-    registry.schedule.install(registry.add(BeginSystem(registry.storage, registry.schedule, debug)), FIRST)
+    pace = registry.add(Pace(), saved=False)
+    registry.schedule.install(
+        registry.add(BeginSystem(registry.storage, registry.schedule, keys, debug, pace)), FIRST
+    )
     registry.schedule.install(EndSystem(registry.storage, keys, debug), LAST)
     registry.add_section(ClockSection(registry[BeginSystem]))
+
+
+@dataclass(slots=True)
+class Pace:
+    """How game time runs against the real clock. It is the player's setting, so no snapshot has it."""
+
+    scale: float = 1
+    real_dt: float = 0
+    is_stepping: bool = False
 
 
 class BeginSystem(esper.Processor):
     """The system that starts a step: it advances the clock, and applies pending despawns and changes."""
 
-    def __init__(self, storage: Storage, schedule: Schedule, debug: Debug) -> None:
+    def __init__(self, storage: Storage, schedule: Schedule, keys: Input, debug: Debug, pace: Pace) -> None:
         self._storage = storage
         self._schedule = schedule
+        self._keys = keys
+        self._pace = pace
         self._debug = debug
         self.time = 0.0  # seconds
 
     def process(self, dt: float) -> None:
         self.time += as_number(dt, "dt", 0)
+        if not self._pace.is_stepping:  # `esper.process` was called.
+            self._pace.real_dt = float(dt)
+        self._keys._begin_step(self._pace.real_dt)
         self._debug._begin_step()
         self._schedule.apply()
         self._storage.begin_step()

@@ -13,6 +13,7 @@ import numpy as np
 import ecs_gltf as eg
 from tests.support import REPO
 
+sys.path.insert(0, str(REPO / "examples/arena"))
 spec = importlib.util.spec_from_file_location("arena", REPO / "examples/arena/arena.py")
 game = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(game)

@@ -76,6 +76,7 @@ def test_a_block_runs(name, world, tmp_path, monkeypatch):
         "mill": PLAYGROUND,
     }.items():
         shutil.copy(source, f"{file}.glb")
+    shutil.copy(REPO / "tests/audio/tones.ogg", "step.ogg")
     body = load_once(MANNEQUIN)
     moves = {
         file: eg.Prefab(dataclasses.replace(body.asset, clips=[body.clip(clip)]))

@@ -57,6 +57,8 @@ def test_no_example_is_left_untested():
         "crowd",
         "constraints",
         "navigation",
+        "menu",
+        "sounds",
         "rollback",
         "training",
         *EXAMPLE_OUTPUT,

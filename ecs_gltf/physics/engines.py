@@ -12,8 +12,9 @@ from ecs_gltf.physics.backend import Backend
 class Engine(NamedTuple):
     """A physics engine that may be installed, and how to start it."""
 
-    name: str  # also that of the extra that installs it
+    name: str
     module: str
+    requirement: str  # for pip
     start: Callable[[int], Backend]  # with the most threads that it may use
     awake_ragdolls: int  # the budget that it starts with
 
@@ -32,15 +33,18 @@ def _bullet(threads: int) -> Backend:
 
 def _neither(threads: int) -> Backend:
     raise ImportError(
-        'colliders need a physics engine: pip install "ecs-gltf[rapier]", or where Rapier has no wheel '
-        '(Intel macOS, Windows on ARM), pip install "ecs-gltf[bullet]", which needs a C++ compiler'
+        "colliders need a physics engine: pip install rapier3d==0.36.1, or where Rapier has no wheel "
+        "(Intel macOS, Windows on ARM), pip install pybullet, which needs a C++ compiler"
     )
 
 
 # "auto" takes the first that is installed.
 _ENGINES = {
     engine.name: engine
-    for engine in (Engine("rapier", "rapier3d", _rapier, 64), Engine("bullet", "pybullet", _bullet, 16))
+    for engine in (
+        Engine("rapier", "rapier3d", "rapier3d==0.36.1", _rapier, 64),
+        Engine("bullet", "pybullet", "pybullet", _bullet, 16),
+    )
 }
 
 
@@ -65,5 +69,7 @@ def engine_named(name: str) -> Engine:
     if name == "auto":  # A world with no colliders needs none.
         return _ENGINES[installed[0]] if installed else _ENGINES["rapier"]._replace(start=_neither)
     if name not in installed:
-        raise ImportError(f'the physics engine {name!r} is not installed: pip install "ecs-gltf[{name}]"')
+        raise ImportError(
+            f"the physics engine {name!r} is not installed: pip install {_ENGINES[name].requirement}"
+        )
     return _ENGINES[name]

@@ -176,7 +176,7 @@ class Simulation:
             return
         self._undriven.update(self._measure(dt, kinds.BY_FRAME if before_step else kinds.BY_EITHER))
         # A force acts for the whole frame, in equal parts, or waits as one impulse if the frame has no step.
-        pushes = [force.times(seconds / max(steps, 1)) for force in self.forces]
+        pushes = [force.times(seconds / max(steps, 1)) for force in self.forces if dt]
         self.forces.clear()
         self.impulses += pushes if not steps else []
         thrusts = {tree: impulses / steps for tree, impulses in self.thrusts.items()} if steps else {}

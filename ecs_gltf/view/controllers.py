@@ -21,10 +21,12 @@ from ecs_gltf.scene.checked_fields import (
 )
 from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.scene.values import as_number
-from ecs_gltf.view.input import MOUSE_BUTTONS, Input
+from ecs_gltf.view.controls import MOUSE_BUTTONS
+from ecs_gltf.view.input import Input
 from ecs_gltf.view.viewpoint import axes_of, orbit_rotation
 
 _RADIANS_PER_PIXEL = 0.006
+_STICK_SPEED = 450  # pixels a second
 _ZOOM_PER_NOTCH = 0.87  # multiplies the distance
 _MAX_PITCH = math.pi / 2 - 0.01
 _SHIFT_SPEEDUP = 4
@@ -91,7 +93,7 @@ class FollowCamera(Checked):
 Room: TypeAlias = Callable[[FollowCamera, Doubles, Doubles], float]
 
 
-def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: float) -> None:
+def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: float, dt: float) -> None:
     """Pan, turn and zoom an orbit camera from the input, and update its transform.
 
     `pixel_size` is the world-space length that one pixel covers at the target.
@@ -101,7 +103,7 @@ def orbit(camera: OrbitCamera, transform: Transform, keys: Input, pixel_size: fl
         pan = quat.rotate(orbit_rotation(camera.yaw, camera.pitch), (-right, down, 0))
         camera.target = (camera.target + pan * pixel_size).tolist()
     else:
-        _turn_and_zoom(camera, keys)
+        _turn_and_zoom(camera, keys, dt)
     sync_orbit(camera, transform)
 
 
@@ -120,7 +122,7 @@ def follow(
     camera: FollowCamera, transform: Transform, keys: Input, point: Doubles, dt: float, room: Room
 ) -> None:
     """Turn and zoom a follow camera from the input, and ease its focus to world-space `point + offset`."""
-    _turn_and_zoom(camera, keys)
+    _turn_and_zoom(camera, keys, dt)
     aim = focus = _clear_aim(camera, point, room) if camera.clearance else point + camera.offset
     if camera._focus is not None and camera.lag:
         focus = aim + (camera._focus - aim) * math.exp(-dt / camera.lag)
@@ -152,9 +154,9 @@ def _clear_aim(camera: FollowCamera, point: Doubles, room: Room) -> Doubles:
 
 def fly(camera: FlyCamera, transform: Transform, keys: Input, dt: float) -> None:
     """Turn and move a fly camera from the input, over `dt` seconds."""
-    right, down = _look_motion(camera.button, keys)
-    across = keys.axis("a", "d")
-    back = keys.axis("w", "s")
+    right, down = _look_motion(camera.button, keys, dt)
+    across = keys.axis("a", "d") or keys.axis("left_stick_x")
+    back = keys.axis("w", "s") or keys.axis("left_stick_y")
     rise = keys.axis("q", "e")
     if not (right or down or across or back or rise):
         return
@@ -187,8 +189,8 @@ def set_world_pose(transform: Transform, position: Doubles, rotation: Doubles) -
         transform.look_at(position + forward, up)
 
 
-def _turn_and_zoom(camera: OrbitCamera | FollowCamera, keys: Input) -> None:
-    right, down = _look_motion(camera.button, keys)
+def _turn_and_zoom(camera: OrbitCamera | FollowCamera, keys: Input, dt: float) -> None:
+    right, down = _look_motion(camera.button, keys, dt)
     if right or down:
         yaw = camera.yaw - right * _RADIANS_PER_PIXEL
         pitch = _clamp_pitch(camera.pitch + down * _RADIANS_PER_PIXEL)
@@ -200,11 +202,15 @@ def _turn_and_zoom(camera: OrbitCamera | FollowCamera, keys: Input) -> None:
         )
 
 
-def _look_motion(button: str | None, keys: Input) -> tuple[float, float]:
-    """Return the mouse-look motion in pixels: any motion while captured, else the drag with `button`."""
+def _look_motion(button: str | None, keys: Input, dt: float) -> tuple[float, float]:
+    """Return the mouse-look motion in pixels: the right stick's, and any while captured or else a drag."""
     if button is None:
         return 0, 0
-    return keys.mouse_motion if keys.captured else keys.dragged(button)
+    right, down = keys.mouse_motion if keys.captured else keys.dragged(button)
+    if keys.gamepads:
+        right += keys.axis("right_stick_x") * _STICK_SPEED * dt
+        down += keys.axis("right_stick_y") * _STICK_SPEED * dt
+    return right, down
 
 
 def _clamp_pitch(pitch: float) -> float:

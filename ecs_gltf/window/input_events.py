@@ -3,7 +3,8 @@
 import sys
 from typing import Any
 
-from ecs_gltf.view.input import KEYS, MOUSE_BUTTONS
+from ecs_gltf.view.controls import KEYS, MOUSE_BUTTONS
+from ecs_gltf.window.gamepads import Gamepads
 from ecs_gltf.world import World
 
 # pyglet's names for keys, where they are not just our name in upper case.
@@ -28,7 +29,7 @@ _MODIFIERS = ("shift", "ctrl", "alt")
 def feed_input(world: World, window: Any) -> None:
     """Forward the events of your own pyglet window to `world.input`, from now on. Call this once.
 
-    The window's other handlers still get every event.
+    The window's other handlers still get every event. Gamepads are heard too, while `pyglet.app.run` runs.
     """
     # pyglet holds a handler's object weakly, but a plain function strongly.
     handlers = _InputHandlers(world, window)
@@ -50,6 +51,7 @@ class _InputHandlers:
 
         self._input = world.input
         self._window = window
+        self._gamepads = Gamepads(world.input)  # pyglet holds it only weakly.
         self._down = set[int]()
         self._buttons = dict(zip((mouse.LEFT, mouse.MIDDLE, mouse.RIGHT), MOUSE_BUTTONS, strict=True))
         # Punctuation's symbols are its character codes.
@@ -112,8 +114,10 @@ class _InputHandlers:
     def on_mouse_scroll(self, x: float, y: float, scroll_x: float, scroll_y: float) -> None:
         self._input.turn_wheel(scroll_y)
 
+    def on_close(self) -> None:
+        self._gamepads.close()
+
     def on_deactivate(self) -> None:
         """Release every key and button, since a window without focus gets no release events."""
         self._release_symbols(self._down.copy())
-        for name in (*KEYS, *MOUSE_BUTTONS):
-            self._input.release(name)
+        self._input._release_all()

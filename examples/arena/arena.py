@@ -11,10 +11,13 @@ from pathlib import Path
 
 import esper
 import numpy as np
+from menu import PauseMenu
+from sounds import SOUNDS
 
 import ecs_gltf as eg
 
-KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook\nF5, F9\tSave, load"
+KEYS = "W, A, S, D\tWalk (Shift runs)\nE\tPick up\nSpace\tStrike\nRight drag\tLook\n"
+KEYS += "F5, F9\tSave, load\nEsc\tPause"
 QUICK_SAVE = Path("arena-save.json")
 # m/s
 WALK = 1.4
@@ -132,6 +135,11 @@ class Arena:
         self.body = load_fighter()
         self.map = eg.load(Path(__file__).with_name("arena.gltf"), components=kinds, strict=True)
         self.gait = eg.BlendSpace("speed", {"Idle": 0, "Walk": WALK, "Run": RUN})
+        world.input.bind_axis("walk_x", ("a", "d"), "left_stick_x")
+        world.input.bind_axis("walk_y", ("w", "s"), "left_stick_y")
+        world.input.bind("run", "shift", "right_trigger")
+        world.input.bind("strike", "space", "pad_x")
+        world.input.bind("pick_up", "e", "pad_b")
         self.begin()
         camera = eg.FollowCamera(self.round.hips, 4.5, offset=(0, 0.5, 0), yaw=0, pitch=0.4)
         self.screen = Screen(camera, eg.Text(), eg.Text(anchor="center", size=40))
@@ -153,7 +161,7 @@ class Arena:
 
     def save_or_load(self, dt: float) -> None:
         """All that changes is in components, so the file holds the whole game."""
-        prefabs = {"map": self.map, "fighter": self.body}
+        prefabs = {"map": self.map, "fighter": self.body, **SOUNDS}
         if self.world.input.pressed("f5"):
             self.world.save(QUICK_SAVE, prefabs)
         elif self.world.input.pressed("f9") and QUICK_SAVE.exists():
@@ -169,7 +177,13 @@ class Arena:
 
     def spawn_at(self, marker: int, *components: object, ahead: float = 0) -> int:
         controller = eg.CharacterController(acceleration=12)
-        fighter = self.world.spawn(self.body, controller, *components, parent=marker, position=(0, 0, ahead))
+        sounds = (
+            eg.EventSounds({"step": eg.Sound(SOUNDS["step"], volume=0.4)}),
+            eg.ImpactSound(SOUNDS["thud"]),
+        )
+        fighter = self.world.spawn(
+            self.body, controller, *sounds, *components, parent=marker, position=(0, 0, ahead)
+        )
         player = self.world.get(fighter, eg.AnimationPlayer)
         player.play(self.gait, root_motion=False)
         player.add_layer("legs", additive=True)
@@ -194,15 +208,15 @@ class Arena:
     def control_hero(self, dt: float) -> None:
         world = self.world
         keys = self.world.input
-        if self.round.ending:
+        if self.round.ending or not dt:
             self.move(self.round.hero, np.zeros(3), 0, dt)
             return
         view = eg.quat.from_axis_angle((0, 1, 0), self.screen.camera.yaw)
-        heading = eg.quat.rotate(view, (keys.axis("a", "d"), 0, keys.axis("w", "s")))
-        self.move(self.round.hero, heading, RUN if keys.held("shift") else WALK, dt)
-        if keys.pressed("space"):
+        heading = eg.quat.rotate(view, (keys.axis("walk_x"), 0, keys.axis("walk_y")))
+        self.move(self.round.hero, heading, RUN if keys.held("run") else WALK, dt)
+        if keys.pressed("strike"):
             self.strike(self.round.hero)
-        if keys.pressed("e"):
+        if keys.pressed("pick_up"):
             hand = world.find(self.round.hero, "hand_r")
             forward = eg.quat.from_axis_angle((1, 0, 0), 1.1)
             for prop in world.tagged("weapon", near=self.place(self.round.hero), within=2):
@@ -213,7 +227,7 @@ class Arena:
         ground = self.world.get(self.round.hero, eg.CharacterController).ground
         for event in self.world.get(self.round.hero, eg.AnimationPlayer).events:
             if event.name == "step" and ground:
-                self.round.underfoot = ground.surface  # A game with sounds would choose one by this.
+                self.round.underfoot = ground.surface
 
     def send_waves(self, dt: float) -> None:
         if self.round.ending or esper.get_component(Enemy):
@@ -308,6 +322,7 @@ class Arena:
         enemy = esper.try_component(victim, Enemy)
         if ragdoll.active:
             return
+        self.world.audio.play(SOUNDS["blow"], hit.point)
         fighter.health = fighter.health - damage
         fighter.hits_taken = fighter.hits_taken + 1
         if fighter.health > 0 and not (enemy and fighter.hits_taken % 3 == 2):
@@ -338,7 +353,11 @@ class Arena:
         self.screen.banner.text = self.round.ending and f"{self.round.ending}. R plays again."
 
 
+def play(world: eg.World) -> None:
+    Arena(world)
+    eg.run(world, title="Arena", escape_quits=False, interface=PauseMenu(world, {}).attach)
+
+
 if __name__ == "__main__":
     with eg.World() as world:
-        Arena(world)
-        eg.run(world, title="Arena")
+        play(world)

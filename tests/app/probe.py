@@ -12,7 +12,7 @@ import esper
 
 import ecs_gltf as eg
 from ecs_gltf.app.cli import main
-from ecs_gltf.view.input import KEYS, MOUSE_BUTTONS
+from ecs_gltf.view.controls import KEYS, MOUSE_BUTTONS
 
 
 def describe(world):
@@ -55,4 +55,5 @@ if __name__ == "__main__":
     eg.Renderer.draw = spy
     if program == "ecs-gltf":
         sys.exit(main(arguments))
+    sys.path.insert(0, str(Path(program).parent))
     runpy.run_path(program, run_name="__main__")

@@ -4,6 +4,7 @@ from importlib.resources import files
 from types import SimpleNamespace
 
 import esper
+import numpy as np
 import pytest
 
 import ecs_gltf as eg
@@ -82,19 +83,18 @@ def play(pyglet, world, monkeypatch):
         windows.append(open_window(visible=False, **options))
         return windows[-1]
 
-    def play(during):
+    def play(during, **options):
         class Once(esper.Processor):
             def process(self, dt):
                 results.append(during(windows[-1]))
                 world.quit()
 
         world.add_system(Once())
-        eg.run(world, size=(8, 8))
+        eg.run(world, size=(64, 64), **options)
         return results[0]
 
     monkeypatch.setattr(loop, "has_display", lambda: True)
     monkeypatch.setattr(loop, "open_window", hidden)
-    monkeypatch.setattr(loop, "warm_up", lambda: None)
     return play
 
 
@@ -112,12 +112,55 @@ def test_on_windows_run_has_pyglet_wait_for_the_compositor(pyglet, play, monkeyp
     assert play(lambda window: window._always_dwm) is False
 
 
-def test_run_starts_and_stops_the_platforms_loop(pyglet, play, monkeypatch):
-    calls = []
-    for name in ("start", "stop"):
-        monkeypatch.setattr(pyglet.app.platform_event_loop, name, lambda name=name: calls.append(name))
-    play(lambda window: calls.append("step"))
-    assert (calls[0], *calls[-2:]) == ("start", "step", "stop")
+def test_run_is_inside_pyglets_own_loop_and_passes_errors_out(pyglet, play):
+    assert play(lambda window: pyglet.app.event_loop.is_running)
+    with pytest.raises(ZeroDivisionError):
+        play(lambda window: 1 / 0)
+    assert not pyglet.app.event_loop.is_running
+
+
+def test_the_window_shows_progress_until_the_kernels_are_ready(pyglet, play, monkeypatch):
+    def warm_up(progress):
+        while not bars:
+            progress(0.5)
+
+    def spy(window, fraction):
+        draw(window, fraction)
+        bars.append((fraction, pixels_of(pyglet).max() > 200))
+
+    bars, draw = [], loop.draw_progress
+    monkeypatch.setattr(loop, "warm_up", warm_up)
+    monkeypatch.setattr(loop, "draw_progress", spy)
+    assert play(lambda window: bars[0]) == (0.5, True)
+
+
+def pixels_of(pyglet):
+    image = pyglet.image.get_buffer_manager().get_color_buffer().get_image_data()
+    return np.frombuffer(image.get_bytes("RGB", 3 * image.width), np.uint8).reshape(image.height, -1, 3)
+
+
+def test_an_interface_is_drawn_over_the_frame_and_has_input_first(pyglet, world, play, monkeypatch):
+    def interface(window):
+        red = pyglet.image.SolidColorImagePattern((255, 0, 0, 255)).create_image(20, 20)
+        items.append(button := pyglet.gui.PushButton(0, 0, red, red, batch=pyglet.graphics.Batch()))
+        button.set_handler("on_press", clicks.append)
+        items.append(SimpleNamespace(on_key_press=lambda symbol, _: symbol == pyglet.window.key.A))
+        return items
+
+    def use(window):
+        window.dispatch_event("on_draw")
+        picture = pixels_of(pyglet)
+        window.dispatch_event("on_mouse_press", 10, 10, pyglet.window.mouse.LEFT, 0)
+        window.dispatch_event("on_mouse_press", 40, 40, pyglet.window.mouse.RIGHT, 0)
+        for symbol in (pyglet.window.key.A, pyglet.window.key.B):
+            window.dispatch_event("on_key_press", symbol, 0)
+        items.clear()
+        window.dispatch_event("on_mouse_press", 10, 10, pyglet.window.mouse.MIDDLE, 0)
+        return picture[10, 10].tolist(), picture[40, 40].tolist() == [255, 0, 0], world.input.presses
+
+    items, clicks = [], []
+    assert play(use, interface=interface) == ([255, 0, 0], False, ["mouse_right", "b", "mouse_middle"])
+    assert len(clicks) == 1
 
 
 def test_run_draws_when_pyglet_asks(play, monkeypatch):

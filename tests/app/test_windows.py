@@ -57,8 +57,8 @@ class Program:
     def screen(self):
         return np.array(ImageGrab.grab((0, 0, *self.until()["size"]), xdisplay=self.display), int)
 
-    def quit(self):
-        subprocess.run(["xdotool", "key", "Escape"], env=self.environment, check=True)
+    def quit(self, key="Escape"):
+        subprocess.run(["xdotool", "key", key], env=self.environment, check=True)
         assert self.process.wait(PATIENCE) == 0, self.log.read_text()
         return self.log.read_text()
 
@@ -128,7 +128,10 @@ def test_the_arena(start):
     game.do("search", "--name", "Arena", "windowsize", 240, 180)
     game.do("keydown", "w")
     game.until(lambda state: "Steps on\twood" in state["text"] and len(state["ragdolls"]) == 3)
-    assert game.quit() == ""
+    bright = game.screen().mean()
+    paused = game.do("keyup", "w", "key", "Escape")["time"]
+    assert (game.do("key", "Up")["time"], game.screen().mean() < 0.8 * bright) == (paused, True)
+    assert game.quit("Return") == ""
 
 
 def test_the_readable_mesh_example(start):

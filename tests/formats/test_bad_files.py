@@ -139,7 +139,11 @@ def test_what_a_mod_may_not_read(tmp_path, uri, cause):
     mod.mkdir()
     for name in ("outside.bin", "key", "mod/save.txt", "mod/.env"):
         (tmp_path / name).write_bytes(gltf.buffer)
-    (mod / "link.bin").symlink_to(tmp_path / "outside.bin")
+    try:
+        if uri == "link.bin":
+            (mod / uri).symlink_to(tmp_path / "outside.bin")
+    except OSError:
+        pytest.skip("needs the right to make links, which Windows gives to few")
     (mod / "m.gltf").write_bytes(gltf.text(uri))
     with pytest.raises(eg.AssetError, match=f"/buffers/0/uri: .*{cause}"):
         eg.load(mod / "m.gltf", root=mod)

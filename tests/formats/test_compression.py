@@ -142,5 +142,5 @@ def test_a_damaged_draco_stream_is_refused(damage):
 def test_without_dracopy_the_extra_is_named(monkeypatch):
     gltf = draco(BALL.positions.copy(), BALL.triangles.copy())
     monkeypatch.setitem(sys.modules, "DracoPy", None)
-    with pytest.raises(eg.AssetError, match=r"KHR_draco_mesh_compression.*ecs-gltf\[draco\]"):
+    with pytest.raises(eg.AssetError, match=r"KHR_draco_mesh_compression.*pip install DracoPy"):
         gltf.load()

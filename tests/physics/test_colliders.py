@@ -106,7 +106,7 @@ def test_the_mass_of_a_mesh_is_spread_as_in_the_textbook():
 
 def test_an_unknown_or_missing_engine_is_refused_before_the_context_is_taken(engine):
     missing = "rapier" if engine == "bullet" else "bullet"
-    with pytest.raises(ImportError, match=rf"ecs-gltf\[{missing}\]"):
+    with pytest.raises(ImportError, match=f"pip install (py)?{missing}"):
         eg.World(physics=missing)
     with pytest.raises(ValueError, match="Did you mean 'bullet'"):
         eg.World(physics="pybullet")

@@ -40,7 +40,7 @@ def test_with_no_engine_the_first_collider_says_what_to_install(monkeypatch):
         world.spawn(load_once(MANNEQUIN))
         world.step(DT)
         floor()
-        with pytest.raises(ImportError, match=r"Intel macOS.*ecs-gltf\[bullet\]"):
+        with pytest.raises(ImportError, match=r"Intel macOS.*pip install pybullet"):
             world.step(DT)
 
 

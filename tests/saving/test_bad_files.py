@@ -3,6 +3,7 @@
 import json
 import random
 
+import esper
 import pytest
 
 import ecs_gltf as eg
@@ -137,6 +138,8 @@ def fuzz(world, path, seeds):
         except eg.AssetError:
             continue
         loaded += 1
+        for _, agent in esper.get_component(eg.NavAgent) if world.navigation._level is None else ():
+            agent.goal = None  # A game may be saved before its bake, and a goal is then an error of its own.
         for _ in range(3):
             world.step(DT)
     return loaded

@@ -40,7 +40,7 @@ class Draco(Handler):
                 positions = attributes.lookup("POSITION", context.gltf.children("accessors"), "accessor")
                 if "bufferView" in positions:
                     return None  # The file has it uncompressed as well.
-                message = f'{self.extensions[0]} needs DracoPy: pip install "ecs-gltf[draco]"'
+                message = f"{self.extensions[0]} needs DracoPy: pip install DracoPy"
                 context.fail(message, code="unsupported-extension")
             self._accessors = context.gltf.children("accessors")
             self._decoded = self._decode_all(context)

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ecs_gltf.asset.model.templates import component_type
+from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.errors import suggest
 from ecs_gltf.scene.prefab.prefab import Prefab
 
@@ -23,15 +24,17 @@ class UnmatchedError(Exception):
 class Catalogue:
     """The game's prefabs by name. A nested one is named after the prefab that it is in, and its own file."""
 
-    def __init__(self, prefabs: Mapping[str, Prefab]) -> None:
+    def __init__(self, prefabs: Mapping[str, Prefab | SoundClip]) -> None:
         if not isinstance(prefabs, Mapping) or not all(
-            isinstance(name, str) and isinstance(prefab, Prefab) for name, prefab in prefabs.items()
+            isinstance(name, str) and isinstance(prefab, Prefab | SoundClip)
+            for name, prefab in prefabs.items()
         ):
             raise TypeError(f'prefabs must map names to prefabs, as in {{"hero": hero}}, not {prefabs!r}')
-        self._given = dict(prefabs)
-        self._prefabs = dict(prefabs)
-        self.names = {id(prefab): name for name, prefab in reversed(self._prefabs.items())}
-        waiting = list(prefabs.items())
+        self._sounds = {name: one for name, one in prefabs.items() if isinstance(one, SoundClip)}
+        self._given = {name: one for name, one in prefabs.items() if isinstance(one, Prefab)}
+        self._prefabs = dict(self._given)
+        self.names = {id(prefab): name for name, prefab in reversed([*prefabs.items()])}
+        waiting = list(self._given.items())
         for outer, prefab in waiting:
             for inner in dict.fromkeys(node.prefab for node in prefab.asset.nodes if node.prefab):
                 name = f"{outer}//{PurePath(inner.asset.source).name}"
@@ -50,6 +53,13 @@ class Catalogue:
         raise ValueError(
             f"it needs a prefab named {name!r}, which was not given. {suggest(name, self._given)}"
         )
+
+    def sound(self, name: str) -> SoundClip:
+        if name not in self._sounds:
+            raise ValueError(
+                f"it needs a sound named {name!r}, which was not given. {suggest(name, self._sounds)}"
+            )
+        return self._sounds[name]
 
     @cached_property
     def parts(self) -> dict[int, dict[str, Any]]:

@@ -22,6 +22,7 @@ from ecs_gltf.asset.navigation import NavArea, NavLink, NavSurface
 from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody, StartsLimp
 from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
 from ecs_gltf.asset.physics.height_grid import HeightGrid
+from ecs_gltf.audio.components import EventSounds, ImpactSound, Sound
 from ecs_gltf.navigation.agent import NavAgent
 from ecs_gltf.physics.character.controller import CharacterController
 from ecs_gltf.physics.ragdoll.component import Ragdoll
@@ -78,6 +79,7 @@ _DATACLASSES = (
     *(TwoBoneIK, LookAt, ChainIK, FootIK, SpringBone, SpringCollider, NodeConstraint, Expression, Gaze),
     *(Collider, RigidBody, JointLimit, CompoundTrigger, StartsLimp, Constraint, AxisLimit, Drive),
     *(CharacterController, NavAgent, NavArea, NavLink, NavSurface),
+    *(Sound, EventSounds, ImpactSound),
 )
 RECIPES: dict[type, Recipe] = {kind: Recipe(_changed_fields, kind) for kind in _DATACLASSES} | {
     Transform: Recipe(partial(_properties, "position rotation scale"), Transform),

@@ -1,20 +1,15 @@
 """A thread pool that splits a kernel's rows among threads, when the work pays for waking them."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from ecs_gltf.cores import core_count
 from ecs_gltf.marks import shared
 
 _Result = TypeVar("_Result")
 _NODES_EACH = 20_000  # the fewest nodes that are worth a thread: about 0.2 ms of any kernel
 _MAX_DEFAULT_THREADS = 4  # Beyond this, memory bandwidth is the limit.
-
-
-def core_count() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @shared

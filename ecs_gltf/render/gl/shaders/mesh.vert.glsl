@@ -33,7 +33,7 @@ const vec2 TEXCOORD_0 = vec2(0.0);
 in vec2 EG_SECOND_UV;
 #endif
 #ifdef EG_SKINNED
-in ivec4 eg_joints;  // the four strongest influences, strongest first
+in uvec4 eg_joints;  // the four strongest influences, strongest first
 in vec4 eg_weights;
 #endif
 
@@ -52,11 +52,12 @@ mat3x4 eg_matrix(int first, int marked, out float heat) {
     EgBlend blend = eg_no_blend();
     heat = 0.0;
 #ifdef EG_SKINNED
-    eg_add(blend, first + eg_joints.x, eg_weights.x);
-    if (eg_weights.y > 0.0) eg_add(blend, first + eg_joints.y, eg_weights.y);
-    if (eg_weights.z > 0.0) eg_add(blend, first + eg_joints.z, eg_weights.z);
-    if (eg_weights.w > 0.0) eg_add(blend, first + eg_joints.w, eg_weights.w);
-    heat = dot(eg_weights, vec4(equal(eg_joints, ivec4(marked))));
+    ivec4 joints = ivec4(eg_joints);
+    eg_add(blend, first + joints.x, eg_weights.x);
+    if (eg_weights.y > 0.0) eg_add(blend, first + joints.y, eg_weights.y);
+    if (eg_weights.z > 0.0) eg_add(blend, first + joints.z, eg_weights.z);
+    if (eg_weights.w > 0.0) eg_add(blend, first + joints.w, eg_weights.w);
+    heat = dot(eg_weights, vec4(equal(joints, ivec4(marked))));
 #ifdef EG_MORE_INFLUENCES
     for (int i = 0; i < EG_MORE_INFLUENCES; i++) {
         vec2 influence = texelFetch(eg_influences, gl_VertexID * EG_MORE_INFLUENCES + i).xy;

@@ -1,0 +1,130 @@
+"""`world.audio`: one-shots, volumes, and the choice of what is heard."""
+
+from collections import UserDict
+from collections.abc import Callable, MutableMapping
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecs_gltf.arrays import Floats
+from ecs_gltf.audio.clip import SoundClip
+from ecs_gltf.audio.components import Sound
+from ecs_gltf.audio.device import open_device
+from ecs_gltf.audio.hearing import Ears, falloff, panning
+from ecs_gltf.audio.mixer import Mixer
+from ecs_gltf.audio.table import SoundTable
+from ecs_gltf.kernels.audio.mixing import RATE
+from ecs_gltf.scene.checked_fields import not_negative
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.values import as_vector
+
+_SILENT = 1e-4
+_LOYALTY = (
+    1.25  # how much louder a sound must be to take another's voice, so that they do not swap to and fro
+)
+
+
+class _Volumes(UserDict[str, float]):
+    def __missing__(self, group: str) -> float:
+        return 1.0
+
+    def __setitem__(self, group: str, volume: float) -> None:
+        self.data[group] = not_negative(volume, f"the volume of {group!r}")
+
+
+class Audio:
+    """What a world sounds like. Sounds keep time whether or not anything plays them."""
+
+    __slots__ = ("_device", "_ears", "_max_voices", "_mixer", "_storage", "_table", "_time_scale", "_volumes")
+
+    def __init__(
+        self, storage: Storage, table: SoundTable, ears: Callable[[], Ears], time_scale: Callable[[], float]
+    ) -> None:
+        self._storage = storage
+        self._table = table
+        self._ears = ears
+        self._time_scale = time_scale
+        self._mixer = Mixer()
+        self._volumes = _Volumes()
+        self._max_voices = 32
+        self._device: Any = None
+
+    def play(self, sound: SoundClip | Sound, at: int | ArrayLike | None = None, **settings: Any) -> Sound:
+        """Play a clip, or a copy of a `Sound`, at an entity or a point; with no `at`, from nowhere.
+
+        `settings` are fields of `Sound`. What is returned can be changed, and ends for good once it is not
+        `playing`.
+        """
+        self._storage.enter()
+        shot = copy(sound) if isinstance(sound, Sound) else Sound(sound)
+        for name, value in {"playing": True, "spatial": shot.spatial and at is not None, **settings}.items():
+            setattr(shot, name, value)
+        if isinstance(at, int | np.integer):
+            self._table.add(shot, self._storage.row_of(int(at)), is_one_shot=True)
+        else:
+            self._table.add(shot, as_vector((0, 0, 0) if at is None else at, 3, "at"), is_one_shot=True)
+        return shot
+
+    @property
+    def volumes(self) -> MutableMapping[str, float]:
+        """The volume of each group of sounds, which is 1 until it is set. "master" is that of them all."""
+        return self._volumes
+
+    @property
+    def max_voices(self) -> int:
+        """The most sounds that are heard at once: those with no place, and then the loudest."""
+        return self._max_voices
+
+    @max_voices.setter
+    def max_voices(self, count: int) -> None:
+        if not isinstance(count, int) or count < 0:
+            raise ValueError(f"max_voices must be a whole number, not {count!r}")
+        self._max_voices = count
+
+    @property
+    def listener(self) -> int | None:
+        """An entity to hear from in place of the camera. Left and right stay the camera's."""
+        return self._table.listener
+
+    @listener.setter
+    def listener(self, entity: int | None) -> None:
+        self._storage.enter()
+        if entity is not None:
+            self._storage.row_of(entity)
+        self._table.listener = entity
+
+    def mix(self, seconds: float) -> Floats:
+        """Return the next `(frames, 2)` samples at 48,000 a second, in place of a device."""
+        self._storage.enter()
+        self._choose_voices(0)
+        return self._mixer.render(round(not_negative(seconds, "seconds") * RATE))
+
+    def start(self) -> None:
+        """Play through the system's device, as `run` does, or with none, silently."""
+        self._storage.check_open()
+        self._device = self._device or open_device(self._mixer.render)
+
+    def stop(self) -> None:
+        """Let go of the device. Closing the world does so too."""
+        if self._device:
+            self._device.close()
+            self._device = None
+
+    def _choose_voices(self, real_dt: float) -> None:
+        table = self._table
+        table.follow_nodes()
+        ears = self._ears()
+        scale = self._time_scale()
+        rows = table.rows
+        live = np.flatnonzero(rows["playing"] & ~(rows["spatial"] & (scale == 0)))
+        groups = np.array([self._volumes[group] for group in table.groups]) * self._volumes["master"]
+        loudness = rows["volume"][live] * groups[rows["group"][live]] * falloff(rows[live], ears)
+        voiced = [sound._row for sound in self._mixer.voiced if sound._table]
+        claim = loudness * np.where(np.isin(live, voiced), _LOYALTY, 1)
+        order = np.lexsort((-claim, rows["spatial"][live]))
+        best = order[loudness[order] > _SILENT][: self._max_voices]
+        gains = loudness[best, None] * panning(rows[live[best]], ears)
+        sounds = map(table.sounds.__getitem__, live[best].tolist())
+        self._mixer.assign(zip(sounds, gains.tolist(), strict=True), scale, real_dt)

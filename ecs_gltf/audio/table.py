@@ -1,0 +1,120 @@
+"""The table of every sound: those on entities, and one-shots. It keeps their time, heard or not."""
+
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from ecs_gltf.arrays import Array
+from ecs_gltf.audio.components import EventSounds, ImpactSound, Sound
+from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.scene.storage.esper_bridge import Components, substitute
+from ecs_gltf.scene.storage.pool import Pool
+from ecs_gltf.scene.storage.storage import Storage
+from ecs_gltf.scene.storage.store import Store, keys_in
+
+_SETTINGS = ("volume", "pitch", "near", "far", "loop", "spatial")
+SOUND = np.dtype(
+    [
+        *((name, "f8") for name in ("time", "duration", "volume", "pitch", "near", "far")),
+        ("position", "f4", 3),
+        ("node", "i4"),  # the transform row that it follows, or NONE
+        ("group", "i4"),
+        *((name, "?") for name in ("loop", "spatial", "playing", "is_one_shot")),
+    ],
+    align=True,
+)
+
+
+class SoundTable(Store):
+    """The store of `Sound`, `EventSounds` and `ImpactSound` components."""
+
+    kinds = (Sound, EventSounds, ImpactSound)
+
+    def __init__(self, storage: Storage) -> None:
+        self._transforms = storage.transforms
+        self._pool = Pool(SOUND)
+        self._by_entity: dict[int, Sound] = {}
+        self.sounds: dict[int, Sound] = {}  # by row
+        self.groups: dict[str, int] = {}
+        self.on_events: dict[int, EventSounds] = {}
+        self.on_impacts: dict[int, ImpactSound] = {}
+        self.listener: int | None = None
+        self.turn = 0  # counts the sounds that have been chosen from lists
+
+    @property
+    def rows(self) -> Array:
+        return self._pool.data[: self._pool.end]
+
+    def update(self, entity: int, components: Components) -> None:
+        self.on_events.pop(entity, None)
+        self.on_impacts.pop(entity, None)
+        if EventSounds in components:
+            self.on_events[entity] = components[EventSounds]
+        if ImpactSound in components:
+            self.on_impacts[entity] = components[ImpactSound]
+        sound = components.get(Sound)
+        if sound is not self._by_entity.get(entity):
+            if entity in self._by_entity:
+                self._remove(self._by_entity.pop(entity))
+            if sound:
+                self._by_entity[entity] = sound = (
+                    substitute(components, copy(sound)) if sound._table else sound
+                )
+                self.add(sound, self._transforms.rows[entity], is_one_shot=False)
+
+    def add(self, sound: Sound, place: int | Sequence[float], *, is_one_shot: bool) -> None:
+        """Give a sound a row. `place` is a transform row to follow, or a point."""
+        row = self._pool.allocate()
+        record = self._pool.data[row]
+        record["node"] = place if isinstance(place, int) else NONE
+        record["position"] = self._transforms.world_of(place)[:3, 3] if isinstance(place, int) else place
+        record["time"] = sound.time
+        record["playing"] = sound.playing
+        record["is_one_shot"] = is_one_shot
+        sound._bind(self, row)
+        self.sounds[row] = sound
+        self.write_settings(sound)
+
+    def write_settings(self, sound: Sound) -> None:
+        record = self._pool.data[sound._row]
+        for name in _SETTINGS:
+            record[name] = getattr(sound, name)
+        record["duration"] = sound.clip.duration
+        record["group"] = self.groups.setdefault(sound.group, len(self.groups))
+
+    def _remove(self, sound: Sound) -> None:
+        row = sound._row
+        sound._bind(None)
+        del self.sounds[row]
+        self._pool.data[row] = np.zeros((), SOUND)
+        self._pool.data["node"][row] = NONE
+        self._pool.free(row)
+
+    def retire(self, entities: Sequence[int]) -> None:
+        for table in (self._by_entity, self.on_events, self.on_impacts):
+            for entity in keys_in(table, entities):
+                self.update(entity, {})
+        if self.sounds:  # A one-shot rings on where its entity was, but a loop would never end.
+            rows = self.rows
+            left = np.isin(rows["node"], [self._transforms.rows.get(entity, NONE - 1) for entity in entities])
+            rows["node"][left] = NONE
+            rows["playing"][left & rows["loop"]] = False
+
+    def follow_nodes(self) -> None:
+        """Bring the positions of sounds up to date with their entities'."""
+        rows = self.rows
+        following = np.flatnonzero(rows["node"] != NONE)
+        self._transforms.propagate()
+        rows["position"][following] = self._transforms.nodes.world[rows["node"][following], 3, :3]
+
+    def advance(self, dt: float, real_dt: float) -> None:
+        """Move every sound's clock on, and let go of the one-shots that have stopped."""
+        rows = self.rows
+        time, duration, playing = rows["time"], rows["duration"], rows["playing"]
+        time += np.where(rows["spatial"], dt, real_dt) * rows["pitch"] * playing
+        over = np.flatnonzero(playing & (time >= duration))
+        playing[over] = rows["loop"][over]
+        time[over] = np.where(playing[over], time[over] % duration[over], duration[over])
+        for row in np.flatnonzero(rows["is_one_shot"] & ~playing).tolist():
+            self._remove(self.sounds[row])
