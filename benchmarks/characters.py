@@ -8,8 +8,8 @@ The avatars walk, each at its own time, and both sides update their springs, gaz
 
 import esper
 import numpy as np
-from peers import ASSETS, FRAMES_PER_ROUND, KNIGHT, THREE, NodeScript, Ours, Three
-from report import against, heading, in_turns, row
+from peers import ASSETS, KNIGHT, THREE, NodeScript, Ours, Three
+from report import FRAMES_PER_ROUND, against, heading, in_turns, row
 
 import ecs_gltf as eg
 

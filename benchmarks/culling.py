@@ -11,8 +11,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, MODEL, Panda, check_work, seconds
 from render import SIZE, spawn_crowd
+from report import FRAMES_PER_ROUND, ROUNDS
 
 import ecs_gltf as eg
 from ecs_gltf.render.frame import FrameExtractor
@@ -41,7 +42,7 @@ def main():
             for world.environment.shadows, times in ours.items():
                 for _ in range(FRAMES_PER_ROUND):
                     world.step(DT)
-                    times.append(seconds(extractor.plan, SIZE))
+                    times.append(seconds(extractor.extract, SIZE))
 
     unit = np.median(units)
     print(f"{COUNT} x {model.name}; a unit is {1e3 * unit:.3f} ms")

@@ -4,8 +4,8 @@ from contextlib import closing
 from functools import partial
 
 import numpy as np
-from peers import FRAMES_PER_ROUND, Ours, Panda, Three
-from report import against, in_units
+from peers import Ours, Panda, Three
+from report import FRAMES_PER_ROUND, against, in_units
 
 import ecs_gltf as eg
 

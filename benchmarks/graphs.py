@@ -13,7 +13,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from peers import DT, FRAMES_PER_ROUND, KNIGHT, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, KNIGHT, MODEL, Panda, check_work, seconds
+from report import FRAMES_PER_ROUND, ROUNDS
 
 import ecs_gltf as eg
 

@@ -23,8 +23,6 @@ ASSETS = Path(__file__).resolve().parents[2] / "shared/assets"
 MODEL = ASSETS / "CesiumMan/CesiumMan.glb"
 KNIGHT = ASSETS / "KayKitKnight/Knight.glb"
 DT = 1 / 60
-ROUNDS = 20
-FRAMES_PER_ROUND = 10
 THREE = "three@0.188.0"
 _LONG_FADE = 1e4  # seconds
 

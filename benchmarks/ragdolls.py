@@ -14,7 +14,8 @@ from pathlib import Path
 
 import esper
 import numpy as np
-from peers import DT, FRAMES_PER_ROUND, MODEL, ROUNDS, Panda, check_work, seconds
+from peers import DT, MODEL, Panda, check_work, seconds
+from report import FRAMES_PER_ROUND, ROUNDS
 
 import ecs_gltf as eg
 from ecs_gltf.physics.physics_world import PhysicsWorld

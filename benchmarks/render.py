@@ -27,7 +27,7 @@ SETTINGS = [(4, None, False), (1, None, False), (4, False, False), (4, None, Tru
 
 BARE_VERTEX = """#version 330 core
 layout(location = 0) in vec3 position;
-layout(location = 1) in ivec4 joints;
+layout(location = 1) in uvec4 joints;
 layout(location = 2) in vec4 weights;
 uniform samplerBuffer palette;
 uniform mat4 to_clip;
@@ -38,7 +38,7 @@ void main() {
     int first = gl_InstanceID * joint_count;
     for (int i = 0; i < 4; i++)
         for (int row = 0; row < 3; row++)
-            rows[row] += weights[i] * texelFetch(palette, 3 * (first + joints[i]) + row);
+            rows[row] += weights[i] * texelFetch(palette, 3 * (first + int(joints[i])) + row);
     gl_Position = to_clip * vec4(vec4(position, 1.0) * rows, 1.0);
 }
 """
@@ -69,7 +69,8 @@ class Bare:
         primitive = found[0][1][0].primitives[0]
         self.count = len(found)
         matrices = np.array([skin.joint_matrices[:, :3] for _, (_, skin) in found])
-        self.picture = targets.RenderTarget(owner, SIZE, samples)
+        self.scene = targets.Target(owner, SIZE, targets.HDR, samples=samples, depth=True)
+        self.picture = targets.Target(owner, SIZE, targets.HDR)
         self.palette = device.BufferTexture(owner, 0, gl.GL_RGBA32F, matrices)
         self.program = program.Program(owner, "bare", vertex=BARE_VERTEX, fragment=BARE_FRAGMENT)
         to_clip = (gl.GLfloat * 16)(*world.view._viewpoint().to_clip.flat)
@@ -94,14 +95,14 @@ class Bare:
 
     def draw(self):
         gl = self.gl
-        self.picture.begin()
+        self.scene.clear()
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glEnable(gl.GL_CULL_FACE)
         self.program.use()
         self.palette.bind()
         gl.glBindVertexArray(self.array.id)
         gl.glDrawElementsInstanced(gl.GL_TRIANGLES, self.index_count, gl.GL_UNSIGNED_SHORT, None, self.count)
-        self.picture.resolve()
+        self.scene.copy_to(self.picture)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
 
 
@@ -111,7 +112,7 @@ def check_work(world, renderer, bare):
     ours = renderer.capture().any(axis=2)
     world.environment.background = None
     bare.draw()
-    theirs = bare.picture.read().any(axis=2)
+    theirs = bare.picture.read(np.float32).any(axis=2)
     if renderer.stats.triangles != bare.count * bare.index_count // 3:
         raise SystemExit(f"the renderer drew {renderer.stats.triangles} triangles, which is not all")
     if (ours & theirs).sum() < 0.97 * (ours | theirs).sum() or theirs.mean() < 0.02:
@@ -141,7 +142,7 @@ def main():
             with eg.Renderer(world, size=SIZE, samples=samples, compute=compute) as renderer:
                 compare(world, renderer, samples, args.frames)
     print(f"Median ms of {args.frames} frames of {args.count} x {args.model.name} on {renderer.gpu}.")
-    print(f"The target for the first ratio, without shadows, is {TARGET}.")
+    print(f"The targets are {TARGET} for the first ratio with no shadows, and 2 for the second with them.")
 
 
 def compare(world, renderer, samples, frames):

@@ -1,7 +1,9 @@
 """Takes timings in turns, and prints them beside their targets."""
 
 import numpy as np
-from peers import FRAMES_PER_ROUND, ROUNDS, Panda
+
+ROUNDS = 20
+FRAMES_PER_ROUND = 10
 
 
 def in_turns(*sides, rounds=ROUNDS):
@@ -17,6 +19,8 @@ class Ruler:
     """A unit is a fiftieth of Panda3D's frame of 1,000 characters, which is timed anew beside each row."""
 
     def __init__(self, model):
+        from peers import Panda  # The renderer's benchmarks do without it.
+
         self.panda = Panda(model).fill(1000)
 
     def beside(self, *sides, rounds=ROUNDS):

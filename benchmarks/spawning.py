@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import esper
 import numpy as np
-from peers import FRAMES_PER_ROUND, Ours, Panda, check_work, seconds
-from report import against, in_turns, in_units, row
+from peers import Ours, Panda, check_work, seconds
+from report import FRAMES_PER_ROUND, against, in_turns, in_units, row
 
 import ecs_gltf as eg
 

@@ -24,6 +24,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
     from ecs_gltf.asset.model.material import Material, Texture, TextureSource
     from ecs_gltf.asset.model.mesh import MeshData, Primitive
+    from ecs_gltf.asset.model.panorama import Panorama
     from ecs_gltf.asset.model.scene_graph import ModelAsset, Node, Scene, SkinData
     from ecs_gltf.asset.model.shader import Shader
     from ecs_gltf.asset.model.templates import Entity
@@ -44,6 +45,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.formats.gltf.handler import Context, Element, Handler
     from ecs_gltf.formats.limits import Limits
     from ecs_gltf.formats.loading import load, load_async
+    from ecs_gltf.formats.radiance import load_panorama
     from ecs_gltf.kernels.compiling.loader import warm_up
     from ecs_gltf.marks import transient
     from ecs_gltf.navigation.agent import NavAgent
@@ -72,6 +74,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.systems.schedule import Stage
     from ecs_gltf.view.controllers import FlyCamera, FollowCamera, OrbitCamera
     from ecs_gltf.view.debug import Debug
+    from ecs_gltf.view.effects import Effect
     from ecs_gltf.view.environment import Environment
     from ecs_gltf.view.gamepad import Gamepad
     from ecs_gltf.view.input import Input
@@ -108,6 +111,7 @@ __all__ = [
     "Debug",
     "DespawnedError",
     "Drive",
+    "Effect",
     "Element",
     "Entity",
     "Environment",
@@ -150,6 +154,7 @@ __all__ = [
     "Node",
     "NodeConstraint",
     "OrbitCamera",
+    "Panorama",
     "Physics",
     "Prefab",
     "Primitive",
@@ -188,6 +193,7 @@ __all__ = [
     "feed_input",
     "load",
     "load_async",
+    "load_panorama",
     "load_sound",
     "quat",
     "relaxed_gc",

@@ -20,7 +20,7 @@ from ecs_gltf.asset.physics.polyhedra import area_vectors
 from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_number, as_vector
 
-__all__ = ["box", "capsule", "cylinder", "plane", "sphere"]
+__all__ = ["box", "capsule", "card", "cylinder", "plane", "sphere"]
 
 _MATT = Material(base_color=(0.5, 0.5, 0.5), metallic=0, roughness=0.7)
 _cache = WeakValueDictionary[object, Prefab]()  # Equal shapes are one prefab, and so one draw.
@@ -147,6 +147,17 @@ def _cylinder_geometry(radius: float, height: float) -> _Geometry:
     geometry = _revolved(outline, normals, lengths / lengths[-1])
     has_area = area_vectors(geometry.positions[geometry.triangles]).any(axis=1)
     return geometry._replace(triangles=geometry.triangles[has_area])
+
+
+def card(size: ArrayLike = 1, *, material: Material | None = None) -> Prefab:
+    """Return a rectangle that faces +Z and has no collider: for flames, signs and health bars."""
+    width, height = as_vector(np.broadcast_to(size, 2) if np.ndim(size) == 0 else size, 2, "size")
+    uvs = np.array([(0, 0), (0, 1), (1, 1), (1, 0)], float)
+    corners = np.column_stack([(uvs - 0.5) * (width, -height), np.zeros(4)])
+    geometry = _Geometry(corners, np.tile((0, 0, 1.0), (4, 1)), uvs, np.array([(0, 1, 2), (0, 2, 3)]))
+    return _prefab(
+        "card", _primitive(geometry, material=material), Collider("box", size=(width, height, 1)), None, False
+    )
 
 
 def _revolved(outline: Array, outline_normals: Array, along: Array) -> _Geometry:

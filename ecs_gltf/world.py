@@ -20,7 +20,6 @@ from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.report import AssetError, ImportReport
 from ecs_gltf.audio.api import Audio
-from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.collector import paused_gc
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.scene.hierarchy import NONE
@@ -31,6 +30,7 @@ from ecs_gltf.physics.body_table import BodyTable
 from ecs_gltf.physics.character.bulk import Controllers
 from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.saving.checksums import checksums_of
+from ecs_gltf.saving.file.catalogue import Media
 from ecs_gltf.saving.game import read_game, write_game
 from ecs_gltf.saving.snapshots import Snapshot, Snapshots
 from ecs_gltf.scene.mesh import deform
@@ -455,7 +455,7 @@ class World:
         self._storage.check_open()
         return checksums_of(self._storage, self._registry.sections)
 
-    def save(self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab | SoundClip]) -> None:
+    def save(self, path: str | os.PathLike[str], prefabs: Mapping[str, Prefab | Media]) -> None:
         """Write the game to a file, whole or not at all. `prefabs` names the prefabs and sounds in use."""
         self._check_not_in_physics()
         self._storage.sync()
@@ -465,7 +465,7 @@ class World:
     def load(
         self,
         path: str | os.PathLike[str],
-        prefabs: Mapping[str, Prefab | SoundClip],
+        prefabs: Mapping[str, Prefab | Media],
         components: Iterable[type] = (),
     ) -> ImportReport:
         """Replace every entity with those of a saved game, and return what could not be matched.

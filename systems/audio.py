@@ -60,20 +60,21 @@ class Cues:
         self._physics = physics
 
     def play(self) -> None:
-        for choices, place, volume in [*self._of_events(), *self._of_impacts()]:
-            self._table.turn += 1
-            sound: Sound = choices[self._table.turn % len(choices)]
+        turns = self._table.turns
+        for entity, choices, place, volume in [*self._of_events(), *self._of_impacts()]:
+            turns[entity] = turns.get(entity, entity) + 1
+            sound: Sound = choices[turns[entity] % len(choices)]
             self._audio.play(sound, place, volume=sound.volume * volume)
 
-    def _of_events(self) -> Iterator[tuple[Any, int, float]]:
+    def _of_events(self) -> Iterator[tuple[int, Any, int, float]]:
         cues = self._table.on_events
         for entity, events in self._players.events.items() if cues else ():
             sounds = cues[entity].sounds if entity in cues else {}
             for name in dict.fromkeys(event.name for event in events if event.weight >= _LEAST_WEIGHT):
                 if name in sounds:
-                    yield sounds[name], entity, 1
+                    yield entity, sounds[name], entity, 1
 
-    def _of_impacts(self) -> Iterator[tuple[Any, Any, float]]:
+    def _of_impacts(self) -> Iterator[tuple[int, Any, Any, float]]:
         """Yield the hardest blow to each entity, since a ragdoll lands with many bones at once."""
         cues = self._table.on_impacts
         hardest: dict[int, tuple[float, Any]] = {}
@@ -84,7 +85,7 @@ class Cues:
                     if volume > hardest.get(owner, (_SOFTEST,))[0]:
                         hardest[owner] = volume, met.point
         for owner, (volume, point) in hardest.items():
-            yield cues[owner].sound, point, volume
+            yield owner, cues[owner].sound, point, volume
 
     def _mass_of(self, entity: int) -> float:
         table = self._physics.table

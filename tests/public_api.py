@@ -78,7 +78,9 @@ def interface():
 
 def accepts(old, new):
     """Whether every call that `old` took works with `new`, and means the same."""
-    new = [name if (name := word.partition("=")[0]) in old else word for word in new]  # It may gain a default.
+    new = [
+        name if (name := word.partition("=")[0]) in old else word for word in new
+    ]  # It may gain a default.
     positional = old[: next((at for at, word in enumerate(old) if word.startswith("*")), len(old))]
     kept = new[: len(positional)] == positional and set(old) - {"*"} <= set(new)
     return kept and all("=" in word or word.startswith("*") or word == "set" for word in set(new) - set(old))

@@ -1,5 +1,6 @@
 """`world.audio`: one-shots, volumes, and the choice of what is heard."""
 
+import atexit
 from collections import UserDict
 from collections.abc import Callable, MutableMapping
 from copy import copy
@@ -54,17 +55,22 @@ class Audio:
     def play(self, sound: SoundClip | Sound, at: int | ArrayLike | None = None, **settings: Any) -> Sound:
         """Play a clip, or a copy of a `Sound`, at an entity or a point; with no `at`, from nowhere.
 
-        `settings` are fields of `Sound`. What is returned can be changed, and ends for good once it is not
-        `playing`.
+        `settings` are fields of `Sound`. What is returned can be changed, paused and played again.
         """
         self._storage.enter()
         shot = copy(sound) if isinstance(sound, Sound) else Sound(sound)
+        if shot.time >= shot.clip.duration:
+            shot.time = 0
         for name, value in {"playing": True, "spatial": shot.spatial and at is not None, **settings}.items():
             setattr(shot, name, value)
         if isinstance(at, int | np.integer):
-            self._table.add(shot, self._storage.row_of(int(at)), is_one_shot=True)
+            self._table.add_one_shot(
+                shot,
+                int(at),
+                self._storage.transforms.world_of(self._storage.row_of(int(at)))[:3, 3].tolist(),
+            )
         else:
-            self._table.add(shot, as_vector((0, 0, 0) if at is None else at, 3, "at"), is_one_shot=True)
+            self._table.add_one_shot(shot, None, as_vector((0, 0, 0) if at is None else at, 3, "at"))
         return shot
 
     @property
@@ -104,17 +110,23 @@ class Audio:
     def start(self) -> None:
         """Play through the system's device, as `run` does, or with none, silently."""
         self._storage.check_open()
-        self._device = self._device or open_device(self._mixer.render)
+        if not self._device and (device := open_device(self._mixer.render)):
+            self._device = device
+            atexit.register(self.stop)  # Its thread would hang an interpreter that is shutting down.
 
     def stop(self) -> None:
         """Let go of the device. Closing the world does so too."""
         if self._device:
             self._device.close()
             self._device = None
+            atexit.unregister(self.stop)
 
     def _choose_voices(self, real_dt: float) -> None:
         table = self._table
         table.follow_nodes()
+        if self._device:  # After a stall, music has gone on by the device's clock.
+            for sound, time in self._mixer.drifted():
+                table.rows["time"][sound._row] = sound.time if sound.spatial else time
         ears = self._ears()
         scale = self._time_scale()
         rows = table.rows

@@ -1,6 +1,7 @@
 """`SoundClip`, and the reading of sound files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ class SoundClip:
     `samples` are from -1 to 1, as `(N,)` or `(N, 2)`, and there are `rate` of them in a second.
     """
 
-    __slots__ = ("_samples", "name")
+    __slots__ = ("_rate", "_samples", "name")
 
     def __init__(self, samples: ArrayLike, rate: float = RATE, *, name: str = "") -> None:
         wave = np.asarray(samples)
@@ -34,13 +35,12 @@ class SoundClip:
             raise ValueError("a SoundClip's samples must be numbers from -1 to 1: divide them by their peak")
         if len(wave) / positive(rate, "rate") > 60 * MAX_MINUTES:
             raise ValueError(f"a SoundClip can last {MAX_MINUTES} minutes, not {len(wave) / rate / 60:,.0f}")
-        times = np.arange(max(round(len(wave) * RATE / rate), 1)) * (rate / RATE)
-        channels = [np.interp(times, np.arange(len(wave)), one) for one in wave.reshape(len(wave), -1).T]
-        self._keep(np.rint(np.stack(channels, axis=1) * 32767).astype(np.int16), name)
+        self._keep(np.rint(wave.reshape(len(wave), -1) * 32767.0).astype(np.int16, order="C"), rate, name)
 
-    def _keep(self, samples: Array, name: str) -> None:
+    def _keep(self, samples: Array, rate: float, name: str) -> None:
         self._samples = samples
         self._samples.flags.writeable = False
+        self._rate = float(rate)  # The mixer resamples, so that a loop has no seam.
         self.name = name
 
     def __repr__(self) -> str:
@@ -52,7 +52,7 @@ class SoundClip:
     @property
     def duration(self) -> float:
         """Its length in seconds."""
-        return len(self._samples) / RATE
+        return len(self._samples) / self._rate
 
 
 def load_sound(path: str | os.PathLike[str]) -> SoundClip:
@@ -66,10 +66,11 @@ def load_sound(path: str | os.PathLike[str]) -> SoundClip:
             log.reject("unreadable", "", "there is no such file")
         if (size := path.stat().st_size) > _MAX_BYTES:
             log.reject("too-large", "", f"it has {size:,} bytes, and a sound file can have {_MAX_BYTES:,}")
+        rate = _rate_of(data := path.read_bytes())
         blocks = []
-        for block in miniaudio.stream_memory(path.read_bytes(), sample_rate=RATE, frames_to_read=_BLOCK):
+        for block in miniaudio.stream_memory(data, sample_rate=rate, frames_to_read=_BLOCK):
             blocks.append(np.frombuffer(block, np.int16).reshape(-1, 2))
-            if len(blocks) * _BLOCK > 60 * MAX_MINUTES * RATE + _BLOCK:
+            if len(blocks) * _BLOCK > 60 * MAX_MINUTES * min(rate, 2 * RATE) + _BLOCK:
                 log.reject("too-large", "", f"it lasts more than the {MAX_MINUTES} minutes that a sound can")
     except OSError as error:
         log.reject("unreadable", "", f"it cannot be read: {error.strerror}")
@@ -79,5 +80,15 @@ def load_sound(path: str | os.PathLike[str]) -> SoundClip:
         log.reject("bad-sound", "", "it has no samples")
     samples = np.concatenate(blocks)
     clip = object.__new__(SoundClip)
-    clip._keep(samples[:, :1].copy() if np.array_equal(*samples.T) else samples, path.name)
+    clip._keep(samples[:, :1].copy() if np.array_equal(*samples.T) else samples, rate, path.name)
     return clip
+
+
+def _rate_of(data: bytes) -> int:
+    """Return a file's sample rate, which miniaudio tells only for a format that is named."""
+    import miniaudio
+
+    for read in (miniaudio.wav_get_info, miniaudio.vorbis_get_info, miniaudio.flac_get_info):
+        with suppress(miniaudio.DecodeError, ZeroDivisionError):
+            return int(read(data).sample_rate) or RATE
+    return int(miniaudio.mp3_get_info(data).sample_rate) or RATE

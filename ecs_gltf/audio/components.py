@@ -81,15 +81,19 @@ class Sound(Checked, Tabled):
 
     _table = None  # type: SoundRows | None
     _row = 0
-    _take = 0  # counts the jumps that the mixer must follow
+    _take = object()  # a new one for each jump that the mixer must follow
+    _rejoin = None  # for a one-shot: gives it a row again
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
         if self._table:
             if name == "clip":
                 self.time = 0
-            vars(self)["_take"] = self._take + (name == "time")
+            if name == "time":
+                vars(self)["_take"] = object()
             self._table.write_settings(self)
+        elif name == "playing" and self.playing and (rejoin := vars(self).get("_rejoin")):
+            rejoin()
 
     def play(self) -> None:
         """Start it from the beginning."""
@@ -101,13 +105,14 @@ class Sound(Checked, Tabled):
 
     def _abandon(self) -> None:
         self._bind(None)
+        self.playing = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **{part.name: getattr(self, part.name) for part in fields(self)}), ()
 
     def __copy__(self) -> "Sound":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), playing=self.playing, time=self.time, _table=None)
+        vars(twin).update(vars(self), playing=self.playing, time=self.time, _table=None, _rejoin=None)
         return twin
 
 

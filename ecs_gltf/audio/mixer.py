@@ -1,6 +1,6 @@
 """The voices that are heard. The game's thread chooses them, and the device's thread plays them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ _LAG = 0.25  # seconds that the device may be behind the game
 
 @dataclass(slots=True, eq=False)
 class _Voice:
-    take: int
+    take: object
     samples: Array
     cursor: float  # in frames
     gains: Floats  # left and right: now, and wanted
@@ -45,10 +45,10 @@ class Mixer:
             voice.left -= real_dt
         before, self.voiced = self.voiced, {}
         for sound, gains in chosen:
-            is_same = sound in before and before[sound].take == sound._take
+            is_same = sound in before and before[sound].take is sound._take
             self.voiced[sound] = voice = before.pop(sound) if is_same else _new_voice(sound, gains)
             voice.gains[1] = gains
-            voice.pitch = sound.pitch * (time_scale if sound.spatial else 1)
+            voice.pitch = sound.clip._rate / RATE * sound.pitch * (time_scale if sound.spatial else 1)
             voice.loops = sound.loop
             voice.as_mono = sound.spatial
         for sound, voice in before.items():
@@ -59,11 +59,22 @@ class Mixer:
         self._ending = [voice for voice in (*self._ending, *before.values()) if voice.left > 0]
         self._voices = (*self.voiced.values(), *self._ending)
 
-    def follow_jumps(self) -> None:
-        """Start afresh the sounds in space that a restore has taken far from where their voices are."""
+    def drifted(self) -> Iterator[tuple[Sound, float]]:
+        """Yield the sounds whose voices are far from their own `time`, with the time that is being heard."""
         for sound, voice in self.voiced.items():
-            if sound.spatial and abs(voice.cursor / RATE - sound.time) > _LAG:
-                voice.take = -1
+            heard = min(voice.cursor, len(voice.samples)) / sound.clip._rate
+            gap = abs(heard - sound.time)
+            if (
+                sound._table
+                and voice.take is sound._take
+                and min(gap, sound.clip.duration - gap if voice.loops else gap) > _LAG
+            ):
+                yield sound, heard
+
+    def follow_jumps(self) -> None:
+        """Start afresh the sounds that a restore has taken far from where their voices are."""
+        for sound, _ in self.drifted():
+            self.voiced[sound].take = None
 
     def render(self, frames: int) -> Floats:
         """Return the next `(frames, 2)` samples."""
@@ -78,4 +89,6 @@ class Mixer:
 def _new_voice(sound: Sound, gains: Sequence[float]) -> _Voice:
     """Return a voice. It fades in, unless it starts at the beginning, where a sharp attack may be meant."""
     start = (0, 0) if sound.time else gains
-    return _Voice(sound._take, sound.clip._samples, sound.time * RATE, np.array([start, gains], np.float32))
+    return _Voice(
+        sound._take, sound.clip._samples, sound.time * sound.clip._rate, np.array([start, gains], np.float32)
+    )

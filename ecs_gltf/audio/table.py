@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import partial
 
 import numpy as np
 
@@ -40,13 +41,14 @@ class SoundTable(Store):
         self.on_events: dict[int, EventSounds] = {}
         self.on_impacts: dict[int, ImpactSound] = {}
         self.listener: int | None = None
-        self.turn = 0  # counts the sounds that have been chosen from lists
+        self.turns: dict[int, int] = {}  # by entity: counts the sounds that it has chosen from lists
 
     @property
     def rows(self) -> Array:
         return self._pool.data[: self._pool.end]
 
     def update(self, entity: int, components: Components) -> None:
+        self.turns.pop(entity, None)
         self.on_events.pop(entity, None)
         self.on_impacts.pop(entity, None)
         if EventSounds in components:
@@ -61,17 +63,25 @@ class SoundTable(Store):
                 self._by_entity[entity] = sound = (
                     substitute(components, copy(sound)) if sound._table else sound
                 )
-                self.add(sound, self._transforms.rows[entity], is_one_shot=False)
+                self._add(sound, self._transforms.rows[entity])
 
-    def add(self, sound: Sound, place: int | Sequence[float], *, is_one_shot: bool) -> None:
-        """Give a sound a row. `place` is a transform row to follow, or a point."""
+    def add_one_shot(self, sound: Sound, entity: int | None, point: Sequence[float]) -> None:
+        """Add a sound that follows an entity if that is still there. It has a row only while it plays."""
+        transforms = self._transforms
+        self._add(
+            sound, NONE if entity in transforms.despawned else transforms.rows.get(entity or NONE, NONE)
+        )
+        self._pool.data["position"][sound._row] = point
+        self._pool.data["is_one_shot"][sound._row] = True
+        vars(sound)["_rejoin"] = partial(self.add_one_shot, sound, entity, point)
+
+    def _add(self, sound: Sound, node: int) -> None:
         row = self._pool.allocate()
         record = self._pool.data[row]
-        record["node"] = place if isinstance(place, int) else NONE
-        record["position"] = self._transforms.world_of(place)[:3, 3] if isinstance(place, int) else place
+        record["node"] = node
         record["time"] = sound.time
         record["playing"] = sound.playing
-        record["is_one_shot"] = is_one_shot
+        vars(sound)["_rejoin"] = None
         sound._bind(self, row)
         self.sounds[row] = sound
         self.write_settings(sound)

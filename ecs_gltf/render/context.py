@@ -43,7 +43,6 @@ def open_window(**options: Any) -> Any:
         pyglet.options["headless"] = not has_display()
         pyglet.options["debug_gl"] &= "PYGLET_DEBUG_GL" in os.environ  # It doubles the cost of a call.
         pyglet.options["shadow_window"] = False
-        pyglet.options["osx_alt_loop"] = True  # Its other loop takes one event a frame, and fails on ARM.
     for major, minor in _VERSIONS:
         window = None
         try:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ecs_gltf.arrays import Floats
+from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.errors import GraphicsError
 from ecs_gltf.render.context import Offscreen, current_context
 from ecs_gltf.render.frame import FrameExtractor
 from ecs_gltf.render.stats import FrameStats, RenderModel
+from ecs_gltf.scene.checked_fields import one_of
 from ecs_gltf.scene.mesh.deform import primitive_of
 from ecs_gltf.scene.prefab.prefab import Prefab
 from ecs_gltf.scene.values import as_size
@@ -107,18 +107,32 @@ class Renderer:
         if not isinstance(prefab, Prefab):
             raise TypeError(f"expected a Prefab, not a {type(prefab).__name__}")
         with self._current(current_context()):
-            return self._pipeline.upload(prefab.asset)
+            return self._pipeline.upload(prefab.asset, has_panorama=bool(self._world.environment.panorama))
 
     def draw(self) -> None:
         """Draw the world over the whole window, without flipping it. With no window, draw offscreen."""
         with self._current(current_context()):
             self._draw(present=not self._offscreen)
 
-    def capture(self) -> NDArray[np.uint8]:
-        """Draw the world and return its `(height, width, 3)` sRGB pixels, top row first."""
+    def capture(self, what: Literal["color", "depth", "entities"] = "color") -> Array:
+        """Draw the world and return its pixels, top row first.
+
+        "color" is `(height, width, 3)` sRGB bytes. "depth" is `(height, width)` metres along the view, and
+        infinite where there is nothing. "entities" has the one with the `Mesh` at each pixel, or -1.
+        """
+        one_of(("color", "depth", "entities"))(what, "what is captured")
         with self._current(current_context()):
-            self._draw(present=False)
-            return self._pipeline.read()
+            if what == "color":
+                self._draw(present=False)
+                return self._pipeline.read()
+            picked = self._pipeline.pick(self._extractor.extract(self._sync_size(), shadows=False))
+        if what == "depth":
+            return np.where(picked[..., 1], picked[..., 0], np.float32(np.inf))
+        meshes = self._world._storage.meshes
+        entities = np.full(meshes.records.end + 1, -1)
+        entities[[mesh._row + 1 for mesh in meshes.meshes.values()]] = [*meshes.meshes]
+        found: Array = entities[picked[..., 1].astype(int)]
+        return found
 
     def vertices(self, entity: int, primitive: int = 0) -> Floats:
         """Return a primitive's `(V, 3)` world-space positions, read back from the vertex shader.
@@ -132,18 +146,20 @@ class Renderer:
         if not len(data.positions):
             return data.positions.copy()
         with self._current(current_context()):
-            draw_list, constants = self._extractor.extract_primitive(
-                mesh._row, primitive % len(mesh.primitives)
-            )
-            positions = self._pipeline.capture_positions(draw_list, constants, draw_list.draws[0].tolist())
+            frame = self._extractor.extract_primitive(mesh._row, primitive % len(mesh.primitives))
+            positions = self._pipeline.capture_positions(frame)
         if positions is None:
             raise GraphicsError(
                 f"primitive {primitive} of {storage.describe(entity)} is too large for this GPU"
             )
-        return positions[:, :3].copy()
+        return positions[: len(data.positions), :3].copy()
 
     def _draw(self, *, present: bool) -> None:
-        self._stats = self._pipeline.draw(self._extractor.extract(self._sync_size()), present=present)
+        try:
+            self._stats = self._pipeline.draw(self._extractor.extract(self._sync_size()), present=present)
+        except BaseException:
+            self._extractor.lamp_shadows.forget()  # It takes for drawn what it has asked for.
+            raise
 
     def _sync_size(self) -> tuple[int, int]:
         """Set `world.view.size`, and return the framebuffer's size, which is larger on a HiDPI screen."""

@@ -1,22 +1,29 @@
-"""Rasterisation of `Text` with Pillow, whose bundled font gives the same result on any machine."""
+"""Lays out a `Text` as quads of an atlas, into which Pillow draws each character once."""
 
 import math
 import os
+import re
+from collections import defaultdict
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ecs_gltf.arrays import Floats
 from ecs_gltf.errors import GraphicsError
 from ecs_gltf.scene.values import Color
 from ecs_gltf.view.text import Text
 
+_ATLAS_SIDE = 512
+_LARGEST_ATLAS = 4096
+# Words with letters beyond ASCII are kept together, since they may join up or run from right to left.
+_PIECES = re.compile(r"[a-zA-Z]*[^\0-\x7f](?:\D*[^\0-\x7f])?[a-zA-Z]*|.", re.S)
 _MARGIN = 12  # pixels from the screen's edge
 _MAX_FONT_SIZE = 1024
 _MAX_LINE_LENGTH = 1000  # characters in a line, which is more than a screen holds
 _LINE_HEIGHT = 1.35  # as a multiple of the font size
-_OUTLINE_OPACITY = 0.6
 # Pillow's own font has little beyond ASCII. One of these is on nearly every system.
 _FALLBACK_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "segoeui.ttf", "NotoSans-Regular.ttf")
 
@@ -56,47 +63,112 @@ def _alignment(text: Text) -> tuple[int, int]:
     return 1 - ("left" in anchor) + ("right" in anchor), 1 - ("top" in anchor) + ("bottom" in anchor)
 
 
-def rasterize_text(style: Style, max_side: int) -> Image.Image:
-    """Draw text into an RGBA image of at most `max_side` pixels a side. A tab starts a second column."""
-    rows = [
-        [_rasterize_run(cell, style._replace(text="")) for cell in line.split("\t", 1)]
-        for line in style.text.splitlines()
-    ]
-    tab_stop = max((row[0].width + style.size for row in rows if len(row) > 1), default=0)
-    widths = [(len(row) - 1) * tab_stop + row[-1].width for row in rows]
+class Piece(NamedTuple):
+    """A character, or a stretch of text that must be shaped as a whole, and its picture in the atlas."""
+
+    advance: float
+    box: tuple[int, int, int, int]  # the left and the top from its pen; its width and its height
+    corner: tuple[int, int]  # in the atlas
+
+
+class Typeface(NamedTuple):
+    """All that a piece's picture depends on."""
+
+    font: str | None
+    size: int
+    outline: int
+    is_ascii: bool
+
+
+class Atlas:
+    """The pictures of pieces of text, on shelves. Its two channels are the letters, and their outlines."""
+
+    def __init__(self, max_side: int) -> None:
+        self._max_side = max_side
+        self._start(min(_ATLAS_SIDE, max_side))
+
+    def _start(self, side: int) -> None:
+        self.pixels = np.zeros((side, side, 2), np.uint8)
+        self.changed = slice(0, side)  # the rows that the GPU does not have
+        self.pieces = defaultdict[Typeface, dict[str, Piece]](dict)
+        self.run_of = lru_cache(256)(partial(_run_of, self))
+        self.is_full = False
+        self._x = self._y = self._shelf = 0
+
+    def make_room(self) -> None:
+        """Start again, with more room if that can be had."""
+        self._start(min(2 * len(self.pixels), self._max_side, _LARGEST_ATLAS))
+
+    def add(self, face: Typeface, text: str) -> Piece:
+        """Draw a piece. If there is no room it gets no picture, and `is_full` is set."""
+        font = _font(face.font, face.size, face.is_ascii)
+        left, top, right, bottom = map(int, font.getbbox(text, anchor="lm", stroke_width=face.outline))
+        side = len(self.pixels)
+        width, height = min(right - left, side), bottom - top
+        if self._x + width > side:
+            self._x, self._y, self._shelf = 0, self._y + self._shelf, 0
+        if self._y + height > side or width < right - left:
+            self.is_full = True
+            height *= self._y + height <= side
+        place = self.pixels[self._y : self._y + height, self._x : self._x + width]
+        for channel, stroke in enumerate((0, face.outline) if place.size else ()):
+            picture = Image.new("L", (width, height))
+            ImageDraw.Draw(picture).text((-left, -top), text, 255, font, "lm", stroke_width=stroke)
+            place[..., channel] = np.asarray(picture)
+        piece = Piece(font.getlength(text), (left, top, width, height), (self._x, self._y))
+        self.pieces[face][text] = piece
+        self.changed = slice(min(self.changed.start, self._y), max(self.changed.stop, self._y + height))
+        self._x += width
+        self._shelf = max(self._shelf, height)
+        return piece
+
+
+class Layout(NamedTuple):
+    """A text's size in pixels, and its quads: left, top, width, height, and the corner in the atlas."""
+
+    size: tuple[int, int]
+    quads: Floats
+
+
+def lay_out(style: Style, atlas: Atlas) -> Layout:
+    """Lay a text out, with a second column after the first tab of each line."""
+    outline = 0 if style.background else max(round(style.size / 16), 1)
+    face = Typeface(style.font, style.size, outline, style.text.isascii())
+    rows = [[atlas.run_of(cell, face) for cell in line.split("\t", 1)] for line in style.text.splitlines()]
+    tab_stop = max((row[0][0] + style.size for row in rows if len(row) > 1), default=0)
+    widths = [(len(row) - 1) * tab_stop + row[-1][0] for row in rows]
+    widest = max(widths)
     line_height = round(_LINE_HEIGHT * style.size)
     pad = style.size // 2 if style.background else 0
-    size = (max(widths) + 2 * pad, line_height * (len(rows) - 1) + rows[0][0].height + 2 * pad)
-    image = Image.new("RGBA", (min(size[0], max_side), min(size[1], max_side)), _srgb_bytes(style.background))
+    quads = []
     for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        indent = 0 if tab_stop else (max(widths) - width) * style.align // 2
-        for left, run in zip((indent, tab_stop), row, strict=False):
-            image.alpha_composite(run, (pad + left, pad + line_height * number))
-    return image
+        indent = 0 if tab_stop else (widest - width) * style.align // 2
+        middle = pad + outline + line_height * number + line_height // 2
+        for left, (_, run) in zip((indent, tab_stop), row, strict=False):
+            quads.append(run + np.array([pad + left, middle, 0, 0, 0, 0], np.float32))
+    return Layout((widest + 2 * pad, line_height * len(rows) + 2 * (outline + pad)), np.concatenate(quads))
 
 
-@lru_cache(maxsize=256)
-def _rasterize_run(text: str, style: Style) -> Image.Image:
-    """Draw one line of one column. Lines are cached, since glyphs are slow to draw and few lines change."""
+def _run_of(atlas: Atlas, text: str, face: Typeface) -> tuple[int, Floats]:
+    """Return the width and the quads of text with no line ends."""
     text = text.replace("\t", "  ")[:_MAX_LINE_LENGTH]
-    font = _font(style.font, style.size, text.isascii())
-    outline = 0 if style.background else max(round(style.size / 16), 1)
-    size = math.ceil(font.getlength(text)) + 2 * outline + 2, round(_LINE_HEIGHT * style.size) + 2 * outline
-    image = Image.new("RGBA", size)
-    ink = _srgb_bytes(style.color)
-    strokes = [(ink, 0)]
-    if outline:
-        strokes.insert(0, ((0, 0, 0, round(_OUTLINE_OPACITY * ink[3])), outline))
-    # Coverage first, then colour: drawing colour onto transparent pixels would darken its edges.
-    for color, stroke in strokes:
-        coverage = Image.new("L", size)
-        layer = Image.new("RGBA", size, color)
-        ImageDraw.Draw(coverage).text(
-            (outline + 1, size[1] // 2), text, color[3], font, "lm", stroke_width=stroke
-        )
-        layer.putalpha(coverage)
-        image.alpha_composite(layer)
-    return image
+    known = atlas.pieces[face]
+    pen = face.outline + 1.0
+    previous = ""
+    quads: list[int] = []
+    for part in text if face.is_ascii else _PIECES.findall(text):
+        advance, (left, top, width, height), corner = known.get(part) or atlas.add(face, part)
+        pen += _kerning(face, previous[-1:] + part[0])
+        quads += (round(pen) + left, top, width, height, *corner)
+        pen += advance
+        previous = part
+    return math.ceil(pen) + face.outline + 1, np.array(quads, np.float32).reshape(-1, 6)
+
+
+@lru_cache(maxsize=1 << 14)
+def _kerning(face: Typeface, pair: str) -> float:
+    font = _font(face.font, face.size, face.is_ascii)
+    return float(font.getlength(pair) - sum(map(font.getlength, pair))) if pair.isascii() else 0
 
 
 @lru_cache(maxsize=32)
@@ -113,10 +185,11 @@ def _font(path: str | None, size: int, is_ascii: bool) -> Any:
     return ImageFont.load_default(size)
 
 
-def _srgb_bytes(color: Color | None) -> tuple[int, ...]:
-    """Convert a linear RGBA colour to sRGB bytes. None is transparent."""
+@lru_cache(maxsize=256)
+def srgb_of(color: Color | None) -> tuple[float, ...]:
+    """Return a linear colour as sRGB, with its alpha."""
     *rgb, alpha = (min(channel, 1) for channel in color or (0, 0, 0, 0))
     encoded = (
         12.92 * channel if channel < 0.0031308 else 1.055 * channel ** (1 / 2.4) - 0.055 for channel in rgb
     )
-    return tuple(round(255 * channel) for channel in (*encoded, alpha))
+    return (*encoded, alpha)

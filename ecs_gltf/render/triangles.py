@@ -1,4 +1,6 @@
-"""Vertex cache optimisation of a primitive's triangle order."""
+"""A primitive's triangles, reordered for the vertex cache, or thinned for shadows."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,3 +28,22 @@ def optimize_vertex_cache(primitive: Primitive) -> Array:
     ordered = np.empty_like(corners)
     order_by_fans(corners, starts, fans, state, np.zeros(len(triangles), bool), ordered)
     return ordered.reshape(-1, 3)
+
+
+def shadow_proxy(primitive: Primitive, cells: int) -> Primitive:
+    """Return a skinned primitive with fewer triangles, for a shadow whose texels could not show them.
+
+    Vertices that lie in one cell of a grid and follow the same joint become one. There are `cells` along the
+    diagonal of its box.
+    """
+    if not (primitive.influences and primitive.bounds):
+        return primitive
+    joints, weights = primitive.influences
+    low, high = np.array(primitive.bounds, float)
+    places = ((primitive.positions - low) * (cells / (np.linalg.norm(high - low) or 1))).astype(np.int64)
+    strongest = joints[np.arange(len(joints)), weights.argmax(axis=1)].astype(np.int64)
+    keys = strongest << 27 | places @ (1 << 18, 1 << 9, 1)
+    _, firsts, clusters = np.unique(keys, return_index=True, return_inverse=True)
+    triangles = firsts[clusters][primitive.triangles]
+    kept = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+    return replace(primitive, indices=kept, mode="triangles")

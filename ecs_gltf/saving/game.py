@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ecs_gltf.asset.report import ImportReport, IssueLog
-from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.files import write_atomically
-from ecs_gltf.saving.file.catalogue import Catalogue, types_by_name
+from ecs_gltf.saving.file.catalogue import Catalogue, Media, types_by_name
 from ecs_gltf.saving.file.reader import Reader
 from ecs_gltf.saving.file.writer import Writer
 from ecs_gltf.saving.section import Section
@@ -23,7 +22,7 @@ MAX_BYTES = 1 << 28
 
 
 def write_game(
-    path: Path, storage: Storage, sections: Sequence[Section], prefabs: Mapping[str, Prefab | SoundClip]
+    path: Path, storage: Storage, sections: Sequence[Section], prefabs: Mapping[str, Prefab | Media]
 ) -> None:
     writer = Writer(storage, Catalogue(prefabs))
     document = {"format": FORMAT, "version": VERSION, **{one.name: one.write(writer) for one in sections}}
@@ -40,7 +39,7 @@ def read_game(
     path: Path,
     storage: Storage,
     sections: Sequence[Section],
-    prefabs: Mapping[str, Prefab | SoundClip],
+    prefabs: Mapping[str, Prefab | Media],
     components: Iterable[type],
 ) -> ImportReport:
     """Read a file into an empty world, or raise `AssetError` and leave that world half made."""

@@ -53,7 +53,7 @@ class Bindings:
         if name in self.actions:
             return name
         if name.lower() not in BUTTONS:
-            hint = suggest(name, [*self.actions, *sorted(BUTTONS)])
+            hint = "It is an axis." if name in self.axes else suggest(name, [*self.actions, *sorted(BUTTONS)])
             raise ValueError(
                 f"there is no key or button {name!r}, and no action was bound to that name. {hint}"
             )

@@ -18,6 +18,7 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.transform.component import Transform
 from ecs_gltf.scene.values import as_size, as_vector
 from ecs_gltf.view.controllers import FollowCamera, OrbitCamera, Room, follow, set_world_pose, sync_orbit
+from ecs_gltf.view.effects import Effect
 from ecs_gltf.view.input import Input
 from ecs_gltf.view.table import CameraLightTable
 from ecs_gltf.view.viewpoint import Viewpoint, corners_of, distance_to_fit, orbit_rotation, viewpoint_of
@@ -37,7 +38,7 @@ class Ray(NamedTuple):
 class View:
     """The active camera and its viewport. Pixels count from the top left corner."""
 
-    _derived = ("_size",)
+    _derived = ("_size", "effects")
     __slots__ = (
         "_camera_table",
         "_chosen",
@@ -47,6 +48,7 @@ class View:
         "_size",
         "_storage",
         "_visible_meshes",
+        "effects",
     )
 
     def __init__(self, storage: Storage, camera_table: CameraLightTable, keys: Input, room: Room) -> None:
@@ -58,6 +60,8 @@ class View:
         self._chosen: int | None = None
         self._fallback_camera: int | None = None  # made by `run`, and used only while there is no other
         self._size = (1280, 720)
+        self.effects: list[Effect] = []
+        """Full-screen passes, which run in order before bloom and tone mapping."""
 
     @property
     def size(self) -> tuple[int, int]:

@@ -17,7 +17,7 @@ class Interface:
         """`items` is one item, or a list that the game may go on changing."""
         self._items: Sequence[Any] = items if isinstance(items, list | tuple) else [items]
         for item in self._items:
-            if not (_drawing_of(item) or any(name.startswith("on_") for name in dir(item))):
+            if not (_drawings_of(item) or any(name.startswith("on_") for name in dir(item))):
                 raise TypeError(
                     f"interface= must return batches, widgets or things with a draw(), not {item!r}"
                 )
@@ -25,22 +25,28 @@ class Interface:
         window.push_handlers(**{event: partial(self._offer, event) for event in events})
 
     def draw(self) -> None:
-        for drawing in dict.fromkeys(filter(None, map(_drawing_of, self._items))):
+        for drawing in dict.fromkeys(one for item in self._items for one in _drawings_of(item)):
             drawing.draw()
 
     def _offer(self, event: str, *arguments: Any) -> bool:
         """Return whether the event is to be kept from the game."""
         is_taken = False
         for item in [*reversed(self._items)]:
-            is_taken |= _widget_takes(item, event, arguments)
+            if _widget_takes(item, event, arguments):
+                if is_taken:  # Another lies over it.
+                    continue
+                is_taken = True
             if (handler := getattr(item, event, None)) and handler(*arguments) and event not in _RELEASES:
                 return True
         return is_taken
 
 
-def _drawing_of(item: Any) -> Any:
-    """Return what draws an item. A widget does not draw itself, but is in a batch."""
-    return item if hasattr(item, "draw") else getattr(item, "_batch", None)
+def _drawings_of(item: Any) -> list[Any]:
+    """Return what draws an item. A widget does not draw itself, but has parts that may be in a batch."""
+    if hasattr(item, "draw"):
+        return [item]
+    parts = vars(item).values() if hasattr(item, "aabb") else ()
+    return [part.batch or part for part in parts if hasattr(part, "batch") and hasattr(part, "draw")]
 
 
 def _widget_takes(item: Any, event: str, arguments: Sequence[Any]) -> bool:

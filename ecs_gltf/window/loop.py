@@ -113,6 +113,10 @@ def _run_frames(window: Any, frame: Callable[[], bool]) -> None:
         pyglet.clock.unschedule(tick)
         pyglet.app.exit()
 
+    if pyglet.compat_platform == "darwin":  # Its usual loop there takes one event a frame, and fails on ARM.
+        from pyglet.app.cocoa import CocoaAlternateEventLoop
+
+        pyglet.app.event_loop = CocoaAlternateEventLoop()
     pyglet.clock.schedule(tick)
     try:
         pyglet.app.run(None)

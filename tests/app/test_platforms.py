@@ -144,6 +144,7 @@ def test_an_interface_is_drawn_over_the_frame_and_has_input_first(pyglet, world,
         red = pyglet.image.SolidColorImagePattern((255, 0, 0, 255)).create_image(20, 20)
         items.append(button := pyglet.gui.PushButton(0, 0, red, red, batch=pyglet.graphics.Batch()))
         button.set_handler("on_press", clicks.append)
+        items.append(pyglet.gui.Slider(0, 44, red, red))
         items.append(SimpleNamespace(on_key_press=lambda symbol, _: symbol == pyglet.window.key.A))
         return items
 
@@ -156,10 +157,10 @@ def test_an_interface_is_drawn_over_the_frame_and_has_input_first(pyglet, world,
             window.dispatch_event("on_key_press", symbol, 0)
         items.clear()
         window.dispatch_event("on_mouse_press", 10, 10, pyglet.window.mouse.MIDDLE, 0)
-        return picture[10, 10].tolist(), picture[40, 40].tolist() == [255, 0, 0], world.input.presses
+        return picture[[10, 54], 10].tolist(), picture[40, 40].tolist() == [255, 0, 0], world.input.presses
 
     items, clicks = [], []
-    assert play(use, interface=interface) == ([255, 0, 0], False, ["mouse_right", "b", "mouse_middle"])
+    assert play(use, interface=interface) == ([[255, 0, 0]] * 2, False, ["mouse_right", "b", "mouse_middle"])
     assert len(clicks) == 1
 
 

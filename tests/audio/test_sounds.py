@@ -203,3 +203,22 @@ def test_a_device_or_its_silent_stand_in_asks_for_samples():
     asked = threading.Event()
     with open_device(lambda frames: asked.set() or np.zeros((frames, 2), np.float32)):
         assert asked.wait(10)
+
+
+def test_a_loop_at_another_rate_has_no_seam(world, tmp_path):
+    with wave.open(str(tmp_path / "hum.wav"), "wb") as file:
+        file.setparams((1, 2, 44100, 0, "NONE", ""))
+        file.writeframes((np.cos(np.arange(441) * 2 * np.pi / 441) * 16384).astype("<i2").tobytes())
+    world.audio.play(eg.load_sound(tmp_path / "hum.wav"), loop=True)
+    close(world.audio.mix(0.05)[:, 0], 0.5 * np.cos(np.arange(2400) * 2 * np.pi / 480), 1e-3)
+
+
+def test_music_pauses_and_knows_when_a_restore_has_stopped_it(world):
+    before = world.snapshot()
+    music = world.audio.play(RAMP)
+    for music.playing, heard in ((True, 0.1), (False, 0), (True, 0.2)):
+        close(record(world, 0.1)[-1], (heard, heard), 1e-3)
+    world.restore(before)
+    assert (music.playing, record(world, 0.1)[-1].any()) == (False, False)
+    music.play()
+    close(record(world, 0.1)[-1], (0.1, 0.1), 1e-3)

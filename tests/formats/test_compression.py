@@ -15,11 +15,12 @@ _CODEC = """
 import(require("url").pathToFileURL(require.resolve("meshoptimizer"))).then(async (library) => {
   const { MeshoptEncoder: encoder, MeshoptDecoder: decoder } = library.default ?? library;
   await encoder.ready, await decoder.ready;
-  const [mode, filter, count, stride, bits] = JSON.parse(process.argv[1]);
+  const [mode, filter, count, stride, bits, version] = JSON.parse(process.argv[1]);
   let data = new Uint8Array(require("fs").readFileSync(0));
-  const method = { OCTAHEDRAL: "Oct", QUATERNION: "Quat", EXPONENTIAL: "Exp" }[filter];
+  const method = { OCTAHEDRAL: "Oct", QUATERNION: "Quat", EXPONENTIAL: "Exp", COLOR: "Color" }[filter];
   if (method) data = encoder["encodeFilter" + method](new Float32Array(data.buffer), count, stride, bits);
-  const stream = encoder.encodeGltfBuffer(data, count, stride, mode);
+  const stream = version ? encoder.encodeVertexBufferLevel(data, count, stride, 3, 1)
+    : encoder.encodeGltfBuffer(data, count, stride, mode);
   const decoded = new Uint8Array(count * stride);
   decoder.decodeGltfBuffer(decoded, count, stride, stream, mode, filter);
   process.stdout.write(Buffer.concat([decoded, stream]));
@@ -27,9 +28,9 @@ import(require("url").pathToFileURL(require.resolve("meshoptimizer"))).then(asyn
 """
 
 
-def encoded(values, mode, stride, kind="NONE", bits=0):
+def encoded(values, mode, stride, kind="NONE", bits=0, version=0):
     """The stream, and what meshoptimizer decodes it to."""
-    both = node(_CODEC, json.dumps([mode, kind, len(values), stride, bits]), data=values.tobytes())
+    both = node(_CODEC, json.dumps([mode, kind, len(values), stride, bits, version]), data=values.tobytes())
     return both[len(values) * stride :], both[: len(values) * stride]
 
 
@@ -39,8 +40,9 @@ def decoded(stream, count, mode, stride, kind="NONE"):
             context.custom["bytes"] = bytes(context.read_bytes(context.gltf.children("accessors")[0]))
 
     gltf = Gltf(accessors=[{"bufferView": 0}])
+    name = "KHR_meshopt_compression" if stream[:1] == b"\xa1" else "EXT_meshopt_compression"
     packed = {"buffer": 0, "byteLength": len(stream), "byteStride": stride, "count": count}
-    gltf.view(stream, extensions={"EXT_meshopt_compression": packed | {"mode": mode, "filter": kind}})
+    gltf.view(stream, extensions={name: packed | {"mode": mode, "filter": kind}})
     return gltf.load(handlers=[Peek]).asset.custom["bytes"]
 
 
@@ -50,6 +52,29 @@ def test_meshopt_attributes(count, stride):
     values = steps.round().cumsum(axis=0).astype(np.int64).astype(np.uint8)
     stream, _ = encoded(values, "ATTRIBUTES", stride)
     assert decoded(stream, count, "ATTRIBUTES", stride) == values.tobytes()
+
+
+@pytest.mark.parametrize("count", [1, 1000])
+def test_the_khr_encoding_with_every_kind_of_channel(count):
+    chance = np.random.default_rng(0)
+    walk = chance.normal(size=(count, 8)).cumsum(axis=0)
+    columns = [
+        (walk * 300).astype("i2"),
+        (walk + 50).astype("f4"),
+        (walk / 3).astype("i1"),
+        np.zeros((count, 4), "u1"),
+    ]
+    values = np.hstack([column.view("u1") for column in columns])
+    stream, _ = encoded(values, "ATTRIBUTES", 60, version=1)
+    assert decoded(stream, count, "ATTRIBUTES", 60) == values.tobytes()
+
+
+@pytest.mark.parametrize(("stride", "bits"), [(4, 5), (4, 8), (8, 12)])
+def test_the_khr_colour_filter(stride, bits):
+    values = np.random.default_rng(0).random((300, 4), np.float32)
+    stream, expected = encoded(values, "ATTRIBUTES", stride, "COLOR", bits, version=1)
+    actual = decoded(stream, 300, "ATTRIBUTES", stride, "COLOR")
+    close(*(np.frombuffer(data, f"u{stride // 4}").astype(float) for data in (actual, expected)), 1)
 
 
 @pytest.mark.parametrize("mode", ["TRIANGLES", "INDICES"])
@@ -84,10 +109,12 @@ def test_meshopt_filters(kind, stride, bits, dtype):
     close(np.frombuffer(actual, dtype).astype(float), np.frombuffer(expected, dtype), dtype != "f4")
 
 
-@pytest.mark.parametrize("mode", ["ATTRIBUTES", "TRIANGLES", "INDICES"])
-def test_damaged_meshopt_streams_are_refused_or_decoded(mode):
+@pytest.mark.parametrize(
+    ("mode", "version"), [("ATTRIBUTES", 0), ("ATTRIBUTES", 1), ("TRIANGLES", 0), ("INDICES", 0)]
+)
+def test_damaged_meshopt_streams_are_refused_or_decoded(mode, version):
     values = np.random.default_rng(3).integers(0, 300, 600).astype("u4")
-    stream, chance = encoded(values, mode, 4)[0], random.Random(0)
+    stream, chance = encoded(values, mode, 4, version=version)[0], random.Random(0)
     for length in range(0, len(stream), 7):
         with pytest.raises(eg.AssetError, match="/bufferViews/0"):
             decoded(stream[:length], 600, mode, 4)

@@ -145,7 +145,8 @@ def test_a_missing_file_and_a_wrong_kind_of_source(tmp_path):
 
 def test_extensions_matter_as_much_as_they_are_needed():
     gltf = Gltf(
-        extensionsUsed=["VENDOR_thing", "KHR_materials_sheen"], extensionsRequired=["KHR_materials_sheen"]
+        extensionsUsed=["VENDOR_thing", "KHR_materials_iridescence"],
+        extensionsRequired=["KHR_materials_iridescence"],
     )
     assert issues(gltf.load()) == [
         ("warning", "unsupported-extension", "/extensionsRequired/0"),

@@ -106,10 +106,12 @@ def test_each_load_has_its_own_state_also_on_threads(given):
 
 
 def test_support_is_declared():
-    gltf = Gltf(extensionsUsed=["MY_own", "MY_other", "KHR_materials_sheen"], extensionsRequired=["MY_own"])
+    gltf = Gltf(
+        extensionsUsed=["MY_own", "MY_other", "KHR_materials_iridescence"], extensionsRequired=["MY_own"]
+    )
     with pytest.raises(eg.AssetError, match=r"/extensionsRequired/0: .*'MY_own'"):
         gltf.load()
-    gltf.json["extensionsRequired"].append("KHR_materials_sheen")
+    gltf.json["extensionsRequired"].append("KHR_materials_iridescence")
     assert issues(gltf.load(handlers=[handler()])) == [
         ("warning", "unsupported-extension", "/extensionsRequired/1"),
         ("info", "unsupported-extension", "/extensionsUsed/1"),

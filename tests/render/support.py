@@ -24,6 +24,7 @@ class Stage:
         self.renderer = eg.Renderer(world, **{"size": (SIDE, SIDE), "samples": 1, **options})
         self.environment.background = self.environment.sun_color = BLACK
         self.environment.ambient, self.environment.tone_mapping, self.environment.exposure = 0, False, 1
+        self.environment.bloom = 0
         self.camera = esper.create_entity(eg.Transform((0, 0, 10)), eg.Camera("orthographic", far=30))
 
     def add(self, mesh, *more, **placing):
@@ -88,7 +89,8 @@ def reflected(color, metallic, roughness, to_light, normal=(0, 0, 1), to_eye=(0,
     f0 = 0.04 * (1 - metallic) + color * metallic
     fresnel = f0 + (1 - f0) * (1 - abs(v @ h)) ** 5
     spread = alpha**2 / (np.pi * ((n @ h) ** 2 * (alpha**2 - 1) + 1) ** 2)
-    masking = np.prod([2 * c / (c + np.sqrt(alpha**2 + (1 - alpha**2) * c**2)) for c in (n @ light, n @ v)])
+    lambdas = [(np.sqrt(1 + alpha**2 * (1 / c**2 - 1)) - 1) / 2 for c in (n @ light, n @ v)]
+    masking = 1 / (1 + sum(lambdas))
     specular = fresnel * spread * masking / (4 * (n @ light) * (n @ v))
     dielectric_fresnel = 0.04 + 0.96 * (1 - abs(v @ h)) ** 5
     return ((1 - dielectric_fresnel) * color * (1 - metallic) / np.pi + specular) * (n @ light)

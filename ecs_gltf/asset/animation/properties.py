@@ -45,6 +45,10 @@ PROPERTIES = {
     "material.normal_scale": Property(1, -_HUGE),
     "material.occlusion_strength": Property(1, 0, 1),
     "material.alpha_cutoff": Property(1),
+    **{f"material.{name}": Property(1, 0, 1) for name in ("specular", "transmission", "sheen_roughness")},
+    **{f"material.{name}": Property(1, 0, 1) for name in ("clearcoat", "clearcoat_roughness")},
+    **{f"material.{name}": Property(3) for name in ("specular_color", "sheen_color")},
+    "material.ior": Property(1),
     **{
         f"material.{role}_texture.{part}": Property(width, -_HUGE)
         for role in TEXTURE_ROLES

@@ -46,6 +46,7 @@ class Light(Frozen):
     range: float | None = None
     inner_angle: float = 0.0  # radians from a spot light's axis to where falloff starts
     outer_angle: float = math.pi / 4  # radians from the axis to where falloff ends
+    casts_shadow: bool = True
     name: str = ""
     extras: Any = None
 

@@ -11,10 +11,15 @@ import numpy as np
 from ecs_gltf.asset.frozen import Frozen, freeze_array
 from ecs_gltf.asset.model.shader import Shader
 
-AlphaMode = Literal["opaque", "mask", "blend"]
+AlphaMode = Literal["opaque", "mask", "blend", "add"]
+Billboard = Literal["camera", "upright"]
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["nearest", "linear"]
-TEXTURE_ROLES = ("base_color", "metallic_roughness", "normal", "occlusion", "emissive", "shade")
+TEXTURE_ROLES = (
+    *("base_color", "metallic_roughness", "normal", "occlusion", "emissive", "shade"),
+    *("transmission", "clearcoat", "clearcoat_roughness", "clearcoat_normal"),
+    *("sheen_color", "sheen_roughness", "specular", "specular_color"),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,6 +107,24 @@ class Material(Frozen):
     shade_texture: Texture | None = None
     shading_shift: float = 0.0  # added to the cosine to the light, so that more is lit
     shading_toony: float = 0.9  # from 0 for a smooth change between the two, to 1 for a hard edge
+    ior: float = 1.5
+    specular: float = 1.0  # the strength of a dielectric's reflection
+    specular_color: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    transmission: float = 0.0  # the share of diffuse light that passes through, as through thin glass
+    clearcoat: float = 0.0
+    clearcoat_roughness: float = 0.0
+    clearcoat_normal_scale: float = 1.0
+    sheen_color: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    sheen_roughness: float = 0.0
+    specular_texture: Texture | None = None
+    specular_color_texture: Texture | None = None
+    transmission_texture: Texture | None = None
+    clearcoat_texture: Texture | None = None
+    clearcoat_roughness_texture: Texture | None = None
+    clearcoat_normal_texture: Texture | None = None
+    sheen_color_texture: Texture | None = None
+    sheen_roughness_texture: Texture | None = None
+    billboard: Billboard | None = None  # turns the mesh's +Z to the camera, or with "upright" only about Y
     shader: Shader | None = None
     name: str = ""
     extras: Any = None
@@ -115,9 +138,21 @@ class Material(Frozen):
         self._check_vector("shade_color", 3)
         self._check_numbers("metallic", "roughness", "emissive_strength", "normal_scale")
         self._check_numbers("occlusion_strength", "alpha_cutoff", "shading_shift", "shading_toony")
+        self._check_vector("specular_color", 3)
+        self._check_vector("sheen_color", 3)
+        self._check_numbers("ior", "specular", "transmission", "sheen_roughness")
+        self._check_numbers("clearcoat", "clearcoat_roughness", "clearcoat_normal_scale")
         self._check_choice("alpha_mode", get_args(AlphaMode))
+        if self.billboard is not None:
+            self._check_choice("billboard", get_args(Billboard))
         for role in TEXTURE_ROLES:
             if not isinstance(getattr(self, f"{role}_texture"), Texture | None):
                 self._fail(f"{role}_texture", "a Texture, such as Texture(TextureSource(path=...))")
         if not isinstance(self.shader, Shader | None):
             self._fail("shader", "a Shader")
+
+    @property
+    def _is_solid(self) -> bool:
+        """Whether it casts a shadow, unless its primitive says otherwise."""
+        is_glass = self.transmission > 0.5 and self.metallic < 1 and not self.transmission_texture
+        return self.alpha_mode in ("opaque", "mask") and not is_glass and not self.billboard

@@ -1,9 +1,11 @@
 """Mesh geometry: primitives, their vertex attributes and their morph targets."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from itertools import count, takewhile
+from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -27,7 +29,7 @@ class Primitive(Frozen):
     `attributes` holds one row per vertex under glTF's names (`POSITION`, `NORMAL`, `TEXCOORD_0`,
     `JOINTS_0`, `WEIGHTS_0`, `_CUSTOM`). Joints become int32, custom integers keep their type, and
     all else becomes float32. Each of `targets` holds a morph target's offsets in the same way.
-    By default, a primitive casts a shadow if it is a surface and is not blended.
+    By default, a primitive casts a shadow if it is a surface and is not blended, glass or a billboard.
     """
 
     attributes: Mapping[str, Any]
@@ -62,8 +64,8 @@ class Primitive(Frozen):
                 indices = np.where(indices < 0, 2**32 - 1, np.minimum(indices.astype(np.int64), 2**32 - 1))
             self._set(indices=freeze_array(indices, np.uint32))
         if self.casts_shadow is None:
-            blended = self.material is not None and self.material.alpha_mode == "blend"
-            self._set(casts_shadow=self.mode.startswith("triangle") and not blended)
+            is_solid = self.material is None or self.material._is_solid
+            self._set(casts_shadow=self.mode.startswith("triangle") and is_solid)
 
     def __repr__(self) -> str:
         return f"<Primitive: {self.mode} with {', '.join(self.attributes)}>"
@@ -121,12 +123,17 @@ class Primitive(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class MeshData(Frozen):
-    """Primitives that move together, and the default `weights` of their morph targets."""
+    """Primitives that move together, and the default `weights` of their morph targets.
+
+    `lods` are levels of detail, as pairs of a share of the screen and a simpler mesh, or None for nothing,
+    to draw while it covers less than that. Colliders, bounds and vertices are always those of `primitives`.
+    """
 
     primitives: Sequence[Primitive]
     _: KW_ONLY
     weights: Sequence[float] = field(default=(), repr=False)
     target_names: Sequence[str] = ()
+    lods: Sequence[tuple[float, "MeshData | None"]] = field(default=(), repr=False)
     name: str = ""
     extras: Any = None
 
@@ -137,6 +144,21 @@ class MeshData(Frozen):
             weights=tuple(map(float, self.weights)),
             target_names=tuple(self.target_names),
         )
+        if self.lods != ():
+            if not isinstance(self.lods, list | tuple) or not all(map(_is_level, self.lods)):
+                self._fail("lods", "pairs of a share of the screen and a MeshData or None")
+            self._set(lods=tuple(sorted(map(tuple, self.lods), key=lambda level: -level[0])))
+
+    @cached_property
+    def _levels(self) -> list[tuple[Primitive, float, float]]:
+        """Every primitive that may be drawn, with the least and the most coverage at which it is."""
+        limits = [math.inf, *(coverage for coverage, _ in self.lods), 0]
+        meshes = [self, *(mesh for _, mesh in self.lods)]
+        return [
+            (primitive, limits[level + 1], limits[level])
+            for level, mesh in enumerate(meshes)
+            for primitive in (mesh.primitives if mesh else ())
+        ]
 
     @cached_property
     def target_count(self) -> int:
@@ -163,6 +185,16 @@ class MeshData(Frozen):
     def bounds(self) -> Bounds | None:
         """The mesh-space box around the vertices, before morphing and skinning."""
         return bounds_of(primitive.positions for primitive in self.primitives)
+
+
+def _is_level(level: Any) -> bool:
+    is_pair = isinstance(level, list | tuple) and len(level) == 2
+    return (
+        is_pair
+        and isinstance(level[0], Real)
+        and float(level[0]) >= 0
+        and isinstance(level[1], MeshData | None)
+    )
 
 
 def influence_sets(attributes: Mapping[str, Any]) -> list[int]:

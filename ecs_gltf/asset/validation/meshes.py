@@ -21,7 +21,17 @@ def check_mesh(mesh: MeshData, pointer: str, log: IssueLog) -> MeshData:
         for i, primitive in enumerate(mesh.primitives)
     ]
     weights = check_morph_weights(mesh.weights, mesh.target_count, f"{pointer}/weights", log)
-    return replace(mesh, primitives=primitives, weights=weights)
+    lods = [
+        (coverage, level and _check_level(level, mesh.target_count, f"{pointer}/lods/{i}", log))
+        for i, (coverage, level) in enumerate(mesh.lods)
+    ]
+    return replace(mesh, primitives=primitives, weights=weights, lods=lods)
+
+
+def _check_level(level: MeshData, target_count: int, pointer: str, log: IssueLog) -> MeshData:
+    """Check a level of detail, which takes the morph weights of its whole mesh and has no levels itself."""
+    primitives = [replace(one, targets=one.targets[:target_count]) for one in level.primitives]
+    return check_mesh(MeshData(primitives, name=level.name), pointer, log)
 
 
 def _check_primitive(primitive: Primitive, target_count: int, pointer: str, log: IssueLog) -> Primitive:

@@ -8,10 +8,13 @@ from ecs_gltf.formats.extensions.draco import Draco
 from ecs_gltf.formats.extensions.emissive_strength import EmissiveStrength
 from ecs_gltf.formats.extensions.gpu_instancing import GpuInstancing
 from ecs_gltf.formats.extensions.lights_punctual import LightsPunctual
-from ecs_gltf.formats.extensions.meshopt import Meshopt
+from ecs_gltf.formats.extensions.lod import Lod
+from ecs_gltf.formats.extensions.material_layers import LAYER_HANDLERS
+from ecs_gltf.formats.extensions.meshopt import KhrMeshopt, Meshopt
 from ecs_gltf.formats.extensions.node_visibility import NodeVisibility
 from ecs_gltf.formats.extensions.physics import KhrPhysics, OmiPhysics
 from ecs_gltf.formats.extensions.quantization import Quantization
+from ecs_gltf.formats.extensions.texture_basisu import TextureBasisu
 from ecs_gltf.formats.extensions.texture_transform import TextureTransform
 from ecs_gltf.formats.extensions.texture_webp import TextureWebp
 from ecs_gltf.formats.extensions.unlit import Unlit
@@ -23,13 +26,17 @@ BUILT_IN: tuple[type[Handler], ...] = (
     AnimationPointer,
     Draco,
     EmissiveStrength,
+    Lod,
     OmiPhysics,
     KhrPhysics,
     GpuInstancing,  # after those, so that each instance gets their physics
     LightsPunctual,
+    *LAYER_HANDLERS,
     Meshopt,
+    KhrMeshopt,
     NodeVisibility,
     Quantization,
+    TextureBasisu,
     TextureTransform,
     TextureWebp,
     Unlit,

@@ -8,16 +8,22 @@ from typing import NamedTuple
 from ecs_gltf.asset.animation.clip import Channel, Clip
 from ecs_gltf.asset.model.scene_graph import Node
 from ecs_gltf.asset.validation.clips import PLACEHOLDER
+from ecs_gltf.formats.extensions.material_layers import FIELDS
 from ecs_gltf.formats.gltf.clips import NODE_TARGETS, read_keys
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 
+_LAYERS = {
+    f"extensions/{name}/{member}": field
+    for name, fields in FIELDS.items()
+    for member, field in fields.items()
+}
 _TEXTURES = {
     "pbrMetallicRoughness/baseColorTexture": "base_color",
     "pbrMetallicRoughness/metallicRoughnessTexture": "metallic_roughness",
     "normalTexture": "normal",
     "occlusionTexture": "occlusion",
     "emissiveTexture": "emissive",
-}
+} | {path: field.removesuffix("_texture") for path, field in _LAYERS.items() if field.endswith("_texture")}
 _TARGETS = {
     "nodes": {**NODE_TARGETS, "extensions/KHR_node_visibility/visible": "node.visible"},
     "meshes": {"weights": "weights"},
@@ -30,6 +36,7 @@ _TARGETS = {
         "normalTexture/scale": "material.normal_scale",
         "occlusionTexture/strength": "material.occlusion_strength",
         "alphaCutoff": "material.alpha_cutoff",
+        **{path: f"material.{field}" for path, field in _LAYERS.items() if not field.endswith("_texture")},
         **{
             f"{path}/extensions/KHR_texture_transform/{part}": f"material.{role}_texture.{part}"
             for path, role in _TEXTURES.items()

@@ -1,4 +1,4 @@
-"""EXT_meshopt_compression, from the appendices of its specification."""
+"""EXT_meshopt_compression and KHR_meshopt_compression, from the appendices of their specifications."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,12 @@ from ecs_gltf.arrays import Array
 from ecs_gltf.formats.gltf.handler import Context, Element, Handler
 from ecs_gltf.kernels.codecs.meshopt import decode_attributes, decode_indices, decode_triangles
 
-_HEADERS = {"ATTRIBUTES": 0xA0, "TRIANGLES": 0xE1, "INDICES": 0xD1}
+_HEADERS = {"ATTRIBUTES": (0xA0, 0xA1), "TRIANGLES": (0xE1,), "INDICES": (0xD1,)}
 _STRIDES = {
     "NONE": range(4, 257, 4),
     "OCTAHEDRAL": (4, 8),
     "QUATERNION": (8,),
+    "COLOR": (4, 8),
     "EXPONENTIAL": range(4, 257, 4),
 }
 
@@ -46,8 +47,8 @@ class Meshopt(Handler):
                 at=data,
                 code="bad-compression",
             )
-        # No mode packs more than 64 bytes into one.
-        if not len(stream) or stream[0] != _HEADERS[mode] or count * stride > 64 * len(stream):
+        # No mode packs more than 1,024 bytes into one.
+        if not len(stream) or stream[0] not in _HEADERS[mode] or count * stride > 1024 * len(stream):
             context.fail(f"its bytes are not a stream of {count} {mode}", at=data, code="bad-compression")
         if mode == "ATTRIBUTES":
             values: Array = np.empty((count, stride), np.uint8)
@@ -66,6 +67,24 @@ class Meshopt(Handler):
             return (
                 _FILTERS[filter_name](values) if mode == "ATTRIBUTES" else values.astype(f"<u{stride}")
             ).tobytes()
+
+
+class KhrMeshopt(Meshopt):
+    """The Khronos version, which adds a second encoding of attributes, and a filter for colours."""
+
+    extensions = ("KHR_meshopt_compression",)
+
+
+def _color(elements: Array) -> Array:
+    """Decode YCoCg colours, in place, to normalized RGBA. Alpha's highest bit gives the precision."""
+    values = elements.view("u1" if elements.shape[1] == 4 else "<u2")
+    luma, _, _, alpha = values.astype(np.int64).T
+    _, orange, green, _ = values.view(f"<i{values.itemsize}").astype(np.int64).T
+    most = 2 ** np.frexp(alpha)[1].astype(np.int64) - 1
+    alpha = (alpha & most >> 1) << 1 | alpha & 1
+    colors = np.column_stack([luma + orange - green, luma + green, luma - orange - green, alpha])
+    values[:] = np.rint(colors / np.maximum(most, 1)[:, None] * np.iinfo(values.dtype).max).astype(np.int64)
+    return values
 
 
 def _octahedral(elements: Array) -> Array:
@@ -102,5 +121,6 @@ _FILTERS: dict[str, Callable[[Array], Array]] = {
     "NONE": np.asarray,
     "OCTAHEDRAL": _octahedral,
     "QUATERNION": _quaternion,
+    "COLOR": _color,
     "EXPONENTIAL": _exponential,
 }

@@ -10,7 +10,7 @@ from ecs_gltf.arrays import Array
 from ecs_gltf.asset.animation.clip import Clip
 from ecs_gltf.asset.animation.state_machine import StateMachine
 from ecs_gltf.asset.model.cameras_and_lights import Camera, Light
-from ecs_gltf.asset.model.material import Material, TextureSource
+from ecs_gltf.asset.model.material import Material, Texture, TextureSource
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.model.scene_graph import Node, Scene, SkinData
 from ecs_gltf.asset.model.templates import NodeReference, component_type
@@ -70,6 +70,7 @@ class Context:
         self._source = document.root  # the element that the running hook was called for
         self._file_parts: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
         self._added_parts: dict[type, list[Any]] = {kind: [] for kind in _TABLES}
+        self._textures: list[Texture] = []
         self._light_sources: dict[int, Element] = {}
         self._changes = defaultdict[str, dict[type, Any]](dict)  # by pointer, then type; None removes
 

@@ -114,7 +114,7 @@ class _Reader:
             document.job.budget.check("image_pixels", count, "it has {} pixels", pointer, document.log)
             document.job.budget.spend("image_pixels", count, pointer, document.log)
         samplers = self._root.children("samplers")
-        textures = self._read_table(
+        self.context._textures = textures = self._read_table(
             object, "textures", "on_texture", lambda texture: read_texture(texture, images, samplers)
         )
         self._read_table(

@@ -1,4 +1,4 @@
-"""The three bitstreams of EXT_meshopt_compression, from appendix A of its specification.
+"""The three bitstreams of EXT_ and KHR_meshopt_compression, from appendix A of their specifications.
 
 Unlike other kernels these are given unchecked bytes. Each returns whether its stream was valid.
 """
@@ -18,41 +18,91 @@ def _unzigzag(zigzag: int) -> int:
     return -(zigzag >> 1) - 1 if zigzag & 1 else zigzag >> 1
 
 
+@inline
+def _read_deltas(stream: Array, at: int, end: int, control: int, deltas: Array) -> int:
+    """Read one byte's deltas for a block, and return the offset after them, or one beyond `end`.
+
+    `control` is that of version 1, or -1 in version 0.
+    """
+    size = len(deltas)
+    if control >= 2:  # They are all zero, or are stored as they are.
+        if at + size * (control - 2) > end:
+            return end + 1
+        for index in range(size):
+            deltas[index] = stream[at + index] if control == 3 else 0
+        return at + size * (control - 2)
+    groups = (size + _GROUP - 1) // _GROUP
+    header = at
+    at = at + (groups + 3) // 4
+    for group in range(groups):
+        if at > end:  # A group takes 24 bytes at the most, and so does the shortest tail.
+            return at
+        mode = int(stream[header + group // 4]) >> 2 * (group % 4) & 3
+        bits = (1 << mode) >> 1 if control == 0 else 1 << mode if mode or control == 1 else 0
+        packed = at
+        at = at + 2 * bits
+        for index in range(_GROUP):
+            delta = 0
+            bit = index * bits
+            if bits:
+                shift = bit % 8 if bits == 1 else 8 - bits - bit % 8
+                delta = int(stream[packed + bit // 8]) >> shift & (1 << bits) - 1
+            if 0 < bits < 8 and delta == (1 << bits) - 1:
+                delta = int(stream[at])
+                at = at + 1
+            if group * _GROUP + index < size:
+                deltas[group * _GROUP + index] = delta
+    return at
+
+
+@inline
+def _little_endian(data: Array, first: int, width: int) -> int:
+    value = 0
+    for byte in range(width):
+        value |= int(data[first + byte]) << 8 * byte
+    return value
+
+
+@inline
+def _add_up(out: Array, base: Array, word: int, channel: int) -> None:
+    """Turn the deltas in four columns into values, from those of `base`, in the way that `channel` says."""
+    width = 1 << (channel & 3)
+    for column in range(word, word + 4, width):
+        value = _little_endian(base, column, width)
+        for row in range(len(out)):
+            delta = _little_endian(out[row], column, width)
+            if width == 4:
+                value = value ^ (delta >> (channel >> 4) | delta << 32 - (channel >> 4)) & _WORD
+            else:
+                value = value + _unzigzag(delta)
+            for byte in range(width):
+                out[row, column + byte] = value >> 8 * byte & 255
+
+
 @kernel
 def decode_attributes(stream: Given[Bytes1], out: Bytes2) -> bool:
-    """Decode an ATTRIBUTES stream into the `(count, stride)` bytes of `out`."""
+    """Decode an ATTRIBUTES stream of either version into the `(count, stride)` bytes of `out`."""
     count, stride = out.shape
+    controls = stride // 4 if stream[0] & 1 else 0  # bytes, before each block and at the very end
     at = 1
-    end = len(stream) - max(stride, 32)
+    end = len(stream) - max(stride + controls, 24 if controls else 32)
     block = min((8192 // stride) & ~15, 256)
-    if end < at:
-        return False
     for first in range(0, count, block):
-        size = min(block, count - first)
-        groups = (size + _GROUP - 1) // _GROUP
+        header = at
+        at = at + controls
         for column in range(stride):
-            value = int(out[first - 1, column]) if first else int(stream[len(stream) - stride + column])
-            header = at
-            at = at + (groups + 3) // 4
-            for group in range(groups):
-                if at > end:  # A group takes 24 bytes at the most, and the tail has 32.
-                    return False
-                mode = int(stream[header + group // 4]) >> 2 * (group % 4) & 3
-                bits = 1 << mode if mode else 0
-                packed = at
-                at = at + 2 * bits
-                for index in range(_GROUP):
-                    delta = 0
-                    bit = index * bits
-                    if bits:
-                        delta = int(stream[packed + bit // 8]) >> (8 - bits - bit % 8) & (1 << bits) - 1
-                    if 0 < bits < 8 and delta == (1 << bits) - 1:
-                        delta = int(stream[at])
-                        at = at + 1
-                    if group * _GROUP + index < size:
-                        value = value + _unzigzag(delta) & 255
-                        out[first + group * _GROUP + index, column] = value
-    return at == end
+            if at > end:
+                return False
+            control = int(stream[header + column // 4]) >> 2 * (column % 4) & 3 if controls else -1
+            at = _read_deltas(stream, at, end, control, out[first : first + block, column])
+    if at != end:
+        return False
+    for word in range(0, stride, 4):
+        channel = int(stream[len(stream) - controls + word // 4]) if controls else 0
+        if channel & 3 == 3:
+            return False
+        _add_up(out, stream[len(stream) - controls - stride :], word, channel)
+    return True
 
 
 @inline

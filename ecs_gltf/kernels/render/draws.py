@@ -1,201 +1,57 @@
-"""Culling, sorting and batching of the mesh table into instanced draws.
+"""Sorting and batching of meshes into instanced draws.
 
-An *item* is one part of one mesh in one view. View 0 is the camera, and the others are shadow maps.
-Items are sorted by a key, and each run that differs only in depth becomes a draw.
+An *item* is one part of one mesh in one target. Items are sorted by a key, and each run that differs only in
+depth becomes a draw.
 """
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ecs_gltf.arrays import Array, Ints
-from ecs_gltf.kernels.array_types import Bools1, Floats1, Floats2, Floats3, Ints1, Ints2, Longs1, Longs3
+from ecs_gltf.arrays import Ints
+from ecs_gltf.kernels.array_types import Bools1, Floats1, Floats2, Floats3, Ints2, Longs1, Longs3
 from ecs_gltf.kernels.jit import inline, kernel
-from ecs_gltf.kernels.math.matrix import Matrix, determinant, load_matrix, store_matrix, transform_point
+from ecs_gltf.kernels.math.matrix import Matrix, determinant, load_matrix, transform_point
 from ecs_gltf.kernels.math.simd import Vec4, load, maximum, minimum, store, vec
-from ecs_gltf.kernels.math.vector import absolute, dot, splat
-from ecs_gltf.kernels.scene.appearance import Appearances, inherited, material_at
-from ecs_gltf.kernels.scene.bounds import MESH
+from ecs_gltf.kernels.math.vector import dot, length, splat
+from ecs_gltf.kernels.render.palette import MARKED_JOINT, MORPHS_AT, NODE_SLOT, SKIN_SLOT
+from ecs_gltf.kernels.render.visibility import (
+    ADDED,
+    BILLBOARD,
+    BLENDED,
+    TRANSMISSIVE,
+    MeshVisibility,
+    Parts,
+    resolve_material,
+)
+from ecs_gltf.kernels.scene.appearance import Appearances
+from ecs_gltf.kernels.scene.bounds import Meshes
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.kernels.scene.skinning import Skins
 
-PART = np.dtype([("material", "i4"), ("skinnable", "?"), ("surface", "?"), ("casts_shadow", "?")], align=True)
 # The columns of `items`, and then the two more that a draw has.
-VIEW, ITEM_PART, MATERIAL, FLAGS, ITEM_MESH = range(5)
+TARGET, ITEM_PART, ITEM_MATERIAL, FLAGS, ITEM_MESH = range(5)
 FIRST = 4
 COUNT = 5
-# The bits of FLAGS.
+# The bits of FLAGS, with a material's BLENDED, ADDED and TRANSMISSIVE.
 SKINNED = 1
 MIRRORED = 2
 DUAL_QUATERNION = 4
-BLENDED = 8
-FADED = 16  # an opaque material under a translucent tint
-# The columns of `slots`.
-NODE_SLOT, SKIN_SLOT, WEIGHTS_AT, MARKED_JOINT = range(4)
-
-_MIN_SHADOW_ALPHA = 0.5  # A tint's alpha below this casts no shadow.
-
-
-class Parts(NamedTuple):
-    """The columns of the table of mesh parts (glTF primitives)."""
-
-    parts: Annotated[Array, PART]
-    centres: Floats2  # (N, 4) in mesh space
-    blends: Bools1  # per material: whether it is alpha-blended
+PROXY_SHIFT = 3
+PROXY = 7 << PROXY_SHIFT  # a number: a shadow is cast by the mesh as seen on a grid of `PROXY_CELLS >> that`
+PROXY_CELLS = 256
+FADED = 1 << 9  # an opaque material under a translucent tint
+_COARSEST_PROXY = 4
+_LAST_LAYER = 0x1FFF
 
 
-class MeshVisibility(NamedTuple):
-    """The per-mesh results of a frame's visibility tests and culling."""
+class Targets(NamedTuple):
+    """What is to be drawn into each target."""
 
-    shown: Bools1
-    override_nodes: Ints1  # its node if any material of it may be overridden, else NONE
-    tints: Floats2  # (N, 4)
-    views: Ints1  # a bit for each view that it is in
-    slots: Ints2  # (N, 4)
-
-
-class Palette(NamedTuple):
-    """The matrices of a frame: one for each rigid mesh, and one for each joint of each skin."""
-
-    matrices: Floats3  # (N, 3, 4) row-major
-    binds: Ints1  # the inverse bind that each has still to be multiplied by, or NONE
-    skin_slots: Ints1  # where each skin's matrices begin
-
-
-@inline
-def _resolve_material(
-    parts: Parts, appearances: Appearances, links: Ints, row: int, node: int
-) -> tuple[int, bool]:
-    """Return a part's material under the overrides at and above `node`, and whether it casts a shadow."""
-    part = parts.parts[row]
-    material = material_at(appearances, links, node, part["material"])
-    if parts.blends[material] == parts.blends[part["material"]]:
-        return material, part["casts_shadow"]
-    return material, part["surface"] and not parts.blends[material]
-
-
-@kernel
-def measure_visible(
-    meshes: Annotated[Array, MESH],
-    bounds: Floats3,
-    parts: Parts,
-    appearances: Appearances,
-    links: Ints2,
-    out: MeshVisibility,
-    boxes: Floats3,
-) -> None:
-    """Write each mesh's inherited visibility and tint to `out`, and three world-space bounds to `boxes`.
-
-    Each is `(2, 4)`, min and max. They hold the visible meshes, the shadow casters, and all but the ground,
-    which is any mesh whose parts are all opaque surfaces that cast no shadow.
-    """
-    shown_low = casting_low = subject_low = splat(np.inf)
-    shown_high = casting_high = subject_high = splat(-np.inf)
-    for index in range(len(meshes)):
-        mesh = meshes[index]
-        out.shown[index] = False
-        if not mesh["live"]:
-            continue
-        shown, overridden, tint = inherited(appearances, links, mesh["row"])
-        out.override_nodes[index] = mesh["row"] if overridden else NONE
-        store(out.tints, index, tint)
-        low = load(bounds, 2 * index)
-        high = load(bounds, 2 * index + 1)
-        size = high - low
-        if mesh["visible"] and shown and tint[3] > 0 and 0 <= size[0] + size[1] + size[2] < np.inf:
-            out.shown[index] = True
-            shown_low = minimum(shown_low, low)
-            shown_high = maximum(shown_high, high)
-            for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-                material, casts = _resolve_material(parts, appearances, links, row, out.override_nodes[index])
-                if casts or parts.blends[material] or not parts.parts[row]["surface"]:
-                    subject_low = minimum(subject_low, low)
-                    subject_high = maximum(subject_high, high)
-                if casts:
-                    casting_low = minimum(casting_low, low)
-                    casting_high = maximum(casting_high, high)
-    store_matrix(boxes, 0, (shown_low, shown_high, casting_low, casting_high))
-    store(boxes, 4, subject_low)
-    store(boxes, 5, subject_high)
-
-
-@kernel
-def cull(bounds: Floats3, count: int, planes: Floats3, out: MeshVisibility) -> None:
-    """Set `out.views` to a bit for each view that a shown mesh's world bounds may touch.
-
-    `planes` is `(views, planes, 4)`, facing inwards.
-    """
-    per_view = planes.shape[1]
-    for index in range(count):
-        views = 0
-        if out.shown[index]:
-            low = load(bounds, 2 * index)
-            high = load(bounds, 2 * index + 1)
-            centre = (low + high) * 0.5
-            half = (high - low) * 0.5
-            for view in range(len(planes)):
-                inside = True
-                for at in range(view * per_view, (view + 1) * per_view):
-                    plane = load(planes, at)
-                    inside = inside and dot(plane, centre) + dot(absolute(plane), half) >= 0
-                views |= int(inside) << view
-        out.views[index] = views
-
-
-@inline
-def _store_in_palette(palette: Palette, slot: int, m: Matrix, bind: int) -> None:
-    store(palette.matrices, 3 * slot, vec(m[0][0], m[1][0], m[2][0], m[3][0]))
-    store(palette.matrices, 3 * slot + 1, vec(m[0][1], m[1][1], m[2][1], m[3][1]))
-    store(palette.matrices, 3 * slot + 2, vec(m[0][2], m[1][2], m[2][2], m[3][2]))
-    palette.binds[slot] = bind
-
-
-@kernel
-def fill_palette(
-    meshes: Annotated[Array, MESH],
-    skins: Skins,
-    world: Floats3,
-    on_gpu: bool,
-    marked: int,
-    visibility: MeshVisibility,
-    out: Palette,
-) -> int:
-    """Fill the matrix palette and the `slots` of each mesh in a view, and return the number of matrices.
-
-    With `on_gpu`, joints get their world matrices, for a shader to multiply by the inverse binds. `marked`
-    is the transform row of the joint to note as MARKED_JOINT, or NONE.
-    """
-    out.skin_slots[:] = NONE
-    used = 0
-    for index in range(len(meshes)):
-        if not visibility.views[index]:
-            continue
-        mesh = meshes[index]
-        first = NONE
-        marked_joint = NONE
-        _store_in_palette(out, used, load_matrix(world, mesh["row"]), NONE)
-        visibility.slots[index, NODE_SLOT] = used
-        used = used + 1
-        if mesh["skin"] != NONE:
-            skin = skins.skins[mesh["skin"]]
-            joints = skin["joints"]
-            first = out.skin_slots[mesh["skin"]]
-            if first == NONE:
-                first = out.skin_slots[mesh["skin"]] = used
-                used += skin["joint_count"]
-                for j in range(skin["joint_count"]):
-                    if on_gpu:
-                        m = load_matrix(world, skins.joint_rows[joints + j])
-                        _store_in_palette(out, first + j, m, skin["inverse_binds"] + j)
-                    else:
-                        _store_in_palette(out, first + j, load_matrix(skins.joint_matrices, joints + j), NONE)
-            for j in range(skin["joint_count"] if marked != NONE else 0):
-                if skins.joint_rows[joints + j] == marked:
-                    marked_joint = j
-        visibility.slots[index, SKIN_SLOT] = first
-        visibility.slots[index, MARKED_JOINT] = marked_joint
-        visibility.slots[index, WEIGHTS_AT] = 4 * mesh["weights"]
-    return used
+    wanted: Bools1
+    # (N, 4) a lamp's position and its texels' size a metre away; or for a cascade zeros, and minus their size
+    texels: Floats2
+    depth_plane: Floats1  # gives depth along the camera's view
 
 
 @inline
@@ -219,71 +75,90 @@ def _sortable_int(value: float) -> int:
     return -size if value < 0 else size
 
 
+@inline
+def _proxy(low: Vec4, high: Vec4, texel: Vec4) -> int:
+    """Return the coarsest proxy whose cells are no larger than a shadow's texels."""
+    size = -texel[3]
+    if size < 0:
+        size = texel[3] * length(maximum(maximum(low - texel, texel - high), splat(0)) * vec(1, 1, 1, 0))
+    level = 0
+    while level < _COARSEST_PROXY and length(high - low) <= size * (PROXY_CELLS >> level + 1):
+        level += 1
+    return level << PROXY_SHIFT
+
+
 @kernel
 def list_items(
-    meshes: Annotated[Array, MESH],
-    bounds: Floats3,
-    box_joints: Ints1,
+    tables: Meshes,
     skins: Skins,
     world: Floats3,
     links: Ints2,
     parts: Parts,
     appearances: Appearances,
     visibility: MeshVisibility,
-    depth_plane: Floats1,
+    pairs: Ints2,
+    coverage: Floats1,
+    targets: Targets,
     items: Ints2,
     ranks: Longs1,
+    drawn: Bools1,
 ) -> int:
-    """Fill `items` and their sort `ranks`, and return their count.
+    """Fill `items` and their sort `ranks` for pairs of mesh and target, and return their count.
 
-    `depth_plane` gives depth along the camera's view. A rank has its item's index in the low 32 bits, and
-    sorts BLENDED items from far to near, and the others from near to far to reduce overdraw.
+    A rank has its item's index in the low 32 bits, and sorts BLENDED items from far to near, and the others
+    from near to far to reduce overdraw. `drawn` gets whether each mesh has any item.
     """
     count = 0
-    towards = load(depth_plane, 0)
-    for index in range(len(meshes)):
-        if not visibility.views[index]:
+    drawn[:] = False
+    skin_flags = 0
+    for pair in range(len(pairs)):
+        index = pairs[pair, 0]
+        target = pairs[pair, 1]
+        if not targets.wanted[target]:
             continue
-        mesh = meshes[index]
-        alpha = visibility.tints[index, 3]
+        mesh = tables.meshes[index]
+        if mesh["skin"] != NONE and not drawn[index]:
+            mirrored = _is_mirrored(skins, mesh["skin"], tables.box_joints, mesh["boxes"], mesh["box_count"])
+            skin_flags = SKINNED | (MIRRORED if mirrored else 0)
+            skin_flags |= DUAL_QUATERNION if skins.skins[mesh["skin"]]["dual_quaternion"] else 0
+        drawn[index] = True
         node_to_world = load_matrix(world, mesh["row"])
+        low = load(tables.bounds, 2 * index)
+        high = load(tables.bounds, 2 * index + 1)
         for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
-            material, casts = _resolve_material(
+            part = parts.parts[row]
+            material, casts = resolve_material(
                 parts, appearances, links, row, visibility.override_nodes[index]
             )
-            if parts.parts[row]["skinnable"] and mesh["skin"] != NONE:
-                mirrored = _is_mirrored(skins, mesh["skin"], box_joints, mesh["boxes"], mesh["box_count"])
-                flags = SKINNED | (MIRRORED if mirrored else 0)
-                flags |= DUAL_QUATERNION if skins.skins[mesh["skin"]]["dual_quaternion"] else 0
-                centre = (load(bounds, 2 * index) + load(bounds, 2 * index + 1)) * 0.5
+            if (target and not casts) or not part["least"] <= coverage[index] < part["most"]:
+                continue
+            traits = parts.materials[material]["traits"]
+            if part["skinnable"] and mesh["skin"] != NONE:
+                flags = skin_flags
+                flags |= _proxy(low, high, load(targets.texels, target)) if target and part["is_dense"] else 0
+                centre = (low + high) * 0.5
             else:
-                flags = MIRRORED if determinant(node_to_world) < 0 else 0
+                flags = MIRRORED if determinant(node_to_world) < 0 and not traits & BILLBOARD else 0
                 centre = transform_point(node_to_world, load(parts.centres, row))
-            depth = _sortable_int(dot(towards, centre))
-            views = visibility.views[index] & (-1 if casts and alpha >= _MIN_SHADOW_ALPHA else 1)
-            view = 0
-            while views:
-                if views & 1:
-                    blended = view == 0 and parts.blends[material]
-                    faded = view == 0 and alpha < 1
-                    transparency = BLENDED if blended else (FADED if faded else 0)
-                    items[count, VIEW] = view
-                    items[count, FLAGS] = flags | transparency
-                    items[count, ITEM_PART] = row
-                    items[count, MATERIAL] = material
-                    items[count, ITEM_MESH] = index
-                    ranks[count] = ((-depth if blended else depth) << 32) | count
-                    count += 1
-                views = views >> 1
-                view = view + 1
+            if target == 0:
+                flags |= traits & (BLENDED | ADDED | TRANSMISSIVE)
+                flags |= FADED if visibility.tints[index, 3] < 1 and not flags & (BLENDED | ADDED) else 0
+            depth = _sortable_int(dot(load(targets.depth_plane, 0), centre))
+            items[count, TARGET] = target
+            items[count, ITEM_PART] = row
+            items[count, ITEM_MATERIAL] = material
+            items[count, FLAGS] = flags
+            items[count, ITEM_MESH] = index
+            ranks[count] = ((-depth if flags & BLENDED else depth) << 32) | count
+            count += 1
     return count
 
 
 @inline
 def _render_state(items: Ints, item: int) -> int:
-    """Return the render state that items must share to be one draw, with the material in the highest bits."""
-    state = (int(items[item, MATERIAL]) << 23) | (int(items[item, ITEM_PART]) << 3)
-    return state | (int(items[item, FLAGS]) & (SKINNED | MIRRORED | DUAL_QUATERNION))
+    """Return, in 41 bits, the render state that items must share to be one draw."""
+    state = (int(items[item, ITEM_MATERIAL]) & 0x1FFFF) << 18 | int(items[item, ITEM_PART]) & 0x3FFFF
+    return state << 6 | int(items[item, FLAGS]) & (SKINNED | MIRRORED | DUAL_QUATERNION | PROXY)
 
 
 @inline
@@ -316,7 +191,7 @@ def make_keys(
     ready = False
     for at in range(len(order)):
         item = order[at]
-        layer = 0xFFFF if items[item, FLAGS] & FADED else 0
+        layer = _LAST_LAYER if items[item, FLAGS] & FADED else 0
         state = _render_state(items, item)
         if items[item, FLAGS] & BLENDED:
             if not ready:
@@ -334,17 +209,17 @@ def make_keys(
                 for x in range(left, right):
                     grid[y, x, 0] = layer
                     grid[y, x, 1] = state
-        keys[at] = (int(items[item, VIEW]) << 60) | (min(layer, 0xFFFF) << 44) | state
+        keys[at] = (int(items[item, TARGET]) << 54) | (min(layer, _LAST_LAYER) << 41) | state
 
 
 @kernel
 def make_draws(
-    items: Ints2, order: Longs1, visibility: MeshVisibility, instances: Floats3, draws: Ints2
+    items: Ints2, order: Longs1, slots: Ints2, tints: Floats2, instances: Floats3, draws: Ints2
 ) -> int:
     """Write the instance data in `order`, and a draw for each run of like items. Return the draw count.
 
-    `instances` is `(N, 2, 4)`: the palette slot, morph weights offset, marked joint and facing; then the
-    tint.
+    `instances` is `(N, 2, 4)`: the palette slot, the first morph, the marked joint, and the mesh's row
+    plus 1, negative if it is mirrored; then the tint.
     """
     count = 0
     for at in range(len(order)):
@@ -360,9 +235,9 @@ def make_draws(
             count += 1
         draws[count - 1, COUNT] += 1
         mesh = items[item, ITEM_MESH]
-        slot = visibility.slots[mesh, SKIN_SLOT if items[item, FLAGS] & SKINNED else NODE_SLOT]
-        facing = -1 if items[item, FLAGS] & MIRRORED else 1
-        where = vec(slot, visibility.slots[mesh, WEIGHTS_AT], visibility.slots[mesh, MARKED_JOINT], facing)
+        slot = slots[mesh, SKIN_SLOT if items[item, FLAGS] & SKINNED else NODE_SLOT]
+        facing = -(mesh + 1) if items[item, FLAGS] & MIRRORED else mesh + 1
+        where = vec(slot, slots[mesh, MORPHS_AT], slots[mesh, MARKED_JOINT], facing)
         store(instances, 2 * at, where)
-        store(instances, 2 * at + 1, load(visibility.tints, mesh))
+        store(instances, 2 * at + 1, load(tints, mesh))
     return count

@@ -1,5 +1,6 @@
 """OpenGL objects that are deleted when Python no longer refers to them."""
 
+import ctypes
 import weakref
 from collections import deque
 from ctypes import byref
@@ -10,6 +11,7 @@ import numpy as np
 from pyglet import gl
 
 from ecs_gltf.arrays import Array
+from ecs_gltf.errors import GraphicsError
 
 Kind = Literal["Buffers", "Textures", "Samplers", "VertexArrays", "Framebuffers", "Renderbuffers", "Program"]
 
@@ -17,25 +19,24 @@ Kind = Literal["Buffers", "Textures", "Samplers", "VertexArrays", "Framebuffers"
 class Unit(IntEnum):
     """The texture units. Each is read by the sampler with the same name in lower case, prefixed `eg_`."""
 
-    BASE_COLOR = 0
-    METALLIC_ROUGHNESS = 1
-    NORMAL = 2
-    OCCLUSION = 3
-    EMISSIVE = 4
-    SHADOWS = 5
-    REFLECTANCE = 6
-    INSTANCES = 7
-    PALETTE = 8
-    MORPH_WEIGHTS = 9
-    INFLUENCES = 10
-    TARGETS = 11
+    SHADOWS = 16
+    REFLECTANCE = 17
+    DATA = 18
+    PALETTE = 19
+    INFLUENCES = 20
+    TARGETS = 21
+    PANORAMA = 22
+    BEHIND = 23
+
+
+MATERIAL_UNITS = range(14)  # read by `eg_map0` and so on
+USER_UNITS = range(24, 32)
 
 
 class Block(IntEnum):
-    """The uniform block binding points: the highest two that OpenGL 3.3 promises, as pyglet counts from 0."""
+    """The uniform block binding point: the highest that OpenGL 3.3 promises, as pyglet counts from 0."""
 
-    EgFrame = 34
-    EgMaterial = 35
+    EgFrame = 35
 
 
 class Resource:
@@ -59,6 +60,7 @@ class Device:
         self.version = get_integer(gl.GL_MAJOR_VERSION), get_integer(gl.GL_MINOR_VERSION)
         self.max_texels = get_integer(gl.GL_MAX_TEXTURE_BUFFER_SIZE)
         self.max_side = min(get_integer(gl.GL_MAX_TEXTURE_SIZE), get_integer(gl.GL_MAX_RENDERBUFFER_SIZE))
+        self.max_samplers = get_integer(gl.GL_MAX_TEXTURE_IMAGE_UNITS)  # in a fragment shader
         self.anisotropic = gl.gl_info.have_extension("GL_EXT_texture_filter_anisotropic")
         self.name: str = gl.gl_info.get_renderer()
 
@@ -80,6 +82,18 @@ class Device:
         resource = self.make("Buffers")
         fill(resource, data, gl.GL_STATIC_DRAW)
         return resource
+
+    def instance_array(self, buffer: Resource, *widths: int) -> Resource:
+        """Create a vertex array that reads a row of floats an instance, as attributes of some widths."""
+        array = self.make("VertexArrays")
+        gl.glBindVertexArray(array.id)
+        gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
+        for location, width in enumerate(widths):
+            gl.glEnableVertexAttribArray(location)
+            offset = 4 * sum(widths[:location])
+            gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, gl.GL_FALSE, 4 * sum(widths), offset)
+            gl.glVertexAttribDivisor(location, 1)
+        return array
 
     def sweep(self) -> None:
         """Delete the objects whose handles have been garbage-collected."""
@@ -103,13 +117,13 @@ class BufferTexture:
 
     def __init__(self, device: Device, unit: Unit, internal_format: int, data: Array | None = None) -> None:
         self.buffer = device.buffer(np.zeros(4, np.float32) if data is None else data)
-        self._texture = device.make("Textures")
-        self._unit = unit
+        self.texture = device.make("Textures")
+        self.unit = unit
         self.bind()
         gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, internal_format, self.buffer.id)
 
     def bind(self) -> None:
-        bind(self._unit, self._texture, gl.GL_TEXTURE_BUFFER)
+        bind(self.unit, self.texture, gl.GL_TEXTURE_BUFFER)
 
 
 def bind(unit: int, texture: Resource, target: int = gl.GL_TEXTURE_2D) -> None:
@@ -162,3 +176,15 @@ def get_integer(name: int) -> int:
     value = gl.GLint()
     gl.glGetIntegerv(name, byref(value))
     return int(value.value)
+
+
+def address_of(name: str) -> int:
+    """Return the address of an OpenGL function in the current context."""
+    function = getattr(gl, name)
+    if not isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        from pyglet.gl.lib_wgl import wglGetProcAddress  # On Windows, pyglet has only a stand-in for it.
+
+        function = wglGetProcAddress(name.encode())
+    if not (address := ctypes.cast(function, ctypes.c_void_p).value):
+        raise GraphicsError(f"this driver has no {name}")
+    return address

@@ -40,6 +40,15 @@ class VertexAttribute(NamedTuple):
     component_type: int  # such as GL_FLOAT
 
 
+class Indices(NamedTuple):
+    """An uploaded index buffer, and the vertex arrays that have it."""
+
+    buffer: Resource
+    size: int
+    component_type: int
+    arrays: WeakKeyDictionary[Program, Resource]
+
+
 def describe_overflow(primitive: Primitive, max_texels: int) -> str | None:
     """Describe the morph targets or skin influences that overflow a buffer texture, or return None."""
     count = len(primitive.positions)
@@ -64,7 +73,6 @@ class Geometry:
         self.target_count = len(primitive.targets)
         self.morphed = _morphed_attributes(primitive)
         self.batches = WeakKeyDictionary[Any, dict[int, Any]]()  # by material and variant
-        self._arrays = WeakKeyDictionary[Program, Resource]()
 
         for name, values in primitive.attributes.items():
             if not name.startswith(("JOINTS_", "WEIGHTS_")):
@@ -73,11 +81,16 @@ class Geometry:
             self._add_influences(*primitive.influences)
         if self.morphed:
             self._add_targets(primitive)
+        self.indices = {0: self.upload_indices(primitive)}  # by the PROXY bits of a variant
+
+    def upload_indices(self, primitive: Primitive) -> Indices:
+        """Upload the indices of a primitive that has these vertices."""
         indices = optimize_vertex_cache(primitive) if self.mode == gl.GL_TRIANGLES else primitive.indices
         indices = _narrowed(np.arange(self.vertex_count) if indices is None else indices)
-        self._indices = device.buffer(indices)
-        self.index_count = indices.size
-        self.index_type = _COMPONENT_TYPES[indices.dtype.name]
+        arrays = WeakKeyDictionary[Program, Resource]()
+        return Indices(
+            self._device.buffer(indices), indices.size, _COMPONENT_TYPES[indices.dtype.name], arrays
+        )
 
     def _add_attribute(self, name: str, values: Array) -> None:
         values = values if values.dtype.name in _COMPONENT_TYPES else values.astype(np.int32)
@@ -111,13 +124,13 @@ class Geometry:
                     offsets[:, index, slot, : target[name].shape[1]] = target[name]
         self.tables.append(BufferTexture(self._device, Unit.TARGETS, gl.GL_RGBA32F, offsets))
 
-    def array_for(self, program: Program, label: str) -> Resource:
+    def array_for(self, program: Program, indices: Indices, label: str) -> Resource:
         """Return the vertex array that binds a program's attributes by name, creating it if needed."""
-        if program in self._arrays:
-            return self._arrays[program]
+        if program in indices.arrays:
+            return indices.arrays[program]
         array = self._device.make("VertexArrays")
         gl.glBindVertexArray(array.id)
-        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._indices.id)
+        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, indices.buffer.id)
         for name, variable in program.attributes.items():
             if name not in self.attributes or variable.type not in TYPES:
                 names = [other for other in self.attributes if not other.startswith("eg_")]
@@ -136,7 +149,7 @@ class Geometry:
                 raise GraphicsError(
                     f"the shader of {label} reads attribute {name!r} as integers; it has floats"
                 )
-        self._arrays[program] = array
+        indices.arrays[program] = array
         return array
 
 

@@ -1,105 +1,104 @@
-"""The mesh pass, which submits a draw list to OpenGL."""
+"""Draws a frame's meshes, for whichever pass asks."""
 
-from collections.abc import Iterable, Sequence
 from ctypes import c_void_p
 
 import numpy as np
 from pyglet import gl
 
-from ecs_gltf.arrays import Floats
-from ecs_gltf.kernels.render.draws import BLENDED, DUAL_QUATERNION, MIRRORED, SKINNED
-from ecs_gltf.render.gl.device import Device, set_enabled
-from ecs_gltf.render.gl.geometry import Geometry
-from ecs_gltf.render.gl.materials import GpuMaterial
+from ecs_gltf.arrays import Floats, Ints
+from ecs_gltf.kernels.render.commands import Functions, issue
+from ecs_gltf.kernels.render.draws import COUNT, FADED, FIRST, FLAGS, SKINNED, TARGET
+from ecs_gltf.kernels.render.visibility import ADDED, BLENDED, TRANSMISSIVE
+from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.render.gl.batches import Batches
+from ecs_gltf.render.gl.device import USER_UNITS, Device, address_of
 from ecs_gltf.render.gl.uniforms import set_uniforms
-from ecs_gltf.render.gl.uploads import Batch, Uploads
-from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, HEAT_MAP
+from ecs_gltf.render.gl.uploads import Uploads
+from ecs_gltf.render.gl.variants import DEPTH_ONLY, HEAT_MAP, OF_A_DRAW, PANORAMA
+from ecs_gltf.render.stats import FrameStats
 from ecs_gltf.scene.mesh.primitive_table import PrimitiveTable
 
-ResolvedDraw = tuple[Geometry, GpuMaterial, Batch, Sequence[int]]  # The last is a row of `DrawList.draws`.
+OPAQUE = 0
+_QUEUE_BITS = 10
 
 
-class MeshPass:
-    """The pass that draws meshes, for the camera and for the shadow maps."""
+class MeshDrawer:
+    """Sorts each target's draws into *queues*: OPAQUE, TRANSMISSIVE, BLENDED, ADDED and FADED."""
 
     def __init__(self, device: Device, uploads: Uploads, parts: PrimitiveTable) -> None:
         self._device = device
         self._uploads = uploads
-        self._parts = parts
+        self._batches = Batches(uploads, parts)
+        self._functions = Functions(*(address_of(f"gl{name}") for name in Functions._fields))
+        self._bound = np.zeros((USER_UNITS.stop, 2), np.int32)
+        self._queues: dict[int, slice] = {}
 
-    def resolve(self, draws: Iterable[Sequence[int]], extra: int = 0) -> list[ResolvedDraw]:
-        """Pair each draw with its GPU resources, omitting those whose primitive cannot be uploaded.
+    def prepare(self, draws: Ints, variant: int) -> FrameStats:
+        """Take a frame's draws. `variant` has the flags for those of the camera."""
+        flags = draws[:, FLAGS]
+        seen = np.where(flags & SKINNED, variant, variant & ~HEAT_MAP)
+        variants = flags & OF_A_DRAW | np.where(draws[:, TARGET], DEPTH_ONLY, seen)
+        rows = self._batches.rows_for(draws, variants, variant & PANORAMA)
+        draws, rows = draws[rows != NONE], rows[rows != NONE]
+        records = self._batches.records
+        layering = draws[:, FLAGS] & (BLENDED | ADDED | FADED)
+        queues = draws[:, TARGET] << _QUEUE_BITS | np.where(
+            layering, layering, draws[:, FLAGS] & TRANSMISSIVE
+        )
+        order = np.lexsort((np.where(layering, 0, records["program"][rows]), queues))
+        self._draws, self._rows, queues = draws[order], rows[order], queues[order]
+        starts = np.flatnonzero(np.diff(queues, prepend=-1)).tolist()
+        self._queues = dict(
+            zip(queues[starts].tolist(), map(slice, starts, [*starts[1:], None]), strict=False)
+        )
+        counts = np.where(draws[:, TARGET], 0, draws[:, COUNT]).astype(np.int64)
+        triangles = records["index_count"][rows] // 3 * (records["mode"][rows] == gl.GL_TRIANGLES)
+        twice = np.count_nonzero(layering == FADED)
+        return FrameStats(len(draws) + int(twice), int(counts.sum()), int(counts @ triangles))
 
-        `extra` holds variant flags for the camera's draws. Anything new is uploaded here, so that nothing
-        can fail or change a binding in the middle of a pass.
-        """
-        resolved = []
-        for draw in draws:
-            view, part, material, flags = draw[:4]
-            variant = flags & (SKINNED | DUAL_QUATERNION | BLENDED) | (DEPTH_ONLY if view else extra)
-            if not flags & SKINNED:
-                variant &= ~HEAT_MAP
-            if found := self._uploads.resolve(
-                *self._parts.part(part), self._parts.material(material), variant
-            ):
-                resolved.append((*found, draw))
-        return resolved
+    def has(self, queue: int) -> bool:
+        return queue in self._queues
 
-    def submit(self, resolved: Iterable[ResolvedDraw]) -> None:
-        """Issue resolved draws in order, skipping redundant state changes."""
-        program = bound_material = culled = winding = None
-        for geometry, gpu_material, batch, (view, _, _, flags, first, count) in resolved:
-            if batch.program is not program or gpu_material is not bound_material:
-                self._bind_material(gpu_material, batch, new_program=batch.program is not program)
-                program = batch.program
-                bound_material = gpu_material
-            cull = not gpu_material.double_sided
-            if cull is not culled:
-                set_enabled(gl.GL_CULL_FACE, cull)
-                culled = cull
-            front = gl.GL_CW if flags & MIRRORED else gl.GL_CCW
-            if front != winding:
-                gl.glFrontFace(front)
-                winding = front
-            self._bind_geometry(geometry, batch, first, view)
-            gl.glDrawElementsInstanced(
-                geometry.mode, geometry.index_count, geometry.index_type, None, count * batch.copies
-            )
+    def draw(self, queue: int, target: int = 0) -> None:
+        if (run := self._queues.get(target << _QUEUE_BITS | queue)) is None:
+            return
+        draws, rows = self._draws[run], self._rows[run]
+        while len(rows):
+            self._set_uniforms(rows[0])
+            done = issue(self._functions, self._batches.records, draws, rows, self._bound)
+            draws, rows = draws[done:], rows[done:]
         gl.glDisable(gl.GL_CULL_FACE)
         gl.glFrontFace(gl.GL_CCW)
 
-    def capture_positions(self, draw: Sequence[int]) -> Floats | None:
-        """Return the `(V, 4)` clip-space positions of a draw's first instance, by transform feedback.
-
-        Return None if the primitive could not be uploaded.
-        """
-        for geometry, gpu_material, batch, (view, _, _, _, first, _) in self.resolve([draw], FEEDBACK):
-            self._bind_material(gpu_material, batch, new_program=True)
-            self._bind_geometry(geometry, batch, first, view)
-            positions = np.zeros((geometry.vertex_count, 4), np.float32)
-            buffer = self._device.buffer(positions)
-            gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, buffer.id)
-            gl.glEnable(gl.GL_RASTERIZER_DISCARD)
-            gl.glBeginTransformFeedback(gl.GL_POINTS)
-            gl.glDrawArrays(gl.GL_POINTS, 0, len(positions))
-            gl.glEndTransformFeedback()
-            gl.glDisable(gl.GL_RASTERIZER_DISCARD)
-            gl.glGetBufferSubData(
-                gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, positions.nbytes, c_void_p(positions.ctypes.data)
-            )
-            gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
-            return positions
-        return None
-
-    def _bind_material(self, gpu_material: GpuMaterial, batch: Batch, *, new_program: bool) -> None:
-        if new_program:
+    def _set_uniforms(self, row: int) -> None:
+        _, material, batch = self._batches.resources(row)
+        if material.shader:
             batch.program.use()
-        if gpu_material.shader:  # This comes first, since uploading a shader's texture changes a binding.
-            set_uniforms(batch.program, gpu_material.shader, self._uploads.bind_texture, gpu_material.label)
-        gpu_material.bind()
+            set_uniforms(batch.program, material.shader, self._uploads.bind_texture, material.label)
 
-    def _bind_geometry(self, geometry: Geometry, batch: Batch, first: int, view: int) -> None:
-        gl.glBindVertexArray(batch.array.id)
+    def capture_positions(self) -> Floats | None:
+        """Return the first draw's `(V, 4)` clip-space positions by transform feedback, if there is one."""
+        if not len(self._rows):
+            return None
+        geometry, material, batch = self._batches.resources(self._rows[0])
+        self._set_uniforms(self._rows[0])
+        batch.program.use()
         for table in geometry.tables:
             table.bind()
-        gl.glUniform2i(batch.program.uniforms["eg_draw"].location, first, view)
+        gl.glBindVertexArray(batch.array.id)
+        gl.glUniform3i(
+            batch.program.uniforms["eg_draw"].location, self._draws[0, FIRST], 0, material.first_texel
+        )
+        positions = np.zeros((geometry.vertex_count, 4), np.float32)
+        buffer = self._device.buffer(positions)
+        gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, buffer.id)
+        gl.glEnable(gl.GL_RASTERIZER_DISCARD)
+        gl.glBeginTransformFeedback(gl.GL_POINTS)
+        gl.glDrawArrays(gl.GL_POINTS, 0, len(positions))
+        gl.glEndTransformFeedback()
+        gl.glDisable(gl.GL_RASTERIZER_DISCARD)
+        gl.glGetBufferSubData(
+            gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, positions.nbytes, c_void_p(positions.ctypes.data)
+        )
+        gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
+        return positions

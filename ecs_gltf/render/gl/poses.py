@@ -1,4 +1,4 @@
-"""The per-frame data that the vertex shader reads: instances, matrices and morph weights."""
+"""A frame's matrix palette."""
 
 from pyglet import gl
 
@@ -12,7 +12,7 @@ _WORKGROUP_SIZE = 64  # must match joints.comp.glsl
 
 
 class Poses:
-    """The buffer textures that hold a frame's instances, matrix palette and morph weights.
+    """The buffer texture that holds a frame's matrices.
 
     With `compute`, a shader makes the joint matrices. Otherwise they arrive already multiplied.
     """
@@ -20,26 +20,21 @@ class Poses:
     def __init__(self, device: Device, skins: SkinTable, *, compute: bool) -> None:
         self._device = device
         self._skins = skins
-        self._instances = BufferTexture(device, Unit.INSTANCES, gl.GL_RGBA32F)
         self._palette = BufferTexture(device, Unit.PALETTE, gl.GL_RGBA32F)
-        self._weights = BufferTexture(device, Unit.MORPH_WEIGHTS, gl.GL_R32F)
         self._joints = Program(device, "joints", compute=source("joints.comp.glsl")) if compute else None
         self._binds = device.make("Buffers")
         self._inverse_binds = device.make("Buffers")
         self._version: object = None  # of the inverse binds that the GPU has
 
     def upload(self, draw_list: DrawList) -> None:
-        """Upload and bind a draw list's instances, matrices and morph weights."""
-        for table, data, texels, what in (
-            (self._instances, draw_list.instances, 2 * len(draw_list.instances), "instances"),
-            (self._palette, draw_list.matrices, 3 * len(draw_list.matrices), "joints and meshes"),
-            (self._weights, draw_list.weights, len(draw_list.weights), "morph weights"),
-        ):
-            if texels > self._device.max_texels:
-                raise GraphicsError(f"{len(data)} {what} in one frame are too many for this GPU")
-            if texels:
-                fill(table.buffer, data)
-            table.bind()
+        """Upload and bind a draw list's matrices."""
+        if 3 * len(draw_list.matrices) > self._device.max_texels:
+            raise GraphicsError(
+                f"{len(draw_list.matrices)} joints and meshes in one frame are too many for this GPU"
+            )
+        if len(draw_list.matrices):
+            fill(self._palette.buffer, draw_list.matrices)
+        self._palette.bind()
         if self._joints and draw_list.binds.max(initial=-1) >= 0:
             self._make_joint_matrices(self._joints, draw_list)
 

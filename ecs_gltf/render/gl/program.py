@@ -10,11 +10,29 @@ from typing import Any, NamedTuple
 from pyglet import gl
 
 from ecs_gltf.errors import GraphicsError
-from ecs_gltf.render.gl.device import Block, Device, Unit
-from ecs_gltf.render.lighting import MAX_LIGHTS
+from ecs_gltf.kernels.render import clusters
+from ecs_gltf.kernels.render.culling import FACE_SPREAD
+from ecs_gltf.render import cascades, lamp_shadows, prefiltering, reflectance
+from ecs_gltf.render.frame import VIEWS
+from ecs_gltf.render.gl.device import MATERIAL_UNITS, Block, Device, Unit
 
 _STAGES = {"vertex": gl.GL_VERTEX_SHADER, "fragment": gl.GL_FRAGMENT_SHADER, "compute": gl.GL_COMPUTE_SHADER}
+_UNITS = {f"eg_{unit.name.lower()}": int(unit) for unit in Unit} | {
+    f"eg_map{at}": at for at in MATERIAL_UNITS
+}
 _BUILT_IN_LINES = 10_000  # Built-in code is numbered from here, so that a user's lines count from 1.
+_CONSTANTS = {
+    "VIEWS": VIEWS,
+    "CASCADES": cascades.CASCADES,
+    "CLUSTERS": f"ivec3({clusters.COLUMNS}, {clusters.ROWS}, {clusters.SLICES})",
+    "FACE_SPREAD": FACE_SPREAD,
+    "FACE_TEXEL": lamp_shadows.FACE_TEXEL,
+    "TILES_ACROSS": lamp_shadows.TILES_ACROSS,
+    "NEAR_SHARE": lamp_shadows.NEAR_SHARE,
+    "ROUGHEST_WIDTH": float(prefiltering.ROUGHEST_WIDTH),
+    "FALLOFF": prefiltering.FALLOFF,
+    "SMOOTHEST_SHEEN": reflectance.SMOOTHEST_SHEEN,
+}
 
 
 class Variable(NamedTuple):
@@ -39,9 +57,7 @@ def source(name: str, defines: Mapping[str, object] | None = None, user: str = "
         return f"#line 1\n{user}\n#line {_BUILT_IN_LINES}" if part == "user" else expand(_read(part))
 
     head = ["#version 430 core" if ".comp." in name else "#version 330 core"]
-    head += [
-        f"#define EG_{key} {value}" for key, value in {"MAX_LIGHTS": MAX_LIGHTS, **(defines or {})}.items()
-    ]
+    head += [f"#define EG_{key} {value}" for key, value in {**_CONSTANTS, **(defines or {})}.items()]
     return "\n".join([*head, f"#line {_BUILT_IN_LINES}", _read("frame.glsl"), included(name)])
 
 
@@ -88,9 +104,9 @@ class Program:
         samplers = (name for name, variable in self.uniforms.items() if variable.type == gl.GL_SAMPLER_2D)
         self.user_samplers = {name for name in samplers if not name.startswith("eg_")}
         self.use()
-        for unit in Unit:
-            if sampler := self.uniforms.get(f"eg_{unit.name.lower()}"):
-                gl.glUniform1i(sampler.location, unit)
+        for name, variable in self.uniforms.items():
+            if name in _UNITS:
+                gl.glUniform1i(variable.location, _UNITS[name])
         for block in Block:
             if (index := gl.glGetUniformBlockIndex(program, block.name.encode())) != gl.GL_INVALID_INDEX:
                 gl.glUniformBlockBinding(program, index, block)

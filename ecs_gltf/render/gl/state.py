@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from pyglet import gl
 
-from ecs_gltf.render.gl.device import Unit, get_integer, set_enabled
-from ecs_gltf.render.gl.uniforms import MAX_TEXTURES
+from ecs_gltf.render.gl.device import MATERIAL_UNITS, USER_UNITS, get_integer, set_enabled
 
 # The capabilities that are enabled or disabled at the start of a frame.
 _FEATURES = {
     gl.GL_BLEND: False,
     gl.GL_CULL_FACE: False,
     gl.GL_DEPTH_TEST: True,
-    gl.GL_FRAMEBUFFER_SRGB: True,
+    gl.GL_FRAMEBUFFER_SRGB: False,
     gl.GL_POLYGON_OFFSET_FILL: False,
     gl.GL_PROGRAM_POINT_SIZE: True,
     gl.GL_SCISSOR_TEST: False,
@@ -71,7 +70,7 @@ def isolated_state() -> Iterator[int]:
     try:
         yield framebuffer
     finally:
-        for unit in (*range(Unit.SHADOWS), *range(len(Unit), len(Unit) + MAX_TEXTURES)):
+        for unit in (*MATERIAL_UNITS, *USER_UNITS):
             gl.glBindSampler(unit, 0)
         gl.glActiveTexture(gl.GL_TEXTURE0)
         gl.glUseProgram(0)

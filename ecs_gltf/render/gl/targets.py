@@ -1,97 +1,83 @@
-"""The framebuffers: the main render target and the sun's shadow maps."""
+"""Framebuffers."""
+
+from typing import TypeAlias
 
 import numpy as np
 from pyglet import gl
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.errors import GraphicsError
-from ecs_gltf.render.cascades import CASCADES, MAP_SIDE
-from ecs_gltf.render.gl.device import Device, Unit, bind, get_integer, set_linear_clamp, texture_2d
+from ecs_gltf.render.gl.device import Device, Resource, bind, get_integer, set_linear_clamp
 
-_CLEAR_DEPTH = gl.GLfloat(1)
+Size: TypeAlias = tuple[int, int]
+HDR = gl.GL_RGBA16F
 
 
-class RenderTarget:
-    """A colour and depth target, stored as sRGB so that blending and MSAA work on linear light."""
+class Target:
+    """A framebuffer with a colour texture, and if asked, a depth texture."""
 
-    def __init__(self, device: Device, size: tuple[int, int], samples: int) -> None:
+    def __init__(
+        self, device: Device, size: Size, color_format: int, *, samples: int = 1, depth: bool = False
+    ) -> None:
         if max(size) > device.max_side:
             raise GraphicsError(
                 f"{size[0]} x {size[1]} pixels is too large: this GPU takes {device.max_side} a side"
             )
         self.size = size
-        samples = min(samples, get_integer(gl.GL_MAX_SAMPLES)) if samples > 1 else 0
-        self.texture = texture_2d(device, size, gl.GL_SRGB8_ALPHA8)
-        self._resolved = self._framebuffer = device.make("Framebuffers")
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._resolved.id)
-        gl.glFramebufferTexture(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, self.texture.id, 0)
-        attachments = {gl.GL_DEPTH_ATTACHMENT: gl.GL_DEPTH_COMPONENT24}
-        if samples:
-            self._framebuffer = device.make("Framebuffers")
-            attachments[gl.GL_COLOR_ATTACHMENT0] = gl.GL_SRGB8_ALPHA8
-            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer.id)
-        self._buffers = [device.make("Renderbuffers") for _ in attachments]
-        for buffer, (attachment, internal_format) in zip(self._buffers, attachments.items(), strict=True):
-            gl.glBindRenderbuffer(gl.GL_RENDERBUFFER, buffer.id)
-            gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, samples, internal_format, *size)
-            gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, attachment, gl.GL_RENDERBUFFER, buffer.id)
+        limits = gl.GL_MAX_COLOR_TEXTURE_SAMPLES, gl.GL_MAX_DEPTH_TEXTURE_SAMPLES
+        self.samples = max(min(samples, *map(get_integer, limits)), 1)
+        self.kind = gl.GL_TEXTURE_2D_MULTISAMPLE if self.samples > 1 else gl.GL_TEXTURE_2D
+        self.framebuffer = device.make("Framebuffers")
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.framebuffer.id)
+        self.color = self._attach(device, gl.GL_COLOR_ATTACHMENT0, color_format, gl.GL_RGBA)
+        if depth:
+            self.depth = self._attach(
+                device, gl.GL_DEPTH_ATTACHMENT, gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT
+            )
         if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
             raise GraphicsError(f"this GPU cannot draw {size[0]} x {size[1]} pixels with {samples} samples")
 
-    def begin(self) -> None:
-        """Bind and clear the target."""
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer.id)
+    def _attach(self, device: Device, attachment: int, internal_format: int, channels: int) -> Resource:
+        texture = device.make("Textures")
+        bind(0, texture, self.kind)
+        if self.samples > 1:
+            gl.glTexImage2DMultisample(self.kind, self.samples, internal_format, *self.size, gl.GL_TRUE)
+        else:
+            gl.glTexImage2D(self.kind, 0, internal_format, *self.size, 0, channels, gl.GL_FLOAT, None)
+            set_linear_clamp(self.kind)
+        gl.glFramebufferTexture(gl.GL_FRAMEBUFFER, attachment, texture.id, 0)
+        return texture
+
+    def use(self) -> None:
+        """Draw into it from now on."""
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.framebuffer.id)
         gl.glViewport(0, 0, *self.size)
-        gl.glClearBufferfv(gl.GL_DEPTH, 0, _CLEAR_DEPTH)
-        # The background covers every pixel, but a clear lets a GPU compress the samples.
+
+    def clear(self) -> None:
+        """Use it, and clear it."""
+        self.use()
+        clear_depth()
         gl.glClearBufferfv(gl.GL_COLOR, 0, (gl.GLfloat * 4)())
 
-    def resolve(self) -> None:
-        """Resolve the MSAA samples into `texture`, which further draws then go to. Call `begin` first."""
-        if self._framebuffer is not self._resolved:
-            gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self._resolved.id)
-            gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
+    def bind(self, unit: int) -> None:
+        """Have a sampler read its colours."""
+        bind(unit, self.color, self.kind)
+        gl.glBindSampler(unit, 0)
 
-    def read(self) -> Array:
-        """Return the resolved image as `(height, width, 3)` sRGB bytes, top row first."""
-        pixels = np.empty((self.size[1], self.size[0], 4), np.uint8)
-        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._resolved.id)
-        gl.glReadPixels(0, 0, *self.size, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels.ctypes.data)
-        return np.ascontiguousarray(pixels[::-1, :, :3])
+    def read(self, dtype: type) -> Array:
+        """Return its `(height, width, 4)` bytes or floats, top row first."""
+        pixels: Array = np.empty((self.size[1], self.size[0], 4), dtype)
+        kind = gl.GL_UNSIGNED_BYTE if dtype is np.uint8 else gl.GL_FLOAT
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self.framebuffer.id)
+        gl.glReadPixels(0, 0, *self.size, gl.GL_RGBA, kind, pixels.ctypes.data)
+        return pixels[::-1]
+
+    def copy_to(self, other: "Target") -> None:
+        """Copy its colours to another of its size, with the mean of any samples."""
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self.framebuffer.id)
+        gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, other.framebuffer.id)
+        gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
 
 
-class ShadowMaps:
-    """A depth texture array with a layer per cascade. It stays 1 x 1 until a frame has shadows."""
-
-    def __init__(self, device: Device) -> None:
-        self._texture = device.make("Textures")
-        self._framebuffer = device.make("Framebuffers")
-        self._side = 0
-        self._resize(1)
-        set_linear_clamp(gl.GL_TEXTURE_2D_ARRAY)
-        gl.glTexParameteri(gl.GL_TEXTURE_2D_ARRAY, gl.GL_TEXTURE_COMPARE_MODE, gl.GL_COMPARE_REF_TO_TEXTURE)
-
-    def _resize(self, side: int) -> None:
-        self._side = side
-        shape = (side, side, CASCADES)
-        self.bind()
-        internal_format = gl.GL_DEPTH_COMPONENT24
-        pixel_format = gl.GL_DEPTH_COMPONENT
-        gl.glTexImage3D(
-            gl.GL_TEXTURE_2D_ARRAY, 0, internal_format, *shape, 0, pixel_format, gl.GL_FLOAT, None
-        )
-
-    def bind(self) -> None:
-        """Bind the shadow maps for shaders to sample."""
-        bind(Unit.SHADOWS, self._texture, gl.GL_TEXTURE_2D_ARRAY)
-
-    def begin(self, cascade: int) -> None:
-        """Bind and clear one cascade's layer as the depth target."""
-        if self._side != MAP_SIDE:
-            self._resize(MAP_SIDE)
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer.id)
-        gl.glFramebufferTextureLayer(gl.GL_FRAMEBUFFER, gl.GL_DEPTH_ATTACHMENT, self._texture.id, 0, cascade)
-        gl.glDrawBuffer(gl.GL_NONE)
-        gl.glReadBuffer(gl.GL_NONE)
-        gl.glViewport(0, 0, MAP_SIDE, MAP_SIDE)
-        gl.glClearBufferfv(gl.GL_DEPTH, 0, _CLEAR_DEPTH)
+def clear_depth() -> None:
+    gl.glClearBufferfv(gl.GL_DEPTH, 0, gl.GLfloat(1))

@@ -12,7 +12,7 @@ from pyglet import gl
 from ecs_gltf.asset.model.material import Texture
 from ecs_gltf.asset.model.shader import Shader
 from ecs_gltf.errors import GraphicsError, suggest
-from ecs_gltf.render.gl.device import Unit
+from ecs_gltf.render.gl.device import USER_UNITS
 from ecs_gltf.render.gl.program import Program, Variable
 
 
@@ -40,7 +40,6 @@ TYPES = {
 } | {
     getattr(gl, f"GL_FLOAT_MAT{n}"): GlslType(f"glUniformMatrix{n}fv", gl.GLfloat, (n, n)) for n in (2, 3, 4)
 }
-MAX_TEXTURES = 8  # With the built-in eight, a fragment shader stays within the sixteen that OpenGL promises.
 
 
 def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture], None], label: str) -> None:
@@ -48,7 +47,7 @@ def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture]
 
     `bind` binds a texture to a texture unit, and `label` names the material in errors.
     """
-    unit = len(Unit)
+    unit = USER_UNITS.start
     for name in program.user_samplers - shader.uniforms.keys():
         raise GraphicsError(f"uniform {name!r} of {label} needs a Texture in the Shader's uniforms")
     for name, value in shader.uniforms.items():
@@ -64,8 +63,8 @@ def set_uniforms(program: Program, shader: Shader, bind: Callable[[int, Texture]
             _set_numbers(variable, value, what)
         elif not isinstance(value, Texture):
             raise GraphicsError(f"{what} must be a Texture, not {value!r}")
-        elif unit == len(Unit) + MAX_TEXTURES:
-            raise GraphicsError(f"{what} is one too many: a Shader can have {MAX_TEXTURES} textures")
+        elif unit not in USER_UNITS:
+            raise GraphicsError(f"{what} is one too many: a Shader can have {len(USER_UNITS)} textures")
         else:
             bind(unit, value)
             gl.glUniform1i(variable.location, unit)

@@ -7,23 +7,28 @@ from ecs_gltf.asset.model.material import Material, Texture
 from ecs_gltf.asset.model.mesh import MeshData, Primitive
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.asset.model.shader import Shader
-from ecs_gltf.kernels.render.draws import BLENDED, SKINNED
+from ecs_gltf.kernels.render.draws import PROXY, PROXY_CELLS, PROXY_SHIFT, SKINNED
+from ecs_gltf.kernels.render.visibility import BLENDED
 from ecs_gltf.render.gl.device import Device, Resource
-from ecs_gltf.render.gl.geometry import Geometry, describe_overflow
+from ecs_gltf.render.gl.geometry import Geometry, Indices, describe_overflow
 from ecs_gltf.render.gl.materials import GpuMaterial
 from ecs_gltf.render.gl.program import Program, source
 from ecs_gltf.render.gl.textures import Textures
 from ecs_gltf.render.gl.variants import DEPTH_ONLY, FEEDBACK, defines_for, without_redeclarations
 from ecs_gltf.render.stats import RenderModel, UploadLog
+from ecs_gltf.render.tangents import with_tangents
+from ecs_gltf.render.triangles import shadow_proxy
 from ecs_gltf.scene.mesh.component import origin_of
 from ecs_gltf.scene.mesh.primitive_table import DEFAULT_MATERIAL
+from ecs_gltf.scene.storage.pool import VEC4, Pool
 
 
 class Batch(NamedTuple):
-    """The program and vertex array that draw one geometry with one material, in one shader variant."""
+    """All that draws one geometry with one material, in one shader variant."""
 
     program: Program
     array: Resource
+    indices: Indices
     copies: int  # how often each instance is drawn: 2 for back faces and then front faces
 
 
@@ -34,45 +39,40 @@ class Uploads:
         self._device = device
         self._textures = Textures(device)
         self._models = WeakKeyDictionary[ModelAsset, RenderModel]()
-        self._geometries = WeakKeyDictionary[Primitive, Geometry | None]()
+        # By primitive, and then by the UV set from which tangents have been made, if any.
+        self._geometries = WeakKeyDictionary[Primitive, dict[int | None, Geometry | None]]()
         self._materials = WeakKeyDictionary[Material, GpuMaterial]()
         self._no_shader = Shader()  # the key in `_programs` for materials with no shader
         self._programs = WeakKeyDictionary[Shader, dict[object, Program]]()
+        self.material_texels = Pool(VEC4)
 
-    def model(self, asset: ModelAsset) -> RenderModel:
-        """Upload a whole asset, and compile the shader variants that its own materials need."""
+    def model(self, asset: ModelAsset, lighting: int) -> RenderModel:
+        """Upload a whole asset, and compile its materials' shaders, with the variant flags of `lighting`."""
         if asset not in self._models:
             log = UploadLog(asset)
             uploaded = list[GpuMaterial]()
-            primitives = [primitive for mesh in asset.meshes for primitive in mesh.primitives]
-            for primitive in primitives:
+            for primitive in (primitive for mesh in asset.meshes for primitive, _, _ in mesh._levels):
+                material = primitive.material or DEFAULT_MATERIAL
                 skinned = SKINNED if primitive.influences else 0
-                gpu_material = self._material(primitive.material or DEFAULT_MATERIAL, log)
-                if geometry := self._geometry(primitive, log):
-                    blended = BLENDED if gpu_material.alpha_mode == "blend" else 0
-                    variants = [blended, DEPTH_ONLY] if primitive.casts_shadow else [blended]
-                    for variant in variants:
+                gpu_material = self._material(material, log)
+                if geometry := self._geometry(primitive, material, log):
+                    seen = lighting | (BLENDED if material.alpha_mode == "blend" else 0)
+                    for variant in [seen, DEPTH_ONLY] if primitive.casts_shadow else [seen]:
                         self._batch(primitive, geometry, gpu_material, skinned | variant, log)
                     uploaded.append(gpu_material)
-            images = {
-                binding.image for gpu_material in uploaded for binding in gpu_material.bindings.values()
-            }
+            images = {binding.image for gpu_material in uploaded for binding in gpu_material.bindings}
             self._models[asset] = RenderModel(len(uploaded), len(set(uploaded)), len(images), log.report)
             log.warn()
         return self._models[asset]
 
     def resolve(
-        self, mesh: MeshData, primitive: Primitive, material: Material, variant: int
+        self, mesh: MeshData, primitive: Primitive, material: Material, variant: int, lighting: int
     ) -> tuple[Geometry, GpuMaterial, Batch] | None:
         """Return a draw's GPU resources, uploading any that are new, or None if there is nothing to draw."""
-        geometry = self._geometries.get(primitive)
-        gpu_material = self._materials.get(material)
-        if geometry and gpu_material and (batch := geometry.batches.get(gpu_material, {}).get(variant)):
-            return geometry, gpu_material, batch
         if asset := origin_of(mesh):
-            self.model(asset)
+            self.model(asset, lighting)
         log = UploadLog(asset or mesh)
-        geometry = self._geometry(primitive, log)
+        geometry = self._geometry(primitive, material, log)
         gpu_material = self._material(material, log)
         batch = geometry and self._batch(primitive, geometry, gpu_material, variant, log)
         log.warn()
@@ -85,19 +85,23 @@ class Uploads:
         log.warn()
         (binding or self._textures.white).bind(unit)
 
-    def _geometry(self, primitive: Primitive, log: UploadLog) -> Geometry | None:
-        if primitive not in self._geometries:
-            if overflow := describe_overflow(primitive, self._device.max_texels):
+    def _geometry(self, primitive: Primitive, material: Material, log: UploadLog) -> Geometry | None:
+        known = self._geometries.setdefault(primitive, {})
+        if (uv_set := _tangent_uv_set(primitive, material)) not in known:
+            primitive_with_all = primitive if uv_set is None else with_tangents(primitive, uv_set)
+            if overflow := describe_overflow(primitive_with_all, self._device.max_texels):
                 log.add(
                     primitive, "beyond-gpu-limits", f"{overflow} are too many for this GPU; it is not drawn"
                 )
             usable = len(primitive.positions) and not overflow
-            self._geometries[primitive] = Geometry(self._device, primitive) if usable else None
-        return self._geometries[primitive]
+            known[uv_set] = Geometry(self._device, primitive_with_all) if usable else None
+        return known[uv_set]
 
     def _material(self, material: Material, log: UploadLog) -> GpuMaterial:
         if material not in self._materials:
-            self._materials[material] = GpuMaterial(self._device, self._textures, material, log.add)
+            self._materials[material] = GpuMaterial(
+                self.material_texels, self._textures, material, self._device.max_samplers, log.add
+            )
         return self._materials[material]
 
     def _batch(
@@ -117,8 +121,16 @@ class Uploads:
         if variant not in batches:
             defines = defines_for(geometry, gpu_material, variant, report)
             program = self._program(gpu_material, defines, feedback=bool(variant & FEEDBACK))
-            array = geometry.array_for(program, gpu_material.label)
-            batches[variant] = Batch(program, array, 1 + ("BACK_THEN_FRONT" in defines))
+            proxy = (
+                variant & PROXY if "HAS_UV" not in defines else 0
+            )  # Cut-outs and shaders need every vertex.
+            if proxy not in geometry.indices:
+                cells = PROXY_CELLS >> (proxy >> PROXY_SHIFT)
+                geometry.indices[proxy] = geometry.upload_indices(shadow_proxy(primitive, cells))
+            array = geometry.array_for(program, geometry.indices[proxy], gpu_material.label)
+            batches[variant] = Batch(
+                program, array, geometry.indices[proxy], 1 + ("BACK_THEN_FRONT" in defines)
+            )
         return batches[variant]
 
     def _program(self, gpu_material: GpuMaterial, defines: dict[str, object], *, feedback: bool) -> Program:
@@ -134,3 +146,17 @@ class Uploads:
                 fragment=source("mesh.frag.glsl", defines, shader.fragment),
             )
         return programs[key]
+
+
+def _tangent_uv_set(primitive: Primitive, material: Material) -> int | None:
+    """Return the UV set from which a primitive needs tangents made, if any.
+
+    Where one set of them would not stay right, the shader makes them for each pixel.
+    """
+    texture = material.normal_texture or material.clearcoat_normal_texture
+    if not texture or "TANGENT" in primitive.attributes or not len(primitive.triangles):
+        return None
+    needed = {"NORMAL", f"TEXCOORD_{texture.uv_set}"}
+    is_turned = texture.rotation or min(texture.scale) < 0
+    is_morphed = any(needed & target.keys() for target in primitive.targets)
+    return texture.uv_set if needed <= primitive.attributes.keys() and not (is_turned or is_morphed) else None

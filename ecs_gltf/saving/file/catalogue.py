@@ -7,13 +7,15 @@ from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeAlias
 
+from ecs_gltf.asset.model.panorama import Panorama
 from ecs_gltf.asset.model.templates import component_type
 from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.errors import suggest
 from ecs_gltf.scene.prefab.prefab import Prefab
 
+Media: TypeAlias = SoundClip | Panorama  # what a game names beside its prefabs
 TABLES = ("meshes", "materials", "texture_sources", "clips", "state_machines")
 
 
@@ -24,13 +26,12 @@ class UnmatchedError(Exception):
 class Catalogue:
     """The game's prefabs by name. A nested one is named after the prefab that it is in, and its own file."""
 
-    def __init__(self, prefabs: Mapping[str, Prefab | SoundClip]) -> None:
+    def __init__(self, prefabs: Mapping[str, Prefab | Media]) -> None:
         if not isinstance(prefabs, Mapping) or not all(
-            isinstance(name, str) and isinstance(prefab, Prefab | SoundClip)
-            for name, prefab in prefabs.items()
+            isinstance(name, str) and isinstance(prefab, Prefab | Media) for name, prefab in prefabs.items()
         ):
             raise TypeError(f'prefabs must map names to prefabs, as in {{"hero": hero}}, not {prefabs!r}')
-        self._sounds = {name: one for name, one in prefabs.items() if isinstance(one, SoundClip)}
+        self._media = {name: one for name, one in prefabs.items() if isinstance(one, Media)}
         self._given = {name: one for name, one in prefabs.items() if isinstance(one, Prefab)}
         self._prefabs = dict(self._given)
         self.names = {id(prefab): name for name, prefab in reversed([*prefabs.items()])}
@@ -54,12 +55,10 @@ class Catalogue:
             f"it needs a prefab named {name!r}, which was not given. {suggest(name, self._given)}"
         )
 
-    def sound(self, name: str) -> SoundClip:
-        if name not in self._sounds:
-            raise ValueError(
-                f"it needs a sound named {name!r}, which was not given. {suggest(name, self._sounds)}"
-            )
-        return self._sounds[name]
+    def media(self, name: str) -> Media:
+        if name not in self._media:
+            raise ValueError(f"it needs a sound or a panorama named {name!r}. {suggest(name, self._media)}")
+        return self._media[name]
 
     @cached_property
     def parts(self) -> dict[int, dict[str, Any]]:

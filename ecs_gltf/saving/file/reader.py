@@ -210,8 +210,8 @@ class Reader:
         match data["$"]:
             case "prefab":
                 return self.catalogue.prefab(data["name"])
-            case "sound":
-                return self.catalogue.sound(data["name"])
+            case "media":
+                return self.catalogue.media(data["name"])
             case "part":
                 return self.catalogue.part(data["prefab"], data["table"], data["index"], data["name"])
             case "variant":

@@ -20,9 +20,8 @@ from ecs_gltf.arrays import Array
 from ecs_gltf.asset.model.material import TextureSource
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.physics.constraint import Constraint
-from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.errors import DespawnedError
-from ecs_gltf.saving.file.catalogue import Catalogue, is_storable
+from ecs_gltf.saving.file.catalogue import Catalogue, Media, is_storable
 from ecs_gltf.saving.file.engine_types import ENGINE_NAMES, RECIPES
 from ecs_gltf.saving.memory.forms import attributes_of
 from ecs_gltf.scene.checked_fields import Checked
@@ -150,8 +149,8 @@ class Writer:
             return {"$": "bytes", "value": base64.b64encode(item).decode()}
         if kind in (tuple, frozenset):
             return {"$": kind.__name__, "items": [*map(self.value, item)]}
-        if kind in (Prefab, SoundClip):
-            return {"$": "prefab" if kind is Prefab else "sound", "name": self.name_of_prefab(item)}
+        if isinstance(item, Prefab | Media):
+            return {"$": "prefab" if kind is Prefab else "media", "name": self.name_of_prefab(item)}
         if kind in RECIPES:
             owner = self._owners.get(id(item))
             return (
@@ -164,7 +163,7 @@ class Writer:
             return {"$": "enum", "type": self.name_of(kind), "names": [member.name for member in members]}
         return None if marks.mark_of(kind) == "transient" else self._once(item, self._changeable)
 
-    def name_of_prefab(self, prefab: Prefab | SoundClip) -> str:
+    def name_of_prefab(self, prefab: Prefab | Media) -> str:
         if id(prefab) not in self.catalogue.names:
             raise TypeError(f"{prefab!r} is not among the prefabs that were named")
         return self.catalogue.names[id(prefab)]

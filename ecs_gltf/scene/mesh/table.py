@@ -91,7 +91,7 @@ class MeshTable(Store):
             self.weights.allocate(_weight_rows(data.target_count)),
             self._reach.acquire(data, lambda: (boxes.reach,)),
             self.parts.acquire(data),
-            len(data.primitives),
+            len(data._levels),
             len(boxes.boxes),
             data.target_count,
             True,  # stale

@@ -40,7 +40,8 @@ def in_variant(mesh: MeshData, name: str | None) -> MeshData:
             else primitive
             for primitive in mesh.primitives
         ]
-        copies[name] = replace(mesh, primitives=primitives)
+        lods = [(coverage, level and in_variant(level, name)) for coverage, level in mesh.lods]
+        copies[name] = replace(mesh, primitives=primitives, lods=lods)
         vars(copies[name]).update({_ORIGINAL: mesh, _NAME: name})
         mark_validated(copies[name], origin_of(mesh))
     return copies[name]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.asset.model.bounds import Bounds
-from ecs_gltf.kernels.render.draws import MeshVisibility, measure_visible
+from ecs_gltf.kernels.render.visibility import MeshVisibility, measure_visible
 from ecs_gltf.scene.storage.storage import Storage
 
 
@@ -52,4 +52,4 @@ class VisibleMeshes:
 
 def _allocate_buffers(count: int) -> MeshVisibility:
     """Return zeroed visibility buffers for `count` meshes."""
-    return MeshVisibility(*(np.zeros(count, kind) for kind in ("?", "i4", "4f4", "i4", "4i4")))
+    return MeshVisibility(*(np.zeros(count, kind) for kind in ("?", "i4", "4f4", "i4")))

@@ -1,76 +1,99 @@
-// Metallic-roughness, as in appendix B of the glTF 2.0 specification and KHR_lights_punctual.
+// Adds up the light from the sky, the sun, and the lamps of a pixel's cluster.
+uniform sampler2D eg_behind;  // the scene before any glass was drawn
 
-uniform sampler2D eg_reflectance;  // see render/reflectance.py
-
-const float EG_PI = 3.14159265;
-const float EG_SMOOTHEST = 0.05;  // A perfect mirror would show a punctual light in no pixel at all.
-
-#ifdef EG_TOON
-// As in VRMC_materials_mtoon. A shadow takes the shade colour, as the side away from the light does.
-vec3 eg_toon(Surface s, vec3 light, float unshadowed) {
-    float edge = max(1.0 - eg_material.shading_toony, 1e-4);
-    float lit = clamp((dot(s.normal, light) + eg_material.shading_shift + edge) / (2.0 * edge), 0.0, 1.0);
-    return mix(eg_shade, s.color.rgb, lit * unshadowed) / EG_PI;
-}
+#if defined(EG_TOON) || defined(EG_TRANSMISSION) || defined(EG_CLEARCOAT)
+#define EG_TAKES_LIGHT(s, light) true
+#else
+#define EG_TAKES_LIGHT(s, light) (dot(s.normal, light) > 0.0)
 #endif
 
-// Return the BRDF times N dot L: the light reflected towards `view` per lux from direction `light`.
-vec3 eg_reflected(Surface s, vec3 view, vec3 light) {
-#ifdef EG_TOON
-    return eg_toon(s, light, 1.0);
-#endif
-    vec3 half_way = (view + light) * inversesqrt(dot(view + light, view + light) + 1e-12);
-    float nl = max(dot(s.normal, light), 0.0), nv = max(dot(s.normal, view), 1e-4);
-    float nh = max(dot(s.normal, half_way), 0.0);
-    float a2 = max(s.roughness, EG_SMOOTHEST);
-    a2 *= a2;
-    a2 *= a2;
-    float spread = max(1.0 - nh * nh, 0.0) + nh * nh * a2;
-    float visibility = 1.0 / ((nl + sqrt(a2 + (1.0 - a2) * nl * nl)) * (nv + sqrt(a2 + (1.0 - a2) * nv * nv)));
-    float specular = a2 / (EG_PI * spread * spread) * visibility;
-    float grazing = pow(clamp(1.0 - dot(view, half_way), 0.0, 1.0), 5.0);
-    vec3 dielectric = mix(s.color.rgb / EG_PI, vec3(specular), 0.04 + 0.96 * grazing);
-    vec3 metal = mix(s.color.rgb, vec3(1.0), grazing) * specular;
-    return mix(dielectric, metal, s.metallic) * nl;
-}
-
-vec3 eg_from_lamp(EgLight lamp, Surface s, vec3 view) {
-    if (lamp.position.w < 0.0) return lamp.color.rgb * eg_reflected(s, view, -lamp.direction.xyz);
-    vec3 towards = lamp.position.xyz - s.position;
+// A lamp's four texels, as KHR_lights_punctual defines its falloff:
+//   its position, and 1 / range or -1 for a directional light;
+//   its direction, and the slope of a spot's falloff over the cosine;
+//   its colour, and the offset of that falloff;
+//   1 / distance squared where it ends with no range; and for `eg_lamplit`, its slot, strength and far plane.
+vec3 eg_from_lamp(int lamp, Surface s, EgLayers l, vec3 view, vec3 geometric) {
+    int at = eg_frame.lamps + 4 * lamp;
+    vec4 place = texelFetch(eg_data, at);
+    vec3 towards = place.xyz - s.position;
     float squared = max(dot(towards, towards), 1e-12);
-    towards *= inversesqrt(squared);
-    float reach = squared * lamp.position.w * lamp.position.w;
-    float cone = clamp(dot(lamp.direction.xyz, -towards) * lamp.direction.w + lamp.color.w, 0.0, 1.0);
-    float share = max(1.0 - reach * reach, 0.0) * cone * cone / squared;
-    return share > 0.0 ? lamp.color.rgb * share * eg_reflected(s, view, towards) : vec3(0.0);
+    float reach = squared * place.w * place.w;
+    if (place.w >= 0.0 && reach >= 1.0) return vec3(0.0);
+    vec4 aim = texelFetch(eg_data, at + 1), color = texelFetch(eg_data, at + 2), shadow = texelFetch(eg_data, at + 3);
+    float share = 1.0;
+    if (place.w < 0.0) {
+        towards = -aim.xyz;
+    } else {
+        towards *= inversesqrt(squared);
+        float cone = clamp(dot(aim.xyz, -towards) * aim.w + color.w, 0.0, 1.0);
+        share = (1.0 - reach * reach) * cone * cone * (1.0 / squared - shadow.x);
+    }
+    if (share <= 0.0 || !EG_TAKES_LIGHT(s, towards)) return vec3(0.0);
+    float lit = shadow.z > 0.0 ? mix(1.0, eg_lamplit(s.position - place.xyz, geometric, int(shadow.y), shadow.w), shadow.z) : 1.0;
+#ifdef EG_TOON
+    share *= lit;  // A lamp in the next room gives not even the shade colour.
+#endif
+    return color.rgb * share * eg_reflected(s, l, view, towards, lit);
 }
 
-vec3 eg_from_sky(Surface s, vec3 view) {
+vec3 eg_from_lamps(Surface s, EgLayers l, vec3 view, vec3 geometric) {
+    int directional = int(eg_frame.directional_count);
+    ivec2 list = ivec2(0);
+    if (eg_frame.slice_density > 0.0) {
+        float depth = dot(eg_frame.eye - eg_at.position, eg_frame.back);
+        float slice = log2(max(depth / eg_frame.slice_start, 1.0)) * eg_frame.slice_density;
+        ivec3 cell = min(ivec3(gl_FragCoord.xy / eg_frame.viewport * EG_CLUSTERS.xy, slice), EG_CLUSTERS - 1);
+        list = ivec2(texelFetch(eg_data, eg_frame.clusters + (cell.z * EG_CLUSTERS.y + cell.y) * EG_CLUSTERS.x + cell.x));
+    }
+    vec3 light = vec3(0.0);
+    for (int i = -directional; i < list.y; i++) {
+        int at = list.x + i;
+        int lamp = i < 0 ? i + directional : int(texelFetch(eg_data, eg_frame.indices + (at >> 2))[at & 3]);
+        light += eg_from_lamp(lamp, s, l, view, geometric);
+    }
+    return light;
+}
+
+vec3 eg_mirrored_sky(vec3 normal, float roughness, vec3 view) {
+    return eg_sky(normalize(mix(reflect(-view, normal), normal, roughness * roughness)), roughness);
+}
+
+// Return the light that a surface emits, lets through, and reflects from the sky.
+vec3 eg_from_around(Surface s, EgLayers l, vec3 view) {
+    float ambient = s.occlusion * eg_frame.ambient;
 #ifdef EG_TOON
-    return s.color.rgb * eg_sky(0.0, 1.0) * s.occlusion * eg_frame.ambient;  // the same from every side
+    return s.emissive + s.color.rgb * (eg_sky(vec3(0, 1, 0), 1.0) + eg_sky(vec3(0, -1, 0), 1.0)) / 2.0 * ambient;
+#else
+    vec2 terms = textureLod(eg_reflectance, vec2(dot(s.normal, view), s.roughness), 0.0).rg;
+    // This makes up for multiple scattering, without which rough metal is too dark.
+    float lost = 1.0 / (terms.x + terms.y) - 1.0;
+    vec3 metal = (s.color.rgb * terms.x + terms.y) * (1.0 + s.color.rgb * lost);
+    vec3 dielectric = (l.f0 * terms.x + terms.y) * (1.0 + l.f0 * lost) * l.specular;
+    vec3 diffuse = eg_sky(s.normal, 1.0) * ambient;
+    vec3 beneath = diffuse;
+#ifdef EG_TRANSMISSION
+    float blur = s.roughness * (l.ior == 0.0 ? 1.0 : clamp(2.0 * l.ior - 2.0, 0.0, 1.0)) * log2(eg_frame.viewport.y);
+    beneath = mix(diffuse, textureLod(eg_behind, gl_FragCoord.xy / eg_frame.viewport, blur).rgb, l.transmission);
 #endif
-    vec2 terms = texture(eg_reflectance, vec2(dot(s.normal, view), s.roughness)).rg;
-    vec4 head_on = vec4(s.color.rgb, 0.04);  // f0: the metal's in rgb, and the dielectric's in a
-    // The last factor compensates for multiple scattering, without which rough metal is too dark.
-    vec4 share = (head_on * terms.x + terms.y) * (1.0 + head_on * (1.0 / (terms.x + terms.y) - 1.0));
-    vec3 specular = mix(share.aaa, share.rgb, s.metallic);
-    vec3 diffuse = s.color.rgb * (1.0 - s.metallic) * (1.0 - share.a);
-    float height = mix(reflect(-view, s.normal).y, s.normal.y, s.roughness * s.roughness);
-    vec3 mirrored = eg_sky(height, smoothstep(0.0, 0.75, s.roughness));
-    return (specular * mirrored + diffuse * eg_sky(s.normal.y, 1.0)) * s.occlusion * eg_frame.ambient;
+    vec3 light = mix(dielectric, metal, s.metallic) * eg_mirrored_sky(s.normal, s.roughness, view) * ambient;
+    light += s.color.rgb * (1.0 - s.metallic) * (1.0 - eg_peak(dielectric)) * beneath;
+#ifdef EG_SHEEN
+    float albedo = eg_sheen_albedo(l, dot(s.normal, view));
+    light = light * (1.0 - eg_peak(l.sheen) * albedo) + l.sheen * albedo * diffuse;
+#endif
+    light += s.emissive;
+#ifdef EG_CLEARCOAT
+    vec3 coat = eg_mirrored_sky(l.clearcoat_normal, l.clearcoat_roughness, view) * ambient;
+    light = mix(light, coat, eg_coat_share(l, view));
+#endif
+    return light;
+#endif
 }
 
 // Return all the light that leaves a surface towards `view`. `geometric` is the normal before normal mapping.
-vec3 eg_lit(Surface s, vec3 view, vec3 geometric) {
-    vec3 light = s.emissive + eg_from_sky(s, view);
-#ifdef EG_TOON
-    light += eg_frame.sun_color * eg_toon(s, eg_frame.sun_direction, eg_sunlit(s.position, geometric));
-#else
-    if (dot(s.normal, eg_frame.sun_direction) > 0.0) {
-        float sunlit = eg_sunlit(s.position, geometric);
-        light += eg_frame.sun_color * sunlit * eg_reflected(s, view, eg_frame.sun_direction);
-    }
-#endif
-    for (int i = 0; i < int(eg_frame.light_count); i++) light += eg_from_lamp(eg_frame.lights[i], s, view);
-    return clamp(light, 0.0, 1e6);
+vec3 eg_lit(Surface s, EgLayers l, vec3 view, vec3 geometric) {
+    vec3 light = eg_from_around(s, l, view) + eg_from_lamps(s, l, view, geometric);
+    if (eg_frame.sun_color != vec3(0.0) && EG_TAKES_LIGHT(s, eg_frame.sun_direction))
+        light += eg_frame.sun_color * eg_reflected(s, l, view, eg_frame.sun_direction, eg_sunlit(s.position, geometric));
+    return light;
 }

@@ -39,10 +39,8 @@ in vec4 eg_weights;
 
 #include user
 
-uniform ivec2 eg_draw;  // the draw's first instance, and its view
 uniform samplerBuffer eg_palette;  // three rows for each matrix
 uniform samplerBuffer eg_influences;  // joint and weight, for each influence after the fourth
-uniform samplerBuffer eg_morph_weights;
 uniform samplerBuffer eg_targets;  // by vertex, then target, then attribute
 
 #include skinning.glsl
@@ -77,13 +75,25 @@ vec3 eg_unit(vec3 v) {
     return size > 0.0 ? normalize(v / size) : v;
 }
 
+// Return a matrix with its position and its scales, turned as the camera is.
+mat3x4 eg_facing_camera(mat3x4 rows) {
+    mat4x3 m = transpose(rows);
+    vec3 right = normalize(eg_frame.right), up = normalize(eg_frame.up);
+#ifdef EG_UPRIGHT
+    up = vec3(0.0, 1.0, 0.0);
+    right = eg_unit(vec3(right.x, 0.0, right.z));
+#endif
+    return transpose(mat4x3(right * length(m[0]), up * length(m[1]), cross(right, up) * length(m[2]), m[3]));
+}
+
 void main() {
 #ifdef EG_BACK_THEN_FRONT
     eg_at.instance = 2 * eg_draw.x + gl_InstanceID;
 #else
     eg_at.instance = 2 * (eg_draw.x + gl_InstanceID);
 #endif
-    vec4 slots = texelFetch(eg_instances, eg_at.instance & ~1);
+    vec4 slots = eg_instance(0);
+    float facing = sign(slots.w);
 
     Vertex v = Vertex(POSITION, NORMAL, COLOR_0, TEXCOORD_0);
     vec4 tangent = vec4(0.0);
@@ -96,10 +106,11 @@ void main() {
 #endif
 
 #ifdef EG_TARGETS
-    for (int target = 0; target < EG_TARGETS; target++) {
-        float weight = texelFetch(eg_morph_weights, int(slots.y) + target).x;
-        if (weight == 0.0) continue;
-        int at = (gl_VertexID * EG_TARGETS + target) * EG_MORPHED_ATTRIBUTES;
+    for (int i = 0; i < EG_TARGETS; i++) {
+        vec2 morph = texelFetch(eg_data, eg_frame.morphs + int(slots.y) + i).xy;
+        float weight = morph.y;
+        if (weight == 0.0 || int(morph.x) >= EG_TARGETS) break;
+        int at = (gl_VertexID * EG_TARGETS + int(morph.x)) * EG_MORPHED_ATTRIBUTES;
 #ifdef EG_MORPH_POSITION
         v.position += weight * texelFetch(eg_targets, at + EG_MORPH_POSITION).xyz;
 #endif
@@ -129,6 +140,9 @@ void main() {
 
     float heat;
     mat3x4 rows = eg_matrix(int(slots.x), int(slots.z), heat);
+#if defined(EG_BILLBOARD) && !defined(EG_SKINNED)
+    rows = eg_facing_camera(rows);
+#endif
     vec3 position = vec4(v.position, 1.0) * rows;
     gl_Position = eg_frame.to_clip[eg_draw.y] * vec4(position, 1.0);
 #ifdef EG_POINTS
@@ -138,10 +152,10 @@ void main() {
 #ifdef EG_HAS_NORMAL
     // Cofactors keep a normal perpendicular under any scale.
     vec3 x = rows[0].xyz, y = rows[1].xyz, z = rows[2].xyz;
-    eg_at.normal = eg_unit(v.normal * mat3(cross(y, z), cross(z, x), cross(x, y))) * slots.w;
+    eg_at.normal = eg_unit(v.normal * mat3(cross(y, z), cross(z, x), cross(x, y))) * facing;
 #endif
 #ifdef EG_HAS_TANGENT
-    eg_at.tangent = vec4(eg_unit(vec4(tangent.xyz, 0.0) * rows), tangent.w * slots.w);
+    eg_at.tangent = vec4(eg_unit(vec4(tangent.xyz, 0.0) * rows), tangent.w * facing);
 #endif
 #ifdef EG_HAS_UV
     eg_at.uv = v.uv;

@@ -23,5 +23,8 @@ EG_STAGE EgVarying {
 #endif
 } eg_at;
 
-// Two texels per instance: first matrix, first morph weight, heat map joint and handedness; then tint.
-uniform samplerBuffer eg_instances;
+uniform ivec3 eg_draw;  // the draw's first instance, its view, and its material's first texel
+uniform samplerBuffer eg_data;  // see gl/frame_data.py
+
+// An instance has two texels: its first matrix, first morph, heat map joint and signed mesh; then its tint.
+vec4 eg_instance(int texel) { return texelFetch(eg_data, eg_frame.instances + (eg_at.instance & ~1) + texel); }
