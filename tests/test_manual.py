@@ -76,6 +76,7 @@ def test_a_block_runs(name, world, tmp_path, monkeypatch):
         "mill": PLAYGROUND,
     }.items():
         shutil.copy(source, f"{file}.glb")
+    (tmp_path / "sky.hdr").write_bytes(b"#?RGBE\n\n-Y 1 +X 2\n" + bytes([128] * 8))
     shutil.copy(REPO / "tests/audio/tones.ogg", "step.ogg")
     body = load_once(MANNEQUIN)
     moves = {

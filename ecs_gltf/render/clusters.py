@@ -10,7 +10,7 @@ from ecs_gltf.kernels.render.clusters import COLUMNS, ROWS, SLICES, Grid, fill_c
 from ecs_gltf.render.lighting import PLACE, Lights
 from ecs_gltf.view.viewpoint import Viewpoint
 
-_DEPTH_RATIO = 100  # from the first slice's end to the last one's
+_DEPTH_RATIO = 100  # at the most, from the first slice to the last
 
 
 class Clusters(NamedTuple):
@@ -28,8 +28,8 @@ class Clustering:
         self._ranges = np.zeros((COLUMNS * ROWS * SLICES, 4), np.float32)
         self._indices = np.zeros((0, 4), np.float32)
 
-    def of(self, lights: Lights, viewpoint: Viewpoint, furthest: float) -> Clusters:
-        """`furthest` is the depth beyond which there is nothing to light."""
+    def of(self, lights: Lights, viewpoint: Viewpoint, nearest: float, furthest: float) -> Clusters:
+        """All that there is to light lies between the depths `nearest` and `furthest`."""
         first = lights.directional_count
         if first == len(lights.lamps):
             return Clusters(Grid(1.0, 1.0, True, 1.0, 0.0), self._ranges[:0], self._indices[:0])
@@ -37,10 +37,11 @@ class Clustering:
         spheres[:, :3] = (lights.lamps[first:, PLACE, :3] - viewpoint.position) @ viewpoint.axes * (1, 1, -1)
         spheres[:, 3] = lights.reach[first:]
         end = max(min(furthest, float((spheres[:, 2] + spheres[:, 3]).max())), 1e-20)
-        width, height = map(float, viewpoint.half)
-        grid = Grid(
-            width, height, viewpoint.perspective, end / _DEPTH_RATIO, SLICES / math.log2(_DEPTH_RATIO)
+        start = min(
+            max(nearest, float((spheres[:, 2] - spheres[:, 3]).min()), end / _DEPTH_RATIO), end / 1.01
         )
+        width, height = map(float, viewpoint.half)
+        grid = Grid(width, height, viewpoint.perspective, start, SLICES / math.log2(end / start))
         while (
             count := fill_clusters(spheres, first, grid, self._ranges, self._indices.reshape(-1))
         ) > self._indices.size:

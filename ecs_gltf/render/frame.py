@@ -88,8 +88,8 @@ class FrameExtractor:
         heat_map_row = NONE if joint is None else world._storage.transforms.rows.get(joint, NONE)
         texel_sizes = [cascade.texel_size for cascade in cascades]
         draw_list = self._collector.collect(viewpoint, wanted, texel_sizes, lamp_views, heat_map_row)
-        furthest = ((viewpoint.position - corners_of(shown)) @ viewpoint.axes[:, 2]).max() if shown else 0
-        clusters = self._clustering.of(lights, viewpoint, float(furthest))
+        depths = ((viewpoint.position - corners_of(shown)) @ viewpoint.axes[:, 2]).tolist() if shown else [0]
+        clusters = self._clustering.of(lights, viewpoint, min(depths), max(depths))
         if len(lamp_views.faces):
             views = np.concatenate([np.resize(views, (FIRST_LAMP_VIEW, 4, 4)), lamp_views.to_clip])
         scale = size[1] / world.view.size[1]

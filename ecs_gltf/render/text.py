@@ -91,6 +91,7 @@ class Atlas:
         self.pixels = np.zeros((side, side, 2), np.uint8)
         self.changed = slice(0, side)  # the rows that the GPU does not have
         self.pieces = defaultdict[Typeface, dict[str, Piece]](dict)
+        self.kernings = defaultdict[Typeface, dict[str, float]](dict)
         self.run_of = lru_cache(256)(partial(_run_of, self))
         self.is_full = False
         self._x = self._y = self._shelf = 0
@@ -140,32 +141,38 @@ def lay_out(style: Style, atlas: Atlas) -> Layout:
     widest = max(widths)
     line_height = round(_LINE_HEIGHT * style.size)
     pad = style.size // 2 if style.background else 0
-    quads = []
+    quads: list[int] = []
     for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
         indent = 0 if tab_stop else (widest - width) * style.align // 2
         middle = pad + outline + line_height * number + line_height // 2
         for left, (_, run) in zip((indent, tab_stop), row, strict=False):
-            quads.append(run + np.array([pad + left, middle, 0, 0, 0, 0], np.float32))
-    return Layout((widest + 2 * pad, line_height * len(rows) + 2 * (outline + pad)), np.concatenate(quads))
+            for x, y, w, h, u, v in run:
+                quads += (x + pad + left, y + middle, w, h, u, v)
+    return Layout(
+        (widest + 2 * pad, line_height * len(rows) + 2 * (outline + pad)),
+        np.array(quads, np.float32).reshape(-1, 6),
+    )
 
 
-def _run_of(atlas: Atlas, text: str, face: Typeface) -> tuple[int, Floats]:
+def _run_of(atlas: Atlas, text: str, face: Typeface) -> tuple[int, list[tuple[int, ...]]]:
     """Return the width and the quads of text with no line ends."""
     text = text.replace("\t", "  ")[:_MAX_LINE_LENGTH]
     known = atlas.pieces[face]
+    kernings = atlas.kernings[face]
     pen = face.outline + 1.0
     previous = ""
-    quads: list[int] = []
+    quads: list[tuple[int, ...]] = []
     for part in text if face.is_ascii else _PIECES.findall(text):
         advance, (left, top, width, height), corner = known.get(part) or atlas.add(face, part)
-        pen += _kerning(face, previous[-1:] + part[0])
-        quads += (round(pen) + left, top, width, height, *corner)
+        if (pair := previous[-1:] + part[0]) not in kernings:
+            kernings[pair] = _kerning(face, pair)
+        pen += kernings[pair]
+        quads.append((round(pen) + left, top, width, height, *corner))
         pen += advance
         previous = part
-    return math.ceil(pen) + face.outline + 1, np.array(quads, np.float32).reshape(-1, 6)
+    return math.ceil(pen) + face.outline + 1, quads
 
 
-@lru_cache(maxsize=1 << 14)
 def _kerning(face: Typeface, pair: str) -> float:
     font = _font(face.font, face.size, face.is_ascii)
     return float(font.getlength(pair) - sum(map(font.getlength, pair))) if pair.isascii() else 0

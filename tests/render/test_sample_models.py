@@ -140,7 +140,7 @@ def test_every_sample_shows_with_no_set_up(world):
         for path in shared("assets").glob("*/*.gl*")
         if not path.parent.name.endswith(("Draco", "Meshopt"))
     ]
-    world.environment.background = (1, 0, 1)
+    world.environment.background, world.environment.bloom = (1, 0, 1), 0  # A glow would reach the edges.
     with eg.Renderer(world, size=(96, 96), samples=1) as renderer:
         for path in sorted(paths):
             world.spawn(load_once(path))
