@@ -1,6 +1,6 @@
 """The sound feature. It runs last in a step, once cameras and the game's own systems have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,9 @@ import esper
 import numpy as np
 
 from ecs_gltf.animation.runtime.table import PlayerTable
+from ecs_gltf.arrays import Doubles
 from ecs_gltf.audio.api import Audio
 from ecs_gltf.audio.components import Sound
-from ecs_gltf.audio.hearing import Ears
 from ecs_gltf.audio.table import SoundTable
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.saving.sections.audio import AudioSection
@@ -22,6 +22,7 @@ from ecs_gltf.view.view import View
 
 _LEAST_WEIGHT = 0.5  # of a clip in a blend, so that two gaits do not both make a footfall heard
 _SOFTEST = 0.1  # of an impact's full volume
+_MASKED = 0.15  # seconds after an impact in which a softer one is not heard, or a tumble would rattle
 
 
 def install(registry: Registry) -> None:
@@ -36,15 +37,17 @@ def install(registry: Registry) -> None:
     registry.cleanup.callback(audio.stop)
 
 
-def _ears(storage: Storage, table: SoundTable, view: View) -> Ears:
-    ears = Ears(np.zeros(3), np.eye(3)[0])
+def _ears(storage: Storage, table: SoundTable, view: View) -> Doubles:
+    """Return the listener's position, and the unit vector to its right."""
+    position: Any = 0, 0, 0
+    right: Any = 1, 0, 0
     if view.camera is not None:
         viewpoint = view._viewpoint()
-        ears = Ears(viewpoint.position, viewpoint.axes[:, 0])
+        position = viewpoint.position
+        right = viewpoint.axes[:, 0]
     if table.listener in storage.transforms.rows:
-        row = storage.transforms.rows[table.listener]
-        ears = ears._replace(position=storage.transforms.world_of(row)[:3, 3].astype(np.float64))
-    return ears
+        position = storage.transforms.world_of(storage.transforms.rows[table.listener])[:3, 3]
+    return np.array([position, right], float)
 
 
 class Cues:
@@ -60,11 +63,21 @@ class Cues:
         self._physics = physics
 
     def play(self) -> None:
+        for cue in self._of_events():
+            self._play(*cue)
+        ringing = self._table.ringing
+        for entity, choices, point, volume in self._of_impacts():
+            last = ringing.get(entity)
+            if not (
+                last and last.playing and last.time < _MASKED and last.volume >= volume * choices[0].volume
+            ):
+                ringing[entity] = self._play(entity, choices, point, volume)
+
+    def _play(self, entity: int, choices: Sequence[Sound], place: Any, volume: float) -> Sound:
         turns = self._table.turns
-        for entity, choices, place, volume in [*self._of_events(), *self._of_impacts()]:
-            turns[entity] = turns.get(entity, entity) + 1
-            sound: Sound = choices[turns[entity] % len(choices)]
-            self._audio.play(sound, place, volume=sound.volume * volume)
+        turns[entity] = turns.get(entity, entity) + 1
+        sound = choices[turns[entity] % len(choices)]
+        return self._audio.play(sound, place, volume=sound.volume * volume)
 
     def _of_events(self) -> Iterator[tuple[int, Any, int, float]]:
         cues = self._table.on_events

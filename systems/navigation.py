@@ -22,6 +22,7 @@ def install(registry: Registry) -> None:
     players = registry[PlayerTable]
     agents = registry.add(AgentTable(storage, players))
     registry.add(NavAgents(agents))
+    registry[RagdollTable].agents = agents.agents
     navigation = registry.add(
         Navigation(storage, registry[Simulation], registry.add(Markers(storage)), agents)
     )

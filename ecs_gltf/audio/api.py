@@ -9,22 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_gltf.arrays import Floats
+from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.audio.clip import SoundClip
 from ecs_gltf.audio.components import Sound
 from ecs_gltf.audio.device import open_device
-from ecs_gltf.audio.hearing import Ears, falloff, panning
 from ecs_gltf.audio.mixer import Mixer
 from ecs_gltf.audio.table import SoundTable
+from ecs_gltf.kernels.audio.hearing import list_audible
 from ecs_gltf.kernels.audio.mixing import RATE
 from ecs_gltf.scene.checked_fields import not_negative
 from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.values import as_vector
 
-_SILENT = 1e-4
-_LOYALTY = (
-    1.25  # how much louder a sound must be to take another's voice, so that they do not swap to and fro
-)
+_LOYALTY = 1.25  # A sound must be so much louder to take another's voice, or they would swap to and fro.
 
 
 class _Volumes(UserDict[str, float]):
@@ -41,7 +38,11 @@ class Audio:
     __slots__ = ("_device", "_ears", "_max_voices", "_mixer", "_storage", "_table", "_time_scale", "_volumes")
 
     def __init__(
-        self, storage: Storage, table: SoundTable, ears: Callable[[], Ears], time_scale: Callable[[], float]
+        self,
+        storage: Storage,
+        table: SoundTable,
+        ears: Callable[[], Doubles],
+        time_scale: Callable[[], float],
     ) -> None:
         self._storage = storage
         self._table = table
@@ -123,20 +124,23 @@ class Audio:
 
     def _choose_voices(self, real_dt: float) -> None:
         table = self._table
-        table.follow_nodes()
         if self._device:  # After a stall, music has gone on by the device's clock.
             for sound, time in self._mixer.drifted():
                 table.rows["time"][sound._row] = sound.time if sound.spatial else time
         ears = self._ears()
         scale = self._time_scale()
-        rows = table.rows
-        live = np.flatnonzero(rows["playing"] & ~(rows["spatial"] & (scale == 0)))
-        groups = np.array([self._volumes[group] for group in table.groups]) * self._volumes["master"]
-        loudness = rows["volume"][live] * groups[rows["group"][live]] * falloff(rows[live], ears)
+        transforms = self._storage.transforms
+        transforms.propagate()
+        volumes = np.array([self._volumes[group] * self._volumes["master"] for group in table.groups], float)
+        rows = np.empty(len(table.rows), np.int32)
+        gains = np.empty((len(rows), 3))
+        count = list_audible(table.rows, transforms.nodes.world, volumes, ears, not scale, rows, gains)
+        best = self._loudest(rows[:count], gains[:count, 2]) if count > self._max_voices else slice(count)
+        sounds = map(table.sounds.__getitem__, rows[best].tolist())
+        self._mixer.assign(zip(sounds, gains[best, :2].tolist(), strict=True), scale, real_dt)
+
+    def _loudest(self, rows: Ints, loudness: Doubles) -> Array:
+        """Return the indices of those of some sounds that get a voice."""
         voiced = [sound._row for sound in self._mixer.voiced if sound._table]
-        claim = loudness * np.where(np.isin(live, voiced), _LOYALTY, 1)
-        order = np.lexsort((-claim, rows["spatial"][live]))
-        best = order[loudness[order] > _SILENT][: self._max_voices]
-        gains = loudness[best, None] * panning(rows[live[best]], ears)
-        sounds = map(table.sounds.__getitem__, live[best].tolist())
-        self._mixer.assign(zip(sounds, gains.tolist(), strict=True), scale, real_dt)
+        claim = loudness * np.where(np.isin(rows, voiced), _LOYALTY, 1)
+        return np.lexsort((-claim, self._table.rows["spatial"][rows]))[: self._max_voices]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ecs_gltf.arrays import Array
 from ecs_gltf.audio.components import EventSounds, ImpactSound, Sound
+from ecs_gltf.kernels.audio.hearing import SOUND, advance_sounds
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.scene.storage.esper_bridge import Components, substitute
 from ecs_gltf.scene.storage.pool import Pool
@@ -15,16 +16,6 @@ from ecs_gltf.scene.storage.storage import Storage
 from ecs_gltf.scene.storage.store import Store, keys_in
 
 _SETTINGS = ("volume", "pitch", "near", "far", "loop", "spatial")
-SOUND = np.dtype(
-    [
-        *((name, "f8") for name in ("time", "duration", "volume", "pitch", "near", "far")),
-        ("position", "f4", 3),
-        ("node", "i4"),  # the transform row that it follows, or NONE
-        ("group", "i4"),
-        *((name, "?") for name in ("loop", "spatial", "playing", "is_one_shot")),
-    ],
-    align=True,
-)
 
 
 class SoundTable(Store):
@@ -41,6 +32,7 @@ class SoundTable(Store):
         self.on_events: dict[int, EventSounds] = {}
         self.on_impacts: dict[int, ImpactSound] = {}
         self.listener: int | None = None
+        self.ringing: dict[int, Sound] = {}  # by entity: the sound of its last impact
         self.turns: dict[int, int] = {}  # by entity: counts the sounds that it has chosen from lists
 
     @property
@@ -49,6 +41,7 @@ class SoundTable(Store):
 
     def update(self, entity: int, components: Components) -> None:
         self.turns.pop(entity, None)
+        self.ringing.pop(entity, None)
         self.on_events.pop(entity, None)
         self.on_impacts.pop(entity, None)
         if EventSounds in components:
@@ -111,20 +104,8 @@ class SoundTable(Store):
             rows["node"][left] = NONE
             rows["playing"][left & rows["loop"]] = False
 
-    def follow_nodes(self) -> None:
-        """Bring the positions of sounds up to date with their entities'."""
-        rows = self.rows
-        following = np.flatnonzero(rows["node"] != NONE)
-        self._transforms.propagate()
-        rows["position"][following] = self._transforms.nodes.world[rows["node"][following], 3, :3]
-
     def advance(self, dt: float, real_dt: float) -> None:
         """Move every sound's clock on, and let go of the one-shots that have stopped."""
-        rows = self.rows
-        time, duration, playing = rows["time"], rows["duration"], rows["playing"]
-        time += np.where(rows["spatial"], dt, real_dt) * rows["pitch"] * playing
-        over = np.flatnonzero(playing & (time >= duration))
-        playing[over] = rows["loop"][over]
-        time[over] = np.where(playing[over], time[over] % duration[over], duration[over])
-        for row in np.flatnonzero(rows["is_one_shot"] & ~playing).tolist():
+        stopped = np.empty(self._pool.end, np.int32)
+        for row in stopped[: advance_sounds(self.rows, float(dt), float(real_dt), stopped)].tolist():
             self._remove(self.sounds[row])

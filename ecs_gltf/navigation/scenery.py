@@ -44,6 +44,7 @@ class Scenery:
         self._transforms = transforms
         self._tracked = np.zeros(0, _TRACKED)  # by body
         self._stamp: object = None
+        self._at_rest: object = None  # the stamps of the movable bodies, if all have settled
         self._movable = self._others = self.obstacles = np.zeros(0, np.int32)
 
     def forget(self, entities: Iterable[int]) -> None:
@@ -65,9 +66,11 @@ class Scenery:
             baked = self._tracked["is_baked"]
             gone = np.setdiff1d(np.flatnonzero(baked), rows, assume_unique=True).astype(np.int32)
             baked[gone] = False
-        if not (is_new or len(rows)):
-            return gone, rows
+        seen = len(self._movable) and self._bodies.data["stamp"][self._movable].tobytes()
+        if not is_new and (not seen or seen == self._at_rest):
+            return gone, gone
         left, ready = self._compare(rows, dt)
+        self._at_rest = seen if (self._tracked["still_for"][self._movable] >= _SETTLE).all() else None
         if is_new or len(left) or len(ready):
             moving = self._movable[~self._tracked["is_baked"][self._movable]]
             solid = moving[self._bodies.data["layer"][moving] != kinds.TRIGGER]

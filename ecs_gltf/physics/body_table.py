@@ -251,7 +251,7 @@ class BodyTable(Store):
         """Set a body's rest rotation to its node's current one, or with `from_file`, its file's, if any."""
         rest = self._instances.rest_transform_of(body.entity) if from_file else None
         local = self._storage.transforms.local[body.node] if rest is None else rest
-        body.rest_rotation = local[ROTATION].tolist()
+        body.rest_rotation = tuple(local[ROTATION].tolist())
 
     def reparented(self, entity: int) -> None:
         self.carried.pop(entity, None)

@@ -211,9 +211,9 @@ class Builder:
                 table.dropped[tree[0].entity] = None
             for body in tree:
                 body.layer = kinds.FALLEN if fallen or tree[0].entity in table.dropped else kinds.PROP
-                body.welds = []
+                body.welds = ()
                 if body.welded:
-                    body.carrier.welds = [*body.carrier.welds, body]
+                    body.carrier.welds = *body.carrier.welds, body
         for body in bodies:
             if body.welds:
                 solids[body], masses[body] = weld(body, solids, self._transforms)

@@ -48,10 +48,15 @@ def resolve(world: PhysicsWorld, pending: Iterable[PendingImpulse]) -> tuple[lis
             row = struck[np.linalg.norm(centres[rows_of(struck)] - point, axis=1).argmin()].carrier.row
             rows.append(row)
             impulses.append(np.array([[*impulse, *np.cross(point - centres[row], impulse)]]))
-    every = np.concatenate(impulses)
+    return brace(world, rows, np.concatenate(impulses))
+
+
+def brace(world: PhysicsWorld, rows: list[int], impulses: Doubles) -> tuple[list[int], Doubles]:
+    """Wake bodies for `(N, 6)` impulses and allow for the speed that they will gain. Return the arguments."""
+    data = world.table.pool.data
     world.wake(map(world.table.by_row.__getitem__, rows))
-    np.add.at(data["speed"], rows, np.linalg.norm(every[:, :3], axis=1) / data["mass"][rows])
-    return rows, every
+    np.add.at(data["speed"], rows, np.linalg.norm(impulses[:, :3], axis=1) / data["mass"][rows])
+    return rows, impulses
 
 
 def velocity_of(world: PhysicsWorld, bodies: list[Body]) -> Doubles:

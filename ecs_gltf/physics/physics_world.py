@@ -93,7 +93,7 @@ class PhysicsWorld:
         self._disturbed = False  # Something has changed that may wake a body.
         self._unread_steps = 0  # steps since the last reading
         self._fell_asleep: list[int] = []  # in those steps
-        self._rows: dict[object, Ints] = {}
+        self._rows: dict[tuple[State, ...], Ints] = {}
         self.set_gravity(gravity)
 
     def start(self) -> Backend:
@@ -142,14 +142,15 @@ class PhysicsWorld:
     def rows_in(self, *states: State) -> Ints:
         """Return the rows of the bodies that are in any of `states`. The array is cached: do not edit it."""
         if states not in self._rows:
-            column = self.table.data["state"]
-            matches = sum(column == int(state) for state in states)
-            self._rows[states] = np.flatnonzero(matches).astype(np.int32)
+            is_wanted = np.array([state in states for state in State])
+            self._rows[states] = is_wanted.take(self.table.data["state"]).nonzero()[0].astype(np.int32)
         return self._rows[states]
 
     def _set_state(self, rows: Ints | list[int], state: State) -> None:
-        self.table.pool.data["state"][rows] = state
-        self._rows.clear()
+        column = self.table.pool.data["state"]
+        changed = {state, *column[rows].tolist()}
+        column[rows] = state
+        self._rows = {states: known for states, known in self._rows.items() if changed.isdisjoint(states)}
         self.version += 1
 
     def admit(self, rows: Ints) -> None:
@@ -377,7 +378,7 @@ class PhysicsWorld:
         self._moving_kinematic.update(driven[velocities.any(axis=1)].tolist())
         self._disturbed = True
         if self._anchored or self.connections:
-            anchors = [self.table.by_row[row] for row in driven.tolist()]
+            anchors = [*filter(self.is_anchor, map(self.table.by_row.__getitem__, driven.tolist()))]
             self.wake(hanging.bodies[0] for anchor in anchors for hanging in self._anchored.get(anchor, ()))
             held = (connection for anchor in anchors for connection in self.connections.get(anchor, ()))
             self.wake(body for connection in held for body in connection.bodies)
@@ -421,7 +422,7 @@ class PhysicsWorld:
         data["may_sleep"][rows] = data["calm_for"][rows] = data["slow_for"][rows] = 0
         if len(asleep := rows[data["state"][rows] == State.ASLEEP]):
             self._set_state(asleep, State.AWAKE)
-        for row in rows.tolist() if self.ragdolls else ():
+        for row in set(data["first"][rows].tolist()) if self.ragdolls else ():
             if articulation := self.table.by_row[row].articulation:
                 articulation.stopped = False
 

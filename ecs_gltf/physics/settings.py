@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -95,15 +96,18 @@ def take_welded_shapes(body: Body, whole: Solid, solids: Mapping[Body, Solid]) -
 
 def following_settings(body: Body, trimmed: Sequence[Trimmed | None]) -> BodySettings:
     """Return the settings of a static or kinematic body. `trimmed` has each part's exposed faces."""
-    shapes = [shape_of(body, part) for part in body.solid.parts] if body.solid else []
-    for index, trimmed_part in enumerate(trimmed):
-        if trimmed_part:
-            shapes[index] = shapes[index]._replace(
-                geometry=trimmed_part.geometry, exposed=trimmed_part.exposed
-            )
-    return BodySettings(
-        "static" if body.motion == STATIC else "kinematic", shapes, soft=body.layer == CHARACTER
-    )
+    known = {} if any(trimmed) or not body.solid else body.solid.settings
+    key = body.collider, body.motion, body.layer, body.groups, body.mask
+    if (settings := known.get(key)) is None:
+        if len(known) > _CACHE_SIZE:
+            known.clear()
+        shapes = [shape_of(body, part) for part in body.solid.parts] if body.solid else []
+        for index, part in enumerate(trimmed):
+            if part:
+                shapes[index] = shapes[index]._replace(geometry=part.geometry, exposed=part.exposed)
+        motion: Literal["static", "kinematic"] = "static" if body.motion == STATIC else "kinematic"
+        settings = known[key] = BodySettings(motion, shapes, soft=body.layer == CHARACTER)
+    return settings
 
 
 def dynamic_settings(body: Body, mass: float, least_inertia: float, welded: Sequence[Shape]) -> BodySettings:

@@ -21,7 +21,7 @@ from ecs_gltf.physics.body_table import rows_of
 from ecs_gltf.physics.builder import Builder
 from ecs_gltf.physics.collision.queries import Queries
 from ecs_gltf.physics.constraints.store import ConstraintStore
-from ecs_gltf.physics.impulses import PendingImpulse, resolve
+from ecs_gltf.physics.impulses import PendingImpulse, brace, resolve
 from ecs_gltf.physics.movers import Movers
 from ecs_gltf.physics.physics_world import PhysicsWorld
 from ecs_gltf.physics.sleep import Sleep
@@ -266,7 +266,8 @@ class Simulation:
         dynamic = world.rows_in(State.AWAKE, State.ASLEEP)
         if not len(dynamic) and not len(world.rows_in(State.FOLLOWING)):
             return []
-        found = table.listed(find_needed, table.pool.end, *table.tree_over(dynamic, seconds), seconds)
+        tree = table.tree_over(dynamic, seconds)
+        found = table.listed(find_needed, table.pool.end, *tree, self._transforms.nodes.world, seconds)
         needed = [table.by_row[row] for row in found[found[:, 1] == UNPARK, 0].tolist()]
         idle = [table.by_row[row] for row in found[found[:, 1] == PARK, 0].tolist()]
         if idle := [body for body in idle if not world.is_anchor(body)]:
@@ -290,17 +291,19 @@ class Simulation:
         touching = contacts[2::3, 0] >= 0
         before = self._pressing
         self._pressing = {}
-        pending = []
+        rows = []
+        pushes = []
         held: dict[int, None] = {}
-        each = zip(pairs[touching].tolist(), contacts.reshape(-1, 3, 3)[touching], strict=True)
+        each = zip(pairs[touching].tolist(), contacts.reshape(-1, 3, 3)[touching].tolist(), strict=True)
         for (pusher, bone), (point, normal, (impulse, _, _)) in each:
             pair = table.by_row[bone], table.by_row[pusher]
             if (articulation := pair[0].articulation) and not articulation.fallen:
                 held[articulation.bodies[0].entity] = None
-            elif impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
-                pending.append(PendingImpulse([pair[0]], normal * impulse, None))
+            elif articulation and impulse and (self.sleep.has_room or world.state_of(pair[0]) == State.AWAKE):
+                rows.append(pair[0].carrier.row)
+                pushes.append([impulse * normal[0], impulse * normal[1], impulse * normal[2], 0, 0, 0])
                 if pair not in before:
-                    world.contacts.touch(*pair, point, normal, float(impulse))
+                    world.contacts.touch(*pair, point, normal, impulse)
                     before[pair] = None
             if pair in before:
                 self._pressing[pair] = None
@@ -309,7 +312,7 @@ class Simulation:
                 world.contacts.part(*pair)
         table.stale.update((entity, None) for entity in table.dropped if entity not in held)
         table.dropped = held
-        return resolve(world, pending)
+        return brace(world, rows, np.array(pushes, float).reshape(-1, 6))
 
     def repose(self, elapsed: float = 0) -> None:
         """Pose dynamic bodies' nodes for the frame's time, and advance ragdolls' fades by `elapsed` s."""

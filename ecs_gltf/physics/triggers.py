@@ -77,12 +77,13 @@ class Triggers:
     def _find_bounced(self) -> Iterator[tuple[int, int]]:
         """Yield (trigger, entity) wherever a fast body crossed a trigger on its way to a contact, or back."""
         table = self._world.table
+        centres = table.columns.state[:, LAST_FRAME, :3], table.columns.state[:, SEEN, :3]
         for contact in self._world.contacts.events.of_frame:
             for body in map(table.by_entity.get, (contact.a, contact.b) if contact.began else ()):
                 if not (body and body.articulation and body.solid):
                     continue
-                for centre in table.columns.state[body.row, (LAST_FRAME, SEEN), :3]:
-                    if math.dist(centre, contact.point) > 2 * body.solid.reach:
+                for centre in (one[body.row] for one in centres):
+                    if math.dist(centre.tolist(), contact.point.tolist()) > 2 * body.solid.reach:
                         for trigger in self._triggers_between(body, centre, contact.point):
                             yield _name_of(trigger), body.owner
 

@@ -8,7 +8,7 @@ import numpy as np
 from ecs_gltf.arrays import Array, Doubles, Floats, Ints
 from ecs_gltf.kernels.render.culling import FACE_SPREAD, FIRST_LAMP_VIEW
 from ecs_gltf.render.cascades import CASCADES, MAP_SIDE
-from ecs_gltf.render.lighting import AIM, COLOR, PLACE, SHADOW, Lights
+from ecs_gltf.render.lighting import AIM, COLOR, FAR, PLACE, SHADOW, SLOT, STRENGTH, Lights
 
 FACE_SIDE = 512
 FACE_TEXEL = 2 * FACE_SPREAD / FACE_SIDE  # its size a metre from the lamp
@@ -16,6 +16,9 @@ TILES_ACROSS = MAP_SIDE // FACE_SIDE
 NEAR_SHARE = 1 / 4000  # of the far plane
 _FADE = 1 / 20  # a frame
 _LOYALTY = 1.5  # how much more a lamp must matter to take another's place
+_CUT = 0.25  # of the lamps' reach: a camera that moves so far in a frame has jumped
+_FACE_BITS = 1 << np.arange(6)
+_TILES = 12  # of a slot
 _AXES = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)], float)
 _CORNER_ANGLE = np.arccos(3**-0.5) + 0.03  # from a face's axis
 
@@ -62,12 +65,14 @@ class _Holder:
 class LampShadows:
     """Gives each of the lamps that matter most a slot of twelve tiles: two for each face of a cube.
 
-    A shadow fades out before its slot goes to another lamp, whose shadow fades in.
+    A shadow fades out before its slot goes to another lamp, whose shadow fades in. After a camera cut they
+    change at once.
     """
 
     def __init__(self) -> None:
         self.layers = CASCADES  # that the array of shadow maps needs; it never shrinks
         self._holders: dict[int, _Holder] = {}  # by entity
+        self._eye = np.zeros(3)
         self._seen: set[int] = set()  # the lamps that reached the last frame's view
         self._lamps = np.zeros(0, int)  # where the holders are among this frame's lamps
         self._slots = np.zeros(0, int)
@@ -81,6 +86,10 @@ class LampShadows:
         index_of = {
             entity: at for at, entity in enumerate(lights.entities.tolist()) if lights.cast_shadows[at]
         }
+        if index_of and np.linalg.norm(eye - self._eye) > _CUT * lights.reach[lights.cast_shadows].mean():
+            self._holders.clear()
+            self._seen.clear()
+        self._eye = eye
         self._assign(index_of, self._ranking(lights, eye)[:budget], budget)
         self._lamps = np.array([index_of[entity] for entity in self._holders], int)
         self._slots = slots = np.array([holder.slot for holder in self._holders.values()], int)
@@ -92,7 +101,7 @@ class LampShadows:
         views.spheres[slots, 3] = 2 ** (np.ceil(2 * np.log2(lights.reach[self._lamps])) / 2)
         edge = np.arccos(np.clip(-lamps[:, COLOR, 3] / np.maximum(lamps[:, AIM, 3], 1e-9), -1, 1))
         angles = np.arccos(np.clip(lamps[:, AIM, :3] @ _AXES.T, -1, 1))
-        views.faces[slots] = (angles < edge[:, None] + _CORNER_ANGLE) @ (1 << np.arange(6))
+        views.faces[slots] = (angles < edge[:, None] + _CORNER_ANGLE) @ _FACE_BITS
         if (layers := CASCADES + 3 * -(-count // 4)) > self.layers:
             self.layers = int(layers)
             self.forget()
@@ -127,12 +136,12 @@ class LampShadows:
         if not len(views.faces):
             return []
         tiles = signatures[2 * FIRST_LAMP_VIEW :].reshape(-1, 6, 2)[self._slots]
-        moving = (tiles[..., 1] != 0) @ (1 << np.arange(6))
-        lights.lamps[self._lamps, SHADOW, 1] = self._slots * 64 + moving
-        lights.lamps[self._lamps, SHADOW, 2] = [holder.strength for holder in self._holders.values()]
-        lights.lamps[self._lamps, SHADOW, 3] = views.spheres[self._slots, 3]
+        moving = (tiles[..., 1] != 0) @ _FACE_BITS
+        lights.lamps[self._lamps, SHADOW, SLOT] = self._slots << len(_FACE_BITS) | moving
+        lights.lamps[self._lamps, SHADOW, STRENGTH] = [holder.strength for holder in self._holders.values()]
+        lights.lamps[self._lamps, SHADOW, FAR] = views.spheres[self._slots, 3]
         stale = []
-        for slot, hashes in zip(self._slots.tolist(), tiles.reshape(-1, 12).tolist(), strict=True):
+        for slot, hashes in zip(self._slots.tolist(), tiles.reshape(-1, _TILES).tolist(), strict=True):
             place = views.spheres[slot].tobytes()
             for target, signature in enumerate(hashes, 2 * (FIRST_LAMP_VIEW + 6 * slot)):
                 is_read = signature or not target % 2  # An empty tile for what moves is never looked at.

@@ -16,8 +16,9 @@ from ecs_gltf.view.exposure import DAYLIGHT
 from ecs_gltf.view.table import CameraLightTable
 from ecs_gltf.view.viewpoint import frustum_planes
 
-# The texels of a lamp, as the `EgLamp` of lamps.glsl has them.
+# The texels of a lamp, as lighting.glsl describes them, and the numbers in the last.
 PLACE, AIM, COLOR, SHADOW = range(4)
+CUT_OFF, SLOT, STRENGTH, FAR = range(4)
 _DIRECTIONAL = -1  # in place of 1 / range
 _FAINTEST = 1e-3  # of the screen's white: a lamp ends where it gives less, which no pixel would show
 
@@ -45,6 +46,7 @@ class Lighting:
         self._light_table = light_table
         self._version: object = None
         self._packed: dict[int, tuple[Light, list[float]]] = {}  # by entity
+        self.sun_casts_shadow = True
 
     def gather(self, environment: Environment, to_clip: Doubles) -> Lights:
         """Return the lights for a view. Transforms must have been propagated first."""
@@ -74,8 +76,9 @@ class Lighting:
             strength[sun] = 0
             self.sun_casts_shadow = bool(self._casting[sun])
         fades_at = np.sqrt(np.maximum(strength / np.float32(_FAINTEST), 1e-30))
-        reach = 1 / np.maximum(lamps[:, PLACE, 3], 1 / fades_at)
-        lamps[:, SHADOW, 0] = np.where(lamps[:, PLACE, 3] * fades_at < 1, fades_at**-2, 0)
+        inverse_range = lamps[:, PLACE, 3]
+        reach = 1 / np.maximum(inverse_range, 1 / fades_at)
+        lamps[:, SHADOW, CUT_OFF] = np.where(inverse_range * fades_at < 1, fades_at**-2, 0)
         planes = frustum_planes(to_clip)
         outside = -(lamps[:, PLACE, :3] @ planes[:, :3].T + planes[:, 3])
         is_near = (outside < reach[:, None] * np.linalg.norm(planes[:, :3], axis=1)).all(axis=1)
@@ -116,7 +119,7 @@ def _default_sun(environment: Environment) -> tuple[Doubles, Doubles]:
 
 
 def _pack_light(light: Light) -> list[float]:
-    """Return a light as the floats of an `EgLamp`, with zeros for all that each frame works out.
+    """Return a light as the floats of a lamp's texels, with zeros for all that each frame works out.
 
     A spot light's falloff is that of KHR_lights_punctual.
     """

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from PIL import Image
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.asset.model.panorama import MAX_WIDTH, Panorama
@@ -47,6 +46,8 @@ def prefiltered(panorama: Panorama) -> Sky:
 
 
 def _resized(pixels: Floats, width: int) -> Floats:
+    from PIL import Image  # A game that never draws does without it.
+
     way = Image.Resampling.BOX if width <= pixels.shape[1] else Image.Resampling.BILINEAR
     return np.dstack(
         [

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
+from unicodedata import bidirectional
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -18,8 +19,10 @@ from ecs_gltf.view.text import Text
 
 _ATLAS_SIDE = 512
 _LARGEST_ATLAS = 4096
-# Words with letters beyond ASCII are kept together, since they may join up or run from right to left.
-_PIECES = re.compile(r"[a-zA-Z]*[^\0-\x7f](?:\D*[^\0-\x7f])?[a-zA-Z]*|.", re.S)
+# Latin, Greek, Cyrillic, symbols and CJK can be set letter by letter. Other words are shaped as a whole.
+_UNJOINED = r"\0-\u02ff\u0370-\u0482\u048a-\u058f\u1e00-\u1fff\u2010-\u20cf\u2100-\u2bff\u3000-\ud7a3"
+_PIECES = re.compile(rf".[^{_UNJOINED}]*", re.S)
+_LETTERS = re.compile(rf"[{_UNJOINED}]*")
 _MARGIN = 12  # pixels from the screen's edge
 _MAX_FONT_SIZE = 1024
 _MAX_LINE_LENGTH = 1000  # characters in a line, which is more than a screen holds
@@ -110,6 +113,7 @@ class Atlas:
             self._x, self._y, self._shelf = 0, self._y + self._shelf, 0
         if self._y + height > side or width < right - left:
             self.is_full = True
+            left = right - width  # Only a line from right to left is so long, and this is its start.
             height *= self._y + height <= side
         place = self.pixels[self._y : self._y + height, self._x : self._x + width]
         for channel, stroke in enumerate((0, face.outline) if place.size else ()):
@@ -162,7 +166,7 @@ def _run_of(atlas: Atlas, text: str, face: Typeface) -> tuple[int, list[tuple[in
     pen = face.outline + 1.0
     previous = ""
     quads: list[tuple[int, ...]] = []
-    for part in text if face.is_ascii else _PIECES.findall(text):
+    for part in text if face.is_ascii else _pieces_of(text):
         advance, (left, top, width, height), corner = known.get(part) or atlas.add(face, part)
         if (pair := previous[-1:] + part[0]) not in kernings:
             kernings[pair] = _kerning(face, pair)
@@ -173,9 +177,14 @@ def _run_of(atlas: Atlas, text: str, face: Typeface) -> tuple[int, list[tuple[in
     return math.ceil(pen) + face.outline + 1, quads
 
 
+def _pieces_of(text: str) -> list[str]:
+    """Split a line into pieces, unless some of it runs from right to left, which may reorder it all."""
+    return [text] if {"R", "AL"} & set(map(bidirectional, text)) else _PIECES.findall(text)
+
+
 def _kerning(face: Typeface, pair: str) -> float:
     font = _font(face.font, face.size, face.is_ascii)
-    return float(font.getlength(pair) - sum(map(font.getlength, pair))) if pair.isascii() else 0
+    return float(font.getlength(pair) - sum(map(font.getlength, pair))) if _LETTERS.fullmatch(pair) else 0
 
 
 @lru_cache(maxsize=32)

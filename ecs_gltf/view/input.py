@@ -117,7 +117,10 @@ class Input(Controls):
         return self._seconds and self.mouse_motion[name == "mouse_y"] / self._seconds / _FULL_MOUSE_SPEED
 
     def _strength(self, button: str) -> float:
-        return max(device._strengths.get(button, 0) for device in (self, *self.gamepads))
+        strength = self._strengths.get(button, 0)
+        for gamepad in self._gamepads:
+            strength = max(strength, gamepad._strengths.get(button, 0))
+        return strength
 
     def _pushed(self) -> list[str]:
         return [name for device in (self, *self.gamepads) for name in device._strengths]

@@ -112,3 +112,52 @@ def test_a_lamp_shines_out_of_its_own_bulb(stage):
     )
     stage.light(eg.Light(), (0, 0, 1))
     assert lit(stage, (0.5, 0)) == [True]
+
+
+@pytest.mark.parametrize("height", [0.3, 0.8], ids=["in its cup", "above it"])
+def test_a_torch_does_not_shade_its_flame(stage, height):
+    stage.add(quad(matt()))
+    torch = eg.shapes.box((0.55, 1.06, 0.62), material=matt(double_sided=True), solid=False)
+    stage.world.spawn(torch, position=(0, 0, 0.5))
+    stage.light(eg.Light(intensity=10), (0, height, 0.5))
+    assert lit(stage, (0.1, -0.9)) == [True]
+
+
+def test_a_wall_of_small_blocks_has_no_hole_beside_a_lamp(stage):
+    stage.add(quad(matt()))
+    blocks = [(0, y, z) for y in np.arange(-1, 1.1, 0.5) for z in (0.25, 0.75)]
+    stage.world.spawn_many(eg.shapes.box(0.5, solid=False), blocks)
+    stage.light(eg.Light(), (-0.3, 0, 0.75))
+    assert lit(stage, (-0.6, 0), (0.8, 0)) == [True, False]
+
+
+def test_a_lamp_that_reaches_far_does_not_shine_through_the_wall_that_it_hangs_on(stage):
+    stage.add(quad(matt()))
+    stage.world.spawn(WALL, position=(0, 0, 0.9))
+    stage.light(eg.Light(intensity=1000), (-0.05, 0, 0.2))
+    assert lit(stage, (-0.6, 0), (0.8, 0)) == [True, False]
+
+
+def test_an_appearance_can_let_light_through(stage):
+    stage.add(quad(matt()))
+    wall = stage.world.spawn(WALL, look := eg.Appearance(casts_shadow=False), position=(0, 0, 0.9))
+    stage.light(eg.Light(), (-0.5, 0, 0.5))
+    assert lit(stage, (0.3, 0)) == [True]
+    before = stage.world.snapshot()
+    look.casts_shadow = True
+    assert lit(stage, (0.3, 0)) == [False]
+    stage.world.restore(before)
+    assert (lit(stage, (0.3, 0)), stage.world.get(wall, eg.Appearance).casts_shadow) == ([True], False)
+
+
+def test_shadows_change_hands_at_once_after_a_camera_cut(stage):
+    stage.add(quad(matt()))
+    stage.world.spawn(WALL, position=(0, 0, 0.9))
+    stage.environment.shadowed_lamps = 1
+    stage.light(eg.Light(color=(1, 0, 0), range=3), (-0.5, 0, 0.5))
+    stage.light(eg.Light(color=(0, 1, 0), intensity=0.45, range=16), (-0.5, 0, 25))
+    camera = stage.world.get(stage.camera, eg.Transform)
+    camera.position = (0, 0, 28)
+    assert lit(stage, (0.3, 0)) == [True]
+    camera.position = (0, 0, 10)
+    assert lit(stage, (0.3, 0)) == [False]

@@ -3,6 +3,7 @@ import math
 import esper
 import numpy as np
 import pytest
+from PIL import ImageFont
 
 import ecs_gltf as eg
 from ecs_gltf.render import debug_lines as wires
@@ -147,6 +148,21 @@ def test_text_is_upright_and_any_string_will_do(stage):
     text.font = "nowhere.ttf"
     with pytest.raises(eg.GraphicsError, match=r"nowhere\.ttf"):
         stage.renderer.capture()
+
+
+@pytest.mark.parametrize(
+    "line", ["ניקוד 120 מתוך 300", "النتيجة 120 من 300", "Счёт: 120, café", "e\u0301 Ωμέγα"]
+)
+def test_text_in_other_scripts_is_set_as_pillow_sets_the_whole_line(opengl, world, line):
+    world.environment.background = BLACK
+    esper.create_entity(eg.Text(line, size=24, background=BLACK))
+    with eg.Renderer(world, size=(320, 80)) as renderer:
+        ours = renderer.capture()[..., 0]
+    whole = ImageFont.truetype("DejaVuSans.ttf", 24).getmask(line)
+    expected = np.array(whole, np.uint8).reshape(whole.size[::-1])
+    ink = [np.trim_zeros(picture.sum(axis=0, dtype=float)).cumsum() for picture in (ours, expected)]
+    shares = np.linspace(0.02, 0.98, 49)
+    close(*(np.searchsorted(sums, shares * sums[-1]) for sums in ink), 4)
 
 
 def test_lines_do_not_pile_up_in_a_loop_that_never_steps(world):

@@ -165,6 +165,17 @@ def test_billboards_face_the_camera_and_added_light_is_one_draw(stage):
     assert stage.renderer.stats.draws == 2
 
 
+def test_a_flame_has_one_colour_over_any_black_and_is_dimmed_only_by_what_is_before_it(stage):
+    stage.environment.tone_mapping = True
+    stage.add(quad(matt(BLACK)), position=(1, 0, -1))
+    stage.add(quad(flat((4, 1.5, 0.3), alpha_mode="add")))
+    close(*stage.at((-0.5, 0), (0.5, 0)), 0.005)
+    stage.environment.tone_mapping = False
+    for y, z in ((1, 0.5), (-1, -0.5)):
+        stage.add(quad(flat((0, 0, 0, 0.9), alpha_mode="blend")), position=(0, y, z))
+    stage.shows({(0, 0.5): (0.4, 0.15, 0.03), (0, -0.5): (1, 1, 0.3)})
+
+
 def test_an_upright_billboard_does_not_lean_back(stage):
     stage.world.spawn(eg.shapes.card(1, material=flat(billboard="upright")))
     camera = stage.world.get(stage.camera, eg.Transform)
@@ -193,6 +204,20 @@ def test_msft_lod_becomes_levels_in_the_space_of_the_finest(world):
     (first, level), last = world.get(world.find(world.spawn(model := gltf.load()), node=1), eg.Mesh).data.lods
     assert (first, last, issues(model), len(esper.get_component(eg.Mesh))) == (0.3, (0.01, None), [], 1)
     close(level.primitives[0].positions, np.divide(TRIANGLE, 2))
+
+
+@pytest.mark.parametrize(
+    "shares", [[0.001, 0.5], [10**400], [], "half"], ids=["rising", "huge", "none", "text"]
+)
+def test_unusable_screen_coverages_are_reported(world, shares):
+    top = {"mesh": 0, "extensions": {"MSFT_lod": {"ids": [1]}}, "extras": {"MSFT_screencoverage": shares}}
+    gltf = Gltf(nodes=[top, {"mesh": 0}], scenes=[{"nodes": [0]}])
+    gltf.mesh({})
+    model = gltf.load()
+    assert "MSFT_screencoverage needs" in str(model.report)
+    assert [share for share, _ in world.get(world.find(world.spawn(model), node=0), eg.Mesh).data.lods] == [
+        0.1
+    ]
 
 
 def test_morphing_instances_are_one_draw_with_their_own_shapes(stage):

@@ -46,7 +46,7 @@ def _merge(top: Element, nodes: Sequence[Element], context: Context) -> dict[int
     if any(len(level) != len(finest) for level in levels):
         context.report("its levels do not have a mesh for each of its own; it is always drawn whole", at=data)
         return {}
-    coverages = _coverages(top, len(levels))
+    coverages = _coverages(top, len(levels), context)
     merged = {}
     for (index, node, matrix), *lower in zip(finest, *levels, strict=True):
         simpler = [
@@ -61,14 +61,17 @@ def _merge(top: Element, nodes: Sequence[Element], context: Context) -> dict[int
     return merged
 
 
-def _coverages(top: Element, count: int) -> list[float]:
+def _coverages(top: Element, count: int, context: Context) -> list[float]:
     given = top.extras.get("MSFT_screencoverage") if isinstance(top.extras, dict) else None
     if (
         isinstance(given, list)
         and len(given) >= count
-        and all(type(x) in (int, float) and x >= 0 for x in given)
+        and all(type(share) in (int, float) and 0 <= share < 1e30 for share in given)
+        and given == sorted(given, reverse=True)
     ):
         return given
+    if given is not None:
+        context.report("MSFT_screencoverage needs a falling share for each level; defaults are used", at=top)
     return [_FIRST_COVERAGE / 4**level for level in range(min(count, 100))]
 
 

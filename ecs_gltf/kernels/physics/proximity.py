@@ -8,14 +8,15 @@ import math
 
 from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.kernels.array_types import Doubles2, Floats3, Ints1, Ints2
-from ecs_gltf.kernels.jit import inline, table_kernel
-from ecs_gltf.kernels.math.simd import Vec4, store, vec
-from ecs_gltf.kernels.math.vector import length, splat
+from ecs_gltf.kernels.jit import inline, routine, table_kernel
+from ecs_gltf.kernels.math.simd import Vec4, store, vec, widen
+from ecs_gltf.kernels.math.vector import compose, conjugate, length, splat
 from ecs_gltf.kernels.physics.bodies import (
     ABSENT,
     AWAKE,
     CENTRE,
     CHARACTER,
+    CURRENT,
     DYNAMIC,
     EXTENT,
     FALLEN,
@@ -23,6 +24,7 @@ from ecs_gltf.kernels.physics.bodies import (
     KINEMATIC,
     LAST_FRAME,
     PARKED,
+    PREVIOUS,
     SCENERY,
     STATIC,
     TRIGGER,
@@ -33,7 +35,7 @@ from ecs_gltf.kernels.physics.bodies import (
     groups_collide,
     set_pair,
 )
-from ecs_gltf.kernels.physics.collision.gaps import frame_at_node, gap_between
+from ecs_gltf.kernels.physics.collision.gaps import capsule_probe, frame_at_node, gap_between, nearest_gap
 from ecs_gltf.kernels.physics.collision.points import ZERO, Frame, add_scaled, dot3, point_of, store_point
 from ecs_gltf.kernels.physics.collision.queries import is_at_or_below
 from ecs_gltf.kernels.physics.morton_tree import DONE, TOP, next_leaf, skip_subtree
@@ -43,9 +45,11 @@ from ecs_gltf.kernels.scene.hierarchy import Nodes
 # What `find_needed` asks for, in place of a second body.
 UNPARK = -1
 PARK = -2
-_LINGER = 1.0  # seconds that a kinematic body stays in the engine: a swinging limb is wanted again soon
+_LINGER = 1.0  # seconds that kinematic scenery stays in the engine after it was last needed
+_BONE_LINGER = 0.1  # Driving a bone for this long costs as much as taking it out and putting it back.
 _AWAKE_MARGIN = 1.25  # times its reach: the room that an awake body is given, besides what its speed needs
 _SCENERY_MARGIN = 0.5  # metres more, for a body that is struck in the middle of a frame
+_STEPS_A_SECOND = 120  # A body's last two poses are at least a step apart.
 _TOUCHING = 0.03  # metres
 # A character pushes a fallen bone up to this speed (m/s), with this force (N): enough for only a limb.
 _NUDGE = 0.5
@@ -106,14 +110,30 @@ def fill_leaves(tables: Bodies, leaves: Ints1, seconds: float, tree: Floats3) ->
         store(tree, 2 * (first + at) + 1, high)
 
 
+@routine
+def _may_meet(tables: Bodies, bone: int, prop: int, world: Floats, margin: float, seconds: float) -> bool:
+    """Return whether a dynamic body's own shapes may come within `margin` of a character's in `seconds`."""
+    body = tables.bodies[prop]
+    before = get_pair(tables.state, prop, PREVIOUS)[1]
+    turn = 2 * length(compose(conjugate(before), get_pair(tables.state, prop, CURRENT)[1]) * vec(1, 1, 1, 0))
+    travel = (2 * body["speed"] + body["reach"] * turn * _STEPS_A_SECOND) * seconds
+    radius = tables.bodies[bone]["reach"] + margin + travel
+    ball = capsule_probe(
+        tables.shapes, point_of(get_mark(tables, bone, CENTRE)), (0.0, 1.0, 0.0), 0.0, radius
+    )
+    return (
+        nearest_gap(tables.shapes, body, frame_at_node(tables, prop, world), ball, 0.0, False).distance <= 0
+    )
+
+
 @table_kernel
 def find_needed(
-    tables: Bodies, count: int, tree: Floats3, leaves: Ints1, seconds: float, found: Ints2
+    tables: Bodies, count: int, tree: Floats3, leaves: Ints1, world: Floats3, seconds: float, found: Ints2
 ) -> int:
     """List the kinematic bodies to add to the engine or remove from it, given a tree of the dynamic ones.
 
     The pairs are (body, UNPARK), (body, PARK), and (CHARACTER body, FALLEN bone near it). Return their count.
-    It also advances each unparked body's `calm_for` by `seconds`, and lists PARK once that passes `_LINGER`.
+    It also advances each unparked body's `calm_for` by `seconds`, and lists PARK once that is long enough.
     """
     listed = 0
     for index in range(count):
@@ -137,17 +157,19 @@ def find_needed(
                     if groups_collide(tables, index, other)
                     else listed
                 )
-            else:
+            elif body["layer"] == SCENERY:
                 needed = True
-                if body["layer"] == SCENERY:
-                    break
+                break
+            elif not needed:
+                needed = _may_meet(tables, index, widen(other), world, margin, seconds)
             node = next_leaf(tree, skip_subtree(node), low, high)
         if parked:
             listed = _append_pair(found, listed, index, UNPARK) if needed else listed
             body["fresh"] = body["fresh"] and needed
         else:
             body["calm_for"] = 0 if needed else body["calm_for"] + seconds
-            listed = _append_pair(found, listed, index, PARK) if body["calm_for"] > _LINGER else listed
+            linger = _LINGER if body["layer"] == SCENERY else _BONE_LINGER
+            listed = _append_pair(found, listed, index, PARK) if body["calm_for"] > linger else listed
     return listed
 
 

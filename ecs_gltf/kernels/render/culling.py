@@ -29,7 +29,7 @@ FIRST_LAMP_VIEW = 4
 FACE_SPREAD = 1.02  # the tangent of half a cube face's view, which leaves a border for filtering
 _MIN_SHADOW_ALPHA = 0.5  # A tint's alpha below this casts no shadow.
 _CALM = 90  # frames for which a mesh must not have changed, to count as still
-_FIXTURE = 1.0  # metres: a mesh up to this size that holds a lamp is its bulb or its bracket, and lets it out
+_FIXTURE_WIDTH = 0.75  # metres
 _STATE, _CHANGED_AT = range(2)
 
 
@@ -98,11 +98,21 @@ def _is_inside(planes: Floats, view: int, centre: Vec4, half: Vec4) -> bool:
 
 
 @inline
+def _is_fixture(lamp: Vec4, low: Vec4, high: Vec4) -> bool:
+    """Return whether a box is a lamp's bulb or bracket, or the torch or candle below its flame."""
+    size = high - low
+    width = max(size[0], size[2])
+    outside = maximum(low - lamp, lamp - high)
+    headroom = width if size[1] > 1.25 * width and lamp[1] > high[1] else 0
+    holds = max(outside[0], outside[1] - headroom, outside[2]) < 0
+    return bool(holds and width < min(_FIXTURE_WIDTH, lamp[3] / 4))
+
+
+@inline
 def _faces_touched(lamp: Vec4, low: Vec4, high: Vec4) -> int:
     """Return a bit for each face of a lamp's cube in which a box casts a shadow."""
     near = maximum(maximum(low - lamp, lamp - high), splat(0)) * vec(1, 1, 1, 0)
-    size = length((high - low) * vec(1, 1, 1, 0))
-    if length(near) > lamp[3] or (size < min(_FIXTURE, lamp[3] / 4) and length(near) < 0.1 * size):
+    if length(near) > lamp[3] or _is_fixture(lamp, low, high):
         return 0
     faces = 0
     up = (high - lamp) * FACE_SPREAD

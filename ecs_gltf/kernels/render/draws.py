@@ -41,6 +41,8 @@ PROXY_SHIFT = 3
 PROXY = 7 << PROXY_SHIFT  # a number: a shadow is cast by the mesh as seen on a grid of `PROXY_CELLS >> that`
 PROXY_CELLS = 256
 FADED = 1 << 9  # an opaque material under a translucent tint
+LAYERED = BLENDED | ADDED
+_ANY_ADDED = -2  # in place of a state, since added light can be drawn in any order among itself
 _COARSEST_PROXY = 4
 _LAST_LAYER = 0x1FFF
 
@@ -105,7 +107,7 @@ def list_items(
 ) -> int:
     """Fill `items` and their sort `ranks` for pairs of mesh and target, and return their count.
 
-    A rank has its item's index in the low 32 bits, and sorts BLENDED items from far to near, and the others
+    A rank has its item's index in the low 32 bits, and sorts LAYERED items from far to near, and the others
     from near to far to reduce overdraw. `drawn` gets whether each mesh has any item.
     """
     count = 0
@@ -141,15 +143,15 @@ def list_items(
                 flags = MIRRORED if determinant(node_to_world) < 0 and not traits & BILLBOARD else 0
                 centre = transform_point(node_to_world, load(parts.centres, row))
             if target == 0:
-                flags |= traits & (BLENDED | ADDED | TRANSMISSIVE)
-                flags |= FADED if visibility.tints[index, 3] < 1 and not flags & (BLENDED | ADDED) else 0
+                flags |= traits & (LAYERED | TRANSMISSIVE)
+                flags |= FADED if visibility.tints[index, 3] < 1 and not flags & LAYERED else 0
             depth = _sortable_int(dot(load(targets.depth_plane, 0), centre))
             items[count, TARGET] = target
             items[count, ITEM_PART] = row
             items[count, ITEM_MATERIAL] = material
             items[count, FLAGS] = flags
             items[count, ITEM_MESH] = index
-            ranks[count] = ((-depth if flags & BLENDED else depth) << 32) | count
+            ranks[count] = ((-depth if flags & LAYERED else depth) << 32) | count
             count += 1
     return count
 
@@ -182,7 +184,7 @@ def _screen_cells(low: Vec4, high: Vec4, to_clip: Matrix, side: int) -> tuple[in
 def make_keys(
     items: Ints2, order: Longs1, bounds: Floats3, to_clip: Floats2, grid: Longs3, keys: Longs1
 ) -> None:
-    """Write a sort key for each item in `order`, which has the BLENDED items from far to near.
+    """Write a sort key for each item in `order`, which has the LAYERED items from far to near.
 
     Their order matters only where they overlap on screen. So each goes into the lowest *layer*
     above those behind it, and draws grow with the depth of the pile, not with the size of the
@@ -193,7 +195,8 @@ def make_keys(
         item = order[at]
         layer = _LAST_LAYER if items[item, FLAGS] & FADED else 0
         state = _render_state(items, item)
-        if items[item, FLAGS] & BLENDED:
+        if items[item, FLAGS] & LAYERED:
+            kind = _ANY_ADDED if items[item, FLAGS] & ADDED else state
             if not ready:
                 grid[:] = NONE
                 ready = True
@@ -204,11 +207,11 @@ def make_keys(
             left, right, bottom, top = _screen_cells(low, high, load_matrix(to_clip, 0), len(grid))
             for y in range(bottom, top):
                 for x in range(left, right):
-                    layer = max(layer, grid[y, x, 0] + (grid[y, x, 1] != state))
+                    layer = max(layer, grid[y, x, 0] + (grid[y, x, 1] != kind))
             for y in range(bottom, top):
                 for x in range(left, right):
                     grid[y, x, 0] = layer
-                    grid[y, x, 1] = state
+                    grid[y, x, 1] = kind
         keys[at] = (int(items[item, TARGET]) << 54) | (min(layer, _LAST_LAYER) << 41) | state
 
 

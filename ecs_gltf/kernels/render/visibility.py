@@ -87,7 +87,7 @@ def measure_visible(
         out.shown[index] = False
         if not mesh["live"]:
             continue
-        shown, overridden, tint = inherited(appearances, links, mesh["row"])
+        shown, may_cast, overridden, tint = inherited(appearances, links, mesh["row"])
         out.override_nodes[index] = mesh["row"] if overridden else NONE
         store(out.tints, index, tint)
         low = load(bounds, 2 * index)
@@ -101,11 +101,11 @@ def measure_visible(
             for row in range(mesh["parts"], mesh["parts"] + mesh["part_count"]):
                 material, casts = resolve_material(parts, appearances, links, row, out.override_nodes[index])
                 traits = parts.materials[material]["traits"]
-                out.traits[index] |= traits | (CASTS if casts else 0)
+                out.traits[index] |= traits | (CASTS if casts and may_cast else 0)
                 if casts or not traits & SOLID or not parts.parts[row]["surface"]:
                     subject_low = minimum(subject_low, low)
                     subject_high = maximum(subject_high, high)
-                if casts:
+                if casts and may_cast:
                     casting_low = minimum(casting_low, low)
                     casting_high = maximum(casting_high, high)
     store_matrix(boxes, 0, (shown_low, shown_high, casting_low, casting_high))

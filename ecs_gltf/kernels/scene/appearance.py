@@ -15,7 +15,9 @@ ANY = -2  # in `overrides`: whatever the material is
 
 GIVEN, ANIMATED = range(2)  # by an `Appearance`, and by the clips of a player
 
-APPEARANCE = np.dtype([("overrides", "i4"), ("override_count", "i4"), ("hidden", "?")], align=True)
+APPEARANCE = np.dtype(
+    [("overrides", "i4"), ("override_count", "i4"), ("hidden", "?"), ("shadowless", "?")], align=True
+)
 
 
 class Appearances(NamedTuple):
@@ -28,9 +30,10 @@ class Appearances(NamedTuple):
 
 
 @inline
-def inherited(tables: Appearances, links: Ints, node: int) -> tuple[bool, bool, Vec4]:
-    """Return whether a node is visible, whether any of its materials may be overridden, and its RGBA tint."""
+def inherited(tables: Appearances, links: Ints, node: int) -> tuple[bool, bool, bool, Vec4]:
+    """Return whether a node is visible, may cast shadows and may have overridden materials, and its tint."""
     shown = True
+    may_cast = True
     overridden = False
     tint = splat(1)
     while node != NONE:
@@ -38,10 +41,11 @@ def inherited(tables: Appearances, links: Ints, node: int) -> tuple[bool, bool, 
         overridden = overridden or tables.by_node[node, ANIMATED] != NONE
         if row != NONE:
             shown = shown and not tables.appearances[row]["hidden"]
+            may_cast = may_cast and not tables.appearances[row]["shadowless"]
             overridden = overridden or tables.appearances[row]["override_count"] > 0
             tint = tint * load(tables.tints, row)
         node = links[node, PARENT]
-    return shown, overridden, tint
+    return shown, may_cast, overridden, tint
 
 
 @inline

@@ -1,13 +1,19 @@
 """Takes a fallen ragdoll back to its animation: moves its root to the body, and blends the pose."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ecs_gltf import quat
-from ecs_gltf.arrays import Array, Doubles
+from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.asset import affine
-from ecs_gltf.kernels.animation.modifiers.recovery import RECOVERY, blend_from_fallen
+from ecs_gltf.kernels.animation.modifiers.recovery import (
+    RECOVERY,
+    blend_from_fallen,
+    lift_bones,
+    measure_heights,
+)
 from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.scene.transform.table import TransformTable
 
@@ -19,6 +25,10 @@ def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles,
     """
     _, top, front = (table.world_of(bone)[:3, :3] @ np.linalg.pinv(rest[:3, :3])).T
     return front / (np.linalg.norm(front) or 1), top / (np.linalg.norm(top) or 1)
+
+
+def _tops_of(table: TransformTable, bones: list[int]) -> list[int]:
+    return [bone for bone in bones if not any(above in bones for above in table.ancestors(bone))]
 
 
 def move_under_body(
@@ -35,7 +45,7 @@ def move_under_body(
     `row` is the root's row and `bones` are rows, parents first. `stance` is where the top bone stood, in
     the root's space. `ground_within` returns the ground's distance below that bone, up to a maximum.
     """
-    tops = [bone for bone in bones if not any(above in bones for above in table.ancestors(bone))]
+    tops = _tops_of(table, bones)
     top_matrices = [table.world_of(top).astype(np.float64) for top in tops]
     # On its front it rises towards its head, and on its back towards its feet.
     front, top = facing_of(table, bones[0], rest)
@@ -51,6 +61,15 @@ def move_under_body(
         table.place(moved, matrix)
 
 
+class Riser(NamedTuple):
+    """A whole body that is getting up. All its nodes are given as rows."""
+
+    root: int
+    bones: Ints
+    tops: Ints
+    lay_at: Doubles  # the bones' heights when it began, in the root's space
+
+
 class Recoveries:
     """The modifier that blends nodes from their fallen pose to their animation."""
 
@@ -59,6 +78,20 @@ class Recoveries:
         self._pose = pose
         self.nodes = np.zeros(0, RECOVERY)
         self.fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
+        self.risers: dict[int, Riser] = {}  # by the root's entity
+
+    def keep_above_ground(self, root: int, bones: Sequence[int], lay_at: Doubles | None = None) -> None:
+        """Hold a body up while its bones are blended, since its legs would swing through the floor."""
+        table = self._table
+        rows = np.array([table.rows[bone] for bone in bones], np.int32)
+        tops = np.array(_tops_of(table, rows.tolist()), np.int32)
+        lay_at = self._heights(rows, table.rows[root]) if lay_at is None else lay_at
+        self.risers[root] = Riser(table.rows[root], rows, tops, lay_at)
+
+    def _heights(self, bones: Ints, root: int) -> Doubles:
+        heights = np.empty(len(bones))
+        measure_heights(bones, root, self._table.nodes, heights)
+        return heights
 
     def start(self, nodes: Sequence[int], seconds: float) -> None:
         """Start to blend `nodes` from their current local transforms, over `seconds`."""
@@ -87,10 +120,21 @@ class Recoveries:
         if chosen.any():
             self.nodes = self.nodes[~chosen]
             self.fallen = self.fallen[~chosen]
+            left = set(self.nodes["row"].tolist())
+            self.risers = {
+                root: one for root, one in self.risers.items() if left.issuperset(one.bones.tolist())
+            }
 
     def apply(self, dt: float) -> None:
         """Advance the blends by `dt` seconds, and mix the fallen pose into the animated pose."""
         if len(self.nodes):
             self.nodes["elapsed"] += dt
             self._drop(self.nodes["elapsed"] >= self.nodes["length"])
-            blend_from_fallen(self.nodes, self.fallen, self._pose.for_editing(), self._table.nodes)
+            pose = self._pose.for_editing()
+            nodes = self._table.nodes
+            risers = self.risers.values()
+            soles = [self._heights(riser.bones, riser.root).min() for riser in risers]
+            blend_from_fallen(self.nodes, self.fallen, pose, nodes)
+            for (root, bones, tops, lay_at), sole in zip(risers, soles, strict=True):
+                if (depth := (np.minimum(lay_at, sole) - self._heights(bones, root)).max()) > 0:
+                    lift_bones(tops, root, depth, pose, nodes)

@@ -1,7 +1,7 @@
 """Hands skeletons, or limbs of them, to physics and back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from ecs_gltf.arrays import Doubles, Floats
 from ecs_gltf.errors import NotFoundError
-from ecs_gltf.kernels.physics.bodies import State
+from ecs_gltf.kernels.physics.bodies import CONTROLLER, State
 from ecs_gltf.physics.body import Articulation
 from ecs_gltf.physics.classification import Limp
 from ecs_gltf.physics.collision.groups import ALL
-from ecs_gltf.physics.collision.queries import GROUND
+from ecs_gltf.physics.collision.queries import GROUND, WALLS
 from ecs_gltf.physics.impulses import PendingImpulse
 from ecs_gltf.physics.ragdoll.component import Ragdoll
 from ecs_gltf.physics.ragdoll.getting_up import Recoveries, facing_of, move_under_body
@@ -68,6 +68,7 @@ class RagdollTable(Store):
         self._powered: dict[int, _SimulatedPart] = {}  # those with a muscle at work
         self.stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
         self._recoveries = recoveries
+        self.agents: Container[int] = ()  # entities that walk on scenery alone, unless they have a controller
 
     def update(self, entity: int, components: Components) -> None:
         ragdoll = components.get(Ragdoll)
@@ -240,12 +241,15 @@ class RagdollTable(Store):
             rows = [table.rows[bone] for bone in bones]
             ground = partial(self._ground_within, entity)
             move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground)
+            self._recoveries.keep_above_ground(entity, bones)
         self._recoveries.start(self._hand_over(entity, None, {}), fade)
 
     def _ground_within(self, entity: int, reach: float) -> float:
         """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
         ray = (*self.position_of(entity), *-self._world.up, reach, ALL, self._transforms.rows[entity])
-        return min(self._simulation.queries.distance_along(ray, GROUND), reach)
+        has_controller = entity in self._bodies and self._bodies[entity].traits & CONTROLLER
+        ground = WALLS if entity in self.agents and not has_controller else GROUND
+        return min(self._simulation.queries.distance_along(ray, ground), reach)
 
     def advance(self, dt: float) -> None:
         """Change strengths, end flinches and set the drives, before a frame's physics."""

@@ -16,10 +16,10 @@ from ecs_gltf.scene.storage.pool import Pool
 _VARIANT_BITS = 15
 _ROW_BITS = 24
 _ROW_MASK = (1 << _ROW_BITS) - 1
-# The target's alpha is the share of a pixel that is tone mapped, so only what is lit adds to it.
+# The target's alpha is the share of a pixel that is tone mapped, so only light adds to it.
 _LIT = gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA
 UNLIT_BLEND = gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ZERO, gl.GL_ONE_MINUS_SRC_ALPHA
-_ADDED = gl.GL_SRC_ALPHA, gl.GL_ONE, gl.GL_ZERO, gl.GL_ONE
+_ADDED = gl.GL_ONE, gl.GL_ONE, gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA
 
 
 class Batches:

@@ -7,8 +7,8 @@ from pyglet import gl
 
 from ecs_gltf.arrays import Floats, Ints
 from ecs_gltf.kernels.render.commands import Functions, issue
-from ecs_gltf.kernels.render.draws import COUNT, FADED, FIRST, FLAGS, SKINNED, TARGET
-from ecs_gltf.kernels.render.visibility import ADDED, BLENDED, TRANSMISSIVE
+from ecs_gltf.kernels.render.draws import COUNT, FADED, FIRST, FLAGS, LAYERED, SKINNED, TARGET
+from ecs_gltf.kernels.render.visibility import TRANSMISSIVE
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.render.gl.batches import Batches
 from ecs_gltf.render.gl.device import USER_UNITS, Device, address_of
@@ -23,7 +23,7 @@ _QUEUE_BITS = 10
 
 
 class MeshDrawer:
-    """Sorts each target's draws into *queues*: OPAQUE, TRANSMISSIVE, BLENDED, ADDED and FADED."""
+    """Sorts each target's draws into *queues*: OPAQUE, TRANSMISSIVE, LAYERED and FADED."""
 
     def __init__(self, device: Device, uploads: Uploads, parts: PrimitiveTable) -> None:
         self._device = device
@@ -41,7 +41,7 @@ class MeshDrawer:
         rows = self._batches.rows_for(draws, variants, variant & PANORAMA)
         draws, rows = draws[rows != NONE], rows[rows != NONE]
         records = self._batches.records
-        layering = draws[:, FLAGS] & (BLENDED | ADDED | FADED)
+        layering = np.where(draws[:, FLAGS] & LAYERED, LAYERED, draws[:, FLAGS] & FADED)
         queues = draws[:, TARGET] << _QUEUE_BITS | np.where(
             layering, layering, draws[:, FLAGS] & TRANSMISSIVE
         )

@@ -6,8 +6,8 @@ from pyglet import gl
 from ecs_gltf.arrays import Array, Floats
 from ecs_gltf.asset.model.scene_graph import ModelAsset
 from ecs_gltf.errors import GraphicsError
-from ecs_gltf.kernels.render.draws import FADED
-from ecs_gltf.kernels.render.visibility import BLENDED, TRANSMISSIVE
+from ecs_gltf.kernels.render.draws import FADED, LAYERED
+from ecs_gltf.kernels.render.visibility import TRANSMISSIVE
 from ecs_gltf.render.frame import Frame
 from ecs_gltf.render.gl.canvas import Canvas
 from ecs_gltf.render.gl.device import Device
@@ -80,7 +80,7 @@ class Pipeline:
             self._begin(frame, PICKING)
             target = canvas.target("picking", gl.GL_RG32F, depth=True)
             target.clear()
-            for queue in (OPAQUE, TRANSMISSIVE, BLENDED, FADED):
+            for queue in (OPAQUE, TRANSMISSIVE, LAYERED, FADED):
                 canvas.meshes.draw(queue)
             return target.read(np.float32)[..., :2]
 

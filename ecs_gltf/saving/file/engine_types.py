@@ -85,7 +85,7 @@ RECIPES: dict[type, Recipe] = {kind: Recipe(_changed_fields, kind) for kind in _
     Transform: Recipe(partial(_properties, "position rotation scale"), Transform),
     Mesh: Recipe(partial(_properties, "data weights"), Mesh),
     Skin: Recipe(partial(_properties, "joints inverse_binds name dual_quaternion"), Skin),
-    Appearance: Recipe(partial(_properties, "visible tint material"), Appearance),
+    Appearance: Recipe(partial(_properties, "visible tint material casts_shadow"), Appearance),
     Extras: Recipe(partial(_properties, "value"), Extras),
     HeightGrid: Recipe(partial(_properties, "heights"), HeightGrid),
     Name: Recipe(lambda name: {"value": str(name)}, lambda value: Name(value)),

@@ -47,15 +47,14 @@ class Picture:
             before = None  # Counting cannot let go of nodes that hold each other.
         self.images: dict[int, Image] = before.images.copy() if before else {}  # by `id`, as are those below
         self._holders: dict[int, int] = before._holders.copy() if before else {}  # how many images have each
-        self._loose: dict[int, int] = (
-            before._loose.copy() if before else {}
-        )  # in no batch: when each last changed
+        # Those in no batch, and when each last changed.
+        self._loose: dict[int, int] = before._loose.copy() if before else {}
         self._batches: list[_Batch] = []
         self._age: int = before._age + 1 if before else 0
         if before:
             self._update(before)
         else:
-            self._hold(nodes_in(roots), -_CALM)
+            self._hold(nodes_in(roots))
         self._first_size: int = before._first_size if before else len(self.images)
         self._batch_the_calm()
 
@@ -72,7 +71,7 @@ class Picture:
                 gained.append({new: image.children[new] for new in image.children.keys() - children.keys()})
                 lost += children.keys() - image.children.keys()
         for nodes in gained:
-            self._hold(nodes, self._age)
+            self._hold(nodes)
         if batched := self._let_go(lost):
             batches, self._batches = self._batches, []
             for batch in batches:
@@ -84,7 +83,7 @@ class Picture:
         else:
             self._loose.update(dict.fromkeys(filter(self.images.__contains__, batch.keys), -_CALM))
 
-    def _hold(self, nodes: Mapping[int, Any], changed_at: int) -> None:
+    def _hold(self, nodes: Mapping[int, Any]) -> None:
         """Count one more holder of some nodes, and make images of all that are new."""
         waiting = [nodes]
         while waiting:
@@ -93,7 +92,7 @@ class Picture:
                 if key not in self.images:
                     form = form_of(node)
                     image = self.images[key] = _image(node, form, form.read(node))
-                    self._loose[key] = changed_at
+                    self._loose[key] = -_CALM  # Most never change.
                     waiting.append(image.children)
 
     def _let_go(self, keys: list[int]) -> set[int]:

@@ -56,7 +56,15 @@ class RagdollsSection(Section):
             for node, fallen in zip(self._recoveries.nodes, self._recoveries.fallen, strict=True)
             if node["entity"] in writer.living
         }
-        return {"present": present, "simulated": parts, "recovering": recovering}
+        entities = self._table.entities
+        rising = {
+            str(root): {
+                str(entities[row]): height for row, height in zip(one.bones, one.lay_at.tolist(), strict=True)
+            }
+            for root, one in self._recoveries.risers.items()
+            if root in writer.living
+        }
+        return {"present": present, "simulated": parts, "recovering": recovering, "rising": rising}
 
     def _describe(self, entity: int, writer: Writer) -> dict[str, Any]:
         part = self._ragdolls.parts[entity]
@@ -89,6 +97,11 @@ class RagdollsSection(Section):
             take_entry(entry, fallen)
             self._recoveries.resume(node, number(entry["seconds"], 0), number(entry["elapsed"], 0), fallen)
 
+        def hold_up(root: int, lay_at: Any) -> None:
+            heights = {reader.entity(bone): number(height) for bone, height in lay_at.items()}
+            if heights and heights.keys() <= set(self._recoveries.nodes["entity"].tolist()):
+                self._recoveries.keep_above_ground(root, [*heights], np.array([*heights.values()], float))
+
         reader.each(data["present"], "/ragdolls/present", set_present)
         self._storage.sync()
         for entity in [*self._ragdolls.parts]:  # Their prefabs start them limp.
@@ -97,6 +110,7 @@ class RagdollsSection(Section):
             data["simulated"], "/ragdolls/simulated", lambda one, entry: self._resume(one, entry, reader)
         )
         reader.each(data["recovering"], "/ragdolls/recovering", recover)
+        reader.each(data["rising"], "/ragdolls/rising", hold_up)
 
     def _resume(self, entity: int, entry: Any, reader: Reader) -> None:
         if not esper.has_component(entity, Ragdoll):

@@ -25,23 +25,29 @@ Animator: TypeAlias = Literal["clips", "expressions"]
 
 
 class Appearance(Handle):
-    """The visibility, tint and material override of every mesh at and below an entity.
+    """The visibility, tint, material override and shadow of every mesh at and below an entity.
 
     Hiding also switches off lights. Tints multiply down the tree, and one with an alpha below 1
     makes meshes transparent. `material` replaces every material, or is a mapping from old ones to
-    new; the nearest that applies wins. All three fields can be set at any time.
+    new; the nearest that applies wins. All fields can be set at any time.
     """
 
-    __slots__ = ("_material", "_row", "_table", "_tint", "_visible")
+    __slots__ = ("_casts_shadow", "_material", "_row", "_table", "_tint", "_visible")
 
     def __init__(
-        self, *, visible: bool = True, tint: ArrayLike = (1, 1, 1, 1), material: Override = None
+        self,
+        *,
+        visible: bool = True,
+        tint: ArrayLike = (1, 1, 1, 1),
+        material: Override = None,
+        casts_shadow: bool = True,
     ) -> None:
         self._table: AppearanceTable | None = None
         self._row = 0
         self.visible = visible
         self.tint = tint
         self.material = material
+        self.casts_shadow = casts_shadow
 
     @property
     def visible(self) -> bool:
@@ -56,6 +62,17 @@ class Appearance(Handle):
         self._visible = bool(value)
         if self._table:
             self._table.rows.data["hidden"][self._row] = not value
+
+    @property
+    def casts_shadow(self) -> bool:
+        """False lets all light through the meshes at and below the entity."""
+        return self._casts_shadow
+
+    @casts_shadow.setter
+    def casts_shadow(self, value: bool) -> None:
+        self._casts_shadow = bool(value)
+        if self._table:
+            self._table.rows.data["shadowless"][self._row] = not value
 
     @property
     def tint(self) -> Color:
@@ -94,10 +111,17 @@ class Appearance(Handle):
 
     def __reduce__(self) -> tuple[Any, ...]:
         material = dict(self._material) if isinstance(self._material, Mapping) else self._material
-        return partial(Appearance, visible=self._visible, tint=self._tint, material=material), ()
+        return partial(
+            Appearance,
+            visible=self._visible,
+            tint=self._tint,
+            material=material,
+            casts_shadow=self._casts_shadow,
+        ), ()
 
     def __repr__(self) -> str:
-        return f"Appearance(visible={self._visible}, tint={self._tint}, material={self._material!r})"
+        looks = f"tint={self._tint}, material={self._material!r}, casts_shadow={self._casts_shadow}"
+        return f"Appearance(visible={self._visible}, {looks})"
 
 
 class AppearanceTable(Store):
@@ -132,7 +156,7 @@ class AppearanceTable(Store):
         if appearance._table:  # It is on another entity too, and each needs its own.
             appearance = substitute(components, copy(appearance))
         row = self.rows.allocate()
-        self.rows.data[row] = (0, 0, not appearance.visible)
+        self.rows.data[row] = (0, 0, not appearance.visible, not appearance.casts_shadow)
         self.rows.columns[1][row] = appearance.tint
         self.set_overrides(row, appearance.material)
         self.columns.by_node[self._transforms.rows[entity], GIVEN] = row
@@ -165,7 +189,7 @@ class AppearanceTable(Store):
         by_node = self.columns.by_node
         if by_node[node, ANIMATED] == NONE:
             by_node[node, ANIMATED] = self.rows.allocate()
-            self.rows.data[by_node[node, ANIMATED]] = 0, 0, False
+            self.rows.data[by_node[node, ANIMATED]] = 0, 0, False, False
         self.set_overrides(row := int(by_node[node, ANIMATED]), materials)
         if not materials:
             self.rows.free(row)

@@ -115,7 +115,7 @@ def test_a_playing_clip_holds_its_light_and_a_stopped_one_does_not(world):
 @pytest.mark.parametrize(
     ("pointer", "severity"),
     [
-        ("/materials/0/extensions/KHR_materials_ior/ior", "info"),
+        ("/materials/0/extensions/KHR_materials_volume/thicknessFactor", "info"),
         ("/materials/7/alphaCutoff", "error"),
         ("/materials/0/normalTexture/extensions/KHR_texture_transform/rotation", "error"),
         ("/nodes/0/translation", "error"),

@@ -5,11 +5,19 @@ from typing import Annotated
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.kernels.array_types import Floats3
-from ecs_gltf.kernels.jit import kernel
-from ecs_gltf.kernels.math.simd import load, store
+from ecs_gltf.kernels.array_types import Doubles1, Floats3, Ints1
+from ecs_gltf.kernels.jit import inline, kernel
+from ecs_gltf.kernels.math.matrix import (
+    Matrix,
+    determinant,
+    from_trs,
+    identity,
+    inverse_transform_direction,
+    multiply,
+)
+from ecs_gltf.kernels.math.simd import load, store, vec, widen
 from ecs_gltf.kernels.math.vector import lerp, slerp
-from ecs_gltf.kernels.scene.hierarchy import POSITION, ROTATION, Nodes
+from ecs_gltf.kernels.scene.hierarchy import NONE, PARENT, POSITION, ROTATION, SCALE, Nodes
 from ecs_gltf.kernels.scene.pose import Pose, begin_edit, end_edit
 
 RECOVERY = np.dtype([("entity", "i8"), ("row", "i8"), ("length", "f8"), ("elapsed", "f8")])  # of one node
@@ -30,3 +38,40 @@ def blend_from_fallen(
         store(nodes.local, 3 * row + POSITION, position)
         store(nodes.local, 3 * row + ROTATION, rotation)
         end_edit(pose, nodes, row)
+
+
+@inline
+def _to_root(nodes: Nodes, row: int, root: int) -> Matrix:
+    """Return the matrix from a node's space to its root's, by the local transforms as they are now."""
+    matrix = identity()
+    while row != root and row != NONE:
+        at = 3 * row
+        local = from_trs(
+            load(nodes.local, at + POSITION), load(nodes.local, at + ROTATION), load(nodes.local, at + SCALE)
+        )
+        matrix = multiply(local, matrix)
+        row = widen(nodes.links[row, PARENT])
+    return matrix
+
+
+@kernel
+def measure_heights(bones: Ints1, root: int, nodes: Nodes, heights: Doubles1) -> None:
+    """Write the heights of some bones, in their root's space."""
+    for at in range(len(bones)):
+        heights[at] = _to_root(nodes, widen(bones[at]), root)[3][1]
+
+
+@kernel
+def lift_bones(tops: Ints1, root: int, height: float, pose: Pose, nodes: Nodes) -> None:
+    """Raise some bones, with all below them, by a height in their root's space."""
+    for top in tops:
+        above = _to_root(nodes, widen(nodes.links[top, PARENT]), root)
+        if determinant(above) != 0:
+            at = 3 * widen(top) + POSITION
+            begin_edit(pose, nodes, widen(top))
+            store(
+                nodes.local,
+                at,
+                load(nodes.local, at) + inverse_transform_direction(above, vec(0, height, 0, 0)),
+            )
+            end_edit(pose, nodes, widen(top))

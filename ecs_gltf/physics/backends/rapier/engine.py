@@ -67,6 +67,7 @@ class RapierBackend:
         self._dynamic: dict[rapier.RigidBodyHandle, int] = {}
         self._awake: set[int] = set()
         self._drowsy: set[int] = set()  # those that sleep, or may
+        self._moving: set[int] = set()  # kinematic bodies that have a velocity
         self._joints: dict[int, Joint] = {}
         self._joints_of: dict[int, list[int]] = {}  # by body
         self._pushed: dict[int, float] = {}  # the speed that each is about to gain
@@ -139,7 +140,7 @@ class RapierBackend:
             self._fast.remove(number)
             self._dynamic.pop(self._handles[number], None)
             self._world.remove_body(self._handles.pop(number))
-        for numbers in (self._awake, self._drowsy):
+        for numbers in (self._awake, self._drowsy, self._moving):
             numbers.difference_update(bodies)
         self._touches.drop(bodies)
 
@@ -180,11 +181,14 @@ class RapierBackend:
             _set_state(self._bodies[number], pose, _unlocked(velocity, self._settings[number]))
 
     def drive(self, bodies: Sequence[int], poses: Array, velocities: Array) -> None:
+        known = self._bodies
         for number, pose, velocity in zip(bodies, poses.tolist(), velocities.tolist(), strict=True):
-            body = self._bodies[number]
-            # However slowly it moves, it must not sleep, and nor may what it carries.
-            body.wake_up()
-            body.activation = _activation(0 if any(velocity) else 1)
+            body = known[number]
+            if not (number in self._moving and any(velocity)):
+                # However slowly it moves, it must not sleep, and nor may what it carries.
+                body.wake_up()
+                body.activation = _activation(0 if any(velocity) else 1)
+                (self._moving.add if any(velocity) else self._moving.discard)(number)
             _set_state(body, pose, velocity)
 
     def set_pose_targets(self, constraints: Sequence[int], targets: Array, torques: Sequence[float]) -> None:

@@ -56,9 +56,11 @@ class Shadows(Pass):
             side = FACE_SIDE if is_lamp else MAP_SIDE
             gl.glViewport(*corner, side, side)
             if is_lamp:
+                gl.glEnable(gl.GL_DEPTH_CLAMP)  # A wall may be nearer than the near plane.
                 gl.glEnable(gl.GL_SCISSOR_TEST)
                 gl.glScissor(*corner, side, side)
             clear_depth()
             self.canvas.meshes.draw(OPAQUE, target)
+        gl.glDisable(gl.GL_DEPTH_CLAMP)
         gl.glDisable(gl.GL_SCISSOR_TEST)
         gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)

@@ -1,9 +1,8 @@
-"""Draws what is blended, from far to near; then what only adds light; then what a tint fades."""
+"""Draws what is blended or adds light, from far to near, and then what a tint fades."""
 
 from pyglet import gl
 
-from ecs_gltf.kernels.render.draws import FADED
-from ecs_gltf.kernels.render.visibility import ADDED, BLENDED
+from ecs_gltf.kernels.render.draws import FADED, LAYERED
 from ecs_gltf.render.frame import Frame
 from ecs_gltf.render.gl.passes.base import Pass
 
@@ -13,11 +12,9 @@ class Transparent(Pass):
         meshes = self.canvas.meshes
         gl.glEnable(gl.GL_BLEND)
         gl.glDepthMask(gl.GL_FALSE)
-        meshes.draw(BLENDED)
-        meshes.draw(ADDED)
-        for writes_color in (
-            (False, True) if meshes.has(FADED) else ()
-        ):  # so that only the nearest surface shows
+        meshes.draw(LAYERED)
+        # Depth goes first, so that only the nearest surface shows.
+        for writes_color in (False, True) if meshes.has(FADED) else ():
             gl.glDepthMask(not writes_color)
             gl.glColorMask(*[writes_color] * 4)
             meshes.draw(FADED)

@@ -20,6 +20,8 @@ float DEPTH(vec2 uv) {
                                        : (eg_frame.depth_offset - z) / eg_frame.depth_slope;
 }
 
+vec3 effect(vec2 uv);
+
 #include user
 
 void main() {

@@ -47,6 +47,9 @@ void main() {
     vec4 tint = eg_instance(1);
     s.color = max(s.color, 0.0) * tint;
 #ifdef EG_PICKING
+#ifdef EG_ALPHA_ADD
+    s.color.a = 0.0;
+#endif
     if (s.color.a < 0.5) discard;
     eg_out = vec4(dot(to_eye, eg_frame.back), abs(eg_instance(0).w), 0.0, 0.0);
 #else
@@ -76,6 +79,10 @@ void main() {
     if (tint.a >= 1.0) s.color.a = color.a;  // Nothing blends it, so its alpha goes to the target as it is.
 #endif
     eg_out = vec4(clamp(color.rgb, 0.0, 6e4), min(s.color.a, 1.0));
+#ifdef EG_ALPHA_ADD
+    eg_out.rgb *= eg_out.a;
+    eg_out.a = min(eg_peak(eg_out.rgb), 1.0);  // A flame is tone mapped, whatever is behind it.
+#endif
 #endif
 #endif
 }

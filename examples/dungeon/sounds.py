@@ -15,4 +15,17 @@ def knock(seconds: float, hertz: float, noise: float) -> eg.SoundClip:
     return eg.SoundClip(0.8 * wave / abs(wave).max(), RATE)
 
 
-SOUNDS = {"step": knock(0.1, 90, 0.4), "blow": knock(0.25, 140, 0.8), "thud": knock(0.3, 55, 0.15)}
+def crackle(seconds: float) -> eg.SoundClip:
+    """Scattered clicks, to be looped."""
+    clicks = np.random.default_rng(0).uniform(-1, 1, round(seconds * RATE)) ** 301
+    return eg.SoundClip(0.05 * np.convolve(clicks, np.hanning(8), "same"), RATE)
+
+
+SOUNDS = {
+    "stone": knock(0.1, 90, 0.4),
+    "wood": knock(0.15, 190, 0.1),
+    "blow": knock(0.25, 140, 0.8),
+    "thud": knock(0.3, 55, 0.15),
+    "crack": knock(0.2, 700, 1.5),
+    "fire": crackle(3),
+}
