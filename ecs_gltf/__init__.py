@@ -32,7 +32,7 @@ with _importing():  # Collections would take a fifth of the import, and find not
     from ecs_gltf.asset.modifiers.node_constraints import NodeConstraint
     from ecs_gltf.asset.modifiers.springs import SpringBone, SpringCollider
     from ecs_gltf.asset.navigation import NavArea, NavLink, NavSurface
-    from ecs_gltf.asset.physics.components import Collider, CompoundTrigger, JointLimit, RigidBody
+    from ecs_gltf.asset.physics.components import Collider, JointLimit, RigidBody
     from ecs_gltf.asset.physics.constraint import AxisLimit, Constraint, Drive
     from ecs_gltf.asset.report import AssetError, ImportReport, Issue
     from ecs_gltf.audio.api import Audio
@@ -102,7 +102,6 @@ __all__ = [
     "CharacterController",
     "Clip",
     "Collider",
-    "CompoundTrigger",
     "Constraint",
     "ConstraintBreak",
     "Contact",

@@ -16,10 +16,13 @@ import numpy as np
 import ecs_gltf as eg
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples/dungeon"))
+from figures import load_figure
 from game import begin
 from kit import PIT_DEPTH, TILE
 from level import MAP
-from parts import Enemy, Fighter, Hero, Round
+from parts import Enemy, Fallen, Fighter, Hero, Round, Weapon
+
+__all__ = ["DT", "TILE", "Bot", "Enemy", "Fallen", "Fighter", "Round", "Weapon", "load_figure"]
 
 DT = 1 / 60
 # In tiles: to the barricade and the sword; and then a round of the door, the bridge, and the stone crossing.

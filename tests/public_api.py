@@ -12,7 +12,22 @@ from ecs_gltf.app.cli import _parser
 
 RECORD = Path(__file__).with_name("public_api.json")
 # Users are given these, and never make them.
-NOT_CONSTRUCTED = {"AnimationLayer", "Context", "Element", "Physics", "Transforms", "View"}
+NOT_CONSTRUCTED = {
+    "AnimationLayer",
+    "AnimationParameters",
+    "Audio",
+    "Context",
+    "Controllers",
+    "Element",
+    "Gamepad",
+    "Hits",
+    "NavAgents",
+    "Navigation",
+    "Physics",
+    "Snapshot",
+    "Transforms",
+    "View",
+}
 
 
 def parameters(function):

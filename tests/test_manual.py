@@ -14,6 +14,7 @@ import pytest
 
 import ecs_gltf as eg
 from ecs_gltf.app.cli import main
+from tests import reference
 from tests.support import MANNEQUIN, PLAYGROUND, REPO, TRIANGLE, Gltf, close, load_once, place, run
 
 
@@ -190,3 +191,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings], path
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tests.reference"

@@ -18,7 +18,7 @@ def test_in_the_demo_every_mannequin_falls_and_gets_up(capfd):
     assert main(["demo", "--headless"]) == 0
     out, err = capfd.readouterr()
     assert "5 of 5 fell, and 5 got up again." in out
-    assert re.search(r"Props that moved: .*crate.*door", out)
+    assert re.search(r"Props that moved: .*crate.*door.*lantern.*rail", out)
     assert re.search(r"720 frames: median [\d.]+ ms", out)
     assert "b3Warning" not in out
     assert err == ""
@@ -57,8 +57,7 @@ def test_no_example_is_left_untested():
         "crowd",
         "constraints",
         "navigation",
-        "menu",
-        "sounds",
+        *(path.stem for path in (REPO / "examples/dungeon").glob("*.py")),
         "rollback",
         "training",
         *EXAMPLE_OUTPUT,

@@ -117,7 +117,7 @@ def _physics(nodes: Sequence[eg.Node]) -> Iterator[str]:
             body = index if joint.body is None else joint.body
             other = "the world" if joint.other is None else _label(nodes[joint.other], joint.other)
             driven = "".join(f", drives {drive.axis}" for drive in joint.drives)
-            free = ", ".join(joint.free_axes) or "nothing"
+            free = ", ".join(joint._free_axes) or "nothing"
             yield f"  constraint: {_label(nodes[body], body)} to {other}, moves in {free}{driven}"
 
 

@@ -54,7 +54,7 @@ def _lint_missing_physics(asset: ModelAsset, log: IssueLog) -> None:
 
 
 def _lint_humanoid(asset: ModelAsset, log: IssueLog) -> None:
-    if asset.skins and (humanoid := humanoid_of(asset)).is_whole and humanoid.is_upright:
+    if asset.skins and (humanoid := humanoid_of(asset))._is_whole and humanoid._is_upright:
         for doubt in humanoid.doubts:
             log.note("doubtful-humanoid", "/skins", doubt)
 

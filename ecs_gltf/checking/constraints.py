@@ -61,7 +61,7 @@ def _mover(asset: ModelAsset, end: int | None, parents: dict[int, int]) -> int |
 def _drive_faults(constraint: Constraint) -> Iterator[tuple[str, str]]:
     for drive in constraint.drives:
         hard = (limit for limit in constraint.limits if limit.axes == drive.axis and limit.stiffness is None)
-        if drive.axis not in constraint.free_axes:
+        if drive.axis not in constraint._free_axes:
             yield "idle-drive", f"it drives {drive.axis}, which is locked"
         elif not (drive.stiffness or drive.damping) and (drive.stiffness, drive.damping) != (None, None):
             yield "idle-drive", f"its drive on {drive.axis} has neither stiffness nor damping"
@@ -75,8 +75,8 @@ def _start_faults(constraint: Constraint, frames: tuple[Doubles, Doubles]) -> It
     turn = quat.multiply(quat.inverse(first[3:]), second[3:])
     for limit in constraint.limits:
         excess = _excess(limit, _measure(limit, offset, turn * math.copysign(1, turn[3])))
-        if limit.stiffness is None and excess > (_SKEW if limit.is_angular else _GAP):
-            amount = f"{math.degrees(excess):.3g} degrees" if limit.is_angular else f"{excess:.3g} m"
+        if limit.stiffness is None and excess > (_SKEW if limit._is_angular else _GAP):
+            amount = f"{math.degrees(excess):.3g} degrees" if limit._is_angular else f"{excess:.3g} m"
             yield (
                 "constraint-violated",
                 f"it starts {amount} outside its limit on {limit.axes}, and will jerk",
@@ -84,8 +84,8 @@ def _start_faults(constraint: Constraint, frames: tuple[Doubles, Doubles]) -> It
 
 
 def _measure(limit: AxisLimit, offset: Doubles, turn: Doubles) -> float:
-    axes = [index % 3 for index in limit.indices]
-    if not limit.is_angular:
+    axes = [index % 3 for index in limit._indices]
+    if not limit._is_angular:
         return float(offset[axes[0]] if len(axes) == 1 else np.linalg.norm(offset[axes]))
     if len(axes) == 1:
         return 2 * math.atan2(turn[axes[0]], turn[3])

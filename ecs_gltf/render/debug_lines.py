@@ -155,7 +155,7 @@ def _constraints(world: World) -> Iterator[Floats]:
         ]
         yield colored([(first[:3], second[:3]), *zip(ends, centres, strict=True)], CONSTRAINT)
         for limit in settings_of(connection).limits:
-            if not limit.is_lock:
+            if not limit._is_lock:
                 yield colored(quat.rotate(first[3:], axis_limit_outline(limit, size)) + first[:3], LIMIT)
         yield colored(quat.rotate(second[3:], np.eye(3)[:, None] * [[0], [size]]) + second[:3], NEEDLE)
 

@@ -54,16 +54,16 @@ def triangle_outline(corners: Array) -> Doubles:
 
 def axis_limit_outline(limit: AxisLimit, size: float) -> Doubles:
     """Return a limit's wireframe in its constraint's first frame, with arcs of radius `size`."""
-    axes = [np.eye(3)[index % 3] for index in limit.indices]
-    furthest = math.pi if limit.is_angular else _FURTHEST * size
+    axes = [np.eye(3)[index % 3] for index in limit._indices]
+    furthest = math.pi if limit._is_angular else _FURTHEST * size
     least, most = np.nan_to_num([limit.min or 0, limit.max or 0], posinf=furthest, neginf=-furthest).tolist()
     if len(axes) == 1:
         at_zero = np.roll(axes[0], 1) * size
-        if limit.is_angular:
+        if limit._is_angular:
             return _fan(at_zero, np.cross(axes[0], at_zero), least, most)
         ticks = [(end * axes[0] - at_zero / 4, end * axes[0] + at_zero / 4) for end in (least, most)]
         return np.array([(least * axes[0], most * axes[0]), *ticks])
-    if limit.is_angular and len(axes) == 2:
+    if limit._is_angular and len(axes) == 2:
         rim = size * (arc(axes[0], axes[1], 0, math.tau) * math.sin(most) + (1 - sum(axes)) * math.cos(most))
         return np.concatenate([rim, rim[::8] * [[1], [0]]])
     # A sphere as large as a rope is long would hide the scene, so only a round limit in a plane is shown.

@@ -99,7 +99,7 @@ def _fit_nodes(asset: ModelAsset, bones: Bones, world: Doubles) -> dict[int, Nod
     motions = motions_of(asset, ties)
     pose = RestPose(asset)
     pose.measure()
-    folds = folds_of(pose) if humanoid_of(asset).is_whole and humanoid_of(asset).is_upright else {}
+    folds = folds_of(pose) if humanoid_of(asset)._is_whole and humanoid_of(asset)._is_upright else {}
     for joint in bones.vertices:
         node = asset.nodes[joint]
         parent = bones.parent_of(joint)

@@ -123,13 +123,13 @@ def test_the_viewer_reloads(start, tmp_path):
     assert "the GLB ends after 4 bytes" in viewer.quit()
 
 
-def test_the_arena(start):
-    game = start(REPO / "examples/arena/arena.py")
-    game.do("search", "--name", "Arena", "windowsize", 240, 180)
-    game.do("keydown", "w")
-    game.until(lambda state: "Steps on\twood" in state["text"] and len(state["ragdolls"]) == 3)
+def test_the_dungeon(start):
+    game = start(REPO / "examples/dungeon/game.py")
+    eye = game.do("search", "--name", "Dungeon", "windowsize", 240, 180)["eye"]
+    game.do("keydown", "d")
+    game.until(lambda state: "Health\t100" in state["text"] and state["eye"][0] > eye[0] + 0.5)
     bright = game.screen().mean()
-    paused = game.do("keyup", "w", "key", "Escape")["time"]
+    paused = game.do("keyup", "d", "key", "Escape")["time"]
     assert (game.do("key", "Up")["time"], game.screen().mean() < 0.8 * bright) == (paused, True)
     assert game.quit("Return") == ""
 

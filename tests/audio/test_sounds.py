@@ -174,6 +174,14 @@ def test_an_impact_is_as_loud_as_it_is_fast(world, mass):
     close(heard.max(), 0.5 * math.sqrt(2 * 9.81) / 10, 0.03)
 
 
+def test_an_impact_masks_one_that_follows_it_closely(world):
+    world.spawn(eg.shapes.plane())
+    ball = world.spawn(eg.shapes.box(0.1, solid=False), eg.ImpactSound(HUM, speed=1), position=(2, 0.5, 0))
+    for height in (0, 0.25):  # The second lands 0.08 s after the first.
+        world.spawn(eg.shapes.sphere(0.1, mass=1), parent=ball, position=(0, height, height * 4 - 0.5))
+    close(record(world, 0.6).max(), 0.5, 0.02)
+
+
 def test_a_restore_and_a_load_take_sounds_back(world, tmp_path):
     cues = eg.EventSounds({"step": CLICK}), eg.ImpactSound([CLICK, HUM], speed=2)
     source = esper.create_entity(eg.Sound(RAMP, loop=True, volume=0.5), eg.Transform((3, 0, 0)), *cues)

@@ -346,3 +346,16 @@ def test_it_arrives_at_a_solid_thing_within_its_distance_until_that_is_buried(ro
     box((-6.5, 0, 3.5), (-3.5, 3, 6.5))
     run(room, 1)
     assert (handle.arrived, handle.unreachable) == (False, True)
+
+
+def test_one_that_has_fallen_on_a_crate_gets_up_on_the_floor_with_no_jump(world):
+    world.spawn(eg.shapes.plane(12))
+    world.navigation.bake()
+    world.spawn(eg.shapes.box((2.5, 0.6, 2.5), mass=200), position=(0, 0.3, 0))
+    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent(), position=(0, 0.65, 0))
+    (ragdoll := world.get(man, eg.Ragdoll)).activate()
+    run(world, 3)
+    lay_at = ragdoll.position[1]
+    ragdoll.deactivate(fade=0.6)
+    world.step(DT)
+    assert (lay_at > 0.6, ragdoll.position[1]) == (True, pytest.approx(lay_at, abs=0.02))

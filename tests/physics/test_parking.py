@@ -60,3 +60,14 @@ def test_a_lantern_hangs_from_a_bone_that_was_parked(world):
     transform(world, root).position = (0, 0, 4)
     run(world, 4)
     assert world.physics.raycast((1, 1.34, 9), (0, 0, -1), 10).entity == hook
+
+
+def test_a_swinging_plank_takes_only_the_bones_that_it_may_meet_into_the_engine(space):
+    plank = space.spawn(eg.shapes.box((6, 0.1, 0.1), mass=5), position=(0, 0.3, 0))
+    space.physics.set_velocity(plank, (0.2, 0, 0))
+    space.spawn_many(load_once(MANNEQUIN), [(x, 0, 1) for x in range(-2, 3)])
+    run(space, 0.1)
+    assert bodies_in_engine(space) == 1
+    space.physics.set_velocity(plank, (0, 0, 0), (0, 3, 0))
+    run(space, 0.5)
+    assert space.physics.angular_velocity(plank)[1] < 1

@@ -247,7 +247,7 @@ def test_the_robot_sample_walks_on_its_motor(world):
     assert body.world_position[1] == pytest.approx(start[1], abs=0.02)
     for _, constraint in esper.get_component(eg.Constraint):
         assert constraint.active
-        assert "x" in constraint.free_axes or np.linalg.norm(constraint.offset) < 0.002
+        assert "x" in constraint._free_axes or np.linalg.norm(constraint.offset) < 0.002
 
 
 @pytest.mark.physics

@@ -1,4 +1,4 @@
-"""Packages the arena, and plays it as a player would get it. It takes some minutes, and needs Linux and Xvfb.
+"""Packages the dungeon, and plays it as a player would get it. It takes minutes, and needs Linux and Xvfb.
 
 python -m tests.shipping
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 
 from tests.support import REPO
 
-GAME = Path(__file__).with_name("game.py")
-ARENA = REPO / "examples/arena"
+GAME = Path(__file__).with_name("played.py")
+DUNGEON = REPO / "examples/dungeon"
 
 
 def play(command, **options):
@@ -30,16 +30,16 @@ def play(command, **options):
 
 
 def main(folder, display):
-    build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", "--paths", ARENA, GAME]
-    subprocess.run([*build, "--add-data", f"{ARENA / 'arena.gltf'}:."], cwd=folder, check=True)
+    build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", "--paths", DUNGEON, GAME]
+    subprocess.run(build, cwd=folder, check=True)
     subprocess.run(["chmod", "-R", "a+rX,a-w", folder], check=True)
     files = [file for file in (folder / "dist").rglob("*") if file.is_file() and not file.is_symlink()]
     stranger = {"user": 65534} if os.getuid() == 0 else {}  # root could write anyway
     subprocess.run([sys.executable, "-c", "import ecs_gltf; ecs_gltf.warm_up()"], check=True)
-    source = os.environ | display | {"PYTHONPATH": str(ARENA)}
+    source = os.environ | display | {"PYTHONPATH": str(DUNGEON)}
     times = [
         (
-            play([folder / "dist/game/game"], cwd="/", env=display, **stranger),
+            play([folder / "dist/played/played"], cwd="/", env=display, **stranger),
             play([sys.executable, GAME], env=source),
         )
         for _ in range(3)

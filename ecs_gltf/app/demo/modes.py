@@ -12,6 +12,7 @@ import numpy as np
 import ecs_gltf as eg
 from ecs_gltf.app import pictures
 from ecs_gltf.app.controls import Controls
+from ecs_gltf.app.demo.evening import furnish, set_the_sun
 from ecs_gltf.app.demo.mouse_grab import MouseGrab
 from ecs_gltf.app.demo.walkers import CAST, Patrol, Walker
 from ecs_gltf.app.ground import chequered
@@ -98,7 +99,7 @@ def _prefab(path: Path) -> eg.Prefab:
 
 def _world() -> eg.World:
     """Return an empty world, after compiling the kernels in a throwaway one to keep frame times clean."""
-    print("Warming up. The first run ever compiles the kernels, which takes about two minutes.", flush=True)
+    print("Warming up.", flush=True)
     with eg.World() as world:
         world.spawn(eg.shapes.plane(), position=(0, -0.1, 0))
         root = world.spawn(_prefab(eg.bundled.MANNEQUIN), eg.CharacterController(), eg.FootIK())
@@ -114,6 +115,7 @@ def _world() -> eg.World:
 def _spawn_level(world: eg.World) -> int:
     level = world.spawn(_prefab(eg.bundled.PLAYGROUND))
     esper.add_component(world.find(level, "floor"), eg.Appearance(material=_LAWN))
+    furnish(world, level)
     return level
 
 
@@ -121,6 +123,7 @@ def _add_surroundings(world: eg.World) -> int:
     """Add land and fog around the playground, and return a new orbit camera, which is made active."""
     land = eg.Material(base_color=(0.2, 0.27, 0.1), metallic=0, roughness=1)
     world.spawn(eg.shapes.plane(600, material=land), position=(0, -0.2, 0))
+    set_the_sun(world.environment)
     world.environment.fog = 110
     world.environment.shadow_distance = 40
     orbit = eg.OrbitCamera((-0.9, 0.45, -1), 9.5, yaw=-0.2, pitch=0.24, button="mouse_right")

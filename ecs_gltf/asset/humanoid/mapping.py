@@ -34,12 +34,12 @@ class Humanoid:
     """What may be wrong with it, as sentences."""
 
     @property
-    def is_whole(self) -> bool:
+    def _is_whole(self) -> bool:
         """Whether it has hips, two legs and two arms."""
         return all(role in self.nodes for role in ESSENTIAL)
 
     @property
-    def is_upright(self) -> bool:
+    def _is_upright(self) -> bool:
         """Whether it stands on two legs, as a fox whose bones are named like a person's does not."""
         return _NOT_UPRIGHT not in self.doubts
 

@@ -49,7 +49,7 @@ class AxisLimit(Frozen):
         letters = sorted(self.axes.removeprefix("r")) if isinstance(self.axes, str) else []
         if "".join(letters) not in ("x", "y", "z", "xy", "xz", "yz", "xyz"):
             self._fail("axes", 'some of "xyz", after an "r" if they turn')
-        self._set(axes="r" * self.is_angular + "".join(letters))
+        self._set(axes="r" * self._is_angular + "".join(letters))
         for name, open_end in (("min", -math.inf), ("max", math.inf)):
             if getattr(self, name) is None and self.axes != "xyz":
                 self._fail(name, "a number")
@@ -63,21 +63,21 @@ class AxisLimit(Frozen):
         self._check_given("damping")
 
     @property
-    def is_angular(self) -> bool:
+    def _is_angular(self) -> bool:
         """Whether it limits a turn, and not an offset."""
         return self.axes.startswith("r")
 
     @property
-    def indices(self) -> tuple[int, ...]:
+    def _indices(self) -> tuple[int, ...]:
         """The places of its axes in `AXES`."""
-        return tuple("xyz".index(letter) + 3 * self.is_angular for letter in self.axes.removeprefix("r"))
+        return tuple("xyz".index(letter) + 3 * self._is_angular for letter in self.axes.removeprefix("r"))
 
     @property
-    def is_lock(self) -> bool:
+    def _is_lock(self) -> bool:
         """Whether it holds its axes rigidly at 0."""
         if self.stiffness is not None or self.max != 0:
             return False
-        return self.min == 0 or len(self.indices) > 1
+        return self.min == 0 or len(self._indices) > 1
 
 
 @dataclass(frozen=True)
@@ -280,8 +280,8 @@ class Constraint(Frozen):
         """
         axis = axis or self._only_axis()
         drives = {drive.axis: drive for drive in self.drives}
-        if axis not in drives and axis in AXES and axis not in self.free_axes:
-            free = ", ".join(self.free_axes) or "none"
+        if axis not in drives and axis in AXES and axis not in self._free_axes:
+            free = ", ".join(self._free_axes) or "none"
             raise ValueError(
                 f"{axis} is locked, and this Constraint can move in {free}: its `axis` is its own X"
             )
@@ -292,7 +292,7 @@ class Constraint(Frozen):
                 self._connection.drives_changed()
 
     def _only_axis(self) -> str:
-        axes = [drive.axis for drive in self.drives] if len(self.drives) == 1 else self.free_axes
+        axes = [drive.axis for drive in self.drives] if len(self.drives) == 1 else self._free_axes
         if len(axes) != 1:
             raise ValueError(
                 f"say which axis to drive: this Constraint can move in {', '.join(axes) or 'none'}"
@@ -300,9 +300,9 @@ class Constraint(Frozen):
         return axes[0]
 
     @property
-    def free_axes(self) -> tuple[str, ...]:
+    def _free_axes(self) -> tuple[str, ...]:
         """The axes that are not locked."""
-        locked = {index for limit in self.limits if limit.is_lock for index in limit.indices}
+        locked = {index for limit in self.limits if limit._is_lock for index in limit._indices}
         return tuple(axis for index, axis in enumerate(AXES) if index not in locked)
 
     @property
@@ -333,7 +333,7 @@ class Constraint(Frozen):
     @property
     def angle(self) -> float:
         """The radians that the body has turned about the first axis that can turn, such as a hinge's."""
-        axis = next((axis for axis in self.free_axes if axis.startswith("r")), "rx")
+        axis = next((axis for axis in self._free_axes if axis.startswith("r")), "rx")
         angle = float(self._connection.displacement()[AXES.index(axis)]) if self._connection else 0.0
         ranges = [(limit.min or 0, limit.max or 0) for limit in self.limits if limit.axes == axis]
         middle = next((sum(ends) / 2 for ends in ranges if math.isfinite(sum(ends))), 0)
@@ -366,8 +366,8 @@ def is_open(limit: AxisLimit) -> bool:
     """Return whether a limit allows every position."""
     if limit.min is None or limit.max is None:
         return False
-    if len(limit.indices) > 1:
-        return limit.min <= 0 and limit.max >= (math.pi if limit.is_angular else math.inf)
-    if limit.is_angular and math.isfinite(limit.max - limit.min):
+    if len(limit._indices) > 1:
+        return limit.min <= 0 and limit.max >= (math.pi if limit._is_angular else math.inf)
+    if limit._is_angular and math.isfinite(limit.max - limit.min):
         return limit.max - limit.min >= math.tau - 1e-6
     return limit.min == -math.inf and limit.max == math.inf

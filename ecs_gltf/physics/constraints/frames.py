@@ -79,8 +79,8 @@ def settings_of(connection: Connection) -> ConstraintSettings:
 
 
 def _converted(limit: AxisLimit, connection: Connection) -> AxisLimit:
-    unit = connection.units.item(limit.indices[0])
-    unit = abs(unit) if len(limit.indices) > 1 else unit
+    unit = connection.units.item(limit._indices[0])
+    unit = abs(unit) if len(limit._indices) > 1 else unit
     least, most = sorted(unit * (connection.span if end is None else end) for end in (limit.min, limit.max))
     return replace(limit, min=least, max=most)
 

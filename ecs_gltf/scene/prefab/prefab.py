@@ -95,7 +95,7 @@ class Prefab:
     def humanoid(self) -> Humanoid | None:
         """Which bone is which part of a body, or None if the model has no hips, legs and arms."""
         found = humanoid_of(self._asset)
-        return found if found.is_whole else None
+        return found if found._is_whole else None
 
     def with_humanoid(self, **bones: str | int | None) -> Self:
         """Return a copy in which roles are played by the bones that you name, or with None, by none.

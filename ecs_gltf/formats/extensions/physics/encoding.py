@@ -62,7 +62,7 @@ def as_constraint(limit: JointLimit, other: int | None) -> Constraint:
 def limit_json(limit: AxisLimit, span: float) -> Json:
     ends = {"min": limit.min, "max": limit.max}
     written: Json = {
-        "angularAxes" if limit.is_angular else "linearAxes": [index % 3 for index in limit.indices]
+        "angularAxes" if limit._is_angular else "linearAxes": [index % 3 for index in limit._indices]
     }
     written |= {key: span if end is None else end for key, end in ends.items() if math.isfinite(end or 0)}
     return written | (

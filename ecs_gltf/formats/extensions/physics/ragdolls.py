@@ -86,15 +86,15 @@ def _as_limit(constraint: Constraint, axes: Doubles, sign: int) -> JointLimit | 
     is_plain = not (
         constraint.drives or constraint.collide or constraint.break_force or constraint.break_torque
     )
-    if not is_plain or not {"x", "y", "z"}.isdisjoint(constraint.free_axes):
+    if not is_plain or not {"x", "y", "z"}.isdisjoint(constraint._free_axes):
         return None
     ranges: dict[int, _Range] = {}
     cones: dict[int, float] = {}  # by the axis that each holds
-    for limit in (limit for limit in constraint.limits if limit.is_angular and not is_open(limit)):
-        about = [index - 3 for index in limit.indices]
+    for limit in (limit for limit in constraint.limits if limit._is_angular and not is_open(limit)):
+        about = [index - 3 for index in limit._indices]
         least = max(limit.min or 0, -math.tau)
         most = min(limit.max or 0, math.tau)
-        if limit.is_lock:
+        if limit._is_lock:
             ranges |= dict.fromkeys(about, (0.0, 0.0))
         elif limit.stiffness is None and len(about) == 1 and about[0] not in ranges:
             ranges[about[0]] = _signed((least, most), sign)

@@ -25,14 +25,14 @@ def aim(
     joint.local_frame1 = frames[0] * turn
     axis = 0
     start = 0.0
-    if limit.is_angular:  # The frames are made to agree, so Rapier's angle counts from the present one.
+    if limit._is_angular:  # The frames are made to agree, so Rapier's angle counts from the present one.
         joint.local_frame2 = frames[1] * rapier.Isometry3((0, 0, 0), relative.rotation.inverse()) * turn
         axis = 3
         start = value
     least, most = range_of(limit)
-    least = -math.inf if len(limit.indices) > 1 and least <= 0 else least
+    least = -math.inf if len(limit._indices) > 1 and least <= 0 else least
     if limit.stiffness is None:
-        furthest = 3 if limit.is_angular else UNCAPPED
+        furthest = 3 if limit._is_angular else UNCAPPED
         joint.set_limits(AXES[axis], max(least - start, -furthest), min(most - start, furthest))
     elif least < value < most:
         joint.set_motor_max_force(AXES[axis], 0)
@@ -42,9 +42,9 @@ def aim(
 
 def _measure(limit: AxisLimit, relative: rapier.Isometry3) -> tuple[float, rapier.Vec3]:
     """Return a limit's measure, and the unit direction in the first frame that moves or turns it up."""
-    axes = [index % 3 for index in limit.indices]
+    axes = [index % 3 for index in limit._indices]
     turn = relative.rotation
-    if not limit.is_angular:
+    if not limit._is_angular:
         offset = relative.translation.to_tuple()
         if len(axes) == 1:
             return offset[axes[0]], _UNITS[axes[0]]

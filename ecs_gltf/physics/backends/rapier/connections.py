@@ -129,7 +129,7 @@ class Connections:
             joint.set_motor_max_force(axis, most if stiffness or damping else 0)
             if is_firm and drive.position is not None:
                 is_limited = any(
-                    drive.axis[-1] in limit.axes for limit in given.settings.limits if limit.is_angular
+                    drive.axis[-1] in limit.axes for limit in given.settings.limits if limit._is_angular
                 )
                 connection.servos.append(servo_for(drive, ends, is_limited=is_limited))
                 self._aimed[number] = connection

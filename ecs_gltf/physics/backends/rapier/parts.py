@@ -54,15 +54,15 @@ def parts_of(settings: ConstraintSettings) -> list[Part]:
     ranges: dict[int, Range] = {}
     others = []
     for limit in settings.limits:
-        if limit.is_lock or (limit.stiffness is None and len(limit.indices) == 1 and not is_open(limit)):
-            least, most = _LOCKED if limit.is_lock else range_of(limit)
-            for axis in limit.indices:
+        if limit._is_lock or (limit.stiffness is None and len(limit._indices) == 1 and not is_open(limit)):
+            least, most = _LOCKED if limit._is_lock else range_of(limit)
+            for axis in limit._indices:
                 low = max(ranges.get(axis, FREE)[0], least)
                 ranges[axis] = low, max(min(ranges.get(axis, FREE)[1], most), low)
         elif not is_open(limit):
             others.append(limit)
     cone = next(
-        (one for one in others if _is_plain_cone(one) and ranges.keys().isdisjoint(one.indices)), None
+        (one for one in others if _is_plain_cone(one) and ranges.keys().isdisjoint(one._indices)), None
     )
     stops = [
         Part(_cone(empty_joint(), (4, 5), math.acos(c)), along(x, y, z), True)
@@ -77,7 +77,7 @@ def parts_of(settings: ConstraintSettings) -> list[Part]:
 
 def _is_plain_cone(limit: AxisLimit) -> bool:
     return (
-        limit.is_angular and len(limit.indices) == 2 and limit.stiffness is None and range_of(limit)[0] <= 0
+        limit._is_angular and len(limit._indices) == 2 and limit.stiffness is None and range_of(limit)[0] <= 0
     )
 
 
@@ -105,7 +105,7 @@ def _rigid_parts(ranges: dict[int, Range], cone: AxisLimit | None) -> list[Part]
     is_ball = is_pivot and len(turning) < 2 and all(abs(sum(ranges[axis])) < 1e-6 for axis in turning)
     joint = _limited(ranges)
     if cone:
-        _cone(joint, cone.indices, range_of(cone)[1])
+        _cone(joint, cone._indices, range_of(cone)[1])
     return [*parts, Part(joint, turn if any(shift) or any(middle) else None, is_ball)]
 
 
@@ -127,14 +127,14 @@ def _limited(ranges: dict[int, Range]) -> rapier.GenericJoint:
 def _own_parts(limit: AxisLimit) -> Iterator[Part]:
     """Yield the joints of a limit that is soft or round."""
     least, most = range_of(limit)
-    axes = limit.indices
+    axes = limit._indices
     is_round = len(axes) > 1
     if limit.stiffness is not None and (most == 0 if is_round else least == most):
         joint = empty_joint()
         for axis in axes:
             set_spring(joint, axis, most, limit)
         yield Part(joint)
-    elif is_round and not limit.is_angular and least == most:
+    elif is_round and not limit._is_angular and least == most:
         joint = _coupled(empty_joint(), axes)
         if limit.stiffness is None:  # Rapier has no least distance, so a rod is a motor that never yields.
             joint.set_motor(AXES[axes[0]], most, 0, FIRM * STIFF, FIRM * FIRM)
@@ -144,7 +144,7 @@ def _own_parts(limit: AxisLimit) -> Iterator[Part]:
         yield Part(joint)
     elif _is_plain_cone(limit):
         yield Part(_cone(empty_joint(), axes, most))
-    elif limit.stiffness is None and not limit.is_angular:
+    elif limit.stiffness is None and not limit._is_angular:
         if most < math.inf:
             joint = _coupled(empty_joint(), axes)
             joint.set_limits(AXES[axes[0]], 0, most)

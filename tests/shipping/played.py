@@ -1,9 +1,9 @@
-"""The arena, played by a simulated gamepad. It prints what happened, as JSON."""
+"""The dungeon, played by a simulated gamepad. It prints what happened, as JSON."""
 
 import json
 import time
 
-import arena
+import game
 
 import ecs_gltf as eg
 
@@ -41,4 +41,4 @@ def story(world):
 with eg.World() as world:
     steps = story(world)
     world.add_system(lambda dt: next(steps))
-    arena.play(world)
+    game.play(world)
