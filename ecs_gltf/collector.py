@@ -69,6 +69,12 @@ def paused_gc() -> Iterator[None]:
         yield
 
 
+def catch_up() -> None:
+    """Make the full collection that `relaxed_gc` puts off, after work that leaves a whole world behind."""
+    if gc.isenabled() and gc.get_threshold()[0] == _RELAXED[0]:
+        gc.collect()
+
+
 @contextmanager
 def importing() -> Iterator[None]:
     """Pause collections during imports, then move what they made to the oldest generation unscanned."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import esper
 import numpy as np
@@ -20,7 +20,7 @@ from ecs_gltf.arrays import Floats
 from ecs_gltf.asset.model.bounds import Bounds, bounds_of
 from ecs_gltf.asset.report import AssetError, ImportReport
 from ecs_gltf.audio.api import Audio
-from ecs_gltf.collector import paused_gc
+from ecs_gltf.collector import catch_up, paused_gc
 from ecs_gltf.errors import NotFoundError, suggest
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.navigation.api import Navigation
@@ -474,15 +474,18 @@ class World:
         cannot be used, raise `AssetError` and change nothing.
         """
         self._check_not_in_physics()
-        threads = self._storage.transforms.thread_pool.threads
         with paused_gc():
-            # It is read into a world of its own, so that a failure never touches this one.
-            with scratch_context(), World(physics=self._registry.options.physics, threads=threads) as scratch:
-                report = read_game(
-                    Path(path), scratch._storage, scratch._registry.sections, prefabs, components
-                )
-                loaded = scratch.snapshot()
-            self._snapshots.restore(loaded, again=False)
+            report = self._load_by_way_of_scratch(Path(path), prefabs, components)
+        catch_up()
+        return report
+
+    def _load_by_way_of_scratch(self, path: Path, *catalogue: Any) -> ImportReport:
+        """Read a game into a world of its own first, so that a failure never touches this one."""
+        threads = self._storage.transforms.thread_pool.threads
+        with scratch_context(), World(physics=self._registry.options.physics, threads=threads) as scratch:
+            report = read_game(path, scratch._storage, scratch._registry.sections, *catalogue)
+            loaded = scratch.snapshot()
+        self._snapshots.restore(loaded, again=False)
         return report
 
     def _check_not_in_physics(self) -> None:

@@ -1,6 +1,7 @@
 """Plays the dungeon example with a gamepad.
 
 `python -m tests.dungeon_bot [SECONDS]` plays, saves, loads and rewinds, and prints the memory in use.
+`python -m tests.dungeon_bot film` makes the README's picture.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import esper
 import numpy as np
+from PIL import Image
 
 import ecs_gltf as eg
 
@@ -119,14 +121,29 @@ def soak(seconds=3600):
                 elif key:
                     bot.tap(key)
             world.step(DT)
-            bot.check()
-            done["most enemies"] = max(done["most enemies"], len(esper.get_component(Enemy)))
+            if frame % 4 == 0:
+                bot.check()
             if frame % round(300 / DT) == 0:
                 resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
                 del done[""]
-                print(f"{frame * DT:5.0f} s: {resident:.0f} MB, {dict(done)}", flush=True)
+                enemies = len(esper.get_component(Enemy))
+                print(f"{frame * DT:5.0f} s: {resident:.0f} MB, {enemies} enemies, {dict(done)}", flush=True)
 
 
-if __name__ == "__main__":
+def film(path):
+    frames = []
+    with eg.World() as world, eg.Renderer(world, size=(720, 404)) as renderer:
+        bot = Bot(world, Round())
+        for frame in range(round(32 / DT)):
+            bot.steer()
+            world.step(DT)
+            if world.time > 27 and frame % 4 == 0:
+                frames.append(Image.fromarray(renderer.capture()))
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=67, loop=0, quality=50)
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["film"]:
+    film(Path(__file__).parents[1] / "docs/dungeon.webp")
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         soak(*sys.argv[1:])

@@ -79,7 +79,7 @@ def test_saving_loading_rewinding_and_starting_again(world, tmp_path, monkeypatc
         return world.time, screen(), [*bot.place], len(esper.get_component(Enemy))
 
     monkeypatch.chdir(tmp_path)
-    bot = Bot(world, Round(next_at=0))
+    bot = Bot(world, Round(next_at=0.1))
     first = after("f1")
     play(bot, lambda: world.time > 3, 4)
     saved = after("f5")

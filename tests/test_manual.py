@@ -29,7 +29,7 @@ def blocks_of(language):
 
 
 BLOCKS, DATA = blocks_of("python"), blocks_of("(?:json|lua)")
-FIRST_GAME = BLOCKS.pop("getting-started-1")
+FIRST_GAME = [BLOCKS.pop(f"getting-started-{number}") for number in (1, 2, 3)]
 
 
 def names_in(world):
@@ -98,22 +98,29 @@ def test_a_block_runs(name, world, tmp_path, monkeypatch):
             exec(failing, names)
 
 
-def test_the_first_game_runs_where_it_is_steered(monkeypatch):
-    def play(world):
+def test_the_first_game_can_be_played():
+    names = {}
+    exec("\n".join(FIRST_GAME).replace("eg.run(world)", ""), names)
+    with names["world"] as world:
         world.input.press("d")
+        run(world, 0.5)
+        close(place(world, names["hero"]), (1.7, 0, 5), 0.06)
+        world.input.release("d")
+        run(world, 4)
+        world.input.press("space")
         run(world, 1)
-        ends.append((place(world, names["hero"]), world.get(names["hero"], eg.Transform).world_matrix[:3, 2]))
-
-    names, ends = {}, []
-    monkeypatch.setattr(eg, "run", play)
-    exec(FIRST_GAME, names)
-    close(ends, [[(3, 0, 0), (1, 0, 0)]], 0.06)
+        fallen = [ragdoll.position[1] for _, ragdoll in esper.get_component(eg.Ragdoll) if ragdoll.active]
+        assert (len(fallen) > 3, max(fallen) < 0.6, names["score"].text) == (
+            True,
+            True,
+            f"Score: {10 * len(fallen)}",
+        )
 
 
 def test_the_first_commands_run(opengl, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(MANNEQUIN, "hero.glb")
-    for line in blocks_of("sh")["getting-started-1"].splitlines():
+    for line in blocks_of("sh")["getting-started-2"].splitlines():
         program, command, *arguments = shlex.split(line, comments=True)
         arguments += ["--screenshot", "hero.png"] * (command == "view")
         assert (program, main([command, *arguments])) == ("ecs-gltf", 0)

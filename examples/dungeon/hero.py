@@ -28,7 +28,7 @@ def spawn_hero(world: eg.World) -> None:
         world.find(cloak, "fold 0"), eg.SpringBone(0.4, 0.3, gravity=0.6, radius=0.05, colliders=body)
     )
 
-    camera = eg.FollowCamera(world.find(hero, "hips"), 5, offset=(0, 0.6, 0), yaw=0, pitch=0.55)
+    camera = eg.FollowCamera(world.find(hero, "hips"), 7, offset=(0, 0.6, 0), yaw=0, pitch=0.7)
     esper.create_entity(camera)
     esper.add_component(hero, Hero(camera))
     world.audio.listener = hero

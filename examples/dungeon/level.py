@@ -11,7 +11,7 @@ import ecs_gltf as eg
 
 MAP = [
     "#############################",
-    "#.g..t...b..#~~~#...t..g..t.#",
+    "#.g..t...b.t#~~~#t..t..g..t.#",
     "#...........#~~~#...........#",
     "#t..#...#...........#...#...#",
     "#...........................#",
@@ -68,7 +68,8 @@ def spawn_level(world: eg.World) -> None:
 
     night = world.environment
     night.sun_color = night.background = (0, 0, 0)
-    night.sky = night.horizon = night.ground = (0.1, 0.09, 0.12)
+    night.sky = (0.2, 0.2, 0.28)
+    night.horizon = night.ground = (0.06, 0.04, 0.03)
     night.exposure = 1
 
 

@@ -1,5 +1,6 @@
 import enum
 import functools
+import gc
 import json
 import math
 import random
@@ -496,3 +497,15 @@ def test_what_hung_from_a_lost_node_stays_where_it_was(world, path):
     report = world.load(path, {"room": Gltf(nodes=[{"name": "kept"}]).load()}, [Box])
     close(world.get(lamp, eg.Transform).world_position, (2, 1, 3))
     assert f"the Box of entity {hook} went with its node" in str(report)
+
+
+def test_loading_in_a_game_loop_leaves_no_old_worlds_behind(world, tmp_path):
+    named = {"box": eg.shapes.box(mass=1)}
+    world.spawn_many(named["box"], [(0, 2 * y, 0) for y in range(50)])
+    world.step(0.1)
+    world.save(tmp_path / "a.json", named)
+    gc.collect()
+    with eg.relaxed_gc():
+        for _ in range(3):
+            world.load(tmp_path / "a.json", named)
+        assert gc.collect() < 50

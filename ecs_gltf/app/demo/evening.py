@@ -11,7 +11,7 @@ _ARM = eg.shapes.box((1.1, 0.08, 0.08), material=_WOOD)
 _LANTERN = eg.shapes.sphere(0.13, material=_GLOW, mass=2)
 _RAIL = eg.shapes.box((1.2, 0.12, 0.05), material=_WOOD, mass=3)
 _STAKE = eg.shapes.box((0.08, 1.1, 0.08), material=_WOOD)
-_LAMP_POSTS = ((-6.6, -1), (-2.9, -1.2), (4.4, -1))  # x and z
+_LAMP_POSTS = ((-6.6, -1), (-2.9, -1.2), (1.3, -1))  # x and z
 _FENCE = (0.1, -2.2)
 _CORD = 0.7  # metres
 

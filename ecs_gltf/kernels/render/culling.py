@@ -103,7 +103,7 @@ def _is_fixture(lamp: Vec4, low: Vec4, high: Vec4) -> bool:
     size = high - low
     width = max(size[0], size[2])
     outside = maximum(low - lamp, lamp - high)
-    headroom = width if size[1] > 1.25 * width and lamp[1] > high[1] else 0
+    headroom = width if size[1] > 1.1 * width and lamp[1] > high[1] else 0
     holds = max(outside[0], outside[1] - headroom, outside[2]) < 0
     return bool(holds and width < min(_FIXTURE_WIDTH, lamp[3] / 4))
 
