@@ -17,7 +17,7 @@ from report import Ruler, heading, in_units, row
 import ecs_gltf as eg
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.dungeon_bot import DT, Bot, Enemy, Round
+from tests.dungeon_bot import DT, Bot, Round
 
 
 def measure(ruler, bot):
@@ -38,7 +38,7 @@ def measure(ruler, bot):
                 spent[name].append(took)
         return times
 
-    while len(esper.get_component(Enemy)) < 300:
+    while len(bot.world.tagged("enemy")) < 300:
         play()
     spent.clear()
     fallen.clear()

@@ -356,6 +356,21 @@ class World:
         except KeyError:
             raise self._storage.missing(entity, kind) from None
 
+    def single(self, kind: type[_Component]) -> tuple[int, _Component]:
+        """Return the one entity that has a component of a type, and that component.
+
+        Raise `KeyError` if there is none, or more than one.
+        """
+        self._storage.enter()
+        if not isinstance(kind, type):
+            raise TypeError(f"expected a component type, not {kind!r}")
+        found = [pair for pair in esper.get_component(kind) if esper.entity_exists(pair[0])]
+        if len(found) != 1:
+            raise NotFoundError(
+                f"single() needs one entity with a {kind.__name__}, and there are {len(found)}"
+            )
+        return found[0]
+
     def set_parent(self, child: int, parent: int | None, *, keep_world: bool = False) -> None:
         """Attach `child` to `parent`, or to nothing. Raise `ValueError` for a cycle.
 

@@ -18,13 +18,13 @@ from PIL import Image
 import ecs_gltf as eg
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples/dungeon"))
+from components import Fallen, Fighter, Hero, Round, Weapon
 from figures import load_figure
 from game import begin
 from kit import PIT_DEPTH, TILE
 from level import MAP
-from parts import Enemy, Fallen, Fighter, Hero, Round, Weapon
 
-__all__ = ["DT", "TILE", "Bot", "Enemy", "Fallen", "Fighter", "Round", "Weapon", "load_figure"]
+__all__ = ["DT", "TILE", "Bot", "Fallen", "Fighter", "Round", "Weapon", "load_figure"]
 
 DT = 1 / 60
 # In tiles: to the barricade and the sword; and then a round of the door, the bridge, and the stone crossing.
@@ -49,7 +49,7 @@ class Bot:
         self.world = world
         self.menu = begin(world, rules)
         self.pad = world.input.connect_gamepad()
-        self.hero = esper.get_component(Hero)[0][0]
+        self.hero = world.single(Hero)[0]
         self.goals = cycle(ROUND)
         self.goal = next(self.goals)
         self.stops = TO_THE_SWORD[:]
@@ -126,7 +126,7 @@ def soak(seconds=3600):
             if frame % round(300 / DT) == 0:
                 resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
                 del done[""]
-                enemies = len(esper.get_component(Enemy))
+                enemies = len(bot.world.tagged("enemy"))
                 print(f"{frame * DT:5.0f} s: {resident:.0f} MB, {enemies} enemies, {dict(done)}", flush=True)
 
 

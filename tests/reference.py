@@ -29,6 +29,7 @@ def field_notes(kind):
     for base in (base for base in kind.__mro__[::-1] if base.__module__.startswith("ecs_gltf")):
         source = textwrap.dedent(inspect.getsource(base))
         body = ast.parse(source).body[0].body
+        notes |= dict(re.findall(r"self\.(\w+)(?::[^=]+)? = .*  # (.*)", source))
         for field, after in zip(body, [*body[1:], None], strict=True):
             if isinstance(field, ast.AnnAssign | ast.Assign):
                 name = ast.unparse(field.target if isinstance(field, ast.AnnAssign) else field.targets[0])
@@ -41,7 +42,13 @@ def field_notes(kind):
 
 
 def call(name, function):
-    return f"`{name}({', '.join(parameters(function))})`"
+    defaults = {key: one.default for key, one in inspect.signature(function).parameters.items()}
+    members = {
+        f"{key}={type(one).__name__}": f".{one.name}"
+        for key, one in defaults.items()
+        if isinstance(one, enum.Enum)
+    }
+    return f"`{name}({', '.join(word + members.get(word, '') for word in parameters(function))})`"
 
 
 def describe_class(name, kind):

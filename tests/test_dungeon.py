@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
-from tests.dungeon_bot import DT, TILE, Bot, Enemy, Fallen, Fighter, Round, Weapon, load_figure
+from tests.dungeon_bot import DT, TILE, Bot, Fallen, Fighter, Round, Weapon, load_figure
 from tests.support import place, run, turn
 
 
@@ -76,29 +76,33 @@ def test_saving_loading_rewinding_and_starting_again(world, tmp_path, monkeypatc
     def after(key):
         bot.tap(key)
         world.step(0)
-        return world.time, screen(), [*bot.place], len(esper.get_component(Enemy))
+        return world.time, screen(), [*bot.place], len(bot.world.tagged("enemy"))
 
     monkeypatch.chdir(tmp_path)
     bot = Bot(world, Round(next_at=0.1))
     first = after("f1")
+    (tmp_path / "dungeon-save.json").write_text("{")
+    assert "no saved game" in after("f9")[1]
     play(bot, lambda: world.time > 3, 4)
-    saved = after("f5")
+    time, text, *rest = after("f5")
+    saved = time, text.replace("Saved.", ""), *rest
     play(bot, lambda: world.time > 4, 2)
     assert after("r") == first
     assert after("f9") == saved
     world.physics.teleport(bot.hero, (14 * TILE, 0, 6 * TILE))
-    run(world, 2, DT)
+    run(world, 20, 0.1)
+    after("f5")
     assert ("You have fallen" in screen(), world.get(bot.hero, eg.Ragdoll).active) == (True, True)
-    assert after("pad_y") == saved
+    assert after("pad_y") == after("f9") == saved
     bot.menu.choices["Start again"]()
-    assert after("f1") == first
+    assert after("r") == first
 
 
 @pytest.mark.physics("rapier")
 def test_no_sword_reaches_through_a_door(world):
     bot = Bot(world, Round(reserve=1, next_at=0))
     world.step(DT)
-    ((enemy, _),) = esper.get_component(Enemy)
+    (enemy,) = world.tagged("enemy")
     world.get(enemy, eg.NavAgent).goal = None
     health = world.get(enemy, Fighter).health
     for z, is_hurt in ((22.5, False), (21.4, True)):

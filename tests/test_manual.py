@@ -113,7 +113,7 @@ def test_the_first_game_can_be_played():
         assert (len(fallen) > 3, max(fallen) < 0.6, names["score"].text) == (
             True,
             True,
-            f"Score: {10 * len(fallen)}",
+            f"Score: {len(fallen)}",
         )
 
 

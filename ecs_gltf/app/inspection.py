@@ -1,7 +1,7 @@
 """`ecs-gltf inspect`, which prints what a model contains."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import ecs_gltf as eg
@@ -61,6 +61,11 @@ def _counts(asset: eg.ModelAsset) -> Iterator[str]:
     yield from (f"{name:<11}{count:>10,}" for name, count in counts.items() if count)
     if asset.bounds:
         yield f"{'size':<11}{' x '.join(f'{length:.4g}' for length in asset.bounds.size)}"
+        yield f"{'bounds':<11}{_point(asset.bounds.min)} to {_point(asset.bounds.max)}"
+
+
+def _point(point: Iterable[float]) -> str:
+    return f"({', '.join(f'{round(part, 6) + 0:.4g}' for part in point)})"
 
 
 def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
@@ -78,6 +83,7 @@ def _tree(asset: eg.ModelAsset, scene: eg.Scene) -> Iterator[str]:
         parts += [node.collider.shape] if node.collider else []
         parts += [f"prefab {node.prefab.asset.source}"] if node.prefab else []
         parts += ["hidden"] * (not node.visible)
+        parts += [f"at {_point(node.position)}"] * (any(node.position) and index not in joints)
         indent = "  " * min(depths[index], _DEEPEST_INDENT)
         yield indent + _label(node, index) + (f" ({', '.join(parts)})" if parts else "")
 

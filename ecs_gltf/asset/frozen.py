@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any, NoReturn, Self
+from dataclasses import FrozenInstanceError, fields
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,6 +11,21 @@ from numpy.typing import ArrayLike, DTypeLike
 from ecs_gltf.arrays import FLOAT32_MAX, Array
 from ecs_gltf.errors import suggest
 from ecs_gltf.marks import shared
+
+_Type = TypeVar("_Type", bound=type)
+
+
+def replaced_whole(kind: _Type) -> _Type:
+    """Have a frozen dataclass that serves as a component say how to change one."""
+
+    def refuse(self: object, name: str, value: object) -> NoReturn:
+        raise FrozenInstanceError(
+            f"a {kind.__name__} cannot be changed. Put another in its place: "
+            f"esper.add_component(entity, dataclasses.replace(old, {name}=...))"
+        )
+
+    kind.__setattr__ = refuse  # type: ignore[assignment]
+    return kind
 
 
 def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:

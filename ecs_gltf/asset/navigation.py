@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from numbers import Real
 
+from ecs_gltf.asset.frozen import replaced_whole
 from ecs_gltf.asset.model.templates import Entity
 
 MAX_COST = 1e6
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class NavArea:
     """Makes the floors of the colliders at and below its entity costly, or forbids them.
@@ -23,6 +25,7 @@ class NavArea:
         _check(self, "walkable")
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class NavLink:
     """A way that cannot be walked, such as a jump or a ladder, from its entity's origin."""

@@ -60,7 +60,8 @@ class Scenery:
         """
         rows = self._movable
         gone = rows[:0]
-        if is_new := self._stamp != (stamp := (self._bodies.broad_phase.revision, agents_version)):
+        stamp = self._bodies.broad_phase.revision, agents_version, *self._bodies.fastened.values()
+        if is_new := self._stamp != stamp:
             self._stamp = stamp
             rows = self._sort(agents)
             baked = self._tracked["is_baked"]
@@ -125,9 +126,10 @@ class Scenery:
         tops = bones[np.unique(some["owner"][bones], return_index=True)[1]]
         marks[some["owner_node"][is_capsule | is_bone]] = True
         is_free = nearest_marked(self._transforms, some["node"], marks) == NONE
-        is_loose = is_free & (some["motion"] == DYNAMIC)
+        is_fastened = np.isin(rows, [*self._bodies.fastened.values()])
+        is_loose = is_free & (some["motion"] == DYNAMIC) & ~is_fastened
         self._others = np.concatenate([rows[is_capsule | is_loose], rows[tops]])
-        is_scenery = is_free & np.isin(some["layer"], (kinds.SCENERY, kinds.TRIGGER))
+        is_scenery = is_free & (is_fastened | np.isin(some["layer"], (kinds.SCENERY, kinds.TRIGGER)))
         self._movable = rows[is_scenery & (some["motion"] != STATIC)]
         scenery: Ints = rows[is_scenery]
         return scenery

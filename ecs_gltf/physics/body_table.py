@@ -73,6 +73,7 @@ class BodyTable(Store):
         self.carried: dict[int, bool] = {}
         # Props that have been let go. They pass through characters until clear, or would stick in a hand.
         self.dropped: dict[int, None] = {}
+        self.fastened: dict[object, int] = {}  # by constraint: the row of a dynamic body that it holds still
         self.props: dict[int, Body] = {}  # by root: the loose body that its instance was last seen to be
         self.stale: dict[int, None] = {}  # entities at and below which bodies must be built anew
 

@@ -30,6 +30,7 @@ _STICK_SPEED = 450  # pixels a second
 _ZOOM_PER_NOTCH = 0.87  # multiplies the distance
 _MAX_PITCH = math.pi / 2 - 0.01
 _SHIFT_SPEEDUP = 4
+_CRAMPED = 0.4  # of a follow camera's distance
 _RETURN_TIME = 0.3  # seconds
 _MIN_DISTANCE = 1e-9
 _MAX_DISTANCE = 1e12
@@ -71,7 +72,7 @@ class FollowCamera(Checked):
 
     It turns and zooms like `OrbitCamera`. `lag` is the time in seconds that the camera takes to cover
     about two thirds of the way to the entity's position. It comes nearer to keep `clearance` metres from any
-    scenery that would be in its way; with None it passes through.
+    scenery that would be in its way, and rises if that leaves little room; with None it passes through.
     """
 
     target: int = checked(entity_id)
@@ -135,7 +136,16 @@ def follow(
     # It comes in at once, so as never to see through a wall, and goes back out gently.
     camera._shortfall = max(blocked, min(camera._shortfall, camera.distance) * math.exp(-dt / _RETURN_TIME))
     camera._focus = focus
-    set_world_pose(transform, focus + boom * (1 - camera._shortfall / camera.distance), rotation)
+    share = 1 - camera._shortfall / camera.distance
+    eye = focus + boom * share
+    if share < _CRAMPED and camera.clearance:  # It climbs the wall, or it would be inside its target.
+        rise = np.array((0, (_CRAMPED - share) * camera.distance, 0))
+        eye += rise * room(camera, eye, rise)
+        x, y, z = eye - focus
+        rotation = orbit_rotation(
+            camera.yaw, math.atan2(y, math.hypot(x, z)) if x or y or z else camera.pitch
+        )
+    set_world_pose(transform, eye, rotation)
 
 
 def _clear_aim(camera: FollowCamera, point: Doubles, room: Room) -> Doubles:

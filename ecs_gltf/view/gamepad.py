@@ -16,8 +16,8 @@ class Gamepad(Controls):
     def __init__(self, name: str, bindings: Bindings, on_change: Callable[[], None]) -> None:
         super().__init__(bindings)
         self._on_change = on_change
-        self.name = name
-        self.connected = True
+        self.name = name  # as the system gives it
+        self.connected = True  # until it is pulled out
 
     def __repr__(self) -> str:
         return f"<Gamepad {self.name!r}>"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import esper
 import numpy as np
-from parts import Enemy, Fallen, Fighter, Hero, Round
+from components import FULL_HEALTH, Fallen, Fighter, Hero, Round
 from sounds import SOUNDS
 
 import ecs_gltf as eg
@@ -12,6 +12,7 @@ import ecs_gltf as eg
 CHEST = (0, 1.2, 0)
 BLOW = 90  # N·s
 DOWN_FOR = 2  # seconds
+LAVA = 1000  # its damage
 HEALING = 4  # for each enemy that is beaten
 
 
@@ -35,7 +36,7 @@ class Combat:
         for event in world.physics.triggers:
             is_burnt = event.entered and event.trigger in world.tagged("deadly")
             if is_burnt and (victim := world.find_above(event.entity, Fighter)) is not None:
-                self.wound(victim, 1000)
+                self.wound(victim, LAVA)
         for snapped in world.physics.breaks:
             world.audio.play(SOUNDS["crack"], snapped.entity)
 
@@ -59,7 +60,7 @@ class Combat:
 
     def is_foe(self, striker: int, other: int) -> bool:
         is_standing = not self.world.get(other, eg.Ragdoll).active
-        return is_standing and esper.has_component(striker, Enemy) != esper.has_component(other, Enemy)
+        return is_standing and esper.has_component(striker, Hero) != esper.has_component(other, Hero)
 
     def is_in_sight(self, eye: np.ndarray, point: np.ndarray) -> bool:
         return not self.world.physics.raycast(eye, point - eye, np.linalg.norm(point - eye), mask="world")
@@ -70,13 +71,13 @@ class Combat:
         fighter = world.get(victim, Fighter)
         is_beaten = 0 < fighter.health <= damage
         fighter.health -= damage
-        if esper.has_component(victim, Enemy):
+        is_enemy = not esper.has_component(victim, Hero)
+        if is_enemy or is_beaten:
+            world.get(victim, eg.Ragdoll).activate()
+        if is_enemy:
             esper.add_component(victim, Fallen(world.time + DOWN_FOR))
-            if is_beaten:
-                self.reward()
-        elif not is_beaten:
-            return
-        world.get(victim, eg.Ragdoll).activate()
+        if is_enemy and is_beaten:
+            self.reward()
 
     def knock(self, victim: int, hit: eg.Hit, blow: np.ndarray) -> None:
         ragdoll = self.world.get(victim, eg.Ragdoll)
@@ -86,8 +87,9 @@ class Combat:
             ragdoll.flinch(hit.entity, blow / 8, hit.point)
 
     def reward(self) -> None:
-        ((_, now),) = esper.get_component(Round)
-        ((_, (_, hero)),) = esper.get_components(Hero, Fighter)
-        now.score += 1
-        if hero.health > 0:
-            hero.health = min(hero.health + HEALING, 100)
+        _, round_ = self.world.single(Round)
+        round_.score += 1
+        hero, _ = self.world.single(Hero)
+        fighter = self.world.get(hero, Fighter)
+        if fighter.health > 0:
+            fighter.health = min(fighter.health + HEALING, FULL_HEALTH)

@@ -2,11 +2,14 @@
 
     python examples/dungeon/game.py
 
-All that changes is in the components of `parts.py`, and so a saved game or a rewind holds the whole game.
+All that changes is in components, and so a saved game or a rewind holds the whole game.
 """
+
+from functools import partial
 
 import esper
 from combat import Combat
+from components import Fallen, Fighter, Hero, Hud, Round
 from figures import CLOAK, FIGURE
 from hero import HeroControl, spawn_hero
 from horde import Horde
@@ -14,25 +17,24 @@ from hud import show_hud, spawn_hud
 from kit import FLAME, KIT
 from level import Torches, spawn_level
 from menu import PauseMenu
-from parts import Enemy, Fallen, Fighter, Hero, Hud, Round
 from sounds import SOUNDS
 from timeline import Timeline
 
 import ecs_gltf as eg
 
 
-def begin(world: eg.World, rules: Round) -> PauseMenu:
+def begin(world: eg.World, round_: Round) -> PauseMenu:
     """Fill an empty world with the game, and return its menu."""
     spawn_level(world)
     spawn_hero(world)
     spawn_hud()
-    esper.create_entity(rules)
+    esper.create_entity(round_)
 
-    prefabs = {"kit": KIT, "flame": FLAME, "figure": FIGURE, "cloak": CLOAK, **SOUNDS}
-    timeline = Timeline(world, prefabs, [Round, Hero, Fighter, Enemy, Fallen, Hud])
+    assets = {"kit": KIT, "flame": FLAME, "figure": FIGURE, "cloak": CLOAK, **SOUNDS}
+    timeline = Timeline(world, assets, [Round, Hero, Fighter, Fallen, Hud])
     for system in (HeroControl(world), Horde(world), Combat(world), Torches(world)):
         world.add_system(system)
-    for system in (timeline, show_hud):
+    for system in (timeline, partial(show_hud, world)):
         world.add_system(system, eg.Stage.LATE)
     return PauseMenu(world, {"Save": timeline.save, "Load": timeline.load, "Start again": timeline.restart})
 

@@ -4,8 +4,8 @@ import math
 
 import esper
 from combat import strike
+from components import FULL_HEALTH, Fighter, Hero, Weapon
 from figures import CLOAK, RUN, WALK, spawn_figure
-from parts import Fighter, Hero, Weapon
 from sounds import SOUNDS
 
 import ecs_gltf as eg
@@ -17,7 +17,7 @@ def spawn_hero(world: eg.World) -> None:
     start = world.get(world.tagged("player_start")[0], eg.Transform).world_position
     fists = Weapon(damage=4, reach=0.55)
     hero = spawn_figure(
-        world, start, Fighter(100, fists), eg.CharacterController(acceleration=14), eg.FootIK()
+        world, start, Fighter(FULL_HEALTH, fists), eg.CharacterController(acceleration=14), eg.FootIK()
     )
     world.get(hero, eg.Transform).face((0, 0, -1))
 
@@ -45,7 +45,8 @@ class HeroControl:
 
     def __call__(self, dt: float) -> None:
         keys = self.world.input
-        ((entity, (hero, fighter)),) = esper.get_components(Hero, Fighter)
+        entity, hero = self.world.single(Hero)
+        fighter = self.world.get(entity, Fighter)
         if not dt or fighter.health <= 0:
             return
         x, z = keys.vector("walk_x", "walk_y")

@@ -1,11 +1,14 @@
-"""The enemies, who come out of their gates, hunt the hero, and get up when they can."""
+"""The enemies, who come out of their gates, hunt the hero, and get up when they can.
+
+They keep off the rope bridge, since what swings is no part of the navigation mesh.
+"""
 
 from dataclasses import dataclass
 
 import esper
 from combat import strike
+from components import Fallen, Fighter, Gate, Hero, Round
 from figures import RISE, spawn_figure
-from parts import Enemy, Fallen, Fighter, Gate, Hero, Round
 from sounds import SOUNDS
 
 import ecs_gltf as eg
@@ -19,27 +22,27 @@ class Horde:
     world: eg.World
 
     def __call__(self, dt: float) -> None:
-        ((hero, (_, fighter, pose)),) = esper.get_components(Hero, Fighter, eg.Transform)
+        world = self.world
+        hero, _ = world.single(Hero)
         self.reinforce(hero)
         self.tend_the_fallen(hero)
-        if fighter.health > 0:
-            for enemy in self.world.tagged("enemy", near=pose.position, within=REACH):
+        if world.get(hero, Fighter).health > 0:
+            for enemy in world.tagged("enemy", near=world.get(hero, eg.Transform).position, within=REACH):
                 if not esper.has_component(enemy, Fallen):
-                    strike(self.world, enemy, rest=2)
+                    strike(world, enemy, rest=2)
 
     def reinforce(self, hero: int) -> None:
         world = self.world
-        ((_, now),) = esper.get_component(Round)
-        if world.time < now.next_at or not now.reserve or len(esper.get_component(Enemy)) >= now.crowd:
+        _, round_ = world.single(Round)
+        if world.time < round_.next_at or not round_.reserve or len(world.tagged("enemy")) >= round_.crowd:
             return
-        now.next_at = world.time + PACE
-        now.reserve -= 1
+        round_.next_at = world.time + PACE
+        round_.reserve -= 1
         gates = esper.get_components(Gate, eg.Transform)
-        _, (gate, pose) = gates[now.reserve % len(gates)]
+        _, (gate, pose) = gates[round_.reserve % len(gates)]
         spawn_figure(
             world,
             pose.world_position,
-            Enemy(),
             Fighter(gate.health, gate.weapon),
             eg.NavAgent(goal=hero, speed=gate.speed, stop_distance=0.9, speed_parameter="speed"),
             eg.Tags("enemy"),

@@ -1,7 +1,7 @@
 """The text on the screen."""
 
 import esper
-from parts import Enemy, Fighter, Hero, Hud, Round
+from components import Fighter, Hero, Hud, Round
 
 import ecs_gltf as eg
 
@@ -21,10 +21,22 @@ def spawn_hud() -> None:
     esper.create_entity(eg.Text(KEYS, anchor="bottom_right", size=14))
 
 
-def show_hud(dt: float) -> None:
-    ((_, hud),) = esper.get_component(Hud)
-    ((_, now),) = esper.get_component(Round)
-    ((_, (_, hero)),) = esper.get_components(Hero, Fighter)
-    left = now.reserve + len(esper.get_component(Enemy))
-    hud.status.text = f"Health\t{max(hero.health, 0):.0f}\nBeaten\t{now.score}\nLeft\t{left}"
-    hud.banner.text = "You have fallen. R rewinds." if hero.health <= 0 else "" if left else "You win."
+def show_hud(world: eg.World, dt: float) -> None:
+    _, hud = world.single(Hud)
+    _, round_ = world.single(Round)
+    hero, _ = world.single(Hero)
+    health = max(world.get(hero, Fighter).health, 0)
+    left = round_.reserve + len(world.tagged("enemy"))
+    hud.status.text = f"Health\t{health:.0f}\nBeaten\t{round_.score}\nLeft\t{left}"
+    if not left:
+        hud.banner.text = "You win."
+    elif not health:
+        hud.banner.text = "You have fallen. R rewinds."
+    else:
+        hud.banner.text = hud.notice if world.time < hud.notice_until else ""
+
+
+def announce(world: eg.World, notice: str) -> None:
+    _, hud = world.single(Hud)
+    hud.notice = notice
+    hud.notice_until = world.time + 2

@@ -6,8 +6,8 @@ Each piece fills a tile of 2 m, and has its front towards +Z.
 from itertools import pairwise, product
 
 import numpy as np
+from components import Gate, Weapon
 from modelling import GLOWING, Document, block
-from parts import Gate, Weapon
 
 import ecs_gltf as eg
 

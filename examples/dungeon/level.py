@@ -1,6 +1,5 @@
 """Lays the kit's pieces out by a map, and keeps the torches burning."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +28,7 @@ MAP = [
     "#....t....#......#g...t.....#",
     "#############################",
 ]
-PIECES = {
+LEGEND = {
     "#": ["wall"],
     "~": ["pit"],
     "=": ["pit", "bridge"],
@@ -43,23 +42,25 @@ PIECES = {
     "X": ["floor", "barricade"],
     "S": ["floor", "dais", "sword"],
 }
-WAYS = [(0, 1), (1, 0), (0, -1), (-1, 0)]  # that a piece may face, as x and z
+AGAINST_A_WALL = {"torch", "scouts", "brutes", "door", "barricade"}
 
 
-def facing(column: int, row: int) -> np.ndarray:
-    """Return the rotation that has a piece face a floor, with its back to a wall if there is one."""
-    around = [(MAP[row + z][column + x], MAP[row - z][column - x], x, z) for x, z in WAYS]
-    _, _, x, z = max(around, key=lambda way: (way[0] != "#", way[1] == "#"))
-    return eg.quat.from_axis_angle((0, 1, 0), math.atan2(x, z))
+def facing(column: int, row: int) -> tuple[int, int, int]:
+    """Return a direction from a tile that is open, and if possible, one with a wall behind it."""
+    ways = [(x, 0, z) for x, z in ((0, 1), (1, 0), (0, -1), (-1, 0)) if MAP[row + z][column + x] != "#"]
+    backed = [(x, 0, z) for x, _, z in ways if MAP[row - z][column - x] == "#"]
+    return (backed or ways)[0]
 
 
 def spawn_level(world: eg.World) -> None:
     for row, line in enumerate(MAP):
         for column, sign in enumerate(line):
-            turn = eg.quat.from_axis_angle((0, 1, 0), math.pi / 2 * (sign == "="))
-            turn = facing(column, row) if sign in "tgbDX" else turn
-            for piece in PIECES[sign]:
-                world.spawn(KIT, scene=piece, position=(column * TILE, 0, row * TILE), rotation=turn)
+            for name in LEGEND[sign]:
+                piece = world.spawn(KIT, scene=name, position=(column * TILE, 0, row * TILE))
+                if name in AGAINST_A_WALL:
+                    world.get(piece, eg.Transform).face(facing(column, row))
+                elif name == "bridge":
+                    world.get(piece, eg.Transform).face((1, 0, 0))
     for lamp in world.tagged("flame"):
         world.spawn(
             FLAME, eg.Tags("flickers"), eg.Sound(SOUNDS["fire"], loop=True, near=1, far=8), parent=lamp

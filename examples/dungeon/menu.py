@@ -14,28 +14,32 @@ class PauseMenu:
         self.world = world
         self.choices = {"Resume": lambda: None, **choices, "Quit": world.quit}
         self.chosen = 0
+        self.is_open = False
         world.input.bind("pause", "escape", "pad_start")
         world.input.bind("menu_up", "up", "pad_up", "left_stick_up")
         world.input.bind("menu_down", "down", "pad_down", "left_stick_down")
         world.input.bind("menu_accept", "enter", "pad_a")
         world.add_system(self.control, eg.Stage.LATE)
 
-    @property
-    def is_open(self) -> bool:
-        return self.world.time_scale == 0
-
     def control(self, dt: float) -> None:
         keys = self.world.input
         if keys.pressed("pause"):
-            self.world.time_scale = 1 if self.is_open else 0
-            self.chosen = 0
+            self.show(not self.is_open)
         elif self.is_open:
-            self.chosen = (self.chosen + keys.pressed("menu_down") - keys.pressed("menu_up")) % len(
-                self.choices
-            )
+            move = keys.pressed("menu_down") - keys.pressed("menu_up")
+            self.chosen = (self.chosen + move) % len(self.choices)
             if keys.pressed("menu_accept"):
-                self.world.time_scale = 1
-                [*self.choices.values()][self.chosen]()
+                self.accept()
+
+    def show(self, is_open: bool) -> None:
+        self.is_open = is_open
+        self.world.time_scale = 0 if is_open else 1
+        self.chosen = 0
+
+    def accept(self) -> None:
+        action = [*self.choices.values()][self.chosen]
+        self.show(False)
+        action()
 
     def attach(self, window: "pyglet.window.Window") -> "PauseMenu":
         self.window = window
@@ -64,7 +68,7 @@ class PauseMenu:
         return bool(lines)
 
     def on_mouse_press(self, x: float, y: float, *_: int) -> bool:
+        was_open = self.is_open
         if self.on_mouse_motion(x, y):
-            self.world.input.press("menu_accept")
-            self.world.input.release("menu_accept")
-        return self.is_open
+            self.accept()
+        return was_open

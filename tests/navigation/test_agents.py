@@ -359,3 +359,16 @@ def test_one_that_has_fallen_on_a_crate_gets_up_on_the_floor_with_no_jump(world)
     ragdoll.deactivate(fade=0.6)
     world.step(DT)
     assert (lay_at > 0.6, ragdoll.position[1]) == (True, pytest.approx(lay_at, abs=0.02))
+
+
+@pytest.mark.physics("rapier")
+def test_a_locked_door_is_a_wall_until_it_is_unlocked(world):
+    world.spawn(eg.shapes.box((2, 1, 12)), position=(0, -0.5, 0))
+    door = world.spawn(eg.shapes.box((1.9, 2, 0.1), mass=20), eg.Constraint.fixed(), position=(0, 1.05, 0))
+    world.navigation.bake()
+    guard = world.spawn(load_once(MANNEQUIN), walker := eg.NavAgent(goal=(0, 0, 4)), position=(0, 0, -3))
+    run(world, 4)
+    assert (walker.unreachable, place(world, guard)[2] < -0.3) == (True, True)
+    esper.add_component(door, eg.Constraint.hinge(anchor=(-0.95, 0, 0), axis=(0, 1, 0)))
+    run(world, 8)
+    assert walker.arrived

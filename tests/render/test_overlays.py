@@ -158,7 +158,10 @@ def test_text_in_other_scripts_is_set_as_pillow_sets_the_whole_line(opengl, worl
     esper.create_entity(eg.Text(line, size=24, background=BLACK))
     with eg.Renderer(world, size=(320, 80)) as renderer:
         ours = renderer.capture()[..., 0]
-    whole = ImageFont.truetype("DejaVuSans.ttf", 24).getmask(line)
+    try:
+        whole = ImageFont.truetype("DejaVuSans.ttf", 24).getmask(line)
+    except OSError:
+        pytest.skip("needs the font DejaVu Sans")
     expected = np.array(whole, np.uint8).reshape(whole.size[::-1])
     ink = [np.trim_zeros(picture.sum(axis=0, dtype=float)).cumsum() for picture in (ours, expected)]
     shares = np.linspace(0.02, 0.98, 49)

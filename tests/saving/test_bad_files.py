@@ -53,7 +53,7 @@ FILES = {
     "a newer release saved it, in format 2": lambda: edited(version=2),
     "NaN is not JSON": lambda: edited(time={"seconds": float("nan")}),
     "/time: expected a number": lambda: edited(time={"seconds": "noon"}),
-    "'os.system', which is not among": lambda: with_component(
+    "'os.system', which load.. needs among": lambda: with_component(
         "os.system", {"$": "object", "type": "os.system"}
     ),
     "is no kind of value": lambda: with_component("Enemy", {"$": "array", "type": "object", "value": ""}),
@@ -86,7 +86,7 @@ def test_what_the_call_lacks_is_named(world, tmp_path):
     for arguments, message in (
         ((tmp_path / "none.json", prefabs()), "no such file"),
         ((FORMAT_1, renamed, COMPONENTS), "needs a prefab named 'floor'.*'FLOOR'"),
-        ((FORMAT_1, prefabs()), "not among the components"),
+        ((FORMAT_1, prefabs()), "needs among its components"),
     ):
         with pytest.raises(eg.AssetError, match=message):
             world.load(*arguments)

@@ -19,6 +19,7 @@ import ecs_gltf as eg
 from tests.saving.game import COMPONENTS, Enemy, Game, Mood, Rules, having, machine, observe, prefabs
 from tests.support import (
     DT,
+    MANNEQUIN,
     REPO,
     Gltf,
     close,
@@ -509,3 +510,27 @@ def test_loading_in_a_game_loop_leaves_no_old_worlds_behind(world, tmp_path):
         for _ in range(3):
             world.load(tmp_path / "a.json", named)
         assert gc.collect() < 50
+
+
+@pytest.mark.physics("rapier")
+def test_the_last_frames_events_are_still_to_be_seen_after_a_load(world, tmp_path):
+    def events():
+        return repr(
+            [world.physics.contacts, world.physics.triggers, world.physics.breaks, world.animation_events]
+        )
+
+    man = load_once(MANNEQUIN)
+    named = {"ball": eg.shapes.sphere(mass=1), "floor": eg.shapes.plane()}
+    named["man"] = man.with_clips(replace(man.clip("Walk"), events=[(0.05, "step", {"foot": "left"})]))
+    world.spawn(named["floor"])
+    world.spawn(named["ball"], position=(0, 0.51, 0))
+    world.spawn(named["ball"], eg.Constraint.fixed(break_force=1), position=(3, 3, 0))
+    esper.create_entity(eg.Collider("sphere", radius=1, trigger=True))
+    world.get(world.spawn(named["man"], position=(9, 0, 0)), eg.AnimationPlayer).play("Walk")
+    world.step(0.1)
+    before = events()
+    assert all(kind in before for kind in ("Contact", "TriggerEvent", "ConstraintBreak", "'left'"))
+    world.save(tmp_path / "a.json", named)
+    world.step(0.1)
+    world.load(tmp_path / "a.json", named)
+    assert events() == before

@@ -206,3 +206,23 @@ def test_motion_before_a_press_is_no_part_of_a_drag(world):
     world.input.release("mouse_left")
     world.input.move_mouse(0, 0)
     assert (world.input.dragged("mouse_left"), world.input.dragged("mouse_right")) == ((10, 5), (0, 0))
+
+
+def test_a_follow_camera_that_is_backed_against_a_wall_looks_down_on_its_target(world):
+    world.spawn(eg.shapes.box((9, 9, 1)), position=(0, 0, 0.8))
+    hero = esper.create_entity(eg.Transform())
+    camera = world.get(esper.create_entity(eg.FollowCamera(hero, yaw=0), eg.Transform()), eg.Transform)
+    world.step(0.1)
+    assert (camera.position[1] > 2.4, camera.position[2] < 0.11) == (True, True)
+    close(world.view.project((0, 1.2, 0)), np.divide(world.view.size, 2), 0.5)
+
+
+def test_single_finds_the_only_one_and_a_frozen_component_says_how_to_change_it(world):
+    lamps = [esper.create_entity(eg.Light(intensity=power)) for power in (1, 2)]
+    with pytest.raises(KeyError, match="one entity with a Light, and there are 2"):
+        world.single(eg.Light)
+    world.despawn(lamps[0])
+    entity, light = world.single(eg.Light)
+    assert (entity, light.intensity) == (lamps[1], 2)
+    with pytest.raises(AttributeError, match=r"add_component.*replace\(old, intensity="):
+        light.intensity = 3

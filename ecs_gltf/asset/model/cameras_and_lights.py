@@ -4,12 +4,13 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
-from ecs_gltf.asset.frozen import Frozen
+from ecs_gltf.asset.frozen import Frozen, replaced_whole
 
 Projection = Literal["perspective", "orthographic"]
 LightType = Literal["directional", "point", "spot"]
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class Camera(Frozen):
     """A camera's projection. With no `far` it sees to infinity; with no `aspect` it takes the viewport's."""
@@ -35,6 +36,7 @@ class Camera(Frozen):
             self._fail("far", "beyond near")
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class Light(Frozen):
     """A punctual light. `intensity` is in lux for a directional light, and otherwise in candela."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, get_args
 
+from ecs_gltf.asset.frozen import replaced_whole
 from ecs_gltf.asset.model.templates import Entity
 from ecs_gltf.asset.modifiers.references import Referring
 from ecs_gltf.asset.physics.components import Vector3
@@ -11,6 +12,7 @@ from ecs_gltf.asset.physics.components import Vector3
 NodeConstraintType = Literal["rotation", "roll", "aim"]
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class NodeConstraint(Referring):
     """Sets its entity's rotation from another's, as for a twist bone or a piston.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from ecs_gltf.asset.frozen import replaced_whole
 from ecs_gltf.asset.model.templates import Entity
 from ecs_gltf.asset.modifiers.references import Referring, is_entity
 from ecs_gltf.asset.physics.components import Collider, Vector3
@@ -60,6 +61,7 @@ class SpringCollider(Referring):
         return self._with(radius=collider.radius, center=center, end=end)
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class SpringBone(Referring):
     """Makes a bone and those below it trail behind their motion and swing back, as hair or a tail does.

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.frozen import Frozen
+from ecs_gltf.asset.frozen import Frozen, replaced_whole
 from ecs_gltf.asset.model.mesh import MeshData
 from ecs_gltf.asset.physics.height_grid import HeightGrid
 from ecs_gltf.asset.text import fold, split_words
@@ -47,6 +47,7 @@ USUAL_FRICTION = Default(0.8)
 _NO_BOUNCE = Default(0.0)
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class Collider(Frozen):
     """A shape in its node's own units, which follows the node's world scale.
@@ -147,6 +148,7 @@ _USED_BY = {
 }
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class RigidBody(Frozen):
     """Says what moves a `Collider`: nothing, its `Transform`, or the simulation.
@@ -223,6 +225,7 @@ class StartsLimp:
     """A mark on a scene whose `Ragdoll` is active from the moment that it spawns."""
 
 
+@replaced_whole
 @dataclass(frozen=True)
 class JointLimit(Frozen):
     """Ties a body, at its node's origin, to its nearest ancestor with a collider, or to the world.

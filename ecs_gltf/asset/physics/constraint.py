@@ -13,7 +13,7 @@ import numpy as np
 
 from ecs_gltf import quat
 from ecs_gltf.arrays import Doubles
-from ecs_gltf.asset.frozen import Frozen
+from ecs_gltf.asset.frozen import Frozen, replaced_whole
 from ecs_gltf.asset.physics.components import Quaternion, Vector3
 from ecs_gltf.marks import copied
 
@@ -120,6 +120,7 @@ class Connected(Protocol):
 
 
 @copied
+@replaced_whole
 @dataclass(frozen=True, eq=False)
 class Constraint(Frozen):
     """Joins `body` to `other`, or to the world. Put it on any entity, which is also the `body` by default.

@@ -25,9 +25,9 @@ class Element:
     def __init__(self, data: Any, pointer: str, log: IssueLog) -> None:
         if not isinstance(data, dict):
             log.reject("wrong-type", pointer, f"expected an object, found {reprlib.repr(data)}")
-        self.data: dict[str, Any] = data
-        self.pointer = pointer
-        self.log = log
+        self.data: dict[str, Any] = data  # the plain dict
+        self.pointer = pointer  # its place in the file
+        self.log = log  # where its faults are reported
 
     def __contains__(self, key: str) -> bool:
         return self.data.get(key) is not None

@@ -20,6 +20,7 @@ class Ragdoll(Handle):
     joints pull towards the playing clip: 0 is limp, and 1 follows it closely.
     """
 
+    _if_missing = " A model with no tagged bones gets one from auto_ragdoll()."
     __slots__ = ("_entity", "_table")
 
     def __init__(self) -> None:

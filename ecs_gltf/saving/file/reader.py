@@ -115,8 +115,9 @@ class Reader:
 
     def type_named(self, name: str) -> type:
         if name not in self._types:
-            hint = suggest(name, self._types.keys() - PLAIN_TYPES.keys() - ENGINE_TYPES.keys())
-            raise ValueError(f"it has a {name!r}, which is not among the components= that were given. {hint}")
+            given = self._types.keys() - PLAIN_TYPES.keys() - ENGINE_TYPES.keys()
+            hint = suggest(name, given) if given else ""
+            raise ValueError(f"it has a {name!r}, which load() needs among its components=. {hint}".strip())
         return self._types[name]
 
     def value(self, data: Any, *, is_argument: bool = False, index: int | None = None) -> Any:

@@ -1,12 +1,13 @@
 """The section of what every player is playing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import esper
 
 from ecs_gltf.animation.runtime.bulk import AnimationParameters
+from ecs_gltf.animation.runtime.events import AnimationEvent
 from ecs_gltf.animation.runtime.hooks import has_player
 from ecs_gltf.animation.runtime.layer import Playback, wrap_or_clamp
 from ecs_gltf.animation.runtime.player import AnimationPlayer
@@ -56,6 +57,10 @@ class AnimationSection(Section):
         entry = {
             "by_hand": _describe_rig(player, writer) if player._bound_rig().by_hand else None,
             "paused": player.paused,
+            "events": [
+                [event.name, _number_of(event, player), event.clip, event.layer, event.weight]
+                for event in player.events
+            ],
             "parameters": {
                 name: [value, player._parameters[name]] for name, value in player.parameters.items()
             },
@@ -141,6 +146,18 @@ class AnimationSection(Section):
                 self._table.warps[entity].turned = number(warp["turned"])
         if entry.get("paused"):
             player.pause()
+        if "events" in entry:
+            self._table.events[entity] = tuple(
+                AnimationEvent(
+                    entity,
+                    str(name),
+                    _data_of(player, clip, int(number(index, -1))),
+                    clip,
+                    layer,
+                    number(weight),
+                )
+                for name, index, clip, layer, weight in entry["events"]
+            )
 
     def _add_by_hand(self, entity: int, entry: Any, reader: Reader) -> None:
         """Add a player while its nodes are in their rest pose, which it takes from them."""
@@ -232,3 +249,19 @@ def _add_layer(player: AnimationPlayer, entry: Any, reader: Reader) -> Playback:
         layer = player.add_layer(entry["name"], mask=mask, **options)
     layer.fade_to(entry["goal"], max(number(entry["fade"]), 0))
     return layer
+
+
+def _events_in(player: AnimationPlayer, label: str | int) -> Sequence[tuple[float, str, Any]]:
+    rig = player._bound_rig()
+    return next((clip.events for index, clip in enumerate(rig.clips) if rig.label_of(index) == label), ())
+
+
+def _number_of(event: AnimationEvent, player: AnimationPlayer) -> int:
+    """Return an event's place among its clip's, or -1. Its data may be of any type, and so stays there."""
+    given = enumerate(_events_in(player, event.clip))
+    return next((index for index, (_, name, data) in given if name == event.name and data is event.data), -1)
+
+
+def _data_of(player: AnimationPlayer, label: str | int, index: int) -> Any:
+    events = _events_in(player, label)
+    return events[index][2] if 0 <= index < len(events) else None

@@ -18,6 +18,7 @@ from ecs_gltf.physics.simulation import Simulation
 from ecs_gltf.saving.file.reader import Reader, number, numbers
 from ecs_gltf.saving.file.writer import Writer
 from ecs_gltf.saving.section import Section
+from ecs_gltf.saving.sections.physics_events import describe_events, resume_events
 
 _FASTEST = 1e6  # m/s, rad/s and m/s²
 
@@ -67,6 +68,7 @@ class PhysicsSection(Section):
                 for met in self._world.contacts.current()
             ],
             "inside": sorted(simulation.triggers.inside),
+            "events": describe_events(simulation),
         }
 
     def _describe_bodies(self, bodies: list[Body]) -> dict[str, Any]:
@@ -156,6 +158,7 @@ class PhysicsSection(Section):
         simulation.triggers.inside = {
             (reader.entity(trigger), reader.entity(other)) for trigger, other in data["inside"]
         }
+        resume_events(simulation, data["events"])
 
     def essence(self) -> Iterable[Any]:
         rows = self._world.dynamic_rows

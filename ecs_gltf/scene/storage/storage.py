@@ -97,6 +97,7 @@ class Storage:
             ", ".join(other.__name__ for other in database[entity] if other is not Pivot) or "no components"
         )
         message = f"{self.describe(entity)} has no {kind.__name__}; it has {present}."
+        message += getattr(kind, "_if_missing", "")
         if entity in table.rows:
             row = table.rows[entity]
             near = [*table.subtree(row), *table.entities_above(row)]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import ecs_gltf as eg
 
+FULL_HEALTH = 100  # of the hero
+
 
 @dataclass
 class Weapon:
@@ -26,11 +28,6 @@ class Fighter:
     health: float
     weapon: Weapon
     ready_at: float = 0  # the time of its next blow
-
-
-@dataclass
-class Enemy:
-    """One of the horde."""
 
 
 @dataclass
@@ -57,3 +54,5 @@ class Hero:
 class Hud:
     status: eg.Text
     banner: eg.Text
+    notice: str = ""
+    notice_until: float = 0
