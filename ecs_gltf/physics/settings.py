@@ -96,8 +96,9 @@ def take_welded_shapes(body: Body, whole: Solid, solids: Mapping[Body, Solid]) -
 
 def following_settings(body: Body, trimmed: Sequence[Trimmed | None]) -> BodySettings:
     """Return the settings of a static or kinematic body. `trimmed` has each part's exposed faces."""
-    known = {} if any(trimmed) or not body.solid else body.solid.settings
-    key = body.collider, body.motion, body.layer, body.groups, body.mask
+    # The bones of a crowd come and go all the time.
+    known = body.solid.settings if body.solid and body.layer == CHARACTER else {}
+    key = body.motion, body.layer, body.groups, body.mask
     if (settings := known.get(key)) is None:
         if len(known) > _CACHE_SIZE:
             known.clear()

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFont
-
 _SIZE = 420, 64
 _INK = 220, 225, 235, 255
 
@@ -11,6 +9,7 @@ _INK = 220, 225, 235, 255
 def draw_progress(window: Any, fraction: float) -> None:
     """Draw a line of text over a bar. Pillow draws them, since it has a font wherever it runs."""
     import pyglet
+    from PIL import Image, ImageDraw, ImageFont
 
     width, height = _SIZE
     picture = Image.new("RGBA", _SIZE, "black")

@@ -119,9 +119,7 @@ class FastBodies:
         for number, group in self._jointed.items():
             if number not in awake and not (group.substeps or group.least_substeps or group.slow_steps):
                 continue
-            # A light limb that is struck hard gives its speed to the rest at once.
-            gain = min(gains.get(number, 0), _FAST_SPEED + _MAX_SUBSTEPS / _SUBSTEPS_PER_SPEED)
-            speed = bodies[number].linvel.norm() + gain if number in awake else 0
+            speed = bodies[number].linvel.norm() + gains.get(number, 0) if number in awake else 0
             group.slow_steps = group.slow_steps + 1 if 0 < speed < _CREEP_SPEED else 0
             is_creeping = group.slow_steps > _CREEP_STEPS
             if speed < _FAST_SPEED and not (group.substeps or group.least_substeps or is_creeping):
