@@ -21,7 +21,7 @@ def story(world):
     pad.move_stick("left", 0, -1)
     loudest = 0
     world.audio.stop()  # Its samples are wanted here.
-    while world.time < 2:
+    while loudest < 0.01 and world.time < 2:
         loudest = max(loudest, abs(world.audio.mix(world.real_dt)).max(initial=0))
         yield
     world.audio.start()

@@ -54,7 +54,7 @@ class Picture:
         if before:
             self._update(before)
         else:
-            self._hold(nodes_in(roots))
+            self._hold(nodes_in(roots), -_CALM)
         self._first_size: int = before._first_size if before else len(self.images)
         self._batch_the_calm()
 
@@ -71,7 +71,7 @@ class Picture:
                 gained.append({new: image.children[new] for new in image.children.keys() - children.keys()})
                 lost += children.keys() - image.children.keys()
         for nodes in gained:
-            self._hold(nodes)
+            self._hold(nodes, self._age + 2 - _CALM)  # What lasts for two pictures seldom changes.
         if batched := self._let_go(lost):
             batches, self._batches = self._batches, []
             for batch in batches:
@@ -83,7 +83,7 @@ class Picture:
         else:
             self._loose.update(dict.fromkeys(filter(self.images.__contains__, batch.keys), -_CALM))
 
-    def _hold(self, nodes: Mapping[int, Any]) -> None:
+    def _hold(self, nodes: Mapping[int, Any], changed_at: int) -> None:
         """Count one more holder of some nodes, and make images of all that are new."""
         waiting = [nodes]
         while waiting:
@@ -92,7 +92,7 @@ class Picture:
                 if key not in self.images:
                     form = form_of(node)
                     image = self.images[key] = _image(node, form, form.read(node))
-                    self._loose[key] = -_CALM  # Most never change.
+                    self._loose[key] = changed_at
                     waiting.append(image.children)
 
     def _let_go(self, keys: list[int]) -> set[int]:
