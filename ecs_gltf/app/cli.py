@@ -26,7 +26,7 @@ from ecs_gltf.errors import printable
 from ecs_gltf.render.context import has_display
 
 _WINDOW = (1280, 720)
-_FILM = (720, 404)
+_FILM = (560, 316)  # With no display there is seldom a GPU, and the time goes by the pixel.
 _HEADLESS_SECONDS = 12.0
 _FILM_SECONDS = 11.0
 

@@ -6,6 +6,7 @@ python -m tests.app.probe STATE.json (SCRIPT.py | ecs-gltf) ARGUMENT...
 import json
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import esper
@@ -45,14 +46,15 @@ if __name__ == "__main__":
 
     def spy(renderer):
         frames.append(None)
-        partial = Path(f"{state}.partial")
-        partial.write_text(
+        unfinished = Path(f"{state}.partial")
+        unfinished.write_text(
             json.dumps({"frame": len(frames), "marks": presses.count("f12"), **describe(renderer._world)})
         )
-        partial.replace(state)
+        unfinished.replace(state)
         draw(renderer)
 
     eg.Renderer.draw = spy
+    eg.run = partial(eg.run, size=(400, 226))  # Mesa takes a second over the default window.
     if program == "ecs-gltf":
         sys.exit(main(arguments))
     sys.path.insert(0, str(Path(program).parent))

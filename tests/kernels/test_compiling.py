@@ -15,10 +15,10 @@ from ecs_gltf.kernels.physics.tracking import decompose_matrices
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs numba's compiler")
 
 KERNELS = """
-from ecs_gltf.kernels.jit import kernel
+from ecs_gltf.kernels.jit import kernel, table_kernel
 from ecs_gltf.kernels.toy.part import amount
 
-@kernel
+@table_kernel
 def early(x: float) -> float:
     return x + amount()
 

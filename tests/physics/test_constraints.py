@@ -287,7 +287,8 @@ def test_a_loop_of_four_bars_keeps_its_shape(world):
     close(path[:, 3:6], 0, 0.003)
 
 
-def test_a_bridge_of_thirty_planks_holds_a_character_for_a_minute(world):
+@pytest.mark.parametrize("walking", [8, pytest.param(50, marks=pytest.mark.soak)])
+def test_a_bridge_of_thirty_planks_holds_a_character_that_walks_and_then_stands(world, walking):
     plank = eg.shapes.box((0.38, 0.06, 1.2), mass=6)
     planks = [world.spawn(plank, position=(0.4 * n + 0.2, 0, 0)) for n in range(30)]
     ends = zip(planks, [None, *planks], strict=False)
@@ -295,9 +296,10 @@ def test_a_bridge_of_thirty_planks_holds_a_character_for_a_minute(world):
     joints.append(join(eg.Constraint.hinge(planks[-1], anchor=(0.2, 0, 0))))
     hero = esper.create_entity(eg.Transform((1, 0.1, 0)), walker := eg.CharacterController(mass=80))
     heights = []
-    for frame in range(3600):
+    for frame in range(60 * (walking + 10)):
         x, y, _ = place(world, hero)
-        walker.walk = (math.copysign(1.5, walker.walk[0] if 1.5 < x < 10.5 else 6 - x) * (frame < 3000), 0, 0)
+        speed = math.copysign(1.5, walker.walk[0] if 1.5 < x < 10.5 else 6 - x)
+        walker.walk = (speed if frame < 60 * walking else 0, 0, 0)
         world.step(DT)
         heights.append(y)
     assert -0.45 < min(heights) < -0.03

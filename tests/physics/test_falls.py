@@ -21,8 +21,9 @@ pytestmark = pytest.mark.physics
 EXCESSES = {"rapier": [(2, 1, 2), (10, 6, 8)], "bullet": [(7, 8, 18), (45, 25, 55)]}
 
 
-def test_fifty_drops_throws_and_stair_falls(engine):
-    falls = [fall(seed) for seed in range(COUNT)]
+@pytest.mark.parametrize("count", [15, pytest.param(COUNT, marks=pytest.mark.soak)])
+def test_drops_throws_and_stair_falls(engine, count):
+    falls = [fall(seed) for seed in range(count)]
     for seed, one in enumerate(falls):
         assert one.fastest < 10, seed  # A throw starts at up to 8 m/s, and a drop of 3 m ends at 7.7.
         assert one.lowest > -0.05, seed
@@ -31,7 +32,7 @@ def test_fifty_drops_throws_and_stair_falls(engine):
         assert one.resting < 2, seed
     excesses = [(one.hinge, one.swing, one.twist) for one in falls]
     np.testing.assert_array_less([np.median(excesses, axis=0), np.max(excesses, axis=0)], EXCESSES[engine])
-    assert sum(one.asleep_at <= 10 for one in falls) >= 48
+    assert sum(one.asleep_at <= 10 for one in falls) >= 0.96 * count
     for seed in (1, 2):
         close(fall(seed).pose, falls[seed].pose, 0)
 
@@ -82,7 +83,7 @@ def megabytes():
 prefab, random = eg.load({str(MANNEQUIN)!r}), np.random.default_rng(0)
 with eg.World(physics=sys.argv[1]) as world:
     world.spawn(eg.shapes.plane())
-    for cycle in range(2005):
+    for cycle in range(5 + int(sys.argv[2])):
         if cycle == 5:
             before = megabytes()
         root = world.spawn(prefab, rotation=eg.quat.from_axis_angle((0, 1, 0), random.random()))
@@ -99,12 +100,12 @@ with eg.World(physics=sys.argv[1]) as world:
 """
 
 
-def test_two_thousand_cycles_leave_no_body_and_little_memory(engine):
+@pytest.mark.parametrize("cycles", [200, pytest.param(2000, marks=pytest.mark.soak)])
+def test_cycles_of_spawning_and_falling_leave_no_body_and_little_memory(engine, cycles):
     if sys.platform != "linux":
         pytest.skip("needs Linux, to read the memory in use")
-    done = subprocess.run(
-        [sys.executable, "-c", CYCLES, engine], cwd=REPO, capture_output=True, text=True, check=True
-    )
+    command = [sys.executable, "-c", CYCLES, engine, str(cycles)]
+    done = subprocess.run(command, cwd=REPO, capture_output=True, text=True, check=True)
     grown, bodies, in_engine, pooled = np.array(done.stdout.split(), float)
     assert grown < 10
     assert (bodies, in_engine) == (1, 1)  # the ground
