@@ -1,8 +1,9 @@
 """A game's own pyglet widgets and drawings, over its picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakMethod
 
 _POINTED = ("on_mouse_press", "on_mouse_scroll")
 _RELEASES = ("on_mouse_release", "on_key_release")  # The game hears these always, or a key could stick.
@@ -13,8 +14,13 @@ _TYPED = ("on_key_press", "on_text", "on_text_motion", "on_text_motion_select")
 class Interface:
     """Draws some items in order, and offers them each event, from the last, before the game has it."""
 
-    def __init__(self, window: Any, items: Any) -> None:
-        """`items` is one item, or a list that the game may go on changing."""
+    def __init__(self, window: Any, make: Callable[[Any], Any]) -> None:
+        """`make(window)` returns one item, or a list that the game may go on changing."""
+        self._window = window
+        # This lies below the handlers that the game gives the window itself, and so hears after them.
+        window.push_handlers(**{event: partial(self._was_taken, event) for event in (*_POINTED, *_TYPED)})
+        window.push_handlers()  # `@window.event` replaces handlers in the top layer.
+        items = make(window)
         self._items: Sequence[Any] = items if isinstance(items, list | tuple) else [items]
         for item in self._items:
             if not (_drawings_of(item) or any(name.startswith("on_") for name in dir(item))):
@@ -25,13 +31,15 @@ class Interface:
         window.push_handlers(**{event: partial(self._offer, event) for event in events})
 
     def draw(self) -> None:
-        for drawing in dict.fromkeys(one for item in self._items for one in _drawings_of(item)):
+        parts = [part for item in self._items for part in _with_widgets(item)]
+        for drawing in dict.fromkeys(one for part in parts for one in _drawings_of(part)):
             drawing.draw()
 
     def _offer(self, event: str, *arguments: Any) -> bool:
         """Return whether the event is to be kept from the game."""
         is_taken = False
-        for item in [*reversed(self._items)]:
+        listeners = self._listeners(event)
+        for item in [item for item in reversed(self._items) if id(item) not in listeners]:
             if _widget_takes(item, event, arguments):
                 if is_taken:  # Another lies over it.
                     continue
@@ -39,6 +47,22 @@ class Interface:
             if (handler := getattr(item, event, None)) and handler(*arguments) and event not in _RELEASES:
                 return True
         return is_taken
+
+    def _was_taken(self, event: str, *arguments: Any) -> bool:
+        return any(_widget_takes(item, event, arguments) for item in self._listeners(event).values())
+
+    def _listeners(self, event: str) -> dict[int, Any]:
+        """Return, by id, all that the window itself gives an event to, directly or through a `Frame`."""
+        handlers = [level.get(event) for level in self._window._event_stack]
+        methods = [handler() if isinstance(handler, WeakMethod) else handler for handler in handlers]
+        owners = [getattr(method, "__self__", None) for method in methods]
+        return {id(item): item for owner in owners for item in _with_widgets(owner)}
+
+
+def _with_widgets(item: Any) -> list[Any]:
+    """Return an item, and if it is a `pyglet.gui.Frame`, its widgets."""
+    cells = getattr(item, "_cells", {}) if hasattr(item, "add_widget") else {}
+    return [item, *(widget for cell in cells.values() for widget in cell)]
 
 
 def _drawings_of(item: Any) -> list[Any]:

@@ -64,7 +64,7 @@ def run(
             return
         with Renderer(world, window, samples=samples) as renderer, relaxed_gc():
             feed_input(world, window)
-            overlay = Interface(window, interface(window)) if interface else None
+            overlay = Interface(window, interface) if interface else None
             with closing(_Game(world, window, renderer, overlay, escape_quits)) as game:
                 _run_frames(window, game.frame)
 

@@ -164,6 +164,34 @@ def test_an_interface_is_drawn_over_the_frame_and_has_input_first(pyglet, world,
     assert len(clicks) == 1
 
 
+@pytest.mark.parametrize("returned", ["batch", "button", "listener"])
+@pytest.mark.parametrize("framed", [False, True])
+def test_a_widget_that_listens_to_the_window_hears_a_click_once_and_keeps_it(
+    pyglet, world, play, framed, returned
+):
+    def interface(window):
+        red = pyglet.image.SolidColorImagePattern((255, 0, 0, 255)).create_image(20, 20)
+        made["batch"] = pyglet.graphics.Batch()
+        made["listener"] = made["button"] = pyglet.gui.PushButton(0, 0, red, red, batch=made["batch"])
+        made["button"].set_handler("on_press", clicks.append)
+        if framed:
+            made["listener"] = pyglet.gui.Frame(window)
+            made["listener"].add_widget(made["button"])
+        else:
+            window.push_handlers(made["button"])
+        return made[returned]
+
+    def use(window):
+        window.dispatch_event("on_draw")
+        window.dispatch_event("on_mouse_press", 10, 10, pyglet.window.mouse.LEFT, 0)
+        window.dispatch_event("on_mouse_press", 40, 40, pyglet.window.mouse.RIGHT, 0)
+        return pixels_of(pyglet)[10, 10].tolist(), world.input.presses
+
+    made, clicks = {}, []
+    assert play(use, interface=interface) == ([255, 0, 0], ["mouse_right"])
+    assert len(clicks) == 1
+
+
 def test_run_draws_when_pyglet_asks(play, monkeypatch):
     draws = []
     monkeypatch.setattr(eg.Renderer, "draw", lambda renderer: draws.append(renderer))
