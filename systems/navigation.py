@@ -26,6 +26,7 @@ def install(registry: Registry) -> None:
     navigation = registry.add(
         Navigation(storage, registry[Simulation], registry.add(Markers(storage)), agents)
     )
+    registry[RagdollTable].agent_footing = navigation._footing
     others = registry[BodyTable], players, registry[ControllerTable], registry[RagdollTable]
     crowd = registry.add(Crowd(agents, storage.transforms, *others))
     registry.add_section(NavigationSection(navigation, agents))

@@ -72,6 +72,19 @@ def test_enemies_find_the_hero_fall_get_up_and_are_beaten(world):
 
 
 @pytest.mark.physics("rapier")
+def test_an_enemy_that_is_knocked_onto_the_bridge_is_lost(world):
+    bot = Bot(world, Round(reserve=1, next_at=0))
+    world.step(DT)
+    (enemy,) = world.tagged("enemy")
+    world.get(enemy, eg.Ragdoll).activate()
+    world.step(DT)
+    world.physics.teleport(enemy, (14 * TILE, 0, 8 * TILE))
+    esper.add_component(enemy, Fallen(world.time + 1))
+    play(bot, lambda: not world.tagged("enemy"), 1.1)
+    assert world.time > 1
+
+
+@pytest.mark.physics("rapier")
 def test_saving_loading_rewinding_and_starting_again(world, tmp_path, monkeypatch):
     def after(key):
         bot.tap(key)

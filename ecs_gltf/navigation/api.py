@@ -120,6 +120,14 @@ class Navigation:
             reach *= 4
         return None
 
+    def _footing(self, point: Doubles) -> Doubles:
+        """Return where an agent that is put at a point would step onto the mesh, or else that point."""
+        if self._level is None:
+            return point
+        height = self._level.mesh.tables.height
+        (polygon,), (place,) = self._level.mesh.locate(np.array(point), height)
+        return place if polygon != NONE and place[1] - point[1] <= height / 2 else point
+
     def is_clear(self, start: ArrayLike, goal: ArrayLike) -> bool:
         """Return whether an agent can walk straight between two points, which count as for `path`."""
         ends = np.array([as_vector(start, 3, "start"), as_vector(goal, 3, "goal")])

@@ -1,6 +1,7 @@
 """The enemies, who come out of their gates, hunt the hero, and get up when they can.
 
-They keep off the rope bridge, since what swings is no part of the navigation mesh.
+They keep off the rope bridge, since what swings is no part of the navigation mesh. One that is
+knocked onto it is lost.
 """
 
 from dataclasses import dataclass
@@ -55,7 +56,8 @@ class Horde:
         for enemy, (fallen, fighter, ragdoll) in esper.get_components(Fallen, Fighter, eg.Ragdoll):
             if world.time < fallen.until:
                 continue
-            if fighter.health <= 0:
+            is_over_the_pit = not world.physics.raycast(ragdoll.position, (0, -1, 0), 2, mask="world")
+            if fighter.health <= 0 or (ragdoll.active and is_over_the_pit):
                 world.despawn(enemy)
             elif ragdoll.active:
                 world.get(enemy, eg.AnimationPlayer).layer("moves").play("Rise")

@@ -361,6 +361,32 @@ def test_one_that_has_fallen_on_a_crate_gets_up_on_the_floor_with_no_jump(world)
     assert (lay_at > 0.6, ragdoll.position[1]) == (True, pytest.approx(lay_at, abs=0.02))
 
 
+def test_one_that_lies_off_the_mesh_gets_up_onto_it_with_no_jump(world):
+    world.spawn(eg.shapes.box((6, 1, 6)), position=(0, -0.5, 0))
+    world.navigation.bake(radius=1)
+    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent())
+    (ragdoll := world.get(man, eg.Ragdoll)).activate()
+    run(world, 3)
+    world.physics.teleport(man, place(world, man) + np.array([2.7 - ragdoll.position[0], 0, 0]))
+    world.step(DT)
+    lay_at = world.transforms.read(ragdoll.bones, "world_position")
+    ragdoll.deactivate(fade=0.6)
+    world.step(DT)
+    assert place(world, man)[0] < 2.1 < 2.6 < lay_at[0, 0]
+    close(world.transforms.read(ragdoll.bones, "world_position"), lay_at, 0.05)
+
+
+def test_one_that_lies_on_a_loose_thing_with_no_floor_near_stands_on_that(world):
+    world.spawn(eg.shapes.plane(30))
+    world.navigation.bake()
+    world.spawn(eg.shapes.box((5, 5, 5), mass=2000), position=(0, 2.5, 0))
+    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent(), position=(0, 5.05, 0))
+    (ragdoll := world.get(man, eg.Ragdoll)).activate()
+    run(world, 3)
+    ragdoll.deactivate()
+    close(place(world, man)[1], 5, 0.02)
+
+
 @pytest.mark.physics("rapier")
 def test_a_locked_door_is_a_wall_until_it_is_unlocked(world):
     world.spawn(eg.shapes.box((2, 1, 12)), position=(0, -0.5, 0))

@@ -39,11 +39,13 @@ def move_under_body(
     stance: Doubles,
     up: Doubles,
     ground_within: Callable[[float], float],
+    footing: Callable[[Doubles], Doubles] | None,
 ) -> None:
     """Move a ragdoll's root onto the ground under its top bone, upright, without moving any bone.
 
     `row` is the root's row and `bones` are rows, parents first. `stance` is where the top bone stood, in
     the root's space. `ground_within` returns the ground's distance below that bone, up to a maximum.
+    `footing` moves that place to where the root may stand.
     """
     tops = _tops_of(table, bones)
     top_matrices = [table.world_of(top).astype(np.float64) for top in tops]
@@ -57,6 +59,8 @@ def move_under_body(
     offset = root[:3, :3] @ stance
     height = abs(float(offset @ up))
     root[:3, 3] = top_matrices[0][:3, 3] - offset + up * (height - ground_within(height))
+    if footing:
+        root[:3, 3] = footing(root[:3, 3])
     for moved, matrix in zip([row, *tops], [root, *top_matrices], strict=True):
         table.place(moved, matrix)
 

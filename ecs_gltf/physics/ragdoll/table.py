@@ -1,7 +1,7 @@
 """Hands skeletons, or limbs of them, to physics and back."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -69,6 +69,7 @@ class RagdollTable(Store):
         self.stances: dict[int, tuple[Floats, Floats]] = {}  # root matrix, top bone's position upright
         self._recoveries = recoveries
         self.agents: Container[int] = ()  # entities that walk on scenery alone, unless they have a controller
+        self.agent_footing: Callable[[Doubles], Doubles] | None = None  # where one at a point must stand
 
     def update(self, entity: int, components: Components) -> None:
         ragdoll = components.get(Ragdoll)
@@ -240,16 +241,25 @@ class RagdollTable(Store):
             stance = np.linalg.pinv(matrix.astype(np.float64))[:3] @ place
             rows = [table.rows[bone] for bone in bones]
             ground = partial(self._ground_within, entity)
-            move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground)
+            footing = self.agent_footing if self._is_held_to_mesh(entity) else None
+            move_under_body(table, table.rows[entity], rows, rest, stance, self._world.up, ground, footing)
             self._recoveries.keep_above_ground(entity, bones)
         self._recoveries.start(self._hand_over(entity, None, {}), fade)
+
+    def _is_held_to_mesh(self, entity: int) -> bool:
+        has_controller = entity in self._bodies and self._bodies[entity].traits & CONTROLLER
+        return entity in self.agents and not has_controller
 
     def _ground_within(self, entity: int, reach: float) -> float:
         """Return the distance in metres from a ragdoll's top bone down to the ground, at most `reach`."""
         ray = (*self.position_of(entity), *-self._world.up, reach, ALL, self._transforms.rows[entity])
-        has_controller = entity in self._bodies and self._bodies[entity].traits & CONTROLLER
-        ground = WALLS if entity in self.agents and not has_controller else GROUND
-        return min(self._simulation.queries.distance_along(ray, ground), reach)
+        queries = self._simulation.queries
+        # An agent walks through loose things, so it stands on one only where no scenery is under it.
+        if self._is_held_to_mesh(entity):
+            distance = queries.distance_along(ray, WALLS)
+            if distance < reach:
+                return distance
+        return min(queries.distance_along(ray, GROUND), reach)
 
     def advance(self, dt: float) -> None:
         """Change strengths, end flinches and set the drives, before a frame's physics."""
