@@ -29,7 +29,9 @@ def install(registry: Registry) -> None:
     simulation = registry.add(Simulation(storage, instances, bodies, engine.awake_ragdolls))
     registry.add(simulation.constraints)
     registry.add(simulation.movers)
-    recoveries = registry.add(Recoveries(storage.transforms, registry[PoseBuffer]))
+    recoveries = registry.add(
+        Recoveries(storage.transforms, instances, registry[PoseBuffer], simulation.queries)
+    )
     ragdolls = registry.add(RagdollTable(storage, instances, simulation, recoveries))
     registry.add(Physics(storage, simulation, engine.name))
     registry.add_hooks(PhysicsHooks(storage, bodies.table, ragdolls))

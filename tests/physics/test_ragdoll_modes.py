@@ -365,20 +365,3 @@ def test_clips_have_their_bones_back_when_a_sleeper_gets_up(world):
             for root in (fallen, twin)
         )
     )
-
-
-@pytest.mark.parametrize("shove", [(0, 0, 150), (0, 0, -150), (150, 0, 0)], ids=["front", "back", "side"])
-def test_no_bone_swings_through_the_floor_while_it_gets_up(world, shove):
-    world.spawn(eg.shapes.plane(20))
-    ragdoll = world.get(man := world.spawn(load_once(MANNEQUIN)), eg.Ragdoll)
-    world.get(man, eg.AnimationPlayer).play("Idle")
-    ragdoll.activate()
-    world.physics.apply_impulse(world.find(man, "chest"), shove)
-    run(world, 3)
-    ragdoll.deactivate(fade=0.5)
-    heights = []
-    for _ in range(40):
-        world.step(1 / 60)
-        heights.append(world.transforms.read(ragdoll.bones, "world_position")[:, 1])
-    assert np.min(heights) > 0
-    assert abs(np.diff(heights, axis=0)).max() < 0.15

@@ -11,11 +11,16 @@ from ecs_gltf.asset import affine
 from ecs_gltf.kernels.animation.modifiers.recovery import (
     RECOVERY,
     blend_from_fallen,
-    lift_bones,
-    measure_heights,
+    measure_places,
+    shift_bones,
 )
+from ecs_gltf.physics.collision.queries import Queries
+from ecs_gltf.physics.ragdoll.slope import UP, Scenery, Slope
+from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.scene.transform.table import TransformTable
+
+_EASE = 0.15  # the share of a fade at each end in which a slope counts for less, so that nothing jumps
 
 
 def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles, Doubles]:
@@ -72,14 +77,19 @@ class Riser(NamedTuple):
     bones: Ints
     tops: Ints
     lay_at: Doubles  # the bones' heights when it began, in the root's space
+    slope: Slope | None = None  # found in its first frame, when a loaded game has its colliders too
 
 
 class Recoveries:
     """The modifier that blends nodes from their fallen pose to their animation."""
 
-    def __init__(self, table: TransformTable, pose: PoseBuffer) -> None:
+    def __init__(
+        self, table: TransformTable, instances: Instances, pose: PoseBuffer, queries: Queries
+    ) -> None:
         self._table = table
+        self._instances = instances
         self._pose = pose
+        self._queries = queries
         self.nodes = np.zeros(0, RECOVERY)
         self.fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
         self.risers: dict[int, Riser] = {}  # by the root's entity
@@ -89,13 +99,13 @@ class Recoveries:
         table = self._table
         rows = np.array([table.rows[bone] for bone in bones], np.int32)
         tops = np.array(_tops_of(table, rows.tolist()), np.int32)
-        lay_at = self._heights(rows, table.rows[root]) if lay_at is None else lay_at
+        lay_at = self._places(rows, table.rows[root])[:, 1] if lay_at is None else lay_at
         self.risers[root] = Riser(table.rows[root], rows, tops, lay_at)
 
-    def _heights(self, bones: Ints, root: int) -> Doubles:
-        heights = np.empty(len(bones))
-        measure_heights(bones, root, self._table.nodes, heights)
-        return heights
+    def _places(self, bones: Ints, root: int) -> Doubles:
+        places = np.empty((len(bones), 3))
+        measure_places(bones, root, self._table.nodes, places)
+        return places
 
     def start(self, nodes: Sequence[int], seconds: float) -> None:
         """Start to blend `nodes` from their current local transforms, over `seconds`."""
@@ -136,9 +146,28 @@ class Recoveries:
             self._drop(self.nodes["elapsed"] >= self.nodes["length"])
             pose = self._pose.for_editing()
             nodes = self._table.nodes
-            risers = self.risers.values()
-            soles = [self._heights(riser.bones, riser.root).min() for riser in risers]
+            soles = [self._places(riser.bones, riser.root)[:, 1].min() for riser in self.risers.values()]
             blend_from_fallen(self.nodes, self.fallen, pose, nodes)
-            for (root, bones, tops, lay_at), sole in zip(risers, soles, strict=True):
-                if (depth := (np.minimum(lay_at, sole) - self._heights(bones, root)).max()) > 0:
-                    lift_bones(tops, root, depth, pose, nodes)
+            for (entity, riser), sole in zip([*self.risers.items()], soles, strict=True):
+                places = self._places(riser.bones, riser.root)
+                shift = UP * max((np.minimum(riser.lay_at, sole) - places[:, 1]).max(), 0)
+                if not (riser.slope and riser.slope.is_flat):
+                    shift += self._shift_off_slope(entity, places + shift)
+                if shift.any():
+                    shift_bones(riser.tops, riser.root, shift, pose, nodes)
+
+    def _shift_off_slope(self, entity: int, places: Doubles) -> Doubles:
+        """Return how far a body must move to keep its bones, at `(N, 3)` places, out of uneven ground."""
+        riser = self.risers[entity]
+        to_world = self._table.world_of(riser.root).astype(np.float64)
+        scenery = Scenery(self._queries, riser.root, to_world)
+        slope = riser.slope or Slope.around(scenery, self._reach_of(entity), riser.lay_at)
+        self.risers[entity] = riser._replace(slope=slope)
+        blend = self.nodes[self.nodes["row"] == riser.bones[0]][0]
+        done = float(blend["elapsed"] / blend["length"])
+        return min(done / _EASE, (1 - done) / _EASE, 1) * slope.shift_to_free(scenery, places)
+
+    def _reach_of(self, entity: int) -> float:
+        """Return about the length of a body's legs: how far its top bone is from its root, at rest."""
+        top = int(self._table.entities[self.risers[entity].bones[0]])
+        return float(np.linalg.norm(self._instances.rest_matrix(top, entity)[:3, 3])) or 1

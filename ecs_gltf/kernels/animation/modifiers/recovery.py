@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from ecs_gltf.arrays import Array
-from ecs_gltf.kernels.array_types import Doubles1, Floats3, Ints1
+from ecs_gltf.kernels.array_types import Doubles1, Doubles2, Floats3, Ints1
 from ecs_gltf.kernels.jit import inline, kernel
 from ecs_gltf.kernels.math.matrix import (
     Matrix,
@@ -55,23 +55,23 @@ def _to_root(nodes: Nodes, row: int, root: int) -> Matrix:
 
 
 @kernel
-def measure_heights(bones: Ints1, root: int, nodes: Nodes, heights: Doubles1) -> None:
-    """Write the heights of some bones, in their root's space."""
+def measure_places(bones: Ints1, root: int, nodes: Nodes, places: Doubles2) -> None:
+    """Write the `(N, 3)` positions of some bones, in their root's space."""
     for at in range(len(bones)):
-        heights[at] = _to_root(nodes, widen(bones[at]), root)[3][1]
+        place = _to_root(nodes, widen(bones[at]), root)[3]
+        places[at, 0] = place[0]
+        places[at, 1] = place[1]
+        places[at, 2] = place[2]
 
 
 @kernel
-def lift_bones(tops: Ints1, root: int, height: float, pose: Pose, nodes: Nodes) -> None:
-    """Raise some bones, with all below them, by a height in their root's space."""
+def shift_bones(tops: Ints1, root: int, shift: Doubles1, pose: Pose, nodes: Nodes) -> None:
+    """Move some bones, with all below them, by a vector in their root's space."""
     for top in tops:
         above = _to_root(nodes, widen(nodes.links[top, PARENT]), root)
         if determinant(above) != 0:
             at = 3 * widen(top) + POSITION
+            moved = inverse_transform_direction(above, vec(shift[0], shift[1], shift[2], 0))
             begin_edit(pose, nodes, widen(top))
-            store(
-                nodes.local,
-                at,
-                load(nodes.local, at) + inverse_transform_direction(above, vec(0, height, 0, 0)),
-            )
+            store(nodes.local, at, load(nodes.local, at) + moved)
             end_edit(pose, nodes, widen(top))
