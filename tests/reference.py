@@ -30,6 +30,7 @@ def field_notes(kind):
         source = textwrap.dedent(inspect.getsource(base))
         body = ast.parse(source).body[0].body
         notes |= dict(re.findall(r"self\.(\w+)(?::[^=]+)? = .*  # (.*)", source))
+        notes |= dict(re.findall(r'self\.(\w+)(?::[^=]+)? = .*\n +"""(.*)"""', source))
         for field, after in zip(body, [*body[1:], None], strict=True):
             if isinstance(field, ast.AnnAssign | ast.Assign):
                 name = ast.unparse(field.target if isinstance(field, ast.AnnAssign) else field.targets[0])

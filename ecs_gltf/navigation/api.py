@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.kernels.navigation.funnel import find_path
-from ecs_gltf.kernels.navigation.mesh import drop_onto
+from ecs_gltf.kernels.navigation.mesh import BOARDING, drop_onto
 from ecs_gltf.kernels.navigation.search import list_reachable
 from ecs_gltf.kernels.navigation.surface import walk_straight
 from ecs_gltf.kernels.scene.hierarchy import NONE
@@ -124,9 +124,8 @@ class Navigation:
         """Return where an agent that is put at a point would step onto the mesh, or else that point."""
         if self._level is None:
             return point
-        height = self._level.mesh.tables.height
-        (polygon,), (place,) = self._level.mesh.locate(np.array(point), height)
-        return place if polygon != NONE and place[1] - point[1] <= height / 2 else point
+        (polygon,), (place,) = self._level.mesh.locate(point, BOARDING)
+        return point if polygon == NONE else place
 
     def is_clear(self, start: ArrayLike, goal: ArrayLike) -> bool:
         """Return whether an agent can walk straight between two points, which count as for `path`."""

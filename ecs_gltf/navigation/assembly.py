@@ -10,7 +10,7 @@ from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.kernels.navigation.baking.islands import mark_specks
 from ecs_gltf.kernels.navigation.baking.portals import find_portals, mark_open_ends
 from ecs_gltf.kernels.navigation.baking.voxels import Settings
-from ecs_gltf.kernels.navigation.mesh import LINK, POLYGON, PORTAL, Mesh, locate_many
+from ecs_gltf.kernels.navigation.mesh import LINK, POLYGON, PORTAL, USUAL, Mesh, locate_many
 from ecs_gltf.kernels.navigation.search import KEPT, NODE_COLUMNS, NODES_A_PORTAL, Workspace
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.navigation.tiles import BakedTile, Tile
@@ -82,7 +82,7 @@ class NavMesh:
         numbers = np.arange(self._counts.sum()) + (firsts - self._firsts).repeat(self._counts)
         return np.where(firsts.repeat(self._counts) == NONE, NONE, numbers).astype(np.int32)
 
-    def locate(self, points: Doubles, distance: float = 0) -> tuple[Ints, Doubles]:
+    def locate(self, points: Doubles, distance: float = USUAL) -> tuple[Ints, Doubles]:
         """Return the polygon of each of `(N, 3)` points or NONE, and its place there. See `locate_many`."""
         return _locate(self.tables, points, distance)
 
@@ -104,7 +104,7 @@ def _portals(mesh: Mesh, tiles: list[Tile]) -> Array:
 
 def _link_portals(mesh: Mesh, links: Sequence[Link]) -> Array:
     """Return a portal and its twin for each link whose ends are both on the mesh."""
-    polygons, places = _locate(mesh, np.array([link.ends for link in links]), 0)
+    polygons, places = _locate(mesh, np.array([link.ends for link in links]), USUAL)
     rows = []
     for link, (a, b), ends in zip(
         links, polygons.reshape(-1, 2).tolist(), places.reshape(-1, 2, 3).tolist(), strict=True

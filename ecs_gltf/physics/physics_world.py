@@ -9,7 +9,6 @@ import numpy as np
 from ecs_gltf.arrays import Array, Doubles, Ints
 from ecs_gltf.asset.physics.constraint import Drive
 from ecs_gltf.kernels.physics.bodies import (
-    BONE,
     CONTROLLER,
     CURRENT,
     GHOST,
@@ -23,7 +22,6 @@ from ecs_gltf.kernels.physics.bodies import (
 from ecs_gltf.kernels.physics.posing import record
 from ecs_gltf.physics.backend import (
     TIME_STEP,
-    WORLD,
     Backend,
     BodySettings,
     ConstraintSettings,
@@ -279,20 +277,9 @@ class PhysicsWorld:
             connection.numbers.append(number)
             self._numbered[number] = connection
         connection.bodies = bodies
-        self._note_if_fastened(connection, constraints[0])
         for body in bodies:
             self.connections.setdefault(body, {})[connection] = None
         self.wake(bodies)
-
-    def _note_if_fastened(self, connection: Connection, constraint: NewConstraint) -> None:
-        table = self.table
-        loose = [
-            row for row in (constraint.first, constraint.second) if row != WORLD and table.by_row[row].dynamic
-        ]
-        ends = table.bodies_of([end.entity for end in (connection.first, connection.second) if end.entity])
-        is_rigid = not connection.constraint._free_axes
-        if is_rigid and len(loose) == 1 and not any(body.traits & (BONE | CONTROLLER) for body in ends):
-            table.fastened[connection] = loose[0]
 
     def detach(self, connection: Connection) -> None:
         """Take a connection's constraints out of the engine, if they are in, and wake its bodies."""

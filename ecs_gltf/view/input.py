@@ -25,7 +25,7 @@ class Input(Controls):
         self._gamepads: list[Gamepad] = []
         self._mouse = (0.0, 0.0)
         self._seconds = 0.0  # of this step, by the real clock
-        self.captured = False  # Set it to hide the pointer, and hold it in the window of `run`.
+        self.captured = False
         """Whether the pointer is hidden and locked to the window. Set this for mouse look."""
 
     def bind(self, action: str, *buttons: str) -> None:

@@ -60,7 +60,7 @@ class View:
         self._chosen: int | None = None
         self._fallback_camera: int | None = None  # made by `run`, and used only while there is no other
         self._size = (1280, 720)
-        self.effects: list[Effect] = []  # full-screen passes, which run in order
+        self.effects: list[Effect] = []
         """Full-screen passes, which run in order before bloom and tone mapping."""
 
     @property

@@ -56,8 +56,7 @@ class Horde:
         for enemy, (fallen, fighter, ragdoll) in esper.get_components(Fallen, Fighter, eg.Ragdoll):
             if world.time < fallen.until:
                 continue
-            is_over_the_pit = not world.physics.raycast(ragdoll.position, (0, -1, 0), 2, mask="world")
-            if fighter.health <= 0 or (ragdoll.active and is_over_the_pit):
+            if fighter.health <= 0 or (ragdoll.active and self.is_over_the_pit(ragdoll)):
                 world.despawn(enemy)
             elif ragdoll.active:
                 world.get(enemy, eg.AnimationPlayer).layer("moves").play("Rise")
@@ -67,3 +66,6 @@ class Horde:
             else:
                 world.get(enemy, eg.NavAgent).goal = hero
                 esper.remove_component(enemy, Fallen)
+
+    def is_over_the_pit(self, ragdoll: eg.Ragdoll) -> bool:
+        return not self.world.physics.raycast(ragdoll.position, (0, -1, 0), 2, mask="world")

@@ -348,13 +348,18 @@ def test_it_arrives_at_a_solid_thing_within_its_distance_until_that_is_buried(ro
     assert (handle.arrived, handle.unreachable) == (False, True)
 
 
+def felled(world, height=0):
+    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent(), position=(0, height, 0))
+    (ragdoll := world.get(man, eg.Ragdoll)).activate()
+    run(world, 3)
+    return man, ragdoll
+
+
 def test_one_that_has_fallen_on_a_crate_gets_up_on_the_floor_with_no_jump(world):
     world.spawn(eg.shapes.plane(12))
     world.navigation.bake()
     world.spawn(eg.shapes.box((2.5, 0.6, 2.5), mass=200), position=(0, 0.3, 0))
-    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent(), position=(0, 0.65, 0))
-    (ragdoll := world.get(man, eg.Ragdoll)).activate()
-    run(world, 3)
+    _, ragdoll = felled(world, 0.65)
     lay_at = ragdoll.position[1]
     ragdoll.deactivate(fade=0.6)
     world.step(DT)
@@ -364,9 +369,7 @@ def test_one_that_has_fallen_on_a_crate_gets_up_on_the_floor_with_no_jump(world)
 def test_one_that_lies_off_the_mesh_gets_up_onto_it_with_no_jump(world):
     world.spawn(eg.shapes.box((6, 1, 6)), position=(0, -0.5, 0))
     world.navigation.bake(radius=1)
-    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent())
-    (ragdoll := world.get(man, eg.Ragdoll)).activate()
-    run(world, 3)
+    man, ragdoll = felled(world)
     world.physics.teleport(man, place(world, man) + np.array([2.7 - ragdoll.position[0], 0, 0]))
     world.step(DT)
     lay_at = world.transforms.read(ragdoll.bones, "world_position")
@@ -380,9 +383,7 @@ def test_one_that_lies_on_a_loose_thing_with_no_floor_near_stands_on_that(world)
     world.spawn(eg.shapes.plane(30))
     world.navigation.bake()
     world.spawn(eg.shapes.box((5, 5, 5), mass=2000), position=(0, 2.5, 0))
-    man = world.spawn(load_once(MANNEQUIN), eg.NavAgent(), position=(0, 5.05, 0))
-    (ragdoll := world.get(man, eg.Ragdoll)).activate()
-    run(world, 3)
+    man, ragdoll = felled(world, 5.05)
     ragdoll.deactivate()
     close(place(world, man)[1], 5, 0.02)
 

@@ -77,6 +77,10 @@ class Mesh(NamedTuple):
     step: float
 
 
+USUAL = 0.0
+BOARDING = -1.0
+
+
 class Reach(NamedTuple):
     """How far from a point the mesh may be."""
 
@@ -89,6 +93,12 @@ class Reach(NamedTuple):
 def usual_reach(mesh: Mesh) -> Reach:
     """Return the reach within which is all floor up to the walls and into corners, also from a jump."""
     return Reach(1.5 * (mesh.radius + 2 * mesh.cell), 1.5 * mesh.height, mesh.height / 2)
+
+
+@inline
+def boarding_reach(mesh: Mesh) -> Reach:
+    """Return the reach within which an agent that is off the mesh is put on it."""
+    return Reach(mesh.height, 2 * mesh.height, mesh.height / 2)
 
 
 @inline
@@ -211,9 +221,11 @@ def locate(mesh: Mesh, point: Point, reach: Reach) -> tuple[int, Point]:
 def locate_many(mesh: Mesh, points: Doubles2, distance: float, polygons: Ints1) -> None:
     """Move points to the nearest on the mesh, and write their polygons, or NONE.
 
-    It looks `distance` metres each way, or for 0, as far as `usual_reach`.
+    It looks `distance` metres each way, or as far as the reach that `USUAL` or `BOARDING` names.
     """
-    reach = Reach(distance, distance, distance) if distance else usual_reach(mesh)
+    reach = Reach(distance, distance, distance)
+    if distance <= USUAL:
+        reach = usual_reach(mesh) if distance == USUAL else boarding_reach(mesh)
     for index in range(len(points)):
         polygons[index], nearest = locate(mesh, load_point(points, index), reach)
         store_point(points, index, nearest)

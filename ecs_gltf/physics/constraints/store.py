@@ -10,7 +10,7 @@ import numpy as np
 from ecs_gltf.arrays import Doubles
 from ecs_gltf.asset.physics.components import RigidBody
 from ecs_gltf.asset.physics.constraint import Constraint
-from ecs_gltf.kernels.physics.bodies import CENTRE, EXTENT, SEEN
+from ecs_gltf.kernels.physics.bodies import BONE, CENTRE, CONTROLLER, EXTENT, SEEN
 from ecs_gltf.physics.backend import ORIGIN, WORLD, ConstraintSettings, NewConstraint
 from ecs_gltf.physics.body import Body
 from ecs_gltf.physics.body_table import rows_of
@@ -181,6 +181,14 @@ class ConstraintStore(Store):
             ]
         self._world.attach(connection, [*filter(None, held), *passed], constraints)
         self.send_drives(connection)
+        self._note_if_fastened(connection, [body for body in held if body and body.dynamic])
+
+    def _note_if_fastened(self, connection: Connection, loose: list[Body]) -> None:
+        """Tell navigation of a dynamic body that a connection holds still, such as a locked door."""
+        if connection.numbers and len(loose) == 1 and not connection.constraint._free_axes:
+            ends = [end.entity for end in (connection.first, connection.second) if end.entity]
+            if not any(body.traits & (BONE | CONTROLLER) for body in self._table.bodies_of(ends)):
+                self._table.fastened[connection] = loose[0].row
 
     def _settle(self, connection: Connection) -> None:
         """Complete a connection's ends from the present poses, and move them from roots to bodies."""

@@ -26,7 +26,15 @@ from ecs_gltf.kernels.navigation.crowd.tables import (
     put,
 )
 from ecs_gltf.kernels.navigation.funnel import portal_between
-from ecs_gltf.kernels.navigation.mesh import LINK, Mesh, Reach, is_within, locate, point_on, usual_reach
+from ecs_gltf.kernels.navigation.mesh import (
+    LINK,
+    Mesh,
+    boarding_reach,
+    is_within,
+    locate,
+    point_on,
+    usual_reach,
+)
 from ecs_gltf.kernels.navigation.surface import slide
 from ecs_gltf.kernels.physics.character.tables import Controllers
 from ecs_gltf.kernels.physics.collision.points import ZERO, Point, dot3, point_of, subtract
@@ -86,7 +94,7 @@ def walk_to(mesh: Mesh, agents: Agents, index: int, to: Level) -> Point:
 def _find_place(mesh: Mesh, agents: Agents, index: int, point: Point) -> None:
     """Look for an agent on the mesh. It keeps its corridor if it is where that starts."""
     agent = agents.rows[index]
-    polygon, place = locate(mesh, point, Reach(mesh.height, 2 * mesh.height, mesh.height / 2))
+    polygon, place = locate(mesh, point, boarding_reach(mesh))
     agent["is_located"] = True
     if polygon == NONE or not agent["length"] or agents.corridors[index, agent["length"] - 1] != polygon:
         agent["length"] = 0
