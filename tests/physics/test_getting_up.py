@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 import ecs_gltf as eg
+from ecs_gltf.kernels.scene.hierarchy import NONE
+from ecs_gltf.physics.ragdoll.terrain import Terrain
+from ecs_gltf.physics.simulation import Simulation
 from tests.support import DT, MANNEQUIN, close, load_once, place, run, turn
 
 pytestmark = pytest.mark.physics
@@ -23,15 +26,15 @@ def lay_out(world, ground):
     return kit
 
 
-def topple(world, x):
+def topple(world, x, y=0, seconds=2.5):
     """Fells a row of figures that face all ways, and returns their ragdolls by entity."""
     ragdolls = {}
     for at in range(12):
         facing = turn((0, 1, 0), 30 * at)
-        man = world.spawn(load_once(MANNEQUIN), position=(x, 0, 3 * at - 18), rotation=facing)
+        man = world.spawn(load_once(MANNEQUIN), position=(x, y, 3 * at - 18), rotation=facing)
         ragdolls[man] = world.get(man, eg.Ragdoll)
         ragdolls[man].activate()
-    run(world, 2.5)
+    run(world, seconds)
     return ragdolls
 
 
@@ -61,10 +64,12 @@ def test_no_bone_swings_through_the_floor(world, shove):
 def check_rise(world, ragdolls, ground):
     for ragdoll in ragdolls:
         ragdoll.deactivate(fade=0.6)
-    places = film(world, ragdolls, 30)[..., :2]
+    places = film(world, ragdolls, 40)[..., :2]
     assert np.ptp(places[0, :, 1].reshape(len(ragdolls), -1), axis=1).max() > 0.4  # One lies across an edge.
     depths = [np.minimum(places - least, most - places).min(axis=-1) for least, most in ground]
-    assert np.max(depths) < 0.03
+    assert (
+        np.max(depths, axis=0) < np.max(depths, axis=0)[-1].clip(0) + 0.03
+    ).all()  # It may stand in a step.
     assert np.linalg.norm(np.diff(places, axis=0), axis=-1).max() < 0.2
 
 
@@ -82,11 +87,36 @@ def test_a_hanging_limb_goes_round_the_corner_of_a_ledge(world):
     check_rise(world, [one for one in ragdolls.values() if one.position[0] < 0 < one.position[1]], LEDGE)
 
 
-def test_a_game_that_is_saved_on_the_way_up_stairs_goes_on_alike(world, tmp_path):
+@pytest.mark.physics("rapier")
+@pytest.mark.parametrize(
+    ("wall", "expected"), [(2, (0.1, 0.1, 0)), (0.55, (0, 0.25, 0))], ids=["far", "near"]
+)
+def test_the_way_out_of_a_step_is_aslant_unless_a_wall_is_there(world, wall, expected):
+    lay_out(world, [((-6, -9), (6, 0)), ((-6, 0), (-0.3, 0.3)), ((wall, 0), (6, 3))])
+    world.step(DT)
+    terrain = Terrain(world._registry[Simulation].queries, NONE, np.eye(4), 1)
+    foot_and_hand = np.array([(-0.4, 0.05, 0), (0.5, 0.5, 0)])
+    close(terrain.shift_to_free(foot_and_hand, np.array([0.35, 0.1])), expected, 0.001)
+
+
+@pytest.mark.physics("rapier")
+def test_a_low_roof_is_not_ground(world):
+    lay_out(world, [*LEDGE, ((-3.3, 1.8), (0, 1.85))])
+    ragdolls = topple(world, -3, seconds=0.05).values()
+    for ragdoll in ragdolls:
+        ragdoll.deactivate(fade=0.4)
+    assert np.ptp(film(world, ragdolls, 26), axis=0).max() < 0.05
+
+
+@pytest.mark.physics("rapier")
+def test_one_that_walks_off_up_stairs_moves_smoothly_and_can_be_saved(world, tmp_path):
     kit = lay_out(world, STAIRS)
-    for ragdoll in topple(world, -0.25).values():
-        ragdoll.deactivate(fade=0.6)
-    run(world, 0.15)
+    world.navigation.bake()
+    ragdolls = topple(world, 1.35, -1)
+    for man, ragdoll in ragdolls.items():
+        esper.add_component(man, eg.NavAgent(goal=(-4, 0, ragdoll.position[2]), speed=1))
+        ragdoll.deactivate(fade=1)
+    run(world, 0.35)
     world.save(tmp_path / "game", kit)
     snapshot = world.snapshot()
 
@@ -94,6 +124,8 @@ def test_a_game_that_is_saved_on_the_way_up_stairs_goes_on_alike(world, tmp_path
         return film(world, [ragdoll for _, ragdoll in sorted(esper.get_component(eg.Ragdoll))], 15)
 
     expected = future()
+    hips = expected[:, ::15]
+    assert np.linalg.norm(np.diff(hips, axis=0), axis=-1).max() < 0.15
     world.restore(snapshot)
     close(future(), expected, 0)
     world.load(tmp_path / "game", kit)

@@ -77,6 +77,7 @@ class Mesh(NamedTuple):
     step: float
 
 
+# In place of a distance, these ask `locate_many` for `usual_reach` and `boarding_reach`.
 USUAL = 0.0
 BOARDING = -1.0
 
@@ -223,9 +224,12 @@ def locate_many(mesh: Mesh, points: Doubles2, distance: float, polygons: Ints1) 
 
     It looks `distance` metres each way, or as far as the reach that `USUAL` or `BOARDING` names.
     """
-    reach = Reach(distance, distance, distance)
-    if distance <= USUAL:
-        reach = usual_reach(mesh) if distance == USUAL else boarding_reach(mesh)
+    if distance == USUAL:
+        reach = usual_reach(mesh)
+    elif distance == BOARDING:
+        reach = boarding_reach(mesh)
+    else:
+        reach = Reach(distance, distance, distance)
     for index in range(len(points)):
         polygons[index], nearest = locate(mesh, load_point(points, index), reach)
         store_point(points, index, nearest)

@@ -15,12 +15,12 @@ from ecs_gltf.kernels.animation.modifiers.recovery import (
     shift_bones,
 )
 from ecs_gltf.physics.collision.queries import Queries
-from ecs_gltf.physics.ragdoll.slope import UP, Scenery, Slope
+from ecs_gltf.physics.ragdoll.terrain import UP, Terrain
 from ecs_gltf.scene.prefab.instances import Instances
 from ecs_gltf.scene.transform.pose import PoseBuffer
 from ecs_gltf.scene.transform.table import TransformTable
 
-_EASE = 0.15  # the share of a fade at each end in which a slope counts for less, so that nothing jumps
+_SHIFT_SPEED = 3  # legs' lengths in a whole fade: the fastest that a body is moved off uneven ground
 
 
 def facing_of(table: TransformTable, bone: int, rest: Doubles) -> tuple[Doubles, Doubles]:
@@ -77,7 +77,8 @@ class Riser(NamedTuple):
     bones: Ints
     tops: Ints
     lay_at: Doubles  # the bones' heights when it began, in the root's space
-    slope: Slope | None = None  # found in its first frame, when a loaded game has its colliders too
+    leg_length: float
+    shift: Doubles  # by which uneven ground holds it off, in that space too
 
 
 class Recoveries:
@@ -94,13 +95,15 @@ class Recoveries:
         self.fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
         self.risers: dict[int, Riser] = {}  # by the root's entity
 
-    def keep_above_ground(self, root: int, bones: Sequence[int], lay_at: Doubles | None = None) -> None:
+    def keep_above_ground(self, root: int, bones: Sequence[int]) -> Riser:
         """Hold a body up while its bones are blended, since its legs would swing through the floor."""
         table = self._table
         rows = np.array([table.rows[bone] for bone in bones], np.int32)
         tops = np.array(_tops_of(table, rows.tolist()), np.int32)
-        lay_at = self._places(rows, table.rows[root])[:, 1] if lay_at is None else lay_at
-        self.risers[root] = Riser(table.rows[root], rows, tops, lay_at)
+        lay_at = self._places(rows, table.rows[root])[:, 1].copy()
+        leg_length = float(np.linalg.norm(self._instances.rest_matrix(bones[0], root)[:3, 3])) or 1
+        self.risers[root] = Riser(table.rows[root], rows, tops, lay_at, leg_length, np.zeros(3))
+        return self.risers[root]
 
     def _places(self, bones: Ints, root: int) -> Doubles:
         places = np.empty((len(bones), 3))
@@ -146,28 +149,28 @@ class Recoveries:
             self._drop(self.nodes["elapsed"] >= self.nodes["length"])
             pose = self._pose.for_editing()
             nodes = self._table.nodes
-            soles = [self._places(riser.bones, riser.root)[:, 1].min() for riser in self.risers.values()]
+            risers = self.risers.values()
+            soles = [self._places(riser.bones, riser.root)[:, 1].min() for riser in risers]
             blend_from_fallen(self.nodes, self.fallen, pose, nodes)
-            for (entity, riser), sole in zip([*self.risers.items()], soles, strict=True):
+            for riser, sole in zip(risers, soles, strict=True):
                 places = self._places(riser.bones, riser.root)
-                shift = UP * max((np.minimum(riser.lay_at, sole) - places[:, 1]).max(), 0)
-                if not (riser.slope and riser.slope.is_flat):
-                    shift += self._shift_off_slope(entity, places + shift)
-                if shift.any():
+                lift = UP * max((np.minimum(riser.lay_at, sole) - places[:, 1]).max(), 0)
+                self._follow_terrain(riser, places + lift, dt)
+                if (shift := lift + riser.shift).any():
                     shift_bones(riser.tops, riser.root, shift, pose, nodes)
 
-    def _shift_off_slope(self, entity: int, places: Doubles) -> Doubles:
-        """Return how far a body must move to keep its bones, at `(N, 3)` places, out of uneven ground."""
-        riser = self.risers[entity]
+    def _follow_terrain(self, riser: Riser, places: Doubles, dt: float) -> None:
+        """Bring a body's shift nearer to what frees its bones, and back to nothing by the end of its fade."""
         to_world = self._table.world_of(riser.root).astype(np.float64)
-        scenery = Scenery(self._queries, riser.root, to_world)
-        slope = riser.slope or Slope.around(scenery, self._reach_of(entity), riser.lay_at)
-        self.risers[entity] = riser._replace(slope=slope)
-        blend = self.nodes[self.nodes["row"] == riser.bones[0]][0]
-        done = float(blend["elapsed"] / blend["length"])
-        return min(done / _EASE, (1 - done) / _EASE, 1) * slope.shift_to_free(scenery, places)
+        terrain = Terrain(self._queries, riser.root, to_world, riser.leg_length)
+        wanted = terrain.shift_to_free(places, riser.lay_at)
+        if wanted.any() or riser.shift.any():
+            blend = self.nodes[self.nodes["row"] == riser.bones[0]][0]
+            speed = _SHIFT_SPEED * riser.leg_length / blend["length"]
+            shift = riser.shift + _shortened(wanted - riser.shift, speed * dt)
+            riser.shift[:] = _shortened(shift, speed * (blend["length"] - blend["elapsed"]))
 
-    def _reach_of(self, entity: int) -> float:
-        """Return about the length of a body's legs: how far its top bone is from its root, at rest."""
-        top = int(self._table.entities[self.risers[entity].bones[0]])
-        return float(np.linalg.norm(self._instances.rest_matrix(top, entity)[:3, 3])) or 1
+
+def _shortened(vector: Doubles, most: float) -> Doubles:
+    length = float(np.linalg.norm(vector))
+    return vector * (most / length) if length > most else vector

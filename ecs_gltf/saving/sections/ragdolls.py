@@ -64,7 +64,14 @@ class RagdollsSection(Section):
             for root, one in self._recoveries.risers.items()
             if root in writer.living
         }
-        return {"present": present, "simulated": parts, "recovering": recovering, "rising": rising}
+        shifts = {root: self._recoveries.risers[int(root)].shift.tolist() for root in rising}
+        return {
+            "present": present,
+            "simulated": parts,
+            "recovering": recovering,
+            "rising": rising,
+            "shifts": shifts,
+        }
 
     def _describe(self, entity: int, writer: Writer) -> dict[str, Any]:
         part = self._ragdolls.parts[entity]
@@ -100,7 +107,11 @@ class RagdollsSection(Section):
         def hold_up(root: int, lay_at: Any) -> None:
             heights = {reader.entity(bone): number(height) for bone, height in lay_at.items()}
             if heights and heights.keys() <= set(self._recoveries.nodes["entity"].tolist()):
-                self._recoveries.keep_above_ground(root, [*heights], np.array([*heights.values()], float))
+                self._recoveries.keep_above_ground(root, [*heights]).lay_at[:] = [*heights.values()]
+
+        def hold_off(root: int, shift: Any) -> None:
+            if riser := self._recoveries.risers.get(root):
+                riser.shift[:] = numbers(shift, 3)
 
         reader.each(data["present"], "/ragdolls/present", set_present)
         self._storage.sync()
@@ -111,6 +122,7 @@ class RagdollsSection(Section):
         )
         reader.each(data["recovering"], "/ragdolls/recovering", recover)
         reader.each(data["rising"], "/ragdolls/rising", hold_up)
+        reader.each(data.get("shifts", {}), "/ragdolls/shifts", hold_off)
 
     def _resume(self, entity: int, entry: Any, reader: Reader) -> None:
         if not esper.has_component(entity, Ragdoll):
