@@ -370,7 +370,7 @@ def test_one_that_lies_off_the_mesh_gets_up_onto_it_with_no_jump(world):
     world.spawn(eg.shapes.box((6, 1, 6)), position=(0, -0.5, 0))
     world.navigation.bake(radius=1)
     man, ragdoll = felled(world)
-    world.physics.teleport(man, place(world, man) + np.array([2.7 - ragdoll.position[0], 0, 0]))
+    world.physics.teleport(man, (2.7, *ragdoll.position[1:]))
     world.step(DT)
     lay_at = world.transforms.read(ragdoll.bones, "world_position")
     ragdoll.deactivate(fade=0.6)

@@ -8,7 +8,7 @@ import ecs_gltf as eg
 from ecs_gltf.kernels.scene.hierarchy import NONE
 from ecs_gltf.physics.ragdoll.terrain import Terrain
 from ecs_gltf.physics.simulation import Simulation
-from tests.support import DT, MANNEQUIN, close, load_once, place, run, turn
+from tests.support import DT, MANNEQUIN, close, load_once, run, turn
 
 pytestmark = pytest.mark.physics
 
@@ -82,7 +82,7 @@ def test_a_hanging_limb_goes_round_the_corner_of_a_ledge(world):
     lay_out(world, LEDGE)
     ragdolls = topple(world, -3)
     for man, ragdoll in ragdolls.items():
-        world.physics.teleport(man, place(world, man) - (ragdoll.position[0] + 0.25, 0, 0))
+        world.physics.teleport(man, (-0.25, *ragdoll.position[1:]))
     run(world, 1.5)
     check_rise(world, [one for one in ragdolls.values() if one.position[0] < 0 < one.position[1]], LEDGE)
 
