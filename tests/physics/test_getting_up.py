@@ -1,4 +1,4 @@
-"""A ragdoll that gets up stays out of the ground, whatever its shape."""
+"""A ragdoll that gets up stays out of floors, stairs and ledges."""
 
 import esper
 import numpy as np
@@ -66,10 +66,12 @@ def check_rise(world, ragdolls, ground):
         ragdoll.deactivate(fade=0.6)
     places = film(world, ragdolls, 40)[..., :2]
     assert np.ptp(places[0, :, 1].reshape(len(ragdolls), -1), axis=1).max() > 0.4  # One lies across an edge.
-    depths = [np.minimum(places - least, most - places).min(axis=-1) for least, most in ground]
-    assert (
-        np.max(depths, axis=0) < np.max(depths, axis=0)[-1].clip(0) + 0.03
-    ).all()  # It may stand in a step.
+    depths = np.max(
+        [np.minimum(places - least, most - places).min(axis=-1) for least, most in ground], axis=0
+    )
+    assert depths[:30].max() < 0.03
+    standing = depths[-1].clip(0)  # Its animation may have a foot in a step, which the fade ends on.
+    assert (depths < standing + 0.03).all()
     assert np.linalg.norm(np.diff(places, axis=0), axis=-1).max() < 0.2
 
 

@@ -95,15 +95,14 @@ class Recoveries:
         self.fallen = np.zeros((0, 3, 4), np.float32)  # their local transforms
         self.risers: dict[int, Riser] = {}  # by the root's entity
 
-    def keep_above_ground(self, root: int, bones: Sequence[int]) -> Riser:
+    def keep_above_ground(self, root: int, bones: Sequence[int], lay_at: Doubles | None = None) -> None:
         """Hold a body up while its bones are blended, since its legs would swing through the floor."""
         table = self._table
         rows = np.array([table.rows[bone] for bone in bones], np.int32)
         tops = np.array(_tops_of(table, rows.tolist()), np.int32)
-        lay_at = self._places(rows, table.rows[root])[:, 1].copy()
+        lay_at = self._places(rows, table.rows[root])[:, 1].copy() if lay_at is None else lay_at
         leg_length = float(np.linalg.norm(self._instances.rest_matrix(bones[0], root)[:3, 3])) or 1
         self.risers[root] = Riser(table.rows[root], rows, tops, lay_at, leg_length, np.zeros(3))
-        return self.risers[root]
 
     def _places(self, bones: Ints, root: int) -> Doubles:
         places = np.empty((len(bones), 3))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecs_gltf.arrays import Doubles
+from ecs_gltf.asset import affine
 from ecs_gltf.kernels.spatial.rays import DISTANCE
 from ecs_gltf.physics.collision.groups import ALL
 from ecs_gltf.physics.collision.queries import WALLS, Queries
@@ -58,9 +59,8 @@ class Terrain(NamedTuple):
 
     def _cast(self, starts: Doubles, moves: Doubles) -> Doubles:
         """Return the share of each move before it hits: 0 from inside something, and infinity for a miss."""
-        axes = self.to_world[:3, :3].T
-        origins = starts @ axes + self.to_world[:3, 3]
-        ways = np.broadcast_to(moves @ axes, origins.shape)
+        origins = affine.map_points(self.to_world, starts)
+        ways = np.broadcast_to(moves @ self.to_world[:3, :3].T, origins.shape)
         lengths: Doubles = np.linalg.norm(ways, axis=1).clip(1e-9)
         seen = np.tile([ALL, self.root], (len(starts), 1))
         hits = self.queries.cast_many(np.column_stack([origins, ways, lengths, seen]), WALLS)

@@ -107,7 +107,7 @@ class RagdollsSection(Section):
         def hold_up(root: int, lay_at: Any) -> None:
             heights = {reader.entity(bone): number(height) for bone, height in lay_at.items()}
             if heights and heights.keys() <= set(self._recoveries.nodes["entity"].tolist()):
-                self._recoveries.keep_above_ground(root, [*heights]).lay_at[:] = [*heights.values()]
+                self._recoveries.keep_above_ground(root, [*heights], np.array([*heights.values()], float))
 
         def hold_off(root: int, shift: Any) -> None:
             if riser := self._recoveries.risers.get(root):
